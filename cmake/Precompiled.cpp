@@ -1,0 +1,1 @@
+// Gives CMake a source to attach the precompiled header to.

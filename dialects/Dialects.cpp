@@ -1,0 +1,12 @@
+#include "dialects/Dialects.h"
+
+#include "dialects/tile/Ops.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+void nnc::registerDialects(DialectRegistry &registry) {
+  registry.insert<nn::NnDialect, tile::TileDialect, thread::ThreadDialect, arith::ArithDialect,
+                  math::MathDialect, scf::SCFDialect, vector::VectorDialect>();
+}

@@ -1,0 +1,165 @@
+#include "dialects/nn/Expr.h"
+
+namespace nnc::nn {
+namespace {
+
+template <typename Op, typename... Settings>
+Expr makeView(Expr x, ArrayRef<int64_t> shape, Settings... settings) {
+  return {x.builder(), Op::create(x.builder(), x.type().clone(shape), x.value(), settings...)};
+}
+
+SmallVector<Value> valuesOf(ArrayRef<Expr> exprs) {
+  return llvm::map_to_vector(exprs, [](Expr x) { return x.value(); });
+}
+
+void appendOtherAxes(Shape &shape, Expr x, ArrayRef<int64_t> dropped, int64_t first = 0) {
+  for (int64_t axis = first; axis < x.rank(); ++axis)
+    if (!llvm::is_contained(dropped, axis))
+      shape.push_back(x.shape()[axis]);
+}
+
+} // namespace
+
+Expr Expr::scalar(double number) const { return nn::scalar(builder(), element(), number); }
+
+std::optional<Shape> broadcastShapes(ArrayRef<int64_t> a, ArrayRef<int64_t> b) {
+  if (a.size() < b.size())
+    std::swap(a, b);
+  Shape shape(a);
+  for (auto [size, other] : llvm::zip(llvm::reverse(shape), llvm::reverse(b))) {
+    if (size == 1)
+      size = other;
+    else if (other != 1 && other != size)
+      return std::nullopt;
+  }
+  return shape;
+}
+
+Expr scalar(ImplicitLocOpBuilder &builder, Type element, double number) {
+  Attribute value;
+  if (isa<FloatType>(element))
+    value = builder.getFloatAttr(element, number);
+  else
+    value = builder.getIntegerAttr(
+        element, APInt(64, int64_t(number), true).trunc(element.getIntOrFloatBitWidth()));
+  auto type = RankedTensorType::get({}, element);
+  return {builder, ConstantOp::create(builder, type, DenseElementsAttr::get(type, value))};
+}
+
+Expr iota(ImplicitLocOpBuilder &builder, int64_t size) {
+  return {builder, IotaOp::create(builder, RankedTensorType::get({size}, builder.getI32Type()))};
+}
+
+Expr read(ImplicitLocOpBuilder &builder, GlobalOp global) {
+  return {builder, ReadOp::create(builder, global.getType(), global.getSymName())};
+}
+
+void write(GlobalOp global, Expr value) {
+  WriteOp::create(value.builder(), global.getSymName(), value.value());
+}
+
+Expr map(MapKind kind, ArrayRef<Expr> inputs) {
+  Shape shape;
+  for (Expr input : inputs)
+    shape = broadcastShapes(shape, input.shape()).value();
+  SmallVector<Value> operands;
+  for (Expr input : inputs)
+    operands.push_back(expand(input, shape).value());
+  ImplicitLocOpBuilder &builder = inputs.front().builder();
+  bool compares = kind >= MapKind::Eq && kind <= MapKind::Ge;
+  Type element = compares ? builder.getI1Type() : inputs.back().element();
+  return {builder, MapOp::create(builder, RankedTensorType::get(shape, element), kind, operands)};
+}
+
+Expr convert(Expr x, Type element, MapKind kind) {
+  if (x.element() == element)
+    return x;
+  return {x.builder(), MapOp::create(x.builder(), x.type().clone(element), kind, x.value())};
+}
+
+Expr detach(Expr x) { return {x.builder(), DetachOp::create(x.builder(), x.type(), x.value())}; }
+
+Expr expand(Expr x, ArrayRef<int64_t> shape) {
+  Shape kept, axes;
+  int64_t added = int64_t(shape.size()) - x.rank();
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (x.shape()[axis] == shape[added + axis]) {
+      kept.push_back(x.shape()[axis]);
+      axes.push_back(added + axis);
+    }
+  }
+  return broadcast(reshape(x, kept), shape, axes);
+}
+
+Expr broadcast(Expr x, ArrayRef<int64_t> shape, ArrayRef<int64_t> axes) {
+  return x.shape() == shape ? x : makeView<BroadcastOp>(x, shape, axes);
+}
+
+Expr reshape(Expr x, ArrayRef<int64_t> shape) {
+  return x.shape() == shape ? x : makeView<ReshapeOp>(x, shape);
+}
+
+Expr permute(Expr x, ArrayRef<int64_t> axes) {
+  if (llvm::is_sorted(axes))
+    return x;
+  Shape shape = llvm::map_to_vector(axes, [&](int64_t axis) { return x.shape()[axis]; });
+  return makeView<PermuteOp>(x, shape, axes);
+}
+
+Expr slice(Expr x, int64_t axis, int64_t start, int64_t count, int64_t step) {
+  if (count == x.shape()[axis] && step == 1)
+    return x;
+  Shape shape(x.shape());
+  shape[axis] = count;
+  return makeView<SliceOp>(x, shape, axis, start, step);
+}
+
+Expr concat(ArrayRef<Expr> parts, int64_t axis) {
+  Expr first = parts.front();
+  if (parts.size() == 1)
+    return first;
+  Shape shape(first.shape());
+  for (Expr part : parts.drop_front())
+    shape[axis] += part.shape()[axis];
+  return {first.builder(),
+          ConcatOp::create(first.builder(), first.type().clone(shape), valuesOf(parts), axis)};
+}
+
+Expr pad(Expr x, int64_t axis, int64_t before, int64_t after, double fill) {
+  auto filler = [&](int64_t size) {
+    Shape shape(x.shape());
+    shape[axis] = size;
+    return expand(x.scalar(fill), shape);
+  };
+  SmallVector<Expr> parts;
+  if (before > 0)
+    parts.push_back(filler(before));
+  parts.push_back(x);
+  if (after > 0)
+    parts.push_back(filler(after));
+  return concat(parts, axis);
+}
+
+Expr reduce(ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {
+  if (axes.empty())
+    return x;
+  Shape shape;
+  appendOtherAxes(shape, x, axes);
+  return {x.builder(), ReduceOp::create(x.builder(), x.type().clone(shape), kind, x.value(), axes)};
+}
+
+Expr reduceAll(ReduceKind kind, Expr x) {
+  return reduce(kind, x, llvm::to_vector(llvm::seq(x.rank())));
+}
+
+Expr contract(Expr lhs, ArrayRef<int64_t> lhsAxes, Expr rhs, ArrayRef<int64_t> rhsAxes,
+              int64_t groups) {
+  Shape shape;
+  appendOtherAxes(shape, lhs, lhsAxes);
+  appendOtherAxes(shape, rhs, rhsAxes, groups);
+  ImplicitLocOpBuilder &builder = lhs.builder();
+  return {builder, ContractOp::create(builder, RankedTensorType::get(shape, builder.getF32Type()),
+                                      lhs.value(), rhs.value(), lhsAxes, rhsAxes, groups)};
+}
+
+} // namespace nnc::nn

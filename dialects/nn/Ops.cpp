@@ -1,0 +1,25 @@
+#include "dialects/nn/Ops.h"
+
+#include "dialects/nn/Dialect.cpp.inc"
+#include "dialects/nn/Enums.cpp.inc"
+#define GET_OP_CLASSES
+#include "dialects/nn/Ops.cpp.inc"
+
+namespace nnc::nn {
+
+void NnDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/nn/Ops.cpp.inc"
+      >();
+}
+
+Operation *NnDialect::materializeConstant(OpBuilder &builder, Attribute value, Type type,
+                                          Location loc) {
+  auto elements = dyn_cast<ElementsAttr>(value);
+  return elements ? ConstantOp::create(builder, loc, type, elements) : nullptr;
+}
+
+OpFoldResult ConstantOp::fold(FoldAdaptor) { return getValue(); }
+
+} // namespace nnc::nn

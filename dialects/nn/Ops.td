@@ -1,0 +1,236 @@
+#ifndef NNC_NN_OPS_TD
+#define NNC_NN_OPS_TD
+
+include "dialects/nn/Enums.td"
+include "mlir/IR/OpBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Nn_Dialect : Dialect {
+  let name = "nn";
+  let cppNamespace = "::nnc::nn";
+  let summary = "Whole tensors, and the few primitives that models are composed of";
+  let description = [{
+    Sizes are static but for the batch, written `?`, of which a tensor has at most one. Elements are
+    f32, f16, bf16, i32, ui8 or i1. Nothing broadcasts or converts by itself. Layers, losses and
+    optimizers are left out on purpose: they are compositions, so they need no gradient rule and no
+    lowering of their own.
+  }];
+  let hasConstantMaterializer = 1;
+}
+
+class Nn_Op<string mnemonic, list<Trait> traits = []> : Op<Nn_Dialect, mnemonic, traits>;
+
+class Nn_ValueOp<string mnemonic, list<Trait> traits = []> : Nn_Op<mnemonic, traits # [Pure]> {
+  let results = (outs AnyRankedTensor:$result);
+}
+
+// Each element of a view's result is an element of an operand, or a constant.
+def View : NativeOpTrait<"View"> { let cppNamespace = "::nnc::nn"; }
+
+//===--- Programs ---===//
+
+def GlobalOp : Nn_Op<"global", [Symbol]> {
+  let summary = "A tensor that outlives an entry";
+  let description = [{
+    `label` is the name that users and hosts know, and may be any text. `differentiable` marks a
+    trained parameter, or an input whose gradient is wanted. `buffer` and `offset`, in bytes, are
+    set when memory is planned.
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, Role:$role, StrAttr:$label,
+                       TypeAttrOf<AnyRankedTensor>:$type, UnitAttr:$differentiable,
+                       OptionalAttr<F64Attr>:$rate_scale, OptionalAttr<FlatSymbolRefAttr>:$buffer,
+                       DefaultValuedAttr<I64Attr, "0">:$offset);
+  let assemblyFormat = "$sym_name $role $label attr-dict `:` $type";
+  let extraClassDeclaration = [{
+    ::mlir::RankedTensorType getTensorType() {
+      return ::llvm::cast<::mlir::RankedTensorType>(getType());
+    }
+  }];
+}
+
+def EntryOp : Nn_Op<"entry", [Symbol, IsolatedFromAbove, NoTerminator, SingleBlock]> {
+  let summary = "Something that a host can run";
+  let description = [{
+    Every read sees the globals as they were before the entry, wherever it stands, and a global is
+    written at most once. `label` is the name that hosts know.
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, StrAttr:$label);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat = "$sym_name $label attr-dict-with-keyword $bodyRegion";
+}
+
+def ObjectiveOp : Nn_Op<"objective", [IsolatedFromAbove, SingleBlock]> {
+  let summary = "The model in training mode, as far as its loss";
+  let description = [{
+    `optimizer` holds `kind` (sgd, adam, adamw or rmsprop) and every setting of that kind but the
+    rate, as f64 or bool: momentum, nesterov, weight_decay, beta1, beta2, eps, alpha.
+  }];
+  let arguments = (ins DictionaryAttr:$optimizer, OptionalAttr<F64Attr>:$clip_norm);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat = "$optimizer attr-dict-with-keyword $bodyRegion";
+}
+
+def MinimizeOp : Nn_Op<"minimize", [Terminator, HasParent<"ObjectiveOp">]> {
+  let summary = "Names an objective's loss and learning rate";
+  let arguments = (ins 0DTensorOf<[F32]>:$loss, 0DTensorOf<[F32]>:$rate);
+  let assemblyFormat = "$loss `rate` $rate attr-dict `:` type($loss) `,` type($rate)";
+}
+
+def ReadOp : Nn_ValueOp<"read"> {
+  let summary = "The value of a global";
+  let arguments = (ins FlatSymbolRefAttr:$global);
+  let assemblyFormat = "$global attr-dict `:` type($result)";
+}
+
+def ReadRowsOp : Nn_ValueOp<"read_rows"> {
+  let summary = "Rows of a data set: result[i, ...] = global[rows[i], ...], with `rows` in range";
+  let arguments = (ins FlatSymbolRefAttr:$global, 1DTensorOf<[I32]>:$rows);
+  let assemblyFormat = "$global `[` $rows `]` attr-dict `:` type($rows) `->` type($result)";
+}
+
+def WriteOp : Nn_Op<"write", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Gives a global the value that it has after the entry";
+  let arguments = (ins FlatSymbolRefAttr:$global, AnyRankedTensor:$value);
+  let assemblyFormat = "$global `,` $value attr-dict `:` type($value)";
+}
+
+def BatchOp : Nn_Op<"batch", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Says how long `?` is in this entry";
+  let description = [{
+    An entry that holds a `?` has exactly one, computed from control words by maps alone.
+  }];
+  let arguments = (ins 0DTensorOf<[I32]>:$size);
+  let assemblyFormat = "$size attr-dict `:` type($size)";
+}
+
+//===--- Arithmetic ---===//
+
+def ConstantOp : Nn_ValueOp<"constant", [ConstantLike, AllTypesMatch<["value", "result"]>]> {
+  let summary = "A tensor of static shape, written out";
+  let arguments = (ins ElementsAttr:$value);
+  let assemblyFormat = "attr-dict $value";
+  let hasFolder = 1;
+}
+
+def IotaOp : Nn_ValueOp<"iota"> {
+  let summary = "0, 1, 2, ... as i32 along its one axis";
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
+def MapOp : Nn_ValueOp<"map"> {
+  let summary = "A scalar function of corresponding elements of tensors of one shape";
+  let description = [{
+    Arithmetic is on f32 and i32 only: other types are cast first.
+  }];
+  let arguments = (ins MapKind:$kind, Variadic<AnyRankedTensor>:$inputs);
+  let assemblyFormat = "$kind $inputs attr-dict `:` functional-type($inputs, $result)";
+}
+
+def ReduceOp : Nn_ValueOp<"reduce"> {
+  let summary = "Combines f32 or i32 elements along `axes`, which ascend, and drops those";
+  let arguments = (ins ReduceKind:$kind, AnyRankedTensor:$input, DenseI64ArrayAttr:$axes);
+  let assemblyFormat = "$kind $input `axes` $axes attr-dict `:` type($input) `->` type($result)";
+}
+
+def ContractOp : Nn_ValueOp<"contract"> {
+  let summary = "Sums products over pairs of axes, in f32";
+  let description = [{
+    The first `groups` axes of both operands correspond and are kept. `lhs_axes[i]` is summed with
+    `rhs_axes[i]`. The result has the group axes, the rest of `lhs`, then the rest of `rhs`. Both
+    operands have one type; `tf32` lets f32 operands be cut to 10 bits of mantissa.
+  }];
+  let arguments = (ins AnyRankedTensor:$lhs, AnyRankedTensor:$rhs, DenseI64ArrayAttr:$lhs_axes,
+                       DenseI64ArrayAttr:$rhs_axes, DefaultValuedAttr<I64Attr, "0">:$groups,
+                       UnitAttr:$tf32);
+  let assemblyFormat = [{
+    $lhs $lhs_axes `,` $rhs $rhs_axes attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+  }];
+}
+
+def AllFiniteOp : Nn_ValueOp<"all_finite"> {
+  let summary = "Whether every element of every f32 operand is finite, as an i1 of shape []";
+  let description = [{
+    It may also be false where an operand, or a term of a sum in it, is beyond 2^100. That lets the
+    kernel that makes a gradient judge it before its partial sums are added.
+  }];
+  let arguments = (ins Variadic<AnyRankedTensor>:$inputs);
+  let assemblyFormat = "$inputs attr-dict `:` functional-type($inputs, $result)";
+}
+
+//===--- Views ---===//
+
+class Nn_ViewOp<string mnemonic, string settings = ""> : Nn_ValueOp<mnemonic, [View]> {
+  let assemblyFormat = "$input " # settings # " attr-dict `:` type($input) `->` type($result)";
+}
+
+def BroadcastOp : Nn_ViewOp<"broadcast", "`axes` $axes"> {
+  let summary = "Repeats along new axes; axis i of the input is axis `axes[i]` of the result";
+  let description = [{ `axes` ascend, and keep their sizes. }];
+  let arguments = (ins AnyRankedTensor:$input, DenseI64ArrayAttr:$axes);
+}
+
+def ReshapeOp : Nn_ViewOp<"reshape"> {
+  let summary = "The same elements in row-major order; the batch stays an axis of its own";
+  let arguments = (ins AnyRankedTensor:$input);
+}
+
+def PermuteOp : Nn_ViewOp<"permute", "`axes` $axes"> {
+  let summary = "Axis i of the result is axis `axes[i]` of the input";
+  let arguments = (ins AnyRankedTensor:$input, DenseI64ArrayAttr:$axes);
+}
+
+def SliceOp : Nn_ViewOp<"slice", "`axis` $axis `start` $start `step` $step"> {
+  let summary = "Elements start, start + step, ... of one static axis; step may be negative";
+  let arguments = (ins AnyRankedTensor:$input, I64Attr:$axis, I64Attr:$start, SI64Attr:$step);
+}
+
+def ConcatOp : Nn_ValueOp<"concat", [View]> {
+  let summary = "Joins tensors along a static axis; padding is a join with constants";
+  let arguments = (ins Variadic<AnyRankedTensor>:$inputs, I64Attr:$axis);
+  let assemblyFormat = "$inputs `axis` $axis attr-dict `:` functional-type($inputs, $result)";
+}
+
+//===--- Derivatives ---===//
+
+def DetachOp : Nn_ValueOp<"detach", [AllTypesMatch<["input", "result"]>]> {
+  let summary = "Its input, with no gradient";
+  let arguments = (ins AnyRankedTensor:$input);
+  let assemblyFormat = "$input attr-dict `:` type($result)";
+}
+
+def GradOp : Nn_Op<"grad", [Pure, AttrSizedOperandSegments]> {
+  let summary = "The gradients of the sum of all `values[i] * seeds[i]` with respect to `sources`";
+  let arguments = (ins Variadic<AnyRankedTensor>:$values, Variadic<AnyRankedTensor>:$seeds,
+                       Variadic<AnyRankedTensor>:$sources);
+  let results = (outs Variadic<AnyRankedTensor>:$gradients);
+  let assemblyFormat = [{
+    `(` $values `)` `seeds` `(` $seeds `)` `for` `(` $sources `)` attr-dict `:`
+    functional-type(operands, results)
+  }];
+}
+
+//===--- Packed weights ---===//
+
+def ProductOp : Nn_ValueOp<"product"> {
+  let summary = "Rows times a matrix that is packed for the device";
+  let description = [{
+    `packed` is [panels, rows, panel width]: a matrix padded with zeros and cut into panels of
+    columns. It is K x N, or N x K if `transposed`. The first `row_axes` axes of `lhs` are kept, and
+    the others hold K elements; the result's further axes hold N.
+  }];
+  let arguments = (ins AnyRankedTensor:$lhs, 3DTensorOf<[AnyFloat]>:$packed, I64Attr:$row_axes,
+                       UnitAttr:$transposed, UnitAttr:$tf32);
+  let assemblyFormat = [{
+    $lhs `,` $packed attr-dict `:` type($lhs) `,` type($packed) `->` type($result)
+  }];
+}
+
+def RepackOp : Nn_Op<"repack", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Writes a matrix, or its transpose, into a packed global, whose padding stays";
+  let arguments = (ins FlatSymbolRefAttr:$global, 2DTensorOf<[AnyFloat]>:$value,
+                       UnitAttr:$transposed);
+  let assemblyFormat = "$global `,` $value attr-dict `:` type($value)";
+}
+
+#endif

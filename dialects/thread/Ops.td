@@ -1,0 +1,189 @@
+#ifndef NNC_THREAD_OPS_TD
+#define NNC_THREAD_OPS_TD
+
+include "dialects/thread/Types.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+class Thread_Op<string mnemonic, list<Trait> traits = []> : Op<Thread_Dialect, mnemonic, traits>;
+
+//===--- Programs ---===//
+
+def BufferOp : Thread_Op<"buffer", [Symbol]> {
+  let summary = "A buffer that the host allocates";
+  let arguments = (ins SymbolNameAttr:$sym_name, StrAttr:$label, I64Attr:$bytes,
+                       I64Attr:$bytes_per_row);
+  let assemblyFormat = "$sym_name $label `bytes` $bytes `per_row` $bytes_per_row attr-dict";
+}
+
+def KernelOp : Thread_Op<"kernel", [Symbol, IsolatedFromAbove, NoTerminator, SingleBlock]> {
+  let summary = "What a workgroup of `threads` does; its arguments are its bindings";
+  let description = [{
+    The body is first written with `tile` ops, and ends as thread code.
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, I64Attr:$threads, DenseBoolArrayAttr:$writable);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat = [{
+    $sym_name `threads` $threads `writable` $writable attr-dict-with-keyword $bodyRegion
+  }];
+}
+
+def ProgramOp : Thread_Op<"program", [NoTerminator, SingleBlock]> {
+  let summary = "The launches of an entry, in order, and the globals that it reads and writes";
+  let arguments = (ins StrAttr:$label, FlatSymbolRefArrayAttr:$reads,
+                       FlatSymbolRefArrayAttr:$writes);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat = "$label `reads` $reads `writes` $writes attr-dict-with-keyword $bodyRegion";
+}
+
+def LaunchOp : Thread_Op<"launch", [HasParent<"ProgramOp">]> {
+  let summary = "Runs a kernel with these buffers bound";
+  let arguments = (ins FlatSymbolRefAttr:$kernel, FlatSymbolRefArrayAttr:$buffers, GridAttr:$grid);
+  let assemblyFormat = "$kernel $buffers `grid` $grid attr-dict";
+}
+
+//===--- Threads ---===//
+
+class Thread_IndexOp<string mnemonic, string text> : Thread_Op<mnemonic, [Pure]> {
+  let summary = text;
+  let results = (outs I32:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def IdOp : Thread_IndexOp<"id", "This thread's number in its workgroup">;
+def SubgroupOp : Thread_IndexOp<"subgroup", "The number of this thread's subgroup, or warp">;
+def WorkgroupOp : Thread_IndexOp<"workgroup", "This workgroup's number">;
+def WorkgroupsOp : Thread_IndexOp<"workgroups", "The number of workgroups in the launch">;
+
+def BarrierOp : Thread_Op<"barrier"> {
+  let summary = "Waits for the workgroup, and orders its accesses to shared memory";
+  let assemblyFormat = "attr-dict";
+}
+
+def ShuffleOp : Thread_Op<"shuffle", [AllTypesMatch<["value", "result"]>]> {
+  let summary = "The value of the lane whose number is this lane's, exclusive-or `mask`";
+  let arguments = (ins AnyTypeOf<[F32, I32]>:$value, I64Attr:$mask);
+  let results = (outs AnyTypeOf<[F32, I32]>:$result);
+  let assemblyFormat = "$value `xor` $mask attr-dict `:` type($value)";
+}
+
+//===--- Memory ---===//
+// An access starts at element `index + offset`, counted in the scalar type that it moves; neither
+// is negative. On a GPU a vector has 2, 4 or 8 elements, at most 16 bytes, and is aligned to its
+// size.
+
+class Thread_AccessOp<string mnemonic, list<Trait> traits = []> : Thread_Op<mnemonic, traits> {
+  string place = " $memory `[` $index `+` $offset `]` ";
+}
+
+def SharedOp : Thread_Op<"shared", [MemoryEffects<[MemAlloc]>]> {
+  let summary = "A shared array, aligned to 16 bytes and accessed only as `element`";
+  let description = [{ It stands directly in the kernel's body. }];
+  let arguments = (ins I64Attr:$count, TypeAttr:$element);
+  let results = (outs SharedType:$result);
+  let assemblyFormat = "$count `of` $element attr-dict";
+}
+
+def LoadOp : Thread_AccessOp<"load", [MemoryEffects<[MemRead]>]> {
+  let summary = "Reads a scalar or vector; where `condition` is false, gives zero with no access";
+  let arguments = (ins Memory:$memory, I32:$index, I64Attr:$offset, Optional<I1>:$condition);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = place # "(`if` $condition^)? attr-dict `:` type($memory) `,` type($result)";
+}
+
+def StoreOp : Thread_AccessOp<"store", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Writes a scalar or vector, unless `condition` is false";
+  let arguments = (ins AnyType:$value, Memory:$memory, I32:$index, I64Attr:$offset,
+                       Optional<I1>:$condition);
+  let assemblyFormat = "$value `,` " # place #
+                       "(`if` $condition^)? attr-dict `:` type($memory) `,` type($value)";
+}
+
+def PrefetchOp : Thread_AccessOp<"prefetch"> {
+  let summary = "Asks for the cache line of an element, which will soon be read";
+  let arguments = (ins BufferType:$memory, I32:$index, I64Attr:$offset, TypeAttr:$element);
+  let assemblyFormat = place # "`of` $element attr-dict";
+}
+
+//===--- Warp fragments, as in PTX ---===//
+
+def MmaOp : Thread_Op<"mma", [AttrSizedOperandSegments, MemoryEffects<[]>]> {
+  let summary = "mma.sync.row.col with f32 accumulators";
+  let description = [{
+    `a` is four registers, `b` two, and `c` four. Registers of vector<2xf16> or vector<2xbf16> make
+    it m16n8k16; registers of f32 make it m16n8k8 on tf32, whose low 13 bits are ignored.
+  }];
+  let arguments = (ins Variadic<AnyType>:$a, Variadic<AnyType>:$b, Variadic<F32>:$c);
+  let results = (outs Variadic<F32>:$d);
+  let assemblyFormat = [{
+    `(` $a `)` `(` $b `)` `(` $c `)` attr-dict `:` `(` type($a) `)` `(` type($b) `)` `->` type($d)
+  }];
+}
+
+def LoadFragmentsOp : Thread_AccessOp<"load_fragments", [MemoryEffects<[MemRead]>]> {
+  let summary = "ldmatrix.x4: four 8x8 blocks of 16-bit elements, two elements of each a lane";
+  let description = [{ Lane l names row l % 8 of block l / 8. }];
+  let arguments = (ins SharedType:$memory, I32:$index, I64Attr:$offset, UnitAttr:$transposed);
+  let results = (outs Variadic<AnyType>:$fragments);
+  let assemblyFormat = place # "attr-dict `:` type($fragments)";
+}
+
+def StoreFragmentsOp : Thread_AccessOp<"store_fragments", [MemoryEffects<[MemWrite]>]> {
+  let summary = "stmatrix.x4, the inverse of `load_fragments`";
+  let arguments = (ins Variadic<AnyType>:$fragments, SharedType:$memory, I32:$index,
+                       I64Attr:$offset);
+  let assemblyFormat = "`(` $fragments `)` `,` " # place # "attr-dict `:` type($fragments)";
+}
+
+//===--- Cooperative matrices, as in SPV_KHR_cooperative_matrix ---===//
+
+def LoadMatrixOp : Thread_AccessOp<"load_matrix", [MemoryEffects<[MemRead]>]> {
+  let summary = "Reads rows, or columns if `transposed`, that are `stride` elements apart";
+  let arguments = (ins Memory:$memory, I32:$index, I64Attr:$offset, I64Attr:$stride,
+                       UnitAttr:$transposed);
+  let results = (outs CooperativeType:$result);
+  let assemblyFormat = place #
+                       "`stride` $stride attr-dict `:` type($memory) `,` qualified(type($result))";
+}
+
+def StoreMatrixOp : Thread_AccessOp<"store_matrix", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Writes rows that are `stride` elements apart";
+  let arguments = (ins CooperativeType:$value, Memory:$memory, I32:$index, I64Attr:$offset,
+                       I64Attr:$stride);
+  let assemblyFormat = "$value `,` " # place #
+                       "`stride` $stride attr-dict `:` type($memory) `,` qualified(type($value))";
+}
+
+def MultiplyMatrixOp : Thread_Op<"multiply_matrix", [MemoryEffects<[]>,
+                                                     AllTypesMatch<["c", "result"]>]> {
+  let summary = "a * b + c";
+  let arguments = (ins CooperativeType:$a, CooperativeType:$b, CooperativeType:$c);
+  let results = (outs CooperativeType:$result);
+  let assemblyFormat = [{
+    $a `,` $b `,` $c attr-dict `:` qualified(type($a)) `,` qualified(type($b)) `,`
+    qualified(type($c))
+  }];
+}
+
+def ConvertMatrixOp : Thread_Op<"convert_matrix", [MemoryEffects<[]>]> {
+  let summary = "An accumulator with another float type";
+  let arguments = (ins CooperativeType:$input);
+  let results = (outs CooperativeType:$result);
+  let assemblyFormat = "$input attr-dict `:` qualified(type($input)) `->` qualified(type($result))";
+}
+
+def JoinMatrixOp : Thread_Op<"join_matrix", [MemoryEffects<[]>]> {
+  let summary = "An f32 accumulator, from each thread's equal share of its elements";
+  let arguments = (ins Variadic<F32>:$elements);
+  let results = (outs CooperativeType:$result);
+  let assemblyFormat = "$elements attr-dict `:` qualified(type($result))";
+}
+
+def SplitMatrixOp : Thread_Op<"split_matrix", [MemoryEffects<[]>]> {
+  let summary = "This thread's share of an f32 accumulator; the inverse of `join_matrix`";
+  let arguments = (ins CooperativeType:$input);
+  let results = (outs Variadic<F32>:$elements);
+  let assemblyFormat = "$input attr-dict `:` qualified(type($input)) `->` type($elements)";
+}
+
+#endif

@@ -1,0 +1,143 @@
+#ifndef NNC_TILE_OPS_TD
+#define NNC_TILE_OPS_TD
+
+include "dialects/nn/Enums.td"
+include "dialects/thread/Types.td"
+include "dialects/tile/Types.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+class Tile_Op<string mnemonic, list<Trait> traits = []> : Op<Tile_Dialect, mnemonic, traits>;
+
+def TileOrScalar : AnyTypeOf<[TileType, AnySignlessInteger, AnyFloat]>;
+def TileOrMatrix : AnyTypeOf<[TileType, MatrixType]>;
+
+//===--- Values ---===//
+
+def IotaOp : Tile_Op<"iota", [Pure]> {
+  let summary = "0, 1, 2, ... as i32, along the one axis on which its result varies";
+  let results = (outs TileType:$result);
+  let assemblyFormat = "attr-dict `:` qualified(type($result))";
+}
+
+def MapOp : Tile_Op<"map", [Pure]> {
+  let summary = "A scalar function of corresponding elements; it varies where an operand does";
+  let arguments = (ins MapKind:$kind, Variadic<TileOrScalar>:$inputs);
+  let results = (outs TileOrScalar:$result);
+  let assemblyFormat = "$kind $inputs attr-dict `:` functional-type($inputs, $result)";
+  let hasVerifier = 1;
+}
+
+def SpreadOp : Tile_Op<"spread", [Pure]> {
+  let summary = "Gives a value a size on axes along which it does not vary";
+  let arguments = (ins TileOrScalar:$input);
+  let results = (outs TileType:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input) `->` qualified(type($result))";
+}
+
+def GatherOp : Tile_Op<"gather", [Pure]> {
+  let summary = "result(r, c) = source(r, columns(r, c)), with `columns` in range";
+  let arguments = (ins TileOrMatrix:$source, TileOrScalar:$columns);
+  let results = (outs TileOrScalar:$result);
+  let assemblyFormat = "$source `[` $columns `]` attr-dict `:` functional-type(operands, $result)";
+}
+
+def DotOp : Tile_Op<"dot", [Pure]> {
+  let summary = "a * b + sum, in f32, where a flag makes an operand stand for its transpose";
+  let description = [{
+    Fusion writes two forms: a tile times a matrix, and the transpose of a tile times a tile. Only a
+    matrix unit reads a transposed matrix.
+  }];
+  let arguments = (ins TileOrMatrix:$a, TileOrMatrix:$b, Optional<TileType>:$sum,
+                       UnitAttr:$transpose_a, UnitAttr:$transpose_b, UnitAttr:$tf32);
+  let results = (outs TileType:$result);
+  let assemblyFormat = [{
+    $a `,` $b (`plus` $sum^)? attr-dict `:` functional-type(operands, $result)
+  }];
+  let hasVerifier = 1;
+}
+
+def ReduceOp : Tile_Op<"reduce", [Pure]> {
+  let summary = "Combines elements along each axis on which the input varies and the result does not";
+  let arguments = (ins ReduceKind:$kind, TileType:$input);
+  let results = (outs TileOrScalar:$result);
+  let assemblyFormat = "$kind $input attr-dict `:` functional-type($input, $result)";
+}
+
+def FoldOp : Tile_Op<"fold", [Pure]> {
+  let summary = "The part of a reduction that needs no exchange between threads";
+  let description = [{
+    The elements are combined in groups of the lowering's choice, one for each thread or vector
+    lane, into a `* x lanes` tile. With `axis`, only along that axis, down to one element for each
+    holder there.
+  }];
+  let arguments = (ins ReduceKind:$kind, TileType:$input, OptionalAttr<I64Attr>:$axis);
+  let results = (outs TileType:$result);
+  let assemblyFormat = "$kind $input attr-dict `:` functional-type($input, $result)";
+}
+
+//===--- Device memory ---===//
+// Element (r, c) of an access is element `offset(r, c) + c * stride` of the buffer, counted in the
+// type that it moves. All offsets, and the limit, are multiples of `alignment`. Elements where
+// `mask` is false, and columns from `limit` on, are not accessed and read as zero. Where `stride`
+// is not 0, neither `offset` nor `mask` varies along a row.
+
+defvar kAccess = (ins BufferType:$buffer, TileOrScalar:$offset, Optional<TileOrScalar>:$mask,
+                      Optional<I32>:$limit, I64Attr:$stride,
+                      DefaultValuedAttr<I64Attr, "1">:$alignment);
+defvar kAccessFormat = [{
+  $buffer `[` $offset `:` type($offset) `]` `stride` $stride (`if` $mask^ `:` type($mask))?
+  (`limit` $limit^)? attr-dict
+}];
+
+def LoadOp : Tile_Op<"load", [AttrSizedOperandSegments, MemoryEffects<[MemRead]>]> {
+  let summary = "Reads a tile or a scalar";
+  let arguments = kAccess;
+  let results = (outs TileOrScalar:$result);
+  let assemblyFormat = kAccessFormat # " `->` type($result)";
+}
+
+def StoreOp : Tile_Op<"store", [AttrSizedOperandSegments, MemoryEffects<[MemWrite]>]> {
+  let summary = "Writes a tile or a scalar; `offset` and `mask` vary only where `value` does";
+  let arguments = !con((ins TileOrScalar:$value), kAccess);
+  let assemblyFormat = !strconcat("$value `:` type($value) `,` ", kAccessFormat);
+}
+
+def PrefetchOp : Tile_Op<"prefetch"> {
+  let summary = "Asks for `count` elements from each offset on, which will soon be read";
+  let arguments = (ins BufferType:$buffer, TileType:$offset, I64Attr:$count, TypeAttr:$element);
+  let assemblyFormat = [{
+    $buffer `[` $offset `:` qualified(type($offset)) `]` $count `of` $element attr-dict
+  }];
+}
+
+def WindowOp : Tile_Op<"window", [Pure]> {
+  let summary = "A packed matrix, or a part of one, that starts at an element of a buffer";
+  let arguments = (ins BufferType:$buffer, I32:$offset);
+  let results = (outs MatrixType:$result);
+  let assemblyFormat = "$buffer `[` $offset `]` attr-dict `:` qualified(type($result))";
+}
+
+//===--- Shared memory, on GPUs ---===//
+
+def StageOp : Tile_Op<"stage", [Pure]> {
+  let summary = "A copy in shared memory of a tile or a window";
+  let description = [{
+    With `padded`, a product reads it, so its padding is written too. `offset` is its place in the
+    kernel's shared array of its element type.
+  }];
+  let arguments = (ins TileOrMatrix:$source, UnitAttr:$padded, OptionalAttr<I64Attr>:$offset);
+  let results = (outs MatrixType:$result);
+  let assemblyFormat = "$source attr-dict `:` type($source) `->` qualified(type($result))";
+}
+
+def FetchOp : Tile_Op<"fetch", [Pure]> {
+  let summary = "A staged tile in registers again, in any layout";
+  let description = [{
+    Where the result does not vary along an axis, it is the row or column `at` of the source.
+  }];
+  let arguments = (ins MatrixType:$source, DefaultValuedAttr<I64Attr, "0">:$at);
+  let results = (outs TileOrScalar:$result);
+  let assemblyFormat = "$source attr-dict `:` qualified(type($source)) `->` type($result)";
+}
+
+#endif

@@ -1,0 +1,72 @@
+#ifndef NNC_TILE_TYPES_TD
+#define NNC_TILE_TYPES_TD
+
+include "dialects/tile/Enums.td"
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/OpBase.td"
+
+def Tile_Dialect : Dialect {
+  let name = "tile";
+  let cppNamespace = "::nnc::tile";
+  let summary = "What a workgroup does, on small two-dimensional values";
+  let description = [{
+    Tile code is these ops with `scf.for` on i32, scalar `arith.constant`, `thread.workgroup` and
+    `thread.workgroups`. A value that is the same everywhere is a plain scalar. u8 is i8. A narrow
+    float may be held as f32 until it is stored. Shapes are exact: what a device pads them to, and
+    keeping that padding out of sums and memory, is the business of the lowering.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+  let hasConstantMaterializer = 1;
+  let useDefaultTypePrinterParser = 1;
+  let useDefaultAttributePrinterParser = 1;
+}
+
+def LayoutAttr : AttrDef<Tile_Dialect, "Layout"> {
+  let mnemonic = "layout";
+  let summary = "which thread holds which element of a tile";
+  let description = [{
+    The tile is cut into blocks, `width` columns wide, and `kind` says who holds one. The holders
+    form a grid of `down` x `across` that is laid over the blocks again and again. With
+    `<threads, 2, 2 x 3>` a 4x12 tile is held by these threads:
+
+        0 0 1 1 2 2 0 0 1 1 2 2
+        3 3 4 4 5 5 3 3 4 4 5 5
+        0 0 1 1 2 2 0 0 1 1 2 2
+        3 3 4 4 5 5 3 3 4 4 5 5
+
+    The grid has a place for every holder in the workgroup; those beyond the tile hold padding.
+  }];
+  let parameters = (ins EnumParameter<LayoutKind>:$kind, "int64_t":$width, "int64_t":$down,
+                        "int64_t":$across);
+  let assemblyFormat = "`<` $kind `,` $width `,` $down `x` $across `>`";
+}
+
+def TileType : TypeDef<Tile_Dialect, "Tile"> {
+  let mnemonic = "tile";
+  let summary = "a matrix in the registers of a workgroup";
+  let description = [{
+    `!tile.tile<64, 32, f16>` has 64 rows. A size of 0, written `*`, says that the value does not
+    vary along that axis, so it combines with any size there; a size of 1 does not.
+  }];
+  let parameters = (ins "int64_t":$rows, "int64_t":$cols, "::mlir::Type":$element,
+                        OptionalParameter<"LayoutAttr">:$layout);
+  let assemblyFormat = [{
+    `<` custom<Size>($rows) `,` ` ` custom<Size>($cols) `,` $element (`,` $layout^)? `>`
+  }];
+}
+
+def MatrixType : TypeDef<Tile_Dialect, "Matrix"> {
+  let mnemonic = "matrix";
+  let summary = "a matrix in shared or device memory";
+  let description = [{
+    Element (r, c) is at `c / panel * panel_stride + r * row_stride + c % panel`. Where a product
+    reads it, it is padded with zeros to the device's block size.
+  }];
+  let parameters = (ins "int64_t":$rows, "int64_t":$cols, "::mlir::Type":$element,
+                        "int64_t":$panel, "int64_t":$row_stride, "int64_t":$panel_stride);
+  let assemblyFormat = [{
+    `<` $rows `,` $cols `,` $element `,` struct($panel, $row_stride, $panel_stride) `>`
+  }];
+}
+
+#endif

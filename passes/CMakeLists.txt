@@ -1,0 +1,6 @@
+foreach(group Graph Fusion Schedule Loops Thread)
+  string(TOLOWER ${group} folder)
+  nnc_tablegen(${folder}/Passes.td ${folder}/Passes.h.inc -gen-pass-decls -name ${group})
+endforeach()
+
+nnc_add_library(nnc-passes nnc-dialects)

@@ -1,0 +1,14 @@
+// From `nn` entries to `tile` kernels and their launches. Passes.td describes each pass.
+#pragma once
+
+#include "dialects/Support.h"
+
+#include "mlir/Pass/Pass.h"
+
+namespace nnc {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "passes/fusion/Passes.h.inc"
+
+} // namespace nnc

@@ -1,0 +1,14 @@
+// From tile code to the vector loops of a CPU. Passes.td describes each pass.
+#pragma once
+
+#include "dialects/Support.h"
+
+#include "mlir/Pass/Pass.h"
+
+namespace nnc {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "passes/loops/Passes.h.inc"
+
+} // namespace nnc

@@ -1,0 +1,5 @@
+if(NNC_BUILD_COMPILER)
+  add_executable(nnc-opt nnc-opt.cpp)
+  nnc_use_mlir(nnc-opt)
+  target_link_libraries(nnc-opt PUBLIC nnc-passes)
+endif()

@@ -1,0 +1,24 @@
+// Runs any of the compiler's passes by name, for lit and FileCheck.
+
+#include "dialects/Dialects.h"
+#include "passes/fusion/Passes.h"
+#include "passes/graph/Passes.h"
+#include "passes/loops/Passes.h"
+#include "passes/schedule/Passes.h"
+#include "passes/thread/Passes.h"
+
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
+
+int main(int argc, char **argv) {
+  mlir::DialectRegistry registry;
+  nnc::registerDialects(registry);
+  mlir::registerCanonicalizer();
+  mlir::registerCSE();
+  nnc::registerGraphPasses();
+  nnc::registerFusionPasses();
+  nnc::registerSchedulePasses();
+  nnc::registerLoopsPasses();
+  nnc::registerThreadPasses();
+  return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "nnc's passes\n", registry));
+}
