@@ -1,0 +1,3 @@
+#include "passes/fusion/Passes.h"
+
+void nnc::addFusionPasses(OpPassManager &passes) {}
