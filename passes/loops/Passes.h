@@ -11,4 +11,7 @@ namespace nnc {
 #define GEN_PASS_REGISTRATION
 #include "passes/loops/Passes.h.inc"
 
+/// Lowers the tile code of every kernel to thread code for a CPU. `passes` runs on the module.
+void addLoopsPasses(OpPassManager &passes);
+
 } // namespace nnc

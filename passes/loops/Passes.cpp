@@ -1,0 +1,3 @@
+#include "passes/loops/Passes.h"
+
+void nnc::addLoopsPasses(OpPassManager &passes) {}
