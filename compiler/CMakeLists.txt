@@ -1,0 +1,3 @@
+find_package(yaml-cpp REQUIRED)
+
+nnc_add_library(nnc-compiler nnc-targets yaml-cpp)

@@ -1,0 +1,1 @@
+// The whole compilation, from top to bottom.

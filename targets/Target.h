@@ -1,0 +1,54 @@
+// A target turns kernels of thread code into the files of a bundle.
+#pragma once
+
+#include "dialects/Device.h"
+#include "dialects/thread/Ops.h"
+
+#include "llvm/Support/JSON.h"
+
+namespace nnc {
+
+/// One kind of device that a target compiles the whole program for.
+struct Variant {
+  std::string name;
+  Device device;
+  /// The manifest's `requires`, but for `threads`, `shared_bytes` and `bindings`, which the bundle
+  /// takes from the kernels.
+  llvm::json::Object requirements;
+};
+
+struct KernelCode {
+  std::string bytes;
+  std::string symbol;
+  int64_t sharedBytes = 0;
+};
+
+/// A bundle holds the binary form, and `--emit=code` prints the other.
+enum class CodeForm { Binary, Assembly };
+
+struct Target {
+  /// What `--target` calls it.
+  std::string name;
+  /// The runtime's back end that runs the kernels.
+  std::string api;
+  /// Of a kernel's file, without the dot.
+  std::string extension;
+  /// Best first. The last one asks for the least, and is in every bundle.
+  std::vector<Variant> variants;
+  /// Translates a kernel whose math is expanded, or reports why not. It is called for several
+  /// kernels at once, so it changes no IR but that of its own kernel.
+  FailureOr<KernelCode> (*emit)(thread::KernelOp kernel, const Variant &variant, CodeForm form);
+  /// Adds the dialects that `emit` creates ops of. May be null.
+  void (*registerDialects)(DialectRegistry &registry) = nullptr;
+  /// A target for the project's own tests, which no help text lists.
+  bool hidden = false;
+
+  /// Null if there is no such variant.
+  const Variant *findVariant(StringRef variantName) const;
+};
+
+ArrayRef<Target> allTargets();
+/// Null if there is no such target.
+const Target *findTarget(StringRef name);
+
+} // namespace nnc
