@@ -1,0 +1,45 @@
+"""What a RUN line can count on. lit supplies `config`, which lit.site.cfg.py has filled in."""
+
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+import lit.formats
+
+tests = Path(config.test_source_root)
+deps = Path(config.nnc_deps)
+
+config.name = "nnc"
+config.test_format = lit.formats.ShTest(execute_external=False)
+config.suffixes = [".mlir", ".yaml", ".test", ".py"]
+config.excludes = ["Inputs", "lit.cfg.py"]
+
+config.substitutions += [
+    ("%examples", shlex.quote(str(tests.parent / "examples"))),
+    ("%cases", shlex.quote(str(tests / "conformance" / "cases"))),
+    ("%python", shlex.quote(config.nnc_python)),
+]
+
+# A folder with nothing but `python3` in it chooses the Python without reordering the rest of PATH.
+python = Path(config.test_exec_root) / "python" / "python3"
+python.parent.mkdir(exist_ok=True)
+script = f'#!/bin/sh\nexec {shlex.quote(config.nnc_python)} "$@"\n'
+if not python.exists() or python.read_text() != script:
+    python.write_text(script)
+    python.chmod(0o755)
+
+folders = [config.nnc_bin, python.parent, config.llvm_tools, deps / "bin", config.environment["PATH"]]
+config.environment["PATH"] = os.pathsep.join(map(str, folders))
+config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+
+# Vulkan tests see one device, lavapipe, through the validation layer.
+config.environment.update(
+    LD_LIBRARY_PATH=str(deps / "lib"),
+    VK_DRIVER_FILES=str(deps / "share/vulkan/icd.d/lvp_icd.x86_64.json"),
+    VK_LAYER_PATH=str(deps / "share/vulkan/explicit_layer.d"),
+    VK_INSTANCE_LAYERS="VK_LAYER_KHRONOS_validation",
+)
+
+if shutil.which("ptxas", path=config.environment["PATH"]):
+    config.available_features.add("ptxas")
