@@ -105,6 +105,29 @@ def PrefetchOp : Thread_AccessOp<"prefetch"> {
   let assemblyFormat = place # "`of` $element attr-dict";
 }
 
+//===--- Lanes of a vector, on CPUs ---===//
+// `index` names the element of each lane or, as a scalar, the first of consecutive elements. Lanes
+// where `mask` is false are not accessed, and read as zero.
+
+def LaneIndex : AnyTypeOf<[I32, FixedVectorOfNonZeroRankOf<[I32]>]>;
+def LaneMask : FixedVectorOfNonZeroRankOf<[I1]>;
+
+def LoadLanesOp : Thread_Op<"load_lanes", [MemoryEffects<[MemRead]>]> {
+  let summary = "A masked load, or a gather";
+  let arguments = (ins Memory:$memory, LaneIndex:$index, LaneMask:$mask);
+  let results = (outs AnyFixedVectorOfNonZeroRank:$result);
+  let assemblyFormat = [{
+    $memory `[` $index `]` `if` $mask attr-dict `:` functional-type(operands, $result)
+  }];
+}
+
+def StoreLanesOp : Thread_Op<"store_lanes", [MemoryEffects<[MemWrite]>]> {
+  let summary = "A masked store, or a scatter";
+  let arguments = (ins AnyFixedVectorOfNonZeroRank:$value, Memory:$memory, LaneIndex:$index,
+                       LaneMask:$mask);
+  let assemblyFormat = "$value `,` $memory `[` $index `]` `if` $mask attr-dict `:` type(operands)";
+}
+
 //===--- Warp fragments, as in PTX ---===//
 
 def MmaOp : Thread_Op<"mma", [AttrSizedOperandSegments, MemoryEffects<[]>]> {
