@@ -1,4 +1,4 @@
-// From `nn` to `nn`: training, gradients, precision and simplification. Passes.td describes each pass.
+// From `nn` to `nn`: entries, gradients, precision and simplification, as Passes.td describes.
 #pragma once
 
 #include "dialects/Support.h"
@@ -10,5 +10,10 @@ namespace nnc {
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "passes/graph/Passes.h.inc"
+
+/// Adds the passes that are the same for every device: from the front end's module to simplified
+/// entries with no objective and no gradient op. If `entries` is not empty, only those, `init` and
+/// `prepare` are kept.
+void addGraphPasses(OpPassManager &passes, ArrayRef<std::string> entries = {});
 
 } // namespace nnc
