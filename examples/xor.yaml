@@ -1,0 +1,18 @@
+# Three layers learn exclusive or.
+#   nnc train examples/xor.yaml
+inputs:
+  x: [batch, 2]
+  y: [batch, 1]
+model:
+  - linear: {name: l1, units: 16, activation: relu}
+  - linear: {name: l2, units: 8, activation: relu}
+  - linear: {name: l3, units: 1, activation: sigmoid}
+train:
+  loss: mse(l3, y)
+  optimizer: {adam: {lr: 0.02}}
+  batch: 4
+  steps: 500
+data:
+  train:
+    x: [[0, 0], [0, 1], [1, 0], [1, 1]]
+    y: [[0], [1], [1], [0]]
