@@ -12,6 +12,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+
 from run import read_safetensors
 
 

@@ -8,10 +8,11 @@ import functools
 import hashlib
 import json
 import os
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path.cwd()
@@ -22,32 +23,35 @@ TIDY = ["clang-tidy-22", "--quiet", "-p", "build"]
 @dataclass(frozen=True)
 class Source:
     path: Path
-    commands: list[str]
-    reads: set[Path]  # The project's own files, generated ones included.
+    commands: list[str] = field(default_factory=list)
+    reads: set[Path] = field(default_factory=set)  # The project's own files, generated ones too.
 
 
 def output_of(*command: str) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def files_read() -> dict[Path, set[Path]]:
-    """For each source, the files under ROOT that its last compilation read."""
-    reads: dict[Path, set[Path]] = {}
-    for record in output_of("ninja", "-C", "build", "-t", "deps").split("\n\n"):
-        names = [line.strip() for line in record.splitlines() if line.startswith(" ")]
-        own = [BUILD / name for name in names if name.startswith(str(ROOT)) or not name.startswith("/")]
-        if own:
-            # The source comes first. CMake's files for the precompiled header hold this clone's path.
-            reads.setdefault(own[0], set()).update(path.resolve() for path in own if "cmake_pch" not in path.name)
+def files_read() -> dict[str, set[Path]]:
+    """For each object file, the project's files that its last compilation read."""
+    reads: dict[str, set[Path]] = {}
+    for record in output_of("ninja", "-C", "build", "-t", "deps").strip().split("\n\n"):
+        heading, *lines = record.splitlines()
+        paths = [Path(os.path.normpath(BUILD / line.strip())) for line in lines]
+        # CMake's wrappers of the precompiled header are left out, as they hold this clone's path.
+        own = {path for path in paths if path.is_relative_to(ROOT) and "cmake_pch" not in path.name}
+        reads[heading.partition(": ")[0]] = own
     return reads
 
 
 def find_sources() -> list[Source]:
-    commands: dict[Path, list[str]] = {}
-    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        commands.setdefault(Path(entry["file"]), []).append(entry["command"])
     reads = files_read()
-    return [Source(path, commands[path], reads.get(path, set())) for path in commands if BUILD not in path.parents]
+    sources: dict[Path, Source] = {}
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        path, words = Path(entry["file"]), shlex.split(entry["command"])
+        source = sources.setdefault(path, Source(path))
+        source.commands.append(entry["command"])
+        source.reads.update(reads.get(words[words.index("-o") + 1], ()))
+    return [source for path, source in sources.items() if not path.is_relative_to(BUILD)]
 
 
 @functools.cache

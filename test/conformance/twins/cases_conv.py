@@ -3,6 +3,7 @@
 import torch.nn.functional as F
 from torch import Tensor
 from torch.optim import SGD
+
 from twin import Twin, case, cross_entropy
 
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from fields import frequency
 from torch import Tensor
 from torch.optim import SGD, Adam, AdamW, RMSprop
+
+from fields import frequency
 from twin import Twin, case, cross_entropy
 
 

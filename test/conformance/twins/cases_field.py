@@ -4,9 +4,10 @@ import math
 
 import torch
 import torch.nn.functional as F
-from fields import grid_sample, hash_grid, one_blob, spherical_harmonics
 from torch import Tensor
 from torch.optim import SGD, Adam
+
+from fields import grid_sample, hash_grid, one_blob, spherical_harmonics
 from twin import Twin, case, derivative
 
 

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 from torch.optim import SGD, Adam, AdamW
+
 from twin import Twin, attention, case, cross_entropy
 
 

@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from scipy.special import sph_harm_y
 from torch import Tensor
+
 from twin import Twin
 
 PRIMES = (1, 2654435761, 805459861, 3674653429)
