@@ -1,8 +1,9 @@
 // From thread code to thread code. Passes.td describes each pass.
 #pragma once
 
-#include "dialects/Support.h"
+#include "passes/thread/Functions.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Pass/Pass.h"
 
 namespace nnc {
@@ -10,5 +11,11 @@ namespace nnc {
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "passes/thread/Passes.h.inc"
+
+/// What ExpandMathPass does. With no unit it also expands the ops that it leaves to one, so that
+/// a GPU's thread code can run on a CPU.
+void expandMath(Operation *root, thread::MathUnit unit);
+/// What ExpandTruncationsPass does, for one of f16 and bf16.
+void expandTruncations(Operation *root, Type narrow);
 
 } // namespace nnc

@@ -1,1 +1,19 @@
 include "mlir/Pass/PassBase.td"
+
+def ExpandMathPass : Pass<"thread-expand-math"> {
+  let summary = "Writes the elementary functions in terms of what the device has";
+  let description = [{
+    Drivers differ in what they get wrong, and PTX and CPU objects have no library to call, so every
+    target uses these formulas. Of `math` they leave absf, copysign, fma, sqrt, floor, ceil and
+    roundeven, and on a GPU also exp2, log2 and rsqrt, marked `afn`.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
+}
+
+def ExpandTruncationsPass : Pass<"thread-expand-truncations"> {
+  let summary = "Rounds f32 to f16 and bf16 with integer arithmetic";
+  let description = [{
+    For devices that have no such conversion, or do not promise that it rounds to nearest even.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
+}

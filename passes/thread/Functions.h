@@ -1,0 +1,47 @@
+// The elementary functions of f32, in few instructions and without branches.
+//
+// Errors are about 1e-6 of the result, or what a last bit of the argument causes if that is more.
+// Infinities and NaN give what C gives; results below 2^-126 may be 0. Nothing needs `math.fma` to
+// round only once, which Vulkan does not promise.
+#pragma once
+
+#include "passes/thread/Number.h"
+
+namespace nnc::thread {
+
+/// Whether a device has instructions for exp2, log2 and rsqrt, as GPUs do.
+enum class MathUnit { Absent, Present };
+
+class Functions {
+public:
+  explicit Functions(MathUnit unit) : unit(unit) {}
+
+  Number exp2(Number x) const;
+  Number exp(Number x) const;
+  Number expm1(Number x) const;
+  Number log2(Number x) const;
+  Number log(Number x) const;
+  Number log1p(Number x) const;
+  Number pow(Number base, Number exponent) const;
+  Number rsqrt(Number x) const;
+  Number tanh(Number x) const;
+  Number erf(Number x) const;
+
+private:
+  /// Near 1, only its absolute error is small.
+  Number coarseLog2(Number x) const;
+
+  MathUnit unit;
+};
+
+/// Sine and cosine lose accuracy beyond an angle of about 1e5, but stay within -1 and 1.
+Number sin(Number x);
+Number cos(Number x);
+/// sin(pi x) and cos(pi x), which are accurate for every x.
+Number sinPi(Number x);
+Number cosPi(Number x);
+Number atan2(Number y, Number x);
+/// 1 / x, which may be 0 beyond 2^126 and infinite below 2^-126.
+Number reciprocal(Number x);
+
+} // namespace nnc::thread
