@@ -1,3 +1,9 @@
 #include "passes/loops/Passes.h"
 
-void nnc::addLoopsPasses(OpPassManager &passes) {}
+#include "mlir/Transforms/Passes.h"
+
+void nnc::addLoopsPasses(OpPassManager &passes) {
+  OpPassManager &kernels = passes.nest<thread::KernelOp>();
+  kernels.addPass(createLowerToLoops());
+  kernels.addPass(createCSEPass());
+}

@@ -1,7 +1,7 @@
 // From tile code to the vector loops of a CPU. Passes.td describes each pass.
 #pragma once
 
-#include "dialects/Support.h"
+#include "dialects/thread/Ops.h"
 
 #include "mlir/Pass/Pass.h"
 

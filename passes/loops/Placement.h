@@ -1,0 +1,25 @@
+// Decides which tiles of a kernel are stored, and where in its shared array.
+#pragma once
+
+#include "dialects/tile/Ops.h"
+
+namespace nnc::loops {
+
+/// Element (r, c) of a stored tile is word `offset + r * rowStride + c`. A row, or the one column
+/// of a tile that varies only from row to row, is padded to whole vectors.
+struct Place {
+  int64_t offset = 0;
+  int64_t rowStride = 0;
+};
+
+struct Placement {
+  /// A tile that is absent is computed wherever it is read. A loop's argument has the place of its
+  /// result, and two tiles of one type have the same place where one can overwrite the other.
+  DenseMap<Value, Place> places;
+  int64_t words = 0;
+};
+
+/// Also adds copies to `kernel`, so that each tile that a loop yields is made for that purpose.
+Placement placeTiles(thread::KernelOp kernel, int64_t lanes);
+
+} // namespace nnc::loops

@@ -1,0 +1,27 @@
+// RUN: nnc-opt %s --nnc-lower-to-loops --split-input-file --verify-diagnostics
+
+// expected-error @below {{needs a device whose 'vector_lanes' is a power of two}}
+thread.kernel @not_a_cpu threads 1 writable [true] {
+^bb0(%buffer: !thread.buffer):
+}
+
+// -----
+
+module attributes {nnc.device = {vector_lanes = 8}} {
+  thread.kernel @panels threads 1 writable [false] {
+  ^bb0(%buffer: !thread.buffer):
+    %zero = arith.constant 0 : i32
+    // expected-error @below {{has more than one panel}}
+    %w = tile.window %buffer[%zero] : !tile.matrix<16, 32, f32, panel = 16, row_stride = 16, panel_stride = 256>
+  }
+}
+
+// -----
+
+module attributes {nnc.device = {vector_lanes = 8}} {
+  thread.kernel @wrong_lanes threads 1 writable [] {
+    %x = tile.iota : !tile.tile<*, 32, i32>
+    // expected-error @below {{must fold a whole tile to one vector}}
+    %y = tile.fold sum %x : (!tile.tile<*, 32, i32>) -> !tile.tile<*, 4, i32>
+  }
+}
