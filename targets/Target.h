@@ -15,6 +15,12 @@ struct Variant {
   /// The manifest's `requires`, but for `threads`, `shared_bytes` and `bindings`, which the bundle
   /// takes from the kernels.
   llvm::json::Object requirements;
+  /// The precisions of the models that gain from this variant; empty means all.
+  std::vector<std::string> precisions;
+
+  bool suits(StringRef precision) const {
+    return precisions.empty() || llvm::is_contained(precisions, precision);
+  }
 };
 
 struct KernelCode {
@@ -33,7 +39,8 @@ struct Target {
   std::string api;
   /// Of a kernel's file, without the dot.
   std::string extension;
-  /// Best first. The last one asks for the least, and is in every bundle.
+  /// Best first; the last asks for the least, and suits every model. Where two variants have the
+  /// same kernel, the later one's code serves both.
   std::vector<Variant> variants;
   /// Translates a kernel whose math is expanded, or reports why not. It is called for several
   /// kernels at once, so it changes no IR but that of its own kernel.
@@ -50,5 +57,8 @@ struct Target {
 ArrayRef<Target> allTargets();
 /// Null if there is no such target.
 const Target *findTarget(StringRef name);
+
+/// A short form of any text that is safe as a file name and, after a prefix, as a symbol.
+std::string plainName(StringRef text);
 
 } // namespace nnc

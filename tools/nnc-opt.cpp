@@ -1,6 +1,7 @@
 // Runs any of the compiler's passes by name, for lit and FileCheck.
 
-#include "dialects/Dialects.h"
+#include "compiler/Passes.h"
+#include "compiler/Pipeline.h"
 #include "passes/fusion/Passes.h"
 #include "passes/graph/Passes.h"
 #include "passes/loops/Passes.h"
@@ -12,7 +13,7 @@
 
 int main(int argc, char **argv) {
   mlir::DialectRegistry registry;
-  nnc::registerDialects(registry);
+  nnc::registerAllDialects(registry);
   mlir::registerCanonicalizer();
   mlir::registerCSE();
   nnc::registerGraphPasses();
@@ -20,5 +21,6 @@ int main(int argc, char **argv) {
   nnc::registerSchedulePasses();
   nnc::registerLoopsPasses();
   nnc::registerThreadPasses();
+  nnc::registerCompilerPasses();
   return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "nnc's passes\n", registry));
 }

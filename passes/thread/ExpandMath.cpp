@@ -1,7 +1,6 @@
 // Replaces each elementary function with its formula from Functions.h.
 // Needs: thread code. Leaves: only the `math` ops that are instructions of the device.
 
-#include "dialects/Device.h"
 #include "passes/thread/Passes.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -45,8 +44,7 @@ bool isNative(Operation *op) {
 
 struct ExpandMathPass : impl::ExpandMathPassBase<ExpandMathPass> {
   void runOnOperation() override {
-    bool isCpu = Device::of(getOperation()).isCpu();
-    expandMath(getOperation(), isCpu ? MathUnit::Absent : MathUnit::Present);
+    expandMath(getOperation(), thread::mathUnitOf(Device::of(getOperation())));
   }
 };
 

@@ -5,12 +5,17 @@
 // round only once, which Vulkan does not promise.
 #pragma once
 
+#include "dialects/Device.h"
 #include "passes/thread/Number.h"
 
 namespace nnc::thread {
 
 /// Whether a device has instructions for exp2, log2 and rsqrt, as GPUs do.
 enum class MathUnit { Absent, Present };
+
+inline MathUnit mathUnitOf(const Device &device) {
+  return device.isCpu() ? MathUnit::Absent : MathUnit::Present;
+}
 
 class Functions {
 public:

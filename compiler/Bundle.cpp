@@ -1,0 +1,220 @@
+// Emits kernels and describes them in a manifest. BundleFolder.cpp writes the result.
+
+#include "compiler/Bundle.h"
+
+#include "dialects/nn/Ops.h"
+
+#include "mlir/IR/Threading.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/xxhash.h"
+
+namespace nnc {
+namespace {
+
+namespace json = llvm::json;
+using thread::KernelOp;
+
+constexpr int kFormat = 1;
+
+bool haveSameCode(KernelOp a, KernelOp b) {
+  return a.getThreads() == b.getThreads() && a.getWritable() == b.getWritable() &&
+         OperationEquivalence::isRegionEquivalentTo(&a.getBodyRegion(), &b.getBodyRegion(),
+                                                    OperationEquivalence::IgnoreLocations);
+}
+
+/// The code of every kernel of some programs, emitted once for kernels that are alike.
+class Kernels {
+public:
+  struct Emitted {
+    KernelOp kernel;
+    const Variant *variant;
+    KernelCode code;
+    std::string file;
+  };
+
+  explicit Kernels(ArrayRef<Program> programs) {
+    for (Program program : llvm::reverse(programs))
+      for (KernelOp kernel : program.module.getOps<KernelOp>()) {
+        auto twin = llvm::find_if(
+            distinct, [&](const Emitted &other) { return haveSameCode(kernel, other.kernel); });
+        positions[kernel] = twin - distinct.begin();
+        if (twin == distinct.end())
+          distinct.push_back({kernel, program.variant});
+      }
+  }
+
+  LogicalResult emit(MLIRContext *context, const Target &target) {
+    return failableParallelForEach(context, distinct, [&](Emitted &emitted) {
+      FailureOr<KernelCode> code = target.emit(emitted.kernel, *emitted.variant, CodeForm::Binary);
+      if (failed(code))
+        return failure();
+      emitted.code = std::move(*code);
+      emitted.file = llvm::formatv("{0}.{1:x-16}.{2}", plainName(emitted.kernel.getSymName()),
+                                   llvm::xxh3_64bits(emitted.code.bytes), target.extension);
+      return success();
+    });
+  }
+
+  const Emitted &operator[](KernelOp kernel) const { return distinct[positions.at(kernel)]; }
+  ArrayRef<Emitted> all() const { return distinct; }
+
+private:
+  std::vector<Emitted> distinct;
+  DenseMap<Operation *, size_t> positions;
+};
+
+json::Value text(StringRef string) {
+  return json::isUTF8(string) ? string.str() : json::fixUTF8(string);
+}
+
+std::string nameOf(Type element) {
+  if (bytesOf(element) == 1)
+    return "u8";
+  std::string name;
+  llvm::raw_string_ostream(name) << element;
+  return name;
+}
+
+/// Describes one variant, in which symbols become positions in lists.
+class VariantWriter {
+public:
+  VariantWriter(const Program &program, const Kernels &kernels)
+      : program(program), module(program.module), symbols(module), kernels(kernels) {}
+
+  json::Object describe() {
+    json::Array buffers = list<thread::BufferOp>(module.getOps<thread::BufferOp>());
+    json::Array tensors = list<nn::GlobalOp>(
+        llvm::make_filter_range(module.getOps<nn::GlobalOp>(),
+                                [](nn::GlobalOp global) { return bool(global.getBufferAttr()); }));
+    json::Array files = list<KernelOp>(module.getOps<KernelOp>());
+    json::Object entries;
+    for (auto entry : module.getOps<thread::ProgramOp>())
+      entries[entry.getLabel().str()] = describe(entry);
+    auto maxBatch = module->getAttrOfType<IntegerAttr>("nnc.max_batch");
+    return json::Object{{"name", program.variant->name},
+                        {"precision", program.precision},
+                        {"max_batch", maxBatch ? maxBatch.getInt() : INT32_MAX},
+                        {"requires", requirements()},
+                        {"buffers", std::move(buffers)},
+                        {"tensors", std::move(tensors)},
+                        {"kernels", std::move(files)},
+                        {"entries", std::move(entries)}};
+  }
+
+private:
+  template <typename Op>
+  json::Array list(auto ops) {
+    json::Array items;
+    for (Op op : ops) {
+      positions[op.getSymNameAttr()] = int64_t(items.size());
+      items.push_back(describe(op));
+    }
+    return items;
+  }
+
+  int64_t positionOf(Attribute symbol) const {
+    return positions.at(cast<FlatSymbolRefAttr>(symbol).getAttr());
+  }
+
+  json::Array positionsOf(ArrayAttr references) const {
+    json::Array items;
+    for (Attribute symbol : references)
+      items.push_back(positionOf(symbol));
+    return items;
+  }
+
+  json::Object requirements() {
+    int64_t threads = 1, sharedBytes = 0, bindings = 0;
+    for (KernelOp kernel : module.getOps<KernelOp>()) {
+      threads = std::max<int64_t>(threads, kernel.getThreads());
+      sharedBytes = std::max(sharedBytes, kernels[kernel].code.sharedBytes);
+      bindings = std::max<int64_t>(bindings, kernel.getWritable().size());
+    }
+    json::Object needs = program.variant->requirements;
+    needs["threads"] = threads;
+    needs["shared_bytes"] = sharedBytes;
+    needs["bindings"] = bindings;
+    return needs;
+  }
+
+  json::Object describe(thread::BufferOp buffer) {
+    return json::Object{{"name", text(buffer.getLabel())},
+                        {"bytes", buffer.getBytes()},
+                        {"bytes_per_row", buffer.getBytesPerRow()}};
+  }
+
+  json::Object describe(nn::GlobalOp global) {
+    json::Array shape;
+    for (int64_t size : global.getTensorType().getShape())
+      shape.push_back(size == nn::kBatch ? json::Value("batch") : json::Value(size));
+    return json::Object{{"name", text(global.getLabel())},
+                        {"role", stringifyRole(global.getRole())},
+                        {"type", nameOf(global.getTensorType().getElementType())},
+                        {"shape", std::move(shape)},
+                        {"buffer", positionOf(global.getBufferAttr())},
+                        {"offset", global.getOffset()}};
+  }
+
+  json::Object describe(KernelOp kernel) {
+    const Kernels::Emitted &emitted = kernels[kernel];
+    return json::Object{{"file", emitted.file},
+                        {"symbol", emitted.code.symbol},
+                        {"threads", kernel.getThreads()},
+                        {"shared_bytes", emitted.code.sharedBytes}};
+  }
+
+  json::Object describe(thread::ProgramOp entry) {
+    json::Array dispatches;
+    for (auto launch : entry.getOps<thread::LaunchOp>())
+      dispatches.push_back(describe(launch));
+    return json::Object{{"reads", positionsOf(entry.getReads())},
+                        {"writes", positionsOf(entry.getWrites())},
+                        {"dispatches", std::move(dispatches)}};
+  }
+
+  json::Object describe(thread::LaunchOp launch) {
+    auto kernel = symbols.lookup<KernelOp>(launch.getKernel());
+    json::Array bindings;
+    for (auto [buffer, writable] : llvm::zip_equal(launch.getBuffers(), kernel.getWritable()))
+      bindings.push_back(json::Object{{"buffer", positionOf(buffer)}, {"writable", writable}});
+    thread::GridAttr grid = launch.getGrid();
+    return json::Object{{"kernel", positionOf(launch.getKernelAttr())},
+                        {"bindings", std::move(bindings)},
+                        {"grid", json::Object{{"fixed", grid.getFixed()},
+                                              {"per_block", grid.getPerBlock()},
+                                              {"block_rows", grid.getBlockRows()},
+                                              {"per_unit", grid.getPerUnit()}}}};
+  }
+
+  const Program &program;
+  ModuleOp module;
+  SymbolTable symbols;
+  const Kernels &kernels;
+  DenseMap<StringAttr, int64_t> positions;
+};
+
+} // namespace
+
+FailureOr<Bundle> makeBundle(const Model &model, const Target &target, ArrayRef<Program> programs) {
+  Kernels kernels(programs);
+  if (failed(kernels.emit(ModuleOp(programs.front().module).getContext(), target)))
+    return failure();
+
+  json::Array variants;
+  for (const Program &program : programs)
+    variants.push_back(VariantWriter(program, kernels).describe());
+  Bundle bundle{.manifest = json::Object{{"format", kFormat},
+                                         {"name", text(model.name)},
+                                         {"target", target.name},
+                                         {"api", target.api},
+                                         {"variants", std::move(variants)}}};
+  if (!model.train.empty())
+    bundle.manifest["train"] = json::Object(model.train);
+  if (!model.data.empty())
+    bundle.manifest["data"] = json::Object(model.data);
+  for (const Kernels::Emitted &emitted : kernels.all())
+    bundle.files[emitted.file] = emitted.code.bytes;
+  return bundle;
+}
+
+} // namespace nnc

@@ -1,0 +1,37 @@
+// Bundles, as docs/bundle.md describes them.
+#pragma once
+
+#include "compiler/frontend/Frontend.h"
+#include "targets/Target.h"
+
+#include <filesystem>
+#include <map>
+
+namespace nnc {
+
+constexpr StringLiteral kManifestFile = "manifest.json";
+
+/// A model as thread code for one variant.
+struct Program {
+  const Variant *variant;
+  /// What its products use.
+  std::string precision;
+  ModuleOp module;
+};
+
+struct Bundle {
+  llvm::json::Object manifest;
+  /// Kernels by file name. A name ends in a hash of the contents.
+  std::map<std::string, std::string> files;
+};
+
+/// Emits the kernels of `programs`, which are best first, and describes them.
+FailureOr<Bundle> makeBundle(const Model &model, const Target &target, ArrayRef<Program> programs);
+
+/// Fails unless `folder` is absent, empty or a bundle.
+llvm::Error checkBundleFolder(const std::filesystem::path &folder);
+/// Makes `folder`, or replaces the bundle in it and leaves its other files alone. Whenever this is
+/// stopped, the folder holds the old bundle or the new one.
+llvm::Error writeBundle(const Bundle &bundle, const std::filesystem::path &folder);
+
+} // namespace nnc

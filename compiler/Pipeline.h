@@ -1,0 +1,29 @@
+// From a model to a bundle.
+#pragma once
+
+#include "compiler/Bundle.h"
+
+namespace nnc {
+
+/// The forms that a model takes, in order.
+enum class Stage { Nn, Graph, Tile, Layout, Thread, Code };
+
+/// Registers every dialect that a pass or a target uses.
+void registerAllDialects(DialectRegistry &registry);
+
+/// The precision of a device's products in a model that asks for `precision`.
+StringRef precisionOn(const Device &device, StringRef precision);
+/// The variants that a model of this precision is compiled for, best first.
+SmallVector<const Variant *> variantsFor(const Target &target, StringRef precision);
+
+/// Takes the model from Stage::Nn to Stage::Graph, the last that all devices share. Unless
+/// `entries` is empty, it keeps only those.
+LogicalResult lowerToGraph(Model &model, ArrayRef<std::string> entries);
+/// Takes a model at Stage::Graph the rest of the way.
+FailureOr<Bundle> compile(const Model &model, const Target &target);
+/// Prints a later stage of a model that is at Stage::Graph.
+LogicalResult printStage(const Model &model, const Target &target, const Variant &variant,
+                         Stage stage, raw_ostream &out);
+LogicalResult printCode(const Target &target, Program program, raw_ostream &out);
+
+} // namespace nnc
