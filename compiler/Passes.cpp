@@ -1,6 +1,6 @@
 #include "compiler/Passes.h"
 
-#include "compiler/Pipeline.h"
+#include "compiler/Bundle.h"
 #include "passes/thread/Passes.h"
 
 namespace nnc {
@@ -49,7 +49,7 @@ struct PrintCodePass : VariantPass<PrintCodePass, impl::PrintCodePassBase> {
   using VariantPass::VariantPass;
   LogicalResult run(const Target &target, Program program) {
     expandMathFor(program);
-    LogicalResult printed = printCode(target, program, llvm::outs());
+    LogicalResult printed = target.printCode(program.module, *program.variant, llvm::outs());
     llvm::outs().flush();
     program.module.getBody()->clear();
     return printed;

@@ -2,7 +2,6 @@
 
 #include "compiler/Pipeline.h"
 
-#include "dialects/Dialects.h"
 #include "passes/fusion/Passes.h"
 #include "passes/graph/Passes.h"
 #include "passes/loops/Passes.h"
@@ -57,13 +56,6 @@ FailureOr<Lowered> lower(const Model &model, const Variant &variant, Stage last)
 
 } // namespace
 
-void registerAllDialects(DialectRegistry &registry) {
-  registerDialects(registry);
-  for (const Target &target : allTargets())
-    if (target.registerDialects)
-      target.registerDialects(registry);
-}
-
 StringRef precisionOn(const Device &device, StringRef precision) {
   bool isNative = device.fragments || (device.cooperativeSize && precision == "f16");
   return isNative ? precision : "f32";
@@ -102,18 +94,8 @@ LogicalResult printStage(const Model &model, const Target &target, const Variant
   if (failed(lowered))
     return failure();
   if (stage == Stage::Code)
-    return printCode(target, lowered->program, out);
+    return target.printCode(*lowered->module, variant, out);
   lowered->module->print(out);
-  return success();
-}
-
-LogicalResult printCode(const Target &target, Program program, raw_ostream &out) {
-  for (auto kernel : program.module.getOps<thread::KernelOp>()) {
-    FailureOr<KernelCode> code = target.emit(kernel, *program.variant, CodeForm::Assembly);
-    if (failed(code))
-      return failure();
-    out << code->bytes << "\n";
-  }
   return success();
 }
 

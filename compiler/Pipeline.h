@@ -8,9 +8,6 @@ namespace nnc {
 /// The forms that a model takes, in order.
 enum class Stage { Nn, Graph, Tile, Layout, Thread, Code };
 
-/// Registers every dialect that a pass or a target uses.
-void registerAllDialects(DialectRegistry &registry);
-
 /// The precision of a device's products in a model that asks for `precision`.
 StringRef precisionOn(const Device &device, StringRef precision);
 /// The variants that a model of this precision is compiled for, best first.
@@ -24,6 +21,5 @@ FailureOr<Bundle> compile(const Model &model, const Target &target);
 /// Prints a later stage of a model that is at Stage::Graph.
 LogicalResult printStage(const Model &model, const Target &target, const Variant &variant,
                          Stage stage, raw_ostream &out);
-LogicalResult printCode(const Target &target, Program program, raw_ostream &out);
 
 } // namespace nnc

@@ -1,5 +1,9 @@
 #include "targets/Target.h"
 
+#include "dialects/Dialects.h"
+#include "targets/cuda/Cuda.h"
+#include "targets/vulkan/Vulkan.h"
+
 #include "llvm/ADT/StringExtras.h"
 
 namespace nnc {
@@ -9,14 +13,32 @@ const Variant *Target::findVariant(StringRef variantName) const {
   return found == variants.end() ? nullptr : &*found;
 }
 
+LogicalResult Target::printCode(ModuleOp module, const Variant &variant, raw_ostream &out) const {
+  for (auto kernel : module.getOps<thread::KernelOp>()) {
+    FailureOr<KernelCode> code = emit(kernel, variant, CodeForm::Assembly);
+    if (failed(code))
+      return failure();
+    out << code->bytes << "\n";
+  }
+  return success();
+}
+
 ArrayRef<Target> allTargets() {
-  static const std::vector<Target> targets{};
+  static const std::vector<Target> targets{vulkanTarget(), cudaTarget()};
   return targets;
 }
 
 const Target *findTarget(StringRef name) {
-  const auto *found = std::ranges::find(allTargets(), name, &Target::name);
+  const auto *found =
+      llvm::find_if(allTargets(), [&](const Target &target) { return target.name == name; });
   return found == allTargets().end() ? nullptr : found;
+}
+
+void registerAllDialects(DialectRegistry &registry) {
+  nnc::registerDialects(registry);
+  for (const Target &target : allTargets())
+    if (target.registerDialects)
+      target.registerDialects(registry);
 }
 
 std::string plainName(StringRef text) {

@@ -52,11 +52,15 @@ struct Target {
 
   /// Null if there is no such variant.
   const Variant *findVariant(StringRef variantName) const;
+  /// Prints the assembly of each kernel.
+  LogicalResult printCode(ModuleOp module, const Variant &variant, raw_ostream &out) const;
 };
 
 ArrayRef<Target> allTargets();
 /// Null if there is no such target.
 const Target *findTarget(StringRef name);
+/// Registers every dialect that a pass or a target uses.
+void registerAllDialects(DialectRegistry &registry);
 
 /// A short form of any text that is safe as a file name and, after a prefix, as a symbol.
 std::string plainName(StringRef text);

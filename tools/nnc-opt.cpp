@@ -1,12 +1,12 @@
 // Runs any of the compiler's passes by name, for lit and FileCheck.
 
 #include "compiler/Passes.h"
-#include "compiler/Pipeline.h"
 #include "passes/fusion/Passes.h"
 #include "passes/graph/Passes.h"
 #include "passes/loops/Passes.h"
 #include "passes/schedule/Passes.h"
 #include "passes/thread/Passes.h"
+#include "targets/Target.h"
 
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"

@@ -39,6 +39,15 @@ std::string targetNames() {
   return llvm::join(names, ", ");
 }
 
+/// A name that stays in the current folder, and that no shell or option parser misreads.
+std::string folderFor(StringRef modelName) {
+  std::string folder = plainName(modelName);
+  for (size_t i = 1; i < folder.size(); ++i)
+    if (modelName[i] == '-' || modelName[i] == '.')
+      folder[i] = modelName[i];
+  return folder;
+}
+
 /// A model, with the context that it lives in and whose diagnostics go to standard error.
 struct Compilation {
   Compilation() {
@@ -111,7 +120,7 @@ Status build(const Options &options) {
   Compilation compilation;
   if (failed(compilation.load(options)))
     return BadInput;
-  fs::path folder = options.folder.empty() ? plainName(compilation.model.name) : options.folder;
+  fs::path folder = options.folder.empty() ? folderFor(compilation.model.name) : options.folder;
   for (const std::string &name : options.targets) {
     Status status =
         compilation.write(*findTarget(name), options.targets.size() == 1 ? folder : folder / name);

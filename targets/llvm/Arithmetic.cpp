@@ -91,23 +91,6 @@ std::optional<Intrinsic::ID> intrinsicOf(Operation *op) {
       .find();
 }
 
-CmpInst::Predicate predicateOf(arith::CmpFPredicate predicate) {
-  constexpr std::array kInMlirOrder{
-      CmpInst::FCMP_FALSE, CmpInst::FCMP_OEQ, CmpInst::FCMP_OGT, CmpInst::FCMP_OGE,
-      CmpInst::FCMP_OLT,   CmpInst::FCMP_OLE, CmpInst::FCMP_ONE, CmpInst::FCMP_ORD,
-      CmpInst::FCMP_UEQ,   CmpInst::FCMP_UGT, CmpInst::FCMP_UGE, CmpInst::FCMP_ULT,
-      CmpInst::FCMP_ULE,   CmpInst::FCMP_UNE, CmpInst::FCMP_UNO, CmpInst::FCMP_TRUE};
-  return kInMlirOrder[unsigned(predicate)];
-}
-
-CmpInst::Predicate predicateOf(arith::CmpIPredicate predicate) {
-  constexpr std::array kInMlirOrder{CmpInst::ICMP_EQ,  CmpInst::ICMP_NE,  CmpInst::ICMP_SLT,
-                                    CmpInst::ICMP_SLE, CmpInst::ICMP_SGT, CmpInst::ICMP_SGE,
-                                    CmpInst::ICMP_ULT, CmpInst::ICMP_ULE, CmpInst::ICMP_UGT,
-                                    CmpInst::ICMP_UGE};
-  return kInMlirOrder[unsigned(predicate)];
-}
-
 llvm::Value *reduceLanes(llvm::IRBuilder<> &builder, vector::CombiningKind kind,
                          llvm::Value *lanes) {
   llvm::Type *element = lanes->getType()->getScalarType();
@@ -137,6 +120,23 @@ llvm::Value *reduceLanes(llvm::IRBuilder<> &builder, vector::CombiningKind kind,
 }
 
 } // namespace
+
+CmpInst::Predicate Translator::predicateOf(arith::CmpFOp op) {
+  constexpr std::array kInMlirOrder{
+      CmpInst::FCMP_FALSE, CmpInst::FCMP_OEQ, CmpInst::FCMP_OGT, CmpInst::FCMP_OGE,
+      CmpInst::FCMP_OLT,   CmpInst::FCMP_OLE, CmpInst::FCMP_ONE, CmpInst::FCMP_ORD,
+      CmpInst::FCMP_UEQ,   CmpInst::FCMP_UGT, CmpInst::FCMP_UGE, CmpInst::FCMP_ULT,
+      CmpInst::FCMP_ULE,   CmpInst::FCMP_UNE, CmpInst::FCMP_UNO, CmpInst::FCMP_TRUE};
+  return kInMlirOrder[unsigned(op.getPredicate())];
+}
+
+CmpInst::Predicate Translator::predicateOf(arith::CmpIOp op) {
+  constexpr std::array kInMlirOrder{CmpInst::ICMP_EQ,  CmpInst::ICMP_NE,  CmpInst::ICMP_SLT,
+                                    CmpInst::ICMP_SLE, CmpInst::ICMP_SGT, CmpInst::ICMP_SGE,
+                                    CmpInst::ICMP_ULT, CmpInst::ICMP_ULE, CmpInst::ICMP_UGT,
+                                    CmpInst::ICMP_UGE};
+  return kInMlirOrder[unsigned(op.getPredicate())];
+}
 
 llvm::Constant *Translator::translateConstant(Attribute value, Type type) {
   if (auto integer = dyn_cast<IntegerAttr>(value))
@@ -172,7 +172,7 @@ llvm::Value *Translator::translateArith(Operation *op) {
       })
       .Case([&](arith::NegFOp) { return builder.CreateFNeg(operands[0]); })
       .Case<arith::CmpFOp, arith::CmpIOp>([&](auto compare) {
-        return builder.CreateCmp(predicateOf(compare.getPredicate()), operands[0], operands[1]);
+        return builder.CreateCmp(predicateOf(compare), operands[0], operands[1]);
       })
       .Case([&](arith::SelectOp) {
         return builder.CreateSelect(operands[0], operands[1], operands[2]);

@@ -4,6 +4,7 @@
 
 #include "dialects/thread/Ops.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 
@@ -31,11 +32,13 @@ protected:
   virtual void store(thread::StoreOp op, llvm::Value *address, llvm::Value *condition);
 
   /// The address of element `index + offset` of `memory`, which is bound to a pointer.
-  llvm::Value *addressOf(Value memory, Value index, int64_t offset, Type element);
+  virtual llvm::Value *addressOf(Value memory, Value index, int64_t offset, Type element);
   /// Runs `access` only where `condition`, if there is one, holds. Gives its result, which may be
   /// null, or zero where it did not run.
   llvm::Value *guard(llvm::Value *condition, function_ref<llvm::Value *()> access);
 
+  static llvm::CmpInst::Predicate predicateOf(arith::CmpFOp op);
+  static llvm::CmpInst::Predicate predicateOf(arith::CmpIOp op);
   llvm::Type *convert(Type type);
   llvm::Value *lookup(Value value) const { return values.at(value); }
   SmallVector<llvm::Value *> lookup(ValueRange range) const;

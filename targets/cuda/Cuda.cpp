@@ -1,0 +1,64 @@
+#include "targets/cuda/Cuda.h"
+
+#include "targets/cuda/Ptx.h"
+
+namespace nnc {
+namespace {
+
+constexpr int64_t KiB = 1024;
+
+/// What every NVIDIA GPU since Maxwell has, and the size of a small one.
+constexpr Device kMaxwell{.threads = 1024,
+                          .sharedBytes = 48 * KiB,
+                          .bufferBytes = int64_t{2} << 30,
+                          .subgroupSize = 32,
+                          .units = 32,
+                          .sharedBytesPerUnit = 64 * KiB,
+                          .registers = 255};
+
+/// The limits of compute capability 8.6, the least of its generation, and the size of an RTX 3090
+/// Ti.
+constexpr Device kAmpere = [] {
+  Device device = kMaxwell;
+  device.sharedBytes = 99 * KiB;
+  device.sharedBytesPerUnit = 100 * KiB;
+  device.units = 84;
+  device.fragments = device.prefetch = true;
+  return device;
+}();
+
+/// An H100 SXM.
+constexpr Device kHopper = [] {
+  Device device = kAmpere;
+  device.sharedBytes = 227 * KiB;
+  device.sharedBytesPerUnit = 228 * KiB;
+  device.units = 132;
+  device.fragmentStores = true;
+  return device;
+}();
+
+constexpr StringLiteral kCapability = "compute_capability";
+
+Variant variantFor(std::string name, const Device &device, int capability,
+                   std::vector<std::string> precisions) {
+  return {std::move(name), device, llvm::json::Object{{StringRef(kCapability), capability}},
+          std::move(precisions)};
+}
+
+FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, CodeForm) {
+  return cuda::emitPtx(kernel, int(*variant.requirements.getInteger(kCapability)));
+}
+
+} // namespace
+
+Target cudaTarget() {
+  return {.name = "cuda",
+          .api = "cuda",
+          .extension = "ptx",
+          .variants = {variantFor("sm_90", kHopper, 90, {}),
+                       variantFor("sm_80", kAmpere, 80, {"f16", "bf16", "tf32"}),
+                       variantFor("baseline", kMaxwell, 50, {})},
+          .emit = emit};
+}
+
+} // namespace nnc

@@ -1,0 +1,386 @@
+// The driver's ptxas schedules, allocates registers and optimizes. So LLVM only selects
+// instructions here, and this file chooses those that matter for speed itself.
+
+#include "targets/cuda/Ptx.h"
+
+#include "targets/cuda/Words.h"
+#include "targets/llvm/CodeGen.h"
+#include "targets/llvm/Translator.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Transforms/Utils/Local.h"
+
+namespace nnc::cuda {
+namespace {
+
+namespace Intrinsic = llvm::Intrinsic;
+
+constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
+constexpr int64_t kSharedAlignment = 16;
+constexpr unsigned kWarpBits = 5;
+
+class PtxTranslator : public Translator {
+public:
+  PtxTranslator(llvm::Module &module, int capability)
+      : Translator(module), words(builder, capability) {}
+
+  /// Gives the bytes of shared memory that the kernel takes.
+  FailureOr<int64_t> translateKernel(thread::KernelOp op, StringRef symbol) {
+    kernel = op;
+    Block &body = *kernel.getBody();
+    SmallVector<llvm::Type *> parameters(body.getNumArguments(), builder.getPtrTy(kGlobalSpace));
+    auto *function =
+        llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), parameters, false),
+                               llvm::Function::ExternalLinkage, symbol, module);
+    function->setCallingConv(llvm::CallingConv::PTX_Kernel);
+    function->addFnAttr("nvvm.maxntid", std::to_string(kernel.getThreads()));
+    for (auto [argument, parameter] : llvm::zip_equal(body.getArguments(), function->args()))
+      bind(argument, &parameter);
+    builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "entry", function));
+    if (failed(translateBlock(body)))
+      return failure();
+    builder.CreateRetVoid();
+
+    // Words looks through vectors and conversions, which leaves many of them unused.
+    for (llvm::BasicBlock &block : llvm::reverse(*function))
+      for (llvm::Instruction &instruction : llvm::make_early_inc_range(llvm::reverse(block)))
+        if (llvm::isInstructionTriviallyDead(&instruction))
+          instruction.eraseFromParent();
+    return sharedBytes;
+  }
+
+private:
+  LogicalResult translate(Operation *op) override {
+    if (translateWarpOp(op))
+      return success();
+    llvm::Value *result = translateIndex(op);
+    if (!result)
+      result = translateLanes(op);
+    if (!result)
+      return Translator::translate(op);
+    bind(op->getResult(0), result);
+    return success();
+  }
+
+  /// Gives null for any other op, as does `translateLanes`.
+  llvm::Value *translateIndex(Operation *op) {
+    auto read = [&](Intrinsic::ID id) { return builder.CreateIntrinsic(id, {}); };
+    return llvm::TypeSwitch<Operation *, llvm::Value *>(op)
+        .Case([&](thread::IdOp) { return read(Intrinsic::nvvm_read_ptx_sreg_tid_x); })
+        .Case([&](thread::SubgroupOp) {
+          return builder.CreateLShr(read(Intrinsic::nvvm_read_ptx_sreg_tid_x), kWarpBits);
+        })
+        .Case([&](thread::WorkgroupOp) { return read(Intrinsic::nvvm_read_ptx_sreg_ctaid_x); })
+        .Case([&](thread::WorkgroupsOp) { return read(Intrinsic::nvvm_read_ptx_sreg_nctaid_x); })
+        .Case([&](thread::SharedOp shared) { return allocate(shared); })
+        .Default([](Operation *) { return nullptr; });
+  }
+
+  llvm::Value *translateLanes(Operation *op) {
+    using Lanes = ArrayRef<llvm::Value *>;
+    auto unary = [&](Intrinsic::ID id) {
+      return mapLanes(
+          op, [&](Lanes x) { return builder.CreateIntrinsic(builder.getFloatTy(), id, x); });
+    };
+    return llvm::TypeSwitch<Operation *, llvm::Value *>(op)
+        .Case([&](math::Exp2Op) { return unary(Intrinsic::nvvm_ex2_approx_ftz); })
+        .Case([&](math::Log2Op) { return unary(Intrinsic::nvvm_lg2_approx_f); })
+        .Case([&](math::SqrtOp) { return unary(Intrinsic::nvvm_sqrt_approx_f); })
+        .Case([&](math::RsqrtOp) { return unary(Intrinsic::nvvm_rsqrt_approx_f); })
+        .Case([&](arith::DivFOp divide) {
+          bool coarse = bitEnumContainsAll(divide.getFastmath(), arith::FastMathFlags::afn);
+          Intrinsic::ID id = coarse ? Intrinsic::nvvm_div_approx_ftz_f : Intrinsic::nvvm_div_full;
+          return mapLanes(op, [&](Lanes x) { return builder.CreateIntrinsic(id, x); });
+        })
+        .Case<arith::ExtFOp, arith::TruncFOp>([&](auto conversion) {
+          llvm::Type *element = convert(conversion.getType())->getScalarType();
+          return mapLanes(op, [&](Lanes x) { return builder.CreateFPCast(x[0], element); });
+        })
+        .Case([&](arith::CmpFOp compare) {
+          return mapLanes(op,
+                          [&](Lanes x) { return words.compare(predicateOf(compare), x[0], x[1]); });
+        })
+        .Case([&](vector::FromElementsOp join) {
+          return words.fromLanes(convert(join.getType()), lookup(join.getElements()));
+        })
+        .Case([&](vector::ExtractOp extract) -> llvm::Value * {
+          if (extract.hasDynamicPosition())
+            return nullptr;
+          return words.lanesOf(lookup(extract.getSource()))[extract.getStaticPosition().front()];
+        })
+        .Default([](Operation *) { return nullptr; });
+  }
+
+  /// The result of `op`, where `scalar` computes a lane from that lane of each operand.
+  llvm::Value *mapLanes(Operation *op,
+                        function_ref<llvm::Value *(ArrayRef<llvm::Value *>)> scalar) {
+    SmallVector<Values, 2> operands;
+    for (Value operand : op->getOperands())
+      operands.push_back(words.lanesOf(lookup(operand)));
+    Values results;
+    for (size_t lane : llvm::seq(operands.front().size()))
+      results.push_back(
+          scalar(llvm::map_to_vector(operands, [&](const Values &lanes) { return lanes[lane]; })));
+    return words.fromLanes(convert(op->getResultTypes().front()), results);
+  }
+
+  /// False for any other op.
+  bool translateWarpOp(Operation *op) {
+    bool known = true;
+    llvm::TypeSwitch<Operation *>(op)
+        .Case([&](thread::BarrierOp) {
+          builder.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all,
+                                  {builder.getInt32(0)});
+        })
+        .Case<thread::ShuffleOp, thread::MmaOp, thread::LoadFragmentsOp, thread::StoreFragmentsOp,
+              thread::PrefetchOp, vector::ToElementsOp>([&](auto typed) { emit(typed); })
+        .Default([&](Operation *) { known = false; });
+    return known;
+  }
+
+  void emit(vector::ToElementsOp op) {
+    for (auto [element, lane] :
+         llvm::zip_equal(op.getElements(), words.lanesOf(lookup(op.getSource()))))
+      bind(element, lane);
+  }
+
+  void emit(thread::ShuffleOp op) {
+    llvm::Value *allLanes = builder.getInt32(~0U),
+                *lastLane = builder.getInt32((1 << kWarpBits) - 1);
+    Intrinsic::ID id = op.getType().isF32() ? Intrinsic::nvvm_shfl_sync_bfly_f32
+                                            : Intrinsic::nvvm_shfl_sync_bfly_i32;
+    bind(op, builder.CreateIntrinsic(
+                 id, {allLanes, lookup(op.getValue()), builder.getInt32(op.getMask()), lastLane}));
+  }
+
+  void emit(thread::MmaOp op) {
+    Type element = getElementTypeOrSelf(op.getA().front());
+    Intrinsic::ID id = element.isF16()    ? Intrinsic::nvvm_mma_m16n8k16_row_col_f32_f32
+                       : element.isBF16() ? Intrinsic::nvvm_mma_m16n8k16_row_col_bf16
+                                          : Intrinsic::nvvm_mma_m16n8k8_row_col_tf32;
+    llvm::Function *mma = Intrinsic::getOrInsertDeclaration(&module, id);
+    Values operands;
+    for (auto [operand, parameter] : llvm::zip_equal(op->getOperands(), mma->args()))
+      operands.push_back(builder.CreateBitCast(lookup(operand), parameter.getType()));
+    bindFields(op.getD(), builder.CreateCall(mma, operands));
+  }
+
+  llvm::Value *addressOfFragments(auto op) {
+    return addressOf(op.getMemory(), op.getIndex(), op.getOffset(),
+                     getElementTypeOrSelf(op.getFragments().front()));
+  }
+
+  void emit(thread::LoadFragmentsOp op) {
+    llvm::Value *address = addressOfFragments(op);
+    Intrinsic::ID id = op.getTransposed() ? Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_trans_b16
+                                          : Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_b16;
+    bindFields(op.getFragments(), builder.CreateIntrinsic(id, {address->getType()}, {address}));
+  }
+
+  void emit(thread::StoreFragmentsOp op) {
+    Values operands{addressOfFragments(op)};
+    for (Value fragment : op.getFragments())
+      operands.append(words.wordsOf(lookup(fragment)));
+    builder.CreateIntrinsic(Intrinsic::nvvm_stmatrix_sync_aligned_m8n8_x4_b16,
+                            {operands[0]->getType()}, operands);
+  }
+
+  void emit(thread::PrefetchOp op) {
+    builder.CreateIntrinsic(
+        Intrinsic::nvvm_prefetch_global_L2,
+        {addressOf(op.getMemory(), op.getIndex(), op.getOffset(), op.getElement())});
+  }
+
+  void bindFields(ValueRange results, llvm::Value *fields) {
+    for (auto [field, result] : llvm::enumerate(results))
+      bind(result, builder.CreateBitCast(builder.CreateExtractValue(fields, field),
+                                         convert(result.getType())));
+  }
+
+  /// All shared arrays are parts of the one whose size the launch gives.
+  llvm::Value *allocate(thread::SharedOp op) {
+    if (!sharedMemory) {
+      sharedMemory =
+          new llvm::GlobalVariable(module, llvm::ArrayType::get(builder.getInt8Ty(), 0), false,
+                                   llvm::GlobalValue::ExternalLinkage, nullptr, "shared_memory",
+                                   nullptr, llvm::GlobalValue::NotThreadLocal, kSharedSpace);
+      sharedMemory->setAlignment(llvm::Align(kSharedAlignment));
+    }
+    sharedOffsets[op] = sharedBytes;
+    sharedBytes += roundUp(int64_t(op.getCount()) * bytesOf(op.getElement()), kSharedAlignment);
+    return sharedMemory;
+  }
+
+  llvm::Value *addressOf(Value memory, Value index, int64_t offset, Type element) override {
+    return Translator::addressOf(memory, index,
+                                 offset + sharedOffsets.lookup(memory) / bytesOf(element), element);
+  }
+
+  /// An access as a number of registers.
+  struct Shape {
+    unsigned count, bits;
+
+    explicit Shape(llvm::Type *moved) {
+      unsigned total = moved->getPrimitiveSizeInBits();
+      bits = std::min(total, 32U);
+      count = total / bits;
+    }
+    llvm::Align alignment() const { return llvm::Align(count * bits / 8); }
+    /// PTX has no registers of 8 bits.
+    unsigned registerBits() const { return std::max(bits, 16U); }
+    const char *constraint() const { return bits == 32 ? "r" : "h"; }
+    std::string suffix() const {
+      return llvm::formatv(count > 1 ? "v{1}.b{0}" : "b{0}", bits, count);
+    }
+    /// The first operands of inline assembly.
+    std::string operands() const {
+      auto names =
+          llvm::map_range(llvm::seq(count), [](unsigned i) { return "$" + std::to_string(i); });
+      return count > 1 ? "{" + llvm::join(llvm::to_vector(names), ", ") + "}" : "$0";
+    }
+  };
+
+  llvm::Type *typeOf(Shape shape) {
+    llvm::Type *word = builder.getIntNTy(shape.bits);
+    return shape.count > 1 ? llvm::FixedVectorType::get(word, shape.count) : word;
+  }
+
+  bool isReadOnly(Value memory) {
+    auto binding = dyn_cast<BlockArgument>(memory);
+    return binding && !kernel.getWritable()[binding.getArgNumber()];
+  }
+
+  llvm::Value *load(thread::LoadOp op, llvm::Value *address, llvm::Value *condition) override {
+    llvm::Type *type = convert(op.getType());
+    Shape shape(type);
+    bool readOnly = isReadOnly(op.getMemory());
+    if (condition)
+      return words.fromWords(type, loadIf(condition, address, shape, readOnly));
+    llvm::LoadInst *loaded = builder.CreateAlignedLoad(typeOf(shape), address, shape.alignment());
+    if (readOnly) // This makes it ld.global.nc.
+      loaded->setMetadata(llvm::LLVMContext::MD_invariant_load,
+                          llvm::MDNode::get(module.getContext(), {}));
+    return words.fromWords(type, words.lanesOf(loaded));
+  }
+
+  void store(thread::StoreOp op, llvm::Value *address, llvm::Value *condition) override {
+    llvm::Value *value = lookup(op.getValue());
+    Shape shape(value->getType());
+    Values stored = words.wordsOf(value);
+    if (condition)
+      storeIf(condition, address, shape, stored);
+    else
+      builder.CreateAlignedStore(words.fromLanes(typeOf(shape), stored), address,
+                                 shape.alignment());
+  }
+
+  // LLVM has no predicated access, and a branch around each would keep ptxas from issuing several
+  // loads before it waits for the first.
+
+  static bool isShared(llvm::Value *address) {
+    return address->getType()->getPointerAddressSpace() == kSharedSpace;
+  }
+
+  llvm::CallInst *callAssembly(llvm::Type *result, StringRef text,
+                               ArrayRef<std::string> constraints,
+                               ArrayRef<llvm::Value *> operands) {
+    auto types =
+        llvm::map_to_vector(operands, [](llvm::Value *operand) { return operand->getType(); });
+    auto *type = llvm::FunctionType::get(result, types, false);
+    return builder.CreateCall(llvm::InlineAsm::get(type, text, llvm::join(constraints, ","), true),
+                              operands);
+  }
+
+  Values loadIf(llvm::Value *condition, llvm::Value *address, Shape shape, bool readOnly) {
+    llvm::Type *word = builder.getIntNTy(shape.registerBits());
+    SmallVector<std::string> constraints(shape.count, std::string("=") + shape.constraint());
+    constraints.append({"b", isShared(address) ? "r" : "l"});
+    Values operands{condition, address};
+    for (unsigned result : llvm::seq(shape.count)) {
+      constraints.push_back(std::to_string(result));
+      operands.push_back(llvm::Constant::getNullValue(word));
+    }
+    StringRef space = isShared(address) ? "shared" : readOnly ? "global.nc" : "global";
+    std::string text = llvm::formatv("@${0} ld.{1}.{2} {3}, [${4}];", shape.count, space,
+                                     shape.suffix(), shape.operands(), shape.count + 1);
+    if (shape.count == 1)
+      return {builder.CreateTrunc(callAssembly(word, text, constraints, operands), typeOf(shape))};
+    auto *fields =
+        llvm::StructType::get(module.getContext(), SmallVector<llvm::Type *>(shape.count, word));
+    llvm::Value *loaded = callAssembly(fields, text, constraints, operands);
+    return llvm::map_to_vector<8>(llvm::seq(shape.count), [&](unsigned field) {
+      return builder.CreateExtractValue(loaded, field);
+    });
+  }
+
+  void storeIf(llvm::Value *condition, llvm::Value *address, Shape shape, Values operands) {
+    operands[0] = builder.CreateZExt(operands[0], builder.getIntNTy(shape.registerBits()));
+    operands.append({condition, address});
+    SmallVector<std::string> constraints(shape.count, shape.constraint());
+    constraints.append({"b", isShared(address) ? "r" : "l"});
+    std::string text = llvm::formatv("@${0} st.{1}.{2} [${3}], {4};", shape.count,
+                                     isShared(address) ? "shared" : "global", shape.suffix(),
+                                     shape.count + 1, shape.operands());
+    callAssembly(builder.getVoidTy(), text, constraints, operands);
+  }
+
+  Words words;
+  thread::KernelOp kernel;
+  llvm::GlobalVariable *sharedMemory = nullptr;
+  DenseMap<Value, int64_t> sharedOffsets;
+  int64_t sharedBytes = 0;
+};
+
+void initializeBackEnd() {
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+  // The back end offers these settings only as flags: 32-bit shared addresses, and products and
+  // sums that may be fused at any level of optimization.
+  for (auto [name, value] : {std::pair{"nvptx-short-ptr", "true"}, {"nvptx-fma-level", "1"}})
+    llvm::cl::getRegisteredOptions().lookup(name)->addOccurrence(0, name, value);
+}
+
+/// The oldest PTX that has the instructions used, so that old drivers load it.
+StringRef ptxVersionFor(int capability) {
+  return capability >= 90 ? "+ptx78" : capability >= 80 ? "+ptx70" : "+ptx63";
+}
+
+} // namespace
+
+FailureOr<KernelCode> emitPtx(thread::KernelOp kernel, int capability) {
+  static std::once_flag initialized;
+  std::call_once(initialized, initializeBackEnd);
+  std::unique_ptr<llvm::TargetMachine> machine =
+      createMachine(kernel.getLoc(), "nvptx64-nvidia-cuda", "sm_" + std::to_string(capability),
+                    ptxVersionFor(capability),
+                    getenv("O1") ? llvm::CodeGenOptLevel::Less : llvm::CodeGenOptLevel::None);
+  if (!machine)
+    return failure();
+
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  std::unique_ptr<llvm::Module> module = createModule(context, *machine);
+  std::string symbol = "nnc_" + plainName(kernel.getSymName());
+  FailureOr<int64_t> sharedBytes =
+      PtxTranslator(*module, capability).translateKernel(kernel, symbol);
+  if (failed(sharedBytes))
+    return failure();
+  FailureOr<std::string> text =
+      generateCode(kernel.getLoc(), *module, *machine, llvm::CodeGenFileType::AssemblyFile);
+  if (failed(text))
+    return failure();
+  return KernelCode{std::move(*text), symbol, *sharedBytes};
+}
+
+} // namespace nnc::cuda

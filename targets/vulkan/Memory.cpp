@@ -1,0 +1,266 @@
+#include "targets/vulkan/Memory.h"
+
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/MapVector.h"
+
+namespace nnc::vulkan {
+namespace {
+
+constexpr int64_t kWordBytes = 4, kMostWords = 4, kSharedAlignment = 16;
+
+/// The scalar, vector or matrix that a load or a store moves; null for any other op.
+Type movedBy(Operation *op) {
+  if (isa<thread::LoadOp, thread::LoadMatrixOp>(op))
+    return op->getResultTypes().front();
+  return isa<thread::StoreOp, thread::StoreMatrixOp>(op) ? op->getOperandTypes().front() : nullptr;
+}
+
+int64_t laneCount(Type type) {
+  auto vector = dyn_cast<VectorType>(type);
+  return vector ? vector.getNumElements() : 1;
+}
+
+int64_t totalBytes(Type type) { return laneCount(type) * bytesOf(getElementTypeOrSelf(type)); }
+
+unsigned log2(int64_t powerOfTwo) { return llvm::Log2_64(powerOfTwo); }
+
+} // namespace
+
+Memory::Memory(ShaderBuilder &builder, thread::KernelOp kernel) : builder(builder) {
+  for (BlockArgument binding : kernel.getBody()->getArguments())
+    declareBinding(binding, kernel.getWritable()[binding.getArgNumber()]);
+  for (auto shared : kernel.getOps<thread::SharedOp>())
+    declareShared(shared);
+}
+
+/// The unit for accesses of these sizes.
+Memory::Unit Memory::unitFor(Type element, int64_t leastBytes, int64_t mostBytes) {
+  Type word = builder.laneType(element);
+  // Four f16 are only 8 bytes.
+  if (word.isF16() && leastBytes >= kWordBytes && mostBytes > kMostWords * bytesOf(word))
+    word = builder.getI32Type();
+  return {word, std::clamp<int64_t>(mostBytes / bytesOf(word), 1, kMostWords)};
+}
+
+Memory::Unit Memory::unitOf(Type moved) {
+  if (auto matrix = dyn_cast<thread::CooperativeType>(moved))
+    return {builder.laneType(matrix.getElement()), 1};
+  return unitFor(getElementTypeOrSelf(moved), totalBytes(moved), totalBytes(moved));
+}
+
+void Memory::declareShared(thread::SharedOp op) {
+  int64_t leastBytes = kSharedAlignment, mostBytes = 1;
+  for (Operation *user : op->getUsers())
+    if (isa<thread::LoadOp, thread::StoreOp>(user)) {
+      leastBytes = std::min(leastBytes, totalBytes(movedBy(user)));
+      mostBytes = std::max(mostBytes, totalBytes(movedBy(user)));
+    }
+  // Vulkan wants the rows of a matrix aligned to 16 bytes, so they start at a unit of any size.
+  Unit unit = unitFor(op.getElement(), leastBytes, mostBytes);
+  int64_t bytes =
+      roundUp(std::max<int64_t>(op.getCount(), 1) * bytesOf(op.getElement()), kSharedAlignment);
+  Value variable = builder.addGlobal(spirv::ArrayType::get(unit.type(), bytes / unit.bytes()),
+                                     spirv::StorageClass::Workgroup);
+  arrays[{op, nullptr}] = {variable, unit, true};
+  bytesShared += bytes;
+}
+
+void Memory::declareBinding(BlockArgument binding, bool writable) {
+  llvm::MapVector<Type, Unit> units;
+  for (Operation *user : binding.getUsers())
+    if (Type moved = movedBy(user))
+      units.try_emplace(unitOf(moved).type(), unitOf(moved));
+
+  NamedAttrList decorations;
+  decorations.set("descriptor_set", builder.getI32IntegerAttr(0));
+  decorations.set("binding", builder.getI32IntegerAttr(int32_t(binding.getArgNumber())));
+  if (!writable)
+    decorations.set("non_writable", builder.getUnitAttr());
+  else if (units.size() > 1)
+    decorations.set("aliased", builder.getUnitAttr());
+  for (auto [type, unit] : units) {
+    if (unit.word.isF16())
+      builder.require(spirv::Capability::StorageBuffer16BitAccess);
+    auto block =
+        spirv::StructType::get(Type(spirv::RuntimeArrayType::get(type, unit.bytes())), {0});
+    arrays[{binding, type}] = {
+        builder.addGlobal(block, spirv::StorageClass::StorageBuffer, decorations), unit, false};
+  }
+}
+
+Memory::Array Memory::arrayFor(Value memory, Type moved) {
+  return arrays.at({memory, isa<BlockArgument>(memory) ? unitOf(moved).type() : nullptr});
+}
+
+/// Points to the unit that holds an element, or to one `word` of it.
+Value Memory::unitPointer(const Array &array, Place place, Type element, Value word) {
+  // The offset stays a separate term, which drivers make part of the instruction.
+  int64_t perUnit = array.unit.bytes() / bytesOf(element);
+  Value unit = builder.shiftRight(builder.add(place.index, place.offset % perUnit), log2(perUnit));
+  SmallVector<Value, 3> path;
+  if (!array.isShared)
+    path.push_back(builder.integer(0));
+  path.push_back(builder.add(unit, place.offset / perUnit));
+  if (word)
+    path.push_back(word);
+  return builder.make<spirv::AccessChainOp>(array.variable, path);
+}
+
+/// The units that an access covers or, if it is less than one, the words.
+SmallVector<Value> Memory::pointersTo(const Array &array, Place place, Type element,
+                                      int64_t bytes) {
+  Unit unit = array.unit;
+  int64_t perUnit = unit.bytes() / bytesOf(element);
+  SmallVector<Value> pointers;
+  if (bytes >= unit.bytes() || unit.words == 1) {
+    for (int64_t i = 0; i < ceilDiv(bytes, unit.bytes()); ++i)
+      pointers.push_back(
+          unitPointer(array, {place.memory, place.index, place.offset + i * perUnit}, element));
+    return pointers;
+  }
+  Value inUnit = builder.lowBits(builder.add(place.index, place.offset % perUnit), log2(perUnit));
+  Value first = builder.shiftRight(inUnit, log2(perUnit / unit.words));
+  for (int64_t i = 0; i < ceilDiv(bytes, bytesOf(unit.word)); ++i)
+    pointers.push_back(unitPointer(array, place, element, builder.add(first, i)));
+  return pointers;
+}
+
+/// Where an element starts in its i32.
+Value Memory::bitPosition(Place place, Type element) {
+  int64_t perWord = kWordBytes / bytesOf(element);
+  Value inWord = builder.lowBits(builder.add(place.index, place.offset % perWord), log2(perWord));
+  return builder.shiftLeft(inWord, log2(8 * bytesOf(element)));
+}
+
+/// In the Vulkan memory model, a barrier orders only the accesses that are marked as not private.
+spirv::MemoryAccessAttr Memory::accessFlags(const Array &array) {
+  if (!array.isShared || !builder.usesMatrices())
+    return nullptr;
+  return builder.getAttr<spirv::MemoryAccessAttr>(spirv::MemoryAccess::NonPrivatePointer);
+}
+
+void Memory::barrier() {
+  using spirv::MemorySemantics;
+  MemorySemantics semantics = MemorySemantics::AcquireRelease | MemorySemantics::WorkgroupMemory;
+  if (builder.usesMatrices())
+    semantics = semantics | MemorySemantics::MakeAvailable | MemorySemantics::MakeVisible;
+  spirv::ControlBarrierOp::create(builder, spirv::Scope::Workgroup, spirv::Scope::Workgroup,
+                                  semantics);
+}
+
+Lanes Memory::unpack(ArrayRef<Value> words, Type type) {
+  Type element = getElementTypeOrSelf(type);
+  if (words.front().getType() == element)
+    return Lanes(words);
+  unsigned bits = 8 * bytesOf(element);
+  Lanes lanes;
+  for (Value word : words) {
+    if (builder.laneType(element).isF16()) {
+      Value pair = builder.bitcast(word, VectorType::get(2, element));
+      for (int32_t lane : {0, 1})
+        lanes.push_back(builder.make<spirv::CompositeExtractOp>(pair, ArrayRef(lane)));
+      continue;
+    }
+    for (unsigned first = 0; first < 32 && std::ssize(lanes) < laneCount(type); first += bits)
+      lanes.push_back(builder.lowBits(builder.shiftRight(word, first), bits));
+  }
+  return lanes;
+}
+
+Lanes Memory::pack(ArrayRef<Value> lanes, Type element, Type word) {
+  if (word == element)
+    return Lanes(lanes);
+  size_t perWord = std::min<size_t>(kWordBytes / bytesOf(element), lanes.size());
+  Lanes words;
+  for (; !lanes.empty(); lanes = lanes.drop_front(perWord)) {
+    Value joined = lanes.front();
+    if (joined.getType().isF16())
+      joined = builder.make<spirv::CompositeConstructOp>(VectorType::get(2, element),
+                                                         ValueRange(lanes.take_front(2)));
+    else
+      for (size_t lane : llvm::seq<size_t>(1, perWord))
+        joined = builder.make<spirv::BitwiseOrOp>(
+            joined, builder.shiftLeft(lanes[lane], lane * 8 * bytesOf(element)));
+    words.push_back(builder.bitcast(joined, word));
+  }
+  return words;
+}
+
+Lanes Memory::load(Place place, Type type, Value condition) {
+  // Reading element 0, which always exists, saves a branch and lets loads overlap.
+  if (condition)
+    place = {place.memory,
+             builder.select(condition, builder.add(place.index, place.offset), builder.integer(0)),
+             0};
+  Array array = arrayFor(place.memory, type);
+  Type element = getElementTypeOrSelf(type), word = array.unit.word;
+  Lanes words;
+  for (Value pointer : pointersTo(array, place, element, totalBytes(type))) {
+    Value loaded = builder.make<spirv::LoadOp>(pointer, accessFlags(array));
+    if (loaded.getType() == word)
+      words.push_back(loaded);
+    else
+      for (int32_t i = 0; i < array.unit.words; ++i)
+        words.push_back(builder.make<spirv::CompositeExtractOp>(loaded, ArrayRef(i)));
+  }
+  if (totalBytes(type) < bytesOf(word))
+    words[0] = builder.make<spirv::ShiftRightLogicalOp>(words[0], bitPosition(place, element));
+  if (condition)
+    for (Value &loaded : words)
+      loaded = builder.select(condition, loaded, builder.zero(word));
+  return unpack(words, type);
+}
+
+void Memory::store(ArrayRef<Value> lanes, Place place, Type type, Value condition) {
+  if (condition)
+    return builder.buildIf(condition, [&] { store(lanes, place, type, nullptr); });
+  Array array = arrayFor(place.memory, type);
+  Type element = getElementTypeOrSelf(type);
+  Lanes words = pack(lanes, element, array.unit.word);
+  SmallVector<Value> pointers = pointersTo(array, place, element, totalBytes(type));
+  if (totalBytes(type) < bytesOf(array.unit.word))
+    return storePart(array, pointers[0], words[0], bitPosition(place, element), totalBytes(type));
+
+  size_t perStore = words.size() / pointers.size();
+  for (auto [i, pointer] : llvm::enumerate(pointers)) {
+    ValueRange part = ArrayRef(words).slice(i * perStore, perStore);
+    Value stored = perStore == 1
+                       ? part[0]
+                       : builder.make<spirv::CompositeConstructOp>(array.unit.type(), part);
+    spirv::StoreOp::create(builder, pointer, stored, accessFlags(array), IntegerAttr());
+  }
+}
+
+/// Writes some bytes of an i32, while other threads may write the rest.
+void Memory::storePart(const Array &array, Value pointer, Value bits, Value position,
+                       int64_t bytes) {
+  spirv::Scope everyone = builder.usesMatrices() ? spirv::Scope::QueueFamily : spirv::Scope::Device;
+  spirv::Scope scope = array.isShared ? spirv::Scope::Workgroup : everyone;
+  Value mask =
+      builder.make<spirv::ShiftLeftLogicalOp>(builder.integer((1 << (8 * bytes)) - 1), position);
+  builder.make<spirv::AtomicAndOp>(pointer, scope, spirv::MemorySemantics::None,
+                                   builder.make<spirv::NotOp>(mask));
+  builder.make<spirv::AtomicOrOp>(pointer, scope, spirv::MemorySemantics::None,
+                                  builder.make<spirv::ShiftLeftLogicalOp>(bits, position));
+}
+
+Value Memory::loadMatrix(Place place, thread::CooperativeType type, int64_t stride,
+                         bool transposed) {
+  using Layout = spirv::CooperativeMatrixLayoutKHR;
+  Array array = arrayFor(place.memory, type);
+  Value units = builder.integer(stride * bytesOf(type.getElement()) / array.unit.bytes());
+  return builder.make<spirv::KHRCooperativeMatrixLoadOp>(
+      builder.laneType(type), unitPointer(array, place, type.getElement()),
+      transposed ? Layout::ColumnMajor : Layout::RowMajor, units, accessFlags(array),
+      IntegerAttr());
+}
+
+void Memory::storeMatrix(Value matrix, Place place, thread::CooperativeType type, int64_t stride) {
+  Array array = arrayFor(place.memory, type);
+  Value units = builder.integer(stride * bytesOf(type.getElement()) / array.unit.bytes());
+  spirv::KHRCooperativeMatrixStoreOp::create(builder, unitPointer(array, place, type.getElement()),
+                                             matrix, spirv::CooperativeMatrixLayoutKHR::RowMajor,
+                                             units, accessFlags(array), IntegerAttr());
+}
+
+} // namespace nnc::vulkan

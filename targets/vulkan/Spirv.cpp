@@ -1,0 +1,312 @@
+// Walks a kernel. Values that cross a loop or a branch go through variables, which drivers turn
+// back into registers; so a loop of no trips gives its initial values.
+
+#include "targets/vulkan/Spirv.h"
+
+#include "passes/thread/Passes.h"
+#include "targets/vulkan/Memory.h"
+#include "targets/vulkan/Scalars.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Target/SPIRV/Serialization.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace nnc::vulkan {
+namespace {
+
+template <typename... Ops>
+bool contains(thread::KernelOp kernel) {
+  return kernel
+      .walk([](Operation *op) {
+        return isa<Ops...>(op) ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+size_t laneCount(Type type) {
+  auto vector = dyn_cast<VectorType>(type);
+  return vector ? vector.getNumElements() : 1;
+}
+
+class KernelTranslator {
+public:
+  KernelTranslator(thread::KernelOp kernel, const Device &device)
+      : kernel(kernel),
+        subgroupSize(contains<thread::ShuffleOp, thread::SubgroupOp>(kernel) ? device.subgroupSize
+                                                                             : 0),
+        builder(kernel.getLoc(), device,
+                contains<thread::LoadMatrixOp, thread::JoinMatrixOp>(kernel)),
+        memory(builder, kernel) {}
+
+  FailureOr<Shader> translate() {
+    expandTruncations(kernel, builder.getBF16Type());
+    if (!builder.hasHalf())
+      expandTruncations(kernel, builder.getF16Type());
+    translate(*kernel.getBody());
+    if (unknown)
+      return unknown->emitOpError("has no translation for this target");
+
+    Shader shader{.sharedBytes = memory.sharedBytes(), .needsVulkan13 = builder.usesMatrices()};
+    if (failed(spirv::serialize(builder.finish(int64_t(kernel.getThreads())), shader.words,
+                                {.emitSymbolName = false})))
+      return failure();
+    return shader;
+  }
+
+private:
+  void translate(Block &block) {
+    for (Operation &op : block) {
+      if (unknown)
+        return;
+      llvm::TypeSwitch<Operation *>(&op)
+          .Case<thread::SharedOp, thread::PrefetchOp, scf::YieldOp>([](Operation *) {})
+          .Case<scf::ForOp, scf::IfOp, thread::StoreOp, thread::StoreMatrixOp, thread::BarrierOp,
+                thread::SplitMatrixOp, vector::ToElementsOp>([&](auto typed) { emit(typed); })
+          .Case<arith::ConstantOp, thread::IdOp, thread::SubgroupOp, thread::WorkgroupOp,
+                thread::WorkgroupsOp, thread::ShuffleOp, thread::LoadOp, thread::LoadMatrixOp,
+                thread::MultiplyMatrixOp, thread::ConvertMatrixOp, thread::JoinMatrixOp,
+                vector::FromElementsOp, vector::BroadcastOp, vector::ExtractOp, vector::InsertOp,
+                vector::ExtractStridedSliceOp, vector::ShuffleOp>(
+              [&](auto typed) { bind(typed->getResult(0), resultOf(typed)); })
+          .Default([&](Operation *other) { emitLanewise(other); });
+    }
+  }
+
+  void bind(Value value, Lanes lanes) { values[value] = std::move(lanes); }
+  void bind(Value value, Value lane) { values[value] = {lane}; }
+  /// Null for an absent operand.
+  Value scalar(Value value) const { return value ? values.at(value).front() : nullptr; }
+  Lanes lanesOf(ValueRange range) const {
+    Lanes lanes;
+    for (Value value : range)
+      lanes.append(values.at(value));
+    return lanes;
+  }
+  Place placeOf(auto access) const {
+    return {access.getMemory(), scalar(access.getIndex()), int64_t(access.getOffset())};
+  }
+
+  //===--- Arithmetic ---===//
+
+  void emitLanewise(Operation *op) {
+    if (!isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
+        op->getNumResults() != 1) {
+      unknown = op;
+      return;
+    }
+    Lanes results;
+    for (size_t lane : llvm::seq(laneCount(op->getResultTypes().front()))) {
+      // The condition of a select may be one scalar for all lanes.
+      auto operands = llvm::map_to_vector<3>(op->getOperands(), [&](Value operand) {
+        return values.at(operand)[lane % laneCount(operand.getType())];
+      });
+      results.push_back(translateScalar(builder, op, operands));
+    }
+    if (!results.front())
+      unknown = op;
+    bind(op->getResult(0), results);
+  }
+
+  Lanes resultOf(arith::ConstantOp op) {
+    auto dense = dyn_cast<DenseElementsAttr>(op.getValue());
+    if (!dense)
+      return {translateConstant(builder, op.getValue())};
+    Lanes lanes;
+    for (Attribute lane : dense.getValues<Attribute>())
+      lanes.push_back(translateConstant(builder, cast<TypedAttr>(lane)));
+    return lanes;
+  }
+
+  Lanes resultOf(vector::FromElementsOp op) { return lanesOf(op.getElements()); }
+  Lanes resultOf(vector::BroadcastOp op) {
+    return Lanes(laneCount(op.getType()), scalar(op.getSource()));
+  }
+
+  size_t laneOf(auto access) {
+    if (!access.hasDynamicPosition())
+      return access.getStaticPosition().front();
+    unknown = access;
+    return 0;
+  }
+
+  Value resultOf(vector::ExtractOp op) { return values.at(op.getSource())[laneOf(op)]; }
+
+  Lanes resultOf(vector::InsertOp op) {
+    Lanes lanes = values.at(op.getDest());
+    lanes[laneOf(op)] = scalar(op.getValueToStore());
+    return lanes;
+  }
+
+  Lanes resultOf(vector::ExtractStridedSliceOp op) {
+    size_t first = cast<IntegerAttr>(op.getOffsets()[0]).getInt();
+    return Lanes(ArrayRef(values.at(op.getSource())).slice(first, laneCount(op.getType())));
+  }
+
+  Lanes resultOf(vector::ShuffleOp op) {
+    Lanes both = lanesOf(op->getOperands());
+    // A negative position means any value.
+    return llvm::map_to_vector<4>(op.getMask(),
+                                  [&](int64_t lane) { return both[std::max<int64_t>(lane, 0)]; });
+  }
+
+  void emit(vector::ToElementsOp op) {
+    for (auto [element, lane] : llvm::zip_equal(op.getElements(), lanesOf(op.getSource())))
+      bind(element, lane);
+  }
+
+  //===--- Threads and memory ---===//
+
+  Value resultOf(thread::IdOp) {
+    if (!subgroupSize)
+      return builder.builtIn(spirv::BuiltIn::LocalInvocationId);
+    // Vulkan does not say which invocations form a subgroup, so number them by their subgroup.
+    Value first =
+        builder.shiftLeft(builder.builtIn(spirv::BuiltIn::SubgroupId), llvm::Log2_64(subgroupSize));
+    return builder.make<spirv::IAddOp>(first,
+                                       builder.builtIn(spirv::BuiltIn::SubgroupLocalInvocationId));
+  }
+
+  Value resultOf(thread::SubgroupOp) { return builder.builtIn(spirv::BuiltIn::SubgroupId); }
+  Value resultOf(thread::WorkgroupOp) { return builder.builtIn(spirv::BuiltIn::WorkgroupId); }
+  Value resultOf(thread::WorkgroupsOp) { return builder.builtIn(spirv::BuiltIn::NumWorkgroups); }
+
+  Value resultOf(thread::ShuffleOp op) {
+    builder.require(spirv::Capability::GroupNonUniformShuffle);
+    return builder.make<spirv::GroupNonUniformShuffleXorOp>(
+        spirv::Scope::Subgroup, scalar(op.getValue()), builder.integer(int64_t(op.getMask())));
+  }
+
+  void emit(thread::BarrierOp) { memory.barrier(); }
+  Lanes resultOf(thread::LoadOp op) {
+    return memory.load(placeOf(op), op.getType(), scalar(op.getCondition()));
+  }
+  void emit(thread::StoreOp op) {
+    memory.store(values.at(op.getValue()), placeOf(op), op.getValue().getType(),
+                 scalar(op.getCondition()));
+  }
+
+  //===--- Cooperative matrices ---===//
+
+  Value resultOf(thread::LoadMatrixOp op) {
+    return memory.loadMatrix(placeOf(op), op.getType(), int64_t(op.getStride()),
+                             op.getTransposed());
+  }
+
+  void emit(thread::StoreMatrixOp op) {
+    memory.storeMatrix(scalar(op.getValue()), placeOf(op), op.getValue().getType(),
+                       int64_t(op.getStride()));
+  }
+
+  Value resultOf(thread::MultiplyMatrixOp op) {
+    return builder.make<spirv::KHRCooperativeMatrixMulAddOp>(scalar(op.getA()), scalar(op.getB()),
+                                                             scalar(op.getC()));
+  }
+
+  Value resultOf(thread::ConvertMatrixOp op) {
+    if (op.getType() == op.getInput().getType())
+      return scalar(op.getInput());
+    return builder.make<spirv::FConvertOp>(builder.laneType(op.getType()), scalar(op.getInput()));
+  }
+
+  Value resultOf(thread::JoinMatrixOp op) {
+    Lanes elements = lanesOf(op.getElements());
+    Value matrix = builder.make<spirv::CompositeConstructOp>(builder.laneType(op.getType()),
+                                                             ValueRange(elements.front()));
+    for (auto [position, element] : llvm::enumerate(elements))
+      if (element != elements.front())
+        matrix = builder.make<spirv::CompositeInsertOp>(element, matrix,
+                                                        ArrayRef<int32_t>{int32_t(position)});
+    return matrix;
+  }
+
+  void emit(thread::SplitMatrixOp op) {
+    for (auto [position, element] : llvm::enumerate(op.getElements()))
+      bind(element,
+           builder.make<spirv::CompositeExtractOp>(element.getType(), scalar(op.getInput()),
+                                                   builder.getI32ArrayAttr(int32_t(position))));
+  }
+
+  //===--- Control flow ---===//
+
+  /// A variable for each lane of each value.
+  Lanes variablesFor(ValueRange range) {
+    Lanes variables;
+    for (Type type : range.getTypes())
+      std::generate_n(std::back_inserter(variables), laneCount(type),
+                      [&] { return builder.addVariable(builder.laneType(type)); });
+    return variables;
+  }
+
+  void save(ArrayRef<Value> variables, ValueRange range) {
+    if (unknown)
+      return;
+    for (auto [variable, lane] : llvm::zip_equal(variables, lanesOf(range)))
+      spirv::StoreOp::create(builder, variable, lane);
+  }
+
+  void restore(ArrayRef<Value> variables, ValueRange range) {
+    for (Value value : range) {
+      size_t count = laneCount(value.getType());
+      bind(value, llvm::map_to_vector<4>(variables.take_front(count), [&](Value variable) {
+             return builder.make<spirv::LoadOp>(variable);
+           }));
+      variables = variables.drop_front(count);
+    }
+  }
+
+  void emit(scf::ForOp op) {
+    Lanes counter = variablesFor(op.getInductionVar()), carried = variablesFor(op.getResults());
+    save(counter, op.getLowerBound());
+    save(carried, op.getInitArgs());
+    auto goesOn = [&] {
+      restore(counter, op.getInductionVar());
+      Value position = scalar(op.getInductionVar()), end = scalar(op.getUpperBound());
+      return op.getUnsignedCmp() ? builder.make<spirv::ULessThanOp>(position, end)
+                                 : builder.make<spirv::SLessThanOp>(position, end);
+    };
+    builder.buildWhile(goesOn, [&] {
+      restore(carried, op.getRegionIterArgs());
+      translate(*op.getBody());
+      save(carried, op.getYieldedValues());
+      spirv::StoreOp::create(
+          builder, counter[0],
+          builder.make<spirv::IAddOp>(scalar(op.getInductionVar()), scalar(op.getStep())));
+    });
+    restore(carried, op.getResults());
+  }
+
+  void emit(scf::IfOp op) {
+    Lanes results = variablesFor(op.getResults());
+    auto emitArm = [&](Block *arm) {
+      if (!arm)
+        return;
+      translate(*arm);
+      save(results, arm->getTerminator()->getOperands());
+    };
+    builder.buildIf(
+        scalar(op.getCondition()), [&] { emitArm(op.thenBlock()); },
+        [&] { emitArm(op.elseBlock()); });
+    restore(results, op.getResults());
+  }
+
+  thread::KernelOp kernel;
+  /// 0 where the kernel does not care about subgroups.
+  int64_t subgroupSize;
+  ShaderBuilder builder;
+  Memory memory;
+  DenseMap<Value, Lanes> values;
+  /// The op that stopped the translation.
+  Operation *unknown = nullptr;
+};
+
+} // namespace
+
+void registerSpirvDialect(DialectRegistry &registry) { registry.insert<spirv::SPIRVDialect>(); }
+
+FailureOr<Shader> translateToSpirv(thread::KernelOp kernel, const Device &device) {
+  return KernelTranslator(kernel, device).translate();
+}
+
+} // namespace nnc::vulkan

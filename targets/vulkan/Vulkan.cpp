@@ -1,0 +1,94 @@
+#include "targets/vulkan/Vulkan.h"
+
+#include "targets/vulkan/Spirv.h"
+
+#include "llvm/ADT/ScopeExit.h"
+
+#include <spirv-tools/libspirv.h>
+
+namespace nnc {
+namespace {
+
+constexpr int64_t KiB = 1024;
+
+/// The limits of NVIDIA's drivers, and the size of an H100.
+constexpr Device kSubgroup32{.threads = 1024,
+                             .sharedBytes = 48 * KiB,
+                             .bufferBytes = int64_t{1} << 30,
+                             .subgroupSize = 32,
+                             .units = 132,
+                             .sharedBytesPerUnit = 100 * KiB,
+                             .registers = 255};
+
+constexpr Device kCooperative16 = [] {
+  Device device = kSubgroup32;
+  device.cooperativeSize = 16;
+  return device;
+}();
+
+/// Mesa's lavapipe, with vectors of 256 bits.
+constexpr Device kCooperative8{
+    .threads = 1024, .sharedBytes = 32 * KiB, .subgroupSize = 8, .cooperativeSize = 8, .units = 8};
+
+Variant variantFor(std::string name, const Device &device, std::vector<std::string> precisions) {
+  llvm::json::Object requirements;
+  if (device.subgroupSize)
+    requirements["subgroup_size"] = device.subgroupSize;
+  if (device.cooperativeSize)
+    requirements["cooperative_matrix"] = device.cooperativeSize;
+  return {std::move(name), device, std::move(requirements), std::move(precisions)};
+}
+
+FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, CodeForm form) {
+  FailureOr<vulkan::Shader> shader = vulkan::translateToSpirv(kernel, variant.device);
+  if (failed(shader))
+    return failure();
+  ArrayRef<uint32_t> words = shader->words;
+
+  spv_context tools =
+      spvContextCreate(shader->needsVulkan13 ? SPV_ENV_VULKAN_1_3 : SPV_ENV_VULKAN_1_1);
+  spv_validator_options options = spvValidatorOptionsCreate();
+  spv_diagnostic problem = nullptr;
+  spv_text text = nullptr;
+  llvm::scope_exit cleanUp([&] {
+    spvTextDestroy(text);
+    spvDiagnosticDestroy(problem);
+    spvValidatorOptionsDestroy(options);
+    spvContextDestroy(tools);
+  });
+  // Naming every value for messages takes longer than the checks do.
+  spvValidatorOptionsSetFriendlyNames(options, false);
+  spv_const_binary_t binary{words.data(), words.size()};
+  if (spvValidateWithOptions(tools, options, &binary, &problem) != SPV_SUCCESS)
+    return kernel.emitError() << "internal error: invalid SPIR-V: "
+                              << (problem ? problem->error : "");
+
+  KernelCode code{.symbol = vulkan::kEntryPoint.str(), .sharedBytes = shader->sharedBytes};
+  if (form == CodeForm::Binary) {
+    code.bytes.assign(reinterpret_cast<const char *>(words.data()),
+                      words.size() * sizeof(uint32_t));
+    return code;
+  }
+  if (spvBinaryToText(tools, words.data(), words.size(), SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES,
+                      &text, &problem) != SPV_SUCCESS)
+    return kernel.emitError() << "internal error: cannot disassemble SPIR-V";
+  code.bytes =
+      "; Kernel: " + plainName(kernel.getSymName()) + "\n" + std::string(text->str, text->length);
+  return code;
+}
+
+} // namespace
+
+Target vulkanTarget() {
+  return {.name = "vulkan",
+          .api = "vulkan",
+          .extension = "spv",
+          .variants = {variantFor("cooperative16", kCooperative16, {"f16"}),
+                       variantFor("cooperative8", kCooperative8, {"f16"}),
+                       variantFor("subgroup32", kSubgroup32, {"f32", "tf32", "bf16"}),
+                       variantFor("baseline", Device{}, {})},
+          .emit = emit,
+          .registerDialects = vulkan::registerSpirvDialect};
+}
+
+} // namespace nnc
