@@ -1,0 +1,6 @@
+// RUN: nnc-opt %s --nnc-use-device=variant=cuda:sm_90 | FileCheck %s
+// RUN: not nnc-opt %s --nnc-use-device=variant=cuda:sm_1 2>&1 | FileCheck %s --check-prefix=UNKNOWN
+
+// CHECK: nnc.device = {{.*}}fragment_stores = 1 {{.*}}shared_bytes = 232448
+// UNKNOWN: error: there is no variant 'cuda:sm_1'
+module {}
