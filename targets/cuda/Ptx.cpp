@@ -3,7 +3,7 @@
 
 #include "targets/cuda/Ptx.h"
 
-#include "targets/cuda/Words.h"
+#include "targets/cuda/Accesses.h"
 #include "targets/llvm/CodeGen.h"
 #include "targets/llvm/Translator.h"
 
@@ -12,10 +12,8 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
-#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Transforms/Utils/Local.h"
 
@@ -24,7 +22,6 @@ namespace {
 
 namespace Intrinsic = llvm::Intrinsic;
 
-constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
 constexpr int64_t kSharedAlignment = 16;
 constexpr unsigned kWarpBits = 5;
 
@@ -195,9 +192,7 @@ private:
   }
 
   void emit(thread::PrefetchOp op) {
-    builder.CreateIntrinsic(
-        Intrinsic::nvvm_prefetch_global_L2,
-        {addressOf(op.getMemory(), op.getIndex(), op.getOffset(), op.getElement())});
+    accesses.prefetch(addressOf(op.getMemory(), op.getIndex(), op.getOffset(), op.getElement()));
   }
 
   void bindFields(ValueRange results, llvm::Value *fields) {
@@ -225,115 +220,21 @@ private:
                                  offset + sharedOffsets.lookup(memory) / bytesOf(element), element);
   }
 
-  /// An access as a number of registers.
-  struct Shape {
-    unsigned count, bits;
-
-    explicit Shape(llvm::Type *moved) {
-      unsigned total = moved->getPrimitiveSizeInBits();
-      bits = std::min(total, 32U);
-      count = total / bits;
-    }
-    llvm::Align alignment() const { return llvm::Align(count * bits / 8); }
-    /// PTX has no registers of 8 bits.
-    unsigned registerBits() const { return std::max(bits, 16U); }
-    const char *constraint() const { return bits == 32 ? "r" : "h"; }
-    std::string suffix() const {
-      return llvm::formatv(count > 1 ? "v{1}.b{0}" : "b{0}", bits, count);
-    }
-    /// The first operands of inline assembly.
-    std::string operands() const {
-      auto names =
-          llvm::map_range(llvm::seq(count), [](unsigned i) { return "$" + std::to_string(i); });
-      return count > 1 ? "{" + llvm::join(llvm::to_vector(names), ", ") + "}" : "$0";
-    }
-  };
-
-  llvm::Type *typeOf(Shape shape) {
-    llvm::Type *word = builder.getIntNTy(shape.bits);
-    return shape.count > 1 ? llvm::FixedVectorType::get(word, shape.count) : word;
-  }
-
   bool isReadOnly(Value memory) {
     auto binding = dyn_cast<BlockArgument>(memory);
     return binding && !kernel.getWritable()[binding.getArgNumber()];
   }
 
   llvm::Value *load(thread::LoadOp op, llvm::Value *address, llvm::Value *condition) override {
-    llvm::Type *type = convert(op.getType());
-    Shape shape(type);
-    bool readOnly = isReadOnly(op.getMemory());
-    if (condition)
-      return words.fromWords(type, loadIf(condition, address, shape, readOnly));
-    llvm::LoadInst *loaded = builder.CreateAlignedLoad(typeOf(shape), address, shape.alignment());
-    if (readOnly) // This makes it ld.global.nc.
-      loaded->setMetadata(llvm::LLVMContext::MD_invariant_load,
-                          llvm::MDNode::get(module.getContext(), {}));
-    return words.fromWords(type, words.lanesOf(loaded));
+    return accesses.load(convert(op.getType()), address, condition, isReadOnly(op.getMemory()));
   }
 
   void store(thread::StoreOp op, llvm::Value *address, llvm::Value *condition) override {
-    llvm::Value *value = lookup(op.getValue());
-    Shape shape(value->getType());
-    Values stored = words.wordsOf(value);
-    if (condition)
-      storeIf(condition, address, shape, stored);
-    else
-      builder.CreateAlignedStore(words.fromLanes(typeOf(shape), stored), address,
-                                 shape.alignment());
-  }
-
-  // LLVM has no predicated access, and a branch around each would keep ptxas from issuing several
-  // loads before it waits for the first.
-
-  static bool isShared(llvm::Value *address) {
-    return address->getType()->getPointerAddressSpace() == kSharedSpace;
-  }
-
-  llvm::CallInst *callAssembly(llvm::Type *result, StringRef text,
-                               ArrayRef<std::string> constraints,
-                               ArrayRef<llvm::Value *> operands) {
-    auto types =
-        llvm::map_to_vector(operands, [](llvm::Value *operand) { return operand->getType(); });
-    auto *type = llvm::FunctionType::get(result, types, false);
-    return builder.CreateCall(llvm::InlineAsm::get(type, text, llvm::join(constraints, ","), true),
-                              operands);
-  }
-
-  Values loadIf(llvm::Value *condition, llvm::Value *address, Shape shape, bool readOnly) {
-    llvm::Type *word = builder.getIntNTy(shape.registerBits());
-    SmallVector<std::string> constraints(shape.count, std::string("=") + shape.constraint());
-    constraints.append({"b", isShared(address) ? "r" : "l"});
-    Values operands{condition, address};
-    for (unsigned result : llvm::seq(shape.count)) {
-      constraints.push_back(std::to_string(result));
-      operands.push_back(llvm::Constant::getNullValue(word));
-    }
-    StringRef space = isShared(address) ? "shared" : readOnly ? "global.nc" : "global";
-    std::string text = llvm::formatv("@${0} ld.{1}.{2} {3}, [${4}];", shape.count, space,
-                                     shape.suffix(), shape.operands(), shape.count + 1);
-    if (shape.count == 1)
-      return {builder.CreateTrunc(callAssembly(word, text, constraints, operands), typeOf(shape))};
-    auto *fields =
-        llvm::StructType::get(module.getContext(), SmallVector<llvm::Type *>(shape.count, word));
-    llvm::Value *loaded = callAssembly(fields, text, constraints, operands);
-    return llvm::map_to_vector<8>(llvm::seq(shape.count), [&](unsigned field) {
-      return builder.CreateExtractValue(loaded, field);
-    });
-  }
-
-  void storeIf(llvm::Value *condition, llvm::Value *address, Shape shape, Values operands) {
-    operands[0] = builder.CreateZExt(operands[0], builder.getIntNTy(shape.registerBits()));
-    operands.append({condition, address});
-    SmallVector<std::string> constraints(shape.count, shape.constraint());
-    constraints.append({"b", isShared(address) ? "r" : "l"});
-    std::string text = llvm::formatv("@${0} st.{1}.{2} [${3}], {4};", shape.count,
-                                     isShared(address) ? "shared" : "global", shape.suffix(),
-                                     shape.count + 1, shape.operands());
-    callAssembly(builder.getVoidTy(), text, constraints, operands);
+    accesses.store(lookup(op.getValue()), address, condition);
   }
 
   Words words;
+  Accesses accesses{builder, words};
   thread::KernelOp kernel;
   llvm::GlobalVariable *sharedMemory = nullptr;
   DenseMap<Value, int64_t> sharedOffsets;
@@ -363,8 +264,7 @@ FailureOr<KernelCode> emitPtx(thread::KernelOp kernel, int capability) {
   std::call_once(initialized, initializeBackEnd);
   std::unique_ptr<llvm::TargetMachine> machine =
       createMachine(kernel.getLoc(), "nvptx64-nvidia-cuda", "sm_" + std::to_string(capability),
-                    ptxVersionFor(capability),
-                    getenv("O1") ? llvm::CodeGenOptLevel::Less : llvm::CodeGenOptLevel::None);
+                    ptxVersionFor(capability), llvm::CodeGenOptLevel::None);
   if (!machine)
     return failure();
 

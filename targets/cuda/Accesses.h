@@ -1,0 +1,25 @@
+// Loads and stores, each as one PTX instruction.
+#pragma once
+
+#include "targets/cuda/Words.h"
+
+namespace nnc::cuda {
+
+constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
+
+/// An address is aligned to the size of its access, and a `condition` may be null.
+class Accesses {
+public:
+  Accesses(llvm::IRBuilder<> &builder, Words &words) : builder(builder), words(words) {}
+
+  /// `readOnly` says that nothing writes there while the kernel runs.
+  llvm::Value *load(llvm::Type *type, llvm::Value *address, llvm::Value *condition, bool readOnly);
+  void store(llvm::Value *value, llvm::Value *address, llvm::Value *condition);
+  void prefetch(llvm::Value *address);
+
+private:
+  llvm::IRBuilder<> &builder;
+  Words &words;
+};
+
+} // namespace nnc::cuda
