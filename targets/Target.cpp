@@ -1,7 +1,9 @@
 #include "targets/Target.h"
 
 #include "dialects/Dialects.h"
+#include "targets/cpu/Cpu.h"
 #include "targets/cuda/Cuda.h"
+#include "targets/emulated/Emulated.h"
 #include "targets/vulkan/Vulkan.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -24,7 +26,8 @@ LogicalResult Target::printCode(ModuleOp module, const Variant &variant, raw_ost
 }
 
 ArrayRef<Target> allTargets() {
-  static const std::vector<Target> targets{vulkanTarget(), cudaTarget()};
+  static const std::vector<Target> targets{vulkanTarget(), cudaTarget(), cpuTarget(),
+                                           emulatedTarget(cudaTarget())};
   return targets;
 }
 

@@ -1,0 +1,35 @@
+// What all thread code that runs on a CPU has in common: the calling convention of docs/bundle.md.
+#pragma once
+
+#include "targets/llvm/Translator.h"
+
+namespace nnc::cpu {
+
+/// The name of every kernel's function; each has an object to itself.
+constexpr StringLiteral kSymbol = "kernel";
+
+class KernelTranslator : public Translator {
+public:
+  using Translator::Translator;
+
+  /// Of the shared arrays translated so far.
+  int64_t sharedBytes() const { return sharedEnd; }
+
+protected:
+  /// Starts a function whose arguments are those of the calling convention, and then `extra`.
+  llvm::Function *beginFunction(StringRef name, ArrayRef<llvm::Type *> extra = {});
+  /// Appends the kernel's body to the current function.
+  LogicalResult translateBody(thread::KernelOp kernel);
+
+  LogicalResult translate(Operation *op) override;
+
+  enum Argument : unsigned { kBindings, kWorkgroup, kWorkgroups, kShared, kFirstExtra };
+  llvm::Argument *argument(unsigned position) const {
+    return builder.GetInsertBlock()->getParent()->getArg(position);
+  }
+
+private:
+  int64_t sharedEnd = 0;
+};
+
+} // namespace nnc::cpu

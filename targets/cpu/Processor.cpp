@@ -1,0 +1,65 @@
+#include "targets/cpu/Processor.h"
+
+#include "targets/llvm/CodeGen.h"
+
+#include "llvm/Object/ObjectFile.h"
+#include "llvm/Support/TargetSelect.h"
+
+#include <mutex>
+
+namespace nnc::cpu {
+
+ArrayRef<Processor> Processor::all() {
+  static const Processor kProcessors[] = {
+      {.name = "avx2", .features = {"avx2", "fma", "f16c"}, .lanes = 8, .registers = 16},
+      {.name = "baseline", .features = {}, .lanes = 4, .registers = 16},
+  };
+  return kProcessors;
+}
+
+const Processor &Processor::named(StringRef name) {
+  ArrayRef<Processor> processors = all();
+  return *std::ranges::find(processors, name, &Processor::name);
+}
+
+llvm::json::Object Processor::requirements() const {
+  llvm::json::Object required{{"architecture", "x86_64"}};
+  if (!features.empty())
+    required["cpu_features"] = llvm::json::Array(features);
+  return required;
+}
+
+std::unique_ptr<llvm::TargetMachine> Processor::createMachine(Location loc,
+                                                              llvm::CodeGenOptLevel level) const {
+  static std::once_flag initialized;
+  std::call_once(initialized, [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeX86AsmParser();
+  });
+  // Without this tuning, a masked gather becomes a branch for each lane.
+  std::string flags = "+fast-gather";
+  for (StringRef feature : features)
+    flags += (",+" + feature).str();
+  return nnc::createMachine(loc, "x86_64-unknown-linux-gnu", "generic", flags, level);
+}
+
+FailureOr<std::string> compileObject(Location loc, llvm::Module &module,
+                                     llvm::TargetMachine &machine, CodeForm form) {
+  if (form == CodeForm::Assembly)
+    return generateCode(loc, module, machine, llvm::CodeGenFileType::AssemblyFile);
+  FailureOr<std::string> bytes =
+      generateCode(loc, module, machine, llvm::CodeGenFileType::ObjectFile);
+  if (failed(bytes))
+    return failure();
+  auto object = llvm::cantFail(llvm::object::ObjectFile::createObjectFile({*bytes, "kernel"}));
+  for (const llvm::object::SymbolRef &symbol : object->symbols())
+    if (llvm::cantFail(symbol.getFlags()) & llvm::object::SymbolRef::SF_Undefined)
+      return emitError(loc) << "the kernel's object needs '" << llvm::cantFail(symbol.getName())
+                            << "' from a library, which a bundle cannot have";
+  return bytes;
+}
+
+} // namespace nnc::cpu

@@ -1,0 +1,42 @@
+# Loads and stores touch what they name and nothing else, whatever the type and the shape.
+# RUN: env PYTHONPATH=%S/Inputs %python %s
+
+import numpy as np
+from tiles import DTYPES, Code
+
+for element in DTYPES:
+    code = Code()
+
+    def numbers(count):
+        return code.buffer((np.arange(count) * 7 % (2 if element == "i1" else 11)).astype(DTYPES[element]))
+
+    def copy(count, shape, offset, **access):
+        code.store(
+            code.load(numbers(count), shape, element, offset, **access),
+            code.buffer(np.ones(count, DTYPES[element])),
+            offset,
+            **access,
+        )
+
+    rows, zero = code.iota((9, 0)), code.constant(0)
+    valid = code.map("lt", rows, 5)
+    copy(5 * 19, (9, 19), code.map("mul", rows, 19), mask=valid)
+    copy(5 * 16, (9, 16), code.map("mul", rows, 16), mask=valid)
+    copy(9 * 3, (9, 3), rows, stride=9)
+    copy(5, (9, 0), rows, mask=valid)
+    copy(1, (0, 0), zero)
+    copy(1, (0, 0), code.constant(1 << 20), mask=code.map("lt", zero, zero))
+    copy(21, (1, 64), zero, limit=code.constant(21))
+    copy(24, (0, 64), zero, limit=code.constant(24), alignment=8)
+
+    anywhere = code.map("add", code.map("mul", code.iota((0, 11)), 9), rows)
+    copy(50, (9, 11), anywhere, stride=0, mask=code.map("lt", anywhere, 50))
+    code.output(code.load(numbers(21), (1, 64), element, zero, limit=code.constant(21)))
+    code.output(code.load(numbers(9), (9, 11), element, rows, stride=0))
+    code.check()
+
+# The padding of a divisor is 0.
+code = Code()
+divisors = code.load(code.buffer(np.arange(1, 4, dtype=np.int32)), (0, 3), "i32", code.constant(0))
+code.output(code.map("unsigned_div", 100, divisors))
+code.check()
