@@ -1,1 +1,39 @@
 include "mlir/Pass/PassBase.td"
+
+def NormalizeSumsPass : Pass<"nn-normalize-sums", "::nnc::nn::EntryOp"> {
+  let summary = "Leaves only the forms of reduction and contraction that fusion places";
+  let description = [{
+    Afterwards the batch is the first axis of every reduction and contraction that has one, and:
+
+    - a reduction is over leading axes only, or leaves the first axis alone;
+    - a contraction sums over the same leading axes of both operands (a weight's gradient), or over
+      the last axes of its left operand, against a right one with no batch (a layer);
+    - `nn.all_finite` reads only sums over leading axes.
+
+    On a GPU, a sum over rows of a value that a weight's gradient reads too (the gradient of a bias)
+    becomes a contraction with ones, which reads the same copy in shared memory.
+  }];
+}
+
+def PackWeightsPass : Pass<"nn-pack-weights", "::mlir::ModuleOp"> {
+  let summary = "Gives each layer's matrix the order that the device reads fastest";
+  let description = [{
+    A contraction over the last axes becomes an `nn.product`. Where its matrix is a parameter, the
+    packed copy is a cache: `prepare` fills it, and every entry that writes the parameter keeps it
+    up to date. Any other matrix is packed where it is used.
+  }];
+}
+
+def FusePass : Pass<"nn-fuse", "::mlir::ModuleOp"> {
+  let summary = "Turns each entry into launches of tile kernels";
+  let description = [{
+    Plan.h says how ops are grouped into regions and launches, and Tuning.h how they are sized, for
+    the module's `nnc.batch`. Sets `nnc.max_batch`.
+  }];
+  let dependentDialects = ["::nnc::tile::TileDialect", "::nnc::thread::ThreadDialect",
+                           "::mlir::scf::SCFDialect"];
+}
+
+def MergeKernelsPass : Pass<"thread-merge-kernels", "::mlir::ModuleOp"> {
+  let summary = "Keeps one of each set of identical kernels";
+}

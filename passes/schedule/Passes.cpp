@@ -1,4 +1,63 @@
 #include "passes/schedule/Passes.h"
 
-void nnc::addPlacementPasses(OpPassManager &passes) {}
-void nnc::addSchedulePasses(OpPassManager &passes) {}
+#include "passes/schedule/Rewrites.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace nnc {
+#define GEN_PASS_DEF_PLACETILESPASS
+#define GEN_PASS_DEF_ASSIGNLAYOUTSPASS
+#define GEN_PASS_DEF_ALLOCATESHAREDPASS
+#define GEN_PASS_DEF_INSERTBARRIERSPASS
+#define GEN_PASS_DEF_DISTRIBUTEPASS
+#include "passes/schedule/Passes.h.inc"
+
+namespace {
+
+struct PlaceTilesPass : impl::PlaceTilesPassBase<PlaceTilesPass> {
+  void runOnOperation() override { placeTiles(getOperation(), Device::of(getOperation())); }
+};
+
+struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
+  void runOnOperation() override { assignLayouts(getOperation(), Device::of(getOperation())); }
+};
+
+struct AllocateSharedPass : impl::AllocateSharedPassBase<AllocateSharedPass> {
+  void runOnOperation() override { allocateShared(getOperation(), Device::of(getOperation())); }
+};
+
+struct InsertBarriersPass : impl::InsertBarriersPassBase<InsertBarriersPass> {
+  void runOnOperation() override { insertBarriers(getOperation(), Device::of(getOperation())); }
+};
+
+struct DistributePass : impl::DistributePassBase<DistributePass> {
+  void runOnOperation() override { distribute(getOperation(), Device::of(getOperation())); }
+};
+
+} // namespace
+
+void addPlacementPasses(OpPassManager &passes) {
+  OpPassManager &kernels = passes.nest<thread::KernelOp>();
+  kernels.addPass(createPlaceTilesPass());
+  kernels.addPass(createAssignLayoutsPass());
+  kernels.addPass(createAllocateSharedPass());
+  kernels.addPass(createInsertBarriersPass());
+}
+
+void addSchedulePasses(OpPassManager &passes) {
+  addPlacementPasses(passes);
+  passes.addNestedPass<thread::KernelOp>(createDistributePass());
+}
+
+void eraseDeadOps(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
+    if (isOpTriviallyDead(&op))
+      op.erase();
+    else if (auto loop = dyn_cast<scf::ForOp>(op))
+      eraseDeadOps(*loop.getBody());
+  }
+}
+
+} // namespace nnc

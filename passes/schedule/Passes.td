@@ -1,1 +1,36 @@
 include "mlir/Pass/PassBase.td"
+
+class KernelPass<string flag> : Pass<flag, "::nnc::thread::KernelOp"> {
+  let dependentDialects = ["::nnc::tile::TileDialect", "::mlir::scf::SCFDialect",
+                           "::mlir::math::MathDialect", "::mlir::vector::VectorDialect"];
+}
+
+def PlaceTilesPass : KernelPass<"tile-place"> {
+  let summary = "Decides which tiles get a copy in shared memory";
+  let description = [{
+    Operands of products and gathers are staged, but for rows that a warp can multiply from its own
+    registers. A tile that would stay in registers across several products, such as an activation
+    that the backward pass needs, is fetched from shared memory instead.
+  }];
+}
+
+def AssignLayoutsPass : KernelPass<"tile-assign-layouts"> {
+  let summary = "Gives every tile a layout";
+  let description = [{
+    Layouts spread from the products. What no product constrains is computed anew in each layout
+    that wants it; any other change of layout, and any reduction across threads that shuffles cannot
+    do, becomes a `tile.stage` and a `tile.fetch`.
+  }];
+}
+
+def AllocateSharedPass : KernelPass<"tile-allocate-shared"> {
+  let summary = "Gives each staged matrix an offset, reusing the room of those that are dead";
+}
+
+def InsertBarriersPass : KernelPass<"tile-insert-barriers"> {
+  let summary = "Puts a barrier before each access to shared memory that could race";
+}
+
+def DistributePass : KernelPass<"tile-distribute"> {
+  let summary = "Turns tile code with layouts into the code of one thread";
+}

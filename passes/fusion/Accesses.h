@@ -1,0 +1,65 @@
+// Turns indices into tile code, and into loads and stores that show where they are contiguous.
+#pragma once
+
+#include "passes/fusion/Index.h"
+#include "passes/fusion/Memory.h"
+#include "passes/fusion/TileBuilder.h"
+
+namespace nnc::fusion {
+
+/// The columns of a tile, as a part of a row.
+struct Columns {
+  /// Each column's place in the row.
+  Index index;
+  int64_t count = 1;
+  /// How many of them lie within the row; null if all do.
+  Value limit;
+  /// The length of the row.
+  int64_t width = 1;
+};
+
+class Accesses {
+public:
+  explicit Accesses(TileBuilder &builder) : b(builder) {}
+
+  /// The size of the batch, which places the rows of scratch memory.
+  Value batch;
+  /// The columns of the tile that is being loaded or stored.
+  Columns columns;
+
+  /// An index for an i32 value in [0, range).
+  Index variable(Value value, int64_t range = kUnbounded);
+  /// The `count` columns of a row of `width` from `count * tile` on, or from 0 if `tile` is null.
+  Columns columnsOf(int64_t width, int64_t count, Value tile = {});
+  /// Which of `columns` lie within the row; null if all do.
+  Value maskOf(const Columns &columns);
+
+  Value emit(const Index &index);
+  /// The offset in its buffer of element `index` of a tensor.
+  Value offsetOf(const Address &address, const Index &index, Type element);
+  Value load(const Address &address, const Index &index, Type element, Value mask = {});
+  void store(Value value, const Address &address, const Index &index, Value mask = {});
+
+private:
+  struct Variable {
+    Value value;
+    /// For the columns of a tile: the first one.
+    Value first;
+  };
+  struct Access {
+    Value offset, limit;
+    /// The columns that `stride` stands for; the access belongs in their loop.
+    Value along;
+    int64_t stride, alignment;
+    tile::Extent extent;
+  };
+
+  Value emit(const Atom &atom);
+  Access describe(const Address &address, const Index &index, Type element);
+
+  TileBuilder &b;
+  SmallVector<Variable> variables;
+  DenseMap<std::pair<Value, int64_t>, int> numbers;
+};
+
+} // namespace nnc::fusion

@@ -1,0 +1,181 @@
+#include "passes/fusion/Candidates.h"
+
+#include "passes/fusion/Index.h"
+#include "passes/fusion/Partials.h"
+#include "passes/schedule/MatrixUnit.h"
+
+#include <bit>
+
+namespace nnc::fusion {
+namespace {
+
+int64_t powerAbove(int64_t value) { return int64_t(std::bit_ceil(uint64_t(value))); }
+int64_t powerBelow(int64_t value) {
+  return int64_t(std::bit_floor(uint64_t(std::max<int64_t>(value, 1))));
+}
+
+class Chooser {
+public:
+  Chooser(const Region &region, const Setting &setting, int64_t maxWidth)
+      : region(region), device(setting.device), rows(region.rows.at(setting.batch)),
+        maxWidth(maxWidth), threads(region.sizes.threads) {
+    for (Operation *op : region.steps) {
+      if (!isa<nn::ProductOp, nn::ContractOp>(op))
+        continue;
+      RankedTensorType right = nn::typeOf(op->getOperand(1));
+      tile::LayoutKind kind = matrixUnitFor(device, right.getElementType(), op->hasAttr("tf32"));
+      unit = std::max(unit, kind);
+      if (isa<nn::ProductOp>(op))
+        matrixBytes += right.getNumElements() * bytesOf(right.getElementType());
+    }
+  }
+
+  SmallVector<Sizes> candidates() const;
+
+private:
+  Sizes base() const;
+  int64_t leastRows() const { return unit == tile::LayoutKind::Threads ? 2 : kLeastProductRows; }
+  /// The elements of a tile of maps: enough to pay for its loop and to keep loads in flight.
+  int64_t mapElements() const { return device.isCpu() ? 4096 : 8 * threads; }
+  int64_t widest() const;
+  Sizes forMaps() const;
+  Sizes forLayers() const;
+  Sizes forPatchedProduct() const;
+  Sizes forContraction() const;
+  bool shrink(Sizes &sizes) const;
+
+  const Region &region;
+  const Device &device;
+  int64_t rows, maxWidth, threads;
+  tile::LayoutKind unit = tile::LayoutKind::Threads;
+  int64_t matrixBytes = 0;
+};
+
+Sizes Chooser::base() const {
+  return {.threads = threads,
+          .chunk = maxWidth,
+          .maxParts = region.rows == Rows{} ? 1 : kUnbounded - 1};
+}
+
+int64_t Chooser::widest() const {
+  int64_t widest = 1;
+  for (Operation *op : region.steps)
+    if (op->getNumOperands() != 0 && region.rows.axesIn(shapeOf(op->getOperand(0))))
+      widest = std::max(widest, region.rows.widthOf(op->getOperand(0)));
+  return std::min(widest, maxWidth);
+}
+
+Sizes Chooser::forMaps() const {
+  Sizes sizes = base();
+  int64_t width = widest();
+  if (region.kind == Region::Patches) {
+    width = rows == 1 ? mapElements() / 2 : maxWidth;
+    // The more partial sums an element has, the more threads share it.
+    for (const Region *source : region.sources)
+      if (!device.isCpu())
+        width = std::min(width, powerBelow(threads * kPartialsPerThread / source->sizes.maxParts));
+    width = sizes.tileCols = std::min(std::max<int64_t>(width, 16), region.width);
+  }
+  int64_t share = std::max(powerAbove(ceilDiv(rows, device.units)), powerBelow(threads / width));
+  sizes.tileRows = std::min({powerBelow(mapElements() / width), share, powerAbove(rows) * 16});
+  if (device.isCpu())
+    sizes.tileRows = std::min<int64_t>(powerBelow(mapElements() / width), 256);
+  return sizes;
+}
+
+Sizes Chooser::forLayers() const {
+  Sizes sizes = base();
+  int64_t most = 64, least = kLeastProductRows;
+  if (unit == tile::LayoutKind::Fragments) {
+    // From 16 rows a warp, values pass from layer to layer in registers, but then each warp reads
+    // every matrix whole.
+    constexpr int64_t kSmallMatricesBytes = 128 << 10;
+    int64_t forAllWarps = kFragmentBlock * threads / device.subgroupSize;
+    most = 2 * forAllWarps;
+    least = matrixBytes <= kSmallMatricesBytes ? forAllWarps : least;
+  }
+  if (device.isCpu()) {
+    least = 2 * kLeastProductRows;
+    most = widest() > 128 ? least : most;
+  }
+  sizes.tileRows = std::clamp(powerBelow(rows / device.units), least, most);
+  sizes.chunk = 128;
+  sizes.resident = unit != tile::LayoutKind::Threads && matrixBytes != 0;
+  sizes.prefetch = device.prefetch && ceilDiv(rows, sizes.tileRows) > 2 * device.units;
+  return sizes;
+}
+
+// The largest tile that still leaves work for every multiprocessor. Its width divides the padded
+// width of the packed matrix.
+Sizes Chooser::forPatchedProduct() const {
+  Sizes sizes = base();
+  sizes.tileRows = std::clamp<int64_t>(powerAbove(rows), kLeastProductRows, 64);
+  sizes.tileCols = region.width > 48 ? 64 : 16;
+  while (ceilDiv(rows, sizes.tileRows) * ceilDiv(region.width, sizes.tileCols) < device.units) {
+    if (sizes.tileRows > kLeastProductRows && sizes.tileRows >= sizes.tileCols)
+      sizes.tileRows /= 2;
+    else if (sizes.tileCols > 32)
+      sizes.tileCols /= 2;
+    else
+      break;
+  }
+  sizes.chunk = device.isCpu() ? 256 : 4096 / sizes.tileRows;
+  return sizes;
+}
+
+Sizes Chooser::forContraction() const {
+  Sizes sizes = base();
+  int64_t left = region.rows.widthOf(region.steps.front()->getOperand(0)), side = 64;
+  sizes.tileRows = std::clamp<int64_t>(powerAbove(rows), kLeastProductRows, 64);
+  auto tiles = [&] { return ceilDiv(left, side) * ceilDiv(region.width, side); };
+  if (!device.isCpu() && tiles() * ceilDiv(rows, 4 * sizes.tileRows) < device.units / 4)
+    side /= 2;
+  sizes.tileLeft = std::min(side, left);
+  sizes.tileCols = std::min(side, region.width);
+  return sizes;
+}
+
+bool Chooser::shrink(Sizes &sizes) const {
+  if (sizes.tileRows > (region.multiplies() ? leastRows() : 1))
+    sizes.tileRows /= 2;
+  else if (sizes.chunk > 16)
+    sizes.chunk /= 2;
+  else
+    return false;
+  return true;
+}
+
+SmallVector<Sizes> Chooser::candidates() const {
+  Sizes sizes = !region.multiplies()               ? forMaps()
+                : region.kind == Region::WholeRows ? forLayers()
+                : region.kind == Region::Patches   ? forPatchedProduct()
+                                                   : forContraction();
+  SmallVector<Sizes> candidates;
+  do {
+    candidates.push_back(sizes);
+    if (sizes.resident)
+      candidates.emplace_back(sizes).resident = false;
+  } while (shrink(sizes));
+  return candidates;
+}
+
+} // namespace
+
+SmallVector<Sizes> candidatesFor(const Region &region, const Setting &setting, int64_t maxWidth) {
+  return Chooser(region, setting, maxWidth).candidates();
+}
+
+int64_t partsFor(const Region &region, const Setting &setting) {
+  int64_t tiles = ceilDiv(region.rows.at(setting.batch), region.sizes.tileRows);
+  // Each part of a contraction costs a copy of its result, so it should sum a few tiles. A fused
+  // region may also meet a batch larger than the tuned one.
+  constexpr int64_t kTilesPerPart = 4, kLeastParts = 16;
+  if (region.kind == Region::Contraction)
+    tiles = ceilDiv(tiles, kTilesPerPart);
+  else if (region.rows.batched)
+    tiles = std::max(tiles, kLeastParts);
+  int64_t running = setting.device.units * region.sizes.perUnit;
+  return std::clamp<int64_t>(running / region.columnTiles(), 1, tiles);
+}
+
+} // namespace nnc::fusion

@@ -1,0 +1,287 @@
+#include "passes/fusion/Evaluator.h"
+
+#include "passes/fusion/Partials.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace nnc::fusion {
+using nn::MapKind;
+
+namespace {
+
+Indices joined(Indices first, const Indices &second) {
+  llvm::append_range(first, second);
+  return first;
+}
+
+Indices reshaped(ArrayRef<Index> indices, ArrayRef<int64_t> from, ArrayRef<int64_t> to) {
+  if (!hasBatch(from))
+    return unflatten(flatten(indices, from), to);
+  size_t source = llvm::find(from, nn::kBatch) - from.begin();
+  size_t target = llvm::find(to, nn::kBatch) - to.begin();
+  Indices before =
+      reshaped(indices.take_front(source), from.take_front(source), to.take_front(target));
+  before.push_back(indices[source]);
+  return joined(before, reshaped(indices.drop_front(source + 1), from.drop_front(source + 1),
+                                 to.drop_front(target + 1)));
+}
+
+/// The indices in a view's only operand of the elements at `indices` in its result.
+Indices throughView(Operation *view, Indices indices) {
+  return TypeSwitch<Operation *, Indices>(view)
+      .Case(
+          [&](nn::ReshapeOp op) { return reshaped(indices, shapeOf(op), shapeOf(op.getInput())); })
+      .Case([&](nn::BroadcastOp op) {
+        Indices source;
+        for (int64_t axis : op.getAxes())
+          source.push_back(indices[axis]);
+        return source;
+      })
+      .Case([&](nn::PermuteOp op) {
+        Indices source(indices.size());
+        for (auto [index, axis] : llvm::zip(indices, op.getAxes()))
+          source[axis] = index;
+        return source;
+      })
+      .Case([&](nn::SliceOp op) {
+        indices[op.getAxis()] = indices[op.getAxis()] * op.getStep() + int64_t(op.getStart());
+        return indices;
+      });
+}
+
+/// Whether computing a tile takes more than a few maps.
+bool isCostly(Value tile) {
+  constexpr size_t kFewMaps = 16;
+  SetVector<Operation *> maps;
+  auto visit = [&](Value value) {
+    if (isa<tile::TileType>(value.getType()) && value.getDefiningOp<tile::MapOp>())
+      maps.insert(value.getDefiningOp());
+  };
+  visit(tile);
+  for (size_t next = 0; next < maps.size() && next <= kFewMaps; ++next)
+    llvm::for_each(maps[next]->getOperands(), visit);
+  return maps.size() > kFewMaps;
+}
+
+} // namespace
+
+Type tileElementOf(Value value) {
+  Type element = nn::typeOf(value).getElementType();
+  return element.isUnsignedInteger(8) ? IntegerType::get(element.getContext(), 8) : element;
+}
+
+void Evaluator::enter(const Region &next) {
+  region = &next;
+  tiles.clear();
+  readsOfRows.clear();
+  kernel.accesses.columns = {};
+}
+
+void Evaluator::enterTile(Index rows, std::function<Columns(int64_t)> columns) {
+  row = std::move(rows);
+  columnsFor = std::move(columns);
+}
+
+Indices Evaluator::indicesOf(Value value, const Index &column) const {
+  ArrayRef<int64_t> shape = shapeOf(value);
+  size_t rowAxes = region->rows.axesIn(shape).value();
+  return joined(unflatten(row, shape.take_front(rowAxes)),
+                unflatten(column, shape.drop_front(rowAxes)));
+}
+
+Value Evaluator::tileOf(Value value) {
+  return columnsOf(value, columnsFor(region->rows.widthOf(value)));
+}
+
+Value Evaluator::columnsOf(Value value, const Columns &columns) {
+  llvm::SaveAndRestore current(kernel.accesses.columns, columns);
+  return at(value, indicesOf(value, columns.index));
+}
+
+void Evaluator::define(Value value, Value tile) {
+  tiles[value] = tile;
+  keep(tile);
+}
+
+void Evaluator::replace(Value old, Value with) {
+  for (auto &[value, tile] : tiles)
+    if (tile == old)
+      tile = with;
+}
+
+void Evaluator::forget() {
+  auto isPassing = [&](Value tile) {
+    return tile::extentOf(tile.getType()).isFull() && origins.lookup(tile) != tile;
+  };
+  for (auto entry = tiles.begin(); entry != tiles.end(); ++entry)
+    if (isPassing(entry->second))
+      tiles.erase(entry);
+  for (auto &[value, known] : computed)
+    std::erase_if(known, [&](const auto &entry) { return isPassing(entry.second); });
+}
+
+Value Evaluator::at(Value value, const Indices &indices) {
+  Operation *op = value.getDefiningOp();
+  llvm::SaveAndRestore place(b.loc, op->getLoc());
+  if (kernel.plan.homeOf(value) == region && !op->hasTrait<nn::View>())
+    return held(value, indices);
+
+  std::map<Indices, Value> &known = computed[value];
+  if (auto found = known.find(indices); found != known.end() && b.isVisible(found->second))
+    return found->second;
+  Value result =
+      kernel.plan.loads(*region, value) ? loadStored(value, indices) : compute(op, indices);
+  // A view of a held tile depends on the columns that ask for it, not only on its indices.
+  if (kernel.plan.homeOf(value) != region)
+    computed[value][indices] = result;
+  return result;
+}
+
+// A value at home is computed once, column by column, and any other order is gathered from that.
+Value Evaluator::held(Value value, const Indices &indices) {
+  Accesses &accesses = kernel.accesses;
+  Columns own = columnsFor(region->rows.widthOf(value));
+  Value tile = tiles.lookup(value);
+  if (!tile) {
+    llvm::SaveAndRestore current(accesses.columns, own);
+    tile = computeMap(value.getDefiningOp<nn::MapOp>(), indicesOf(value, own.index));
+    tiles[value] = tile;
+  }
+
+  size_t rowAxes = region->rows.axesIn(shapeOf(value)).value();
+  Index column = flatten(ArrayRef(indices).drop_front(rowAxes), shapeOf(value).drop_front(rowAxes));
+  tile::Extent extent = tile::extentOf(tile.getType());
+  if (extent.cols == tile::kUniform || (column == own.index && accesses.columns.count == own.count))
+    return tile;
+  Value columns = accesses.emit(column);
+  extent = tile::Extent{extent.rows}.join(tile::extentOf(columns.getType()));
+  return tile::GatherOp::create(b.at({tile, columns}), b.loc,
+                                tile::typeFor(extent, tileElementOf(value)), tile, columns);
+}
+
+Value Evaluator::compute(Operation *op, const Indices &indices) {
+  if (isAccumulation(op))
+    return addPartials(kernel, *region, op, flatten(indices, shapeOf(op->getResult(0))));
+  return TypeSwitch<Operation *, Value>(op)
+      .Case([&](nn::MapOp map) { return computeMap(map, indices); })
+      .Case([&](nn::ConstantOp constant) { return computeConstant(constant, indices); })
+      .Case([&](nn::ConcatOp concat) { return computeConcat(concat, indices); })
+      .Case([&](nn::IotaOp) { return kernel.accesses.emit(indices.front()); })
+      .Case([&](nn::AllFiniteOp check) { return checkPartials(kernel, *region, check); })
+      .Case([&](nn::ReadRowsOp read) { return loadRows(read, indices); })
+      .Case([&](nn::ReadOp read) {
+        if (hasBatch(shapeOf(read)))
+          readsOfRows.insert(read);
+        return kernel.accesses.load(kernel.addressOf(read.getGlobal()),
+                                    flatten(indices, shapeOf(read)), tileElementOf(read));
+      })
+      .Default(
+          [&](Operation *view) { return at(view->getOperand(0), throughView(view, indices)); });
+}
+
+Value Evaluator::computeMap(nn::MapOp op, const Indices &indices) {
+  SmallVector<Value> inputs;
+  SetVector<Value> sources;
+  for (Value operand : op.getInputs()) {
+    inputs.push_back(at(operand, indices));
+    if (Value origin = origins.lookup(inputs.back()))
+      sources.insert(origin);
+  }
+  Value result = b.map(op.getKind(), inputs, tileElementOf(op));
+  if (!tile::extentOf(result.getType()).isFull())
+    return result;
+  if (sources.size() > 1 || op.getKind() == MapKind::Narrow)
+    keep(result);
+  else if (!sources.empty())
+    origins[result] = sources.front();
+  return result;
+}
+
+// A table is searched by halves, so it needs no memory.
+Value Evaluator::computeConstant(nn::ConstantOp op, const Indices &indices) {
+  auto values = cast<DenseElementsAttr>(op.getValue());
+  auto element = [&](int64_t position) {
+    Attribute value = values.getValues<Attribute>()[position];
+    if (auto integer = dyn_cast<IntegerAttr>(value))
+      return b.constant(IntegerAttr::get(tileElementOf(op), integer.getValue()));
+    return b.constant(cast<TypedAttr>(value));
+  };
+  if (values.isSplat())
+    return element(0);
+
+  Index position = flatten(indices, shapeOf(op));
+  Value wanted = kernel.accesses.emit(position);
+  auto search = [&](auto &self, int64_t begin, int64_t end) -> Value {
+    if (end - begin == 1)
+      return element(begin);
+    int64_t middle = (begin + end) / 2;
+    Value low = self(self, begin, middle), high = self(self, middle, end);
+    if (low == high)
+      return low;
+    return b.map(MapKind::Select, {b.map(MapKind::Lt, wanted, middle), low, high});
+  };
+  return search(search, std::max<int64_t>(position.min(), 0),
+                std::min(position.max() + 1, values.getNumElements()));
+}
+
+// Each part is read at the nearest index that it has, so no read needs a mask.
+Value Evaluator::computeConcat(nn::ConcatOp op, const Indices &indices) {
+  Accesses &accesses = kernel.accesses;
+  const Index &along = indices[op.getAxis()];
+  Value result;
+  int64_t begin = 0;
+  for (Value part : op.getInputs()) {
+    int64_t size = shapeOf(part)[op.getAxis()];
+    Index local = along - std::exchange(begin, begin + size);
+    if (local.max() < 0 || local.min() >= size)
+      continue;
+    Indices inPart = indices;
+    inPart[op.getAxis()] = local;
+    if (local.min() < 0 || local.max() >= size) {
+      Value clamped = b.map(MapKind::Min, b.map(MapKind::Max, accesses.emit(local), 0), size - 1);
+      inPart[op.getAxis()] = accesses.variable(clamped, size);
+    }
+    Value value = at(part, inPart);
+    result = result ? b.map(MapKind::Select,
+                            {b.map(MapKind::Lt, accesses.emit(local), 0), result, value})
+                    : value;
+  }
+  return result;
+}
+
+Value Evaluator::loadRows(nn::ReadRowsOp op, Indices indices) {
+  Indices wanted{indices.front()};
+  Value rows = at(op.getRows(), wanted);
+  // Many threads hold each row. A costly index is computed by one, and handed round.
+  tile::Extent extent = tile::extentOf(rows.getType());
+  if (!kernel.device.isCpu() && extent.cols == tile::kUniform && isCostly(rows)) {
+    rows = tile::GatherOp::create(b.at(rows), b.loc, rows.getType(),
+                                  b.spread(rows, {extent.rows, 1}), b.integer(0));
+    computed[op.getRows()][wanted] = rows;
+  }
+  readsOfRows.insert(op);
+  indices.front() = kernel.accesses.variable(rows);
+  return kernel.accesses.load(kernel.addressOf(op.getGlobal()), flatten(indices, shapeOf(op)),
+                              tileElementOf(op));
+}
+
+Value Evaluator::offsetOfRows(Operation *read, const Index &rows) {
+  Value value = read->getResult(0);
+  llvm::SaveAndRestore current(row, rows);
+  Indices indices = indicesOf(value, 0);
+  if (auto indexed = dyn_cast<nn::ReadRowsOp>(read))
+    indices.front() = kernel.accesses.variable(at(indexed.getRows(), {indices.front()}));
+  return kernel.accesses.emit(flatten(indices, shapeOf(value)));
+}
+
+Value Evaluator::loadStored(Value value, const Indices &indices) {
+  Type element = tileElementOf(value);
+  Value loaded = kernel.accesses.load(kernel.scratch.of(value), flatten(indices, shapeOf(value)),
+                                      scratchType(element));
+  if (element.isInteger(1))
+    return b.map(MapKind::Ne, loaded, 0);
+  return element.isInteger(8) ? b.map(MapKind::Cast, loaded, element) : loaded;
+}
+
+} // namespace nnc::fusion

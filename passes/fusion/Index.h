@@ -1,0 +1,73 @@
+// Index arithmetic that knows its ranges, so that a chain of views which moves nothing comes out as
+// the index that went in, and a contiguous access is seen to be one.
+#pragma once
+
+#include "dialects/Support.h"
+
+#include <memory>
+
+namespace nnc::fusion {
+
+/// The range of a number that has no known bound.
+constexpr int64_t kUnbounded = int64_t{1} << 31;
+
+class Index;
+
+/// A variable in [0, range), or the digit `of / divisor % range` of another index.
+struct Atom {
+  int64_t range = kUnbounded;
+  int variable = -1;
+  std::shared_ptr<const Index> of;
+  int64_t divisor = 1;
+  /// Whether a digit needs its `% range`.
+  bool wraps = false;
+
+  bool operator==(const Atom &other) const;
+  bool operator<(const Atom &other) const;
+};
+
+/// A constant plus multiples of atoms, in a canonical order. Its value is never negative.
+class Index {
+public:
+  using Term = std::pair<Atom, int64_t>;
+
+  Index(int64_t constant = 0) : offset(constant) {}
+  static Index variable(int number, int64_t range);
+  static Index of(Atom atom, int64_t factor = 1);
+
+  int64_t constant() const { return offset; }
+  ArrayRef<Term> terms() const { return sum; }
+  bool isConstant() const { return sum.empty(); }
+  int64_t min() const;
+  int64_t max() const;
+  /// A number that divides every value of the index; 0 for the constant 0.
+  int64_t multipleOf() const;
+
+  Index operator+(const Index &other) const;
+  Index operator-(const Index &other) const { return *this + other * -1; }
+  Index operator*(int64_t factor) const;
+  Index operator/(int64_t divisor) const;
+  Index operator%(int64_t modulus) const;
+  bool operator==(const Index &other) const { return offset == other.offset && sum == other.sum; }
+  bool operator<(const Index &other) const {
+    return offset != other.offset ? offset < other.offset : sum < other.sum;
+  }
+
+private:
+  /// Splits this into `multiple * unit + rest`.
+  std::pair<Index, Index> splitBy(int64_t unit) const;
+  const Atom *asAtom() const;
+  void add(const Term &term);
+  bool joinDigits();
+
+  int64_t offset;
+  std::vector<Term> sum;
+};
+
+using Indices = std::vector<Index>;
+
+/// The row-major position of `indices`. Only the first size may be dynamic.
+Index flatten(ArrayRef<Index> indices, ArrayRef<int64_t> shape);
+Indices unflatten(Index position, ArrayRef<int64_t> shape);
+
+} // namespace nnc::fusion

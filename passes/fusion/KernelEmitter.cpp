@@ -1,0 +1,74 @@
+#include "passes/fusion/KernelEmitter.h"
+
+#include "passes/fusion/RegionEmitter.h"
+#include "passes/schedule/Rewrites.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace nnc::fusion {
+
+EmittedKernel emitKernel(ArrayRef<const Region *> regions, const Setting &setting, const Plan &plan,
+                         const Scratch &scratch) {
+  Location loc = regions.front()->steps.front()->getLoc();
+  OpBuilder builder(loc.getContext());
+  auto kernel = thread::KernelOp::create(builder, loc, "kernel", regions.front()->sizes.threads,
+                                         ArrayRef<bool>());
+  kernel.getBodyRegion().emplaceBlock();
+  KernelContext context{setting.device, setting.globals, plan, scratch, TileBuilder(kernel)};
+  TileBuilder &b = context.b;
+  Evaluator evaluator(context);
+
+  // What several regions need, such as whether the step is skipped, is computed once.
+  evaluator.enter(*regions.front());
+  if (llvm::any_of(regions, [](const Region *region) { return region->rows.batched; }))
+    context.accesses.batch = evaluator.scalar(plan.batch());
+  llvm::MapVector<Value, int> users;
+  for (const Region *region : regions)
+    for (Value scalar : region->scalars)
+      ++users[scalar];
+  for (auto [scalar, count] : users)
+    if (count > 1)
+      evaluator.scalar(scalar);
+
+  // The largest region starts at the first workgroup. The others count back from the last, which
+  // are the ones that it leaves with least to do.
+  auto ordered = llvm::to_vector(regions);
+  llvm::stable_sort(ordered, [&](const Region *x, const Region *y) {
+    return x->items(setting.batch) > y->items(setting.batch);
+  });
+  Value workgroup = thread::WorkgroupOp::create(b.innermost(), loc, builder.getI32Type());
+  Value workgroups = thread::WorkgroupsOp::create(b.innermost(), loc, builder.getI32Type());
+  int64_t shift = 0;
+  for (const Region *region : ordered) {
+    Value first = workgroup;
+    if (region != ordered.front()) {
+      shift += region->items(setting.batch);
+      first = b.map(nn::MapKind::UnsignedRem, {b.add(workgroup, b.integer(shift)), workgroups});
+    }
+    RegionEmitter(context, evaluator, *region).emit(first, workgroups);
+  }
+  eraseDeadOps(*kernel.getBody());
+  return {kernel, llvm::to_vector(b.boundBuffers())};
+}
+
+thread::GridAttr gridFor(ArrayRef<const Region *> regions, const Setting &setting) {
+  auto grows = [&](const Region *region) {
+    return region->rows.batched && region->items(setting.batch) < region->items(kUnbounded);
+  };
+  int64_t fixed = 0, perBlock = 0, blockRows = 0, perUnit = kUnbounded;
+  for (const Region *region : llvm::make_filter_range(regions, grows)) {
+    int64_t samples = ceilDiv(region->sizes.tileRows, region->rows.count);
+    blockRows = blockRows ? std::min(blockRows, samples) : samples;
+  }
+  for (const Region *region : regions) {
+    perUnit = std::min(perUnit, region->sizes.perUnit);
+    if (grows(region))
+      perBlock += region->items(blockRows);
+    else
+      fixed += region->items(setting.batch);
+  }
+  return thread::GridAttr::get(regions.front()->steps.front()->getContext(), fixed, perBlock,
+                               std::max<int64_t>(blockRows, 1), perUnit);
+}
+
+} // namespace nnc::fusion

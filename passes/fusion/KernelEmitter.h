@@ -1,0 +1,29 @@
+// Writes the regions of one launch into a kernel, one after another.
+#pragma once
+
+#include "dialects/Device.h"
+#include "passes/fusion/Memory.h"
+
+namespace nnc::fusion {
+
+/// What is the same for all kernels of a module.
+struct Setting {
+  Device device;
+  const nn::Globals &globals;
+  /// The batch that sizes are chosen for.
+  int64_t batch;
+};
+
+/// A kernel that is in no module yet, and the buffers that its arguments stand for.
+struct EmittedKernel {
+  OwningOpRef<thread::KernelOp> kernel;
+  SmallVector<Attribute> buffers;
+};
+
+EmittedKernel emitKernel(ArrayRef<const Region *> regions, const Setting &setting, const Plan &plan,
+                         const Scratch &scratch);
+
+/// The workgroups that a launch of these regions can keep busy.
+thread::GridAttr gridFor(ArrayRef<const Region *> regions, const Setting &setting);
+
+} // namespace nnc::fusion

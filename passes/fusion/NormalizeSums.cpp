@@ -1,0 +1,183 @@
+// Leaves fusion few forms of sum to place; Passes.td lists them. Only views are added, and those
+// cost nothing.
+
+#include "dialects/Device.h"
+#include "dialects/nn/Expr.h"
+#include "passes/fusion/Passes.h"
+#include "passes/fusion/Rows.h"
+
+namespace nnc {
+#define GEN_PASS_DEF_NORMALIZESUMSPASS
+#include "passes/fusion/Passes.h.inc"
+
+namespace {
+using namespace fusion;
+using nn::Expr;
+using nn::Shape;
+
+Shape otherAxes(Expr x, ArrayRef<int64_t> axes, int64_t first = 0) {
+  return llvm::filter_to_vector(llvm::seq(first, x.rank()),
+                                [&](int64_t axis) { return !llvm::is_contained(axes, axis); });
+}
+
+Shape joined(ArrayRef<int64_t> first, ArrayRef<int64_t> second) {
+  return llvm::to_vector(llvm::concat<const int64_t>(first, second));
+}
+
+Shape run(int64_t first, size_t count) {
+  return llvm::to_vector(llvm::seq(first, first + int64_t(count)));
+}
+
+/// The order that moves the batch, if `shape` has one, to the front.
+Shape batchFirst(ArrayRef<int64_t> shape) {
+  Shape order = run(0, shape.size());
+  std::ranges::stable_partition(order, [&](int64_t axis) { return shape[axis] == nn::kBatch; });
+  return order;
+}
+
+Shape inverted(ArrayRef<int64_t> order) {
+  Shape inverse(order.size());
+  for (auto [position, axis] : llvm::enumerate(order))
+    inverse[axis] = int64_t(position);
+  return inverse;
+}
+
+Shape picked(ArrayRef<int64_t> from, ArrayRef<int64_t> positions) {
+  return llvm::map_to_vector(positions, [&](int64_t position) { return from[position]; });
+}
+
+Expr normalReduce(nn::ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {
+  Shape keptShape = picked(x.shape(), otherAxes(x, axes));
+  Shape order = batchFirst(x.shape());
+  Shape moved = picked(inverted(order), axes);
+  llvm::sort(moved);
+
+  size_t leading = 0;
+  while (leading < moved.size() && moved[leading] == int64_t(leading))
+    ++leading;
+  x = reduce(kind, permute(x, order), ArrayRef(moved).drop_front(leading));
+  x = reduce(kind, x, ArrayRef(moved).take_front(leading));
+  return permute(x, inverted(batchFirst(keptShape)));
+}
+
+/// A contraction that is no plain matrix product, as a sum of products of elements.
+Expr multiplyAndReduce(nn::ContractOp op, Expr lhs, Expr rhs) {
+  auto groups = int64_t(op.getGroups());
+  Shape shape = joined(shapeOf(op), picked(lhs.shape(), op.getLhsAxes()));
+  Shape summed = run(nn::typeOf(op).getRank(), op.getLhsAxes().size());
+  int64_t nextFree = groups;
+  auto spread = [&](Expr x, ArrayRef<int64_t> axes) {
+    Shape free = otherAxes(x, axes, groups);
+    x = permute(convert(x, nn::typeOf(op).getElementType()),
+                joined(joined(run(0, groups), free), axes));
+    Shape places = joined(joined(run(0, groups), run(nextFree, free.size())), summed);
+    nextFree += int64_t(free.size());
+    return broadcast(x, shape, places);
+  };
+  Expr left = spread(lhs, op.getLhsAxes());
+  return normalReduce(nn::ReduceKind::Sum, left * spread(rhs, op.getRhsAxes()), summed);
+}
+
+Expr contractLike(nn::ContractOp model, Expr lhs, ArrayRef<int64_t> lhsAxes, Expr rhs,
+                  ArrayRef<int64_t> rhsAxes) {
+  Expr result = contract(lhs, lhsAxes, rhs, rhsAxes);
+  result.value().getDefiningOp<nn::ContractOp>().setTf32(model.getTf32());
+  return result;
+}
+
+Expr layerProduct(nn::ContractOp op, Expr rows, ArrayRef<int64_t> rowAxes, Expr matrix,
+                  ArrayRef<int64_t> matrixAxes) {
+  Shape free = otherAxes(rows, rowAxes);
+  Shape order = batchFirst(picked(rows.shape(), free));
+  rows = permute(rows, joined(picked(free, order), rowAxes));
+  Expr result =
+      contractLike(op, rows, run(int64_t(free.size()), rowAxes.size()), matrix, matrixAxes);
+  Shape columns = run(int64_t(free.size()), result.rank() - free.size());
+  return permute(result, joined(inverted(order), columns));
+}
+
+Expr normalContract(nn::ContractOp op, ImplicitLocOpBuilder &builder) {
+  Expr lhs(builder, op.getLhs()), rhs(builder, op.getRhs());
+  ArrayRef<int64_t> lhsAxes = op.getLhsAxes(), rhsAxes = op.getRhsAxes();
+  if (op.getGroups() != 0 || lhsAxes.empty())
+    return multiplyAndReduce(op, lhs, rhs);
+
+  Shape summedShape = picked(lhs.shape(), lhsAxes);
+  if (hasBatch(summedShape) || isAccumulation(op)) {
+    auto sumsFirst = [&](Expr x, ArrayRef<int64_t> axes) {
+      return permute(x, joined(picked(axes, batchFirst(summedShape)), otherAxes(x, axes)));
+    };
+    Shape leading = run(0, lhsAxes.size());
+    return contractLike(op, sumsFirst(lhs, lhsAxes), leading, sumsFirst(rhs, rhsAxes), leading);
+  }
+  if (!hasBatch(rhs.shape()))
+    return layerProduct(op, lhs, lhsAxes, rhs, rhsAxes);
+
+  Expr swapped = layerProduct(op, rhs, rhsAxes, lhs, lhsAxes);
+  size_t rhsFree = rhs.rank() - rhsAxes.size();
+  return permute(swapped, joined(run(int64_t(rhsFree), swapped.rank() - rhsFree), run(0, rhsFree)));
+}
+
+/// The sum over rows as a contraction with ones, if a contraction over those rows reads its input.
+Expr sumAsContraction(nn::ReduceOp op, ImplicitLocOpBuilder &builder) {
+  if (op.getKind() != nn::ReduceKind::Sum || !isAccumulation(op))
+    return {};
+  SmallVector<Value> copies{op.getInput()};
+  if (auto widened = op.getInput().getDefiningOp<nn::MapOp>();
+      widened && widened.getKind() == nn::MapKind::Cast)
+    copies.push_back(widened.getOperand(0));
+  for (Value copy : copies) {
+    for (Operation *user : copy.getUsers()) {
+      auto model = dyn_cast<nn::ContractOp>(user);
+      if (!model || !isAccumulation(model) || model.getLhsAxes() != op.getAxes())
+        continue;
+      Expr x(builder, copy);
+      Expr ones = expand(x.scalar(1), x.shape().take_front(op.getAxes().size()));
+      return contractLike(model, x, op.getAxes(), ones, op.getAxes());
+    }
+  }
+  return {};
+}
+
+Expr normalAllFinite(nn::AllFiniteOp op, ImplicitLocOpBuilder &builder) {
+  constexpr int64_t kMagnitude = 0x7fffffff, kInfinity = 0x7f800000;
+  auto sums = llvm::filter_to_vector(op.getInputs(),
+                                     [](Value v) { return isAccumulation(v.getDefiningOp()); });
+  Expr finite = sums.empty() ? nn::scalar(builder, builder.getI1Type(), 1)
+                             : Expr(builder, nn::AllFiniteOp::create(builder, op.getType(), sums));
+  for (Value input : op.getInputs()) {
+    if (isAccumulation(input.getDefiningOp()))
+      continue;
+    Expr bits = convert({builder, input}, builder.getI32Type(), nn::MapKind::Bitcast) & kMagnitude;
+    finite = finite & (normalReduce(nn::ReduceKind::Max, bits, run(0, bits.rank())) < kInfinity);
+  }
+  return finite;
+}
+
+/// Replaces each `Op` for which `rewrite` gives a value.
+template <typename Op>
+void replaceEach(nn::EntryOp entry, auto rewrite) {
+  for (Op op : llvm::make_early_inc_range(entry.getOps<Op>())) {
+    ImplicitLocOpBuilder builder(op.getLoc(), op);
+    if (Expr replacement = rewrite(op, builder)) {
+      op.getResult().replaceAllUsesWith(replacement.value());
+      op.erase();
+    }
+  }
+}
+
+struct NormalizeSumsPass : impl::NormalizeSumsPassBase<NormalizeSumsPass> {
+  void runOnOperation() override {
+    nn::EntryOp entry = getOperation();
+    replaceEach<nn::ContractOp>(entry, normalContract);
+    replaceEach<nn::ReduceOp>(entry, [](nn::ReduceOp op, ImplicitLocOpBuilder &builder) {
+      return normalReduce(op.getKind(), {builder, op.getInput()}, op.getAxes());
+    });
+    if (!Device::of(entry).isCpu())
+      replaceEach<nn::ReduceOp>(entry, sumAsContraction);
+    replaceEach<nn::AllFiniteOp>(entry, normalAllFinite);
+  }
+};
+
+} // namespace
+} // namespace nnc

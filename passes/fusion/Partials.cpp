@@ -1,0 +1,110 @@
+#include "passes/fusion/Partials.h"
+
+#include "passes/thread/ScalarCode.h"
+
+namespace nnc::fusion {
+namespace {
+using nn::MapKind;
+
+/// The bits of 2^100. Fewer than 2^27 smaller terms cannot overflow their sum.
+constexpr int64_t kTooLarge = int64_t{127 + 100} << 23;
+
+/// Partial results in scratch memory, `stride` elements apart.
+struct Parts {
+  const Region &source;
+  Address address;
+  int64_t stride;
+  bool perItem;
+  nn::ReduceKind kind;
+  Type element;
+
+  int64_t perPart() const { return perItem ? source.columnTiles() : 1; }
+  int64_t most() const { return source.sizes.maxParts * perPart(); }
+};
+
+/// Combines the parts into a tile whose rows are still to be combined, reading `group` at a time.
+/// With no group, the rows are left to the caller's own, and parts are read one by one.
+Value readParts(KernelContext &kernel, const Parts &parts, const Index &position, int64_t group) {
+  TileBuilder &b = kernel.b;
+  Accesses &accesses = kernel.accesses;
+  Value count = b.integer(1);
+  if (parts.source.sizes.maxParts > 1)
+    count = accesses.load(kernel.scratch.partCountOf(parts.source), 0, count.getType());
+  count = b.times(count, parts.perPart());
+  TypedAttr identity = identityOf(parts.kind, parts.element);
+
+  Value lanes = group != tile::kUniform ? b.iota({group, tile::kUniform}) : b.integer(0);
+  auto read = [&](Value first) {
+    Value part = b.add(first, lanes);
+    if (group == tile::kUniform)
+      return accesses.load(parts.address, accesses.variable(part) * parts.stride + position,
+                           parts.element);
+    // Unused parts are read and dropped, so that the loads need not wait for the count.
+    Index clamped = accesses.variable(b.map(MapKind::Min, part, parts.most() - 1));
+    Value loaded = accesses.load(parts.address, clamped * parts.stride + position, parts.element);
+    return b.masked(b.map(MapKind::Lt, {part, count}), loaded, identity);
+  };
+
+  Value first = read(b.integer(0));
+  int64_t step = std::max<int64_t>(group, 1);
+  if (parts.most() <= step)
+    return first;
+  auto combine = [&](Value counter, ValueRange sum) -> SmallVector<Value> {
+    return {b.map(combinerOf(parts.kind), {sum.front(), read(counter)})};
+  };
+  return b.loop(b.integer(step), count, b.integer(step), first, combine).front();
+}
+
+Value reduceRows(TileBuilder &b, nn::ReduceKind kind, Value tile) {
+  tile::Extent extent{tile::kUniform, tile::extentOf(tile.getType()).cols};
+  return tile::ReduceOp::create(b.at(tile), b.loc,
+                                tile::typeFor(extent, tile::elementOf(tile.getType())), kind, tile);
+}
+
+} // namespace
+
+nn::ReduceKind kindOf(Operation *accumulation) {
+  auto reduce = dyn_cast<nn::ReduceOp>(accumulation);
+  return reduce ? reduce.getKind() : nn::ReduceKind::Sum;
+}
+
+Value addPartials(KernelContext &kernel, const Region &reader, Operation *accumulation,
+                  const Index &position) {
+  Value value = accumulation->getResult(0);
+  Parts parts{
+      *kernel.plan.regionOf(accumulation), kernel.scratch.of(value), Scratch::partStride(value),
+      Scratch::hasPartPerItem(value),      kindOf(accumulation),     tileElementOf(value)};
+
+  // Where the rows of the tile are free, the workgroup's threads share the parts among them.
+  constexpr int64_t kFewParts = 2;
+  tile::Extent extent = tile::extentOf(kernel.accesses.emit(position).getType());
+  if (kernel.device.isCpu() || extent.rows != tile::kUniform || parts.most() <= kFewParts)
+    return readParts(kernel, parts, position, tile::kUniform);
+  int64_t room = reader.sizes.threads * kPartialsPerThread / std::max<int64_t>(extent.cols, 4);
+  int64_t group = std::clamp<int64_t>(room, 1, parts.most());
+  return reduceRows(kernel.b, parts.kind, readParts(kernel, parts, position, group));
+}
+
+Value checkPartials(KernelContext &kernel, const Region &reader, nn::AllFiniteOp check) {
+  TileBuilder &b = kernel.b;
+  SetVector<const Region *> sources;
+  for (Value sum : check.getInputs())
+    sources.insert(kernel.plan.regionOf(sum.getDefiningOp()));
+
+  int64_t group = kernel.device.isCpu() ? tile::kUniform : 2 * reader.sizes.threads;
+  Value largest = b.integer(0);
+  for (const Region *source : sources) {
+    Parts parts{*source,
+                kernel.scratch.magnitudesOf(*source),
+                1,
+                true,
+                nn::ReduceKind::Max,
+                b.innermost().getI32Type()};
+    largest = b.map(MapKind::Max, {largest, readParts(kernel, parts, 0, group)});
+  }
+  if (isa<tile::TileType>(largest.getType()))
+    largest = reduceRows(b, nn::ReduceKind::Max, largest);
+  return b.map(MapKind::Lt, largest, kTooLarge);
+}
+
+} // namespace nnc::fusion

@@ -1,0 +1,165 @@
+// Groups an entry's ops into regions, and regions into launches.
+//
+// Maps and views need no place of their own: whoever wants an element computes it from its index.
+// The other ops are *steps*. A step joins the region that holds its operand in registers if it
+// keeps that region's rows apart, and otherwise starts in the first launch that can read all its
+// operands from memory. So a forward pass, its loss and its backward pass end up in one region
+// whatever they are made of, and an op that fuses with nothing is a region of one.
+#pragma once
+
+#include "dialects/nn/Globals.h"
+#include "passes/fusion/Rows.h"
+
+#include "llvm/ADT/SetVector.h"
+
+#include <deque>
+
+namespace nnc::fusion {
+
+/// The symbol of the global that `op` reads or writes.
+inline StringRef globalOf(Operation *op) {
+  return op->getAttrOfType<FlatSymbolRefAttr>("global").getValue();
+}
+
+/// The sizes that Tuning.h chooses for a region.
+struct Sizes {
+  int64_t threads = 1;
+  int64_t tileRows = 1;
+  /// The columns of a tile, in a region that cuts its rows.
+  int64_t tileCols = 1;
+  /// In a `Contraction` region, the columns of the left operand in a tile.
+  int64_t tileLeft = 1;
+  /// The elements of a row that are read at a time, where a row is too long to hold.
+  int64_t chunk = 64;
+  /// The most workgroups that may share a column of tiles; each makes a part of every sum.
+  int64_t maxParts = 1;
+  /// The workgroups that a multiprocessor runs at once.
+  int64_t perUnit = 1;
+  /// Whether weights are copied to shared memory, once for all of a workgroup's tiles.
+  bool resident = false;
+  /// Whether a tile asks for the next one's inputs.
+  bool prefetch = false;
+};
+
+struct Region {
+  enum Kind : uint8_t {
+    /// A tile holds whole rows, so values of any width, products and row reductions can follow
+    /// each other.
+    WholeRows,
+    /// All values are `width` wide, and are cut into tiles both ways. With one row, this runs
+    /// over a flat tensor.
+    Patches,
+    /// One contraction over rows, whose result is too large to keep beside other work.
+    Contraction,
+  };
+
+  Kind kind;
+  /// The launch that it runs in.
+  int stage;
+  Rows rows;
+  int64_t width = 0;
+
+  /// In the order in which they run. A map or view is here only to be stored.
+  SmallVector<Operation *> steps;
+  /// Its accumulations that an `nn.all_finite` judges.
+  DenseSet<Operation *> checked;
+  /// The regions whose partial sums it adds up.
+  SetVector<const Region *> sources;
+  /// The values of shape [] that it uses.
+  SetVector<Value> scalars;
+  Sizes sizes;
+
+  bool accumulates() const { return llvm::any_of(steps, isAccumulation); }
+  bool multiplies() const {
+    return llvm::any_of(steps, llvm::IsaPred<nn::ProductOp, nn::ContractOp>);
+  }
+  /// The tiles side by side.
+  int64_t columnTiles() const;
+  /// The most workgroups that can share its work.
+  int64_t items(int64_t batch) const;
+};
+
+/// Where fusion must stop short, for lack of room or of parallel work.
+struct Cuts {
+  /// The widest value in a `WholeRows` region.
+  int64_t maxWidth = 256;
+  /// Products whose result is cut into patches, and contractions that get a region of their own.
+  DenseSet<Operation *> apart;
+  /// The first launch in which a step may run.
+  DenseMap<Operation *, int> firstStage;
+};
+
+class Plan {
+public:
+  Plan(nn::EntryOp entry, const Cuts &cuts);
+  Plan(const Plan &) = delete;
+
+  /// By stage.
+  ArrayRef<Region *> regions() const { return ordered; }
+  /// The regions of each launch.
+  SmallVector<ArrayRef<Region *>> stages() const;
+  /// The size of the batch; null if the entry has none.
+  Value batch() const { return batchSize; }
+
+  /// The region that computes `value` in registers, if one does.
+  const Region *homeOf(Value value) const { return places.lookup(value).home; }
+  const Region *regionOf(Operation *step) const { return stepRegions.lookup(step); }
+  /// Whether `value` is written to scratch memory.
+  bool isStored(Value value) const { return stored.contains(value); }
+  /// Whether `region` reads `value` from scratch memory.
+  bool loads(const Region &region, Value value) const;
+  /// The last launch that reads a stored value or an accumulation.
+  int lastUse(Value value) const { return lastUses.lookup(value); }
+
+private:
+  struct Place {
+    /// The first launch that can compute any element from memory.
+    int ready = 0;
+    Region *home = nullptr;
+    /// The position of the last step that it waits for in its home.
+    int after = -1;
+  };
+
+  Place meet(ValueRange values) const;
+  Region &shared(Region::Kind kind, int stage, Rows rows, int64_t width = 0);
+  Region &forRows(int stage, Rows rows, int64_t width);
+  Region &forElements(int stage, Value value);
+  void addStep(Operation *op, Region &region, int after);
+  bool canJoin(Operation *op, const Place &place) const;
+  int firstStage(Operation *op, const Place &place) const;
+
+  void place(Operation *op);
+  void placeMapOrView(Operation *op);
+  void placeProduct(nn::ProductOp op);
+  void placeContraction(nn::ContractOp op);
+  void placeReduction(nn::ReduceOp op);
+  void placeWrite(Operation *op, bool overwrites);
+
+  void storeCrossingValues();
+  void traceInputs(Region &region);
+  void copyOverwrittenGlobals();
+
+  Cuts cuts;
+  Value batchSize;
+  int lastProductStage = -1;
+
+  std::deque<Region> storage;
+  SmallVector<Region *> ordered;
+  std::map<std::tuple<Region::Kind, int, Rows, int64_t>, Region *> sharedRegions;
+  /// The flat region that last computed each value.
+  DenseMap<Value, Region *> flatRegions;
+
+  DenseMap<Value, Place> places;
+  DenseMap<Operation *, int> positions;
+  /// Orders the steps of a region: the step that one waits for, then its own position.
+  DenseMap<Operation *, std::pair<int, int>> turns;
+  DenseMap<Operation *, Region *> stepRegions;
+  DenseSet<Value> stored;
+  DenseMap<Value, int> lastUses;
+  /// The region that writes each global.
+  DenseMap<StringRef, Region *> writers;
+  /// Reads of globals that are overwritten while they may still be needed.
+  SetVector<Value> endangered;
+};
+
+} // namespace nnc::fusion

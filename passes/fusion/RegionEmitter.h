@@ -1,0 +1,71 @@
+// Writes one region of a kernel. Every region is the same pair of loops:
+//
+//     for item = workgroup; item < parts * column tiles; item += workgroups
+//       sums = 0
+//       for tile = item's part; tile < row tiles; tile += parts
+//         the region's steps
+//       store the sums as the item's partials
+//
+// so any number of workgroups computes it, and each keeps its sums on chip from tile to tile.
+#pragma once
+
+#include "dialects/nn/Expr.h"
+#include "passes/fusion/Evaluator.h"
+#include "passes/fusion/RowMasks.h"
+
+namespace nnc::fusion {
+
+class RegionEmitter {
+public:
+  RegionEmitter(KernelContext &kernel, Evaluator &evaluator, const Region &region);
+
+  /// `firstItem` is the item that this workgroup starts with.
+  void emit(Value firstItem, Value workgroups);
+
+private:
+  void emitItem(Value item, Value parts, Value rowTiles);
+  SmallVector<Value> emitTile(Value tile, ValueRange sums);
+  /// The rows of a tile, held within the batch, and which of them really are.
+  std::pair<Index, Value> rowsOf(Value tile);
+  Columns columnsFor(int64_t width);
+  Columns leftColumns(nn::ContractOp op);
+  /// The tile of `value`, varying along both of the region's axes.
+  Value fullTile(Value value, const Columns &columns);
+  Value fullTile(Value value) { return fullTile(value, columnsFor(region.rows.widthOf(value))); }
+  /// Folds the chunks of a row that is too long to hold.
+  Value overChunks(int64_t width, Value initial,
+                   function_ref<Value(const Columns &, Index, Value)>);
+
+  Value product(nn::ProductOp op);
+  Value window(nn::ProductOp op, const Index &firstRow, int64_t depth);
+  Value reduceRow(nn::ReduceOp op);
+  Value reduceWithinRow(nn::ReduceOp op);
+
+  int64_t foldLanes() const;
+  Value fold(nn::ReduceKind kind, Value tile);
+  Value emptySum(Operation *op);
+  Value accumulate(Operation *op, Value sum, RowMasks &masks);
+  void storeSums(ValueRange sums, Value item, Value part);
+
+  void storeScratch(Value value);
+  void write(Operation *op, Value tile);
+  void prefetch(Value tile);
+
+  KernelContext &kernel;
+  TileBuilder &b;
+  Accesses &accesses;
+  Evaluator &evaluator;
+  const Region &region;
+  SmallVector<Operation *> accumulations;
+  /// Uniform in a region that has one row and no product.
+  int64_t tileRows;
+
+  Value rowCount, columnTile, leftTile;
+  Index row;
+  Value validRows;
+  DenseMap<int64_t, Columns> columnsByWidth;
+  /// The copies in shared memory of packed matrices, by their offset.
+  DenseMap<std::pair<Value, Value>, Value> residents;
+};
+
+} // namespace nnc::fusion

@@ -1,0 +1,184 @@
+#include "passes/fusion/Tuning.h"
+
+#include "passes/fusion/Candidates.h"
+#include "passes/schedule/Footprint.h"
+
+namespace nnc::fusion {
+namespace {
+
+/// A matrix of more bytes takes a workgroup longer to read than a launch takes.
+constexpr int64_t kLargeMatrixBytes = 256 << 10;
+/// Registers for addresses, fragments in flight and the like, which a footprint leaves out.
+constexpr int64_t kSpareRegisters = 24;
+constexpr int64_t kRegistersPerUnit = 64 << 10;
+constexpr int64_t kThreadsPerUnit = 1024;
+
+class Tuner {
+public:
+  Tuner(nn::EntryOp entry, const Setting &setting, StringAttr scratch)
+      : entry(entry), setting(setting), device(setting.device), unplaced(scratch) {
+    cuts.maxWidth = device.isCpu() ? 1024 : 256;
+  }
+
+  std::unique_ptr<Plan> run();
+
+private:
+  void spreadLargeProducts();
+  bool deferContractions(const Region &region);
+  Region *sizeStage(const Plan &plan, ArrayRef<Region *> regions);
+  bool size(const Plan &plan, Region &region, Footprint &kernel);
+  LogicalResult cut(const Region &region, bool alone);
+
+  nn::EntryOp entry;
+  const Setting &setting;
+  const Device &device;
+  Scratch unplaced;
+  Cuts cuts;
+};
+
+// With few rows, a few workgroups would each read all of a matrix while the others stood idle.
+void Tuner::spreadLargeProducts() {
+  for (nn::ProductOp op : entry.getOps<nn::ProductOp>()) {
+    RankedTensorType packed = nn::typeOf(op.getPacked());
+    int64_t rows = Rows::of(shapeOf(op).take_front(op.getRowAxes())).at(setting.batch);
+    if (packed.getNumElements() * bytesOf(packed.getElementType()) > kLargeMatrixBytes &&
+        ceilDiv(rows, kLeastProductRows) < device.units)
+      cuts.apart.insert(op);
+  }
+}
+
+// A weight's gradient stays in its region while there is room for it, and while its partial sums
+// move fewer bytes than storing its operands would, counting a launch as bytes too.
+bool Tuner::deferContractions(const Region &region) {
+  int64_t room = device.isCpu() ? device.sharedBytes / 8 : kProductThreads * (device.registers / 2);
+  int64_t rows = region.rows.at(setting.batch);
+  int64_t parts = std::min(ceilDiv(rows, 2 * kLeastProductRows), 2 * device.units);
+  int64_t launchBytes = device.units * (8 << 10);
+  bool deferred = false;
+  for (Operation *op : llvm::make_filter_range(region.steps, llvm::IsaPred<nn::ContractOp>)) {
+    int64_t left = region.rows.widthOf(op->getOperand(0));
+    int64_t right = region.rows.widthOf(op->getOperand(1));
+    int64_t held = roundUp(left, 16) * roundUp(right, 8);
+    int64_t operandBytes = bytesOf(nn::typeOf(op->getOperand(0)).getElementType());
+    if (held <= room &&
+        parts * left * right * 4 <= rows * (left + right) * operandBytes + launchBytes)
+      room -= held;
+    else
+      deferred |= cuts.apart.insert(op).second;
+  }
+  return deferred;
+}
+
+bool Tuner::size(const Plan &plan, Region &region, Footprint &kernel) {
+  SmallVector<Sizes> candidates = candidatesFor(region, setting, cuts.maxWidth);
+  if (device.isCpu()) {
+    region.sizes = candidates.front();
+    return true;
+  }
+
+  // A second workgroup on a multiprocessor computes while the first waits, which is worth more
+  // than tiles twice as large.
+  std::optional<std::pair<Sizes, Footprint>> best;
+  for (const Sizes &candidate : candidates) {
+    if (best && candidate.tileRows * 2 < best->first.tileRows)
+      break;
+    region.sizes = candidate;
+    Footprint footprint =
+        kernel.with(measure(emitKernel(&region, setting, plan, unplaced).kernel.get(), device));
+    int64_t registers = footprint.registers + kSpareRegisters;
+    bool lastResort = &candidate == &candidates.back() && region.steps.size() == 1;
+    if (footprint.sharedBytes() > device.sharedBytes ||
+        (registers > device.registers && !lastResort))
+      continue;
+
+    constexpr int64_t kSharedOverhead = 1024;
+    region.sizes.perUnit = std::max<int64_t>(
+        1, std::min({device.sharedBytesPerUnit / (footprint.sharedBytes() + kSharedOverhead),
+                     kRegistersPerUnit / (candidate.threads *
+                                          std::min(registers + kSpareRegisters, device.registers)),
+                     kThreadsPerUnit / candidate.threads}));
+    bool crowded = region.sizes.perUnit == 1 && region.items(setting.batch) > device.units;
+    if (!best || !crowded)
+      best = {region.sizes, footprint};
+    if (!crowded)
+      break;
+  }
+  if (best)
+    std::tie(region.sizes, kernel) = *best;
+  return best.has_value();
+}
+
+// Returns the region that does not fit, if there is one.
+Region *Tuner::sizeStage(const Plan &plan, ArrayRef<Region *> regions) {
+  auto multiplies = [](const Region *region) { return region->multiplies(); };
+  int64_t threads = llvm::any_of(regions, multiplies) ? kProductThreads : kMapThreads;
+  Footprint kernel;
+  auto ordered = llvm::to_vector(regions);
+  llvm::stable_sort(ordered,
+                    [](Region *a, Region *b) { return a->steps.size() > b->steps.size(); });
+  for (Region *region : ordered) {
+    region->sizes.threads = std::min(threads, device.threads);
+    if (!size(plan, *region, kernel))
+      return region;
+    if (region->accumulates())
+      region->sizes.maxParts = partsFor(*region, setting);
+  }
+  return nullptr;
+}
+
+// Gives up the least first: a weight's gradient, then the second half of the region.
+LogicalResult Tuner::cut(const Region &region, bool alone) {
+  auto steps = llvm::filter_to_vector(region.steps, [](Operation *op) {
+    return isa<nn::ProductOp, nn::ContractOp, nn::ReduceOp, nn::WriteOp, nn::RepackOp>(op);
+  });
+  if (region.kind == Region::WholeRows) {
+    auto sums = llvm::filter_to_vector(steps, llvm::IsaPred<nn::ContractOp>);
+    if (!sums.empty()) {
+      cuts.apart.insert_range(ArrayRef(sums).drop_front(sums.size() / 2));
+      return success();
+    }
+    if (steps.size() == 1 && isa<nn::ProductOp>(steps.front())) {
+      cuts.apart.insert(steps.front());
+      return success();
+    }
+  }
+  if (steps.empty() || (steps.size() == 1 && alone))
+    return emitError(region.steps.front()->getLoc())
+           << "this does not fit the " << device.sharedBytes
+           << " bytes of shared memory that a workgroup has; split it into smaller steps";
+  for (Operation *op : ArrayRef(steps).drop_front(steps.size() / 2))
+    cuts.firstStage[op] = region.stage + 1;
+  return success();
+}
+
+std::unique_ptr<Plan> Tuner::run() {
+  spreadLargeProducts();
+  while (true) {
+    auto plan = std::make_unique<Plan>(entry, cuts);
+    bool deferred = false;
+    for (const Region *region : plan->regions())
+      if (region->kind == Region::WholeRows)
+        deferred |= deferContractions(*region);
+    if (deferred)
+      continue;
+
+    Region *tooLarge = nullptr;
+    for (ArrayRef<Region *> stage : plan->stages()) {
+      if ((tooLarge = sizeStage(*plan, stage))) {
+        if (failed(cut(*tooLarge, stage.size() == 1)))
+          return nullptr;
+        break;
+      }
+    }
+    if (!tooLarge)
+      return plan;
+  }
+}
+
+} // namespace
+
+std::unique_ptr<Plan> planEntry(nn::EntryOp entry, const Setting &setting, StringAttr scratch) {
+  return Tuner(entry, setting, scratch).run();
+}
+
+} // namespace nnc::fusion

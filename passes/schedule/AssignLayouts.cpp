@@ -1,0 +1,207 @@
+// A product dictates the layout of its result, and the maps that follow it inherit that. Everything
+// else is *free*: loads, indices and maps of those are cloned for each layout that uses them, which
+// costs less than moving them between threads.
+// Needs: placed tiles. Leaves: a layout on every tile, and only reductions that stay in a warp.
+
+#include "passes/schedule/Layouts.h"
+#include "passes/schedule/Rewrites.h"
+#include "passes/schedule/Storage.h"
+#include "passes/thread/ScalarCode.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace nnc {
+namespace {
+using tile::Extent;
+using tile::extentOf;
+using tile::kUniform;
+using tile::LayoutAttr;
+using tile::LayoutKind;
+using tile::layoutOf;
+
+void setLayout(Value value, LayoutAttr layout) {
+  value.setType(tile::typeFor(extentOf(value.getType()), tile::elementOf(value.getType()), layout));
+}
+
+class Assigner {
+public:
+  Assigner(thread::KernelOp kernel, const Device &device)
+      : device(device), layouts(kernel, device) {}
+
+  void assign(Block &block);
+
+private:
+  Value in(LayoutAttr layout, Value value);
+  void fix(Operation *op, LayoutAttr layout);
+  LayoutAttr layoutFor(Value value) const;
+  LayoutAttr inherited(Operation *op) const;
+  void assignLoop(scf::ForOp loop);
+  Value reduce(tile::ReduceOp op);
+  Value reduceAlong(OpBuilder &builder, nn::ReduceKind kind, Value tile, int64_t axis);
+
+  const Device &device;
+  LayoutChooser layouts;
+  DenseMap<std::pair<Value, LayoutAttr>, Value> versions;
+};
+
+Value Assigner::in(LayoutAttr layout, Value value) {
+  LayoutAttr present = layoutOf(value.getType());
+  if (!isa<tile::TileType>(value.getType()) || present == layout)
+    return value;
+  if (Value known = versions.lookup({value, layout}))
+    return known;
+
+  Operation *version = nullptr;
+  if (present) {
+    auto users = value.getUsers();
+    auto staged = llvm::find_if(users, llvm::IsaPred<tile::StageOp>);
+    Operation *stage =
+        staged != users.end()
+            ? *staged
+            : stageAtDefinition(device, value, present.getKind() == LayoutKind::Opaque);
+    OpBuilder builder(stage->getBlock(), std::next(stage->getIterator()));
+    version = tile::FetchOp::create(builder, value.getLoc(), value.getType(), stage->getResult(0));
+  } else {
+    version = OpBuilder(value.getDefiningOp()).clone(*value.getDefiningOp());
+  }
+  fix(version, layout);
+  return versions[{value, layout}] = version->getResult(0);
+}
+
+void Assigner::fix(Operation *op, LayoutAttr layout) {
+  for (OpOperand &operand : op->getOpOperands())
+    operand.set(in(layout, operand.get()));
+  for (Value result : op->getResults())
+    if (isa<tile::TileType>(result.getType()))
+      setLayout(result, layout);
+}
+
+LayoutAttr Assigner::layoutFor(Value value) const {
+  LayoutAttr layout = layoutOf(value.getType());
+  return layout ? layout : layouts.forMaps(extentOf(value.getType()));
+}
+
+// Null if the op's result stays free.
+LayoutAttr Assigner::inherited(Operation *op) const {
+  Value result = op->getResult(0);
+  LayoutAttr found;
+  for (Type type : op->getOperandTypes()) {
+    LayoutAttr layout = layoutOf(type);
+    if (layout && extentOf(type) == extentOf(result.getType()))
+      return layout;
+    // The layout of a row's sum suits a wider tile only where warps hold whole rows.
+    if (layout && layout.getKind() == LayoutKind::Fragments)
+      found = layout;
+  }
+  for (OpOperand &use : result.getUses())
+    if (auto dot = dyn_cast<tile::DotOp>(use.getOwner()); dot && &use == &dot.getAMutable())
+      return layouts.forDot(dot);
+  return found;
+}
+
+void Assigner::assignLoop(scf::ForOp loop) {
+  auto yield = cast<scf::YieldOp>(loop.getBody()->getTerminator());
+  for (auto [carried, initial, next, result] :
+       llvm::zip(loop.getRegionIterArgs(), loop.getInitArgsMutable(), yield.getResults(),
+                 loop.getResults())) {
+    if (!isa<tile::TileType>(carried.getType()))
+      continue;
+    auto dot = next.getDefiningOp<tile::DotOp>();
+    LayoutAttr layout = dot ? layouts.forDot(dot) : layoutFor(initial.get());
+    initial.set(in(layout, initial.get()));
+    setLayout(carried, layout);
+    setLayout(result, layout);
+  }
+  assign(*loop.getBody());
+  for (auto [carried, next] : llvm::zip(loop.getRegionIterArgs(), yield->getOpOperands()))
+    next.set(in(layoutOf(carried.getType()), next.get()));
+}
+
+// Each thread folds its own elements and stages the result. Whoever wants the total adds those up.
+Value Assigner::reduceAlong(OpBuilder &builder, nn::ReduceKind kind, Value tile, int64_t axis) {
+  constexpr int64_t kMostTerms = 32, kSecondRoundTerms = 16;
+  Location loc = tile.getLoc();
+  Type element = tile::elementOf(tile.getType());
+  Geometry geometry(tile.getType(), device);
+  auto resized = [&](int64_t size) {
+    return axis == 0 ? Extent{size, geometry.extent.cols} : Extent{geometry.extent.rows, size};
+  };
+  int64_t terms = axis == 0 ? std::min(geometry.holders.rows, geometry.extent.rows)
+                            : std::min(geometry.holders.cols,
+                                       ceilDiv(geometry.extent.cols, geometry.block.cols));
+  LayoutAttr folded = layouts.ofThreads(axis == 0 ? geometry.block.cols : 1, geometry.holders.rows);
+  Value parts = tile::FoldOp::create(builder, loc, tile::typeFor(resized(terms), element, folded),
+                                     kind, tile, builder.getI64IntegerAttr(axis));
+  if (terms > kMostTerms) {
+    int64_t threads = geometry.holders.rows * geometry.holders.cols;
+    int64_t down = axis == 0 ? kSecondRoundTerms : threads / kSecondRoundTerms;
+    return reduceAlong(builder, kind, in(layouts.ofThreads(1, down), parts), axis);
+  }
+
+  Value staged = stageAtDefinition(device, parts, false), total;
+  Type type = tile::typeFor(resized(kUniform), element);
+  for (int64_t term : llvm::seq(terms)) {
+    Value part = tile::FetchOp::create(builder, loc, type, staged, term);
+    total = total
+                ? tile::MapOp::create(builder, loc, type, combinerOf(kind), ValueRange{total, part})
+                : part;
+  }
+  return total;
+}
+
+// Returns what replaces `op`, or null if it can stay.
+Value Assigner::reduce(tile::ReduceOp op) {
+  Extent from = extentOf(op.getInput().getType()), to = extentOf(op.getType());
+  LayoutAttr layout = layoutFor(op.getInput());
+  if (from.rows == to.rows && to.rows != kUniform && layout.getAcross() == 1 &&
+      layout.getKind() != LayoutKind::Opaque) {
+    fix(op, layout);
+    return nullptr;
+  }
+
+  OpBuilder builder(op);
+  Value tile = op.getInput();
+  for (int64_t axis : {1, 0}) {
+    if (axis == 1 ? from.cols == to.cols : from.rows == to.rows)
+      continue;
+    layout = layoutFor(tile);
+    if (layout.getKind() != LayoutKind::Threads)
+      layout = layouts.forMaps(extentOf(tile.getType()));
+    tile = reduceAlong(builder, op.getKind(), in(layout, tile), axis);
+  }
+  return tile;
+}
+
+void Assigner::assign(Block &block) {
+  for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
+    TypeSwitch<Operation *>(op)
+        .Case([&](scf::ForOp loop) { assignLoop(loop); })
+        .Case([&](tile::DotOp dot) { fix(dot, layouts.forDot(dot)); })
+        .Case([&](tile::ReduceOp reduction) {
+          if (Value replacement = reduce(reduction)) {
+            reduction.replaceAllUsesWith(replacement);
+            reduction.erase();
+          }
+        })
+        .Case([&](tile::FoldOp fold) {
+          fix(fold, layoutFor(fold.getInput()));
+          setLayout(fold, layouts.ofThreads(1, 1));
+        })
+        .Case<tile::StoreOp, tile::StageOp>([&](auto) { fix(op, layoutFor(op->getOperand(0))); })
+        .Case([&](tile::PrefetchOp prefetch) { fix(op, layoutFor(prefetch.getOffset())); })
+        .Case<tile::MapOp, tile::SpreadOp, tile::LoadOp, tile::GatherOp, tile::FetchOp>([&](auto) {
+          if (LayoutAttr layout = inherited(op))
+            fix(op, layout);
+        });
+  }
+}
+
+} // namespace
+
+void assignLayouts(thread::KernelOp kernel, const Device &device) {
+  Assigner(kernel, device).assign(*kernel.getBody());
+  eraseDeadOps(*kernel.getBody());
+}
+
+} // namespace nnc

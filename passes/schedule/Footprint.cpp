@@ -1,0 +1,79 @@
+#include "passes/schedule/Footprint.h"
+
+#include "passes/schedule/Layouts.h"
+#include "passes/schedule/Rewrites.h"
+#include "passes/schedule/Timeline.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+#include <map>
+
+namespace nnc {
+namespace {
+
+int64_t registersOf(Value value, const Device &device) {
+  auto tile = dyn_cast<tile::TileType>(value.getType());
+  if (!tile || isa_and_present<tile::SpreadOp, tile::IotaOp>(value.getDefiningOp()))
+    return 0;
+  Geometry geometry(tile, device);
+  auto count = int64_t(geometry.slots().size());
+  bool paired = geometry.kind == tile::LayoutKind::Fragments && bytesOf(tile.getElement()) == 2;
+  // Truth values have registers of their own.
+  return tile.getElement().isInteger(1) ? 0 : paired ? ceilDiv(count, 2) : count;
+}
+
+// A chain of maps is computed element by element, so only the other ops count.
+int64_t peakRegisters(thread::KernelOp kernel, const Device &device) {
+  Timeline timeline(kernel);
+  std::map<int64_t, int64_t> changes;
+  DenseSet<int64_t> moments;
+  auto count = [&](Value value) {
+    auto [first, last] = timeline.lifeOf(value);
+    // A product holds its rows while it runs, and adds to its sum in place.
+    for (OpOperand &use : value.getUses())
+      if (isa<tile::DotOp>(use.getOwner()) && use.getOperandNumber() == 0)
+        last = std::max(last, timeline.startOf(use.getOwner()) + 1);
+    changes[first] += registersOf(value, device);
+    changes[last] -= registersOf(value, device);
+  };
+  kernel.getBody()->walk([&](Operation *op) {
+    llvm::for_each(op->getResults(), count);
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      llvm::for_each(loop.getRegionIterArgs(), count);
+    if (!isa<tile::MapOp>(op))
+      moments.insert(timeline.startOf(op));
+  });
+
+  int64_t live = 0, peak = 0;
+  for (auto [moment, change] : changes) {
+    live += change;
+    if (moments.contains(moment))
+      peak = std::max(peak, live);
+  }
+  return peak;
+}
+
+} // namespace
+
+int64_t Footprint::sharedBytes() const {
+  int64_t bytes = 0;
+  for (auto [element, count] : shared)
+    bytes += count * bytesOf(element);
+  return bytes;
+}
+
+Footprint Footprint::with(Footprint other) const {
+  for (auto [element, count] : shared)
+    other.shared[element] = std::max(other.shared[element], count);
+  other.registers = std::max(other.registers, registers);
+  return other;
+}
+
+Footprint measure(thread::KernelOp kernel, const Device &device) {
+  placeTiles(kernel, device);
+  assignLayouts(kernel, device);
+  allocateShared(kernel, device);
+  return {sharedArraysOf(kernel, device), peakRegisters(kernel, device)};
+}
+
+} // namespace nnc

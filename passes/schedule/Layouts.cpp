@@ -1,0 +1,126 @@
+#include "passes/schedule/Layouts.h"
+
+namespace nnc {
+using tile::LayoutAttr;
+using tile::LayoutKind;
+
+Geometry::Geometry(LayoutAttr layout, tile::Extent extent, const Device &device)
+    : kind(layout ? layout.getKind() : LayoutKind::Threads), extent(extent), block{1, 1},
+      holders{1, 1} {
+  if (layout) {
+    block = {kind == LayoutKind::Threads ? 1 : layout.getWidth(), layout.getWidth()};
+    holders = {layout.getDown(), layout.getAcross()};
+  }
+  auto [rows, cols] = extent.join({1, 1});
+  repeats = {ceilDiv(rows, block.rows * holders.rows), ceilDiv(cols, block.cols * holders.cols)};
+  elements = block.rows * block.cols / (kind == LayoutKind::Threads ? 1 : device.subgroupSize);
+}
+
+int64_t Geometry::run() const {
+  return kind == LayoutKind::Threads ? block.cols : kind == LayoutKind::Fragments ? 2 : 1;
+}
+
+// Of a fragment's eight elements, bit 0 selects the next column, bit 1 the row eight further down
+// and bit 2 the column eight further on.
+tile::Extent Geometry::least(Slot slot) const {
+  tile::Extent first{slot.down * holders.rows * block.rows,
+                     slot.across * holders.cols * block.cols};
+  if (kind == LayoutKind::Threads)
+    first.cols += slot.element;
+  if (kind == LayoutKind::Fragments) {
+    first.rows += slot.element & 2 ? 8 : 0;
+    first.cols += (slot.element & 1) + (slot.element & 4 ? 8 : 0);
+  }
+  return first;
+}
+
+bool Geometry::isLive(Slot slot) const {
+  auto [rows, cols] = extent.join({1, 1});
+  tile::Extent first = least(slot);
+  return first.rows < rows && first.cols < cols;
+}
+
+Slot Geometry::canonical(Slot slot) const {
+  if (extent == tile::Extent{})
+    return {};
+  if (extent.rows == tile::kUniform) {
+    slot.down = 0;
+    slot.element &= kind == LayoutKind::Fragments ? ~2 : ~0;
+  }
+  if (extent.cols == tile::kUniform) {
+    slot.across = 0;
+    slot.element &= kind == LayoutKind::Fragments ? 2 : kind == LayoutKind::Threads ? 0 : ~0;
+  }
+  return slot;
+}
+
+SmallVector<Slot> Geometry::slots() const {
+  SmallVector<Slot> live;
+  for (int64_t down : llvm::seq(repeats.rows))
+    for (int64_t across : llvm::seq(repeats.cols))
+      for (int64_t element : llvm::seq(elements))
+        if (isLive({down, across, element}))
+          live.push_back({down, across, element});
+  return live;
+}
+
+namespace {
+
+/// The layout of least `cost` among the ways to arrange `holders`; the widest grid wins a tie.
+LayoutAttr cheapest(MLIRContext *context, const Device &device, tile::Extent extent,
+                    LayoutKind kind, ArrayRef<int64_t> widths, int64_t holders,
+                    function_ref<int64_t(const Geometry &)> cost) {
+  LayoutAttr best;
+  int64_t least = 0;
+  for (int64_t width : widths) {
+    for (int64_t across = holders; across >= 1; across /= 2) {
+      auto layout = LayoutAttr::get(context, kind, width, holders / across, across);
+      int64_t price = cost(Geometry(layout, extent, device));
+      if (!best || price < least) {
+        best = layout;
+        least = price;
+      }
+    }
+  }
+  return best;
+}
+
+} // namespace
+
+bool LayoutChooser::takesRegisters(tile::DotOp dot) const {
+  return matrixUnitFor(device, dot) == LayoutKind::Fragments && !dot.getTransposeA() &&
+         dot.getType().getRows() >= kFragmentBlock * threads / device.subgroupSize;
+}
+
+LayoutAttr LayoutChooser::forDot(tile::DotOp dot) const {
+  LayoutKind kind = matrixUnitFor(device, dot);
+  tile::Extent extent = tile::extentOf(dot.getType());
+  if (kind == LayoutKind::Threads)
+    return cheapest(context, device, extent, kind, {4, 2, 1}, threads, [](const Geometry &g) {
+      constexpr int64_t kLoadCost = 3;
+      return g.repeats.rows * g.repeats.cols * g.elements +
+             kLoadCost * (g.repeats.rows + g.repeats.cols);
+    });
+
+  int64_t warps = threads / device.subgroupSize, block = matrixBlockOf(device);
+  if (takesRegisters(dot))
+    return LayoutAttr::get(context, kind, block, warps, 1);
+  // A layer's matrix may come from device memory, so each part of it should have few readers.
+  int64_t matrixCost = dot.getTransposeA() ? 1 : 3;
+  return cheapest(context, device, extent, kind, block, warps, [&](const Geometry &g) {
+    constexpr int64_t kProductCost = 16;
+    return kProductCost * g.repeats.rows * g.repeats.cols + g.repeats.rows +
+           matrixCost * g.repeats.cols;
+  });
+}
+
+LayoutAttr LayoutChooser::forMaps(tile::Extent extent) const {
+  return cheapest(context, device, extent, LayoutKind::Threads, {4, 2, 1}, threads,
+                  [](const Geometry &g) { return g.repeats.rows * g.repeats.cols * g.elements; });
+}
+
+LayoutAttr LayoutChooser::ofThreads(int64_t width, int64_t down) const {
+  return LayoutAttr::get(context, LayoutKind::Threads, width, down, threads / down);
+}
+
+} // namespace nnc

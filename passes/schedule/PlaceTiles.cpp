@@ -1,0 +1,113 @@
+// Registers are the scarcest memory of a fused kernel: the sums of the weights' gradients fill half
+// of them for good. So only the tile in hand stays there, and the others wait in shared memory.
+// Needs: tile code from fusion. Leaves: matrices where products and gathers need them.
+
+#include "passes/schedule/Layouts.h"
+#include "passes/schedule/Rewrites.h"
+#include "passes/schedule/Storage.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace nnc {
+namespace {
+
+/// A tile is read back from shared memory if it must wait for this many products; for one fewer if
+/// it is there anyway.
+constexpr int64_t kLongWait = 3;
+
+class Placer {
+public:
+  Placer(thread::KernelOp kernel, const Device &device) : device(device), layouts(kernel, device) {}
+
+  void place(Block &block);
+
+private:
+  Value copyOf(Value tile);
+  void stage(OpOperand &operand);
+  void fetchLateUses(Value tile);
+  /// The products between the definition of a tile and a use.
+  int64_t wait(OpOperand &use) const;
+
+  const Device &device;
+  LayoutChooser layouts;
+  /// The products of its block that have run when an op starts, and when it ends.
+  DenseMap<Operation *, int64_t> productsBefore, productsAfter;
+  DenseMap<Value, Value> copies;
+};
+
+Value Placer::copyOf(Value tile) {
+  Value &copy = copies[tile];
+  if (!copy)
+    copy =
+        stageAtDefinition(device, tile, llvm::any_of(tile.getUsers(), [&](Operation *user) {
+                            auto dot = dyn_cast<tile::DotOp>(user);
+                            return dot && matrixUnitFor(device, dot) != tile::LayoutKind::Threads;
+                          }));
+  return copy;
+}
+
+int64_t Placer::wait(OpOperand &use) const {
+  Operation *user = use.get().getParentBlock()->findAncestorOpInBlock(*use.getOwner());
+  return productsBefore.lookup(user) - productsAfter.lookup(use.get().getDefiningOp());
+}
+
+void Placer::stage(OpOperand &operand) {
+  if (isa<tile::TileType>(operand.get().getType()))
+    operand.set(copyOf(operand.get()));
+}
+
+void Placer::fetchLateUses(Value tile) {
+  int64_t longWait = copies.contains(tile) ? kLongWait - 1 : kLongWait;
+  SmallVector<std::pair<Operation *, OpOperand *>> late;
+  for (OpOperand &use : tile.getUses())
+    if (!isa<tile::StageOp, tile::DotOp, scf::YieldOp>(use.getOwner()) && wait(use) >= longWait)
+      late.emplace_back(tile.getParentBlock()->findAncestorOpInBlock(*use.getOwner()), &use);
+  llvm::sort(late, [](auto &a, auto &b) { return a.first->isBeforeInBlock(b.first); });
+
+  DenseMap<int64_t, Value> fetched;
+  for (auto [user, use] : late) {
+    Value &again = fetched[productsBefore.lookup(user)];
+    if (!again) {
+      Value copy = copyOf(tile);
+      OpBuilder builder(user);
+      again = tile::FetchOp::create(builder, tile.getLoc(), tile.getType(), copy);
+    }
+    use->set(again);
+  }
+}
+
+void Placer::place(Block &block) {
+  SmallVector<Operation *> ops = llvm::to_vector(llvm::make_pointer_range(block));
+  int64_t products = 0;
+  for (Operation *op : ops) {
+    productsBefore[op] = products;
+    op->walk([&](tile::DotOp) { ++products; });
+    productsAfter[op] = products;
+  }
+
+  for (Operation *op : ops) {
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      place(*loop.getBody());
+    if (auto gather = dyn_cast<tile::GatherOp>(op))
+      stage(gather.getSourceMutable());
+    if (auto dot = dyn_cast<tile::DotOp>(op)) {
+      if (!layouts.takesRegisters(dot) || wait(dot.getAMutable()) >= kLongWait)
+        stage(dot.getAMutable());
+      stage(dot.getBMutable());
+    }
+  }
+
+  for (Operation *op : ops)
+    for (Value result : op->getResults())
+      if (isa<tile::TileType>(result.getType()) && tile::extentOf(result.getType()).isFull() &&
+          !isa<tile::SpreadOp>(op))
+        fetchLateUses(result);
+}
+
+} // namespace
+
+void placeTiles(thread::KernelOp kernel, const Device &device) {
+  Placer(kernel, device).place(*kernel.getBody());
+}
+
+} // namespace nnc

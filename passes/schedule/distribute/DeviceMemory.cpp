@@ -1,0 +1,94 @@
+// Loads, stores and prefetches of device memory, as wide as the layout and the alignment allow.
+
+#include "passes/schedule/distribute/Runs.h"
+
+#include <numeric>
+
+namespace nnc::distribution {
+namespace {
+
+template <typename Op>
+int64_t runLength(Op op, const Geometry &geometry) {
+  if (op.getStride() != 1 || geometry.extent.cols == tile::kUniform)
+    return 1;
+  return std::gcd(std::gcd(geometry.run(), geometry.extent.cols), int64_t(op.getAlignment()));
+}
+
+/// The place of the run at `slot`, which is accessed only if it lies `within`.
+template <typename Op>
+Place placeOf(Registers &registers, Op op, const Geometry &geometry, Slot slot,
+              tile::Extent within) {
+  Positions &positions = registers.positions;
+  Value index = registers.get(op.getOffset(), slot);
+  Value mask = op.getMask() ? registers.get(op.getMask(), slot) : nullptr;
+  Value limit = op.getLimit() ? registers.get(op.getLimit()) : nullptr;
+  ImplicitLocOpBuilder &b = registers.builder();
+
+  Value condition;
+  auto require = [&](Value also) {
+    if (also)
+      condition = condition ? arith::AndIOp::create(b, condition, also) : also;
+  };
+  require(mask);
+  if (geometry.extent == tile::Extent{}) {
+    if (within.rows != tile::kUniform)
+      require(positions.isBelow(positions.thread(), 1));
+    return {op.getBuffer(), {index, 0}, condition};
+  }
+
+  Position position = positions.of(geometry, slot);
+  require(positions.isWithin(position, within));
+  if (limit)
+    require(arith::CmpIOp::create(b, arith::CmpIPredicate::slt, positions.valueOf(position.col),
+                                  limit));
+  Offset along = positions.times(position.col, int64_t(op.getStride()));
+  return {op.getBuffer(), {registers.add(index, along.variable), along.constant}, condition};
+}
+
+} // namespace
+
+void lowerLoad(Registers &registers, tile::LoadOp op) {
+  Geometry geometry = registers.geometryOf(op);
+  int64_t length = runLength(op, geometry);
+  for (Slot slot : runsOf(geometry, length)) {
+    Place place = placeOf(registers, op, geometry, slot, geometry.extent);
+    for (Value value : loadRun(registers, place, tile::elementOf(op.getType()), length)) {
+      registers.set(op, slot, value);
+      ++slot.element;
+    }
+  }
+}
+
+// Of the threads that hold copies along a uniform axis, the first one stores.
+void lowerStore(Registers &registers, tile::StoreOp op) {
+  Geometry geometry = registers.geometryOf(op.getValue());
+  int64_t length = runLength(op, geometry);
+  for (Slot slot : runsOf(geometry, length)) {
+    SmallVector<Value> values;
+    for (int64_t next : llvm::seq(length))
+      values.push_back(registers.get(op.getValue(), {slot.down, slot.across, slot.element + next}));
+    storeRun(registers, placeOf(registers, op, geometry, slot, geometry.extent.join({1, 1})),
+             tile::elementOf(op.getValue().getType()), values);
+  }
+}
+
+// The threads that hold copies of a row's offset take its cache lines in turn.
+void lowerPrefetch(Registers &registers, tile::PrefetchOp op) {
+  constexpr int64_t kLineBytes = 128;
+  Positions &positions = registers.positions;
+  Geometry geometry = registers.geometryOf(op.getOffset());
+  int64_t line = kLineBytes / bytesOf(op.getElement()),
+          lines = ceilDiv(int64_t(op.getCount()), line);
+  Offset copy = positions.remainder(positions.thread(), geometry.holders.cols);
+  for (Slot slot : geometry.slots()) {
+    for (int64_t first = 0; first < lines; first += geometry.holders.cols) {
+      Offset along =
+          positions.times(positions.atMost({copy.variable, first, copy.most}, lines - 1), line);
+      Value index = registers.add(registers.get(op.getOffset(), slot), along.variable);
+      thread::PrefetchOp::create(registers.builder(), op.getBuffer(), index, along.constant,
+                                 op.getElement());
+    }
+  }
+}
+
+} // namespace nnc::distribution

@@ -1,0 +1,135 @@
+// Rewrites a kernel from the view of a workgroup to that of one thread: each tile becomes the
+// registers that its layout gives the thread, and each op is unrolled over those.
+// Needs: layouts, offsets and barriers. Leaves: thread code.
+
+#include "passes/schedule/Rewrites.h"
+#include "passes/schedule/distribute/Runs.h"
+#include "passes/thread/ScalarCode.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace nnc::distribution {
+namespace {
+using tile::kUniform;
+
+void lowerOps(Registers &registers, ArrayRef<Operation *> ops);
+
+/// Combines a thread's elements of `input` into the slots of `result` that `target` names. Only the
+/// axes in `reduced` are kept clear of padding.
+void foldInto(Registers &registers, nn::ReduceKind kind, Value input, tile::Extent reduced,
+              Value result, function_ref<Slot(Slot)> target) {
+  Type element = tile::elementOf(input.getType());
+  std::map<std::array<int64_t, 3>, Value> totals;
+  for (Slot slot : registers.geometryOf(input).slots()) {
+    Value term = registers.getOr(input, slot, identityOf(kind, element), reduced);
+    Slot to = target(slot);
+    Value &total = totals[{to.down, to.across, to.element}];
+    total = total ? buildMap(registers.builder(), combinerOf(kind), {total, term}, element) : term;
+  }
+  for (auto [to, total] : totals)
+    registers.set(result, {to[0], to[1], to[2]}, total);
+}
+
+void lowerFold(Registers &registers, tile::FoldOp op) {
+  tile::Extent reduced = tile::extentOf(op.getInput().getType()).join({1, 1});
+  std::optional<uint64_t> axis = op.getAxis();
+  if (axis)
+    (*axis == 0 ? reduced.cols : reduced.rows) = kUniform;
+  foldInto(registers, op.getKind(), op.getInput(), reduced, op, [&](Slot slot) {
+    return !axis ? Slot{} : *axis == 0 ? Slot{0, slot.across, slot.element} : Slot{slot.down};
+  });
+}
+
+// A row lies in one thread, or in the four neighbouring lanes of a fragment.
+void lowerReduce(Registers &registers, tile::ReduceOp op) {
+  Geometry geometry = registers.geometryOf(op);
+  foldInto(registers, op.getKind(), op.getInput(), {kUniform, op.getInput().getType().getCols()},
+           op, [&](Slot slot) { return geometry.canonical(slot); });
+  if (geometry.kind != tile::LayoutKind::Fragments)
+    return;
+  ImplicitLocOpBuilder &b = registers.builder();
+  for (Slot slot : geometry.slots()) {
+    Value total = registers.get(op, slot);
+    for (int64_t distance : {1, 2}) {
+      Value other = thread::ShuffleOp::create(b, total.getType(), total, distance);
+      total = buildMap(b, combinerOf(op.getKind()), {total, other}, total.getType());
+    }
+    registers.set(op, slot, total);
+  }
+}
+
+/// The registers of `values` in a row; cooperative matrices stay whole.
+SmallVector<Value> flatten(Registers &registers, ValueRange values) {
+  SmallVector<Value> flat;
+  for (Value value : values) {
+    Geometry geometry = registers.geometryOf(value);
+    bool whole = geometry.kind == tile::LayoutKind::Opaque;
+    for (Slot slot : runsOf(geometry, whole ? geometry.elements : 1))
+      flat.push_back(whole ? registers.getBlock(value, slot) : registers.get(value, slot));
+  }
+  return flat;
+}
+
+void unflatten(Registers &registers, ValueRange values, ValueRange flat) {
+  auto next = flat.begin();
+  for (Value value : values) {
+    Geometry geometry = registers.geometryOf(value);
+    bool whole = geometry.kind == tile::LayoutKind::Opaque;
+    for (Slot slot : runsOf(geometry, whole ? geometry.elements : 1))
+      whole ? registers.setBlock(value, slot, *next++) : registers.set(value, slot, *next++);
+  }
+}
+
+SmallVector<Operation *> opsOf(Block &block) {
+  return llvm::to_vector(llvm::make_pointer_range(block));
+}
+
+// The new loop joins its block last, behind the maps from outside that its body asks for.
+void lowerLoop(Registers &registers, scf::ForOp op) {
+  auto bounds = flatten(registers, {op.getLowerBound(), op.getUpperBound(), op.getStep()});
+  OpBuilder detached(op.getContext());
+  auto loop = scf::ForOp::create(detached, op.getLoc(), bounds[0], bounds[1], bounds[2],
+                                 flatten(registers, op.getInitArgs()),
+                                 [](OpBuilder &, Location, Value, ValueRange) {});
+  unflatten(registers, op.getBody()->getArguments(), loop.getBody()->getArguments());
+  registers.enter(op.getBody(), loop.getBody());
+  lowerOps(registers, opsOf(*op.getBody()));
+  registers.leave();
+  registers.builder().insert(loop);
+  unflatten(registers, op.getResults(), loop.getResults());
+}
+
+void lowerOps(Registers &registers, ArrayRef<Operation *> ops) {
+  for (Operation *op : ops) {
+    registers.builder().setLoc(op->getLoc());
+    TypeSwitch<Operation *>(op)
+        .Case([&](scf::ForOp loop) { lowerLoop(registers, loop); })
+        .Case([&](scf::YieldOp yield) {
+          SmallVector<Value> next = flatten(registers, yield.getResults());
+          scf::YieldOp::create(registers.builder(), next);
+        })
+        .Case([&](thread::BarrierOp) { thread::BarrierOp::create(registers.builder()); })
+        .Case([&](tile::LoadOp load) { lowerLoad(registers, load); })
+        .Case([&](tile::StoreOp store) { lowerStore(registers, store); })
+        .Case([&](tile::PrefetchOp prefetch) { lowerPrefetch(registers, prefetch); })
+        .Case([&](tile::StageOp stage) { lowerStage(registers, stage); })
+        .Case([&](tile::FetchOp fetch) { lowerFetch(registers, fetch); })
+        .Case([&](tile::GatherOp gather) { lowerGather(registers, gather); })
+        .Case([&](tile::DotOp dot) { lowerDot(registers, dot); })
+        .Case([&](tile::FoldOp fold) { lowerFold(registers, fold); })
+        .Case([&](tile::ReduceOp reduce) { lowerReduce(registers, reduce); });
+  }
+}
+
+} // namespace
+} // namespace nnc::distribution
+
+void nnc::distribute(thread::KernelOp kernel, const Device &device) {
+  SmallVector<Operation *> tileCode = distribution::opsOf(*kernel.getBody());
+  distribution::Registers registers(kernel, device);
+  distribution::lowerOps(registers, tileCode);
+  for (Operation *op : llvm::reverse(tileCode))
+    op->erase();
+  eraseDeadOps(*kernel.getBody());
+}

@@ -1,0 +1,229 @@
+// Products on each kind of matrix unit. All three load a column of blocks of `a` and a row of
+// blocks of `b` for each step of depth, and multiply each of the former with each of the latter.
+
+#include "passes/schedule/distribute/Runs.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace nnc::distribution {
+namespace {
+
+/// A step of depth: `counter` (null outside a loop) plus `constant`.
+struct Depth {
+  Value counter;
+  int64_t constant;
+};
+
+class DotLowering {
+public:
+  DotLowering(Registers &registers, tile::DotOp op)
+      : registers(registers), positions(registers.positions), op(op),
+        geometry(registers.geometryOf(op)), right(registers.matrixOf(op.getB())),
+        depth(op.getTransposeB() ? right.type.getCols() : right.type.getRows()) {}
+
+  void withThreads();
+  void withFragments();
+  void withCooperativeMatrices();
+
+private:
+  Offset rowOf(int64_t down) {
+    return withinBlocks(positions, positions.ofBlock(geometry, {down}).row, geometry.extent.rows,
+                        geometry.block.rows);
+  }
+  Offset colOf(int64_t across) {
+    return withinBlocks(positions, positions.ofBlock(geometry, {0, across}).col,
+                        geometry.extent.cols, geometry.block.cols);
+  }
+  Value initial(Slot slot) {
+    return op.getSum() ? registers.get(op.getSum(), slot)
+                       : registers.zero(op.getType().getElement());
+  }
+  /// The address of the operand `matrix` at `outer` and `at`, which is a whole number of panels.
+  std::pair<Value, int64_t> address(const Matrix &matrix, bool depthAcross, Offset outer, Depth at);
+  /// Runs `body` for each `step` of depth, `unrolled` at a time in a loop if there are many.
+  void forDepth(int64_t step, int64_t unrolled, SmallVector<Value> &sums,
+                function_ref<void(Depth, SmallVector<Value> &)> body);
+
+  Registers &registers;
+  Positions &positions;
+  tile::DotOp op;
+  Geometry geometry;
+  Matrix right;
+  int64_t depth;
+  DenseMap<std::pair<Value, int64_t>, Value> progress;
+};
+
+std::pair<Value, int64_t> DotLowering::address(const Matrix &matrix, bool depthAcross, Offset outer,
+                                               Depth at) {
+  tile::MatrixType type = matrix.type;
+  Value moved;
+  if (at.counter) {
+    int64_t stride = !depthAcross            ? type.getRowStride()
+                     : type.getPanelStride() ? type.getPanelStride() / type.getPanel()
+                                             : 1;
+    Value &known = progress[{at.counter, stride}];
+    if (!known)
+      known = arith::MulIOp::create(registers.builder(), at.counter, positions.integer(stride));
+    moved = known;
+  }
+  Offset deep{nullptr, at.constant};
+  Position position = depthAcross ? Position{outer, deep} : Position{deep, outer};
+  return registers.addressIn(matrix, positions.inMatrix(type, position), moved);
+}
+
+void DotLowering::forDepth(int64_t step, int64_t unrolled, SmallVector<Value> &sums,
+                           function_ref<void(Depth, SmallVector<Value> &)> body) {
+  int64_t trip = step * unrolled, looped = depth / trip > 2 ? depth / trip * trip : 0;
+  if (looped != 0) {
+    auto loop = scf::ForOp::create(registers.builder(), positions.integer(0),
+                                   positions.integer(looped), positions.integer(trip), sums);
+    registers.enter(nullptr, loop.getBody());
+    sums.assign(loop.getRegionIterArgs().begin(), loop.getRegionIterArgs().end());
+    for (int64_t at = 0; at < trip; at += step)
+      body({loop.getInductionVar(), at}, sums);
+    scf::YieldOp::create(registers.builder(), sums);
+    registers.leave();
+    sums = loop.getResults();
+  }
+  for (int64_t at = looped; at < depth; at += step)
+    body({nullptr, at}, sums);
+}
+
+void DotLowering::withThreads() {
+  constexpr int64_t kStep = 4;
+  Matrix left = registers.matrixOf(op.getA());
+  Type element = right.type.getElement();
+  SmallVector<Slot> slots = geometry.slots();
+  auto sums = llvm::map_to_vector(slots, [&](Slot slot) { return initial(slot); });
+
+  auto load = [&](const Matrix &matrix, bool depthAcross, Offset outer, Depth at, int64_t length) {
+    return loadRun(registers, {matrix.memory, address(matrix, depthAcross, outer, at)}, element,
+                   length);
+  };
+  // Rows of `a` are read along the depth where they lie that way.
+  int64_t deepRun = !op.getTransposeA() && left.type.getRowStride() % kStep == 0 ? kStep : 1;
+  int64_t wideRun = std::min(geometry.elements, right.type.getRowStride());
+  forDepth(kStep, 1, sums, [&](Depth first, SmallVector<Value> &sums) {
+    SmallVector<SmallVector<Value>> rows(geometry.repeats.rows), cols(geometry.repeats.cols);
+    for (int64_t next = 0; next < kStep && first.constant + next < depth; ++next) {
+      Depth at{first.counter, first.constant + next};
+      for (auto [down, row] : llvm::enumerate(rows))
+        if (next % deepRun == 0)
+          row = load(left, !op.getTransposeA(), rowOf(int64_t(down)), at, deepRun);
+      for (auto [across, col] : llvm::enumerate(cols))
+        col = load(right, false, colOf(int64_t(across)), at, wideRun);
+      for (auto [slot, sum] : llvm::zip(slots, sums))
+        sum = math::FmaOp::create(registers.builder(), rows[slot.down][next % deepRun],
+                                  cols[slot.across][slot.element], sum);
+    }
+  });
+  for (auto [slot, sum] : llvm::zip(slots, sums))
+    registers.set(op, slot, sum);
+}
+
+// tf32 has half the depth of f16. Counting a lane's second column of each pair as the one that is
+// four deeper, in both operands alike, lets it use the same pairs.
+void DotLowering::withFragments() {
+  bool narrow = bytesOf(right.type.getElement()) == 2;
+  auto leftPairs = [&](int64_t down, int64_t at) {
+    if (isa<tile::MatrixType>(op.getA().getType()))
+      return loadFragments(registers, registers.matrixOf(op.getA()), rowOf(down), {nullptr, at},
+                           !op.getTransposeA());
+    std::array<Pair, 4> pairs;
+    Slot slot{down, at / kFragmentBlock, 0};
+    for (Pair &pair : pairs) {
+      Slot second{slot.down, slot.across, slot.element + 1};
+      pair = narrow ? Pair{registers.getPair(op.getA(), slot)}
+                    : Pair{registers.getPadded(op.getA(), slot),
+                           registers.getPadded(op.getA(), second)};
+      slot.element += 2;
+    }
+    return pairs;
+  };
+  auto multiply = [&](ValueRange a, ValueRange b, Slot first, bool starts) {
+    SmallVector<Value> sums;
+    for (Slot slot = first; slot.element < first.element + 4; ++slot.element)
+      sums.push_back(starts ? initial(slot) : registers.get(op, slot));
+    auto mma = thread::MmaOp::create(registers.builder(), ValueRange(sums).getTypes(), a, b, sums);
+    for (Value sum : mma.getResults()) {
+      registers.set(op, first, sum);
+      ++first.element;
+    }
+  };
+
+  for (int64_t at = 0; at < depth; at += kFragmentBlock) {
+    auto rows = llvm::map_to_vector(llvm::seq(geometry.repeats.rows),
+                                    [&](int64_t down) { return leftPairs(down, at); });
+    for (int64_t across : llvm::seq(geometry.repeats.cols)) {
+      auto b = loadFragments(registers, right, colOf(across), {nullptr, at}, op.getTransposeB());
+      for (auto [down, a] : llvm::enumerate(rows)) {
+        for (int half : {0, 1}) {
+          Slot slot{int64_t(down), across, int64_t{4} * half};
+          if (!geometry.isLive(slot))
+            continue;
+          if (narrow) {
+            multiply({a[0][0], a[1][0], a[2][0], a[3][0]}, {b[half][0], b[half + 2][0]}, slot,
+                     at == 0);
+            continue;
+          }
+          multiply({a[0][0], a[1][0], a[0][1], a[1][1]}, b[half], slot, at == 0);
+          if (at + 8 < depth)
+            multiply({a[2][0], a[3][0], a[2][1], a[3][1]}, b[half + 2], slot, false);
+        }
+      }
+    }
+  }
+}
+
+void DotLowering::withCooperativeMatrices() {
+  Matrix left = registers.matrixOf(op.getA());
+  SmallVector<Slot> slots = runsOf(geometry, geometry.elements);
+  Value zero;
+  if (!op.getSum())
+    zero = thread::JoinMatrixOp::create(
+        registers.builder(),
+        registers.blockType(op.getType().getElement(), thread::MatrixUse::Accumulator),
+        SmallVector<Value>(geometry.elements, initial({})));
+  auto sums = llvm::map_to_vector(
+      slots, [&](Slot slot) { return zero ? zero : registers.getBlock(op.getSum(), slot); });
+
+  auto load = [&](const Matrix &matrix, thread::MatrixUse use, Offset outer, Depth at) -> Value {
+    bool isLeft = use == thread::MatrixUse::A;
+    bool transposed = isLeft ? op.getTransposeA() : op.getTransposeB();
+    auto [index, offset] = address(matrix, isLeft != transposed, outer, at);
+    return thread::LoadMatrixOp::create(
+        registers.builder(), registers.blockType(matrix.type.getElement(), use), matrix.memory,
+        index, offset, matrix.type.getRowStride(), transposed);
+  };
+  // Small blocks are a driver's software, whose code grows quickly.
+  int64_t block = geometry.block.cols, unrolled = block < 16 ? 1 : 4;
+  forDepth(block, unrolled, sums, [&](Depth at, SmallVector<Value> &sums) {
+    SmallVector<Value> rows, cols;
+    for (int64_t down : llvm::seq(geometry.repeats.rows))
+      rows.push_back(load(left, thread::MatrixUse::A, rowOf(down), at));
+    for (int64_t across : llvm::seq(geometry.repeats.cols))
+      cols.push_back(load(right, thread::MatrixUse::B, colOf(across), at));
+    for (auto [slot, sum] : llvm::zip(slots, sums))
+      sum = thread::MultiplyMatrixOp::create(registers.builder(), sum.getType(), rows[slot.down],
+                                             cols[slot.across], sum);
+  });
+  for (auto [slot, sum] : llvm::zip(slots, sums))
+    registers.setBlock(op, slot, sum);
+}
+
+} // namespace
+
+void lowerDot(Registers &registers, tile::DotOp op) {
+  DotLowering lowering(registers, op);
+  switch (op.getType().getLayout().getKind()) {
+  case tile::LayoutKind::Threads:
+    return lowering.withThreads();
+  case tile::LayoutKind::Fragments:
+    return lowering.withFragments();
+  case tile::LayoutKind::Opaque:
+    return lowering.withCooperativeMatrices();
+  }
+}
+
+} // namespace nnc::distribution

@@ -1,0 +1,195 @@
+#include "passes/schedule/distribute/Registers.h"
+
+#include "passes/thread/ScalarCode.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace nnc::distribution {
+namespace {
+
+llvm::SmallMapVector<Type, Value, 4> declareShared(thread::KernelOp kernel, const Device &device) {
+  llvm::SmallMapVector<Type, Value, 4> arrays;
+  auto builder = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), kernel.getBody());
+  for (auto [element, count] : sharedArraysOf(kernel, device))
+    arrays[element] =
+        thread::SharedOp::create(builder, builder.getType<thread::SharedType>(), count, element);
+  return arrays;
+}
+
+Operation *firstTileOp(thread::KernelOp kernel) {
+  return &*llvm::find_if_not(*kernel.getBody(), llvm::IsaPred<thread::SharedOp>);
+}
+
+Slot blockOf(Slot slot) { return {slot.down, slot.across, 0}; }
+
+} // namespace
+
+Registers::Registers(thread::KernelOp kernel, const Device &device)
+    : device(device), threads(int64_t(kernel.getThreads())), shared(declareShared(kernel, device)),
+      positions(firstTileOp(kernel), device, threads,
+                shared.lookup(Float32Type::get(kernel.getContext()))) {
+  builders.emplace_back(kernel.getBody(),
+                        ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), kernel.getBody()));
+}
+
+void Registers::enter(Block *from, Block *to) {
+  builders.emplace_back(from, ImplicitLocOpBuilder::atBlockEnd(builder().getLoc(), to));
+}
+
+ImplicitLocOpBuilder Registers::builderFor(Value value) {
+  auto *scope = llvm::find_if(builders, [&](auto &s) { return s.first == value.getParentBlock(); });
+  ImplicitLocOpBuilder builder = scope->second;
+  builder.setLoc(value.getLoc());
+  return builder;
+}
+
+Registers::Key Registers::keyOf(Value value, Slot slot) {
+  constexpr int kFieldBits = 20;
+  return {value, ((slot.down << kFieldBits | slot.across) << kFieldBits) | slot.element};
+}
+
+Value Registers::zero(Type element) {
+  return positions.constant(builder().getZeroAttr(registerType(element)));
+}
+
+void Registers::set(Value value, Slot slot, Value element) {
+  elements[keyOf(value, slot)] = element;
+}
+
+Value Registers::get(Value value, Slot slot) {
+  Geometry geometry = geometryOf(value);
+  slot = geometry.canonical(slot);
+  if (!geometry.isLive(slot))
+    return zero(tile::elementOf(value.getType()));
+  if (Value known = elements.lookup(keyOf(value, slot)))
+    return known;
+  Value element = compute(value, slot);
+  set(value, slot, element);
+  return element;
+}
+
+Value Registers::compute(Value value, Slot slot) {
+  ImplicitLocOpBuilder b = builderFor(value);
+  if (Value block = blocks.lookup(keyOf(value, blockOf(slot)))) {
+    SmallVector<Type> types(geometryOf(value).elements, b.getF32Type());
+    auto split = thread::SplitMatrixOp::create(b, types, block);
+    for (auto [number, element] : llvm::enumerate(split.getResults()))
+      set(value, {slot.down, slot.across, int64_t(number)}, element);
+    return split.getResult(slot.element);
+  }
+  if (Value pair = pairs.lookup(keyOf(value, {slot.down, slot.across, slot.element & ~1})))
+    return widenLoaded(b, vector::ExtractOp::create(b, pair, slot.element & 1));
+
+  return TypeSwitch<Operation *, Value>(value.getDefiningOp())
+      .Case([&](tile::MapOp map) {
+        auto inputs = llvm::map_to_vector(map.getInputs(), [&](Value v) { return get(v, slot); });
+        return buildMap(b, map.getKind(), inputs, tile::elementOf(map.getType()));
+      })
+      .Case([&](tile::SpreadOp spread) { return get(spread.getInput(), slot); })
+      .Case([&](tile::IotaOp iota) {
+        Position position = positions.of(geometryOf(iota), slot);
+        Offset along = iota.getType().getRows() != tile::kUniform ? position.row : position.col;
+        if (!along.variable || along.constant == 0)
+          return positions.valueOf(along);
+        return Value(arith::AddIOp::create(b, along.variable, positions.integer(along.constant)));
+      })
+      .Case([&](arith::ConstantOp constant) {
+        Type type = registerType(constant.getType());
+        if (auto number = dyn_cast<FloatAttr>(constant.getValue()))
+          return positions.constant(FloatAttr::get(type, number.getValueAsDouble()));
+        APInt bits = cast<IntegerAttr>(constant.getValue()).getValue();
+        return positions.constant(IntegerAttr::get(type, bits.zext(type.getIntOrFloatBitWidth())));
+      })
+      .Default([&](Operation *index) { return b.clone(*index)->getResult(0); });
+}
+
+Value Registers::getOr(Value value, Slot slot, TypedAttr other, tile::Extent within) {
+  Geometry geometry = geometryOf(value);
+  if (!geometry.isLive(slot))
+    return positions.constant(other);
+  Value element = get(value, slot);
+  // Asking for an opaque position costs registers, so whole blocks are judged as blocks.
+  auto [rows, cols] = within;
+  bool whole = rows % geometry.block.rows == 0 && cols % geometry.block.cols == 0;
+  Position position = whole ? positions.ofBlock(geometry, slot) : positions.of(geometry, slot);
+  Value valid = positions.isWithin(position, within);
+  return valid ? arith::SelectOp::create(builder(), valid, element, positions.constant(other))
+               : element;
+}
+
+Value Registers::getPadded(Value value, Slot slot) {
+  Type element = registerType(tile::elementOf(value.getType()));
+  Geometry geometry = geometryOf(value);
+  int64_t cols = std::max<int64_t>(geometry.extent.cols, 1);
+  // Blocks that lie wholly outside are neither stored nor multiplied.
+  if (geometry.kind != tile::LayoutKind::Threads && cols % geometry.block.cols == 0)
+    return get(value, slot);
+  return getOr(value, slot, builder().getZeroAttr(element), {tile::kUniform, cols});
+}
+
+Value Registers::getPair(Value value, Slot slot) {
+  // A pair made inside a loop cannot serve after it.
+  Value known = pairs.lookup(keyOf(value, slot));
+  if (known && llvm::any_of(builders, [&](auto &scope) {
+        return scope.second.getInsertionBlock() == known.getParentBlock();
+      }))
+    return known;
+  Value both[] = {getPadded(value, slot),
+                  getPadded(value, {slot.down, slot.across, slot.element + 1})};
+  ImplicitLocOpBuilder &b = builder();
+  Value wide = vector::FromElementsOp::create(b, VectorType::get(2, b.getF32Type()), both);
+  Value pair = narrowForStore(b, wide, tile::elementOf(value.getType()));
+  setPair(value, slot, pair);
+  return pair;
+}
+
+void Registers::setPair(Value value, Slot slot, Value pair) { pairs[keyOf(value, slot)] = pair; }
+
+thread::CooperativeType Registers::blockType(Type element, thread::MatrixUse use) const {
+  return thread::CooperativeType::get(element.getContext(), device.cooperativeSize, element, use);
+}
+
+Value Registers::getBlock(Value value, Slot slot, bool padded) {
+  Geometry geometry = geometryOf(value);
+  padded &= geometry.extent.cols % geometry.block.cols != 0;
+  if (Value known = blocks.lookup(keyOf(value, slot)); known && !padded)
+    return known;
+  SmallVector<Value> parts;
+  for (slot.element = 0; slot.element < geometry.elements; ++slot.element)
+    parts.push_back(padded ? getPadded(value, slot) : get(value, slot));
+  return thread::JoinMatrixOp::create(
+      builder(), blockType(builder().getF32Type(), thread::MatrixUse::Accumulator), parts);
+}
+
+void Registers::setBlock(Value value, Slot slot, Value block) {
+  blocks[keyOf(value, slot)] = block;
+}
+
+Matrix Registers::matrixOf(Value value) {
+  auto type = cast<tile::MatrixType>(value.getType());
+  if (auto stage = value.getDefiningOp<tile::StageOp>())
+    return {type, shared.lookup(type.getElement()), nullptr, int64_t(stage.getOffset().value()),
+            stage.getPadded()};
+  auto window = value.getDefiningOp<tile::WindowOp>();
+  if (APInt start; matchPattern(window.getOffset(), m_ConstantInt(&start)))
+    return {type, window.getBuffer(), nullptr, start.getSExtValue(), true};
+  return {type, window.getBuffer(), get(window.getOffset()), 0, true};
+}
+
+Value Registers::add(Value a, Value b) {
+  if (!a || !b)
+    return a ? a : b;
+  Value &sum = sums[{builder().getInsertionBlock(), a, b}];
+  if (!sum)
+    sum = arith::AddIOp::create(builder(), a, b);
+  return sum;
+}
+
+std::pair<Value, int64_t> Registers::addressIn(const Matrix &matrix, Offset offset, Value extra) {
+  Value index = add(add(matrix.start, extra), offset.variable);
+  return {index ? index : positions.integer(0), matrix.constant + offset.constant};
+}
+
+} // namespace nnc::distribution

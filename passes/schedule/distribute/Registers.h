@@ -1,0 +1,87 @@
+// The registers that stand for each tile in one thread.
+//
+// A map is computed only when some element of it is asked for. So a chain of maps runs element by
+// element, with few values live at a time, and padding is never computed at all.
+#pragma once
+
+#include "passes/schedule/Storage.h"
+#include "passes/schedule/distribute/Positions.h"
+
+namespace nnc::distribution {
+
+/// A matrix in memory: `type` from element `start + constant` of `memory` on.
+struct Matrix {
+  tile::MatrixType type;
+  Value memory;
+  /// Null for 0.
+  Value start;
+  int64_t constant = 0;
+  /// Whether it is made of whole blocks.
+  bool padded = false;
+};
+
+class Registers {
+public:
+  /// Positions go before the tile code of `kernel`, and all other new code behind it.
+  Registers(thread::KernelOp kernel, const Device &device);
+
+  const Device &device;
+  int64_t threads;
+  /// The kernel's shared arrays, by their element type.
+  llvm::SmallMapVector<Type, Value, 4> shared;
+  Positions positions;
+
+  /// The builder for the op that is being lowered.
+  ImplicitLocOpBuilder &builder() { return builders.back().second; }
+  /// Lowers the ops of `from` into the end of `to` from now on, until `leave`.
+  void enter(Block *from, Block *to);
+  void leave() { builders.pop_back(); }
+
+  Geometry geometryOf(Value value) const { return {value.getType(), device}; }
+  Value zero(Type element);
+
+  /// Floats are f32 and integers i32, whatever the tile's type.
+  Value get(Value value, Slot slot = {});
+  void set(Value value, Slot slot, Value element);
+  /// The element, or `other` where it is padding.
+  Value getOr(Value value, Slot slot, TypedAttr other, tile::Extent within);
+  /// The element, or zero in the columns that are padding.
+  Value getPadded(Value value, Slot slot);
+
+  /// Of a tile of 16-bit fragments: the elements `slot` and the next in one register, padded.
+  Value getPair(Value value, Slot slot);
+  void setPair(Value value, Slot slot, Value pair);
+
+  /// Of an opaque tile: the f32 cooperative matrix that `slot` is in.
+  Value getBlock(Value value, Slot slot, bool padded = false);
+  void setBlock(Value value, Slot slot, Value block);
+  thread::CooperativeType blockType(Type element, thread::MatrixUse use) const;
+
+  Matrix matrixOf(Value value);
+  /// The index and immediate offset of `offset` in `matrix`; `extra` may add a loop's progress.
+  std::pair<Value, int64_t> addressIn(const Matrix &matrix, Offset offset, Value extra = {});
+  /// `a + b` in the current place, where null stands for 0.
+  Value add(Value a, Value b);
+
+private:
+  using Key = std::pair<Value, int64_t>;
+  static Key keyOf(Value value, Slot slot);
+  /// The builder for the loop in which `value` is defined.
+  ImplicitLocOpBuilder builderFor(Value value);
+  Value compute(Value value, Slot slot);
+
+  SmallVector<std::pair<Block *, ImplicitLocOpBuilder>> builders;
+  DenseMap<Key, Value> elements, pairs, blocks;
+  DenseMap<std::tuple<Block *, Value, Value>, Value> sums;
+};
+
+/// The lowerings, by topic. Each takes its op's operands from `registers` and leaves its result.
+void lowerLoad(Registers &registers, tile::LoadOp op);
+void lowerStore(Registers &registers, tile::StoreOp op);
+void lowerPrefetch(Registers &registers, tile::PrefetchOp op);
+void lowerStage(Registers &registers, tile::StageOp op);
+void lowerFetch(Registers &registers, tile::FetchOp op);
+void lowerGather(Registers &registers, tile::GatherOp op);
+void lowerDot(Registers &registers, tile::DotOp op);
+
+} // namespace nnc::distribution

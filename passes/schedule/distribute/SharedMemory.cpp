@@ -1,0 +1,228 @@
+// Moves tiles between registers and shared memory: as whole blocks where the layout has
+// instructions for that, and otherwise element by element.
+
+#include "passes/schedule/distribute/Runs.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+#include <numeric>
+
+namespace nnc::distribution {
+namespace {
+using tile::LayoutKind;
+
+bool movesBlocks(const Geometry &geometry, const Matrix &matrix) {
+  Type element = matrix.type.getElement();
+  if (!geometry.extent.isFull() || !matrix.padded || !isa<FloatType>(element))
+    return false;
+  return geometry.kind == LayoutKind::Opaque ||
+         (geometry.kind == LayoutKind::Fragments && bytesOf(element) == 2);
+}
+
+Place placeIn(Registers &registers, const Matrix &matrix, Position position, Value condition) {
+  Offset offset = registers.positions.inMatrix(matrix.type, position);
+  return {matrix.memory, registers.addressIn(matrix, offset), condition};
+}
+
+Value fromStored(Registers &registers, Value loaded, Value tile) {
+  if (!tile::elementOf(tile.getType()).isInteger(1))
+    return loaded;
+  return arith::CmpIOp::create(registers.builder(), arith::CmpIPredicate::ne, loaded,
+                               registers.positions.integer(0));
+}
+
+void copyWindow(Registers &registers, tile::StageOp op) {
+  constexpr int64_t kLoadsInFlight = 8;
+  Positions &positions = registers.positions;
+  ImplicitLocOpBuilder &b = registers.builder();
+  Matrix from = registers.matrixOf(op.getSource()), to = registers.matrixOf(op);
+  auto [rows, cols] = storedExtent(registers.device, op);
+  int64_t length = 16 / bytesOf(from.type.getElement());
+  auto type = VectorType::get(length, from.type.getElement());
+
+  // The threads stand side by side as far as a panel is contiguous, and then one below the other.
+  int64_t contiguous = from.type.getPanel() / length;
+  int64_t down = std::gcd(rows, registers.threads / contiguous), across = registers.threads / down;
+  Offset inPanel = positions.remainder(positions.thread(), contiguous);
+  Offset rest = positions.quotient(positions.thread(), contiguous);
+  Offset col = positions.sum(inPanel, positions.times(positions.quotient(rest, down), contiguous));
+  Position first{positions.remainder(rest, down), positions.times(col, length)};
+
+  SmallVector<std::pair<Value, Place>> loaded;
+  auto flush = [&] {
+    for (auto [value, place] : std::exchange(loaded, {}))
+      thread::StoreOp::create(b, value, place.memory, place.address.first, place.address.second,
+                              place.condition);
+  };
+  for (int64_t left = 0; left < cols; left += across * length) {
+    for (int64_t top = 0; top < rows; top += down) {
+      Position at{positions.sum(first.row, {nullptr, top}),
+                  positions.sum(first.col, {nullptr, left})};
+      Value inside = positions.isBelow(at.col, cols);
+      auto [index, offset] = placeIn(registers, from, at, inside).address;
+      loaded.emplace_back(thread::LoadOp::create(b, type, from.memory, index, offset, inside),
+                          placeIn(registers, to, at, inside));
+      if (loaded.size() == kLoadsInFlight)
+        flush();
+    }
+  }
+  flush();
+}
+
+void stageBlock(Registers &registers, tile::StageOp op, const Geometry &geometry, Slot slot) {
+  Positions &positions = registers.positions;
+  Matrix matrix = registers.matrixOf(op);
+  Position block = positions.ofBlock(geometry, slot);
+  Value inside = positions.isWithin(block, storedExtent(registers.device, op));
+  auto whenInside = [&](function_ref<void(OpBuilder &, Location)> store) {
+    ImplicitLocOpBuilder &b = registers.builder();
+    if (inside)
+      scf::IfOp::create(b, inside, [&](OpBuilder &then, Location loc) {
+        store(then, loc);
+        scf::YieldOp::create(then, loc);
+      });
+    else
+      store(b, b.getLoc());
+  };
+
+  if (geometry.kind == LayoutKind::Opaque) {
+    Value value = registers.getBlock(op.getSource(), slot, true);
+    auto type = registers.blockType(matrix.type.getElement(), thread::MatrixUse::Accumulator);
+    if (value.getType() != type)
+      value = thread::ConvertMatrixOp::create(registers.builder(), type, value);
+    auto [index, offset] = placeIn(registers, matrix, block, nullptr).address;
+    return whenInside([&](OpBuilder &b, Location loc) {
+      thread::StoreMatrixOp::create(b, loc, value, matrix.memory, index, offset,
+                                    matrix.type.getRowStride());
+    });
+  }
+
+  SmallVector<Value> pairs;
+  for (slot.element = 0; slot.element < geometry.elements; slot.element += 2) {
+    pairs.push_back(registers.getPair(op.getSource(), slot));
+    if (registers.device.fragmentStores)
+      continue;
+    auto [index, offset] =
+        placeIn(registers, matrix, positions.of(geometry, slot), nullptr).address;
+    thread::StoreOp::create(registers.builder(), pairs.back(), matrix.memory, index, offset,
+                            inside);
+  }
+  if (!registers.device.fragmentStores)
+    return;
+  auto [index, offset] =
+      registers.addressIn(matrix, fragmentRow(positions, matrix.type, block.row, block.col, true));
+  whenInside([&](OpBuilder &b, Location loc) {
+    thread::StoreFragmentsOp::create(b, loc, pairs, matrix.memory, index, offset);
+  });
+}
+
+void fetchBlock(Registers &registers, tile::FetchOp op, const Geometry &geometry, Slot slot) {
+  Positions &positions = registers.positions;
+  Matrix matrix = registers.matrixOf(op.getSource());
+  auto [row, col] = positions.ofBlock(geometry, slot);
+  row = withinBlocks(positions, row, geometry.extent.rows, geometry.block.rows);
+  col = withinBlocks(positions, col, geometry.extent.cols, geometry.block.cols);
+  if (geometry.kind == LayoutKind::Fragments) {
+    for (const Pair &pair : loadFragments(registers, matrix, row, col, true)) {
+      registers.setPair(op, slot, pair.front());
+      slot.element += 2;
+    }
+    return;
+  }
+
+  ImplicitLocOpBuilder &b = registers.builder();
+  auto [index, offset] = placeIn(registers, matrix, {row, col}, nullptr).address;
+  Value block = thread::LoadMatrixOp::create(
+      b, registers.blockType(matrix.type.getElement(), thread::MatrixUse::Accumulator),
+      matrix.memory, index, offset, matrix.type.getRowStride(), false);
+  auto wide = registers.blockType(b.getF32Type(), thread::MatrixUse::Accumulator);
+  registers.setBlock(
+      op, slot, block.getType() == wide ? block : thread::ConvertMatrixOp::create(b, wide, block));
+}
+
+} // namespace
+
+void lowerStage(Registers &registers, tile::StageOp op) {
+  Value source = op.getSource();
+  if (isa<tile::MatrixType>(source.getType()))
+    return copyWindow(registers, op);
+
+  Matrix matrix = registers.matrixOf(op);
+  Geometry geometry = registers.geometryOf(source);
+  if (movesBlocks(geometry, matrix)) {
+    for (Slot slot : runsOf(geometry, geometry.elements))
+      stageBlock(registers, op, geometry, slot);
+    return;
+  }
+
+  Geometry stored(tile::layoutOf(source.getType()), storedExtent(registers.device, op),
+                  registers.device);
+  int64_t length = std::gcd(geometry.run(), matrix.type.getRowStride());
+  for (Slot slot : runsOf(stored, length)) {
+    SmallVector<Value> values;
+    for (int64_t next : llvm::seq(length)) {
+      Slot part{slot.down, slot.across, slot.element + next};
+      Value value = matrix.padded ? registers.getPadded(source, part) : registers.get(source, part);
+      if (value.getType().isInteger(1))
+        value = arith::ExtUIOp::create(registers.builder(), matrix.type.getElement(), value);
+      values.push_back(value);
+    }
+    Position position = registers.positions.of(stored, slot);
+    Value inside = registers.positions.isWithin(position, stored.extent);
+    storeRun(registers, placeIn(registers, matrix, position, inside), matrix.type.getElement(),
+             values);
+  }
+}
+
+void lowerFetch(Registers &registers, tile::FetchOp op) {
+  Matrix matrix = registers.matrixOf(op.getSource());
+  Geometry geometry = registers.geometryOf(op);
+  if (movesBlocks(geometry, matrix)) {
+    for (Slot slot : runsOf(geometry, geometry.elements))
+      fetchBlock(registers, op, geometry, slot);
+    return;
+  }
+
+  auto [rows, cols] = geometry.extent;
+  int64_t length =
+      cols == tile::kUniform ? 1 : std::gcd(geometry.run(), matrix.type.getRowStride());
+  auto fixed = [&](int64_t size) { return Offset{nullptr, size > 1 ? int64_t(op.getAt()) : 0}; };
+  for (Slot slot : runsOf(geometry, length)) {
+    Position position = registers.positions.of(geometry, slot);
+    Value inside = registers.positions.isWithin(position, geometry.extent);
+    if (rows == tile::kUniform)
+      position.row = fixed(matrix.type.getRows());
+    if (cols == tile::kUniform)
+      position.col = fixed(matrix.type.getCols());
+    for (Value value : loadRun(registers, placeIn(registers, matrix, position, inside),
+                               matrix.type.getElement(), length)) {
+      registers.set(op, slot, fromStored(registers, value, op));
+      ++slot.element;
+    }
+  }
+}
+
+void lowerGather(Registers &registers, tile::GatherOp op) {
+  Positions &positions = registers.positions;
+  Matrix matrix = registers.matrixOf(op.getSource());
+  Geometry geometry = registers.geometryOf(op);
+  for (Slot slot : geometry.slots()) {
+    Value across = registers.get(op.getColumns(), slot);
+    ImplicitLocOpBuilder &b = registers.builder();
+    if (int64_t stride = matrix.type.getPanelStride(), panel = matrix.type.getPanel();
+        stride != 0) {
+      Value panels = arith::DivUIOp::create(b, across, positions.integer(panel));
+      across = registers.add(across,
+                             arith::MulIOp::create(b, panels, positions.integer(stride - panel)));
+    }
+    Position position = positions.of(geometry, slot);
+    Offset down =
+        positions.times(position.row, matrix.type.getRows() > 1 ? matrix.type.getRowStride() : 0);
+    Place place{matrix.memory, registers.addressIn(matrix, down, across),
+                positions.isWithin(position, geometry.extent)};
+    Value value = loadRun(registers, place, matrix.type.getElement(), 1).front();
+    registers.set(op, slot, fromStored(registers, value, op));
+  }
+}
+
+} // namespace nnc::distribution
