@@ -13,9 +13,8 @@ SmallVector<Value> valuesOf(ArrayRef<Expr> exprs) {
 }
 
 void appendOtherAxes(Shape &shape, Expr x, ArrayRef<int64_t> dropped, int64_t first = 0) {
-  for (int64_t axis = first; axis < x.rank(); ++axis)
-    if (!llvm::is_contained(dropped, axis))
-      shape.push_back(x.shape()[axis]);
+  for (int64_t axis : otherAxes(x.rank(), dropped, first))
+    shape.push_back(x.shape()[axis]);
 }
 
 } // namespace
@@ -33,6 +32,11 @@ std::optional<Shape> broadcastShapes(ArrayRef<int64_t> a, ArrayRef<int64_t> b) {
       return std::nullopt;
   }
   return shape;
+}
+
+SmallVector<int64_t> otherAxes(int64_t rank, ArrayRef<int64_t> axes, int64_t first) {
+  return llvm::filter_to_vector(llvm::seq(first, rank),
+                                [&](int64_t axis) { return !llvm::is_contained(axes, axis); });
 }
 
 Expr scalar(ImplicitLocOpBuilder &builder, Type element, double number) {

@@ -33,6 +33,9 @@ private:
 /// The shape that both broadcast to, if there is one.
 std::optional<Shape> broadcastShapes(ArrayRef<int64_t> a, ArrayRef<int64_t> b);
 
+/// The axes from `first` to `rank` that are not among `axes`.
+SmallVector<int64_t> otherAxes(int64_t rank, ArrayRef<int64_t> axes, int64_t first = 0);
+
 /// A constant of shape []. An integer keeps its low bits, so 0x9e3779b9 is a valid i32.
 Expr scalar(ImplicitLocOpBuilder &builder, Type element, double number);
 Expr iota(ImplicitLocOpBuilder &builder, int64_t size);

@@ -20,6 +20,4 @@ Operation *NnDialect::materializeConstant(OpBuilder &builder, Attribute value, T
   return elements ? ConstantOp::create(builder, loc, type, elements) : nullptr;
 }
 
-OpFoldResult ConstantOp::fold(FoldAdaptor) { return getValue(); }
-
 } // namespace nnc::nn

@@ -19,7 +19,9 @@ def Nn_Dialect : Dialect {
   let hasConstantMaterializer = 1;
 }
 
-class Nn_Op<string mnemonic, list<Trait> traits = []> : Op<Nn_Dialect, mnemonic, traits>;
+class Nn_Op<string mnemonic, list<Trait> traits = []> : Op<Nn_Dialect, mnemonic, traits> {
+  let hasVerifier = 1;
+}
 
 class Nn_ValueOp<string mnemonic, list<Trait> traits = []> : Nn_Op<mnemonic, traits # [Pure]> {
   let results = (outs AnyRankedTensor:$result);
@@ -27,6 +29,8 @@ class Nn_ValueOp<string mnemonic, list<Trait> traits = []> : Nn_Op<mnemonic, tra
 
 // Each element of a view's result is an element of an operand, or a constant.
 def View : NativeOpTrait<"View"> { let cppNamespace = "::nnc::nn"; }
+
+defvar UsesGlobal = DeclareOpInterfaceMethods<SymbolUserOpInterface>;
 
 //===--- Programs ---===//
 
@@ -75,24 +79,27 @@ def MinimizeOp : Nn_Op<"minimize", [Terminator, HasParent<"ObjectiveOp">]> {
   let summary = "Names an objective's loss and learning rate";
   let arguments = (ins 0DTensorOf<[F32]>:$loss, 0DTensorOf<[F32]>:$rate);
   let assemblyFormat = "$loss `rate` $rate attr-dict `:` type($loss) `,` type($rate)";
+  let hasVerifier = 0;
 }
 
-def ReadOp : Nn_ValueOp<"read"> {
+def ReadOp : Nn_ValueOp<"read", [UsesGlobal]> {
   let summary = "The value of a global";
   let arguments = (ins FlatSymbolRefAttr:$global);
   let assemblyFormat = "$global attr-dict `:` type($result)";
+  let hasVerifier = 0;
 }
 
-def ReadRowsOp : Nn_ValueOp<"read_rows"> {
+def ReadRowsOp : Nn_ValueOp<"read_rows", [UsesGlobal]> {
   let summary = "Rows of a data set: result[i, ...] = global[rows[i], ...], with `rows` in range";
   let arguments = (ins FlatSymbolRefAttr:$global, 1DTensorOf<[I32]>:$rows);
   let assemblyFormat = "$global `[` $rows `]` attr-dict `:` type($rows) `->` type($result)";
 }
 
-def WriteOp : Nn_Op<"write", [MemoryEffects<[MemWrite]>]> {
+def WriteOp : Nn_Op<"write", [UsesGlobal, MemoryEffects<[MemWrite]>]> {
   let summary = "Gives a global the value that it has after the entry";
   let arguments = (ins FlatSymbolRefAttr:$global, AnyRankedTensor:$value);
   let assemblyFormat = "$global `,` $value attr-dict `:` type($value)";
+  let hasVerifier = 0;
 }
 
 def BatchOp : Nn_Op<"batch", [MemoryEffects<[MemWrite]>]> {
@@ -102,6 +109,7 @@ def BatchOp : Nn_Op<"batch", [MemoryEffects<[MemWrite]>]> {
   }];
   let arguments = (ins 0DTensorOf<[I32]>:$size);
   let assemblyFormat = "$size attr-dict `:` type($size)";
+  let hasVerifier = 0;
 }
 
 //===--- Arithmetic ---===//
@@ -111,6 +119,7 @@ def ConstantOp : Nn_ValueOp<"constant", [ConstantLike, AllTypesMatch<["value", "
   let arguments = (ins ElementsAttr:$value);
   let assemblyFormat = "attr-dict $value";
   let hasFolder = 1;
+  let hasVerifier = 0;
 }
 
 def IotaOp : Nn_ValueOp<"iota"> {
@@ -125,6 +134,7 @@ def MapOp : Nn_ValueOp<"map"> {
   }];
   let arguments = (ins MapKind:$kind, Variadic<AnyRankedTensor>:$inputs);
   let assemblyFormat = "$kind $inputs attr-dict `:` functional-type($inputs, $result)";
+  let hasFolder = 1;
 }
 
 def ReduceOp : Nn_ValueOp<"reduce"> {
@@ -162,6 +172,7 @@ def AllFiniteOp : Nn_ValueOp<"all_finite"> {
 
 class Nn_ViewOp<string mnemonic, string settings = ""> : Nn_ValueOp<mnemonic, [View]> {
   let assemblyFormat = "$input " # settings # " attr-dict `:` type($input) `->` type($result)";
+  let hasFolder = 1;
 }
 
 def BroadcastOp : Nn_ViewOp<"broadcast", "`axes` $axes"> {
@@ -189,6 +200,7 @@ def ConcatOp : Nn_ValueOp<"concat", [View]> {
   let summary = "Joins tensors along a static axis; padding is a join with constants";
   let arguments = (ins Variadic<AnyRankedTensor>:$inputs, I64Attr:$axis);
   let assemblyFormat = "$inputs `axis` $axis attr-dict `:` functional-type($inputs, $result)";
+  let hasFolder = 1;
 }
 
 //===--- Derivatives ---===//
@@ -197,6 +209,7 @@ def DetachOp : Nn_ValueOp<"detach", [AllTypesMatch<["input", "result"]>]> {
   let summary = "Its input, with no gradient";
   let arguments = (ins AnyRankedTensor:$input);
   let assemblyFormat = "$input attr-dict `:` type($result)";
+  let hasVerifier = 0;
 }
 
 def GradOp : Nn_Op<"grad", [Pure, AttrSizedOperandSegments]> {
@@ -226,11 +239,12 @@ def ProductOp : Nn_ValueOp<"product"> {
   }];
 }
 
-def RepackOp : Nn_Op<"repack", [MemoryEffects<[MemWrite]>]> {
+def RepackOp : Nn_Op<"repack", [UsesGlobal, MemoryEffects<[MemWrite]>]> {
   let summary = "Writes a matrix, or its transpose, into a packed global, whose padding stays";
   let arguments = (ins FlatSymbolRefAttr:$global, 2DTensorOf<[AnyFloat]>:$value,
                        UnitAttr:$transposed);
   let assemblyFormat = "$global `,` $value attr-dict `:` type($value)";
+  let hasVerifier = 0;
 }
 
 #endif

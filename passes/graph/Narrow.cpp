@@ -1,28 +1,161 @@
-#include "dialects/nn/Ops.h"
+// Mixed precision. Products read narrow operands and give f32. An activation or gradient that has a
+// narrow copy is read from that copy everywhere, so only half of its bytes stay live.
+
+#include "dialects/nn/Expr.h"
 #include "passes/graph/Passes.h"
 
 namespace nnc {
 #define GEN_PASS_DEF_NARROWPASS
 #include "passes/graph/Passes.h.inc"
 
+using namespace nn;
 namespace {
+
+bool isBatched(Value value) { return !typeOf(value).hasStaticShape(); }
+
+bool isMap(Operation *op, MapKind kind) {
+  auto map = dyn_cast<MapOp>(op);
+  return map && map.getKind() == kind;
+}
+
+class Narrowing {
+public:
+  Narrowing(EntryOp entry, const SymbolTable &symbols) {
+    for (Operation &op : *entry.getBody())
+      if (op.getNumResults() == 1)
+        values.push_back(op.getResult(0));
+    for (Value value : values)
+      traceForward(value);
+    for (WriteOp write : entry.getOps<WriteOp>())
+      if (symbols.lookup<GlobalOp>(write.getGlobal()).getRole() == Role::Output)
+        exact.insert(write.getValue());
+    for (Value value : llvm::reverse(values))
+      traceBackward(value);
+  }
+
+  void cutToTf32() {
+    for (Operation *product : products)
+      cast<ContractOp>(product).setTf32(true);
+  }
+
+  void narrowTo(Type element) {
+    DenseSet<Value> kept;
+    for (Operation *product : products)
+      if (Value sum = preActivationOf(product); isBatched(sum) && readAgain.contains(sum))
+        kept.insert(sum);
+    for (Value value : values)
+      if (feedsProduct(value) || (kept.contains(value) && mayBeReplaced(value)))
+        narrow(value, element);
+  }
+
+private:
+  void traceForward(Value value) {
+    Operation *op = value.getDefiningOp();
+    int deepest = 0;
+    for (Value operand : op->getOperands()) {
+      deepest = std::max(deepest, depth.lookup(operand));
+      if (!isBatched(value) && (isBatched(operand) || batchSums.contains(operand)))
+        batchSums.insert(value);
+    }
+    if (auto contract = dyn_cast<ContractOp>(op); contract && isMatrixProduct(contract)) {
+      products.insert(op);
+      ++deepest;
+    }
+    depth[value] = deepest;
+  }
+
+  // Sums over the batch outgrow f16, and products of vectors gain nothing from it.
+  bool isMatrixProduct(ContractOp op) const {
+    int64_t summed = std::ssize(op.getLhsAxes());
+    return op.getGroups() == 0 && summed > 0 && llvm::all_of(op.getOperands(), [&](Value operand) {
+             return typeOf(operand).getElementType().isF32() &&
+                    typeOf(operand).getRank() > summed && !batchSums.contains(operand);
+           });
+  }
+
+  void traceBackward(Value value) {
+    for (Operation *user : value.getUsers()) {
+      if (user->getNumResults() != 1 || products.contains(user))
+        continue;
+      Value result = user->getResult(0);
+      if (exact.contains(result))
+        exact.insert(value);
+      if (isBatched(result) && (depth.lookup(result) > depth.lookup(value) ||
+                                (readAgain.contains(result) && !feedsProduct(result))))
+        readAgain.insert(value);
+    }
+  }
+
+  bool feedsProduct(Value value) const {
+    return llvm::any_of(value.getUsers(), [&](Operation *user) { return products.contains(user); });
+  }
+
+  // A product with all that is added to it, such as a bias.
+  static Value preActivationOf(Operation *product) {
+    Value sum = product->getResult(0);
+    while (sum.hasOneUse() && isMap(*sum.user_begin(), MapKind::Add))
+      sum = sum.user_begin()->getResult(0);
+    return sum;
+  }
+
+  // All uses but products switch to the copy, or none does, as they may be compared with each
+  // other. For that reason a maximum stays too: its gradient finds the elements that equal it.
+  bool mayBeReplaced(Value value) const {
+    return depth.lookup(value) > 0 && !exact.contains(value) && !value.getDefiningOp<ReduceOp>();
+  }
+
+  void narrow(Value value, Type element) {
+    SmallVector<OpOperand *> uses(llvm::make_pointer_range(value.getUses()));
+    ImplicitLocOpBuilder builder(value.getLoc(), value.getContext());
+    builder.setInsertionPointAfterValue(value);
+    Expr copy = convert({builder, value}, element, MapKind::Narrow);
+    DenseMap<Operation *, Value> widened;
+    for (OpOperand *use : uses) {
+      Operation *user = use->getOwner();
+      if (products.contains(user)) {
+        use->set(copy.value());
+      } else if (mayBeReplaced(value) && !isa<WriteOp, AllFiniteOp>(user)) {
+        builder.setInsertionPoint(user);
+        Value &wide = widened[user];
+        if (!wide)
+          wide = convert(copy, builder.getF32Type()).value();
+        use->set(wide);
+      }
+    }
+  }
+
+  SmallVector<Value> values;
+  DenseSet<Operation *> products;
+  /// The most products on a path to each value.
+  DenseMap<Value, int> depth;
+  DenseSet<Value> batchSums;
+  /// What reaches an output, such as the loss, through no product.
+  DenseSet<Value> exact;
+  /// What is still needed after a later product, as the backward pass needs the input of gelu.
+  DenseSet<Value> readAgain;
+};
 
 struct NarrowPass : impl::NarrowPassBase<NarrowPass> {
   using Base::Base;
 
   void runOnOperation() override {
-    OpBuilder builder(&getContext());
-    getOperation().walk([&](nn::ContractOp contract) {
-      contract.setTf32(precision == "tf32");
-      if (precision != "f16" && precision != "bf16")
-        return;
-      Type narrow = precision == "f16" ? builder.getF16Type() : builder.getBF16Type();
-      builder.setInsertionPoint(contract);
-      for (OpOperand &operand : contract->getOpOperands())
-        operand.set(nn::MapOp::create(builder, contract.getLoc(),
-                                      nn::typeOf(operand.get()).clone(narrow), nn::MapKind::Narrow,
-                                      operand.get()));
-    });
+    ModuleOp module = getOperation();
+    StringRef name = precision.getValue();
+    if (!llvm::is_contained({"f32", "tf32", "f16", "bf16"}, name)) {
+      emitError(module.getLoc(), "the precision is f32, tf32, f16 or bf16, not '") << name << "'";
+      return signalPassFailure();
+    }
+    if (name == "f32")
+      return;
+    Builder types(module);
+    SymbolTable symbols(module);
+    for (EntryOp entry : module.getOps<EntryOp>()) {
+      Narrowing narrowing(entry, symbols);
+      if (name == "tf32")
+        narrowing.cutToTf32();
+      else
+        narrowing.narrowTo(name == "f16" ? types.getF16Type() : types.getBF16Type());
+    }
   }
 };
 

@@ -1,5 +1,35 @@
 include "mlir/Pass/PassBase.td"
 
+def ExpandGradientsPass : Pass<"nn-expand-gradients", "::mlir::ModuleOp"> {
+  let summary = "Replaces each nn.grad by the ops that compute it";
+}
+
+def BuildEntriesPass : Pass<"nn-build-entries", "::mlir::ModuleOp"> {
+  let summary = "Builds grad, update, train and fit from the objective, and backward from forward";
+  let description = [{
+    Also completes `init`, adds an empty `prepare`, and gives each entry its `nn.batch`.
+    Needs: no `nn.grad`. Leaves: no `nn.objective` and no `nn.detach`.
+  }];
+}
+
+def SimplifyPass : Pass<"nn-simplify", "::mlir::ModuleOp"> {
+  let summary = "Folds constants and views, computes before broadcasting, and drops repeats";
+  let description = [{
+    Needs: no `nn.grad`, whose result depends on which of two equal values it names.
+  }];
+}
+
+def HoistFiniteChecksPass : Pass<"nn-hoist-finite-checks", "::mlir::ModuleOp"> {
+  let summary = "Makes nn.all_finite judge the sums that gradients are made of";
+}
+
+def PrunePass : Pass<"nn-prune", "::mlir::ModuleOp"> {
+  let summary = "Removes unwanted entries, and unused globals other than parameters";
+  let options = [
+    ListOption<"entries", "entries", "std::string", "The entries to keep beside init and prepare">
+  ];
+}
+
 def NarrowPass : Pass<"nn-narrow", "::mlir::ModuleOp"> {
   let summary = "Gives the operands of products the device's precision";
   let options = [

@@ -1,0 +1,290 @@
+// The constraints of `nn` that Ops.td states in words.
+
+#include "dialects/nn/Evaluate.h"
+#include "dialects/nn/Expr.h"
+
+namespace nnc::nn {
+namespace {
+
+Type elementOf(Value value) { return typeOf(value).getElementType(); }
+
+bool isNumber(Type element) { return element.isF32() || element.isSignlessInteger(32); }
+bool isHalf(Type element) { return element.isF16() || element.isBF16(); }
+
+bool areDistinctAxes(ArrayRef<int64_t> axes, int64_t first, int64_t rank) {
+  llvm::SmallDenseSet<int64_t> seen;
+  return llvm::all_of(
+      axes, [&](int64_t axis) { return axis >= first && axis < rank && seen.insert(axis).second; });
+}
+
+bool areAscendingAxes(ArrayRef<int64_t> axes, int64_t rank) {
+  return llvm::is_sorted(axes) && areDistinctAxes(axes, 0, rank);
+}
+
+Shape sizesAt(Value value, ArrayRef<int64_t> axes) {
+  return llvm::map_to_vector(axes, [&](int64_t axis) { return typeOf(value).getDimSize(axis); });
+}
+
+bool isStaticAxis(Value value, uint64_t axis) {
+  return axis < uint64_t(typeOf(value).getRank()) && !typeOf(value).isDynamicDim(axis);
+}
+
+LogicalResult verifyTensor(Operation *op, RankedTensorType type) {
+  Type element = type.getElementType();
+  if (!isNumber(element) && !isHalf(element) && !element.isUnsignedInteger(8) &&
+      !element.isSignlessInteger(1))
+    return op->emitOpError("can't have elements of type ") << element;
+  if (type.getNumDynamicDims() > 1)
+    return op->emitOpError("has more than one batch axis in ") << type;
+  return success();
+}
+
+LogicalResult expectResult(Operation *op, ArrayRef<int64_t> shape, Type element) {
+  auto expected = RankedTensorType::get(shape, element);
+  if (op->getResult(0).getType() != expected)
+    return op->emitOpError("must have the result type ") << expected;
+  return verifyTensor(op, expected);
+}
+
+// Null after an error.
+GlobalOp resolve(Operation *op, FlatSymbolRefAttr symbol, SymbolTableCollection &symbols) {
+  auto global = symbols.lookupNearestSymbolFrom<GlobalOp>(op, symbol);
+  if (!global)
+    op->emitOpError("names ") << symbol << ", which is not a global";
+  return global;
+}
+
+LogicalResult verifyAccess(Operation *op, FlatSymbolRefAttr symbol, Type type,
+                           SymbolTableCollection &symbols) {
+  GlobalOp global = resolve(op, symbol, symbols);
+  if (global && global.getType() != type)
+    return op->emitOpError("uses ")
+           << symbol << " as " << type << ", but it is " << global.getType();
+  return success(global != nullptr);
+}
+
+bool acceptsTypes(MapKind kind, Type operand, Type result) {
+  using enum MapKind;
+  if (kind == Cast)
+    return true;
+  if (kind == Narrow)
+    return operand.isF32() && isHalf(result);
+  if (kind == Bitcast)
+    return isNumber(operand) && isNumber(result) && operand != result;
+  if (kind >= Eq && kind <= Ge)
+    return isNumber(operand) && result.isSignlessInteger(1);
+  if (operand != result)
+    return false;
+  if (kind == Select)
+    return true;
+  if (kind >= Not)
+    return operand.isSignlessInteger(32) || (kind <= Xor && operand.isSignlessInteger(1));
+  bool takesIntegers = kind <= Relu || (kind >= Add && kind <= Mod);
+  return takesIntegers ? isNumber(operand) : operand.isF32();
+}
+
+// The numbers of elements before and after the batch axis.
+std::pair<int64_t, int64_t> countAroundBatch(RankedTensorType type) {
+  ArrayRef<int64_t> before = type.getShape().take_until(ShapedType::isDynamic);
+  if (type.hasStaticShape())
+    return {type.getNumElements(), kBatch};
+  return {ShapedType::getNumElements(before),
+          ShapedType::getNumElements(type.getShape().drop_front(before.size() + 1))};
+}
+
+} // namespace
+
+LogicalResult GlobalOp::verify() {
+  if (getDifferentiable() && !isa<FloatType>(getTensorType().getElementType()))
+    return emitOpError("is differentiable, so it must hold floats");
+  return verifyTensor(*this, getTensorType());
+}
+
+LogicalResult EntryOp::verify() {
+  DenseSet<Attribute> written;
+  for (WriteOp write : getOps<WriteOp>())
+    if (!written.insert(write.getGlobalAttr()).second)
+      return write.emitOpError("writes ") << write.getGlobalAttr() << " a second time";
+  if (llvm::range_size(getOps<BatchOp>()) > 1)
+    return emitOpError("sets its batch more than once");
+  return success();
+}
+
+LogicalResult ObjectiveOp::verify() {
+  auto kind = getOptimizer().getAs<StringAttr>("kind");
+  if (!kind || !llvm::is_contained({"sgd", "adam", "adamw", "rmsprop"}, kind.getValue()))
+    return emitOpError("needs the optimizer's kind: sgd, adam, adamw or rmsprop");
+  if (getBody()->empty() || !isa<MinimizeOp>(getBody()->back()))
+    return emitOpError("must end in nn.minimize");
+  return success();
+}
+
+LogicalResult ReadOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyAccess(*this, getGlobalAttr(), getType(), symbols);
+}
+
+LogicalResult ReadRowsOp::verify() {
+  if (getType().getRank() == 0 || getType().getDimSize(0) != typeOf(getRows()).getDimSize(0))
+    return emitOpError("must give one row for each index");
+  return success();
+}
+
+LogicalResult ReadRowsOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  Shape shape(getType().getShape());
+  shape.front() = kBatch;
+  return verifyAccess(*this, getGlobalAttr(), getType().clone(shape), symbols);
+}
+
+LogicalResult WriteOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyAccess(*this, getGlobalAttr(), getValue().getType(), symbols);
+}
+
+LogicalResult IotaOp::verify() {
+  if (getType().getRank() != 1 || !getType().getElementType().isSignlessInteger(32))
+    return emitOpError("must give i32 along one axis");
+  return success();
+}
+
+LogicalResult MapOp::verify() {
+  ValueRange inputs = getInputs();
+  if (inputs.size() != arityOf(getKind()))
+    return emitOpError("needs ") << arityOf(getKind()) << " operands";
+  if (failed(verifyTensor(*this, getType())))
+    return failure();
+  for (Value input : inputs)
+    if (typeOf(input).getShape() != getType().getShape())
+      return emitOpError("needs operands of its result's shape");
+  if (getKind() == MapKind::Select) {
+    if (!elementOf(inputs.front()).isSignlessInteger(1))
+      return emitOpError("needs a condition of i1");
+    inputs = inputs.drop_front();
+  }
+  if (inputs.front().getType() != inputs.back().getType())
+    return emitOpError("needs operands of one type");
+  if (!acceptsTypes(getKind(), elementOf(inputs.front()), getType().getElementType()))
+    return emitOpError("has no ") << stringifyMapKind(getKind()) << " from "
+                                  << elementOf(inputs.front()) << " to " << elementOf(*this);
+  return success();
+}
+
+LogicalResult ReduceOp::verify() {
+  RankedTensorType input = typeOf(getInput());
+  if (!isNumber(input.getElementType()))
+    return emitOpError("combines only f32 and i32");
+  if (!areAscendingAxes(getAxes(), input.getRank()))
+    return emitOpError("needs ascending axes of its operand");
+  return expectResult(*this, sizesAt(getInput(), otherAxes(input.getRank(), getAxes())),
+                      input.getElementType());
+}
+
+LogicalResult ContractOp::verify() {
+  Value lhs = getLhs(), rhs = getRhs();
+  if (elementOf(lhs) != elementOf(rhs) || !isa<FloatType>(elementOf(lhs)))
+    return emitOpError("needs operands of one float type");
+  if (getTf32() && !elementOf(lhs).isF32())
+    return emitOpError("can cut only f32 to tf32");
+  int64_t lhsRank = typeOf(lhs).getRank(), rhsRank = typeOf(rhs).getRank();
+  auto groups = int64_t(getGroups());
+  if (groups < 0 || groups > std::min(lhsRank, rhsRank) ||
+      typeOf(lhs).getShape().take_front(groups) != typeOf(rhs).getShape().take_front(groups))
+    return emitOpError("needs the same group axes in both operands");
+  if (!areDistinctAxes(getLhsAxes(), groups, lhsRank) ||
+      !areDistinctAxes(getRhsAxes(), groups, rhsRank))
+    return emitOpError("needs distinct axes after the groups");
+  if (sizesAt(lhs, getLhsAxes()) != sizesAt(rhs, getRhsAxes()))
+    return emitOpError("sums over axes of different sizes");
+  Shape shape = sizesAt(lhs, otherAxes(lhsRank, getLhsAxes()));
+  shape.append(sizesAt(rhs, otherAxes(rhsRank, getRhsAxes(), groups)));
+  return expectResult(*this, shape, Float32Type::get(getContext()));
+}
+
+LogicalResult AllFiniteOp::verify() {
+  if (!llvm::all_of(getInputs(), [](Value input) { return elementOf(input).isF32(); }))
+    return emitOpError("judges only f32");
+  return expectResult(*this, {}, IntegerType::get(getContext(), 1));
+}
+
+LogicalResult BroadcastOp::verify() {
+  if (!areAscendingAxes(getAxes(), getType().getRank()))
+    return emitOpError("needs ascending axes of its result");
+  if (typeOf(getInput()).getShape() != ArrayRef(sizesAt(*this, getAxes())))
+    return emitOpError("must keep the sizes of its operand");
+  return expectResult(*this, getType().getShape(), elementOf(getInput()));
+}
+
+LogicalResult ReshapeOp::verify() {
+  if (failed(verifyTensor(*this, typeOf(getInput()))) ||
+      failed(expectResult(*this, getType().getShape(), elementOf(getInput()))))
+    return failure();
+  if (countAroundBatch(typeOf(getInput())) != countAroundBatch(getType()))
+    return emitOpError("must keep the number of elements on each side of the batch axis");
+  return success();
+}
+
+LogicalResult PermuteOp::verify() {
+  int64_t rank = typeOf(getInput()).getRank();
+  if (std::ssize(getAxes()) != rank || !areDistinctAxes(getAxes(), 0, rank))
+    return emitOpError("must name each axis once");
+  return expectResult(*this, sizesAt(getInput(), getAxes()), elementOf(getInput()));
+}
+
+LogicalResult SliceOp::verify() {
+  if (!isStaticAxis(getInput(), getAxis()) || !isStaticAxis(*this, getAxis()))
+    return emitOpError("needs a static axis");
+  Shape shape(typeOf(getInput()).getShape());
+  int64_t count = getType().getDimSize(getAxis());
+  int64_t size = std::exchange(shape[getAxis()], count);
+  auto first = int64_t(getStart());
+  int64_t last = first + (count - 1) * getStep();
+  if (getStep() == 0 || std::min(first, last) < 0 || std::max(first, last) >= size)
+    return emitOpError("must take distinct elements of the ") << size << " that its axis has";
+  return expectResult(*this, shape, elementOf(getInput()));
+}
+
+LogicalResult ConcatOp::verify() {
+  if (getInputs().empty() || !isStaticAxis(*this, getAxis()))
+    return emitOpError("needs an operand and a static axis");
+  Shape shape(getType().getShape());
+  int64_t total = 0;
+  for (Value input : getInputs()) {
+    if (isStaticAxis(input, getAxis()))
+      total += shape[getAxis()] = typeOf(input).getDimSize(getAxis());
+    if (input.getType() != getType().clone(shape))
+      return emitOpError("needs operands that differ only along its axis");
+  }
+  shape[getAxis()] = total;
+  return expectResult(*this, shape, elementOf(*this));
+}
+
+LogicalResult GradOp::verify() {
+  auto correspond = [](ValueRange values, ValueRange gradients) {
+    return llvm::equal(values, gradients, [](Value value, Value gradient) {
+      return isa<FloatType>(elementOf(value)) && elementOf(gradient).isF32() &&
+             typeOf(value).getShape() == typeOf(gradient).getShape();
+    });
+  };
+  if (!correspond(getValues(), getSeeds()))
+    return emitOpError("needs float values, each with an f32 seed of its shape");
+  if (!correspond(getSources(), getGradients()))
+    return emitOpError("needs float sources, each with an f32 result of its shape");
+  return success();
+}
+
+LogicalResult ProductOp::verify() {
+  RankedTensorType lhs = typeOf(getLhs());
+  if (getRowAxes() > uint64_t(std::min(lhs.getRank(), getType().getRank())) ||
+      lhs.getShape().take_front(getRowAxes()) != getType().getShape().take_front(getRowAxes()))
+    return emitOpError("must keep its row axes");
+  if (lhs.getElementType() != elementOf(getPacked()))
+    return emitOpError("needs operands of one float type");
+  return expectResult(*this, getType().getShape(), Float32Type::get(getContext()));
+}
+
+LogicalResult RepackOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  GlobalOp global = resolve(*this, getGlobalAttr(), symbols);
+  if (global && global.getTensorType().getRank() != 3)
+    return emitOpError("needs a global of shape [panels, rows, panel width]");
+  return success(global != nullptr);
+}
+
+} // namespace nnc::nn

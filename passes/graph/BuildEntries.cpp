@@ -1,0 +1,290 @@
+// Derives the entries that train from the two that the front end writes: the objective and
+// `forward`. docs/bundle.md says what each reads and writes.
+
+#include "passes/graph/Batches.h"
+#include "passes/graph/Differentiate.h"
+#include "passes/graph/Optimizer.h"
+#include "passes/graph/Passes.h"
+
+#include "mlir/IR/IRMapping.h"
+
+namespace nnc {
+#define GEN_PASS_DEF_BUILDENTRIESPASS
+#include "passes/graph/Passes.h.inc"
+
+using namespace nn;
+namespace {
+
+constexpr StringRef kHostWords[] = {"batch", "seed", "rows", "shuffle"};
+constexpr StringRef kLossScale = "loss_scale";
+
+bool holdsBatch(Block &body) {
+  return llvm::any_of(body, [](Operation &op) {
+    return op.getNumResults() == 1 && !typeOf(op.getResult(0)).hasStaticShape();
+  });
+}
+
+/// A new entry, into which the code of another is copied.
+class Draft {
+public:
+  Draft(Globals &globals, Location loc, StringRef label)
+      : builder(ImplicitLocOpBuilder::atBlockEnd(loc, globals.addEntry(loc, label).getBody())),
+        globals(globals) {}
+
+  /// Makes the copy read its batch from the data set.
+  void useBatch(Batch batch) {
+    values[globals.control("batch")] = batch.size;
+    rows = batch.rows;
+    BatchOp::create(builder, batch.size.value());
+  }
+
+  /// One value stands for each global, so that it has one gradient.
+  Expr valueOf(GlobalOp global) {
+    Expr &value = values[global];
+    if (value)
+      return value;
+    RankedTensorType type = global.getTensorType();
+    if (!rows || type.hasStaticShape())
+      return value = read(builder, global);
+    GlobalOp dataset = globals.get(global.getLoc(), Role::Dataset, global.getLabel(), type);
+    return value = {builder, ReadRowsOp::create(builder, type, dataset.getSymName(), rows.value())};
+  }
+
+  /// Copies what `body` computes, but not what it writes.
+  void copyValues(Block &body) {
+    for (Operation &op : body) {
+      if (auto read = dyn_cast<ReadOp>(op))
+        copies.map(read.getResult(), valueOf(globals.lookup(read.getGlobal())).value());
+      else if (op.getNumResults() > 0)
+        builder.clone(op, copies);
+    }
+  }
+
+  Expr copyOf(Value original) { return {builder, copies.lookup(original)}; }
+
+  ImplicitLocOpBuilder builder;
+
+private:
+  Globals &globals;
+  Expr rows;
+  DenseMap<Operation *, Expr> values;
+  IRMapping copies;
+};
+
+// The power of two at or below the largest magnitude in `seeds`; 1 if that is 0 or not finite.
+Expr magnitudeOf(ArrayRef<Seed> seeds) {
+  Expr largest = seeds.front().cotangent.tensor.scalar(0);
+  for (const Seed &seed : seeds) {
+    Expr sizes = map(MapKind::Abs, seed.cotangent.tensor);
+    largest = map(MapKind::Max, {largest, reduceAll(ReduceKind::Max, sizes)});
+  }
+  constexpr int32_t kExponent = 0x7f800000;
+  Expr bits = convert(largest, largest.builder().getI32Type(), MapKind::Bitcast) & kExponent;
+  return select((bits == 0) | (bits == kExponent), largest.scalar(1),
+                convert(bits, largest.element(), MapKind::Bitcast));
+}
+
+class EntryBuilder {
+public:
+  explicit EntryBuilder(ModuleOp module) : module(module), globals(module) {
+    auto precision = module->getAttrOfType<StringAttr>("nnc.precision");
+    scalesLoss = precision && precision == "f16";
+    for (GlobalOp global : module.getOps<GlobalOp>())
+      if (global.getDifferentiable())
+        sources.push_back(global);
+  }
+
+  LogicalResult run() {
+    if (EntryOp forward = globals.findEntry("forward"); forward && failed(buildBackward(forward)))
+      return failure();
+    for (ObjectiveOp objective : llvm::to_vector(module.getOps<ObjectiveOp>())) {
+      if (failed(buildTraining(objective)))
+        return failure();
+      objective.erase();
+    }
+    completeInit();
+    globals.addEntry(module.getLoc(), "prepare");
+    for (EntryOp entry : module.getOps<EntryOp>())
+      finish(entry);
+    return checkLabels();
+  }
+
+private:
+  using Gradients = SmallVector<std::pair<GlobalOp, Expr>>;
+
+  LogicalResult buildBackward(EntryOp forward) {
+    SmallVector<WriteOp> outputs =
+        llvm::filter_to_vector(forward.getOps<WriteOp>(), [&](WriteOp op) {
+          return globals.lookup(op.getGlobal()).getRole() == Role::Output &&
+                 isa<FloatType>(typeOf(op.getValue()).getElementType());
+        });
+    if (outputs.empty() || sources.empty())
+      return success();
+    Draft draft(globals, forward.getLoc(), "backward");
+    draft.copyValues(*forward.getBody());
+    SmallVector<Seed> seeds;
+    for (WriteOp output : outputs) {
+      GlobalOp cotangent = gradientGlobal(globals.lookup(output.getGlobal()));
+      seeds.push_back({draft.copyOf(output.getValue()).value(), {draft.valueOf(cotangent)}});
+    }
+    if (scalesLoss) {
+      Expr magnitude = magnitudeOf(seeds);
+      for (Seed &seed : seeds)
+        seed.cotangent = {seed.cotangent.tensor / magnitude, magnitude};
+    }
+    FailureOr<Gradients> gradients = gradientsOf(draft, seeds, {});
+    if (succeeded(gradients))
+      writeGradients(draft, *gradients);
+    return gradients;
+  }
+
+  LogicalResult buildTraining(ObjectiveOp objective) {
+    Location loc = objective.getLoc();
+    Draft grad(globals, loc, "grad");
+    FailureOr<Gradients> gradients = emitLossAndGradients(grad, objective);
+    if (failed(gradients))
+      return failure();
+    writeGradients(grad, *gradients);
+
+    Draft update(globals, loc, "update");
+    update.copyValues(*objective.getBody());
+    Gradients stored = trainedPart(*gradients);
+    for (auto &[parameter, gradient] : stored)
+      gradient = update.valueOf(gradientGlobal(parameter));
+    emitStep(update, objective, stored, /*hasBatch=*/false);
+
+    bool hasBatch = holdsBatch(*objective.getBody());
+    for (StringRef label : {"train", "fit"}) {
+      Draft step(globals, loc, label);
+      if (label == "fit" && hasBatch)
+        step.useBatch(takeNextBatch(step.builder, globals));
+      gradients = emitLossAndGradients(step, objective);
+      if (failed(gradients))
+        return failure();
+      emitStep(step, objective, trainedPart(*gradients), hasBatch);
+    }
+    return success();
+  }
+
+  FailureOr<Gradients> emitLossAndGradients(Draft &draft, ObjectiveOp objective) {
+    draft.copyValues(*objective.getBody());
+    for (WriteOp op : objective.getOps<WriteOp>())
+      write(globals.lookup(op.getGlobal()), draft.copyOf(op.getValue()));
+    Expr loss = draft.copyOf(goalOf(objective).getLoss());
+    write(globals.get(objective.getLoc(), Role::Output, "loss", loss.type()), loss);
+    return gradientsOf(draft, Seed{loss.value(), {loss.scalar(1)}},
+                       scalesLoss ? draft.valueOf(lossScale()) : Expr());
+  }
+
+  void emitStep(Draft &draft, ObjectiveOp objective, Gradients gradients, bool hasBatch) {
+    Expr hasRows = hasBatch ? draft.valueOf(globals.control("batch")) > 0
+                            : scalar(draft.builder, draft.builder.getI1Type(), 1);
+    emitUpdate({.objective = objective,
+                .gradients = std::move(gradients),
+                .rate = draft.copyOf(goalOf(objective).getRate()),
+                .hasRows = hasRows,
+                .lossScale = scalesLoss ? lossScale() : nullptr},
+               globals);
+  }
+
+  FailureOr<Gradients> gradientsOf(Draft &draft, ArrayRef<Seed> seeds, Expr scale) {
+    auto values =
+        llvm::map_to_vector(sources, [&](GlobalOp g) { return draft.valueOf(g).value(); });
+    FailureOr<SmallVector<Expr>> results = differentiate(draft.builder, seeds, values, scale);
+    if (failed(results))
+      return failure();
+    Gradients gradients;
+    for (auto [source, gradient] : llvm::zip(sources, *results))
+      gradients.emplace_back(source, gradient);
+    return gradients;
+  }
+
+  // The parameters that the loss does not ignore.
+  static Gradients trainedPart(Gradients gradients) {
+    llvm::erase_if(gradients, [](auto &pair) {
+      return pair.first.getRole() != Role::Parameter || !pair.second;
+    });
+    return gradients;
+  }
+
+  void writeGradients(Draft &draft, const Gradients &gradients) {
+    for (auto [source, gradient] : gradients)
+      write(gradientGlobal(source),
+            orZeros(draft.builder, gradient, source.getTensorType().getShape()));
+  }
+
+  GlobalOp gradientGlobal(GlobalOp global) {
+    Role role = global.getRole() == Role::Parameter ? Role::Gradient
+                : global.getRole() == Role::Input   ? Role::Output
+                                                    : Role::Input;
+    return globals.get(global.getLoc(), role, (global.getLabel() + ".grad").str(),
+                       global.getTensorType().clone(Float32Type::get(module.getContext())));
+  }
+
+  GlobalOp lossScale() {
+    auto word = RankedTensorType::get({}, Float32Type::get(module.getContext()));
+    return globals.get(module.getLoc(), Role::Control, kLossScale, word);
+  }
+
+  static MinimizeOp goalOf(ObjectiveOp objective) {
+    return cast<MinimizeOp>(objective.getBody()->back());
+  }
+
+  void completeInit() {
+    EntryOp init = globals.findEntry("init");
+    if (!init)
+      init = globals.addEntry(module.getLoc(), "init");
+    DenseSet<StringRef> written;
+    for (WriteOp op : init.getOps<WriteOp>())
+      written.insert(op.getGlobal());
+    auto builder = ImplicitLocOpBuilder::atBlockEnd(init.getLoc(), init.getBody());
+    for (GlobalOp global : module.getOps<GlobalOp>()) {
+      bool isDeviceWord =
+          global.getRole() == Role::Control && !llvm::is_contained(kHostWords, global.getLabel());
+      if ((!isDeviceWord && global.getRole() != Role::Optimizer) ||
+          written.contains(global.getSymName()))
+        continue;
+      RankedTensorType type = global.getTensorType();
+      double start = global.getLabel() == kLossScale ? 1 : 0;
+      write(global, expand(scalar(builder, type.getElementType(), start), type.getShape()));
+    }
+  }
+
+  void finish(EntryOp entry) {
+    for (DetachOp op : llvm::make_early_inc_range(entry.getOps<DetachOp>())) {
+      op.replaceAllUsesWith(op.getInput());
+      op.erase();
+    }
+    if (holdsBatch(*entry.getBody()) && entry.getOps<BatchOp>().empty()) {
+      auto builder = ImplicitLocOpBuilder::atBlockBegin(entry.getLoc(), entry.getBody());
+      BatchOp::create(builder, read(builder, globals.control("batch")).value());
+    }
+  }
+
+  // A user's `loss` or `x.grad` may meet one of the tensors made here.
+  LogicalResult checkLabels() {
+    DenseSet<std::pair<Role, StringRef>> seen;
+    for (GlobalOp global : module.getOps<GlobalOp>())
+      if (!seen.insert({global.getRole(), global.getLabel()}).second)
+        return emitError(global.getLoc(), "training needs the name '")
+               << global.getLabel() << "' for another " << stringifyRole(global.getRole())
+               << "; rename this one";
+    return success();
+  }
+
+  ModuleOp module;
+  Globals globals;
+  bool scalesLoss;
+  /// The trained parameters, and the inputs whose gradient is wanted.
+  SmallVector<GlobalOp> sources;
+};
+
+struct BuildEntriesPass : impl::BuildEntriesPassBase<BuildEntriesPass> {
+  void runOnOperation() override {
+    if (failed(EntryBuilder(getOperation()).run()))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace nnc

@@ -1,0 +1,147 @@
+#include "passes/graph/Differentiate.h"
+
+#include "dialects/nn/Evaluate.h"
+#include "passes/graph/GradientRules.h"
+
+namespace nnc {
+using namespace nn;
+namespace {
+
+class Backward {
+public:
+  Backward(ImplicitLocOpBuilder &builder, Expr scale) : builder(builder), scale(scale) {}
+
+  void analyze(ArrayRef<Operation *> ops, ValueRange sources) {
+    active.insert_range(sources);
+    for (Operation *op : ops) {
+      if (op->getNumResults() != 1)
+        continue;
+      Value result = op->getResult(0);
+      Type element = typeOf(result).getElementType();
+      auto anyOperandIn = [&](const DenseSet<Value> &values) {
+        return llvm::any_of(op->getOperands(), [&](Value value) { return values.contains(value); });
+      };
+      if (isa<FloatType>(element) && !isa<DetachOp>(op) && anyOperandIn(active))
+        active.insert(result);
+      bool isCounter = isa<ReadOp>(op) && element.isInteger() && typeOf(result).getRank() == 0;
+      if (isCounter || !typeOf(result).hasStaticShape() || anyOperandIn(variesWithBatch))
+        variesWithBatch.insert(result);
+    }
+  }
+
+  // A term without a tensor is zero, and only records that the value is reached.
+  void accumulate(Value value, Cotangent term) {
+    if (!active.contains(value))
+      return;
+    SmallVector<Cotangent> &terms = cotangents[value];
+    if (!term.tensor)
+      return;
+    if (typeOf(value).getRank() == 0)
+      term = {term.product()};
+    for (Cotangent &earlier : terms) {
+      if (earlier.factor.value() == term.factor.value()) {
+        earlier.tensor = earlier.tensor + term.tensor;
+        return;
+      }
+    }
+    terms.push_back(term);
+  }
+
+  LogicalResult propagate(Operation *op) {
+    auto isActive = [&](Value value) { return active.contains(value); };
+    if (op->getNumResults() != 1 || !cotangents.contains(op->getResult(0)) || isa<DetachOp>(op) ||
+        llvm::none_of(op->getOperands(), isActive))
+      return success();
+    builder.setLoc(op->getLoc());
+    Cotangent dy = cotangentOf(op);
+    for (OpOperand &operand : op->getOpOperands()) {
+      if (!isActive(operand.get()))
+        continue;
+      FailureOr<Cotangent> dx = dy.tensor ? pullBack(operand, dy) : Cotangent();
+      if (failed(dx))
+        return op->emitOpError("has no gradient");
+      accumulate(operand.get(), *dx);
+    }
+    return success();
+  }
+
+  Expr gradientOf(Value source) {
+    if (!cotangents.contains(source))
+      return {};
+    Expr sum;
+    for (const Cotangent &term : cotangents[source])
+      sum = sum ? sum + term.product() : term.product();
+    return orZeros(builder, sum, typeOf(source).getShape());
+  }
+
+private:
+  Cotangent cotangentOf(Operation *op) {
+    ArrayRef<Cotangent> terms = cotangents[op->getResult(0)];
+    if (terms.empty())
+      return {};
+    Cotangent dy = merge(terms);
+    if (dy.tensor.rank() > 0 || typeOf(op->getOperand(0)).getRank() == 0)
+      return dy;
+    return scale ? Cotangent{scale, dy.tensor / scale} : Cotangent{dy.tensor.scalar(1), dy.tensor};
+  }
+
+  FailureOr<Cotangent> pullBack(OpOperand &operand, Cotangent dy) {
+    if (Expr factor = absorbScaling(operand, dy))
+      return Cotangent{dy.tensor, factor};
+    FailureOr<Expr> dx = operandGradient(operand, dy.tensor);
+    if (failed(dx))
+      return failure();
+    return Cotangent{*dx, dy.factor};
+  }
+
+  // If the op scales `operand` by a number that belongs in the factor, the new factor. That is one
+  // that weighs a whole sum or depends on the batch. Others, like the 30 of sin(30 x), are part of
+  // a layer's slope, and keep the tensor's size from layer to layer.
+  Expr absorbScaling(OpOperand &operand, Cotangent dy) {
+    auto op = dyn_cast<MapOp>(operand.getOwner());
+    unsigned index = operand.getOperandNumber();
+    bool divides = op && op.getKind() == MapKind::Div && index == 0;
+    if (!op || dy.tensor.rank() == 0 || (op.getKind() != MapKind::Mul && !divides))
+      return {};
+    Expr number(builder, repeatedScalar(op.getOperand(1 - index)));
+    if (!number || !(repeatedScalar(dy.tensor.value()) || variesWithBatch.contains(number.value())))
+      return {};
+    Expr factor = dy.factor ? dy.factor : number.scalar(1);
+    return divides ? factor / number : factor * number;
+  }
+
+  ImplicitLocOpBuilder &builder;
+  Expr scale;
+  /// The values that are differentiable functions of a source.
+  DenseSet<Value> active;
+  DenseSet<Value> variesWithBatch;
+  /// Terms with distinct factors.
+  DenseMap<Value, SmallVector<Cotangent>> cotangents;
+};
+
+} // namespace
+
+FailureOr<SmallVector<Expr>> differentiate(ImplicitLocOpBuilder &builder, ArrayRef<Seed> seeds,
+                                           ValueRange sources, Expr scale) {
+  SmallVector<Operation *> forward(llvm::make_pointer_range(
+      llvm::make_range(builder.getBlock()->begin(), builder.getInsertionPoint())));
+  Location loc = builder.getLoc();
+  Backward backward(builder, scale);
+  backward.analyze(forward, sources);
+  for (const Seed &seed : seeds)
+    backward.accumulate(seed.value, seed.cotangent);
+  for (Operation *op : llvm::reverse(forward))
+    if (failed(backward.propagate(op)))
+      return failure();
+  builder.setLoc(loc);
+  SmallVector<Expr> gradients;
+  for (Value source : sources)
+    gradients.push_back(backward.gradientOf(source));
+  return gradients;
+}
+
+Expr orZeros(ImplicitLocOpBuilder &builder, Expr gradient, ArrayRef<int64_t> shape) {
+  return gradient ? gradient : expand(scalar(builder, builder.getF32Type(), 0), shape);
+}
+
+} // namespace nnc

@@ -1,0 +1,130 @@
+#include "passes/graph/Optimizer.h"
+
+#include <cmath>
+
+namespace nnc {
+using namespace nn;
+namespace {
+
+constexpr double kSmallestLossScale = 0x1p-24;
+// The loss scale doubles once in this many steps, so trying a larger one costs few of them.
+constexpr int kLossScalePeriod = 256;
+
+/// PyTorch's formulas, with its names for their state.
+class Optimizer {
+public:
+  Optimizer(DictionaryAttr settings, Globals &globals, Expr step, Expr commit)
+      : settings(settings), kind(settings.getAs<StringAttr>("kind")), globals(globals),
+        builder(step.builder()), count(convert(step, builder.getF32Type()) + 1), commit(commit) {}
+
+  void apply(GlobalOp parameter, Expr gradient, Expr rate) {
+    Expr old = read(builder, parameter), weight = old;
+    if (double decay = setting("weight_decay"); decay != 0) {
+      if (kind == "adamw")
+        weight = weight * (1 - rate * decay);
+      else
+        gradient = gradient + decay * weight;
+    }
+    Expr change = kind == "sgd"       ? sgd(parameter, gradient, rate)
+                  : kind == "rmsprop" ? rmsprop(parameter, gradient, rate)
+                                      : adam(parameter, gradient, rate);
+    write(parameter, select(commit, weight - change, old));
+  }
+
+private:
+  Expr sgd(GlobalOp parameter, Expr gradient, Expr rate) {
+    double momentum = setting("momentum");
+    if (momentum == 0)
+      return rate * gradient;
+    Expr velocity = decayAndAdd(parameter, "momentum_buffer", momentum, gradient);
+    auto nesterov = settings.getAs<BoolAttr>("nesterov");
+    return rate * (nesterov && nesterov.getValue() ? gradient + momentum * velocity : velocity);
+  }
+
+  Expr rmsprop(GlobalOp parameter, Expr gradient, Expr rate) {
+    double alpha = setting("alpha");
+    Expr square = decayAndAdd(parameter, "square_avg", alpha, (1 - alpha) * gradient * gradient);
+    return rate * gradient / (map(MapKind::Sqrt, square) + setting("eps"));
+  }
+
+  Expr adam(GlobalOp parameter, Expr gradient, Expr rate) {
+    double beta1 = setting("beta1"), beta2 = setting("beta2");
+    Expr mean = decayAndAdd(parameter, "exp_avg", beta1, (1 - beta1) * gradient);
+    Expr square = decayAndAdd(parameter, "exp_avg_sq", beta2, (1 - beta2) * gradient * gradient);
+    Expr spread = map(MapKind::Sqrt, square) * map(MapKind::Rsqrt, biasCorrection(beta2));
+    return rate / biasCorrection(beta1) * mean / (spread + setting("eps"));
+  }
+
+  // 1 - beta^count, without the cancellation that this form has in f32.
+  Expr biasCorrection(double beta) {
+    return beta == 0 ? count.scalar(1) : -map(MapKind::Expm1, count * std::log(beta));
+  }
+
+  // state = decay * state + term
+  Expr decayAndAdd(GlobalOp parameter, StringRef name, double decay, Expr term) {
+    GlobalOp state = globals.get(parameter.getLoc(), Role::Optimizer,
+                                 (parameter.getLabel() + "." + name).str(), term.type());
+    Expr old = read(builder, state), updated = decay * old + term;
+    write(state, select(commit, updated, old));
+    return updated;
+  }
+
+  double setting(StringRef name) const {
+    auto number = settings.getAs<FloatAttr>(name);
+    return number ? number.getValueAsDouble() : 0;
+  }
+
+  DictionaryAttr settings;
+  StringRef kind;
+  Globals &globals;
+  ImplicitLocOpBuilder &builder;
+  Expr count, commit;
+};
+
+// What makes the norm of all gradients together at most `limit`.
+Expr clippingFactor(const Update &update, double limit) {
+  Expr squares = update.rate.scalar(0);
+  for (Expr gradient : llvm::make_second_range(update.gradients))
+    squares = squares + reduceAll(ReduceKind::Sum, gradient * gradient);
+  return map(MapKind::Min, {limit / (map(MapKind::Sqrt, squares) + 1e-6), squares.scalar(1)});
+}
+
+void adjustLossScale(GlobalOp lossScale, Expr step, Expr commit, Expr skip) {
+  Expr scale = read(step.builder(), lossScale);
+  Expr recovers = commit & (((step + 1) & (kLossScalePeriod - 1)) == 0) & (scale < 1);
+  Expr shrinks = skip & (scale > kSmallestLossScale);
+  write(lossScale, select(shrinks, scale * 0.5, select(recovers, scale * 2, scale)));
+}
+
+} // namespace
+
+void emitUpdate(Update update, Globals &globals) {
+  ImplicitLocOpBuilder &builder = update.rate.builder();
+  SmallVector<Value> judged;
+  for (Expr gradient : llvm::make_second_range(update.gradients))
+    judged.push_back(gradient.value());
+  Expr finite(builder, AllFiniteOp::create(builder, update.hasRows.type(), judged));
+  Expr commit = update.hasRows & finite, skip = update.hasRows & ~finite;
+  Expr step = read(builder, globals.control("step"));
+
+  FloatAttr limit = update.objective.getClipNormAttr();
+  Expr clipping = limit ? clippingFactor(update, limit.getValueAsDouble()) : Expr();
+  Optimizer optimizer(update.objective.getOptimizer(), globals, step, commit);
+  for (auto [parameter, gradient] : update.gradients) {
+    FloatAttr scale = parameter.getRateScaleAttr();
+    optimizer.apply(parameter, clipping ? gradient * clipping : gradient,
+                    scale ? update.rate * scale.getValueAsDouble() : update.rate);
+  }
+
+  auto countIf = [&](Expr condition, GlobalOp word) {
+    return read(builder, word) + convert(condition, builder.getI32Type());
+  };
+  GlobalOp skipped = globals.control("skipped"), inARow = globals.control("skipped_in_a_row");
+  write(globals.control("step"), countIf(update.hasRows, globals.control("step")));
+  write(skipped, countIf(skip, skipped));
+  write(inARow, select(commit, step.scalar(0), countIf(skip, inARow)));
+  if (update.lossScale)
+    adjustLossScale(update.lossScale, step, commit, skip);
+}
+
+} // namespace nnc

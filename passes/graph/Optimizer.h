@@ -1,0 +1,23 @@
+// A training step's update, written as `nn`.
+#pragma once
+
+#include "dialects/nn/Expr.h"
+#include "dialects/nn/Globals.h"
+
+namespace nnc {
+
+struct Update {
+  nn::ObjectiveOp objective;
+  SmallVector<std::pair<nn::GlobalOp, nn::Expr>> gradients;
+  nn::Expr rate;
+  /// Whether the step has any rows, as an i1.
+  nn::Expr hasRows;
+  /// Null unless the precision is f16.
+  nn::GlobalOp lossScale;
+};
+
+/// Writes the parameters and the optimizer's state, unless a gradient is not finite, and advances
+/// the counters and the loss scale. A step without rows changes nothing.
+void emitUpdate(Update update, nn::Globals &globals);
+
+} // namespace nnc

@@ -1,0 +1,13 @@
+#include "passes/graph/Passes.h"
+
+#include "mlir/Pass/PassManager.h"
+
+void nnc::addGraphPasses(OpPassManager &passes, ArrayRef<std::string> entries) {
+  passes.addPass(createExpandGradientsPass());
+  // Gradients are simpler, and share more, when they are taken of simplified code.
+  passes.addPass(createSimplifyPass());
+  passes.addPass(createBuildEntriesPass());
+  passes.addPass(createHoistFiniteChecksPass());
+  passes.addPass(createSimplifyPass());
+  passes.addPass(createPrunePass({llvm::to_vector(entries)}));
+}

@@ -1,0 +1,67 @@
+// Leaves out what a bundle does not need. Parameters always stay, since weight files name them.
+
+#include "dialects/nn/Ops.h"
+#include "passes/graph/Passes.h"
+
+#include "mlir/IR/Iterators.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace nnc {
+#define GEN_PASS_DEF_PRUNEPASS
+#include "passes/graph/Passes.h.inc"
+
+using namespace nn;
+namespace {
+
+LogicalResult keepEntries(ModuleOp module, ArrayRef<std::string> wanted) {
+  SmallVector<StringRef> labels;
+  for (EntryOp entry : module.getOps<EntryOp>())
+    labels.push_back(entry.getLabel());
+  for (const std::string &label : wanted)
+    if (!llvm::is_contained(labels, label))
+      return emitError(module.getLoc(), "the model has no entry '")
+             << label << "'; it has " << llvm::join(labels, ", ");
+  for (EntryOp entry : llvm::make_early_inc_range(module.getOps<EntryOp>())) {
+    StringRef label = entry.getLabel();
+    if (label != "init" && label != "prepare" && !llvm::is_contained(wanted, label))
+      entry.erase();
+  }
+  return success();
+}
+
+// Giving a global its first value is no use of it.
+bool isInitialization(Operation *op) {
+  auto entry = dyn_cast<EntryOp>(op->getParentOp());
+  return isa<WriteOp>(op) && entry && entry.getLabel() == "init";
+}
+
+void removeUnusedGlobals(ModuleOp module) {
+  SymbolTableCollection symbols;
+  SymbolUserMap users(symbols, module);
+  for (GlobalOp global : llvm::make_early_inc_range(module.getOps<GlobalOp>())) {
+    if (global.getRole() == Role::Parameter ||
+        !llvm::all_of(users.getUsers(global), isInitialization))
+      continue;
+    for (Operation *write : users.getUsers(global))
+      write->erase();
+    global.erase();
+  }
+}
+
+struct PrunePass : impl::PrunePassBase<PrunePass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    if (!entries.empty() && failed(keepEntries(module, llvm::to_vector(entries))))
+      return signalPassFailure();
+    removeUnusedGlobals(module);
+    module.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+      if (op->getNumResults() > 0 && isOpTriviallyDead(op))
+        op->erase();
+    });
+  }
+};
+
+} // namespace
+} // namespace nnc

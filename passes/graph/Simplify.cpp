@@ -1,0 +1,175 @@
+// The rewrites that make new ops; dialects/nn/Fold.cpp has those that don't. Each moves work to a
+// smaller shape or removes a view, and none changes where infinities and NaNs arise.
+
+#include "dialects/nn/Evaluate.h"
+#include "dialects/nn/Expr.h"
+#include "passes/graph/Passes.h"
+
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace nnc {
+#define GEN_PASS_DEF_SIMPLIFYPASS
+#include "passes/graph/Passes.h.inc"
+
+using namespace nn;
+namespace {
+
+/// Replaces an op by what `rule` returns for it, unless that is null.
+template <typename Op, Expr (*rule)(Op, ImplicitLocOpBuilder &)>
+LogicalResult rewriteWith(Op op, PatternRewriter &rewriter) {
+  ImplicitLocOpBuilder builder(op.getLoc(), rewriter);
+  Expr replacement = rule(op, builder);
+  if (!replacement)
+    return rewriter.notifyMatchFailure(op, "already as simple as this rule makes it");
+  rewriter.replaceOp(op, replacement.value());
+  return success();
+}
+
+// A constant of equal elements is a broadcast, which other rules see through.
+Expr broadcastSplat(ConstantOp op, ImplicitLocOpBuilder &builder) {
+  auto splat = dyn_cast<SplatElementsAttr>(op.getValue());
+  if (!splat || typeOf(op).getRank() == 0)
+    return {};
+  double number = numberOf(splat.getSplatValue<Attribute>());
+  return expand(scalar(builder, splat.getElementType(), number), typeOf(op).getShape());
+}
+
+// view(broadcast(number)) = broadcast(number)
+template <typename Op>
+Expr rebroadcastScalar(Op view, ImplicitLocOpBuilder &builder) {
+  Value number = repeatedScalar(view.getInput());
+  return number ? expand({builder, number}, typeOf(view).getShape()) : Expr();
+}
+
+// f(broadcast(a), broadcast(b)) = broadcast(f(a, b)), along the axes that neither varies on.
+Expr mapBeforeBroadcast(MapOp op, ImplicitLocOpBuilder &builder) {
+  RankedTensorType type = typeOf(op);
+  SmallVector<BroadcastOp> inputs;
+  for (Value input : op.getInputs())
+    if (!inputs.emplace_back(input.getDefiningOp<BroadcastOp>()))
+      return {};
+  Shape axes, shape;
+  for (int64_t axis : llvm::seq(type.getRank())) {
+    if (llvm::any_of(inputs,
+                     [&](BroadcastOp in) { return llvm::is_contained(in.getAxes(), axis); })) {
+      axes.push_back(axis);
+      shape.push_back(type.getDimSize(axis));
+    }
+  }
+  if (std::ssize(axes) == type.getRank())
+    return {};
+  SmallVector<Value> operands;
+  for (BroadcastOp input : inputs) {
+    Shape positions;
+    for (int64_t axis : input.getAxes())
+      positions.push_back(llvm::find(axes, axis) - axes.begin());
+    operands.push_back(broadcast({builder, input.getInput()}, shape, positions).value());
+  }
+  Value small = builder.createOrFold<MapOp>(type.clone(shape), op.getKind(), operands);
+  return broadcast({builder, small}, type.getShape(), axes);
+}
+
+Expr squareByMultiplying(MapOp op, ImplicitLocOpBuilder &builder) {
+  if (op.getKind() != MapKind::Pow || repeatedConstant(op.getOperand(1)) != 2)
+    return {};
+  Expr x(builder, op.getOperand(0));
+  return x * x;
+}
+
+// A contract that sums nothing is a product of broadcasts.
+Expr multiplyOuterProduct(ContractOp op, ImplicitLocOpBuilder &builder) {
+  Expr lhs(builder, op.getLhs()), rhs(builder, op.getRhs());
+  if (!op.getLhsAxes().empty() || !lhs.element().isF32())
+    return {};
+  ArrayRef<int64_t> shape = typeOf(op).getShape();
+  Shape lhsKept = otherAxes(lhs.rank(), {}, int64_t(op.getGroups()));
+  return broadcast(lhs, shape, otherAxes(lhs.rank(), {})) *
+         broadcast(rhs, shape, otherAxes(std::ssize(shape), lhsKept));
+}
+
+Expr contractLike(ContractOp model, Expr lhs, ArrayRef<int64_t> lhsAxes, Expr rhs,
+                  ArrayRef<int64_t> rhsAxes) {
+  Expr result = contract(lhs, lhsAxes, rhs, rhsAxes, int64_t(model.getGroups()));
+  result.value().getDefiningOp<ContractOp>().setTf32(model.getTf32());
+  return result;
+}
+
+// Looks through a permute of a contract's operand if it moves only the summed axes.
+bool skipPermute(Value &operand, Shape &summed, int64_t groups) {
+  auto permute = operand.getDefiningOp<PermuteOp>();
+  if (!permute)
+    return false;
+  ArrayRef<int64_t> source = permute.getAxes();
+  auto inSource = [&](ArrayRef<int64_t> axes) {
+    return llvm::map_to_vector(axes, [&](int64_t axis) { return source[axis]; });
+  };
+  if (!llvm::equal(source.take_front(groups), llvm::seq(groups)) ||
+      !llvm::is_sorted(inSource(otherAxes(std::ssize(source), summed))))
+    return false;
+  summed = inSource(summed);
+  operand = permute.getInput();
+  return true;
+}
+
+Expr contractBeforePermute(ContractOp op, ImplicitLocOpBuilder &builder) {
+  Value lhs = op.getLhs(), rhs = op.getRhs();
+  Shape lhsAxes(op.getLhsAxes()), rhsAxes(op.getRhsAxes());
+  auto groups = int64_t(op.getGroups());
+  if (!skipPermute(lhs, lhsAxes, groups) && !skipPermute(rhs, rhsAxes, groups))
+    return {};
+  return contractLike(op, {builder, lhs}, lhsAxes, {builder, rhs}, rhsAxes);
+}
+
+// transpose(a b) = transpose(b) transpose(a)
+Expr swapPermutedContract(PermuteOp op, ImplicitLocOpBuilder &builder) {
+  auto product = op.getInput().getDefiningOp<ContractOp>();
+  if (!product || !product->hasOneUse())
+    return {};
+  Expr lhs(builder, product.getLhs()), rhs(builder, product.getRhs());
+  Shape swapped = otherAxes(typeOf(op).getRank(), {});
+  std::rotate(swapped.begin() + product.getGroups(),
+              swapped.begin() + lhs.rank() - std::ssize(product.getLhsAxes()), swapped.end());
+  if (op.getAxes() != ArrayRef(swapped))
+    return {};
+  return contractLike(product, rhs, product.getRhsAxes(), lhs, product.getLhsAxes());
+}
+
+void dropUnusedBatch(BatchOp op) {
+  auto isBatched = [](Operation &other) {
+    return other.getNumResults() == 1 && !typeOf(other.getResult(0)).hasStaticShape();
+  };
+  if (llvm::none_of(*op->getBlock(), isBatched))
+    op.erase();
+}
+
+struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    RewritePatternSet patterns(&getContext());
+    patterns.add(rewriteWith<ConstantOp, broadcastSplat>);
+    patterns.add(rewriteWith<ReshapeOp, rebroadcastScalar>);
+    patterns.add(rewriteWith<PermuteOp, rebroadcastScalar>);
+    patterns.add(rewriteWith<SliceOp, rebroadcastScalar>);
+    patterns.add(rewriteWith<MapOp, mapBeforeBroadcast>);
+    patterns.add(rewriteWith<MapOp, squareByMultiplying>);
+    patterns.add(rewriteWith<ContractOp, multiplyOuterProduct>);
+    patterns.add(rewriteWith<ContractOp, contractBeforePermute>);
+    patterns.add(rewriteWith<PermuteOp, swapPermutedContract>);
+    GreedyRewriteConfig config;
+    config.setUseTopDownTraversal().setRegionSimplificationLevel(
+        GreedySimplifyRegionLevel::Disabled);
+    if (failed(applyPatternsGreedily(module, std::move(patterns), config))) {
+      module.emitError("simplification did not settle");
+      return signalPassFailure();
+    }
+    module.walk(dropUnusedBatch);
+    IRRewriter rewriter(&getContext());
+    DominanceInfo dominance(module);
+    eliminateCommonSubExpressions(rewriter, dominance, module);
+  }
+};
+
+} // namespace
+} // namespace nnc
