@@ -1,0 +1,170 @@
+#include "compiler/frontend/Call.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace nnc::frontend {
+namespace {
+
+using Parameter = Signature::Parameter;
+
+std::string quote(StringRef name) { return formatText("'{}'", name); }
+
+const Parameter &matchKeyword(const Signature &signature, const Name &keyword, bool isMapping) {
+  SmallVector<StringRef> known;
+  for (const Parameter &parameter : signature.parameters) {
+    if (parameter.name == keyword.text)
+      return parameter;
+    known.push_back(parameter.name);
+  }
+  if (isMapping)
+    known.append({"name", "input", "activation", "repeat"});
+  throw ModelError(keyword.place, "'{}' has no argument '{}'{}", signature.name, keyword.text,
+                   suggest(keyword.text, known));
+}
+
+const Parameter &matchPosition(const Signature &signature, size_t position, Place place) {
+  ArrayRef<Parameter> parameters = signature.parameters;
+  if (position < parameters.size() && !parameters[position].keywordOnly)
+    return parameters[position];
+  if (signature.name == "max" || signature.name == "min")
+    throw ModelError(place,
+                     "'{0}' takes its axis by keyword: write {0}(x, axis=...) to reduce, or "
+                     "{0}imum(a, b) to compare elements",
+                     signature.name);
+  throw ModelError(place, "too many arguments for {}", signature.describe());
+}
+
+} // namespace
+
+Signature::Signature(const char *declaration) {
+  StringRef list;
+  std::tie(name, list) = StringRef(declaration).drop_back().split('(');
+  bool keywordOnly = false;
+  for (StringRef parameter : llvm::split(list, ", ")) {
+    auto [parameterName, fallback] = parameter.split('=');
+    if (parameter == "*")
+      keywordOnly = true;
+    else
+      parameters.push_back({parameterName, fallback, keywordOnly});
+  }
+}
+
+Signature::Signature(StringRef name, ArrayRef<Name> arguments) : name(name) {
+  for (const Name &argument : arguments)
+    parameters.push_back({argument.text});
+  parameters.push_back({"share", "None", true});
+}
+
+std::string Signature::describe() const {
+  SmallVector<std::string> parts;
+  for (auto [name, fallback, keywordOnly] : parameters) {
+    if (keywordOnly && !llvm::is_contained(parts, "*"))
+      parts.push_back("*");
+    parts.push_back(fallback.empty() ? name.str() : formatText("{}={}", name, fallback));
+  }
+  return formatText("{}({})", name, llvm::join(parts, ", "));
+}
+
+Call::Call(Scope &scope, const Syntax &syntax, const Signature &signature)
+    : scope(scope), syntax(syntax) {
+  bool afterKeyword = false;
+  for (auto [position, operand] : llvm::enumerate(syntax.operands)) {
+    bool byKeyword = !operand.keyword.text.empty();
+    if (afterKeyword && !byKeyword)
+      throw ModelError(operand.place, "an argument after one with a keyword needs a keyword too");
+    afterKeyword = byKeyword;
+    bool isMapping = syntax.operands.front().kind == Syntax::Kind::Subject;
+    const Parameter &parameter = byKeyword ? matchKeyword(signature, operand.keyword, isMapping)
+                                           : matchPosition(signature, position, operand.place);
+    if (!arguments.try_emplace(parameter.name, Argument{&operand}).second)
+      throw ModelError(operand.keyword.place, "'{}' is given twice{}", parameter.name,
+                       isMapping ? "; a mapping takes its first argument from 'input'" : "");
+  }
+  for (const Parameter &parameter : signature.parameters) {
+    if (arguments.contains(parameter.name))
+      continue;
+    if (parameter.fallback.empty())
+      throw ModelError(place(), "'{}' is missing from this call of {}", parameter.name,
+                       signature.describe());
+    arguments[parameter.name].fallback = parseExpression(PlacedText{parameter.fallback, {place()}});
+  }
+}
+
+const Syntax &Call::written(StringRef name) {
+  const Argument &argument = arguments.at(name);
+  return argument.given ? *argument.given : *argument.fallback;
+}
+
+const Term &Call::term(StringRef name) {
+  std::optional<Term> &value = arguments.at(name).value;
+  if (!value)
+    value = scope.evaluate(written(name));
+  return *value;
+}
+
+Expr Call::indices(StringRef name) {
+  Expr x = tensor(name);
+  if (isFloat(x))
+    throw ModelError(term(name).place,
+                     "'{}' must hold integers, but holds floats; give the input 'type: i32', or "
+                     "use cast(x, i32)",
+                     name);
+  return toInteger(x);
+}
+
+double Call::number(StringRef name, double least, double most) {
+  return term(name).number(quote(name), least, most);
+}
+
+int64_t Call::count(StringRef name, int64_t most) {
+  return term(name).integer(quote(name), 1, most);
+}
+
+bool Call::boolean(StringRef name) { return term(name).boolean(quote(name)); }
+
+StringRef Call::word(StringRef name, ArrayRef<StringRef> choices) {
+  const Syntax &argument = written(name);
+  if (argument.kind != Syntax::Kind::Name || !llvm::is_contained(choices, argument.text))
+    throw ModelError(argument.place, "'{}' must be {}", name, listChoices(choices));
+  return argument.text;
+}
+
+int64_t Call::staticSize(Expr x, int64_t axis) const {
+  if (axis < -x.rank() || axis >= x.rank())
+    throw ModelError(place(), "'{}' needs more axes than a tensor of shape {} has", name(),
+                     describe(x.shape()));
+  int64_t size = x.shape()[axis < 0 ? axis + x.rank() : axis];
+  if (size == kBatch)
+    throw ModelError(place(), "'{}' cannot work along the batch axis, which is axis {} of {}",
+                     name(), axis, describe(x.shape()));
+  return size;
+}
+
+Expr Call::parameter(StringRef name, ArrayRef<int64_t> shape, Initializer initializer) {
+  auto [path, shared] = owner();
+  std::string label = formatText("{}.{}", path, name);
+  if (has("share") && has("init"))
+    throw ModelError(written("init").place, "a layer that shares its parameters takes no 'init'");
+  if (shared) {
+    auto found = trace().parameters.find(label);
+    if (found == trace().parameters.end())
+      throw ModelError(place(), "there is no parameter '{}' for '{}' to share", label,
+                       this->name());
+    ArrayRef<int64_t> sharedShape = found->second.getTensorType().getShape();
+    if (sharedShape != shape)
+      throw ModelError(place(), "'{}' needs a {} of shape {}, but the shared '{}' has shape {}",
+                       this->name(), name, describe(shape), label, describe(sharedShape));
+    return trace().read(found->second);
+  }
+
+  scope.claimStep(syntax);
+  if (trace().parameters.contains(label))
+    throw ModelError(place(), "there is already a parameter called '{}'; rename this step", label);
+  if (name == "weight" && has("init"))
+    initializer = Initializer::read(scope, written("init"), shape);
+  nn::GlobalOp global = trace().program.parameter({label, place()}, shape, initializer);
+  trace().parameters[label] = global;
+  return trace().read(global);
+}
+
+} // namespace nnc::frontend

@@ -1,0 +1,70 @@
+// A call's arguments, matched to what the function takes.
+#pragma once
+
+#include "compiler/frontend/Scope.h"
+
+namespace nnc::frontend {
+
+struct Signature {
+  struct Parameter {
+    StringRef name;
+    /// The default, as an expression; empty if the argument is required.
+    StringRef fallback;
+    bool keywordOnly = false;
+  };
+
+  /// From Python's notation: `max(x, *, axis=None)`. No default may hold a comma.
+  Signature(const char *declaration);
+  /// Of a block.
+  Signature(StringRef name, ArrayRef<Name> arguments);
+
+  std::string describe() const;
+
+  StringRef name;
+  std::vector<Parameter> parameters;
+};
+
+/// An argument is evaluated when it is first asked for, so some can be plain words.
+class Call {
+public:
+  Call(Scope &scope, const Syntax &syntax, const Signature &signature);
+
+  StringRef name() const { return syntax.text; }
+  Place place() const { return syntax.place; }
+  Trace &trace() const { return scope.trace; }
+
+  /// Whether the argument is anything but `None`.
+  bool has(StringRef name) { return written(name).kind != Syntax::Kind::None; }
+  const Term &term(StringRef name);
+  Expr tensor(StringRef name) { return trace().tensor(term(name)); }
+  Expr floats(StringRef name) { return trace().floats(term(name)); }
+  /// A tensor of class numbers or positions, as i32.
+  Expr indices(StringRef name);
+  double number(StringRef name, double least = -INFINITY, double most = INFINITY);
+  int64_t count(StringRef name, int64_t most = kMaxElements);
+  bool boolean(StringRef name);
+  StringRef word(StringRef name, ArrayRef<StringRef> choices);
+
+  /// The size of an axis of `x`, which must exist and not be the batch. A negative `axis` counts
+  /// from the end.
+  int64_t staticSize(Expr x, int64_t axis) const;
+
+  Owner owner() { return scope.ownerFor(has("share") ? &written("share") : nullptr); }
+  /// The layer's parameter of this name. `init` replaces `initializer` for `weight`.
+  Expr parameter(StringRef name, ArrayRef<int64_t> shape, Initializer initializer);
+
+private:
+  struct Argument {
+    const Syntax *given = nullptr;
+    std::optional<Syntax> fallback;
+    std::optional<Term> value;
+  };
+
+  const Syntax &written(StringRef name);
+
+  Scope &scope;
+  const Syntax &syntax;
+  std::map<StringRef, Argument> arguments;
+};
+
+} // namespace nnc::frontend

@@ -1,0 +1,157 @@
+// The section `data`. No file is opened here: a bundle may be built far from its data.
+#include "compiler/frontend/Sections.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Path.h"
+
+namespace nnc::frontend {
+namespace {
+
+namespace json = llvm::json;
+
+class SourceReader {
+public:
+  SourceReader(Settings &settings, nn::GlobalOp input, StringRef folder)
+      : settings(settings), input(input), folder(folder) {}
+
+  json::Object read(const Node &node) {
+    if (node.isMapping())
+      return readMapping(node);
+    if (node.isList() || (input.getTensorType().getRank() == 0 && isNumber(node)))
+      return json::Object{{"values", readInline(node)}};
+    return json::Object{{"file", readPath(node)}};
+  }
+
+private:
+  static bool isNumber(const Node &node) {
+    double value = 0;
+    return !node.text.empty() && llvm::to_float(node.text, value);
+  }
+
+  std::string readPath(const Node &node) const {
+    if (node.asText("a path").empty())
+      throw ModelError(node.place, "this path is empty");
+    SmallString<256> path(llvm::sys::path::is_absolute(node.text) ? "" : folder);
+    llvm::sys::path::append(path, node.text);
+    llvm::sys::path::remove_dots(path);
+    if (!json::isUTF8(path))
+      throw ModelError(node.place,
+                       "the path of the model's folder is not UTF-8, so a bundle cannot "
+                       "hold it; rename the folder");
+    return path.str().str();
+  }
+
+  json::Value readElement(const Node &node) {
+    Term term = settings.evaluate(node);
+    std::string what = formatText("an element of '{}'", input.getLabel());
+    Type element = input.getTensorType().getElementType();
+    if (isa<FloatType>(element))
+      return term.number(what);
+    bool isByte = element.isInteger(8);
+    if (!term.constant(what).isWhole())
+      throw ModelError(node.place, "'{}' holds integers, but this is {}", input.getLabel(),
+                       term.describe());
+    return int64_t(term.number(what, isByte ? 0 : INT32_MIN, isByte ? UINT8_MAX : INT32_MAX));
+  }
+
+  json::Value readValues(const Node &node, ArrayRef<int64_t> shape) {
+    if (shape.empty() && !node.isList())
+      return readElement(node);
+    if (shape.empty() || std::ssize(node.items) != shape.front())
+      throw ModelError(node.place, "the rows of a list must be alike; expected {} here",
+                       shape.empty() ? "a number" : formatText("a list of {}", shape.front()));
+    json::Array values;
+    for (const Node *item : node.items)
+      values.push_back(readValues(*item, shape.drop_front()));
+    return values;
+  }
+
+  json::Value readInline(const Node &node) {
+    Shape shape;
+    for (const Node *first = &node; first->isList(); first = first->items.front()) {
+      if (first->items.empty())
+        throw ModelError(first->place, "this list is empty");
+      shape.push_back(std::ssize(first->items));
+    }
+    json::Value values = readValues(node, shape);
+    ArrayRef<int64_t> wanted = input.getTensorType().getShape();
+    ArrayRef<int64_t> row = ArrayRef(shape).drop_front(llvm::count(wanted, kBatch));
+    if (staticElements(row) != staticElements(wanted))
+      throw ModelError(node.place, "this list has shape {}, but the input '{}' has shape {}",
+                       describe(shape), input.getLabel(), describe(wanted));
+    return values;
+  }
+
+  // A column is named by its heading, or by its position.
+  static json::Array readWords(const Node &list, StringRef key) {
+    json::Array words;
+    for (const Node *item : list.asList(formatText("'{}'", key))) {
+      uint32_t position = 0;
+      bool isPosition = !item->asText("a name").getAsInteger(10, position) && key == "columns";
+      words.push_back(isPosition ? json::Value(position) : json::Value(item->text));
+    }
+    return words;
+  }
+
+  json::Object readMapping(const Node &node) {
+    bool isFolder = node.find("folder");
+    if (isFolder) {
+      node.expectKeys("a folder source", {"folder", "as"});
+      node.require("a folder source", "as");
+    } else {
+      node.expectKeys("a data source",
+                      {"file", "folder", "key", "as", "offset", "columns", "header", "classes"});
+      node.require("a data source", "file");
+    }
+    SmallVector<StringRef> readings = {"pixels", "coordinates", "bytes"};
+    if (isFolder)
+      readings = {"images", "labels"};
+
+    json::Object source;
+    for (const auto &[key, value] : node.entries) {
+      json::Value &setting = source[key.text];
+      if (key.text == "file" || key.text == "folder")
+        setting = readPath(value);
+      else if (key.text == "offset")
+        setting = settings.evaluate(value).integer("'offset'", 0, int64_t(1) << 53);
+      else if (key.text == "header")
+        setting = settings.evaluate(value).boolean("'header'");
+      else if (key.text == "columns" || key.text == "classes")
+        setting = readWords(value, key.text);
+      else
+        setting = value.asText(formatText("'{}'", key.text)).str();
+      if (key.text == "as" && !llvm::is_contained(readings, value.text))
+        throw ModelError(value.place, "'as' must be {} here", listChoices(readings));
+    }
+    if (const Node *offset = node.find("offset"); offset && source.getString("as") != "bytes")
+      throw ModelError(offset->place, "'offset' goes with 'as: bytes'");
+    if (node.find("key") && node.find("as"))
+      throw ModelError(node.find("key")->place, "give 'key' or 'as', not both");
+    return source;
+  }
+
+  Settings &settings;
+  nn::GlobalOp input;
+  StringRef folder;
+};
+
+} // namespace
+
+json::Object readData(const Network &network, const Node &data, StringRef folder) {
+  data.expectKeys("'data'", {"train", "test"});
+  Settings settings(network.program);
+  auto names = llvm::map_to_vector(
+      network.inputs, [](const Network::Tensor &input) { return StringRef(input.name.text); });
+  json::Object splits;
+  for (const auto &[split, given] : data.entries) {
+    given.expectKeys(formatText("'data.{}'", split.text), names);
+    json::Object sources;
+    for (const auto &[name, input] : network.inputs)
+      if (const Node *source = given.find(name.text))
+        sources[name.text] = SourceReader(settings, input, folder).read(*source);
+    splits[split.text] = std::move(sources);
+  }
+  return splits;
+}
+
+} // namespace nnc::frontend

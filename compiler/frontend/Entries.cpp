@@ -1,0 +1,105 @@
+// The entries that need no `train` section.
+#include "compiler/frontend/Sections.h"
+
+namespace nnc::frontend {
+namespace {
+
+// The built-in entries, and the other commands of nnc-run.
+constexpr StringRef kReservedEntries[] = {"infer",    "eval",    "grad",  "forward",
+                                          "backward", "update",  "train", "fit",
+                                          "init",     "prepare", "bench", "devices"};
+
+// Hosts have no booleans.
+Type hostElement(Expr x) {
+  return isBoolean(x) ? x.builder().getIntegerType(8, false) : x.element();
+}
+
+Block &bodyOf(nn::EntryOp entry) { return entry.getBodyRegion().front(); }
+
+// Makes an input of the value `name`, in place of the steps that compute it.
+void cutAt(EntryBuilder &builder, const Name &name) {
+  Trace &trace = builder.trace;
+  Term term = builder.scope.resolve(name);
+  if (!term.ifTensor())
+    throw ModelError(name.place, "'{}' is not a tensor, so it cannot be an input", name.text);
+  Expr value = *term.ifTensor();
+  if (value.value().use_empty())
+    return;
+  nn::GlobalOp input =
+      trace.program.hostTensor(nn::Role::Input, name, value.type().clone(hostElement(value)));
+  OpBuilder::InsertionGuard guard(trace.builder);
+  trace.builder.setInsertionPointToStart(&bodyOf(builder.entry));
+  trace.builder.setLoc(input.getLoc());
+  Expr given = nn::read(trace.builder, input);
+  value.value().replaceAllUsesWith((isBoolean(value) ? toInteger(given) != 0 : given).value());
+}
+
+void buildUserEntry(const Network &network, const Name &name, const Node &node) {
+  if (!isDottedName(name.text))
+    throw ModelError(name.place, "'{}' is not a name; use letters, digits, '_' and dots",
+                     name.text);
+  if (llvm::is_contained(kReservedEntries, name.text))
+    throw ModelError(name.place, "'{}' is a built-in entry or command; choose another name",
+                     name.text);
+  std::string what = formatText("the entry '{}'", name.text);
+  if (node.isMapping())
+    node.expectKeys(what, {"from", "to"});
+
+  EntryBuilder builder(network, name, Mode::Inference);
+  builder.write(readValueNames(node.isMapping() ? node.require(what, "to") : node, what));
+  if (const Node *from = node.find("from"))
+    for (const Name &value : readValueNames(*from, "'from'"))
+      if (llvm::none_of(network.inputs, [&](auto &input) { return input.name.text == value.text; }))
+        cutAt(builder, value);
+  builder.trace.removeDeadOps();
+
+  for (nn::GradOp grad : bodyOf(builder.entry).getOps<nn::GradOp>())
+    if (!sourcesOf(grad.getValues().front()).contains(grad.getSources().front()))
+      throw ModelError(name.place, "{} needs a grad(y, x), but starts between 'x' and 'y'", what);
+}
+
+} // namespace
+
+EntryBuilder::EntryBuilder(const Network &network, const Name &name, Mode mode)
+    : entry(network.program.globals.addEntry(network.program.locate(name.place), name.text)),
+      trace(network.program, bodyOf(entry), mode), scope(trace) {
+  network.run(scope);
+}
+
+void EntryBuilder::write(const Name &output, Expr value) {
+  trace.builder.setLoc(trace.program.locate(output.place));
+  if (isBoolean(value))
+    value = convert(toInteger(value), hostElement(value));
+  nn::write(trace.program.hostTensor(nn::Role::Output, output, value.type()), value);
+}
+
+void EntryBuilder::write(ArrayRef<Name> values) {
+  for (const Name &name : values) {
+    trace.builder.setLoc(trace.program.locate(name.place));
+    write(name, trace.tensor(scope.resolve(name)));
+  }
+}
+
+void buildEntries(const Network &network, const Node *entries) {
+  for (auto [label, mode] : {std::pair("infer", Mode::Inference), {"forward", Mode::Training}}) {
+    EntryBuilder builder(network, {label, network.outputs.front().place}, mode);
+    builder.write(network.outputs);
+    builder.trace.removeDeadOps();
+  }
+  if (entries)
+    for (const auto &[key, value] : entries->asMapping("'entries'"))
+      buildUserEntry(network, {key.text, key.place}, value);
+}
+
+void buildInit(Program &program) {
+  Trace trace(program, bodyOf(program.globals.addEntry(program.module.getLoc(), "init")),
+              Mode::Inference);
+  Expr seed = trace.controlWord("seed");
+  for (auto &[parameter, initializer] : program.parameters) {
+    trace.builder.setLoc(parameter.getLoc());
+    nn::write(parameter, initializer.draw(seed, parameter));
+  }
+  trace.removeDeadOps();
+}
+
+} // namespace nnc::frontend

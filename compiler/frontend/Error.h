@@ -1,0 +1,46 @@
+// What is wrong with a model. `loadModel` turns it into a diagnostic.
+#pragma once
+
+#include "dialects/Support.h"
+
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/SMLoc.h"
+
+namespace nnc::frontend {
+
+/// A character of the model file, or of a `-D` option.
+using Place = llvm::SMLoc;
+
+template <typename... Values>
+std::string formatText(const char *pattern, const Values &...values) {
+  return llvm::formatv(pattern, values...).str();
+}
+
+struct ModelError {
+  struct Remark {
+    Place place;
+    std::string message;
+  };
+
+  template <typename... Values>
+  ModelError(Place place, const char *pattern, const Values &...values)
+      : cause{place, formatText(pattern, values...)} {}
+
+  template <typename... Values>
+  ModelError &note(Place place, const char *pattern, const Values &...values) {
+    notes.push_back({place, formatText(pattern, values...)});
+    return *this;
+  }
+
+  Remark cause;
+  std::vector<Remark> notes;
+};
+
+/// "'a', 'b' or 'c'".
+std::string listChoices(ArrayRef<StringRef> choices);
+
+/// How a message about the unknown `name` ends: with the nearest of `known`, with all of them if
+/// they are few, or with nothing.
+std::string suggest(StringRef name, ArrayRef<StringRef> known);
+
+} // namespace nnc::frontend

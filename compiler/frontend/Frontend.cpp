@@ -1,0 +1,104 @@
+#include "compiler/frontend/Frontend.h"
+
+#include "compiler/frontend/Sections.h"
+
+#include "mlir/IR/Verifier.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+namespace nnc {
+namespace frontend {
+namespace {
+
+StringRef addSource(llvm::SourceMgr &sources, std::unique_ptr<llvm::MemoryBuffer> buffer) {
+  return sources.getMemoryBuffer(sources.AddNewSourceBuffer(std::move(buffer), {}))->getBuffer();
+}
+
+// A newer file has keys that this version does not know, so its format is checked first.
+void checkKeys(const Node &root) {
+  const Node *version = root.find("format");
+  if (version && version->asText("'format'") != "1")
+    throw ModelError(version->place, "this nnc reads format 1, but the model has format {}",
+                     version->text);
+  root.expectKeys("a model", {"format", "name", "precision", "constants", "inputs", "params",
+                              "blocks", "model", "outputs", "entries", "train", "data"});
+}
+
+std::string readName(const Node *node, StringRef path) {
+  StringRef stem = llvm::sys::path::stem(path);
+  if (!node)
+    return llvm::json::isUTF8(stem) ? stem.str() : llvm::json::fixUTF8(stem);
+  if (node->asText("'name'").empty())
+    throw ModelError(node->place, "'name' is empty");
+  return node->text;
+}
+
+std::string readPrecision(const Node *node) {
+  constexpr StringRef kPrecisions[] = {"f32", "tf32", "f16", "bf16"};
+  if (node && !llvm::is_contained(kPrecisions, node->asText("'precision'")))
+    throw ModelError(node->place, "'precision' must be {}", listChoices(kPrecisions));
+  return node ? node->text : "f32";
+}
+
+std::string folderOf(StringRef path, Place place) {
+  SmallString<256> absolute(path);
+  if (std::error_code error = llvm::sys::fs::make_absolute(absolute))
+    throw ModelError(place, "cannot find the model's folder: {}", error.message());
+  return llvm::sys::path::parent_path(absolute).str();
+}
+
+Model translate(MLIRContext &context, const llvm::SourceMgr &sources, StringRef path,
+                const Node &root, ArrayRef<StringRef> defines) {
+  checkKeys(root);
+  Model model{.module = ModuleOp::create(locate(context, sources, root.place)),
+              .name = readName(root.find("name"), path),
+              .precision = readPrecision(root.find("precision"))};
+  model.module.get()->setAttr("nnc.precision", StringAttr::get(&context, model.precision));
+
+  Program program(*model.module, sources);
+  Network network(program, root, defines);
+  buildEntries(network, root.find("entries"));
+  if (const Node *train = root.find("train"))
+    model.train = buildTraining(network, *train);
+  buildInit(program);
+  if (const Node *data = root.find("data"))
+    model.data = readData(network, *data, folderOf(path, data->place));
+  return model;
+}
+
+void report(MLIRContext &context, const llvm::SourceMgr &sources, const ModelError &error) {
+  InFlightDiagnostic diagnostic =
+      emitError(locate(context, sources, error.cause.place), error.cause.message);
+  for (const auto &[place, message] : error.notes)
+    diagnostic.attachNote(locate(context, sources, place)) << message;
+}
+
+} // namespace
+} // namespace frontend
+
+FailureOr<Model> loadModel(MLIRContext &context, llvm::SourceMgr &sources, StringRef path,
+                           ArrayRef<std::string> defines) {
+  using namespace frontend;
+  context.loadDialect<nn::NnDialect>();
+  auto file = llvm::MemoryBuffer::getFile(path);
+  if (!file)
+    return emitError(UnknownLoc::get(&context))
+           << "cannot read '" << path << "': " << file.getError().message();
+  StringRef text = addSource(sources, std::move(*file));
+  // Each -D is a small file of its own, so that an error can point into it.
+  auto options = llvm::map_to_vector(defines, [&](const std::string &define) {
+    return addSource(sources, llvm::MemoryBuffer::getMemBufferCopy(define, "-D " + define));
+  });
+
+  try {
+    Model model = translate(context, sources, path, Document(text).root(), options);
+    if (failed(verify(*model.module)))
+      return failure();
+    return model;
+  } catch (const ModelError &error) {
+    report(context, sources, error);
+    return failure();
+  }
+}
+
+} // namespace nnc

@@ -1,0 +1,205 @@
+#include "compiler/frontend/Operators.h"
+
+namespace nnc::frontend {
+namespace {
+
+// A longer chain of products would lose more bits than `pow` does.
+constexpr double kMaxMultipliedPower = 64;
+
+struct Operator {
+  enum Result { LikeOperands, Float, Boolean };
+
+  StringRef symbol;
+  MapKind kind;
+  Result result;
+  double (*fold)(double, double);
+};
+
+double floorModulo(double a, double b) {
+  double rest = std::fmod(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+double floorDivide(double a, double b) {
+  return b == 0 ? a / b : std::round((a - floorModulo(a, b)) / b);
+}
+
+template <typename Function>
+double fold(double a, double b) {
+  return Function()(a, b);
+}
+
+constexpr Operator kOperators[] = {
+    {"+", MapKind::Add, Operator::LikeOperands, fold<std::plus<>>},
+    {"-", MapKind::Sub, Operator::LikeOperands, fold<std::minus<>>},
+    {"*", MapKind::Mul, Operator::LikeOperands, fold<std::multiplies<>>},
+    {"//", MapKind::FloorDiv, Operator::LikeOperands, floorDivide},
+    {"%", MapKind::Mod, Operator::LikeOperands, floorModulo},
+    {"/", MapKind::Div, Operator::Float, fold<std::divides<>>},
+    {"==", MapKind::Eq, Operator::Boolean, fold<std::equal_to<>>},
+    {"!=", MapKind::Ne, Operator::Boolean, fold<std::not_equal_to<>>},
+    {"<", MapKind::Lt, Operator::Boolean, fold<std::less<>>},
+    {"<=", MapKind::Le, Operator::Boolean, fold<std::less_equal<>>},
+    {">", MapKind::Gt, Operator::Boolean, fold<std::greater<>>},
+    {">=", MapKind::Ge, Operator::Boolean, fold<std::greater_equal<>>},
+    {"&", MapKind::And, Operator::Boolean, fold<std::logical_and<>>},
+    {"|", MapKind::Or, Operator::Boolean, fold<std::logical_or<>>},
+};
+
+bool holdsFloats(const Term &term) {
+  if (const Term::List *items = term.ifList())
+    return llvm::any_of(*items, holdsFloats);
+  return term.ifNumber() ? term.ifNumber()->isFloat()
+                         : term.ifTensor() && isFloat(*term.ifTensor());
+}
+
+Number foldBinary(const Operator &op, Number a, Number b) {
+  double value = op.fold(a.value, b.value);
+  if (op.result == Operator::Boolean)
+    return Number::boolean(value != 0);
+  if (op.result == Operator::Float || a.isFloat() || b.isFloat())
+    return Number::real(value);
+  bool divides = op.kind == MapKind::FloorDiv || op.kind == MapKind::Mod;
+  return Number::integer(divides && b.value == 0 ? 0 : value);
+}
+
+Term applyUnary(Trace &trace, StringRef symbol, const Term &operand) {
+  const Number *number = operand.ifNumber();
+  if (symbol == "~") {
+    Expr x = condition(trace, operand, "'~'");
+    return number ? Term(Number::boolean(number->value == 0)) : Term(~x);
+  }
+  if (number) {
+    double value = symbol == "-" ? -number->value : number->value;
+    return number->isFloat() ? Number::real(value) : Number::integer(value);
+  }
+  Expr x = widen(trace.tensor(operand));
+  return symbol == "-" ? -x : x;
+}
+
+Expr multiplyOut(Expr x, int64_t power) {
+  if (power <= 1)
+    return power == 1 ? x : expand(x.scalar(1), x.shape());
+  Expr root = multiplyOut(x, power / 2);
+  return power % 2 == 0 ? root * root : root * root * x;
+}
+
+Term raise(Trace &trace, Place place, const Term &base, const Term &exponent) {
+  if (const Number *power = exponent.ifNumber()) {
+    bool staysInteger = !holdsFloats(base) && !power->isFloat() && power->value >= 0;
+    if (const Number *number = base.ifNumber()) {
+      double value = std::pow(number->value, power->value);
+      return staysInteger ? Number::integer(value) : Number::real(value);
+    }
+    if (staysInteger)
+      return multiplyOut(widen(trace.tensor(base)), int64_t(power->value));
+    if (power->isWhole() && std::abs(power->value) <= kMaxMultipliedPower) {
+      // The reciprocal comes first, since a product that overflows would make the gradient NaN.
+      Expr x = trace.floats(base);
+      return multiplyOut(power->value < 0 ? 1 / x : x, int64_t(std::abs(power->value)));
+    }
+    if (std::abs(power->value) == 0.5)
+      return map(power->value > 0 ? MapKind::Sqrt : MapKind::Rsqrt, trace.floats(base));
+  }
+  Expr operands[] = {trace.floats(base), trace.floats(exponent)};
+  checkBroadcast(place, operands);
+  return map(MapKind::Pow, operands);
+}
+
+Expr multiplyMatrices(Place place, Expr a, Expr b) {
+  auto refuse = [&](StringRef reason) {
+    return ModelError(place, "cannot multiply the shapes {} and {}: {}", describe(a.shape()),
+                      describe(b.shape()), reason);
+  };
+  if (a.rank() == 0 || b.rank() == 0)
+    throw refuse("'@' needs vectors or matrices; use '*' for a scalar");
+  if (!isFloat(a))
+    throw ModelError(place, "'@' multiplies floats; use cast(x, f32) on an operand");
+  int64_t aAxis = a.rank() - 1, bAxis = std::max<int64_t>(b.rank() - 2, 0);
+  if (a.shape()[aAxis] != b.shape()[bAxis])
+    throw refuse("the columns of the first must match the rows of the second");
+  if (b.rank() <= 2 || a.rank() == 1)
+    return contract(a, aAxis, b, bAxis);
+  if (a.rank() == 2) {
+    // (b^T a^T)^T keeps the leading axes of `b` in front without repeating `a`.
+    Shape axes = axesOf(b);
+    std::swap(axes[bAxis], axes[bAxis + 1]);
+    return permute(contract(b, bAxis, a, aAxis), axes);
+  }
+
+  std::optional<Shape> leading =
+      nn::broadcastShapes(a.shape().drop_back(2), b.shape().drop_back(2));
+  if (!leading)
+    throw refuse("their leading axes do not broadcast");
+  auto stretch = [&](Expr x) {
+    Shape shape = *leading;
+    llvm::append_range(shape, x.shape().take_back(2));
+    return expand(x, shape);
+  };
+  int64_t groups = std::ssize(*leading);
+  return contract(stretch(a), groups + 1, stretch(b), groups, groups);
+}
+
+} // namespace
+
+Term applyOperator(Trace &trace, const Name &symbol, ArrayRef<Term> operands) {
+  if (operands.size() == 1)
+    return applyUnary(trace, symbol.text, operands.front());
+  const Term &a = operands.front(), &b = operands.back();
+  if (symbol.text == "**")
+    return raise(trace, symbol.place, a, b);
+  if (symbol.text == "@") {
+    SmallVector<Expr> matrices = promote(trace, operands);
+    return multiplyMatrices(symbol.place, matrices.front(), matrices.back());
+  }
+
+  const Operator &op = *std::ranges::find(kOperators, StringRef(symbol.text), &Operator::symbol);
+  SmallVector<Expr> inputs;
+  if (op.kind == MapKind::And || op.kind == MapKind::Or)
+    for (const Term &operand : operands)
+      inputs.push_back(condition(trace, operand, formatText("'{}'", op.symbol)));
+  if (a.ifNumber() && b.ifNumber())
+    return foldBinary(op, *a.ifNumber(), *b.ifNumber());
+  if (op.result == Operator::Float)
+    inputs = {trace.floats(a), trace.floats(b)};
+  else if (inputs.empty())
+    inputs = promote(trace, operands);
+  checkBroadcast(symbol.place, inputs);
+  return map(op.kind, inputs);
+}
+
+SmallVector<Expr> promote(Trace &trace, ArrayRef<Term> terms) {
+  bool floats = llvm::any_of(terms, holdsFloats);
+  return llvm::map_to_vector(terms, [&](const Term &term) {
+    return floats ? trace.floats(term) : toInteger(trace.tensor(term));
+  });
+}
+
+SmallVector<Expr> unify(Trace &trace, ArrayRef<Term> terms) {
+  SmallVector<Expr> tensors;
+  for (const Term &term : terms) {
+    if (!term.ifTensor() || term.ifTensor()->element() != terms.front().ifTensor()->element())
+      return promote(trace, terms);
+    tensors.push_back(*term.ifTensor());
+  }
+  return tensors;
+}
+
+void checkBroadcast(Place place, ArrayRef<Expr> operands) {
+  for (auto [position, b] : llvm::enumerate(operands))
+    for (Expr a : operands.take_front(position))
+      if (!nn::broadcastShapes(a.shape(), b.shape()))
+        throw ModelError(place,
+                         "the shapes {} and {} do not broadcast; counted from the last, sizes must "
+                         "be equal or 1",
+                         describe(a.shape()), describe(b.shape()));
+}
+
+Expr condition(Trace &trace, const Term &term, StringRef user) {
+  Expr x = trace.tensor(term);
+  if (!isBoolean(x))
+    throw ModelError(term.place, "{} needs the result of a comparison, such as (x != 0)", user);
+  return x;
+}
+
+} // namespace nnc::frontend

@@ -1,0 +1,48 @@
+// What all entries of a model share while they are built.
+#pragma once
+
+#include "compiler/frontend/Initializer.h"
+#include "compiler/frontend/Steps.h"
+#include "dialects/nn/Globals.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Support/SourceMgr.h"
+
+namespace nnc::frontend {
+
+/// A term that has a name.
+struct Binding {
+  Term term;
+  Place definition;
+};
+using Bindings = std::map<std::string, Binding, std::less<>>;
+
+Location locate(MLIRContext &context, const llvm::SourceMgr &sources, Place place);
+
+class Program {
+public:
+  Program(ModuleOp module, const llvm::SourceMgr &sources)
+      : module(module), globals(module), sources(sources) {}
+
+  Location locate(Place place) { return frontend::locate(*module.getContext(), sources, place); }
+
+  /// The input or output of this name, which hosts see as one tensor in all entries.
+  nn::GlobalOp hostTensor(nn::Role role, const Name &name, RankedTensorType type);
+  nn::GlobalOp parameter(const Name &name, ArrayRef<int64_t> shape, const Initializer &initializer);
+
+  /// Counts work, and refuses a model whose repeats and blocks multiply beyond reason.
+  void spend(Place place, size_t work);
+
+  ModuleOp module;
+  nn::Globals globals;
+  Bindings constants;
+  std::map<std::string, UserBlock, std::less<>> blocks;
+  llvm::MapVector<nn::GlobalOp, Initializer> parameters;
+
+private:
+  const llvm::SourceMgr &sources;
+  std::map<std::pair<nn::Role, std::string>, std::pair<RankedTensorType, Place>> hostTensors;
+  size_t workDone = 0;
+};
+
+} // namespace nnc::frontend

@@ -1,0 +1,245 @@
+#include "compiler/frontend/Scope.h"
+
+#include "compiler/frontend/Operators.h"
+#include "compiler/frontend/functions/Functions.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace nnc::frontend {
+namespace {
+
+constexpr int64_t kMaxRepeat = 1024;
+constexpr int kMaxNesting = 400;
+
+// Lists are copied, and one made of names can double at each step.
+size_t countTerms(const Term &term, Place place, size_t depth = 0) {
+  if (depth > kMaxRank)
+    throw ModelError(place, "this list nests more than {} deep", kMaxRank);
+  size_t count = 1;
+  if (const Term::List *items = term.ifList())
+    for (const Term &item : *items)
+      count += countTerms(item, place, depth + 1);
+  return count;
+}
+
+} // namespace
+
+void Scope::defineArgument(const Name &name, const Term &term) {
+  define(name, term);
+  if (!previous)
+    previous = term;
+}
+
+void Scope::define(const Name &name, const Term &term) {
+  auto refuse = [&](Place first) {
+    throw ModelError(name.place, "'{}' is already defined; a name is assigned once", name.text)
+        .note(first, "it is first defined here");
+  };
+  const Bindings &constants = trace.program.constants;
+  if (auto constant = constants.find(name.text); !caller && constant != constants.end())
+    refuse(constant->second.definition);
+  auto [binding, isNew] = values.try_emplace(name.text, Binding{term, name.place});
+  if (!isNew)
+    refuse(binding->second.definition);
+  if (trace.parameters.contains(prefix + name.text))
+    throw ModelError(name.place, "'{}' is already the name of a parameter", name.text);
+}
+
+std::optional<Term> Scope::lookup(StringRef name) {
+  if (name == "_")
+    return previous;
+  if (name == "batch")
+    return BatchSize{};
+  if (name == "step")
+    return trace.controlWord("step");
+  // A tensor and not a constant, so that no shape can differ between the modes.
+  if (name == "training")
+    return trace.tensor(Number::boolean(trace.mode == Mode::Training));
+  if (auto value = values.find(name); value != values.end())
+    return value->second.term;
+  if (auto found = trace.parameters.find(prefix + name.str()); found != trace.parameters.end())
+    return trace.read(found->second);
+  if (auto constant = trace.program.constants.find(name); constant != trace.program.constants.end())
+    return constant->second.term;
+  return std::nullopt;
+}
+
+Term Scope::resolve(const Name &name) {
+  if (std::optional<Term> term = lookup(name.text)) {
+    term->place = name.place;
+    return *term;
+  }
+  if (name.text == "_")
+    throw ModelError(name.place, "there is no previous value here");
+  if (isFunction(name.text))
+    throw ModelError(name.place, "'{0}' is a function, not a value; call it as {0}(...)",
+                     name.text);
+  if (caller && caller->lookup(name.text))
+    throw ModelError(name.place,
+                     "a block sees only its arguments and the constants; pass '{}' as an argument",
+                     name.text);
+  SmallVector<StringRef> known;
+  llvm::append_range(known, llvm::make_first_range(values));
+  llvm::append_range(known, llvm::make_first_range(trace.program.constants));
+  for (StringRef parameter : llvm::make_first_range(trace.parameters))
+    if (parameter.consume_front(prefix))
+      known.push_back(parameter);
+  known.push_back("batch");
+  throw ModelError(name.place, "unknown name '{}'{}", name.text, suggest(name.text, known));
+}
+
+bool Scope::isFunction(StringRef name) const {
+  return trace.program.blocks.contains(name) || findFunction(name);
+}
+
+Term Scope::run(ArrayRef<Step> steps) {
+  for (auto [position, step] : llvm::enumerate(steps)) {
+    previous = runStep(step, position);
+    if (!step.name.text.empty())
+      define(step.name, *previous);
+  }
+  current = {};
+  return *previous;
+}
+
+Term Scope::runStep(const Step &step, size_t position) {
+  current = {step.name.text.empty() ? std::to_string(position) : step.name.text};
+  subject = step.input ? evaluate(*step.input) : previous;
+  const Syntax &body = step.body;
+  if (body.kind == Syntax::Kind::Name && step.name.text.empty() &&
+      (isFunction(body.text) || !lookup(body.text)))
+    return evaluate(applyToSubject({body.text, body.place}));
+
+  int64_t repeat = step.repeat ? evaluate(*step.repeat).integer("'repeat'", 1, kMaxRepeat) : 1;
+  for (int64_t repetition = 0; repetition < repeat; ++repetition) {
+    if (step.repeat)
+      current = {current.name, formatText(".{}", repetition)};
+    subject = evaluate(body);
+    if (step.activation)
+      subject = evaluate(*step.activation);
+    previous = subject;
+  }
+  return *subject;
+}
+
+Term Scope::evaluate(const Syntax &syntax) {
+  llvm::SaveAndRestore nested(trace.nesting, trace.nesting + 1);
+  if (trace.nesting > kMaxNesting)
+    throw ModelError(syntax.place, "blocks and expressions nest more than {} deep", kMaxNesting);
+  Location outer = trace.builder.getLoc();
+  if (syntax.kind != Syntax::Kind::Number && syntax.kind != Syntax::Kind::List)
+    trace.builder.setLoc(trace.program.locate(syntax.place));
+  Term term = evaluateByKind(syntax);
+  trace.builder.setLoc(outer);
+
+  trace.checkNewOps(syntax.place);
+  trace.program.spend(syntax.place, countTerms(term, syntax.place));
+  term.place = syntax.place;
+  return term;
+}
+
+Term Scope::evaluateByKind(const Syntax &syntax) {
+  auto evaluateOperands = [&] {
+    Term::List terms;
+    for (const Syntax &operand : syntax.operands)
+      terms.push_back(evaluate(operand));
+    return terms;
+  };
+  switch (syntax.kind) {
+  case Syntax::Kind::Number:
+    return syntax.number;
+  case Syntax::Kind::Name:
+    return resolve({syntax.text, syntax.place});
+  case Syntax::Kind::Subject:
+    return subject ? *subject : resolve({"_", syntax.place});
+  case Syntax::Kind::List:
+    return evaluateOperands();
+  case Syntax::Kind::Operator:
+    return applyOperator(trace, {syntax.text, syntax.place}, evaluateOperands());
+  case Syntax::Kind::Call:
+    return evaluateCall(syntax);
+  case Syntax::Kind::Index:
+    return applyIndex(*this, syntax);
+  case Syntax::Kind::None:
+  case Syntax::Kind::Ellipsis:
+  case Syntax::Kind::Slice:
+    break;
+  }
+  throw ModelError(syntax.place, "'{}' has a meaning only in an index", syntax.text);
+}
+
+Term Scope::evaluateCall(const Syntax &call) {
+  const auto &blocks = trace.program.blocks;
+  if (auto block = blocks.find(call.text); block != blocks.end())
+    return callBlock(block->second, call);
+  const Function *function = findFunction(call.text);
+  if (!function) {
+    SmallVector<StringRef> known(llvm::make_first_range(blocks));
+    for (const FunctionGroup &group : functionGroups())
+      for (const Function &candidate : group.functions)
+        known.push_back(candidate.signature.name);
+    throw ModelError(call.place, "unknown function '{}'{}", call.text, suggest(call.text, known));
+  }
+  if (!function->build)
+    throw ModelError(call.place, "'{}' is not supported yet", call.text);
+  Call bound(*this, call, function->signature);
+  return function->build(bound);
+}
+
+Term Scope::callBlock(const UserBlock &block, const Syntax &call) {
+  for (const Scope *scope = this; scope->caller; scope = scope->caller)
+    if (scope->calledAt->text == call.text)
+      throw ModelError(call.place, "the block '{}' calls itself, which would never end", call.text);
+
+  Signature signature(call.text, block.arguments);
+  Call bound(*this, call, signature);
+  Owner owner = bound.owner();
+  Scope inner(trace);
+  inner.caller = this;
+  inner.calledAt = &call;
+  inner.prefix = owner.path + ".";
+  inner.sharesParameters = owner.shared;
+  for (const Name &argument : block.arguments)
+    inner.defineArgument(argument, bound.term(argument.text));
+  try {
+    return inner.run(block.steps);
+  } catch (ModelError &error) {
+    error.note(call.place, "in this call of '{}'", call.text);
+    throw;
+  }
+}
+
+Owner Scope::ownerFor(const Syntax *share) const {
+  if (!share)
+    return {prefix + current.name + current.repetition, sharesParameters};
+  if (share->kind != Syntax::Kind::Name && share->kind != Syntax::Kind::Number)
+    throw ModelError(share->place, "'share' must name a step");
+  // Of two steps that repeat, each repetition shares with its counterpart.
+  for (const std::string &path :
+       {prefix + share->text + current.repetition, prefix + share->text}) {
+    auto first = trace.parameters.lower_bound(path + ".");
+    if (first != trace.parameters.end() && first->first.starts_with(path + "."))
+      return {path, true};
+  }
+  llvm::SetVector<StringRef> known;
+  for (StringRef parameter : llvm::make_first_range(trace.parameters))
+    if (parameter.consume_front(prefix) && parameter.contains('.'))
+      known.insert(parameter.rsplit('.').first);
+  throw ModelError(share->place, "no earlier step called '{}' has parameters of its own{}",
+                   share->text, suggest(share->text, known.getArrayRef()));
+}
+
+void Scope::claimStep(const Syntax &call) {
+  if (current.name.empty())
+    throw ModelError(call.place, "'{}' makes parameters, so it must stand in a step of the model",
+                     call.text);
+  if (current.parameterMaker && current.parameterMaker != &call)
+    throw ModelError(call.place, "parameters are named after their step, so a step holds one call "
+                                 "that makes them; split this step in two")
+        .note(current.parameterMaker->place, "the other call is here");
+  current.parameterMaker = &call;
+  if (caller)
+    caller->claimStep(*calledAt);
+}
+
+} // namespace nnc::frontend

@@ -1,0 +1,35 @@
+// What is built from a network: its entries, its training and the list of its data.
+#pragma once
+
+#include "compiler/frontend/Network.h"
+
+#include "llvm/Support/JSON.h"
+
+namespace nnc::frontend {
+
+/// Adds an entry and runs the network in it.
+class EntryBuilder {
+public:
+  EntryBuilder(const Network &network, const Name &name, Mode mode);
+
+  void write(const Name &output, Expr value);
+  /// Writes each of the values as the output of its name.
+  void write(ArrayRef<Name> values);
+
+  nn::EntryOp entry;
+  Trace trace;
+  Scope scope;
+};
+
+/// Builds `infer`, `forward`, and those of the section `entries`, which may be null.
+void buildEntries(const Network &network, const Node *entries);
+/// Builds `init`, for the parameters that the other entries have made.
+void buildInit(Program &program);
+
+/// Builds `eval` and the objective. Returns the manifest's `train`.
+llvm::json::Object buildTraining(const Network &network, const Node &train);
+
+/// Returns the manifest's `data`, with paths resolved against the absolute `folder`.
+llvm::json::Object readData(const Network &network, const Node &data, StringRef folder);
+
+} // namespace nnc::frontend

@@ -1,0 +1,104 @@
+#include "compiler/frontend/Steps.h"
+
+namespace nnc::frontend {
+namespace {
+
+Name checkNewName(Name name) {
+  if (!isDottedName(name.text))
+    throw ModelError(name.place, "'{}' is not a name; use letters, digits, '_' and dots",
+                     name.text);
+  if (llvm::is_contained({"_", "batch", "step", "training", "pi", "inf", "None", "true", "True",
+                          "TRUE", "false", "False", "FALSE"},
+                         StringRef(name.text)))
+    throw ModelError(name.place, "'{}' is built in; choose another name", name.text);
+  if (StringRef(name.text).ends_with(".grad"))
+    throw ModelError(name.place, "names that end in '.grad' are kept for gradients");
+  return name;
+}
+
+Step readExpressionStep(const Node &node) {
+  Step step{.body = parseAssignment(node.placedText())};
+  if (!step.body.keyword.text.empty())
+    step.name = checkNewName(std::exchange(step.body.keyword, {}));
+  return step;
+}
+
+Step readMappingStep(const Node &node) {
+  if (node.entries.empty())
+    throw ModelError(node.place, "this step names no function");
+  const auto &[function, settings] = node.entries.front();
+  if (!isDottedName(function.text))
+    throw ModelError(function.place, "YAML reads this step as a mapping, since it holds ': '; put "
+                                     "the step in quotes");
+  if (node.entries.size() > 1) {
+    const Node &extra = node.entries[1].key;
+    throw ModelError(extra.place,
+                     "a step has one key, its function; indent '{}' under '{}', or start a new "
+                     "step with '-'",
+                     extra.text, function.text);
+  }
+
+  Step step{.body = applyToSubject({function.text, function.place})};
+  if (settings.isScalar() || settings.isList())
+    step.body.operands.push_back(parseExpression(settings));
+  for (const auto &[key, value] : settings.entries) {
+    if (key.text == "name") {
+      step.name = readNewName(value);
+    } else if (key.text == "input") {
+      step.input = parseExpression(value);
+    } else if (key.text == "repeat") {
+      step.repeat = parseExpression(value);
+    } else if (key.text == "activation") {
+      if (!isDottedName(value.asText("'activation'")))
+        throw ModelError(value.place, "'activation' must name a function or a block; to give it "
+                                      "arguments, make it a step of its own");
+      step.activation = applyToSubject({value.text, value.place});
+    } else {
+      Syntax &argument = step.body.operands.emplace_back(parseExpression(value));
+      argument.keyword = {key.text, key.place};
+    }
+  }
+  return step;
+}
+
+} // namespace
+
+Syntax applyToSubject(const Name &function) {
+  return {Syntax::Kind::Call,
+          function.place,
+          function.text,
+          {Syntax{Syntax::Kind::Subject, function.place}}};
+}
+
+Name readNewName(const Node &node) {
+  return checkNewName({node.asText("a name").str(), node.place});
+}
+
+std::vector<Step> readSteps(const Node &list, StringRef what) {
+  std::vector<Step> steps;
+  for (const Node *node : list.asList(what)) {
+    if (!node->isScalar() && !node->isMapping())
+      throw ModelError(node->place, "a step must be a word, an expression or a mapping");
+    steps.push_back(node->isScalar() ? readExpressionStep(*node) : readMappingStep(*node));
+  }
+  if (steps.empty())
+    throw ModelError(list.place, "{} needs at least one step", what);
+  return steps;
+}
+
+UserBlock readBlock(const Node &node, StringRef name) {
+  std::string what = formatText("the block '{}'", name);
+  node.expectKeys(what, {"args", "steps"});
+  UserBlock block;
+  for (const Node *argument : node.require(what, "args").asList("'args'")) {
+    if (argument->text == "share")
+      throw ModelError(argument->place, "every block takes 'share'; choose another name");
+    if (llvm::any_of(block.arguments, [&](Name &other) { return other.text == argument->text; }))
+      throw ModelError(argument->place, "the argument '{}' is repeated", argument->text);
+    block.arguments.push_back(readNewName(*argument));
+  }
+  block.steps = readSteps(node.require(what, "steps"), "'steps'");
+  return block;
+}
+
+} // namespace nnc::frontend

@@ -1,0 +1,241 @@
+// The section `train`.
+#include "compiler/frontend/Sections.h"
+
+#include "llvm/Support/GlobPattern.h"
+
+namespace nnc::frontend {
+namespace {
+
+struct Optimizer {
+  DictionaryAttr settings;
+  Syntax rate;
+};
+
+// Reads an optimizer's settings into attributes. The defaults are PyTorch's.
+class OptimizerReader {
+public:
+  OptimizerReader(Settings &settings, const Node &kind, const Node &node)
+      : settings(settings), builder(settings.trace.builder), kind(kind), node(node) {}
+
+  Optimizer read() {
+    attributes.set("kind", builder.getStringAttr(kind.text));
+    if (kind.text == "sgd")
+      readSgd();
+    else if (kind.text == "adam" || kind.text == "adamw")
+      readAdam();
+    else if (kind.text == "rmsprop")
+      readRmsprop();
+    else
+      throw ModelError(kind.place, "unknown optimizer '{}'{}", kind.text,
+                       suggest(kind.text, {"sgd", "adam", "adamw", "rmsprop"}));
+    const Node *rate = node.find("lr");
+    PlacedText defaultRate{kind.text == "rmsprop" ? "1e-2" : "1e-3", {kind.place}};
+    return {attributes.getDictionary(builder.getContext()),
+            rate ? parseExpression(*rate) : parseExpression(defaultRate)};
+  }
+
+private:
+  void expectKeys(ArrayRef<StringRef> keys) {
+    node.expectKeys(formatText("'{}'", kind.text), keys);
+  }
+
+  double set(StringRef key, double value) {
+    attributes.set(key, builder.getF64FloatAttr(value));
+    return value;
+  }
+
+  double number(StringRef key, double fallback, double most = INFINITY) {
+    const Node *value = node.find(key);
+    return set(key, value ? settings.evaluate(*value).number(formatText("'{}'", key), 0, most)
+                          : fallback);
+  }
+
+  bool flag(StringRef key) {
+    const Node *value = node.find(key);
+    return value && settings.evaluate(*value).boolean(formatText("'{}'", key));
+  }
+
+  void readSgd() {
+    expectKeys({"lr", "momentum", "nesterov", "weight_decay"});
+    bool nesterov = flag("nesterov");
+    if (number("momentum", 0) == 0 && nesterov)
+      throw ModelError(node.find("nesterov")->place, "'nesterov' needs a 'momentum' above 0");
+    attributes.set("nesterov", builder.getBoolAttr(nesterov));
+    number("weight_decay", 0);
+  }
+
+  void readAdam() {
+    expectKeys({"lr", "betas", "eps", "weight_decay", "sparse"});
+    if (flag("sparse"))
+      throw ModelError(node.find("sparse")->place, "'sparse' is not supported yet");
+    number("eps", 1e-8);
+    number("weight_decay", kind.text == "adamw" ? 0.01 : 0);
+    set("beta1", 0.9);
+    set("beta2", 0.999);
+    const Node *betas = node.find("betas");
+    if (!betas)
+      return;
+    Term::List pair = settings.evaluate(*betas).list("'betas'");
+    if (pair.size() != 2)
+      throw ModelError(betas->place, "'betas' must be two numbers, such as [0.9, 0.999]");
+    for (auto [position, beta] : llvm::enumerate(pair))
+      if (set(formatText("beta{}", position + 1), beta.number("a beta", 0)) >= 1)
+        throw ModelError(beta.place, "a beta must be less than 1");
+  }
+
+  void readRmsprop() {
+    expectKeys({"lr", "alpha", "eps"});
+    number("alpha", 0.99, 1);
+    number("eps", 1e-8);
+  }
+
+  Settings &settings;
+  Builder builder;
+  const Node &kind, &node;
+  NamedAttrList attributes;
+};
+
+Optimizer readOptimizer(Settings &settings, const Node &node) {
+  if (node.isScalar())
+    return OptimizerReader(settings, node, Node()).read();
+  if (node.entries.size() != 1)
+    throw ModelError(node.place, "'optimizer' must name one optimizer, as in {}",
+                     "{adam: {lr: 1e-3}}");
+  return OptimizerReader(settings, node.entries.front().key, node.entries.front().value).read();
+}
+
+Expr evaluateScalar(Scope &scope, const Syntax &syntax, StringRef what) {
+  scope.trace.builder.setLoc(scope.trace.program.locate(syntax.place));
+  Expr value = scope.trace.floats(scope.evaluate(syntax));
+  if (value.rank() != 0)
+    throw ModelError(syntax.place, "{} must be one number, but has shape {}; take its mean or sum",
+                     what, describe(value.shape()));
+  return value;
+}
+
+// `update` computes the rate with no batch at hand.
+Expr evaluateRate(Scope &scope, const Syntax &syntax) {
+  if (Term term = scope.evaluate(syntax); term.ifNumber())
+    term.number("'lr'", 0);
+  Expr rate = evaluateScalar(scope, syntax, "'lr'");
+  for (Value source : sourcesOf(rate.value())) {
+    bool allowed = nn::typeOf(source).hasStaticShape();
+    if (auto read = source.getDefiningOp<nn::ReadOp>()) {
+      nn::GlobalOp global = scope.trace.program.globals.lookup(read.getGlobal());
+      allowed = global.getRole() == nn::Role::Input
+                    ? global.getTensorType().getRank() == 0
+                    : global.getRole() == nn::Role::Control && global.getLabel() == "step";
+    }
+    if (!allowed)
+      throw ModelError(syntax.place,
+                       "'lr' can depend only on constants, 'step' and inputs of shape []");
+  }
+  return rate;
+}
+
+void buildObjective(const Network &network, Settings &settings, const Node &train) {
+  Program &program = network.program;
+  const Node &lossNode = train.require("'train'", "loss");
+  Optimizer optimizer = readOptimizer(settings, train.require("'train'", "optimizer"));
+  auto builder = OpBuilder::atBlockEnd(program.module.getBody());
+  FloatAttr clipNorm;
+  if (const Node *node = train.find("clip_norm")) {
+    clipNorm = builder.getF64FloatAttr(settings.evaluate(*node).number("'clip_norm'", 0));
+    if (clipNorm.getValueAsDouble() == 0)
+      throw ModelError(node->place, "'clip_norm' must be above 0; leave it out for no clipping");
+  }
+  auto objective =
+      nn::ObjectiveOp::create(builder, program.locate(train.place), optimizer.settings, clipNorm);
+
+  Trace trace(program, objective.getBodyRegion().emplaceBlock(), Mode::Training);
+  Scope scope(trace);
+  network.run(scope);
+  Expr loss = evaluateScalar(scope, parseExpression(lossNode), "the loss");
+  Expr rate = evaluateRate(scope, optimizer.rate);
+  nn::MinimizeOp::create(trace.builder, objective.getLoc(), loss.value(), rate.value());
+  trace.removeDeadOps();
+}
+
+void buildEval(const Network &network, const Node &train) {
+  EntryBuilder builder(network, {"eval", train.place}, Mode::Inference);
+  const Node &loss = train.require("'train'", "loss");
+  builder.write({"loss", loss.place},
+                evaluateScalar(builder.scope, parseExpression(loss), "the loss"));
+  if (const Node *metrics = train.find("metrics")) {
+    for (const auto &[key, value] : metrics->asMapping("'metrics'")) {
+      Syntax metric = parseExpression(value);
+      if (key.text == "loss")
+        throw ModelError(key.place, "the loss is always reported; give this metric another name");
+      builder.write(readNewName(key), evaluateScalar(builder.scope, metric, "a metric"));
+    }
+  }
+  builder.trace.removeDeadOps();
+}
+
+SmallVector<nn::GlobalOp> matchParameters(Program &program, const Node &pattern) {
+  // Of a glob's special characters, only `*` is promised.
+  bool plain = pattern.asText("a pattern").find_first_of("?[]{}\\") == StringRef::npos;
+  std::optional<llvm::GlobPattern> glob =
+      llvm::expectedToOptional(llvm::GlobPattern::create(pattern.text));
+  SmallVector<nn::GlobalOp> matches;
+  SmallVector<StringRef> known;
+  for (nn::GlobalOp parameter : llvm::make_first_range(program.parameters)) {
+    known.push_back(parameter.getLabel());
+    if (plain && glob && glob->match(parameter.getLabel()))
+      matches.push_back(parameter);
+  }
+  program.spend(pattern.place, known.size());
+  if (!matches.empty())
+    return matches;
+  if (llvm::any_of(known, [&](StringRef name) { return name.starts_with(pattern.text + "."); }))
+    throw ModelError(pattern.place, "'{0}' matches no parameter; did you mean '{0}.*'?",
+                     pattern.text);
+  throw ModelError(pattern.place, "'{}' matches no parameter{}", pattern.text,
+                   suggest(pattern.text, known));
+}
+
+void markParameters(Settings &settings, const Node &train) {
+  Program &program = settings.trace.program;
+  if (const Node *freeze = train.find("freeze"))
+    for (const Node *pattern : freeze->asList("'freeze'"))
+      for (nn::GlobalOp parameter : matchParameters(program, *pattern))
+        parameter.setDifferentiable(false);
+  if (const Node *scales = train.find("lr_scale")) {
+    for (const auto &[pattern, value] : scales->asMapping("'lr_scale'")) {
+      double factor = settings.evaluate(value).number("a factor of 'lr_scale'", 0);
+      for (nn::GlobalOp parameter : matchParameters(program, pattern)) {
+        FloatAttr earlier = parameter.getRateScaleAttr();
+        parameter.setRateScaleAttr(settings.trace.builder.getF64FloatAttr(
+            earlier ? earlier.getValueAsDouble() * factor : factor));
+      }
+    }
+  }
+}
+
+llvm::json::Object readSchedule(Settings &settings, const Node &train) {
+  if (train.find("steps") && train.find("epochs"))
+    throw ModelError(train.find("epochs")->place, "give 'steps' or 'epochs', not both");
+  llvm::json::Object schedule{{"seed", 0}, {"shuffle", true}};
+  for (const char *key : {"batch", "steps", "epochs"})
+    if (const Node *node = train.find(key))
+      schedule[key] = settings.evaluate(*node).integer(formatText("'{}'", key), 1, INT32_MAX);
+  if (const Node *seed = train.find("seed"))
+    schedule["seed"] = settings.evaluate(*seed).integer("'seed'", 0, UINT32_MAX);
+  if (const Node *shuffle = train.find("shuffle"))
+    schedule["shuffle"] = settings.evaluate(*shuffle).boolean("'shuffle'");
+  return schedule;
+}
+
+} // namespace
+
+llvm::json::Object buildTraining(const Network &network, const Node &train) {
+  train.expectKeys("'train'", {"loss", "metrics", "optimizer", "batch", "steps", "epochs", "seed",
+                               "shuffle", "clip_norm", "freeze", "lr_scale"});
+  Settings settings(network.program);
+  buildEval(network, train);
+  buildObjective(network, settings, train);
+  markParameters(settings, train);
+  return readSchedule(settings, train);
+}
+
+} // namespace nnc::frontend

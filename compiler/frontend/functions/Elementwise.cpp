@@ -1,0 +1,176 @@
+// Functions of single elements. Those of constants give constants, so they can compute sizes.
+#include "compiler/frontend/Operators.h"
+#include "compiler/frontend/functions/Formulas.h"
+#include "compiler/frontend/functions/Functions.h"
+
+namespace nnc::frontend {
+namespace {
+
+using Fold = double (*)(double);
+
+auto ofFloat(MapKind kind, Fold fold) {
+  return [=](Call &call) -> Term {
+    if (const Number *x = call.term("x").ifNumber())
+      return Number::real(fold(x->value));
+    return map(kind, call.floats("x"));
+  };
+}
+
+auto keepingIntegers(MapKind kind, Fold fold) {
+  return [=](Call &call) -> Term {
+    if (const Number *x = call.term("x").ifNumber())
+      return x->isFloat() ? Number::real(fold(x->value)) : Number::integer(fold(x->value));
+    Expr x = widen(call.tensor("x"));
+    bool rounds = kind != MapKind::Abs && kind != MapKind::Sign;
+    return rounds && !isFloat(x) ? x : map(kind, x);
+  };
+}
+
+// The constant `chosen`, in the type that it has beside `other`.
+Number beside(Number chosen, Number other) {
+  return chosen.isFloat() || other.isFloat() ? Number::real(chosen.value)
+                                             : Number::integer(chosen.value);
+}
+
+Number foldExtreme(MapKind kind, Number a, Number b) {
+  bool first =
+      std::isnan(a.value) || (kind == MapKind::Min ? a.value < b.value : a.value > b.value);
+  return first ? beside(a, b) : beside(b, a);
+}
+
+auto extreme(MapKind kind) {
+  return [=](Call &call) -> Term {
+    const Term &a = call.term("a"), &b = call.term("b");
+    if (a.ifNumber() && b.ifNumber())
+      return foldExtreme(kind, *a.ifNumber(), *b.ifNumber());
+    SmallVector<Expr> operands = promote(call.trace(), {a, b});
+    checkBroadcast(call.place(), operands);
+    return map(kind, operands);
+  };
+}
+
+Term buildAtan2(Call &call) {
+  const Number *y = call.term("y").ifNumber(), *x = call.term("x").ifNumber();
+  if (y && x)
+    return Number::real(std::atan2(y->value, x->value));
+  Expr operands[] = {call.floats("y"), call.floats("x")};
+  checkBroadcast(call.place(), operands);
+  return map(MapKind::Atan2, operands);
+}
+
+Term buildClamp(Call &call) {
+  bool hasLow = call.has("min"), hasHigh = call.has("max");
+  if (!hasLow && !hasHigh)
+    throw ModelError(call.place(), "'clamp' needs 'min', 'max' or both");
+  Term::List terms{call.term("x")};
+  for (StringRef bound : {"min", "max"})
+    if (call.has(bound))
+      terms.push_back(call.term(bound));
+  if (llvm::all_of(terms, [](const Term &term) { return term.ifNumber(); })) {
+    Number x = *terms[0].ifNumber();
+    x = hasLow ? foldExtreme(MapKind::Max, x, *terms[1].ifNumber()) : x;
+    return hasHigh ? foldExtreme(MapKind::Min, x, *terms.back().ifNumber()) : x;
+  }
+  SmallVector<Expr> operands = promote(call.trace(), terms);
+  checkBroadcast(call.place(), operands);
+  return clamp(operands[0], hasLow ? operands[1] : Expr(), hasHigh ? operands.back() : Expr());
+}
+
+Term buildWhere(Call &call) {
+  const Term &c = call.term("c"), &a = call.term("a"), &b = call.term("b");
+  Expr chooser = condition(call.trace(), c, "'where'");
+  if (c.ifNumber() && a.ifNumber() && b.ifNumber())
+    return c.ifNumber()->value != 0 ? beside(*a.ifNumber(), *b.ifNumber())
+                                    : beside(*b.ifNumber(), *a.ifNumber());
+  SmallVector<Expr> sides = unify(call.trace(), {a, b});
+  checkBroadcast(call.place(), {chooser, sides[0], sides[1]});
+  Expr chosen = select(chooser, widen(sides[0]), widen(sides[1]));
+  return isBoolean(sides[0]) ? chosen != 0 : convert(chosen, sides[0].element());
+}
+
+Term buildCast(Call &call) {
+  StringRef type = call.word("type", {"f32", "f16", "i32", "u8"});
+  Builder &types = call.trace().builder;
+  const Number *number = call.term("x").ifNumber();
+  if (number && type == "f32")
+    return Number::real(float(number->value));
+  if (number && type == "i32") {
+    double value = std::isnan(number->value) ? 0 : std::trunc(number->value);
+    return Number::integer(std::clamp<double>(value, INT32_MIN, INT32_MAX));
+  }
+  if (type == "f32")
+    return call.floats("x");
+  // Arithmetic is never in f16, so only the rounding remains.
+  if (type == "f16")
+    return toFloat(convert(call.floats("x"), types.getF16Type()));
+  Expr x = number ? call.floats("x") : widen(call.tensor("x"));
+  return type == "i32" ? toInteger(x) : convert(x, types.getIntegerType(8, false));
+}
+
+Term buildDetach(Call &call) {
+  const Term &x = call.term("x");
+  return x.ifTensor() && isFloat(*x.ifTensor()) ? detach(*x.ifTensor()) : x;
+}
+
+Term buildGrad(Call &call) {
+  Expr y = call.tensor("y"), x = call.tensor("x");
+  for (auto [name, tensor] : {std::pair("y", y), std::pair("x", x)})
+    if (!isFloat(tensor))
+      throw ModelError(call.term(name).place, "'grad' needs floats, but '{}' holds integers", name);
+  llvm::SetVector<Value> sources = sourcesOf(y.value());
+  call.trace().program.spend(call.place(), sources.size());
+  if (!sources.contains(x.value()))
+    throw ModelError(call.place(),
+                     "'y' is not computed from 'x', so grad(y, x) would be all zeros; "
+                     "give 'x' a name in an earlier step, and compute 'y' from that");
+  ImplicitLocOpBuilder &builder = call.trace().builder;
+  Value seed = expand(y.scalar(1), y.shape()).value();
+  return Expr(builder, nn::GradOp::create(builder, TypeRange(x.type()), ValueRange(y.value()),
+                                          ValueRange(seed), ValueRange(x.value()))
+                           .getResult(0));
+}
+
+double sign(double x) { return double(x > 0) - double(x < 0); }
+double rsqrt(double x) { return 1 / std::sqrt(x); }
+
+} // namespace
+
+FunctionGroup elementwiseFunctions() {
+  using enum MapKind;
+  return {
+      "element-wise",
+      {
+          {"abs(x)", "The absolute value", keepingIntegers(Abs, std::fabs)},
+          {"sign(x)", "-1, 0 or 1", keepingIntegers(Sign, sign)},
+          {"floor(x)", "Rounds down", keepingIntegers(Floor, std::floor)},
+          {"ceil(x)", "Rounds up", keepingIntegers(Ceil, std::ceil)},
+          {"round(x)", "Rounds to the nearest, halves to even", keepingIntegers(Round, std::rint)},
+          {"sqrt(x)", "The square root", ofFloat(Sqrt, std::sqrt)},
+          {"rsqrt(x)", "1 / sqrt(x)", ofFloat(Rsqrt, rsqrt)},
+          {"exp(x)", "e to the power x", ofFloat(Exp, std::exp)},
+          {"exp2(x)", "2 to the power x", ofFloat(Exp2, std::exp2)},
+          {"expm1(x)", "exp(x) - 1, accurate near 0", ofFloat(Expm1, std::expm1)},
+          {"log(x)", "The natural logarithm", ofFloat(Log, std::log)},
+          {"log2(x)", "The logarithm to base 2", ofFloat(Log2, std::log2)},
+          {"log1p(x)", "log(1 + x), accurate near 0", ofFloat(Log1p, std::log1p)},
+          {"sin(x)", "The sine", ofFloat(Sin, std::sin)},
+          {"cos(x)", "The cosine", ofFloat(Cos, std::cos)},
+          {"tan(x)", "The tangent", ofFloat(Tan, std::tan)},
+          {"tanh(x)", "The hyperbolic tangent", ofFloat(Tanh, std::tanh)},
+          {"erf(x)", "The error function", ofFloat(Erf, std::erf)},
+          {"atan2(y, x)", "The angle of the point (x, y)", buildAtan2},
+          {"minimum(a, b)", "The smaller of two; ties share the gradient", extreme(Min)},
+          {"maximum(a, b)", "The larger of two; ties share the gradient", extreme(Max)},
+          {"clamp(x, min=None, max=None)", "Limits x to a range", buildClamp},
+          {"where(c, a, b)", "a where the comparison c holds, and b elsewhere", buildWhere},
+          {"cast(x, type)", "Converts to f32, f16, i32 or u8", buildCast},
+          {"detach(x)", "x, with no gradient", buildDetach},
+      }};
+}
+
+FunctionGroup derivativeFunctions() {
+  return {"derivatives",
+          {{"grad(y, x)", "The gradient of sum(y) with respect to an earlier value", buildGrad}}};
+}
+
+} // namespace nnc::frontend

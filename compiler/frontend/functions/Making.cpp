@@ -1,0 +1,63 @@
+// Functions that make tensors: from shapes, from indices and by chance.
+#include "compiler/frontend/functions/Formulas.h"
+#include "compiler/frontend/functions/Functions.h"
+
+namespace nnc::frontend {
+namespace {
+
+auto filledWith(double value) {
+  return [=](Call &call) {
+    return expand(call.trace().floats(Number::real(value)), call.term("shape").shape());
+  };
+}
+
+Term buildFull(Call &call) {
+  Expr value = call.floats("value");
+  if (value.rank() != 0)
+    throw ModelError(call.term("value").place,
+                     "'value' must be one number, but has shape {}; use expand(x, shape)",
+                     describe(value.shape()));
+  return expand(value, call.term("shape").shape());
+}
+
+Term buildArange(Call &call) { return nn::iota(call.trace().builder, call.term("n").size("'n'")); }
+
+Term buildOneHot(Call &call) {
+  Expr i = call.indices("i");
+  Expr wanted = repeatLast(i, call.count("classes"));
+  return toFloat(positions(i.builder(), wanted.shape(), i.rank()) == wanted);
+}
+
+Term buildDropout(Call &call) {
+  if (call.number("p", 0, 1) > 0)
+    throw ModelError(call.place(), "'dropout' with 'p' above 0 is not supported yet");
+  return call.floats("x");
+}
+
+} // namespace
+
+FunctionGroup makingFunctions() {
+  return {"making and indexing",
+          {
+              {"zeros(shape)", "Zeros, as f32", filledWith(0)},
+              {"ones(shape)", "Ones, as f32", filledWith(1)},
+              {"full(shape, value)", "One value everywhere, as f32", buildFull},
+              {"arange(n)", "0, 1, ..., n - 1, as i32", buildArange},
+              {"one_hot(i, classes)", "1 at position i of a new last axis, and 0 elsewhere",
+               buildOneHot},
+              {"take(table, i)", "Rows of a table"},
+              {"gather(x, i, axis)", "The elements at positions i along an axis"},
+              {"grid_sample(texture, uv, wrap=false)", "Bilinear samples of a texture"},
+          }};
+}
+
+FunctionGroup randomFunctions() {
+  return {"random",
+          {
+              {"dropout(x, p)", "Zeroes elements at random in training mode", buildDropout},
+              {"uniform_like(x)", "Uniform draws from 0 to 1"},
+              {"normal_like(x)", "Standard normal draws"},
+          }};
+}
+
+} // namespace nnc::frontend
