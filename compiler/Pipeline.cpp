@@ -47,6 +47,8 @@ FailureOr<Lowered> lower(const Model &model, const Variant &variant, Stage last)
   StringRef precision = precisionOn(variant.device, model.precision);
   Lowered lowered{module, {&variant, precision.str(), module}};
   variant.device.attachTo(module);
+  if (std::optional<int64_t> batch = model.train.getInteger("batch"))
+    module->setAttr("nnc.batch", Builder(module).getI64IntegerAttr(*batch));
   auto passes = PassManager::on<ModuleOp>(module.getContext());
   addDevicePasses(passes, variant.device, precision, last);
   if (failed(passes.run(module)))

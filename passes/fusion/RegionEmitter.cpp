@@ -47,6 +47,10 @@ void RegionEmitter::emitItem(Value item, Value parts, Value rowTiles) {
   leftTile = accesses.emit(patch / across);
   Value part = accesses.emit(accesses.variable(item) / region.columnTiles());
 
+  llvm::SaveAndRestore home(b.iotaDepth, b.depth());
+  for (Value scalar : region.scalars)
+    evaluator.scalar(scalar);
+
   auto sums = llvm::map_to_vector(accumulations, [&](Operation *op) { return emptySum(op); });
   if (tileRows == kUniform)
     sums = emitTile(part, sums);
@@ -303,7 +307,6 @@ Value RegionEmitter::accumulate(Operation *op, Value sum, RowMasks &masks) {
 }
 
 void RegionEmitter::storeSums(ValueRange sums, Value item, Value part) {
-  llvm::SaveAndRestore home(b.iotaDepth, b.depth());
   auto reduceLanes = [&](nn::ReduceKind kind, Value lanes) -> Value {
     return tile::ReduceOp::create(b.innermost(), b.loc, tile::elementOf(lanes.getType()), kind,
                                   lanes);
