@@ -1,0 +1,28 @@
+find_package(Threads REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_path(NNC_VULKAN_INCLUDE vulkan/vulkan_core.h HINTS ${NNC_DEPS}/include REQUIRED)
+
+# The C API and its back ends.
+file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp cpu/*.cpp cuda/*.cpp vulkan/*.cpp)
+add_library(nnc-runtime STATIC ${core_sources})
+set_target_properties(nnc-runtime PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(nnc-runtime PRIVATE -O2)
+target_include_directories(nnc-runtime PUBLIC include PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(nnc-runtime SYSTEM PRIVATE ${NNC_VULKAN_INCLUDE})
+target_link_libraries(nnc-runtime PRIVATE nlohmann_json::nlohmann_json Threads::Threads
+                                          ${CMAKE_DL_LIBS})
+
+# Data files and the commands of nnc-run. Static libraries are preferred, so that nnc-run can be
+# copied to a machine that has only a GPU driver.
+find_package(ZLIB REQUIRED)
+find_path(NNC_STB_INCLUDE stb_image.h PATH_SUFFIXES stb REQUIRED)
+find_library(NNC_STB_LIBRARY NAMES libstb.a stb REQUIRED)
+find_library(NNC_YAML_LIBRARY NAMES libyaml-cpp.a yaml-cpp REQUIRED)
+
+file(GLOB command_sources CONFIGURE_DEPENDS data/*.cpp commands/*.cpp)
+add_library(nnc-commands STATIC ${command_sources})
+set_source_files_properties(data/Array.cpp PROPERTIES COMPILE_OPTIONS -O2)
+target_include_directories(nnc-commands PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(nnc-commands SYSTEM PRIVATE ${NNC_STB_INCLUDE})
+target_link_libraries(nnc-commands PUBLIC nnc-runtime PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB
+                                   ${NNC_STB_LIBRARY} ${NNC_YAML_LIBRARY})

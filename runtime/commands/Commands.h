@@ -1,0 +1,45 @@
+// The commands of nnc-run. Results go to standard output, progress to standard error, and failures
+// are thrown as Error.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace nnc::runtime {
+
+/// The command line, as docs/running.md describes it. Empty text means that an option is absent.
+struct Options {
+  std::string bundle;
+  std::string entry;
+  bool json = false;
+
+  std::string device;
+  std::string variant;
+  uint32_t workgroups = 0;
+  bool poison = false;
+  bool validate = false;
+
+  std::string weights;
+  bool partial = false;
+  std::vector<std::string> inputs;
+  std::string split;
+  std::string save;
+
+  std::optional<uint64_t> steps;
+  std::optional<uint64_t> epochs;
+  std::optional<uint32_t> batch;
+  std::optional<uint32_t> seed;
+  bool noShuffle = false;
+
+  bool dispatches = false;
+};
+
+void listDevices(const Options &options);
+void runEntry(const Options &options);
+void train(const Options &options);
+void evaluate(const Options &options);
+void bench(const Options &options);
+
+} // namespace nnc::runtime

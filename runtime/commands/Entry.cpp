@@ -1,0 +1,65 @@
+// `nnc-run DIR ENTRY` and `nnc-run devices`.
+#include "runtime/commands/Inputs.h"
+#include "runtime/commands/Report.h"
+#include "runtime/data/Files.h"
+
+#include <algorithm>
+#include <iostream>
+
+namespace nnc::runtime {
+namespace {
+
+/// An entry that changes some parameters gives all, so that its file serves as --weights.
+Tensors resultsOf(const Session &session, const std::string &entry) {
+  Tensors results, written = session.writtenBy(entry);
+  if (std::ranges::count(written, NNC_ROLE_PARAMETER, &nnc_tensor_info::role))
+    results = session.tensors(NNC_ROLE_PARAMETER);
+  for (const nnc_tensor_info *tensor : written)
+    if (tensor->role == NNC_ROLE_OUTPUT || tensor->role == NNC_ROLE_GRADIENT)
+      results.push_back(tensor);
+  return results;
+}
+
+void savePicture(const std::string &path, const NamedArrays &results, const Inputs &inputs) {
+  if (results.size() != 1)
+    fail(NNC_INVALID_ARGUMENT, "a PNG holds one output, but the entry has ", results.size());
+  if (!inputs.image)
+    fail(NNC_INVALID_ARGUMENT, "a PNG takes its size from an input that is read from an image, "
+                               "and there is none");
+  writePng(path, results.begin()->second, *inputs.image);
+}
+
+} // namespace
+
+void runEntry(const Options &options) {
+  Session session(options);
+  Inputs inputs = gatherInputs(session, options.entry, options.inputs, options.split);
+  if (inputs.rows && options.batch && inputs.rows != options.batch)
+    fail(NNC_INVALID_ARGUMENT, "'", options.entry, "' takes all ", *inputs.rows,
+         " rows as one batch, but --batch is ", *options.batch);
+  session.resize(inputs.rows.value_or(options.batch.value_or(1)));
+  inputs.writeAll(session);
+  session.run(options.entry);
+  session.wait();
+  if (session.control("skipped"))
+    std::cerr << "nnc-run: warning: the update was skipped, because a gradient is not finite\n";
+
+  NamedArrays results = session.read(resultsOf(session, options.entry));
+  if (options.save.empty())
+    return printArrays(results, options.json);
+  if (extensionOf(options.save) == ".png")
+    savePicture(options.save, results, inputs);
+  else
+    writeSafetensors(options.save, results);
+  printArrays({}, options.json);
+}
+
+void listDevices(const Options &options) {
+  nnc_device_list *created = nullptr;
+  check(nnc_device_list_create(&created));
+  std::unique_ptr<nnc_device_list, void (*)(nnc_device_list *)> list(created,
+                                                                     nnc_device_list_destroy);
+  printDevices(*list, options.json);
+}
+
+} // namespace nnc::runtime

@@ -1,0 +1,92 @@
+#include "runtime/commands/Inputs.h"
+
+#include <algorithm>
+#include <array>
+#include <iostream>
+
+namespace nnc::runtime {
+namespace {
+
+using Sources = std::map<std::string, Source>;
+
+bool isInputName(const Session &session, const std::string &name) {
+  return std::ranges::any_of(std::array{NNC_ROLE_INPUT, NNC_ROLE_DATASET, NNC_ROLE_GRADIENT},
+                             [&](nnc_role role) {
+                               Tensors tensors = session.tensors(role);
+                               return std::ranges::count(tensors, name, &nnc_tensor_info::name);
+                             });
+}
+
+/// A later argument replaces what an earlier one gave.
+Sources parseArguments(const Session &session, std::span<const std::string> arguments) {
+  Sources sources;
+  for (const std::string &argument : arguments) {
+    size_t equals = argument.find('=');
+    std::error_code ignored;
+    if (equals == std::string::npos || std::filesystem::exists(argument, ignored)) {
+      for (auto &[name, array] : readSafetensors(argument))
+        sources[name] = {.values = std::move(array)};
+      continue;
+    }
+    std::string name = argument.substr(0, equals);
+    sources[name] =
+        within("--input " + name, [&] { return sourceFromText(argument.substr(equals + 1)); });
+    if (!isInputName(session, name))
+      std::cerr << "nnc-run: warning: no entry of the bundle reads an input '" << name << "'\n";
+  }
+  return sources;
+}
+
+void add(Inputs &inputs, const nnc_tensor_info &tensor, const Source &source) {
+  Array array = readSource(source, tensor);
+  if (hasRows(tensor)) {
+    int64_t rows = array.shape.front();
+    if (rows > INT32_MAX)
+      fail(NNC_INVALID_ARGUMENT, "it has ", rows, " rows, and the most is ", INT32_MAX);
+    for (const Inputs::Item &other : inputs.items)
+      if (hasRows(*other.tensor) && other.array.shape.front() != rows)
+        fail(NNC_INVALID_ARGUMENT, "it has ", rows, " rows, but '", other.tensor->name, "' has ",
+             other.array.shape.front());
+    inputs.rows = rows;
+  }
+  if (source.isImage()) {
+    ImageSize size = readImageSize(source.file);
+    if (hasRows(tensor) && inputs.image && inputs.image->pixels() == size.pixels() &&
+        inputs.image->width != size.width)
+      fail(NNC_INVALID_ARGUMENT, "its image is ", size.width,
+           " pixels wide, but another input's is ", inputs.image->width);
+    if (hasRows(tensor) || !inputs.image)
+      inputs.image = size;
+  }
+  inputs.items.push_back({.tensor = &tensor, .array = std::move(array)});
+}
+
+} // namespace
+
+void Inputs::writeAll(Session &session) const { writeRows(session, 0, rows.value_or(1)); }
+
+void Inputs::writeRows(Session &session, uint32_t first, uint32_t count) const {
+  for (const auto &[tensor, array] : items)
+    session.write(*tensor, hasRows(*tensor) ? array.rows(first, count) : std::span(array.bytes));
+}
+
+Inputs gatherInputs(const Session &session, const std::string &entry,
+                    std::span<const std::string> arguments, const std::string &split) {
+  Tensors needed = session.inputsOf(entry);
+  bool fromSplit = arguments.empty() && !split.empty();
+  Sources sources = fromSplit ? session.sources(split) : parseArguments(session, arguments);
+  Inputs inputs;
+  for (const nnc_tensor_info *tensor : needed) {
+    std::string name = tensor->name;
+    auto source = sources.find(name);
+    if (source == sources.end())
+      fail(NNC_INVALID_ARGUMENT, "no data for '", name, "' ", toString(shapeOf(*tensor)),
+           fromSplit ? " in the model's data." + split : "", "; give --input ", name,
+           "=SOURCE, or --input FILE with a tensor of that name");
+    within(fromSplit ? concat("data.", split, ".", name) : "input '" + name + "'",
+           [&] { add(inputs, *tensor, source->second); });
+  }
+  return inputs;
+}
+
+} // namespace nnc::runtime

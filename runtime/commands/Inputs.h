@@ -1,0 +1,31 @@
+// Gathers the data that an entry reads, from --input or from a split of the model's `data`.
+#pragma once
+
+#include "runtime/commands/Session.h"
+#include "runtime/data/Image.h"
+
+namespace nnc::runtime {
+
+struct Inputs {
+  struct Item {
+    const nnc_tensor_info *tensor;
+    Array array;
+  };
+
+  /// Each in its tensor's type and shape.
+  std::vector<Item> items;
+  /// Those with a batch axis all have this many.
+  std::optional<uint32_t> rows;
+  /// Set if the rows are the pixels of an image.
+  std::optional<ImageSize> image;
+
+  /// The batch, or the data set, must have the size of what is written.
+  void writeAll(Session &session) const;
+  void writeRows(Session &session, uint32_t first, uint32_t count) const;
+};
+
+/// From the arguments of --input if there are any, and otherwise from `split`, which may be empty.
+Inputs gatherInputs(const Session &session, const std::string &entry,
+                    std::span<const std::string> arguments, const std::string &split);
+
+} // namespace nnc::runtime

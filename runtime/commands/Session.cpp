@@ -1,0 +1,210 @@
+#include "runtime/commands/Session.h"
+
+#include <algorithm>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+namespace nnc::runtime {
+namespace {
+
+using nlohmann::json;
+
+const json &section(const json &parent, const std::string &key) {
+  static const json kEmpty = json::object();
+  auto found = parent.find(key);
+  if (found == parent.end())
+    return kEmpty;
+  if (!found->is_object())
+    fail(NNC_INVALID_BUNDLE, "the manifest's '", key, "' must be an object");
+  return *found;
+}
+
+TrainSettings readSettings(const json &train) {
+  auto number = [&](const char *key, uint64_t least) -> std::optional<uint32_t> {
+    auto value = train.find(key);
+    if (value == train.end())
+      return std::nullopt;
+    if (!value->is_number_unsigned() || *value < least || *value > UINT32_MAX)
+      fail(NNC_INVALID_BUNDLE, "the manifest's train.", key, " must be a whole number from ", least,
+           " to ", UINT32_MAX);
+    return value->get<uint32_t>();
+  };
+  json shuffle = train.value("shuffle", json(true));
+  if (!shuffle.is_boolean())
+    fail(NNC_INVALID_BUNDLE, "the manifest's train.shuffle must be true or false");
+  return {.steps = number("steps", 0),
+          .epochs = number("epochs", 0),
+          .batch = number("batch", 1),
+          .seed = number("seed", 0).value_or(0),
+          .shuffle = shuffle.get<bool>()};
+}
+
+} // namespace
+
+void check(nnc_error *error) {
+  std::unique_ptr<nnc_error, void (*)(nnc_error *)> owned(error, nnc_error_destroy);
+  if (error)
+    throw Error(nnc_error_code(error), nnc_error_message(error));
+}
+
+Session::Session(const Options &options) {
+  nnc_bundle *openedBundle = nullptr;
+  check(nnc_bundle_open(options.bundle.c_str(), &openedBundle));
+  Handle<nnc_bundle> bundle(openedBundle, nnc_bundle_destroy);
+  manifest = std::make_shared<json>(json::parse(nnc_bundle_manifest(bundle.get())));
+  settings = readSettings(section(*manifest, "train"));
+
+  nnc_device_desc deviceDesc{.size = sizeof(deviceDesc),
+                             .api = nnc_bundle_api(bundle.get()),
+                             .name = options.device.c_str(),
+                             .validate = options.validate};
+  nnc_device *openedDevice = nullptr;
+  check(nnc_device_open(&deviceDesc, &openedDevice));
+  deviceHandle.reset(openedDevice);
+
+  nnc_model_desc modelDesc{.size = sizeof(modelDesc),
+                           .seed = options.seed.value_or(settings.seed),
+                           .variant = options.variant.c_str(),
+                           .workgroups = options.workgroups,
+                           .poison = options.poison};
+  nnc_model *created = nullptr;
+  check(nnc_model_create(openedDevice, bundle.get(), &modelDesc, &created));
+  modelHandle.reset(created);
+
+  if (!options.weights.empty())
+    loadWeights(options.weights, options.partial);
+}
+
+void Session::loadWeights(const std::string &path, bool partial) {
+  NamedArrays weights = readSafetensors(path);
+  std::vector<std::string> problems;
+  size_t loaded = 0;
+  for (const nnc_tensor_info *parameter : tensors(NNC_ROLE_PARAMETER)) {
+    std::string name = concat("'", parameter->name, "'");
+    auto weight = weights.extract(parameter->name);
+    if (!weight) {
+      problems.push_back(name + " is missing");
+    } else if (Array &array = weight.mapped(); array.shape != shapeOf(*parameter)) {
+      problems.push_back(concat(name, " has the shape ", toString(array.shape), ", not ",
+                                toString(shapeOf(*parameter))));
+    } else if (!isFloat(array.type)) {
+      fail(NNC_INVALID_ARGUMENT, path, ": ", name, " is ", typeName(array.type), ", not a float");
+    } else {
+      array = within(concat(path, ": ", name),
+                     [&] { return convert(std::move(array), toType(parameter->type)); });
+      write(*parameter, array.bytes);
+      ++loaded;
+    }
+  }
+  for (const auto &[name, array] : weights)
+    if (!name.ends_with("num_batches_tracked"))
+      problems.push_back("'" + name + "' is not a parameter of the model");
+
+  if (problems.empty())
+    return;
+  if (!partial)
+    fail(NNC_INVALID_ARGUMENT, path, " does not match the model; --partial loads what does\n  ",
+         join(problems, "\n  "));
+  std::cerr << "nnc-run: warning: loaded " << loaded << " of " << tensors(NNC_ROLE_PARAMETER).size()
+            << " parameters from " << path << "\n  " << join(problems, "\n  ") << "\n";
+}
+
+std::map<std::string, Source> Session::sources(const std::string &split) const {
+  std::map<std::string, Source> found;
+  for (const auto &item : section(section(*manifest, "data"), split).items())
+    found[item.key()] = within(concat("data.", split, ".", item.key()),
+                               [&] { return sourceFromJson(item.value()); });
+  return found;
+}
+
+const nnc_entry_info *Session::findEntry(const std::string &name) const {
+  for (size_t i = 0; const nnc_entry_info *entry = nnc_model_entry(model(), i); ++i)
+    if (entry->name == name)
+      return entry;
+  return nullptr;
+}
+
+const nnc_entry_info &Session::entry(const std::string &name) const {
+  if (const nnc_entry_info *found = findEntry(name))
+    return *found;
+  std::vector<std::string> names;
+  for (size_t i = 0; const nnc_entry_info *other = nnc_model_entry(model(), i); ++i)
+    names.emplace_back(other->name);
+  fail(NNC_INVALID_ARGUMENT, "the bundle has no entry '", name, "'",
+       name == "fit" ? ", which training needs" : "", "; it has ", join(names));
+}
+
+Tensors Session::tensors(nnc_role role) const {
+  Tensors list;
+  for (size_t i = 0; const nnc_tensor_info *tensor = nnc_model_tensor(model(), i); ++i)
+    if (tensor->role == role)
+      list.push_back(tensor);
+  return list;
+}
+
+Tensors Session::inputsOf(const std::string &entryName) const {
+  const nnc_entry_info &info = entry(entryName);
+  Tensors list, written = writtenBy(entryName);
+  for (size_t index : std::span(info.reads, info.read_count)) {
+    const nnc_tensor_info *tensor = nnc_model_tensor(model(), index);
+    if (tensor->role == NNC_ROLE_INPUT || tensor->role == NNC_ROLE_DATASET ||
+        (tensor->role == NNC_ROLE_GRADIENT && !std::ranges::count(written, tensor)))
+      list.push_back(tensor);
+  }
+  return list;
+}
+
+Tensors Session::writtenBy(const std::string &entryName) const {
+  const nnc_entry_info &info = entry(entryName);
+  Tensors list;
+  for (size_t index : std::span(info.writes, info.write_count))
+    list.push_back(nnc_model_tensor(model(), index));
+  return list;
+}
+
+void Session::resize(uint64_t rows) {
+  if (rows > info().batch_limit)
+    fail(NNC_INVALID_ARGUMENT, "a batch of ", rows, " rows is too large: on ", device().name,
+         " this model takes at most ", info().batch_limit);
+  check(nnc_model_resize(model(), rows));
+  batch = rows;
+}
+
+void Session::setBatch(uint32_t rows) {
+  check(nnc_model_set_batch(model(), rows));
+  batch = rows;
+}
+
+void Session::write(const nnc_tensor_info &tensor, std::span<const std::byte> bytes) {
+  check(nnc_model_write(model(), tensor.role, tensor.name, bytes.data(), bytes.size()));
+}
+
+Array Session::read(const nnc_tensor_info &tensor) {
+  Array array = Array::zeros(toType(tensor.type), shapeWithRows(tensor, batch));
+  check(nnc_model_read(model(), tensor.role, tensor.name, array.bytes.data(), array.bytes.size()));
+  return array;
+}
+
+NamedArrays Session::read(const Tensors &list) {
+  NamedArrays arrays;
+  for (const nnc_tensor_info *tensor : list)
+    if (!arrays.emplace(tensor->name, read(*tensor)).second)
+      fail(NNC_INVALID_ARGUMENT, "two results are named '", tensor->name, "'; rename one");
+  return arrays;
+}
+
+uint32_t Session::control(std::string_view name) {
+  uint32_t value = 0;
+  for (const nnc_tensor_info *word : tensors(NNC_ROLE_CONTROL))
+    if (word->name == name)
+      check(nnc_model_read(model(), word->role, word->name, &value, sizeof(value)));
+  return value;
+}
+
+void Session::run(const std::string &entryName, uint64_t times) {
+  check(nnc_model_run(model(), entryName.c_str(), times));
+}
+
+void Session::wait() { check(nnc_model_wait(model())); }
+
+} // namespace nnc::runtime

@@ -1,0 +1,81 @@
+// A bundle opened on a device, as the options ask: the C API with arrays and exceptions.
+#pragma once
+
+#include "runtime/commands/Commands.h"
+#include "runtime/data/Safetensors.h"
+#include "runtime/data/Source.h"
+
+#include <chrono>
+#include <memory>
+
+namespace nnc::runtime {
+
+/// Throws the error, if there is one.
+void check(nnc_error *error);
+
+/// The manifest's `train`.
+struct TrainSettings {
+  std::optional<uint64_t> steps;
+  std::optional<uint64_t> epochs;
+  std::optional<uint32_t> batch;
+  uint32_t seed = 0;
+  bool shuffle = true;
+};
+
+using Tensors = std::vector<const nnc_tensor_info *>;
+
+class Session {
+public:
+  /// The model has its weights, and a batch of 1.
+  explicit Session(const Options &options);
+
+  nnc_model *model() const { return modelHandle.get(); }
+  const nnc_model_info &info() const { return *nnc_model_describe(model()); }
+  const nnc_device_info &device() const { return *nnc_device_describe(deviceHandle.get()); }
+
+  /// The sources of a split of the model's `data`, by input; none if there is no such split.
+  std::map<std::string, Source> sources(const std::string &split) const;
+
+  bool hasEntry(const std::string &name) const { return findEntry(name) != nullptr; }
+  const nnc_entry_info &entry(const std::string &name) const;
+  Tensors tensors(nnc_role role) const;
+  /// What the host must write before an entry runs.
+  Tensors inputsOf(const std::string &entryName) const;
+  Tensors writtenBy(const std::string &entryName) const;
+
+  /// Sets the largest batch, and the batch.
+  void resize(uint64_t rows);
+  void setBatch(uint32_t rows);
+  void write(const nnc_tensor_info &tensor, std::span<const std::byte> bytes);
+  Array read(const nnc_tensor_info &tensor);
+  NamedArrays read(const Tensors &list);
+  /// 0 if the variant has no such word.
+  uint32_t control(std::string_view name);
+  void run(const std::string &entryName, uint64_t times = 1);
+  void wait();
+
+  TrainSettings settings;
+
+private:
+  template <typename T>
+  using Handle = std::unique_ptr<T, void (*)(T *)>;
+
+  const nnc_entry_info *findEntry(const std::string &name) const;
+  void loadWeights(const std::string &path, bool partial);
+
+  std::shared_ptr<const nlohmann::json> manifest;
+  Handle<nnc_device> deviceHandle{nullptr, nnc_device_destroy};
+  Handle<nnc_model> modelHandle{nullptr, nnc_model_destroy};
+  uint32_t batch = 1;
+};
+
+class Stopwatch {
+public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start).count(); }
+
+private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start = Clock::now();
+};
+
+} // namespace nnc::runtime

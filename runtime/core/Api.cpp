@@ -1,0 +1,298 @@
+// The C API: handles, argument checks, locking, and exceptions turned into errors.
+#include "runtime/core/Devices.h"
+#include "runtime/core/Model.h"
+#include "runtime/core/Profiling.h"
+
+#include <algorithm>
+#include <cstring>
+#include <mutex>
+
+using namespace nnc::runtime;
+
+namespace {
+
+nnc_device_info describe(const FoundDevice &device) {
+  return {.api = device.api,
+          .name = device.facts.name.c_str(),
+          .kind = device.facts.kind,
+          .units = device.facts.units};
+}
+
+struct SharedDevice {
+  explicit SharedDevice(OpenDevice opened) : open(std::move(opened)), info(describe(open)) {}
+
+  OpenDevice open;
+  nnc_device_info info;
+  std::mutex mutex;
+};
+
+} // namespace
+
+struct nnc_error {
+  nnc_code code;
+  std::string message;
+};
+
+struct nnc_bundle {
+  std::shared_ptr<const Manifest> manifest;
+};
+
+struct nnc_device_list {
+  Survey survey;
+  std::vector<nnc_device_info> devices;
+  std::vector<nnc_missing_api> missing;
+};
+
+struct nnc_device {
+  std::shared_ptr<SharedDevice> shared;
+};
+
+struct nnc_model {
+  std::shared_ptr<SharedDevice> device;
+  std::shared_ptr<const Manifest> manifest;
+  const Variant *variant;
+  std::vector<nnc_tensor_info> tensors;
+  std::vector<nnc_entry_info> entries;
+  std::unique_ptr<Model> model;
+};
+
+namespace {
+
+/// The one error that is never allocated, changed or freed.
+nnc_error *outOfHostMemory() {
+  static nnc_error error{NNC_OUT_OF_MEMORY, "out of memory"};
+  return &error;
+}
+
+template <typename Action>
+nnc_error *guard(Action &&action) noexcept {
+  try {
+    try {
+      action();
+      return nullptr;
+    } catch (const Error &error) {
+      return new nnc_error{error.code, error.what()};
+    } catch (const std::bad_alloc &) {
+      throw;
+    } catch (const std::exception &error) {
+      return new nnc_error{NNC_DEVICE_FAILED, error.what()};
+    }
+  } catch (const std::bad_alloc &) {
+    return outOfHostMemory();
+  }
+}
+
+template <typename T>
+T *required(T *pointer, const char *name) {
+  if (!pointer)
+    fail(NNC_INVALID_ARGUMENT, "'", name, "' is NULL");
+  return pointer;
+}
+
+template <typename Handle, typename Fill>
+nnc_error *create(Handle **out, Fill &&fill) noexcept {
+  return guard([&] {
+    *required(out, "out") = nullptr;
+    auto handle = std::make_unique<Handle>();
+    fill(*handle);
+    *out = handle.release();
+  });
+}
+
+template <typename Action>
+nnc_error *withModel(nnc_model *handle, Action &&action) noexcept {
+  return guard([&] {
+    std::scoped_lock lock(required(handle, "model")->device->mutex);
+    action(*handle->model);
+  });
+}
+
+/// A host built against an older header gives a shorter descriptor, whose other fields are zero.
+template <typename Desc>
+Desc complete(const Desc *given) {
+  size_t size = required(given, "desc")->size;
+  if (size < sizeof(size) || size > sizeof(Desc))
+    fail(NNC_INVALID_ARGUMENT, "the descriptor's size is ", size, ", but in this runtime it is ",
+         sizeof(Desc));
+  Desc desc{};
+  std::memcpy(&desc, given, size);
+  return desc;
+}
+
+template <typename T>
+const T *itemOrNull(const std::vector<T> &items, size_t index) {
+  return index < items.size() ? &items[index] : nullptr;
+}
+
+void listContents(nnc_model &model) {
+  for (const TensorSpec &tensor : model.variant->tensors)
+    model.tensors.push_back({.name = tensor.name.c_str(),
+                             .role = tensor.role,
+                             .type = tensor.type,
+                             .rank = tensor.shape.size(),
+                             .shape = tensor.shape.data()});
+  for (const EntrySpec &entry : model.variant->entries)
+    model.entries.push_back({.name = entry.name.c_str(),
+                             .dispatch_count = entry.dispatches.size(),
+                             .read_count = entry.reads.size(),
+                             .reads = entry.reads.data(),
+                             .write_count = entry.writes.size(),
+                             .writes = entry.writes.data()});
+}
+
+} // namespace
+
+nnc_code nnc_error_code(const nnc_error *error) { return error ? error->code : NNC_OK; }
+
+const char *nnc_error_message(const nnc_error *error) {
+  return error ? error->message.c_str() : "";
+}
+
+void nnc_error_destroy(nnc_error *error) {
+  if (error != outOfHostMemory())
+    delete error;
+}
+
+nnc_error *nnc_bundle_open(const char *folder, nnc_bundle **out_bundle) {
+  return create(out_bundle, [&](nnc_bundle &bundle) {
+    std::filesystem::path path = *required(folder, "folder") ? folder : ".";
+    // Kernels are read later, perhaps from another working directory.
+    bundle.manifest = std::make_shared<Manifest>(readManifest(std::filesystem::absolute(path)));
+  });
+}
+
+const char *nnc_bundle_api(const nnc_bundle *bundle) { return bundle->manifest->api.c_str(); }
+
+const char *nnc_bundle_manifest(const nnc_bundle *bundle) { return bundle->manifest->text.c_str(); }
+
+void nnc_bundle_destroy(nnc_bundle *bundle) { delete bundle; }
+
+nnc_error *nnc_device_list_create(nnc_device_list **out_list) {
+  return create(out_list, [](nnc_device_list &list) {
+    list.survey = surveyDevices();
+    for (const FoundDevice &device : list.survey.devices)
+      list.devices.push_back(describe(device));
+    for (const MissingApi &missing : list.survey.missing)
+      list.missing.push_back({.api = missing.api, .reason = missing.reason.c_str()});
+  });
+}
+
+const nnc_device_info *nnc_device_list_device(const nnc_device_list *list, size_t index) {
+  return itemOrNull(list->devices, index);
+}
+
+const nnc_missing_api *nnc_device_list_missing(const nnc_device_list *list, size_t index) {
+  return itemOrNull(list->missing, index);
+}
+
+void nnc_device_list_destroy(nnc_device_list *list) { delete list; }
+
+nnc_error *nnc_device_open(const nnc_device_desc *desc, nnc_device **out_device) {
+  return create(out_device, [&](nnc_device &device) {
+    nnc_device_desc full = complete(desc);
+    device.shared = std::make_shared<SharedDevice>(openDevice(
+        required(full.api, "api"), full.name ? full.name : "", {.validate = full.validate}));
+  });
+}
+
+const nnc_device_info *nnc_device_describe(const nnc_device *device) {
+  return &device->shared->info;
+}
+
+void nnc_device_destroy(nnc_device *device) { delete device; }
+
+nnc_error *nnc_model_create(nnc_device *device, const nnc_bundle *bundle,
+                            const nnc_model_desc *desc, nnc_model **out_model) {
+  return create(out_model, [&](nnc_model &model) {
+    nnc_model_desc full = complete(desc);
+    model.device = required(device, "device")->shared;
+    model.manifest = required(bundle, "bundle")->manifest;
+    const OpenDevice &open = model.device->open;
+    model.variant = &chooseVariant(*model.manifest, open, full.variant ? full.variant : "");
+    listContents(model);
+    std::scoped_lock lock(model.device->mutex);
+    model.model = std::make_unique<Model>(*open.device, open.facts, *model.variant, full);
+  });
+}
+
+void nnc_model_destroy(nnc_model *model) {
+  if (model) {
+    std::scoped_lock lock(model->device->mutex);
+    model->model.reset();
+  }
+  delete model;
+}
+
+const nnc_model_info *nnc_model_describe(const nnc_model *model) {
+  return &model->model->describe();
+}
+
+const nnc_tensor_info *nnc_model_tensor(const nnc_model *model, size_t index) {
+  return itemOrNull(model->tensors, index);
+}
+
+const nnc_entry_info *nnc_model_entry(const nnc_model *model, size_t index) {
+  return itemOrNull(model->entries, index);
+}
+
+nnc_error *nnc_model_set_batch(nnc_model *model, uint32_t rows) {
+  return withModel(model, [&](Model &self) { self.setBatch(rows); });
+}
+
+nnc_error *nnc_model_resize(nnc_model *model, uint32_t max_batch) {
+  return withModel(model, [&](Model &self) { self.resize(max_batch); });
+}
+
+nnc_error *nnc_model_set_dataset(nnc_model *model, uint32_t rows, bool shuffle) {
+  return withModel(model, [&](Model &self) { self.setDataset(rows, shuffle); });
+}
+
+nnc_error *nnc_model_write(nnc_model *model, nnc_role role, const char *name, const void *data,
+                           size_t bytes) {
+  return withModel(model, [&](Model &self) {
+    const void *start = bytes ? required(data, "data") : data;
+    self.write(role, required(name, "name"), {static_cast<const std::byte *>(start), bytes});
+  });
+}
+
+nnc_error *nnc_model_read(nnc_model *model, nnc_role role, const char *name, void *out_data,
+                          size_t bytes) {
+  return withModel(model, [&](Model &self) {
+    void *start = bytes ? required(out_data, "out_data") : out_data;
+    self.read(role, required(name, "name"), {static_cast<std::byte *>(start), bytes});
+  });
+}
+
+nnc_error *nnc_model_run(nnc_model *model, const char *entry, uint64_t times) {
+  return withModel(model, [&](Model &self) { self.run(required(entry, "entry"), times); });
+}
+
+nnc_error *nnc_model_wait(nnc_model *model) {
+  return withModel(model, [&](Model &) { model->device->open.device->wait(); });
+}
+
+namespace nnc::runtime::profiling {
+
+std::vector<DispatchInfo> dispatches(nnc_model *model, const std::string &entry) {
+  std::vector<DispatchInfo> list;
+  for (const DispatchSpec &dispatch : model->model->entry(entry).dispatches) {
+    const KernelSpec &kernel = model->variant->kernels[dispatch.kernel];
+    list.push_back({.kernel = kernel.file.filename().string(),
+                    .workgroups = model->model->workgroups(dispatch),
+                    .threads = kernel.threads,
+                    .sharedBytes = kernel.sharedBytes});
+  }
+  return list;
+}
+
+void runDispatch(nnc_model *model, const std::string &entry, size_t index, uint64_t times) {
+  std::scoped_lock lock(model->device->mutex);
+  model->model->runDispatch(entry, index, times);
+}
+
+void rotateBatches(nnc_model *model, uint32_t copies) {
+  std::scoped_lock lock(model->device->mutex);
+  model->model->rotateBatches(copies);
+}
+
+} // namespace nnc::runtime::profiling

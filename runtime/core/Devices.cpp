@@ -1,0 +1,134 @@
+#include "runtime/core/Devices.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+namespace nnc::runtime {
+namespace {
+
+struct Backend {
+  const char *api;
+  std::unique_ptr<Driver> (*load)(const DriverOptions &);
+};
+
+/// Among devices of one kind, the earlier API is the faster.
+constexpr std::array kBackends{
+    Backend{.api = "cuda", .load = loadCudaDriver},
+    Backend{.api = "vulkan", .load = loadVulkanDriver},
+    Backend{.api = "cpu", .load = loadCpuDriver},
+};
+
+void sortBestFirst(std::vector<FoundDevice> &devices) {
+  std::ranges::sort(devices, {}, [](const FoundDevice &device) {
+    auto backend = std::ranges::find(kBackends, device.api, &Backend::api);
+    return std::tuple(device.facts.kind, device.facts.integrated, backend, device.index);
+  });
+}
+
+std::vector<FoundDevice> findDevices(const char *api, Driver &driver) {
+  std::vector<FoundDevice> found;
+  for (DeviceFacts &facts : driver.devices())
+    found.push_back({.api = api, .index = found.size(), .facts = std::move(facts)});
+  if (found.empty())
+    fail(NNC_NO_DEVICE, "the driver has no usable device");
+  sortBestFirst(found);
+  return found;
+}
+
+const FoundDevice &findByName(const std::vector<FoundDevice> &devices, const std::string &name) {
+  for (size_t position = 0; position < devices.size(); ++position)
+    if (name.empty() || name == std::to_string(position))
+      return devices[position];
+
+  auto sameLetter = [](unsigned char a, unsigned char b) {
+    return std::tolower(a) == std::tolower(b);
+  };
+  // One digit is a position, even where some name holds it.
+  bool isPosition = name.size() == 1 && std::isdigit(static_cast<unsigned char>(name[0]));
+  std::vector<std::string> names;
+  for (const FoundDevice &device : devices) {
+    if (!isPosition && !std::ranges::search(device.facts.name, name, sameLetter).empty())
+      return device;
+    names.push_back(device.facts.name);
+  }
+  fail(NNC_NO_DEVICE, "none matches '", name, "'; there is ", join(names));
+}
+
+std::vector<std::string> unmetRequirements(const Requirements &needs, const DeviceFacts &facts) {
+  std::vector<std::string> unmet;
+  auto atLeast = [&](uint64_t need, uint64_t have, const char *what) {
+    if (need > have)
+      unmet.push_back(concat(need, " ", what, " (the device has ", have, ")"));
+  };
+  auto lacks = [](const auto &list, const auto &item) { return !std::ranges::count(list, item); };
+
+  atLeast(needs.threads, facts.maxThreads, "threads in a workgroup");
+  atLeast(needs.sharedBytes, facts.maxSharedBytes, "bytes of shared memory");
+  atLeast(needs.bindings, facts.maxBindings, "buffers in a kernel");
+  if (uint32_t need = needs.computeCapability, have = facts.computeCapability; need > have)
+    unmet.push_back(concat("compute capability ", need / 10, ".", need % 10, " (the device has ",
+                           have / 10, ".", have % 10, ")"));
+  if (needs.subgroupSize && lacks(facts.subgroupSizes, needs.subgroupSize))
+    unmet.push_back(concat("full subgroups of ", needs.subgroupSize, " threads"));
+  if (uint32_t n = needs.cooperativeMatrix; n && lacks(facts.cooperativeMatrixSizes, n))
+    unmet.push_back(concat(n, "x", n, "x", n, " cooperative matrices of f16"));
+  if (!needs.architecture.empty() && needs.architecture != facts.architecture)
+    unmet.push_back("the architecture " + needs.architecture);
+  for (const std::string &feature : needs.cpuFeatures)
+    if (lacks(facts.cpuFeatures, feature))
+      unmet.push_back("the CPU feature " + feature);
+  for (const std::string &key : needs.unknown)
+    unmet.push_back("'" + key + "', which this runtime does not know");
+  return unmet;
+}
+
+} // namespace
+
+Survey surveyDevices() {
+  Survey survey;
+  for (const Backend &backend : kBackends) {
+    try {
+      for (FoundDevice &device : findDevices(backend.api, *backend.load({})))
+        survey.devices.push_back(std::move(device));
+    } catch (const Error &error) {
+      survey.missing.push_back({.api = backend.api, .reason = error.what()});
+    }
+  }
+  sortBestFirst(survey.devices);
+  return survey;
+}
+
+OpenDevice openDevice(const std::string &api, const std::string &name,
+                      const DriverOptions &options) {
+  auto backend = std::ranges::find(kBackends, api, &Backend::api);
+  if (backend == kBackends.end())
+    fail(NNC_NO_DEVICE, "this runtime has no back end for the API '", api, "'");
+  return within("no " + api + " device", [&] {
+    std::unique_ptr<Driver> driver = backend->load(options);
+    FoundDevice found = findByName(findDevices(backend->api, *driver), name);
+    return OpenDevice{found, driver->open(found.index)};
+  });
+}
+
+const Variant &chooseVariant(const Manifest &manifest, const FoundDevice &device,
+                             const std::string &name) {
+  if (manifest.api != device.api)
+    fail(NNC_INVALID_ARGUMENT, "the bundle is for ", manifest.api, ", but the device is a ",
+         device.api, " device");
+  std::vector<std::string> names, refusals;
+  for (const Variant &variant : manifest.variants) {
+    names.push_back(variant.name);
+    if (!name.empty() && variant.name != name)
+      continue;
+    std::vector<std::string> unmet = unmetRequirements(variant.requirements, device.facts);
+    if (unmet.empty())
+      return variant;
+    refusals.push_back("variant '" + variant.name + "' needs " + join(unmet, " and "));
+  }
+  if (refusals.empty())
+    fail(NNC_INVALID_ARGUMENT, "the bundle has no variant '", name, "'; it has ", join(names));
+  fail(NNC_NO_DEVICE, device.facts.name, " cannot run the bundle: ", join(refusals, "; "));
+}
+
+} // namespace nnc::runtime

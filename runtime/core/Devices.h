@@ -1,0 +1,40 @@
+// Finds devices, opens them, and matches them with variants.
+#pragma once
+
+#include "runtime/core/Backend.h"
+
+namespace nnc::runtime {
+
+struct FoundDevice {
+  const char *api;
+  /// Its position in its driver's list.
+  size_t index;
+  DeviceFacts facts;
+};
+
+struct MissingApi {
+  const char *api;
+  std::string reason;
+};
+
+struct Survey {
+  /// Best first.
+  std::vector<FoundDevice> devices;
+  std::vector<MissingApi> missing;
+};
+
+Survey surveyDevices();
+
+struct OpenDevice : FoundDevice {
+  std::unique_ptr<Device> device;
+};
+
+/// `name` is as in nnc_device_desc, or empty.
+OpenDevice openDevice(const std::string &api, const std::string &name,
+                      const DriverOptions &options);
+
+/// The first variant that the device can run; if `name` is not empty, only that one is tried.
+const Variant &chooseVariant(const Manifest &manifest, const FoundDevice &device,
+                             const std::string &name);
+
+} // namespace nnc::runtime

@@ -1,0 +1,321 @@
+#include "runtime/core/Manifest.h"
+
+#include "runtime/core/Error.h"
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <span>
+
+namespace nnc::runtime {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+constexpr uint64_t kFormat = 1;
+/// Far above any device's memory, and low enough that sums of sizes cannot overflow.
+constexpr uint64_t kMaxBytes = uint64_t{1} << 48;
+
+// In the order of nnc_role and nnc_type.
+constexpr std::array kRoles{"input",    "output",    "dataset", "parameter",
+                            "gradient", "optimizer", "cache",   "control"};
+constexpr std::array kTypes{"f32", "f16", "bf16", "i32", "u8"};
+
+/// A JSON value that knows its place, so that a complaint can name it.
+class Field {
+public:
+  Field(const json &value, std::string place) : value(&value), place(std::move(place)) {}
+
+  [[noreturn]] void reject(const std::string &problem) const {
+    fail(NNC_INVALID_BUNDLE, place.empty() ? "the manifest" : place, " ", problem);
+  }
+
+  bool has(const char *key) const { return object().contains(key); }
+
+  Field operator[](const std::string &key) const {
+    auto found = object().find(key);
+    if (found == value->end())
+      reject("lacks the key '" + key + "'");
+    return {*found, place.empty() ? key : place + "." + key};
+  }
+
+  std::vector<std::string> keys() const {
+    std::vector<std::string> keys;
+    for (const auto &item : object().items())
+      keys.push_back(item.key());
+    return keys;
+  }
+
+  std::vector<Field> list() const {
+    if (!value->is_array())
+      reject("must be a list");
+    std::vector<Field> items;
+    for (const json &item : *value)
+      items.emplace_back(item, concat(place, "[", items.size(), "]"));
+    return items;
+  }
+
+  bool isText() const { return value->is_string(); }
+
+  std::string text() const {
+    if (!isText() || value->get_ref<const std::string &>().find('\0') != std::string::npos)
+      reject("must be text");
+    return value->get<std::string>();
+  }
+
+  uint64_t number(uint64_t least = 0, uint64_t most = INT32_MAX) const {
+    if (!value->is_number_unsigned() || value->get<uint64_t>() < least ||
+        value->get<uint64_t>() > most)
+      reject(concat("must be a whole number from ", least, " to ", most));
+    return value->get<uint64_t>();
+  }
+
+  size_t index(size_t count, const char *plural) const {
+    uint64_t index = number();
+    if (index >= count)
+      reject(concat("is ", index, ", but the number of ", plural, " is ", count));
+    return index;
+  }
+
+  size_t oneOf(std::span<const char *const> words) const {
+    auto found = std::ranges::find(words, text());
+    if (found == words.end())
+      reject("is '" + text() + "', which is none of " + join(words));
+    return found - words.begin();
+  }
+
+private:
+  const json &object() const {
+    if (!value->is_object())
+      reject("must be an object");
+    return *value;
+  }
+
+  const json *value;
+  std::string place;
+};
+
+Requirements readRequirements(const Field &field) {
+  Requirements needs;
+  for (const std::string &key : field.keys()) {
+    Field value = field[key];
+    if (key == "threads")
+      needs.threads = value.number();
+    else if (key == "shared_bytes")
+      needs.sharedBytes = value.number();
+    else if (key == "bindings")
+      needs.bindings = value.number();
+    else if (key == "compute_capability")
+      needs.computeCapability = value.number();
+    else if (key == "subgroup_size")
+      needs.subgroupSize = value.number();
+    else if (key == "cooperative_matrix")
+      needs.cooperativeMatrix = value.number();
+    else if (key == "architecture")
+      needs.architecture = value.text();
+    else if (key == "cpu_features")
+      for (const Field &feature : value.list())
+        needs.cpuFeatures.push_back(feature.text());
+    else
+      needs.unknown.push_back(key);
+  }
+  return needs;
+}
+
+BufferSpec readBuffer(const Field &field) {
+  return {.name = field["name"].text(),
+          .bytes = field["bytes"].number(0, kMaxBytes),
+          .bytesPerRow = field["bytes_per_row"].number(0, UINT32_MAX)};
+}
+
+void readShape(const Field &field, TensorSpec &tensor) {
+  tensor.bytes = elementBytes(tensor.type);
+  for (const Field &axis : field.list()) {
+    if (tensor.shape.empty() && axis.isText() && axis.text() == "batch") {
+      tensor.shape.push_back(NNC_BATCH);
+      continue;
+    }
+    uint64_t size = axis.number();
+    if (size != 0 && tensor.bytes > kMaxBytes / size)
+      field.reject("is too large");
+    tensor.bytes *= size;
+    tensor.shape.push_back(static_cast<int64_t>(size));
+  }
+}
+
+TensorSpec readTensor(const Field &field, std::span<const BufferSpec> buffers) {
+  TensorSpec tensor{.name = field["name"].text(),
+                    .role = static_cast<nnc_role>(field["role"].oneOf(kRoles)),
+                    .type = static_cast<nnc_type>(field["type"].oneOf(kTypes)),
+                    .buffer = field["buffer"].index(buffers.size(), "buffers"),
+                    .offset = field["offset"].number(0, kMaxBytes)};
+  readShape(field["shape"], tensor);
+
+  const BufferSpec &buffer = buffers[tensor.buffer];
+  bool fits = tensor.hasRows() ? tensor.offset <= buffer.bytes && tensor.bytes <= buffer.bytesPerRow
+                               : tensor.offset + tensor.bytes <= buffer.bytes;
+  if (!fits)
+    field.reject(concat("('", tensor.name, "') does not fit in buffer '", buffer.name, "'"));
+  if (tensor.offset % elementBytes(tensor.type) != 0)
+    field["offset"].reject("must be a multiple of the element's size");
+  if (tensor.role == NNC_ROLE_CONTROL && (tensor.hasRows() || tensor.bytes != 4))
+    field.reject("is a control word, so it must have 32 bits");
+  if (tensor.role == NNC_ROLE_DATASET && !tensor.hasRows())
+    field.reject("is a data set, so its shape must start with 'batch'");
+  return tensor;
+}
+
+/// Buffers with rows are replaced when the batch or the data set changes size, so they can hold
+/// nothing that must last. Tensors that share a buffer must not overlap.
+void checkSharing(const Field &tensorList, const Variant &variant) {
+  std::vector<Field> fields = tensorList.list();
+  std::set<std::pair<nnc_role, std::string>> names;
+  std::multimap<std::pair<size_t, uint64_t>, size_t> byPlace;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const TensorSpec &tensor = variant.tensors[i];
+    if (!names.emplace(tensor.role, tensor.name).second)
+      fields[i].reject(concat("is a second ", roleName(tensor.role), " named '", tensor.name, "'"));
+    if (tensor.role > NNC_ROLE_DATASET && variant.buffers[tensor.buffer].bytesPerRow != 0)
+      fields[i].reject("must be in a buffer whose size does not depend on the batch");
+    if (tensor.bytes != 0)
+      byPlace.emplace(std::pair(tensor.buffer, tensor.offset), i);
+  }
+  const TensorSpec *before = nullptr;
+  for (auto [place, i] : byPlace) {
+    const TensorSpec &tensor = variant.tensors[i];
+    if (before && before->buffer == tensor.buffer &&
+        (before->hasRows() || tensor.hasRows() || before->offset + before->bytes > tensor.offset))
+      fields[i].reject(concat("('", tensor.name, "') overlaps '", before->name, "'"));
+    before = &tensor;
+  }
+}
+
+KernelSpec readKernel(const Field &field, const fs::path &folder) {
+  fs::path file = fs::path(field["file"].text()).lexically_normal();
+  if (file.empty() || file.has_root_path() || *file.begin() == "..")
+    field["file"].reject("must be a path inside the bundle");
+  std::error_code ignored;
+  if (!fs::is_regular_file(folder / file, ignored))
+    field["file"].reject("is '" + file.string() + "', which the bundle lacks");
+  return {.file = folder / file,
+          .symbol = field["symbol"].text(),
+          .threads = static_cast<uint32_t>(field["threads"].number(1)),
+          .sharedBytes = static_cast<uint32_t>(field["shared_bytes"].number())};
+}
+
+DispatchSpec readDispatch(const Field &field, Variant &variant) {
+  DispatchSpec dispatch{.kernel = field["kernel"].index(variant.kernels.size(), "kernels")};
+  for (const Field &binding : field["bindings"].list())
+    dispatch.buffers.push_back(binding["buffer"].index(variant.buffers.size(), "buffers"));
+
+  size_t &bindings = variant.kernels[dispatch.kernel].bindings;
+  if (bindings != 0 && bindings != dispatch.buffers.size())
+    field["bindings"].reject(
+        concat("must have ", bindings, " items, as in the kernel's other uses"));
+  bindings = dispatch.buffers.size();
+
+  Field grid = field["grid"];
+  dispatch.grid.fixed = grid["fixed"].number();
+  dispatch.grid.perBlock = grid["per_block"].number();
+  dispatch.grid.perUnit = grid["per_unit"].number();
+  if (dispatch.grid.perBlock != 0)
+    dispatch.grid.blockRows = grid["block_rows"].number(1);
+  return dispatch;
+}
+
+EntrySpec readEntry(const std::string &name, const Field &field, Variant &variant) {
+  EntrySpec entry{.name = name};
+  for (const Field &tensor : field["reads"].list())
+    entry.reads.push_back(tensor.index(variant.tensors.size(), "tensors"));
+  for (const Field &tensor : field["writes"].list())
+    entry.writes.push_back(tensor.index(variant.tensors.size(), "tensors"));
+  for (const Field &dispatch : field["dispatches"].list())
+    entry.dispatches.push_back(readDispatch(dispatch, variant));
+  return entry;
+}
+
+Variant readVariant(const Field &field, const fs::path &folder) {
+  Variant variant{.name = field["name"].text()};
+  Requirements &needs = variant.requirements;
+  if (field.has("requires"))
+    needs = readRequirements(field["requires"]);
+  if (!needs.unknown.empty())
+    return variant;
+
+  variant.precision = field["precision"].text();
+  variant.maxBatch = std::min<uint64_t>(field["max_batch"].number(1, UINT64_MAX), INT32_MAX);
+  for (const Field &buffer : field["buffers"].list())
+    variant.buffers.push_back(readBuffer(buffer));
+  for (const Field &tensor : field["tensors"].list())
+    variant.tensors.push_back(readTensor(tensor, variant.buffers));
+  checkSharing(field["tensors"], variant);
+  for (const Field &kernel : field["kernels"].list())
+    variant.kernels.push_back(readKernel(kernel, folder));
+  for (const std::string &name : field["entries"].keys())
+    variant.entries.push_back(readEntry(name, field["entries"][name], variant));
+
+  for (const TensorSpec &tensor : variant.tensors)
+    variant.buffers[tensor.buffer].holdsDataset |= tensor.role == NNC_ROLE_DATASET;
+  // A kernel beyond the device's limits must never reach the driver, whatever `requires` says.
+  for (const KernelSpec &kernel : variant.kernels) {
+    needs.threads = std::max<uint64_t>(needs.threads, kernel.threads);
+    needs.sharedBytes = std::max<uint64_t>(needs.sharedBytes, kernel.sharedBytes);
+    needs.bindings = std::max<uint64_t>(needs.bindings, kernel.bindings);
+  }
+  return variant;
+}
+
+json parse(const std::string &text) {
+  try {
+    return json::parse(text);
+  } catch (const json::exception &error) {
+    std::string_view message = error.what();
+    fail(NNC_INVALID_BUNDLE, "not JSON: ", message.substr(message.find(' ') + 1));
+  }
+}
+
+} // namespace
+
+Manifest readManifest(const fs::path &folder) {
+  fs::path path = folder / "manifest.json";
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored))
+    fail(NNC_INVALID_BUNDLE, folder.string(), " is not a bundle: it has no manifest.json");
+
+  Manifest manifest{.text = readBundleFile(path)};
+  within(path.string(), [&] {
+    json document = parse(manifest.text);
+    Field root(document, "");
+    if (uint64_t format = root["format"].number(); format != kFormat)
+      root["format"].reject(concat("is ", format, ", but this runtime reads format ", kFormat));
+    manifest.api = root["api"].text();
+    for (const Field &variant : root["variants"].list())
+      manifest.variants.push_back(readVariant(variant, folder));
+    if (manifest.variants.empty())
+      root["variants"].reject("is empty");
+  });
+  return manifest;
+}
+
+std::string readBundleFile(const fs::path &path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file)
+    fail(NNC_INVALID_BUNDLE, "cannot read ", path.string(), ": ",
+         std::generic_category().message(errno));
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+const char *roleName(nnc_role role) {
+  return static_cast<size_t>(role) < kRoles.size() ? kRoles[role] : "such role";
+}
+
+uint64_t elementBytes(nnc_type type) {
+  constexpr std::array<uint64_t, kTypes.size()> kBytes{4, 2, 2, 4, 1};
+  return kBytes[type];
+}
+
+} // namespace nnc::runtime

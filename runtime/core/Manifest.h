@@ -1,0 +1,101 @@
+// A bundle's manifest as checked data. docs/bundle.md gives the meaning of each field.
+#pragma once
+
+#include "nnc/runtime.h"
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace nnc::runtime {
+
+/// Zero or empty asks for nothing.
+struct Requirements {
+  uint64_t threads = 0;
+  uint64_t sharedBytes = 0;
+  uint64_t bindings = 0;
+  uint32_t computeCapability = 0;
+  uint32_t subgroupSize = 0;
+  uint32_t cooperativeMatrix = 0;
+  std::string architecture;
+  std::vector<std::string> cpuFeatures;
+  /// Keys from a later version. The rest of such a variant is not read.
+  std::vector<std::string> unknown;
+};
+
+struct BufferSpec {
+  std::string name;
+  uint64_t bytes = 0;
+  uint64_t bytesPerRow = 0;
+  bool holdsDataset = false;
+};
+
+struct TensorSpec {
+  std::string name;
+  nnc_role role;
+  nnc_type type;
+  std::vector<int64_t> shape;
+  size_t buffer = 0;
+  uint64_t offset = 0;
+  /// Of one row if the tensor has rows, and otherwise of the whole.
+  uint64_t bytes = 0;
+
+  bool hasRows() const { return !shape.empty() && shape.front() == NNC_BATCH; }
+};
+
+struct KernelSpec {
+  std::filesystem::path file;
+  std::string symbol;
+  uint32_t threads = 1;
+  uint32_t sharedBytes = 0;
+  /// The number of buffers that its dispatches bind.
+  size_t bindings = 0;
+};
+
+struct Grid {
+  uint64_t fixed = 0;
+  uint64_t perBlock = 0;
+  uint64_t blockRows = 1;
+  uint64_t perUnit = 1;
+};
+
+struct DispatchSpec {
+  size_t kernel = 0;
+  std::vector<size_t> buffers;
+  Grid grid;
+};
+
+struct EntrySpec {
+  std::string name;
+  std::vector<size_t> reads;
+  std::vector<size_t> writes;
+  std::vector<DispatchSpec> dispatches;
+};
+
+struct Variant {
+  std::string name;
+  std::string precision;
+  uint32_t maxBatch = 0;
+  Requirements requirements;
+  std::vector<BufferSpec> buffers;
+  std::vector<TensorSpec> tensors;
+  std::vector<KernelSpec> kernels;
+  std::vector<EntrySpec> entries;
+};
+
+struct Manifest {
+  std::string text;
+  std::string api;
+  std::vector<Variant> variants;
+};
+
+/// Every index in the result is in range, every tensor lies in its buffer, and every kernel's file
+/// is in `folder`.
+Manifest readManifest(const std::filesystem::path &folder);
+
+std::string readBundleFile(const std::filesystem::path &path);
+
+const char *roleName(nnc_role role);
+uint64_t elementBytes(nnc_type type);
+
+} // namespace nnc::runtime

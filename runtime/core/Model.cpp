@@ -1,0 +1,270 @@
+#include "runtime/core/Model.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace nnc::runtime {
+namespace {
+
+constexpr uint64_t kBufferAlignment = 16;
+/// Enough to hide the cost of a submission behind the shortest kernels.
+constexpr uint64_t kLaunchesPerRecording = 256;
+
+bool growsWithBatch(const BufferSpec &spec) { return spec.bytesPerRow != 0 && !spec.holdsDataset; }
+
+} // namespace
+
+Model::Model(Device &device, const DeviceFacts &facts, const Variant &variant,
+             const nnc_model_desc &desc)
+    : device(device), facts(facts), variant(variant), forcedWorkgroups(desc.workgroups),
+      poison(desc.poison), writtenRows(variant.tensors.size()), buffers(variant.buffers.size()),
+      kernels(variant.kernels.size()) {
+  if (forcedWorkgroups > facts.maxWorkgroups)
+    fail(NNC_INVALID_ARGUMENT, "the device runs at most ", facts.maxWorkgroups, " workgroups, not ",
+         forcedWorkgroups);
+
+  info.variant = variant.name.c_str();
+  info.precision = variant.precision.c_str();
+  info.batch_limit = variant.maxBatch;
+  uint64_t room = facts.maxBufferBytes / kBufferAlignment * kBufferAlignment;
+  for (const BufferSpec &spec : variant.buffers) {
+    if (!growsWithBatch(spec))
+      continue;
+    uint64_t rows = (room - std::min(room, spec.bytes)) / spec.bytesPerRow;
+    info.batch_limit = std::min<uint64_t>(info.batch_limit, rows);
+    info.bytes_per_row += spec.bytesPerRow;
+  }
+
+  resize(std::max(desc.max_batch, 1U));
+  writeControl("seed", desc.seed);
+  writeControl("rows", 0);
+  writeControl("shuffle", 0);
+  if (findEntry("init"))
+    run("init", 1);
+  device.wait();
+}
+
+Model::~Model() {
+  try {
+    device.wait();
+  } catch (const Error &) { // NOLINT(bugprone-empty-catch): a device that failed is idle too.
+  }
+}
+
+void Model::setBatch(uint32_t rows) {
+  if (rows == 0 || rows > maxBatch)
+    fail(NNC_INVALID_ARGUMENT, "the batch must have from 1 to ", maxBatch, " rows, not ", rows);
+  writeControl("batch", rows);
+  batch = rows;
+}
+
+void Model::resize(uint32_t rows) {
+  if (rows == 0 || rows > info.batch_limit)
+    fail(NNC_INVALID_ARGUMENT, "a batch of this model on ", facts.name, " must have from 1 to ",
+         info.batch_limit, " rows, not ", rows);
+  dropBuffersWithRows(/*dataset=*/false);
+  maxBatch = rows;
+  setBatch(rows);
+}
+
+void Model::setDataset(uint32_t rows, bool shuffle) {
+  if (rows == 0 || rows > INT32_MAX)
+    fail(NNC_INVALID_ARGUMENT, "a data set must have from 1 to ", INT32_MAX, " rows, not ", rows);
+  for (const TensorSpec &tensor : variant.tensors)
+    if (tensor.role == NNC_ROLE_DATASET &&
+        tensor.bytes / elementBytes(tensor.type) * rows > INT32_MAX)
+      fail(NNC_INVALID_ARGUMENT, rows, " rows of '", tensor.name, "' are more than the ", INT32_MAX,
+           " elements that a kernel can address");
+  dropBuffersWithRows(/*dataset=*/true);
+  datasetRows = rows;
+  writeControl("rows", rows);
+  writeControl("shuffle", shuffle);
+  writeControl("cursor", 0);
+}
+
+void Model::write(nnc_role role, std::string_view name, std::span<const std::byte> data) {
+  if (role == NNC_ROLE_OUTPUT || role == NNC_ROLE_CACHE || role == NNC_ROLE_CONTROL)
+    fail(NNC_INVALID_ARGUMENT, "the host cannot write the ", roleName(role), " '", name, "'");
+  size_t index = tensorOfSize(role, name, data.size());
+  const TensorSpec &tensor = variant.tensors[index];
+  for (const auto &copy : buffer(tensor.buffer))
+    if (!data.empty())
+      copy->write(tensor.offset, data);
+  writtenRows[index] = std::max(writtenRows[index], rowsOf(tensor));
+  cachesAreStale |= role == NNC_ROLE_PARAMETER;
+}
+
+void Model::read(nnc_role role, std::string_view name, std::span<std::byte> data) {
+  const TensorSpec &tensor = variant.tensors[tensorOfSize(role, name, data.size())];
+  if (!data.empty())
+    buffer(tensor.buffer).front()->read(tensor.offset, data);
+}
+
+void Model::run(std::string_view entryName, uint64_t times) {
+  const EntrySpec &spec = entry(entryName);
+  checkInputs(spec);
+  if (const EntrySpec *prepare = findEntry("prepare"); prepare && cachesAreStale)
+    repeat(prepare->dispatches, 1);
+  cachesAreStale = false;
+  repeat(spec.dispatches, times);
+}
+
+void Model::runDispatch(std::string_view entryName, size_t index, uint64_t times) {
+  repeat({&entry(entryName).dispatches.at(index), 1}, times);
+}
+
+void Model::rotateBatches(uint32_t copies) {
+  dropBuffersWithRows(/*dataset=*/false);
+  batchCopies = std::bit_ceil(copies);
+}
+
+const EntrySpec &Model::entry(std::string_view name) const {
+  if (const EntrySpec *found = findEntry(name))
+    return *found;
+  std::vector<std::string> names;
+  for (const EntrySpec &other : variant.entries)
+    names.push_back(other.name);
+  fail(NNC_INVALID_ARGUMENT, "the bundle has no entry '", name, "'; it has ", join(names));
+}
+
+/// By the largest batch and not the present one, so that recordings serve every batch.
+uint32_t Model::workgroups(const DispatchSpec &dispatch) const {
+  if (forcedWorkgroups)
+    return forcedWorkgroups;
+  const Grid &grid = dispatch.grid;
+  uint64_t blocks = (maxBatch + grid.blockRows - 1) / grid.blockRows;
+  uint64_t fast = std::min(grid.fixed + grid.perBlock * blocks, grid.perUnit * facts.units);
+  return std::clamp<uint64_t>(fast, 1, facts.maxWorkgroups);
+}
+
+const EntrySpec *Model::findEntry(std::string_view name) const {
+  auto found = std::ranges::find(variant.entries, name, &EntrySpec::name);
+  return found == variant.entries.end() ? nullptr : &*found;
+}
+
+std::optional<size_t> Model::findTensor(nnc_role role, std::string_view name) const {
+  for (size_t i = 0; i < variant.tensors.size(); ++i)
+    if (variant.tensors[i].role == role && variant.tensors[i].name == name)
+      return i;
+  return std::nullopt;
+}
+
+size_t Model::tensorOfSize(nnc_role role, std::string_view name, size_t bytes) const {
+  std::optional<size_t> index = findTensor(role, name);
+  if (!index)
+    fail(NNC_INVALID_ARGUMENT, "the model has no ", roleName(role), " '", name, "'");
+  if (role == NNC_ROLE_DATASET && datasetRows == 0)
+    fail(NNC_INVALID_ARGUMENT, "the model has no data set; call nnc_model_set_dataset first");
+  const TensorSpec &tensor = variant.tensors[*index];
+  if (uint64_t size = tensor.bytes * rowsOf(tensor); size != bytes)
+    fail(NNC_INVALID_ARGUMENT, "the ", roleName(role), " '", name, "' has ", size, " bytes, not ",
+         bytes);
+  return *index;
+}
+
+uint32_t Model::rowsOf(const TensorSpec &tensor) const {
+  if (!tensor.hasRows())
+    return 1;
+  return tensor.role == NNC_ROLE_DATASET ? datasetRows : batch;
+}
+
+void Model::writeControl(std::string_view name, uint32_t value) {
+  if (std::optional<size_t> index = findTensor(NNC_ROLE_CONTROL, name)) {
+    const TensorSpec &word = variant.tensors[*index];
+    buffer(word.buffer).front()->write(word.offset, std::as_bytes(std::span(&value, 1)));
+  }
+}
+
+void Model::checkInputs(const EntrySpec &entry) const {
+  for (size_t index : entry.reads) {
+    const TensorSpec &tensor = variant.tensors[index];
+    if (tensor.role != NNC_ROLE_INPUT && tensor.role != NNC_ROLE_DATASET)
+      continue;
+    if (writtenRows[index] < std::max(rowsOf(tensor), 1U))
+      fail(NNC_INVALID_ARGUMENT, "'", entry.name, "' reads the ", roleName(tensor.role), " '",
+           tensor.name, "', which has not been written in full");
+  }
+}
+
+uint64_t Model::bufferBytes(const BufferSpec &spec) const {
+  uint64_t bytes = spec.bytes + spec.bytesPerRow * (spec.holdsDataset ? datasetRows : maxBatch);
+  return std::max<uint64_t>((bytes + kBufferAlignment - 1) / kBufferAlignment, 1) *
+         kBufferAlignment;
+}
+
+std::span<const std::unique_ptr<Buffer>> Model::buffer(size_t index) {
+  const BufferSpec &spec = variant.buffers[index];
+  bool holdsTensor = std::ranges::count(variant.tensors, index, &TensorSpec::buffer) != 0;
+  size_t copies = holdsTensor && growsWithBatch(spec) ? batchCopies : 1;
+  uint64_t bytes = bufferBytes(spec);
+  while (buffers[index].size() < copies) {
+    within(concat("cannot allocate ", bytes, " bytes for '", spec.name, "'"), [&] {
+      if (bytes > facts.maxBufferBytes)
+        fail(NNC_OUT_OF_MEMORY, "a buffer on ", facts.name, " holds at most ",
+             facts.maxBufferBytes);
+      buffers[index].push_back(device.allocate(bytes));
+    });
+    (spec.holdsDataset ? info.dataset_bytes : info.device_bytes) += bytes;
+    if (poison)
+      buffers[index].back()->fill(0xFF);
+  }
+  return buffers[index];
+}
+
+void Model::dropBuffersWithRows(bool dataset) {
+  device.wait();
+  recordings.clear();
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    const BufferSpec &spec = variant.buffers[i];
+    if (dataset ? !spec.holdsDataset : !growsWithBatch(spec))
+      continue;
+    (dataset ? info.dataset_bytes : info.device_bytes) -= buffers[i].size() * bufferBytes(spec);
+    buffers[i].clear();
+  }
+  for (size_t i = 0; i < writtenRows.size(); ++i)
+    if (buffers[variant.tensors[i].buffer].empty())
+      writtenRows[i] = 0;
+}
+
+Kernel &Model::kernel(size_t index) {
+  if (!kernels[index]) {
+    const KernelSpec &spec = variant.kernels[index];
+    std::string code = readBundleFile(spec.file);
+    kernels[index] =
+        within(spec.file.string(), [&] { return device.load(code, spec, variant.requirements); });
+  }
+  return *kernels[index];
+}
+
+Recording &Model::recording(std::span<const DispatchSpec> dispatches, uint64_t repeats) {
+  std::unique_ptr<Recording> &made = recordings[{dispatches.data(), dispatches.size(), repeats}];
+  if (made)
+    return *made;
+  std::vector<Launch> launches;
+  for (uint64_t round = 0; round < repeats; ++round) {
+    for (const DispatchSpec &dispatch : dispatches) {
+      Launch launch{.kernel = &kernel(dispatch.kernel), .workgroups = workgroups(dispatch)};
+      for (size_t index : dispatch.buffers) {
+        auto copies = buffer(index);
+        launch.buffers.push_back(copies[round % copies.size()].get());
+      }
+      launches.push_back(std::move(launch));
+    }
+  }
+  made = device.record(launches);
+  return *made;
+}
+
+/// Recordings hold a power of two of repeats, so that a handful serve any count.
+void Model::repeat(std::span<const DispatchSpec> dispatches, uint64_t times) {
+  if (dispatches.empty())
+    return;
+  uint64_t most = std::max<uint64_t>(kLaunchesPerRecording / dispatches.size(), batchCopies);
+  while (times != 0) {
+    uint64_t repeats = std::bit_floor(std::min(times, most));
+    recording(dispatches, repeats).submit();
+    times -= repeats;
+  }
+}
+
+} // namespace nnc::runtime

@@ -1,0 +1,29 @@
+// Loads a relocatable x86-64 ELF object, so that running a kernel needs no linker.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace nnc::runtime::cpu {
+
+/// The object may hold code and constants, but no variables and no undefined symbols.
+class ElfObject {
+public:
+  ElfObject(std::string_view file, const std::string &symbol);
+
+  /// The address of the symbol.
+  void *function() const { return entry; }
+
+private:
+  struct Unmap {
+    size_t bytes;
+    void operator()(std::byte *start) const;
+  };
+
+  std::unique_ptr<std::byte, Unmap> image;
+  void *entry = nullptr;
+};
+
+} // namespace nnc::runtime::cpu

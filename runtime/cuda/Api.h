@@ -1,0 +1,107 @@
+// The part of the CUDA driver API that the back end uses, declared here so that building needs no
+// toolkit. It takes a driver for CUDA 11.4 or later.
+#pragma once
+
+#include "runtime/core/SharedLibrary.h"
+
+namespace nnc::runtime::cuda {
+
+using Result = int;
+using Ordinal = int;
+using Address = unsigned long long;
+using Context = struct OpaqueContext *;
+using Stream = struct OpaqueStream *;
+using Module = struct OpaqueModule *;
+using Function = struct OpaqueFunction *;
+using Graph = struct OpaqueGraph *;
+using GraphExec = struct OpaqueGraphExec *;
+
+constexpr Result kSuccess = 0;
+constexpr Result kOutOfMemory = 2;
+
+// CUdevice_attribute
+constexpr int kMaxThreadsPerBlock = 1;
+constexpr int kMaxGridDimX = 5;
+constexpr int kMultiprocessorCount = 16;
+constexpr int kComputeCapabilityMajor = 75;
+constexpr int kComputeCapabilityMinor = 76;
+constexpr int kMaxSharedMemoryPerBlockOptIn = 97;
+// CUfunction_attribute
+constexpr int kMaxDynamicSharedSizeBytes = 8;
+// CUjit_option
+constexpr int kJitErrorLogBuffer = 5;
+constexpr int kJitErrorLogBufferSizeBytes = 6;
+// CUstream_flags
+constexpr unsigned kStreamNonBlocking = 1;
+// CUstreamCaptureMode
+constexpr int kCaptureThreadLocal = 1;
+
+class Api {
+  SharedLibrary library{"libcuda.so.1"};
+
+public:
+  /// A function of the driver. Calling it fails with the driver's own words.
+  template <typename... Arguments>
+  struct Call {
+    Call(const Api *api, const char *symbol)
+        : api(api), symbol(symbol), unchecked(api->library.find<Result(Arguments...)>(symbol)) {}
+
+    void operator()(Arguments... arguments) const {
+      if (Result result = unchecked(arguments...); result != kSuccess)
+        fail(result == kOutOfMemory ? NNC_OUT_OF_MEMORY : NNC_DEVICE_FAILED, symbol, ": ",
+             api->describe(result));
+    }
+
+    const Api *api;
+    const char *symbol;
+    Result (*unchecked)(Arguments...);
+  };
+
+  std::string describe(Result result) const {
+    const char *text = nullptr;
+    getErrorString.unchecked(result, &text);
+    return concat(text ? text : "unknown error", " (", result, ")");
+  }
+
+  Call<Result, const char **> getErrorString{this, "cuGetErrorString"};
+  Call<unsigned> init{this, "cuInit"};
+
+  Call<int *> deviceGetCount{this, "cuDeviceGetCount"};
+  Call<Ordinal *, int> deviceGet{this, "cuDeviceGet"};
+  Call<char *, int, Ordinal> deviceGetName{this, "cuDeviceGetName"};
+  Call<int *, int, Ordinal> deviceGetAttribute{this, "cuDeviceGetAttribute"};
+
+  Call<Context *, Ordinal> primaryContextRetain{this, "cuDevicePrimaryCtxRetain"};
+  Call<Ordinal> primaryContextRelease{this, "cuDevicePrimaryCtxRelease_v2"};
+  Call<Context> contextPush{this, "cuCtxPushCurrent_v2"};
+  Call<Context *> contextPop{this, "cuCtxPopCurrent_v2"};
+
+  Call<Stream *, unsigned> streamCreate{this, "cuStreamCreate"};
+  Call<Stream> streamDestroy{this, "cuStreamDestroy_v2"};
+  Call<Stream> streamSynchronize{this, "cuStreamSynchronize"};
+  Call<Stream, int> streamBeginCapture{this, "cuStreamBeginCapture_v2"};
+  Call<Stream, Graph *> streamEndCapture{this, "cuStreamEndCapture"};
+
+  Call<Address *, size_t> memAlloc{this, "cuMemAlloc_v2"};
+  Call<Address> memFree{this, "cuMemFree_v2"};
+  Call<Address, const void *, size_t, Stream> copyToDevice{this, "cuMemcpyHtoDAsync_v2"};
+  Call<void *, Address, size_t, Stream> copyToHost{this, "cuMemcpyDtoHAsync_v2"};
+  Call<Address, unsigned char, size_t, Stream> memset{this, "cuMemsetD8Async"};
+
+  Call<Module *, const void *, unsigned, int *, void **> moduleLoad{this, "cuModuleLoadDataEx"};
+  Call<Module> moduleUnload{this, "cuModuleUnload"};
+  Call<Function *, Module, const char *> moduleGetFunction{this, "cuModuleGetFunction"};
+  Call<Function, int, int> functionSetAttribute{this, "cuFuncSetAttribute"};
+  /// Takes the grid's three sizes, the block's three, and the bytes of dynamic shared memory.
+  Call<Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream,
+       void **, void **>
+      launchKernel{this, "cuLaunchKernel"};
+
+  Call<GraphExec *, Graph, unsigned long long> graphInstantiate{this,
+                                                                "cuGraphInstantiateWithFlags"};
+  Call<GraphExec, Stream> graphLaunch{this, "cuGraphLaunch"};
+  Call<Graph> graphDestroy{this, "cuGraphDestroy"};
+  Call<GraphExec> graphExecDestroy{this, "cuGraphExecDestroy"};
+};
+
+} // namespace nnc::runtime::cuda

@@ -1,0 +1,196 @@
+#include "runtime/vulkan/Adapter.h"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+namespace nnc::runtime::vulkan {
+namespace {
+
+/// For drivers that do not count their multiprocessors. Too many costs less than too few.
+constexpr uint32_t kGpuUnits = 32;
+constexpr uint32_t kSoftwareUnits = 4;
+
+template <typename Extension>
+Extension queryProperties(const Instance &vk, VkPhysicalDevice device, VkStructureType type) {
+  Extension extension{.sType = type};
+  VkPhysicalDeviceProperties2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                  .pNext = &extension};
+  vk.vkGetPhysicalDeviceProperties2(device, &all);
+  return extension;
+}
+
+/// The features beyond Vulkan 1.1, all off, for asking or for enabling.
+struct Features {
+  explicit Features(bool withMatrices) {
+    all.pNext = &v11;
+    v11.pNext = &v12;
+    v12.pNext = &v13;
+    v13.pNext = withMatrices ? &matrices : nullptr;
+  }
+  Features(const Features &) = delete;
+  Features &operator=(const Features &) = delete;
+
+  VkPhysicalDeviceFeatures2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
+  VkPhysicalDeviceVulkan11Features v11{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES};
+  VkPhysicalDeviceVulkan12Features v12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
+  VkPhysicalDeviceVulkan13Features v13{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES};
+  VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
+};
+
+using Extensions = std::set<std::string>;
+
+Extensions findExtensions(const Instance &vk, VkPhysicalDevice device) {
+  Extensions names;
+  for (const auto &extension : enumerate<VkExtensionProperties>([&](auto... list) {
+         check(vk.vkEnumerateDeviceExtensionProperties(device, nullptr, list...),
+               "list extensions");
+       }))
+    names.insert(extension.extensionName);
+  return names;
+}
+
+std::optional<uint32_t> findComputeFamily(const Instance &vk, VkPhysicalDevice device) {
+  auto families = enumerate<VkQueueFamilyProperties>(
+      [&](auto... list) { vk.vkGetPhysicalDeviceQueueFamilyProperties(device, list...); });
+  for (uint32_t family = 0; family < families.size(); ++family)
+    if (families[family].queueFlags & VK_QUEUE_COMPUTE_BIT)
+      return family;
+  return std::nullopt;
+}
+
+uint32_t countUnits(const Instance &vk, const Adapter &adapter, const Extensions &extensions) {
+  if (extensions.contains(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
+    return queryProperties<VkPhysicalDeviceShaderSMBuiltinsPropertiesNV>(
+               vk, adapter.handle,
+               VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV)
+        .shaderSMCount;
+  if (extensions.contains(VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME)) {
+    auto cores = queryProperties<VkPhysicalDeviceShaderCorePropertiesAMD>(
+        vk, adapter.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_AMD);
+    return cores.shaderEngineCount * cores.shaderArraysPerEngineCount *
+           cores.computeUnitsPerShaderArray;
+  }
+  return adapter.facts.kind == NNC_DEVICE_SOFTWARE ? kSoftwareUnits : kGpuUnits;
+}
+
+/// Each N with N x N x N products of f16 matrices, into both f16 and f32.
+std::vector<uint32_t> findMatrixSizes(const Instance &vk, VkPhysicalDevice device) {
+  auto query = vk.find<PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR>(
+      "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
+  if (!query)
+    return {};
+  std::set<uint32_t> intoHalf, intoFloat;
+  for (const auto &shape : enumerate<VkCooperativeMatrixPropertiesKHR>(
+           [&](auto... list) { check(query(device, list...), "list matrix shapes"); },
+           {.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR})) {
+    if (shape.scope != VK_SCOPE_SUBGROUP_KHR || shape.MSize != shape.NSize ||
+        shape.MSize != shape.KSize || shape.AType != VK_COMPONENT_TYPE_FLOAT16_KHR ||
+        shape.BType != shape.AType || shape.CType != shape.ResultType)
+      continue;
+    if (shape.CType == VK_COMPONENT_TYPE_FLOAT16_KHR)
+      intoHalf.insert(shape.MSize);
+    if (shape.CType == VK_COMPONENT_TYPE_FLOAT32_KHR)
+      intoFloat.insert(shape.MSize);
+  }
+  std::vector<uint32_t> sizes;
+  std::ranges::set_intersection(intoHalf, intoFloat, std::back_inserter(sizes));
+  return sizes;
+}
+
+/// For a device with Vulkan 1.3.
+void describeSubgroups(const Instance &vk, Adapter &adapter, const Extensions &extensions) {
+  Features has(extensions.contains(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME));
+  vk.vkGetPhysicalDeviceFeatures2(adapter.handle, &has.all);
+  if (!has.v13.subgroupSizeControl || !has.v13.computeFullSubgroups)
+    return;
+
+  auto limits = queryProperties<VkPhysicalDeviceVulkan13Properties>(
+      vk, adapter.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES);
+  adapter.choosesSubgroupSize = limits.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT;
+  if (adapter.choosesSubgroupSize || limits.minSubgroupSize == limits.maxSubgroupSize)
+    for (uint32_t size = limits.minSubgroupSize; size && size <= limits.maxSubgroupSize; size *= 2)
+      adapter.facts.subgroupSizes.push_back(size);
+
+  adapter.hasDeviceScope = has.v12.vulkanMemoryModelDeviceScope;
+  if (has.matrices.cooperativeMatrix && has.v12.vulkanMemoryModel && has.v12.shaderFloat16 &&
+      has.v11.storageBuffer16BitAccess)
+    adapter.facts.cooperativeMatrixSizes = findMatrixSizes(vk, adapter.handle);
+}
+
+std::optional<Adapter> describe(const Instance &vk, VkPhysicalDevice device) {
+  VkPhysicalDeviceProperties properties;
+  vk.vkGetPhysicalDeviceProperties(device, &properties);
+  std::optional<uint32_t> family = findComputeFamily(vk, device);
+  if (properties.apiVersion < VK_API_VERSION_1_1 || !family)
+    return std::nullopt;
+
+  const VkPhysicalDeviceLimits &limits = properties.limits;
+  bool software = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+  Adapter adapter{
+      .handle = device,
+      .queueFamily = *family,
+      .facts = {.name = properties.deviceName,
+                .kind = software ? NNC_DEVICE_SOFTWARE : NNC_DEVICE_GPU,
+                .integrated = properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU,
+                .maxThreads = std::min(limits.maxComputeWorkGroupInvocations,
+                                       limits.maxComputeWorkGroupSize[0]),
+                .maxSharedBytes = limits.maxComputeSharedMemorySize,
+                .maxBindings = std::min(limits.maxPerStageDescriptorStorageBuffers,
+                                        limits.maxDescriptorSetStorageBuffers),
+                .maxBufferBytes = limits.maxStorageBufferRange,
+                .maxWorkgroups = limits.maxComputeWorkGroupCount[0]}};
+  Extensions extensions = findExtensions(vk, device);
+  adapter.facts.units = std::max(countUnits(vk, adapter, extensions), 1U);
+  if (std::min(vk.version, properties.apiVersion) >= VK_API_VERSION_1_3)
+    describeSubgroups(vk, adapter, extensions);
+  return adapter;
+}
+
+} // namespace
+
+std::vector<Adapter> findAdapters(const Instance &vk) {
+  std::vector<Adapter> adapters;
+  for (VkPhysicalDevice device : enumerate<VkPhysicalDevice>([&](auto... list) {
+         check(vk.vkEnumeratePhysicalDevices(vk.handle, list...), "find a device");
+       }))
+    if (std::optional<Adapter> adapter = describe(vk, device))
+      adapters.push_back(std::move(*adapter));
+  return adapters;
+}
+
+/// Enables nothing that a variant cannot ask for, so that validation catches a kernel that uses it.
+VkDevice createDevice(const Instance &vk, const Adapter &adapter) {
+  bool subgroups = !adapter.facts.subgroupSizes.empty();
+  bool matrices = !adapter.facts.cooperativeMatrixSizes.empty();
+  Features enable(matrices);
+  enable.v13.subgroupSizeControl = subgroups;
+  enable.v13.computeFullSubgroups = subgroups;
+  enable.matrices.cooperativeMatrix = matrices;
+  enable.v11.storageBuffer16BitAccess = matrices;
+  enable.v12.shaderFloat16 = matrices;
+  enable.v12.vulkanMemoryModel = matrices;
+  enable.v12.vulkanMemoryModelDeviceScope = matrices && adapter.hasDeviceScope;
+  // Every Vulkan 1.3 device has these, so a kernel for one may count on them.
+  enable.v12.shaderSubgroupExtendedTypes = subgroups || matrices;
+  enable.v13.maintenance4 = subgroups || matrices;
+
+  float priority = 1;
+  VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                .queueFamilyIndex = adapter.queueFamily,
+                                .queueCount = 1,
+                                .pQueuePriorities = &priority};
+  const char *extension = VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME;
+  VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                          .pNext = subgroups || matrices ? &enable.all : nullptr,
+                          .queueCreateInfoCount = 1,
+                          .pQueueCreateInfos = &queue,
+                          .enabledExtensionCount = matrices,
+                          .ppEnabledExtensionNames = &extension};
+  VkDevice device = VK_NULL_HANDLE;
+  check(vk.vkCreateDevice(adapter.handle, &info, nullptr, &device), "open the device");
+  return device;
+}
+
+} // namespace nnc::runtime::vulkan

@@ -1,0 +1,22 @@
+// What a physical device can do, and opening it with the features that variants can require.
+#pragma once
+
+#include "runtime/vulkan/Instance.h"
+
+namespace nnc::runtime::vulkan {
+
+struct Adapter {
+  VkPhysicalDevice handle;
+  uint32_t queueFamily = 0;
+  /// Otherwise its compute shaders have only one size of subgroup.
+  bool choosesSubgroupSize = false;
+  bool hasDeviceScope = false;
+  DeviceFacts facts;
+};
+
+/// The devices with Vulkan 1.1 and a compute queue.
+std::vector<Adapter> findAdapters(const Instance &vk);
+
+VkDevice createDevice(const Instance &vk, const Adapter &adapter);
+
+} // namespace nnc::runtime::vulkan

@@ -1,0 +1,93 @@
+#include "runtime/vulkan/Instance.h"
+
+#include <algorithm>
+#include <cstdio>
+
+namespace nnc::runtime::vulkan {
+
+void check(VkResult result, const char *action) {
+  switch (result) {
+  case VK_SUCCESS:
+  case VK_INCOMPLETE:
+    return;
+  case VK_ERROR_OUT_OF_HOST_MEMORY:
+  case VK_ERROR_OUT_OF_DEVICE_MEMORY:
+    fail(NNC_OUT_OF_MEMORY, "cannot ", action, ": out of memory");
+  case VK_ERROR_INCOMPATIBLE_DRIVER:
+    fail(NNC_NO_DEVICE, "no Vulkan driver is installed");
+  case VK_ERROR_LAYER_NOT_PRESENT:
+    fail(NNC_NO_DEVICE, "the validation layer is not installed, or does not load");
+  case VK_ERROR_DEVICE_LOST:
+    fail(NNC_DEVICE_FAILED, "cannot ", action, ": the device was lost");
+  default:
+    fail(NNC_DEVICE_FAILED, "cannot ", action, ": VkResult ", result);
+  }
+}
+
+Instance::Instance(bool validate)
+    : getProcAddress(
+          library.find<std::remove_pointer_t<PFN_vkGetInstanceProcAddr>>("vkGetInstanceProcAddr")) {
+  if (auto query = find<PFN_vkEnumerateInstanceVersion>("vkEnumerateInstanceVersion"))
+    query(&version);
+  if (version < VK_API_VERSION_1_1)
+    fail(NNC_NO_DEVICE, "the loader is older than Vulkan 1.1");
+  version = std::min(version, VK_API_VERSION_1_3);
+
+  VkApplicationInfo application{
+      .sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "nnc", .apiVersion = version};
+  const char *layer = "VK_LAYER_KHRONOS_validation";
+  const char *extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
+  VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                            .pApplicationInfo = &application,
+                            .enabledLayerCount = validate,
+                            .ppEnabledLayerNames = &layer,
+                            .enabledExtensionCount = validate,
+                            .ppEnabledExtensionNames = &extension};
+  check(find<PFN_vkCreateInstance>("vkCreateInstance")(&info, nullptr, &handle), "start Vulkan");
+
+#define NNC_FIND(name) name = find<PFN_##name>(#name);
+  NNC_VULKAN_FUNCTIONS(NNC_FIND)
+#undef NNC_FIND
+
+  if (!validate)
+    return;
+  VkDebugUtilsMessengerCreateInfoEXT listener{
+      .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
+      .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |
+                         VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
+      .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+      .pfnUserCallback = onMessage,
+      .pUserData = this};
+  auto listen = find<PFN_vkCreateDebugUtilsMessengerEXT>("vkCreateDebugUtilsMessengerEXT");
+  if (VkResult result = listen(handle, &listener, nullptr, &messenger); result != VK_SUCCESS) {
+    vkDestroyInstance(handle, nullptr);
+    check(result, "listen to the validation layer");
+  }
+}
+
+Instance::~Instance() {
+  if (messenger)
+    find<PFN_vkDestroyDebugUtilsMessengerEXT>("vkDestroyDebugUtilsMessengerEXT")(handle, messenger,
+                                                                                 nullptr);
+  vkDestroyInstance(handle, nullptr);
+}
+
+void Instance::checkValidation() const {
+  std::scoped_lock lock(mutex);
+  if (!firstComplaint.empty())
+    fail(NNC_DEVICE_FAILED, "the validation layer reported ", firstComplaint);
+}
+
+VkBool32 Instance::onMessage(VkDebugUtilsMessageSeverityFlagBitsEXT,
+                             VkDebugUtilsMessageTypeFlagsEXT,
+                             const VkDebugUtilsMessengerCallbackDataEXT *data, void *instance) {
+  // Printed, because no call is left to return what is said while the device closes.
+  std::fprintf(stderr, "Vulkan validation: %s\n", data->pMessage);
+  auto &self = *static_cast<Instance *>(instance);
+  std::scoped_lock lock(self.mutex);
+  if (self.firstComplaint.empty())
+    self.firstComplaint = data->pMessageIdName ? data->pMessageIdName : "a problem";
+  return VK_FALSE;
+}
+
+} // namespace nnc::runtime::vulkan

@@ -1,0 +1,107 @@
+#include "runtime/vulkan/Pipeline.h"
+
+#include <cstring>
+
+namespace nnc::runtime::vulkan {
+namespace {
+
+// From the SPIR-V specification.
+constexpr uint32_t kMagic = 0x07230203;
+constexpr size_t kHeaderWords = 5;
+constexpr uint32_t kOpEntryPoint = 15;
+constexpr uint32_t kOpFunctionEnd = 56;
+constexpr uint32_t kOpDecorate = 71;
+constexpr uint32_t kDecorationBinding = 33;
+
+/// Drivers crash on what they do not expect, so this catches a file that is cut short or that does
+/// not go with the manifest. It is no full validation.
+std::vector<uint32_t> readSpirv(const std::string &code, const KernelSpec &spec) {
+  std::vector<uint32_t> words(code.size() / 4);
+  if (words.size() < kHeaderWords || std::memcmp(code.data(), &kMagic, 4) != 0)
+    fail(NNC_INVALID_BUNDLE, "not SPIR-V");
+  std::memcpy(words.data(), code.data(), words.size() * 4);
+
+  bool hasSymbol = false;
+  uint32_t opcode = 0;
+  std::span<const uint32_t> rest = std::span(words).subspan(kHeaderWords);
+  while (!rest.empty()) {
+    size_t length = rest[0] >> 16;
+    if (length == 0 || length > rest.size())
+      break;
+    opcode = rest[0] & 0xFFFF;
+    if (opcode == kOpEntryPoint && length > 3) {
+      std::string_view name(reinterpret_cast<const char *>(&rest[3]), (length - 3) * 4);
+      hasSymbol |= name.substr(0, name.find('\0')) == spec.symbol;
+    }
+    if (opcode == kOpDecorate && length == 4 && rest[2] == kDecorationBinding &&
+        rest[3] >= spec.bindings)
+      fail(NNC_INVALID_BUNDLE, "it uses binding ", rest[3], ", which the manifest does not give");
+    rest = rest.subspan(length);
+  }
+  if (!rest.empty() || opcode != kOpFunctionEnd || code.size() % 4 != 0)
+    fail(NNC_INVALID_BUNDLE, "the SPIR-V is cut short or damaged");
+  if (!hasSymbol)
+    fail(NNC_INVALID_BUNDLE, "it has no entry point '", spec.symbol, "'");
+  return words;
+}
+
+void createLayouts(const Context &context, size_t buffers, Pipeline &kernel) {
+  std::vector<VkDescriptorSetLayoutBinding> bindings;
+  for (uint32_t binding = 0; binding < buffers; ++binding)
+    bindings.push_back({.binding = binding,
+                        .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                        .descriptorCount = 1,
+                        .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT});
+  VkDescriptorSetLayoutCreateInfo set{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+                                      .bindingCount = static_cast<uint32_t>(bindings.size()),
+                                      .pBindings = bindings.data()};
+  check(context.vk->vkCreateDescriptorSetLayout(context.device, &set, nullptr,
+                                                &kernel.setLayout.handle),
+        "create a descriptor layout");
+  VkPipelineLayoutCreateInfo layout{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                    .setLayoutCount = 1,
+                                    .pSetLayouts = &kernel.setLayout.handle};
+  check(context.vk->vkCreatePipelineLayout(context.device, &layout, nullptr, &kernel.layout.handle),
+        "create a pipeline layout");
+}
+
+} // namespace
+
+Pipeline::Pipeline(const Context &context, const std::string &code, const KernelSpec &spec,
+                   const Requirements &requirements)
+    : setLayout(context), layout(context), pipeline(context) {
+  const Instance &vk = *context.vk;
+  std::vector<uint32_t> words = readSpirv(code, spec);
+  createLayouts(context, spec.bindings, *this);
+
+  Owned<VkShaderModule, &Instance::vkDestroyShaderModule> shader(context);
+  VkShaderModuleCreateInfo source{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                  .codeSize = code.size(),
+                                  .pCode = words.data()};
+  check(vk.vkCreateShaderModule(context.device, &source, nullptr, &shader.handle), "load it");
+  vk.checkValidation();
+
+  VkPipelineShaderStageCreateInfo stage{.sType =
+                                            VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                        .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                                        .module = shader.handle,
+                                        .pName = spec.symbol.c_str()};
+  VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+      .requiredSubgroupSize = requirements.subgroupSize};
+  if (requirements.subgroupSize) {
+    if (context.adapter.choosesSubgroupSize)
+      stage.pNext = &subgroup;
+    if (spec.threads % requirements.subgroupSize == 0)
+      stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+  }
+  VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+                                   .stage = stage,
+                                   .layout = layout.handle};
+  check(vk.vkCreateComputePipelines(context.device, VK_NULL_HANDLE, 1, &info, nullptr,
+                                    &pipeline.handle),
+        "compile it");
+  vk.checkValidation();
+}
+
+} // namespace nnc::runtime::vulkan

@@ -1,0 +1,151 @@
+// Runs, trains and times a bundle. docs/running.md is the manual.
+#include "runtime/commands/Commands.h"
+#include "runtime/core/Error.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+#include <iostream>
+
+using namespace nnc::runtime;
+
+namespace {
+
+enum Status : uint8_t { kDone = 0, kBadInput = 1, kBadUsage = 2, kDeviceTrouble = 3 };
+
+struct Command {
+  void (*run)(const Options &);
+  /// Beside those of the device and the output.
+  std::vector<std::string> options;
+};
+
+Command findCommand(const std::string &entry) {
+  if (entry == "train" || entry == "fit")
+    return {train,
+            {"--weights", "--partial", "--input", "--save", "--steps", "--epochs", "--batch",
+             "--seed", "--no-shuffle"}};
+  if (entry == "bench")
+    return {bench, {"--weights", "--partial", "--entry", "--batch", "--seed", "--dispatches"}};
+  return {entry == "eval" ? evaluate : runEntry,
+          {"--weights", "--partial", "--input", "--split", "--save", "--batch", "--seed"}};
+}
+
+/// Decimal only: CLI11 would read 010 as eight, and let -1 wrap around.
+uint32_t parseNumber(const std::string &name, const std::string &text, uint32_t least) {
+  uint32_t value = 0;
+  auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size() || value < least)
+    throw CLI::ValidationError(
+        concat(name, " must be a whole number from ", least, " to ", UINT32_MAX, ", not ", text));
+  return value;
+}
+
+std::string environment(const char *name) {
+  const char *value = std::getenv(name);
+  return value ? value : "";
+}
+
+bool isSet(const char *name) { return !environment(name).empty() && environment(name) != "0"; }
+
+void declareOptions(CLI::App &app, Options &options) {
+  auto number = [&](const std::string &name, auto &target, uint32_t least, const char *help) {
+    auto store = [&target, name, least](const std::string &text) {
+      target = parseNumber(name, text, least);
+    };
+    return app.add_option_function<std::string>(name, store, help)->type_name("N");
+  };
+  auto text = [&](const char *name, std::string &target, const char *kind, const char *help) {
+    auto check = [](const std::string &value) { return value.empty() ? "is empty" : ""; };
+    return app.add_option(name, target, help)->type_name(kind)->check(check);
+  };
+
+  app.add_flag("--json", options.json, "Print one JSON object");
+  text("--device", options.device, "NAME", "Part of a device's name, or its position from 0");
+  text("--variant", options.variant, "NAME", "The bundle's variant to run")->envname("NNC_VARIANT");
+  number("--workgroups", options.workgroups, 1, "For tests: the size of every grid")
+      ->envname("NNC_WORKGROUPS");
+
+  app.option_defaults()->group("Data");
+  auto *weights = text("--weights", options.weights, "FILE", "Parameters, as safetensors");
+  app.add_flag("--partial", options.partial, "Load the weights that match, and list the others")
+      ->needs(weights);
+  auto *input =
+      app.add_option("--input", options.inputs, "A safetensors file, or one input's source")
+          ->type_name("FILE|NAME=SOURCE")
+          ->allow_extra_args(false);
+  text("--split", options.split, "", "Take the inputs from the model's data")
+      ->check(CLI::IsMember({"train", "test"}))
+      ->excludes(input);
+  text("--save", options.save, "FILE", "Write the results as safetensors, or as a .png");
+  number("--batch", options.batch, 1, "Rows in a batch");
+  number("--seed", options.seed, 0, "Keys the initial weights and the shuffle");
+
+  app.option_defaults()->group("train");
+  auto *steps = number("--steps", options.steps, 0, "Steps to train for");
+  number("--epochs", options.epochs, 0, "Passes over the data to train for")->excludes(steps);
+  app.add_flag("--no-shuffle", options.noShuffle, "Take the rows in order");
+
+  app.option_defaults()->group("bench");
+  text("--entry", options.entry, "NAME",
+       "What to time: train (the default), infer or another entry");
+  app.add_flag("--dispatches", options.dispatches, "Also time each dispatch alone");
+}
+
+/// Fills in the rest of `options`, and refuses those that the command would ignore.
+Command chooseCommand(const CLI::App &app, const std::string &entry, Options &options) {
+  bool listing = entry.empty() && options.bundle == "devices";
+  if (entry.empty() && !listing)
+    throw CLI::ValidationError("say what to run: an entry such as infer, or train, eval or bench");
+  Command command = listing ? Command{listDevices} : findCommand(entry);
+  for (const CLI::Option *option : app.get_options())
+    if (option->count() && option->get_group() != "Options" &&
+        !std::ranges::count(command.options, option->get_name()))
+      throw CLI::ValidationError(option->get_name() + " does not apply to " +
+                                 (listing ? options.bundle : entry));
+  if (entry != "bench")
+    options.entry = entry;
+  options.poison = isSet("NNC_POISON");
+  options.validate =
+      environment("VK_INSTANCE_LAYERS").find("KHRONOS_validation") != std::string::npos;
+  return command;
+}
+
+Status complain(std::string_view message, Status status) {
+  std::cerr << "nnc-run: error: " << message << "\n";
+  return status;
+}
+
+Status run(int argc, char **argv) {
+  CLI::App app("Runs a bundle that nnc has compiled.", "nnc-run");
+  app.footer("Examples:\n  nnc-run devices\n  nnc-run xor train --save xor.safetensors\n"
+             "  nnc-run xor infer --weights xor.safetensors --input 'x=[[0, 1]]'");
+  Options options;
+  std::string entry;
+  app.add_option("DIR", options.bundle, "The bundle, or 'devices' to list those")->required();
+  app.add_option("ENTRY", entry, "train, eval, bench, or an entry such as infer or grad");
+  declareOptions(app, options);
+  try {
+    app.parse(argc, argv);
+    chooseCommand(app, entry, options).run(options);
+  } catch (const CLI::Success &) {
+    std::cout << app.help();
+  } catch (const CLI::ParseError &error) {
+    return complain(concat(error.what(), "\nnnc-run --help lists the options"), kBadUsage);
+  }
+  return std::cout.flush() ? kDone : complain("cannot write to standard output", kBadInput);
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  try {
+    return run(argc, argv);
+  } catch (const Error &error) {
+    bool usersFault = error.code == NNC_INVALID_ARGUMENT || error.code == NNC_INVALID_BUNDLE;
+    return complain(error.what(), usersFault ? kBadInput : kDeviceTrouble);
+  } catch (const std::bad_alloc &) {
+    return complain("out of memory", kDeviceTrouble);
+  } catch (const std::exception &error) {
+    return complain(error.what(), kBadInput);
+  }
+}
