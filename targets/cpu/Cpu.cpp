@@ -1,10 +1,8 @@
 #include "targets/cpu/Cpu.h"
 
 #include "targets/cpu/KernelTranslator.h"
-#include "targets/cpu/SoftFloat.h"
 #include "targets/llvm/CodeGen.h"
 
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm-c/Transforms/PassBuilder.h"
 #include "llvm/IR/IntrinsicsX86.h"
 
@@ -43,18 +41,9 @@ private:
       bind(load, loadLanes(load));
     else if (auto store = dyn_cast<thread::StoreLanesOp>(op))
       storeLanes(store);
-    else if (auto fma = dyn_cast<vector::FMAOp>(op)) // Fused only where that is fast.
-      bind(fma, builder.CreateIntrinsic(llvm::Intrinsic::fmuladd, {convert(fma.getType())},
-                                        lookup(op->getOperands())));
     else
       return KernelTranslator::translate(op);
     return success();
-  }
-
-  /// Narrow floats move as integers, which LLVM never widens on the way.
-  llvm::Type *movedType(Type vector) {
-    auto *type = cast<llvm::VectorType>(convert(vector));
-    return type->getElementType()->is16bitFPTy() ? llvm::VectorType::getInteger(type) : type;
   }
 
   llvm::Value *addressesOf(Value memory, Value index, llvm::Type *moved) {
@@ -62,20 +51,19 @@ private:
   }
 
   llvm::Value *loadLanes(thread::LoadLanesOp op) {
-    llvm::Type *type = movedType(op.getType());
+    llvm::Type *type = convert(op.getType());
     llvm::Value *address = addressesOf(op.getMemory(), op.getIndex(), type);
     llvm::Value *mask = lookup(op.getMask()), *zero = llvm::Constant::getNullValue(type);
     llvm::Align alignment(bytesOf(op.getType().getElementType()));
-    llvm::Value *loaded = address->getType()->isVectorTy()
-                              ? builder.CreateMaskedGather(type, address, alignment, mask, zero)
-                              : builder.CreateMaskedLoad(type, address, alignment, mask, zero);
-    return builder.CreateBitCast(loaded, convert(op.getType()));
+    if (address->getType()->isVectorTy())
+      return builder.CreateMaskedGather(type, address, alignment, mask, zero);
+    return builder.CreateMaskedLoad(type, address, alignment, mask, zero);
   }
 
   void storeLanes(thread::StoreLanesOp op) {
-    llvm::Type *type = movedType(op.getValue().getType());
+    llvm::Type *type = convert(op.getValue().getType());
     llvm::Value *address = addressesOf(op.getMemory(), op.getIndex(), type);
-    llvm::Value *value = builder.CreateBitCast(lookup(op.getValue()), type);
+    llvm::Value *value = lookup(op.getValue());
     llvm::Align alignment(bytesOf(op.getValue().getType().getElementType()));
     if (address->getType()->isVectorTy())
       builder.CreateMaskedScatter(value, address, alignment, lookup(op.getMask()));
@@ -106,11 +94,10 @@ FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, Code
     return failure();
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module = createModule(context, *machine);
-  VectorTranslator translator(*module);
+  VectorTranslator translator(*module, processor);
   FailureOr<llvm::Function *> function = translator.run(kernel);
   if (failed(function))
     return failure();
-  expandMissingInstructions(**function, processor);
   optimize(**function, *machine);
   FailureOr<std::string> bytes = compileObject(kernel.getLoc(), *module, *machine, form);
   if (failed(bytes))

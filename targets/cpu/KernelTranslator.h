@@ -1,6 +1,7 @@
 // What all thread code that runs on a CPU has in common: the calling convention of docs/bundle.md.
 #pragma once
 
+#include "targets/cpu/Processor.h"
 #include "targets/llvm/Translator.h"
 
 namespace nnc::cpu {
@@ -10,7 +11,8 @@ constexpr StringLiteral kSymbol = "kernel";
 
 class KernelTranslator : public Translator {
 public:
-  using Translator::Translator;
+  KernelTranslator(llvm::Module &module, const Processor &processor)
+      : Translator(module), processor(processor) {}
 
   /// Of the shared arrays translated so far.
   int64_t sharedBytes() const { return sharedEnd; }
@@ -22,6 +24,8 @@ protected:
   LogicalResult translateBody(thread::KernelOp kernel);
 
   LogicalResult translate(Operation *op) override;
+  /// A narrow float is held as its bits, because LLVM calls a library even to move a bf16.
+  llvm::Type *convert(Type type) override;
 
   enum Argument : unsigned { kBindings, kWorkgroup, kWorkgroups, kShared, kFirstExtra };
   llvm::Argument *argument(unsigned position) const {
@@ -29,6 +33,11 @@ protected:
   }
 
 private:
+  /// Null unless `op` is one that LLVM might leave to a library.
+  llvm::Value *translateFloat(Operation *op);
+  llvm::Constant *bitsOf(TypedAttr narrow);
+
+  const Processor &processor;
   int64_t sharedEnd = 0;
 };
 

@@ -1,17 +1,19 @@
-# Warps.c becomes a part of each emulated kernel, so the compiler carries it as LLVM bitcode.
+# Warps.c becomes a part of each emulated kernel. The compiler carries it as assembly, so that it is
+# optimized though the kernel is not. Its labels get a prefix, to differ from the kernel's.
 
 find_program(NNC_CLANG clang HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
-set(bitcode ${PROJECT_BINARY_DIR}/generated/targets/emulated/Warps.bc)
+set(assembly ${PROJECT_BINARY_DIR}/generated/targets/emulated/Warps.s)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated/targets/emulated)
 
 add_custom_command(
-  OUTPUT ${bitcode}.inc
-  COMMAND ${NNC_CLANG} --target=x86_64-unknown-linux-gnu -mavx2 -mfma -mf16c -O1 -Wall -Wextra
+  OUTPUT ${assembly}.inc
+  COMMAND ${NNC_CLANG} --target=x86_64-unknown-linux-gnu -mavx2 -mfma -mf16c -O2 -Wall -Wextra
           -Wno-missing-field-initializers -ffreestanding -fPIE -fvisibility=hidden
-          -fno-strict-aliasing -fno-jump-tables -fno-asynchronous-unwind-tables
-          -I${PROJECT_SOURCE_DIR} -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/Warps.c -o ${bitcode}
-  COMMAND od -An -v -tx1 ${bitcode} | sed "s/ \\(..\\)/0x\\1,/g" > ${bitcode}.inc
+          -fno-strict-aliasing -fno-jump-tables -fno-asynchronous-unwind-tables -fno-addrsig
+          -fno-verbose-asm -fstack-size-section -I${PROJECT_SOURCE_DIR}
+          -S ${CMAKE_CURRENT_SOURCE_DIR}/Warps.c -o ${assembly}
+  COMMAND sed -e "s/\\.L/.Lwarps_/g" -e "1i R\"asm(" -e "$a )asm\"" ${assembly} > ${assembly}.inc
   DEPENDS Warps.c Warps.h
   VERBATIM)
-add_custom_target(generate_warps DEPENDS ${bitcode}.inc)
+add_custom_target(generate_warps DEPENDS ${assembly}.inc)
 add_dependencies(nnc-generated generate_warps)

@@ -1,9 +1,8 @@
 #include "targets/emulated/Emulated.h"
 
-#include "targets/cpu/SoftFloat.h"
 #include "targets/emulated/WarpTranslator.h"
+#include "targets/llvm/CodeGen.h"
 
-#include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Object/ObjectFile.h"
 #include "llvm/Support/DataExtractor.h"
 #include "llvm/Support/Endian.h"
@@ -11,9 +10,9 @@
 namespace nnc::emulated {
 namespace {
 
-alignas(4) constexpr unsigned char kWarpsBitcode[] = {
-#include "targets/emulated/Warps.bc.inc"
-};
+constexpr StringLiteral kWarpsAssembly =
+#include "targets/emulated/Warps.s.inc"
+    ;
 
 /// The section that holds only Warps.c's `nncStackBytes`.
 constexpr StringLiteral kStackBytesSection = ".rodata.stack_bytes";
@@ -21,13 +20,13 @@ constexpr StringLiteral kStackBytesSection = ".rodata.stack_bytes";
 /// It multiplies and adds with one rounding, as a GPU does. Warps.c is compiled for it.
 const cpu::Processor &processor() { return cpu::Processor::named("avx2"); }
 
-std::unique_ptr<llvm::Module> loadWarps(llvm::LLVMContext &context) {
-  StringRef bitcode = llvm::toStringRef(ArrayRef(kWarpsBitcode));
-  auto module = llvm::cantFail(llvm::parseBitcodeFile({bitcode, "Warps.c"}, context));
-  llvm::GlobalVariable *stackBytes = module->getGlobalVariable("nncStackBytes");
-  stackBytes->setInitializer(llvm::Constant::getNullValue(stackBytes->getValueType()));
+void addWarps(llvm::Module &module) {
+  module.setModuleInlineAsm(kWarpsAssembly);
+  llvm::Type *size = llvm::Type::getInt64Ty(module.getContext());
+  llvm::GlobalVariable *stackBytes = module.getOrInsertGlobal("nncStackBytes", size);
+  stackBytes->setConstant(true);
+  stackBytes->setInitializer(llvm::Constant::getNullValue(size));
   stackBytes->setSection(kStackBytesSection);
-  return module;
 }
 
 /// Instruction selection takes more than linear time in the length of a block.
@@ -75,8 +74,9 @@ FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, Code
     return failure();
   machine->Options.EmitStackSizeSection = true;
   llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> module = loadWarps(context);
-  WarpTranslator translator(*module);
+  std::unique_ptr<llvm::Module> module = createModule(context, *machine);
+  addWarps(*module);
+  WarpTranslator translator(*module, processor());
   FailureOr<llvm::Function *> body = translator.run(kernel);
   if (failed(body))
     return failure();
@@ -85,7 +85,6 @@ FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, Code
            << translator.sharedBytes() << " bytes of shared memory, but the device has "
            << variant.device.sharedBytes;
   (*body)->setLinkage(llvm::Function::InternalLinkage);
-  cpu::expandMissingInstructions(**body, processor());
   splitLongBlocks(**body);
 
   FailureOr<std::string> bytes = cpu::compileObject(kernel.getLoc(), *module, *machine, form);

@@ -28,7 +28,7 @@ FailureOr<llvm::Function *> WarpTranslator::run(thread::KernelOp kernel) {
   llvm::Function *entry = beginFunction(cpu::kSymbol);
   SmallVector<llvm::Value *> arguments(llvm::make_pointer_range(entry->args()));
   arguments.append({body, builder.getInt32(kernel.getThreads()), builder.getInt64(sharedBytes())});
-  builder.CreateCall(module.getFunction("nncRunWorkgroup"), arguments);
+  call("nncRunWorkgroup", arguments);
   builder.CreateRetVoid();
   return body;
 }
@@ -61,8 +61,7 @@ void WarpTranslator::meet(Operation *op, Meeting meeting, ValueRange operands,
   auto slot = [&](size_t i) { return builder.CreateConstGEP1_64(word, argument(kRecord), i); };
   for (auto [i, operand] : llvm::enumerate(operands))
     builder.CreateStore(builder.CreateBitCast(lookup(operand), word), slot(i));
-  builder.CreateCall(module.getFunction("nncMeet"),
-                     {argument(kRecord), builder.getInt32(meeting), detail});
+  call("nncMeet", {argument(kRecord), builder.getInt32(meeting), detail});
   for (OpResult result : op->getResults()) {
     llvm::Value *bits = builder.CreateLoad(word, slot(result.getResultNumber()));
     bind(result, builder.CreateBitCast(bits, convert(result.getType())));
@@ -99,7 +98,15 @@ void WarpTranslator::check(Value memory, llvm::Value *address, int64_t bytes) {
   if (array)
     arguments.append({asInteger(lookup(memory)),
                       builder.getInt64(array.getCount() * bytesOf(array.getElement()))});
-  builder.CreateCall(module.getFunction(array ? "nncCheckShared" : "nncCheckAlignment"), arguments);
+  call(array ? "nncCheckShared" : "nncCheckAlignment", arguments);
+}
+
+void WarpTranslator::call(StringRef name, ArrayRef<llvm::Value *> arguments) {
+  auto types = llvm::map_to_vector(arguments, [](llvm::Value *value) { return value->getType(); });
+  llvm::FunctionCallee callee =
+      module.getOrInsertFunction(name, llvm::FunctionType::get(builder.getVoidTy(), types, false));
+  cast<llvm::Function>(callee.getCallee())->setVisibility(llvm::Function::HiddenVisibility);
+  builder.CreateCall(callee, arguments);
 }
 
 llvm::Value *WarpTranslator::asInteger(llvm::Value *address) {

@@ -8,7 +8,6 @@ namespace nnc::emulated {
 
 class WarpTranslator : public cpu::KernelTranslator {
 public:
-  /// `module` holds the functions of Warps.c.
   using KernelTranslator::KernelTranslator;
 
   /// Adds the kernel's entry, and the function that each of its threads runs, which it returns.
@@ -27,6 +26,8 @@ private:
   llvm::Value *fragmentRow(FragmentsOp op);
   /// Traps unless an access is aligned to its size and, if it is to a shared array, inside it.
   void check(Value memory, llvm::Value *address, int64_t bytes);
+  /// Calls a function of Warps.c.
+  void call(StringRef name, ArrayRef<llvm::Value *> arguments);
   llvm::Value *asInteger(llvm::Value *address);
 };
 

@@ -1,4 +1,4 @@
-// Runs the threads of a CUDA workgroup as fibers. The build compiles this to LLVM bitcode, which
+// Runs the threads of a CUDA workgroup as fibers. The build compiles this to assembly, which
 // becomes a part of every emulated kernel, so it calls no library and has no global variable.
 //
 // The `shared` block holds the kernel's shared arrays, a record for each thread, and their stacks.

@@ -39,7 +39,7 @@ protected:
 
   static llvm::CmpInst::Predicate predicateOf(arith::CmpFOp op);
   static llvm::CmpInst::Predicate predicateOf(arith::CmpIOp op);
-  llvm::Type *convert(Type type);
+  virtual llvm::Type *convert(Type type);
   llvm::Value *lookup(Value value) const { return values.at(value); }
   SmallVector<llvm::Value *> lookup(ValueRange range) const;
   void bind(Value value, llvm::Value *translated) { values[value] = translated; }

@@ -4,7 +4,8 @@
 import numpy as np
 from tiles import DTYPES, Code
 
-for element in DTYPES:
+
+def check_accesses(element):
     code = Code()
 
     def numbers(count):
@@ -34,6 +35,10 @@ for element in DTYPES:
     code.output(code.load(numbers(21), (1, 64), element, zero, limit=code.constant(21)))
     code.output(code.load(numbers(9), (9, 11), element, rows, stride=0))
     code.check()
+
+
+for element in DTYPES:
+    check_accesses(element)
 
 # The padding of a divisor is 0.
 code = Code()
