@@ -15,7 +15,11 @@ os.environ["VK_KHRONOS_VALIDATION_VALIDATE_SYNC"] = "true"
 os.environ["VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC"] = "true"
 
 devices = report("devices")["devices"]
-assert [(device["api"], device["kind"]) for device in devices] == [("cuda", "gpu"), ("cpu", "cpu"), ("vulkan", "software")]
+assert [(device["api"], device["kind"]) for device in devices] == [
+    ("cuda", "gpu"),
+    ("cpu", "cpu"),
+    ("vulkan", "software"),
+]
 missing = report("devices", VK_DRIVER_FILES="absent.json")["missing"]
 assert missing == [{"api": "vulkan", "reason": "no Vulkan driver is installed"}], missing
 
@@ -64,7 +68,11 @@ refuses("holds at most", vulkan.write().folder, "count", status=3)
 
 kernel = counter("vulkan").folder / "count"
 code = kernel.read_bytes()
-for damaged, message in [(b"", "not SPIR-V"), (code[:-4], "cut short"), (code.replace(b"main", b"mein"), "no entry point")]:
+for damaged, message in [
+    (b"", "not SPIR-V"),
+    (code[:-4], "cut short"),
+    (code.replace(b"main", b"mein"), "no entry point"),
+]:
     kernel.write_bytes(damaged)
     refuses(message, vulkan.folder, "count")
 

@@ -46,7 +46,9 @@ bundle.write()
 other = save("other.safetensors", {"x": X[:3], "y": -X[:3], "rate": 0.1})
 check_training(reference(7, 2, x=X[:3], y=-X[:3], rate=0.1), 7, "--input", other, x=X[:3], y=-X[:3])
 refuses("no data for 'y' [batch, 1]", "line", "train", "--input", "x=[1]")
-refuses("input 'y': it has 1 rows, but 'x' has 5", "line", "train", "--input", f"x={list(range(5))}", "--input", "y=[1]")
+refuses(
+    "input 'y': it has 1 rows, but 'x' has 5", "line", "train", "--input", f"x={list(range(5))}", "--input", "y=[1]"
+)
 tested = line("tested")
 tested.manifest["data"]["test"] = {"x": {"values": [10]}, "y": {"values": [0]}}
 tested.write()
@@ -75,7 +77,18 @@ done = run("line", "train", "--input", "x=[1, nan]", *inputs, "--steps", 400, "-
 assert "200 of 400 steps were skipped" in done.stderr and '"skipped":200' in done.stdout
 run("line", "train", "--input", "x=[nan, nan]", *inputs, "--steps", 99)
 before = Path("w.safetensors").read_bytes()
-refuses("stopped at step 100", "line", "train", "--input", "x=[nan, nan]", *inputs, "--steps", 999, "--save", "w.safetensors")
+refuses(
+    "stopped at step 100",
+    "line",
+    "train",
+    "--input",
+    "x=[nan, nan]",
+    *inputs,
+    "--steps",
+    999,
+    "--save",
+    "w.safetensors",
+)
 assert Path("w.safetensors").read_bytes() == before and not list(Path().glob("*.tmp"))
 
 # Weights of any float type load, and reach the cache.

@@ -97,15 +97,15 @@ def line(folder="line"):
     """The model of line.c."""
     bundle = Bundle(folder, "cpu")
     clang((HERE / "line.c").read_text(), bundle.folder / "line.o", "-c")
-    for word in "batch seed rows shuffle step cursor skipped skipped_in_a_row".split():
+    for word in ["batch", "seed", "rows", "shuffle", "step", "cursor", "skipped", "skipped_in_a_row"]:
         bundle.tensor(f"control:{word}", type="i32", buffer="state")
     bundle.tensor("cache:weights", [2], buffer="state")
     for name in "wb":
         bundle.tensor(f"parameter:{name}", [1], buffer="parameters")
         bundle.tensor(f"gradient:{name}.grad", [1], buffer="gradients")
-    for key in "input:x input:y dataset:x dataset:y output:out".split():
+    for key in ["input:x", "input:y", "dataset:x", "dataset:y", "output:out"]:
         bundle.tensor(key, ["batch", 1])
-    for key in "input:rate output:loss output:worst".split():
+    for key in ["input:rate", "output:loss", "output:worst"]:
         bundle.tensor(key)
 
     def kernel(symbol, buffers, grid=ONE):
@@ -136,7 +136,9 @@ def echo(type, shape):
     source = f"""void copy(char **b) {{
       for (long i = 0; i < {sizes["bytes"]} + {sizes["bytes_per_row"]}L * *(int *)b[0]; ++i) b[2][i] = b[1][i]; }}"""
     clang(source, bundle.folder / "copy.o", "-c", "-fno-builtin")
-    bundle.entry("infer", "input:x", "output:out", bundle.dispatch("copy.o", "copy", "control:batch input:x output:out"))
+    bundle.entry(
+        "infer", "input:x", "output:out", bundle.dispatch("copy.o", "copy", "control:batch input:x output:out")
+    )
     return bundle.write().folder
 
 
