@@ -3,7 +3,11 @@
 namespace nnc::frontend {
 namespace {
 
+constexpr size_t kMaxNameLength = 200;
+
 Name checkNewName(Name name) {
+  if (name.text.size() > kMaxNameLength)
+    throw ModelError(name.place, "a name can have at most {} characters", kMaxNameLength);
   if (!isDottedName(name.text))
     throw ModelError(name.place, "'{}' is not a name; use letters, digits, '_' and dots",
                      name.text);

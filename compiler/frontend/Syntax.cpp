@@ -174,12 +174,25 @@ private:
     }
   }
 
+  // Long lists of data are mostly such literals, and a literal needs no MLIR location.
+  static void foldNegativeLiteral(Syntax &sign) {
+    const Syntax &operand = sign.operands.front();
+    if (sign.text != "-" || operand.kind != Kind::Number)
+      return;
+    double value = -operand.number.value;
+    sign = {.kind = Kind::Number,
+            .place = sign.place,
+            .text = "-" + operand.text,
+            .number = operand.number.isFloat() ? Number::real(value) : Number::integer(value)};
+  }
+
   Syntax unary() {
     checkDepth(here(), ++nesting);
     Syntax result;
     if (token == "-" || token == "+" || token == "~") {
       result = take(Kind::Operator);
       append(result, unary());
+      foldNegativeLiteral(result);
     } else if (result = indexed(); token == "**") {
       Syntax base = std::exchange(result, take(Kind::Operator));
       append(result, std::move(base));

@@ -1,0 +1,176 @@
+# RUN: %python %s %t
+"""Each mistake is reported at its place, which `$` marks, and with its message."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+INPUTS = "inputs: {x: [batch, 3], y: [batch, 2], i: {shape: [batch], type: i32}}\n"
+NETWORK = INPUTS + "model:\n- h = linear(x, 2)\n"
+BLOCK = "blocks: {f: {args: [v], steps: [%s]}}\n"
+
+
+def steps(*lines):
+    return INPUTS + "model:\n" + "".join(f"- {line}\n" for line in lines)
+
+
+def train(line="", loss="mse(h, y)", optimizer="adam"):
+    return NETWORK + f"train:\n  loss: {loss}\n  optimizer: {optimizer}\n  {line}\n"
+
+
+def data(source):
+    return NETWORK + f"data:\n  train: {{{source}}}\n"
+
+
+YAML = [
+    ("$", "a model needs the key 'inputs'"),
+    ("$- 1\n", "a model must be a mapping, but is a list"),
+    (INPUTS + "$modle: []\n", "unknown key 'modle' in a model; did you mean 'model'?"),
+    (NETWORK + "$model: []\n", "the key 'model' is repeated"),
+    (NETWORK + "format: $2\nnovelty: 1\n", "this nnc reads format 1, but the model has format 2"),
+    (NETWORK + "precision: $f64\n", "'precision' must be 'f32', 'tf32', 'f16' or 'bf16'"),
+    (NETWORK + "name: $'open\noutputs: [h]\n", "this quote is never closed"),
+    (NETWORK + "name: $!include other\n", "the tag '!include' means nothing"),
+    (NETWORK + "$---\nname: b\n", "holds one YAML document"),
+    (NETWORK + "name: $*nothing\n", "invalid YAML"),
+    (NETWORK + "name: a$\0\n", "must be UTF-8 text"),
+    (NETWORK + "outputs: &a [$*a]\n", "an alias cannot stand inside the value that it names"),
+    (INPUTS + "$model:\n", "'model' must be a list, but is empty"),
+    (NETWORK + "train: {loss: mse(h, $y)}\n", "YAML cut an expression at the comma"),
+    (steps("$x[:, 1: 2]"), "put the step in quotes"),
+    (steps("linear: 3\n  $activation: relu"), "indent 'activation' under 'linear'"),
+]
+
+PLACES = [
+    (steps("'x + $z'"), "unknown name 'z'"),
+    (steps('"x\\t+\\x20$z"'), "unknown name 'z'"),
+    (steps("&anchor x + $z"), "unknown name 'z'"),
+    (steps("x +\n    x +\n\n    $z"), "unknown name 'z'"),
+    (steps(">- # z\n  x +\n  $z"), "unknown name 'z'"),
+    (steps('"x + \\\n   $z"'), "unknown name 'z'"),
+    (steps("größe = x", "größe + $z"), "unknown name 'z'"),
+    (steps("x + $z").replace("\n", "\r\n"), "unknown name 'z'"),
+]
+
+EXPRESSIONS = [
+    (steps("x +$"), "expected a value, but the expression ends"),
+    (steps("relu$(x"), "this bracket is never closed"),
+    (steps("x $^ 2"), "a power is written '**'"),
+    (steps("x * $2x"), "expected a value, but found '2x'"),
+    (steps("0 < x $< 1"), "comparisons do not chain"),
+    (steps("(x > 0) $& x < 1"), "'&' binds tighter than a comparison"),
+    (steps("(x > 0) | $x"), "'|' needs the result of a comparison"),
+    (steps("x $+ y"), "the shapes [batch, 3] and [batch, 2] do not broadcast"),
+    (steps("x[:, :1] $* i"), "shape [batch, batch], but only one axis can be the batch"),
+    (steps("x $@ y"), "cannot multiply the shapes [batch, 3] and [batch, 2]"),
+    (steps("i + $3000000000"), "3000000000 does not fit in i32"),
+    (steps("x[$0]"), "the batch axis of [batch, 3] can only be taken whole"),
+    (steps("x[:, $3]"), "the index 3 is out of range for a size of 3"),
+    (steps("x[:, $2:1]"), "this slice takes nothing"),
+    (steps("x[:, ::$-1]"), "the step of a slice must be positive"),
+    (steps("x[:, 0, $0]"), "too many indices"),
+    (steps("x + [[1, 2], $[3]]"), "the rows of a list must be alike"),
+]
+
+CALLS = [
+    (steps("$rleu"), "unknown function 'rleu'; did you mean 'relu'?"),
+    (steps("linear: {$unit: 3}"), "'linear' has no argument 'unit'; did you mean 'units'?"),
+    (steps("$linear"), "'units' is missing from this call of linear(x, units, bias=true"),
+    (steps("relu(x, $1)"), "too many arguments for relu(x)"),
+    (steps("linear(x, 2, $units=3)"), "'units' is given twice"),
+    (steps("linear: 5 $/ 2"), "'units' must be a whole number, but is 2.5"),
+    (steps("linear: $0"), "'units' must be at least 1, but is 0"),
+    (steps("linear: $batch"), "'units' must be a constant number"),
+    (steps("$linear(i, 2)"), "'linear' cannot work along the batch axis"),
+    (steps("linear(x, 2, init=$xavier)"), "'init' must be a number, a nested list"),
+    (steps("linear(x, 2, init=$[1, 2])"), "'init' has shape [2], but the parameter has shape [2, 3]"),
+    (steps("max(x, $0)"), "'max' takes its axis by keyword"),
+    (steps("sum(x, $2)"), "there is no axis 2 in a tensor of 2 axes"),
+    (steps("sum(x, [1, $-1])"), "axis 1 is listed twice"),
+    (steps("$mse(x, y)"), "the prediction is [batch, 3] and the target is [batch, 2]"),
+    (steps("cross_entropy(x, $y)"), "'labels' must hold integers"),
+    (steps("cross_entropy(x, i$[:, None])"), "need labels of shape [batch], but these have shape [batch, 1]"),
+    (steps("$grad(x * 2, y)"), "'y' is not computed from 'x'"),
+    (steps("reshape(x, $[batch, 4])"), "cannot reshape [batch, 3] to [batch, 4]"),
+    (steps("$reshape(x, [-1])"), "would merge the batch axis"),
+    (steps("$reshape(x, [3, batch])"), "would merge the batch axis"),
+    (steps("concat([x, $i])"), "cannot concat the shapes [batch, 3] and [batch]"),
+    (steps("permute(x, $[0, 0])"), "must list each axis of [batch, 3] once"),
+    (steps("cast(x, $f64)"), "'type' must be 'f32', 'f16', 'i32' or 'u8'"),
+    (steps("group_norm(x, $2)"), "cannot split 3 channels into 2 groups"),
+    (steps("$cumsum(x, 1)"), "'cumsum' is not supported yet"),
+]
+
+NAMES = [
+    (steps("hidden = x", "$hiden + 1"), "unknown name 'hiden'; did you mean 'hidden'?"),
+    (steps("h = x", "$h = x"), "'h' is already defined"),
+    (steps("$step = x"), "'step' is built in"),
+    (steps("h = $relu"), "'relu' is a function, not a value"),
+    (steps("$linear(linear(x, 2), 2)"), "a step holds one call that makes them"),
+    (steps("linear: {name: a, units: 2, repeat: 1}", "$linear: {name: a.0, units: 2}"), "called 'a.0.weight'"),
+    (steps("first = linear(x, 2)", "linear(x, 2, share=$frist)"), "did you mean 'first'?"),
+    (steps("a = linear(x, 2)", "$linear(x, 4, share=a)"), "the shared 'a.weight' has shape [2, 3]"),
+    (steps("$transpose(x)"), "the output 'output' has shape [3, batch], but the batch must be its first axis"),
+    (BLOCK % "v + $x" + steps("f"), "pass 'x' as an argument"),
+    (BLOCK % "$f" + steps("f"), "the block 'f' calls itself"),
+    (NETWORK + "outputs: [h, $h]\n", "'h' is listed twice"),
+    (NETWORK + "entries: {$train: [h]}\n", "'train' is a built-in entry or command"),
+    (steps("h = x * x", "g = grad(h * h, x)") + "entries: {$e: {from: [h], to: [g]}}\n", "starts between 'x' and 'y'"),
+    ("inputs: {$x: [3, batch]}\nmodel: [x]\n", "the batch must be its first axis"),
+    ("inputs: {x: {shape: [3], type: u8, grad: $true}}\nmodel: [x]\n", "integers, which have no gradient"),
+    (NETWORK + "params: {$p: {shape: [batch], init: 0}}\n", "depends on the batch"),
+]
+
+TRAINING = [
+    (train(loss="h $- y"), "the loss must be one number, but has shape [batch, 2]"),
+    (train(loss="mse($linear(x, 2), y)"), "it must stand in a step of the model"),
+    (train(optimizer="$adan"), "unknown optimizer 'adan'; did you mean 'adam'?"),
+    (train(optimizer="{sgd: {nesterov: $true}}"), "'nesterov' needs a 'momentum' above 0"),
+    (train(optimizer="{adam: {betas: [0.9, $1]}}"), "a beta must be less than 1"),
+    (train(optimizer="{adam: {lr: $-1}}"), "'lr' must be at least 0"),
+    (train(optimizer="{adam: {lr: $mean(x)}}"), "'lr' can depend only on constants, 'step' and inputs of shape []"),
+    (train("freeze: [$h]"), "'h' matches no parameter; did you mean 'h.*'?"),
+    (train("lr_scale: {$h.bais: 2}"), "did you mean 'h.bias'?"),
+    (train("metrics: {$h: mean(h)}"), "two outputs are called 'h'"),
+    (train("steps: 1\n  epochs: $1"), "give 'steps' or 'epochs', not both"),
+    (data("$z: z.npy"), "unknown key 'z' in 'data.train'"),
+    (data("x: $[[1, 2]]"), "this list has shape [1, 2], but the input 'x' has shape [batch, 3]"),
+    (data("y: [[1, 2], $[3]]"), "the rows of a list must be alike"),
+    (data("i: [$0.5]"), "'i' holds integers"),
+    (data("x: {file: a.png, as: $pixel}"), "'as' must be 'pixels', 'coordinates' or 'bytes'"),
+]
+
+
+def chain(count, body):
+    blocks = "".join(f"  f{n + 1}: {{args: [v], steps: ['{body.format(n)}']}}\n" for n in range(count))
+    return "blocks:\n  f0: {args: [v], steps: [v]}\n" + blocks + steps(f"f{count}")
+
+
+LIMITS = [
+    ("model: " + "[" * 100_000, "nest more than 64 deep"),
+    ("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "aliases expand to more"),
+    (steps("(" * 100_000), "nests more than 200 deep"),
+    (steps("x" + " + x" * 100_000), "nests more than 200 deep"),
+    (steps("x * " + "-" * 100_000), "nests more than 200 deep"),
+    (steps("$" + "n" * 201 + " = x"), "at most 200 characters"),
+    (steps("relu: {repeat: $1e9}"), "'repeat' must be at most 1024"),
+    (steps("zeros($[2 ** 30, 2 ** 30, 2 ** 30])"), "the limit is 1073741824 elements"),
+    (steps("x$[" + "None, " * 7 + "]"), "9 axes, and the limit is 8"),
+    (steps("a = 1", *["([_, _])"] * 20), "this list nests more than 8 deep"),
+    (chain(500, "f{0}(v)"), "nest more than 400 deep"),
+    (chain(40, "f{0}(v) + f{0}(v)"), "the model is too large"),
+]
+
+path = Path(sys.argv[1] + ".yaml")
+path.parent.mkdir(parents=True, exist_ok=True)
+failures = []
+for model, message in YAML + PLACES + EXPRESSIONS + CALLS + NAMES + TRAINING + LIMITS:
+    before, mark, after = model.encode().partition(b"$")
+    path.write_bytes(before + after)
+    lines = before.split(b"\n")
+    place = f"{path}:{len(lines)}:{len(lines[-1]) + 1}: error: " if mark else f"{path}:"
+    done = subprocess.run(["nnc", path, "--emit=nn"], capture_output=True, text=True, errors="replace", check=False)
+    said = done.stderr.partition("\n")[0]
+    if done.returncode != 1 or not said.startswith(place) or message not in said:
+        failures.append(f"{model[:400]}\nexpected: {place}{message}\ngot status {done.returncode}: {said[:400]}")
+assert not failures, "\n\n".join(failures)
