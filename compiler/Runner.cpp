@@ -1,5 +1,6 @@
 #include "compiler/Runner.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -58,6 +59,9 @@ llvm::Expected<const Target *> Runner::chooseTarget(StringRef device) const {
   if (!devices)
     return llvm::createStringError("'nnc-run devices' gave no list");
 
+  // A number is a position among one API's devices, so it does not choose the API.
+  if (llvm::all_of(device, llvm::isDigit))
+    device = "";
   for (const llvm::json::Value &item : *devices) {
     auto field = [&](StringRef key) {
       return item.getAsObject() ? item.getAsObject()->getString(key).value_or("") : "";

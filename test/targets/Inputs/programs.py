@@ -1,0 +1,59 @@
+"""Runs kernels of hand-written thread code on a device, for tests of the emitters."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+sys.path.append(str(Path(__file__).parents[2] / "conformance"))
+from run import read_safetensors, write_safetensors
+
+TYPES = {"float32": "f32", "float16": "f16", "int32": "i32", "uint8": "ui8"}
+
+
+class Program:
+    """One entry that launches each kernel once. A kernel reads %in, and writes %out."""
+
+    def __init__(self, variant, folder):
+        self.variant, self.folder = variant, Path(folder)
+        self.lines, self.launches, self.inputs, self.outputs = [], [], {}, []
+
+    def add(self, name, body, data, result, threads, workgroups=1):
+        """`result` has the type and the size of what the kernel writes. `body` can use %id."""
+        for role, label, array in (("input", f"{name}_in", data), ("output", name, result)):
+            self.lines += [
+                f'thread.buffer @{label}_buffer "{label}" bytes {array.nbytes} per_row 0',
+                f'nn.global @{label} {role} "{label}" {{buffer = @{label}_buffer}}',
+                f"    : tensor<{array.size}x{TYPES[array.dtype.name]}>",
+            ]
+        self.lines += [
+            f"thread.kernel @{name}_kernel threads {threads} writable [false, true] {{",
+            "^bb0(%in: !thread.buffer, %out: !thread.buffer):",
+            f"%id = thread.id\n{body}\n}}",
+        ]
+        grid = f"<fixed = {workgroups}, per_block = 0, block_rows = 1, per_unit = {workgroups}>"
+        self.launches.append(f"thread.launch @{name}_kernel [@{name}_in_buffer, @{name}_buffer] grid {grid}")
+        self.inputs[f"{name}_in"] = data.ravel()
+        self.outputs.append(name)
+
+    def run(self):
+        """Gives what each kernel wrote, by its name."""
+        reads, writes = (", ".join(f"@{name}" for name in names) for names in (self.inputs, self.outputs))
+        lines = [
+            *self.lines,
+            f'thread.program "infer" reads [{reads}] writes [{writes}] {{',
+            *self.launches,
+            "}",
+        ]
+        self.folder.mkdir(parents=True, exist_ok=True)
+        source, bundle, inputs, outputs = (
+            self.folder / name for name in ("program.mlir", "bundle", "in.safetensors", "out.safetensors")
+        )
+        source.write_text("\n".join(lines))
+        write_safetensors(inputs, self.inputs)
+        write = f"--nnc-write-bundle=variant={self.variant} folder={{{bundle}}}"
+        subprocess.run(["nnc-opt", source, write], check=True, stdout=subprocess.DEVNULL)
+        command = ["nnc-run", bundle, "infer", "--validate", "--input", inputs, "--save", outputs]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return read_safetensors(outputs)[0]
