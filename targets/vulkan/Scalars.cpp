@@ -1,3 +1,6 @@
+// Vulkan 1.1 has no way to ask that infinities and NaN are preserved. Comparisons, selects and
+// stores keep them, but a driver may take `x - x` and `x * 0` for 0.
+
 #include "targets/vulkan/Scalars.h"
 
 #include "passes/thread/Number.h"

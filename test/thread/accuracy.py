@@ -44,6 +44,12 @@ dividend, step = np.floor(x * 4), np.floor(y * 4)
 in_range = ~(np.abs(dividend) > 1e6)
 
 
+def folded(half_turns):
+    """The angle within a quarter of a turn that has the same sine, without rounding."""
+    nearest = np.round(half_turns)
+    return (half_turns - nearest) * (1 - 2 * (nearest % 2))
+
+
 def saturate(values, dtype):
     return np.clip(np.nan_to_num(np.trunc(values)), np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
 
@@ -68,6 +74,8 @@ cases = [
     ("atan2(x, y)", np.arctan2(x, y), 0),
     ("x ** y", x**y, 4 * np.abs(y * np.log(np.abs(x)))),
     ("x ** floor(y)", x ** np.floor(y), 4 * np.abs(np.floor(y) * np.log(np.abs(x)))),
+    ("frequency(angle[:, None], 1)[:, 0]", np.sin(np.pi * folded(angle)), 0),
+    ("where(angle == 0, cos(angle) * exp(angle), 1)", np.ones(ROWS), None),
     ("relu(x)", np.maximum(x, 0), None),
     ("minimum(x, y)", np.minimum(x, y), None),
     ("sign(x)", np.nan_to_num(np.sign(x)), None),

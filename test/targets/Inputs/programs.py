@@ -4,10 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
-
 sys.path.append(str(Path(__file__).parents[2] / "conformance"))
-from run import read_safetensors, write_safetensors
+from run import execute_validated, read_safetensors, write_safetensors
 
 TYPES = {"float32": "f32", "float16": "f16", "int32": "i32", "uint8": "ui8"}
 
@@ -54,6 +52,6 @@ class Program:
         write_safetensors(inputs, self.inputs)
         write = f"--nnc-write-bundle=variant={self.variant} folder={{{bundle}}}"
         subprocess.run(["nnc-opt", source, write], check=True, stdout=subprocess.DEVNULL)
-        command = ["nnc-run", bundle, "infer", "--validate", "--input", inputs, "--save", outputs]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        command = ["nnc-run", str(bundle), "infer", "--input", str(inputs), "--save", str(outputs)]
+        execute_validated(command, timeout=600, log=self.folder / "validation.log")
         return read_safetensors(outputs)[0]
