@@ -58,7 +58,7 @@ void RegionEmitter::emitItem(Value item, Value parts, Value rowTiles) {
     sums = b.loop(part, rowTiles, parts, sums, [&](Value tile, ValueRange carried) {
       SmallVector<Value> next = emitTile(tile, carried);
       if (region.sizes.prefetch)
-        prefetch(b.add(tile, parts));
+        prefetch(tile, parts);
       return next;
     });
 
@@ -376,13 +376,13 @@ void RegionEmitter::write(Operation *op, Value tile) {
 }
 
 // Emitted last, when the tile's reads are known, and moved to the front.
-void RegionEmitter::prefetch(Value tile) {
+void RegionEmitter::prefetch(Value tile, Value step) {
   constexpr int64_t kLongestRowBytes = 1024;
   OpBuilder &body = b.innermost();
   Block *block = body.getInsertionBlock();
   Operation *last = &block->back();
   llvm::SaveAndRestore home(b.iotaDepth, b.depth());
-  Index next = rowsOf(tile).first;
+  Index next = rowsOf(b.add(tile, step)).first;
   for (Operation *read : llvm::to_vector(evaluator.rowReads())) {
     Value value = read->getResult(0);
     Type element = tileElementOf(value);

@@ -49,7 +49,8 @@ private:
 
   void storeScratch(Value value);
   void write(Operation *op, Value tile);
-  void prefetch(Value tile);
+  /// Asks for the inputs of the tile that comes `step` after `tile`.
+  void prefetch(Value tile, Value step);
 
   KernelContext &kernel;
   TileBuilder &b;
