@@ -122,6 +122,7 @@ const EntrySpec &Model::entry(std::string_view name) const {
   if (const EntrySpec *found = findEntry(name))
     return *found;
   std::vector<std::string> names;
+  names.reserve(variant.entries.size());
   for (const EntrySpec &other : variant.entries)
     names.push_back(other.name);
   fail(NNC_INVALID_ARGUMENT, "the bundle has no entry '", name, "'; it has ", join(names));

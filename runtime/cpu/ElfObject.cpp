@@ -29,8 +29,7 @@ std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size) {
 template <typename Record>
 std::vector<Record> records(std::string_view bytes) {
   std::vector<Record> list(bytes.size() / sizeof(Record));
-  if (!list.empty())
-    std::memcpy(list.data(), bytes.data(), list.size() * sizeof(Record));
+  bytes.copy(reinterpret_cast<char *>(list.data()), list.size() * sizeof(Record));
   return list;
 }
 

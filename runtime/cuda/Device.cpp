@@ -102,6 +102,7 @@ public:
 
   void launch(const Queue &queue, const Launch &launch) const {
     std::vector<void *> arguments;
+    arguments.reserve(launch.buffers.size());
     for (Buffer *buffer : launch.buffers)
       arguments.push_back(static_cast<CudaBuffer *>(buffer)->address());
     queue.api->launchKernel(function, launch.workgroups, 1, 1, threads, 1, 1, sharedBytes,
@@ -187,6 +188,7 @@ public:
     int count = 0;
     api->deviceGetCount(&count);
     std::vector<DeviceFacts> list;
+    list.reserve(count);
     for (int index = 0; index < count; ++index)
       list.push_back(describe(ordinalOf(index)));
     return list;

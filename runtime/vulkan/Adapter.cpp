@@ -84,7 +84,8 @@ std::vector<uint32_t> findMatrixSizes(const Instance &vk, VkPhysicalDevice devic
   std::set<uint32_t> intoHalf, intoFloat;
   for (const auto &shape : enumerate<VkCooperativeMatrixPropertiesKHR>(
            [&](auto... list) { check(query(device, list...), "list matrix shapes"); },
-           {.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR})) {
+           {.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR,
+            .scope = VK_SCOPE_SUBGROUP_KHR})) {
     if (shape.scope != VK_SCOPE_SUBGROUP_KHR || shape.MSize != shape.NSize ||
         shape.MSize != shape.KSize || shape.AType != VK_COMPONENT_TYPE_FLOAT16_KHR ||
         shape.BType != shape.AType || shape.CType != shape.ResultType)

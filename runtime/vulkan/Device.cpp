@@ -198,6 +198,7 @@ public:
 
   std::vector<DeviceFacts> devices() override {
     std::vector<DeviceFacts> list;
+    list.reserve(adapters.size());
     for (const Adapter &adapter : adapters)
       list.push_back(adapter.facts);
     return list;

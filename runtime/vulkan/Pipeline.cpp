@@ -47,6 +47,7 @@ std::vector<uint32_t> readSpirv(const std::string &code, const KernelSpec &spec)
 
 void createLayouts(const Context &context, size_t buffers, Pipeline &kernel) {
   std::vector<VkDescriptorSetLayoutBinding> bindings;
+  bindings.reserve(buffers);
   for (uint32_t binding = 0; binding < buffers; ++binding)
     bindings.push_back({.binding = binding,
                         .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
