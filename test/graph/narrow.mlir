@@ -1,0 +1,74 @@
+// RUN: nnc-opt %s --nn-narrow=precision=f16 | FileCheck %s
+// RUN: nnc-opt %s --nn-narrow=precision=tf32 | FileCheck %s --check-prefix=TF32 --implicit-check-not=xf16
+// RUN: not nnc-opt %s --nn-narrow=precision=f8 2>&1 | FileCheck %s --check-prefix=UNKNOWN
+// TF32: nn.contract {{.+}} {tf32}
+// UNKNOWN: error: the precision is f32, tf32, f16 or bf16, not 'f8'
+
+!x = tensor<?x4xf32>
+!w = tensor<4x4xf32>
+nn.global @x input "x" : !x
+nn.global @w parameter "w" : !w
+nn.global @dw gradient "w.grad" : !w
+nn.global @y output "y" : !x
+
+// CHECK-LABEL: @only_the_copy_of_an_activation_is_read
+// CHECK: %[[W:.+]] = nn.map narrow %{{.+}} : (tensor<4x4xf32>)
+// CHECK: %[[Z:.+]] = nn.contract %{{.+}} [1], %[[W]] [1]
+// CHECK-NEXT: %[[H:.+]] = nn.map tanh %[[Z]]
+// CHECK-NEXT: %[[COPY:.+]] = nn.map narrow %[[H]]
+// CHECK-NEXT: %[[DH:.+]] = nn.contract %[[COPY]] [1], %[[W]] [0] : {{.+}} -> tensor<?x4xf32>
+// CHECK-NEXT: %[[WIDE:.+]] = nn.map cast %[[COPY]]
+// CHECK-NEXT: nn.map mul %[[DH]], %[[WIDE]]
+nn.entry @only_the_copy_of_an_activation_is_read "" {
+  %x = nn.read @x : !x
+  %w = nn.read @w : !w
+  %z = nn.contract %x [1], %w [1] : !x, !w -> !x
+  %h = nn.map tanh %z : (!x) -> !x
+  %dh = nn.contract %h [1], %w [0] : !x, !w -> !x
+  %dz = nn.map mul %dh, %h : (!x, !x) -> !x
+  %dw = nn.contract %dz [0], %x [0] : !x, !x -> !w
+  nn.write @dw, %dw : !w
+}
+
+// CHECK-LABEL: @a_preactivation_that_is_read_again_is_narrow
+// CHECK: %[[Z:.+]] = nn.map add
+// CHECK-NEXT: %[[COPY:.+]] = nn.map narrow %[[Z]]
+// CHECK: nn.map sin
+// CHECK: nn.contract
+// CHECK-NEXT: %[[WIDE:.+]] = nn.map cast %[[COPY]]
+// CHECK-NEXT: nn.map cos %[[WIDE]]
+nn.entry @a_preactivation_that_is_read_again_is_narrow "" {
+  %x = nn.read @x : !x
+  %w = nn.read @w : !w
+  %product = nn.contract %x [1], %w [1] : !x, !w -> !x
+  %z = nn.map add %product, %x : (!x, !x) -> !x
+  %h = nn.map sin %z : (!x) -> !x
+  %dh = nn.contract %h [1], %w [0] : !x, !w -> !x
+  %slope = nn.map cos %z : (!x) -> !x
+  %dz = nn.map mul %dh, %slope : (!x, !x) -> !x
+  %dw = nn.contract %dz [0], %x [0] : !x, !x -> !w
+  nn.write @dw, %dw : !w
+}
+
+// CHECK-LABEL: @inputs_and_outputs_stay_wide
+// CHECK-NOT: nn.map cast
+nn.entry @inputs_and_outputs_stay_wide "" {
+  %x = nn.read @x : !x
+  %w = nn.read @w : !w
+  %z = nn.contract %x [1], %w [1] : !x, !w -> !x
+  %y = nn.map mul %z, %x : (!x, !x) -> !x
+  nn.write @y, %y : !x
+  %dw = nn.contract %z [0], %y [0] : !x, !x -> !w
+  nn.write @dw, %dw : !w
+}
+
+// CHECK-LABEL: @sums_over_the_batch_stay_wide
+// CHECK: %[[SUM:.+]] = nn.contract {{.+}} : tensor<?x4xf16>, tensor<?x4xf16>
+// CHECK-NEXT: nn.contract %[[SUM]] [1], %{{.+}} [1] : tensor<4x4xf32>, tensor<4x4xf32>
+nn.entry @sums_over_the_batch_stay_wide "" {
+  %x = nn.read @x : !x
+  %w = nn.read @w : !w
+  %sum = nn.contract %x [0], %x [0] : !x, !x -> !w
+  %dw = nn.contract %sum [1], %w [1] : !w, !w -> !w
+  nn.write @dw, %dw : !w
+}

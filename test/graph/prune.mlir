@@ -1,0 +1,31 @@
+// RUN: nnc-opt %s --nn-prune | FileCheck %s --check-prefix=ALL --implicit-check-not=@unused
+// RUN: nnc-opt %s --nn-prune=entries=infer | FileCheck %s --implicit-check-not=@step --implicit-check-not=nn.constant
+// RUN: not nnc-opt %s --nn-prune=entries=inferr 2>&1 | FileCheck %s --check-prefix=UNKNOWN
+
+// ALL: nn.global @step
+// ALL: nn.entry @update
+
+// CHECK: nn.global @spare
+// CHECK: nn.entry @infer
+// CHECK-NOT: nn.entry @update
+// CHECK: nn.entry @init
+// CHECK: nn.entry @prepare
+
+// UNKNOWN: error: the model has no entry 'inferr'; it has infer, update, init, prepare
+
+nn.global @unused input "unused" : tensor<f32>
+nn.global @spare parameter "spare" : tensor<f32>
+nn.global @step control "step" : tensor<i32>
+
+nn.entry @infer "infer" {
+}
+nn.entry @update "update" {
+  %step = nn.read @step : tensor<i32>
+  nn.write @step, %step : tensor<i32>
+}
+nn.entry @init "init" {
+  %zero = nn.constant dense<0> : tensor<i32>
+  nn.write @step, %zero : tensor<i32>
+}
+nn.entry @prepare "prepare" {
+}

@@ -1,0 +1,90 @@
+// RUN: nnc-opt %s --nn-simplify | FileCheck %s
+
+!x = tensor<?x4xf32>
+!n = tensor<f32>
+nn.global @x input "x" : !x
+nn.global @v input "v" : tensor<4xf32>
+nn.global @w parameter "w" : tensor<4x4xf32>
+nn.global @batch control "batch" : tensor<i32>
+nn.global @y output "y" : !x
+nn.global @i output "i" : tensor<i32>
+
+// CHECK-LABEL: @integers_fold_as_in_python
+// CHECK-NEXT: %[[C:.+]] = nn.constant dense<-4>
+// CHECK-NEXT: nn.write @i, %[[C]]
+nn.entry @integers_fold_as_in_python "" {
+  %a = nn.constant dense<-7> : tensor<i32>
+  %b = nn.constant dense<2> : tensor<i32>
+  %q = nn.map floor_div %a, %b : (tensor<i32>, tensor<i32>) -> tensor<i32>
+  nn.write @i, %q : tensor<i32>
+}
+
+// CHECK-LABEL: @neutral_operands_and_views_vanish
+// CHECK-NEXT: %[[X:.+]] = nn.read @x
+// CHECK-NEXT: nn.write @y, %[[X]]
+nn.entry @neutral_operands_and_views_vanish "" {
+  %x = nn.read @x : !x
+  %one = nn.constant dense<1.0> : tensor<4xf32>
+  %ones = nn.broadcast %one axes [1] : tensor<4xf32> -> !x
+  %zeros = nn.map sub %ones, %ones : (!x, !x) -> !x
+  %a = nn.map mul %ones, %x : (!x, !x) -> !x
+  %b = nn.map add %a, %zeros : (!x, !x) -> !x
+  %c = nn.reshape %b : !x -> tensor<?x2x2xf32>
+  %d = nn.permute %c axes [1, 2, 0] : tensor<?x2x2xf32> -> tensor<2x2x?xf32>
+  %e = nn.permute %d axes [2, 0, 1] : tensor<2x2x?xf32> -> tensor<?x2x2xf32>
+  %f = nn.reshape %e : tensor<?x2x2xf32> -> !x
+  %g = nn.concat %zeros, %f axis 1 : (!x, !x) -> tensor<?x8xf32>
+  %h = nn.slice %g axis 1 start 7 step -1 : tensor<?x8xf32> -> !x
+  %j = nn.slice %h axis 1 start 3 step -1 : !x -> !x
+  nn.write @y, %j : !x
+}
+
+// An infinite x makes both NaN.
+// CHECK-LABEL: @times_zero_and_minus_itself_stay
+// CHECK: nn.map mul
+// CHECK: nn.map sub
+nn.entry @times_zero_and_minus_itself_stay "" {
+  %x = nn.read @x : !x
+  %zero = nn.constant dense<0.0> : !n
+  %zeros = nn.broadcast %zero axes [] : !n -> !x
+  %a = nn.map mul %x, %zeros : (!x, !x) -> !x
+  %b = nn.map sub %a, %a : (!x, !x) -> !x
+  nn.write @y, %b : !x
+}
+
+// CHECK-LABEL: @maps_come_before_broadcasts
+// CHECK: %[[V:.+]] = nn.read @v
+// CHECK-NEXT: %[[SQUARE:.+]] = nn.map mul %[[V]], %[[V]]
+// CHECK-NEXT: %[[Y:.+]] = nn.broadcast %[[SQUARE]] axes [1]
+// CHECK-NEXT: nn.write @y, %[[Y]]
+nn.entry @maps_come_before_broadcasts "" {
+  %v = nn.read @v : tensor<4xf32>
+  %vs = nn.broadcast %v axes [1] : tensor<4xf32> -> !x
+  %two = nn.constant dense<2.0> : !n
+  %twos = nn.broadcast %two axes [] : !n -> !x
+  %y = nn.map pow %vs, %twos : (!x, !x) -> !x
+  nn.write @y, %y : !x
+}
+
+// CHECK-LABEL: @permutes_fold_into_contracts
+// CHECK-NEXT: %[[X:.+]] = nn.read @x
+// CHECK-NEXT: %[[W:.+]] = nn.read @w
+// CHECK-NEXT: %[[Y:.+]] = nn.contract %[[X]] [1], %[[W]] [0]
+// CHECK-NEXT: nn.write @y, %[[Y]]
+nn.entry @permutes_fold_into_contracts "" {
+  %x = nn.read @x : !x
+  %w = nn.read @w : tensor<4x4xf32>
+  %xt = nn.permute %x axes [1, 0] : !x -> tensor<4x?xf32>
+  %wt = nn.permute %w axes [1, 0] : tensor<4x4xf32> -> tensor<4x4xf32>
+  %yt = nn.contract %wt [1], %xt [0] : tensor<4x4xf32>, tensor<4x?xf32> -> tensor<4x?xf32>
+  %y = nn.permute %yt axes [1, 0] : tensor<4x?xf32> -> !x
+  nn.write @y, %y : !x
+}
+
+// CHECK-LABEL: @a_batch_that_nothing_has_goes
+// CHECK-NEXT: }
+nn.entry @a_batch_that_nothing_has_goes "" {
+  %size = nn.read @batch : tensor<i32>
+  nn.batch %size : tensor<i32>
+  %x = nn.read @x : !x
+}

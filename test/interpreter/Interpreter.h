@@ -1,0 +1,21 @@
+// The meaning of `nn`, written to be read rather than to be fast. f32 is computed as f64; f16 and
+// bf16 are rounded as on a device.
+#pragma once
+
+#include "dialects/nn/Expr.h"
+
+namespace nnc::interpreter {
+
+/// Row-major. A double holds every element type exactly.
+struct Tensor {
+  nn::Shape shape;
+  std::vector<double> elements;
+};
+
+/// The value of each global that has one.
+using Memory = DenseMap<nn::GlobalOp, Tensor>;
+
+/// Runs `entry` once.
+LogicalResult run(nn::EntryOp entry, Memory &memory);
+
+} // namespace nnc::interpreter

@@ -1,0 +1,146 @@
+// The reference for tests: runs a model file, or `nn` as the front end writes it, through the graph
+// passes and the f64 interpreter. It takes nnc-run's arguments, with the model in the bundle's
+// place.
+
+#include "compiler/frontend/Frontend.h"
+#include "dialects/nn/Globals.h"
+#include "passes/graph/Passes.h"
+#include "test/interpreter/Safetensors.h"
+
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/Support/CommandLine.h"
+
+using namespace nnc;
+using namespace nnc::interpreter;
+using nn::Role;
+namespace cl = llvm::cl;
+
+namespace {
+
+struct Options {
+  cl::opt<std::string> model{cl::Positional, cl::Required, cl::desc("MODEL.yaml|MODEL.mlir")};
+  cl::list<std::string> entries{cl::Positional, cl::desc("ENTRY...")};
+  cl::list<std::string> defines{"D", cl::Prefix, cl::desc("Override a constant: NAME=VALUE")};
+  cl::opt<std::string> weights{"weights", cl::desc("Safetensors file of parameters")};
+  cl::list<std::string> inputs{"input", cl::desc("Safetensors file of inputs")};
+  cl::opt<std::string> save{"save", cl::desc("Safetensors file for the results")};
+  cl::opt<bool> saveState{"save-state", cl::desc("Also save optimizer state and control words")};
+  cl::opt<int> steps{"steps", cl::init(1), cl::desc("Times to run the entries")};
+  cl::opt<int> batch{"batch", cl::desc("Rows in a batch (default: all)")};
+  cl::opt<int> seed{"seed", cl::desc("Key of the initial weights and the shuffle")};
+  cl::opt<bool> noShuffle{"no-shuffle", cl::desc("Keep the order of the rows")};
+  cl::opt<bool> hostBatch{"host-batch", cl::desc("Make `train` run that entry, and not `fit`")};
+  cl::opt<std::string> narrow{"narrow", cl::init("f32"),
+                              cl::desc("Round as a device does with this precision: f16 or bf16")};
+  cl::opt<bool> print{"print", cl::desc("Print the module that is run")};
+};
+
+OwningOpRef<ModuleOp> compile(const Options &options, MLIRContext &context,
+                              llvm::SourceMgr &sources) {
+  OwningOpRef<ModuleOp> module;
+  if (StringRef(options.model).ends_with(".mlir"))
+    module = parseSourceFile<ModuleOp>(options.model, sources, &context);
+  else if (auto model = loadModel(context, sources, options.model, options.defines);
+           succeeded(model))
+    module = std::move(model->module);
+  PassManager passes(&context);
+  addGraphPasses(passes);
+  passes.addPass(createNarrowPass({options.narrow}));
+  if (!module || failed(passes.run(*module)))
+    return nullptr;
+  return module;
+}
+
+class Host {
+public:
+  Host(const Options &options, ModuleOp module)
+      : options(options), module(module), globals(module) {}
+
+  LogicalResult play() {
+    for (const std::string &path : options.inputs)
+      if (failed(load(path, {Role::Input, Role::Dataset, Role::Gradient})))
+        return failure();
+    setWord("rows", rows);
+    setWord("batch", options.batch.getNumOccurrences() ? options.batch.getValue() : rows);
+    setWord("seed", options.seed);
+    setWord("shuffle", !options.noShuffle);
+    if (failed(runEntry("init")) ||
+        (!options.weights.empty() && failed(load(options.weights, {Role::Parameter}))))
+      return failure();
+    for (int step = 0; step < options.steps; ++step)
+      for (const std::string &label : options.entries)
+        if (failed(runEntry(label == "train" && !options.hostBatch ? "fit" : label)))
+          return failure();
+    return options.save.empty() ? success() : save();
+  }
+
+private:
+  InFlightDiagnostic error() { return emitError(UnknownLoc::get(module.getContext())); }
+
+  void setWord(StringRef label, double value) { memory[globals.control(label)] = {{}, {value}}; }
+
+  LogicalResult load(StringRef path, ArrayRef<Role> roles) {
+    auto tensors = readSafetensors(path);
+    if (!tensors)
+      return error() << llvm::toString(tensors.takeError());
+    for (nn::GlobalOp global : module.getOps<nn::GlobalOp>()) {
+      auto found = tensors->find(global.getLabel().str());
+      if (found == tensors->end() || !llvm::is_contained(roles, global.getRole()))
+        continue;
+      RankedTensorType type = global.getTensorType();
+      if (failed(verifyCompatibleShape(type.getShape(), found->second.shape)))
+        return error() << "'" << global.getLabel() << "' in " << path << " is no " << type;
+      if (!type.hasStaticShape())
+        rows = double(found->second.shape.front());
+      memory[global] = found->second;
+    }
+    return success();
+  }
+
+  LogicalResult runEntry(StringRef label) {
+    nn::EntryOp entry = globals.findEntry(label);
+    if (!entry)
+      return error() << "the model has no entry '" << label << "'";
+    return run(entry, memory);
+  }
+
+  // Parameters are saved after training or a bare `init`, and not where they could hide an output.
+  LogicalResult save() {
+    SmallVector<Role> roles{Role::Output, Role::Gradient};
+    if (llvm::any_of(options.entries, [](StringRef label) {
+          return llvm::is_contained({"init", "update", "train", "fit"}, label);
+        }))
+      roles.push_back(Role::Parameter);
+    if (options.saveState)
+      roles.append({Role::Optimizer, Role::Control});
+    auto saved = llvm::filter_to_vector(module.getOps<nn::GlobalOp>(), [&](nn::GlobalOp global) {
+      return llvm::is_contained(roles, global.getRole()) && memory.contains(global);
+    });
+    if (llvm::Error problem = writeSafetensors(options.save, saved, memory))
+      return error() << llvm::toString(std::move(problem));
+    return success();
+  }
+
+  const Options &options;
+  ModuleOp module;
+  nn::Globals globals;
+  Memory memory;
+  double rows = 1;
+};
+
+} // namespace
+
+int main(int argc, char **argv) {
+  Options options;
+  cl::ParseCommandLineOptions(argc, argv, "Runs a model's entries in f64\n");
+  MLIRContext context(MLIRContext::Threading::DISABLED);
+  context.loadDialect<nn::NnDialect>();
+  llvm::SourceMgr sources;
+  SourceMgrDiagnosticHandler diagnostics(sources, &context);
+  OwningOpRef<ModuleOp> module = compile(options, context, sources);
+  if (module && options.print)
+    module->print(llvm::outs());
+  return module && succeeded(Host(options, *module).play()) ? 0 : 1;
+}
