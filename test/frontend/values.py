@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+
 from run import read_safetensors, write_safetensors
 
 rng = np.random.default_rng(0)
