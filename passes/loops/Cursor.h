@@ -15,8 +15,12 @@ public:
 
   /// The elements of `value` here: a scalar if they are the same in all lanes.
   Value get(Value value);
-  /// Like `get`, but computes a stored tile rather than reading it.
-  Value compute(Operation *op);
+  /// Like `get`, but computes a stored tile rather than reading it, and `get` gives that from now
+  /// on.
+  Value define(Value value) {
+    Value elements = compute(value.getDefiningOp());
+    return known[value] = elements;
+  }
 
   /// Writes the elements here of a stored tile of the cursor's extent.
   void set(Value tile, Value elements);
@@ -39,6 +43,7 @@ private:
   template <typename AccessOp>
   Address addressOf(AccessOp op, tile::Extent accessed);
 
+  Value compute(Operation *op);
   Value load(tile::LoadOp op);
   Value map(tile::MapOp op);
   Value gather(tile::GatherOp op);

@@ -29,6 +29,8 @@ public:
   IRMapping scalars;
 
   bool isStored(Value tile) const { return placement.places.contains(tile); }
+  /// The tiles to compute where `op` stands.
+  SmallVector<Value> groupAt(Operation *op) const { return placement.groups.lookup(op); }
   bool haveOnePlace(Value tile, Value other) const;
   View viewOf(Value tileOrWindow);
 

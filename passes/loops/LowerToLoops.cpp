@@ -57,8 +57,13 @@ public:
                         [&](Cursor &at) { at.store(store); });
         })
         .Case([](tile::WindowOp) {})
-        .Case<tile::IotaOp, tile::MapOp, tile::SpreadOp, tile::LoadOp, tile::GatherOp>(
-            [&](Operation *) { lowerValue(op->getResult(0)); })
+        .Case([&](tile::GatherOp gather) { define(gather.getResult()); })
+        .Case<tile::IotaOp, tile::MapOp, tile::SpreadOp, tile::LoadOp>([&](Operation *) {
+          if (isTile(op->getResult(0).getType()))
+            define(builder.groupAt(op));
+          else
+            define(op->getResult(0));
+        })
         .Default([&](Operation *) { builder.clone(*op, builder.scalars); });
   }
 
@@ -70,15 +75,18 @@ private:
     builder.scalars.map(constant.getResult(), value);
   }
 
-  void lowerValue(Value value) {
-    if (isTile(value.getType()) && !builder.isStored(value))
+  /// Computes a scalar, or stored tiles of one extent.
+  void define(ValueRange values) {
+    if (values.empty())
       return;
-    forEachVector(builder, tile::extentOf(value.getType()), [&](Cursor &at) {
-      Value elements = at.compute(value.getDefiningOp());
-      if (isTile(value.getType()))
-        at.set(value, elements);
-      else
-        builder.scalars.map(value, elements);
+    forEachVector(builder, tile::extentOf(values.front().getType()), [&](Cursor &at) {
+      auto computed = llvm::map_to_vector(values, [&](Value value) { return at.define(value); });
+      for (auto [value, elements] : llvm::zip(values, computed)) {
+        if (isTile(value.getType()))
+          at.set(value, elements);
+        else
+          builder.scalars.map(value, elements);
+      }
     });
   }
 

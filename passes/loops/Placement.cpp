@@ -1,5 +1,6 @@
-// Three walks, each linear: forward for what a tile costs and until when it can be computed,
-// backward for who reads it and so whether to store it, and forward again to hand out space.
+// A few walks, each linear: forward for what a tile costs and until when it can be computed,
+// backward for who reads it and so whether to store it, and forward again to group the stored tiles
+// and to hand out space.
 
 #include "passes/loops/Placement.h"
 
@@ -98,9 +99,10 @@ public:
       estimate(op);
     for (Operation *op : llvm::reverse(ops))
       chooseStorage(op);
+    Placement placement;
+    placement.groups = groupTiles();
     for (Operation *op : ops)
       assignSlots(op);
-    Placement placement;
     placement.words = packSlots();
     for (auto &[value, tile] : facts)
       if (tile.slot)
@@ -167,6 +169,38 @@ private:
 
   int64_t endOf(Operation *loop) const {
     return positions.at(loop->getRegion(0).front().getTerminator());
+  }
+
+  /// Groups stored tiles that have no other loop or store between them, and moves all that happens
+  /// from the first of a group on to the time of its last.
+  DenseMap<Operation *, SmallVector<Value>> groupTiles() {
+    DenseMap<Operation *, SmallVector<Value>> groups;
+    SmallVector<Value> group;
+    auto times = llvm::to_vector(llvm::seq<int64_t>(int64_t(ops.size())));
+    auto close = [&] {
+      if (group.empty())
+        return;
+      Operation *last = group.back().getDefiningOp();
+      int64_t begin = positions.at(group.front().getDefiningOp()), end = positions.at(last);
+      std::fill(&times[begin], &times[end], end);
+      groups[last] = std::exchange(group, {});
+    };
+    for (Operation *op : ops) {
+      if (!isElementwise(op)) {
+        if (!isa<arith::ConstantOp, tile::WindowOp>(op))
+          close();
+      } else if (Value result = op->getResult(0); facts.lookup(result).stored) {
+        if (!group.empty() && extentOf(group.back()) != extentOf(result))
+          close();
+        group.push_back(result);
+      }
+    }
+    close();
+    for (int64_t &position : llvm::make_second_range(positions))
+      position = times[position];
+    for (TileFacts &tile : llvm::make_second_range(facts))
+      tile.lastRead = times[tile.lastRead];
+    return groups;
   }
 
   void assignSlots(Operation *op) {

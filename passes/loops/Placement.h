@@ -17,6 +17,9 @@ struct Placement {
   /// result, and two tiles of one type have the same place where one can overwrite the other.
   DenseMap<Value, Place> places;
   int64_t words = 0;
+  /// Stored tiles of one extent that one loop nest computes, by the op of the last of them. Each
+  /// stored result of an elementwise op is in one. All are computed before any is written.
+  DenseMap<Operation *, SmallVector<Value>> groups;
 };
 
 /// Also adds copies to `kernel`, so that each tile that a loop yields is made for that purpose.

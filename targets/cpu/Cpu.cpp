@@ -3,6 +3,9 @@
 #include "targets/cpu/KernelTranslator.h"
 #include "targets/llvm/CodeGen.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm-c/Transforms/PassBuilder.h"
 #include "llvm/IR/IntrinsicsX86.h"
 
@@ -37,17 +40,94 @@ public:
 
 private:
   LogicalResult translate(Operation *op) override {
-    if (auto load = dyn_cast<thread::LoadLanesOp>(op))
-      bind(load, loadLanes(load));
-    else if (auto store = dyn_cast<thread::StoreLanesOp>(op))
-      storeLanes(store);
+    if (auto loop = dyn_cast<scf::ForOp>(op); loop && tripsOf(loop))
+      return translateCounted(loop);
+    if (auto read = dyn_cast<thread::LoadOp>(op))
+      bind(read, load(read, elementOf(read, read.getType()), conditionOf(read)));
+    else if (auto write = dyn_cast<thread::StoreOp>(op))
+      store(write, elementOf(write, write.getValue().getType()), conditionOf(write));
+    else if (auto read = dyn_cast<thread::LoadLanesOp>(op))
+      bind(read, loadLanes(read));
+    else if (auto write = dyn_cast<thread::StoreLanesOp>(op))
+      storeLanes(write);
     else
       return KernelTranslator::translate(op);
     return success();
   }
 
+  /// Zero unless the bounds are constants.
+  static int64_t tripsOf(scf::ForOp loop) {
+    return int64_t(loop.getStaticTripCount().value_or(APInt()).getZExtValue());
+  }
+
+  /// The counter is as wide as an address, and the loop ends when it is equal to a constant. LLVM
+  /// could make it so, but the proofs take as long as all the rest of its work.
+  LogicalResult translateCounted(scf::ForOp loop) {
+    int64_t first = *getConstantIntValue(loop.getLowerBound());
+    int64_t step = *getConstantIntValue(loop.getStep());
+    llvm::BasicBlock *before = builder.GetInsertBlock();
+    auto *body = llvm::BasicBlock::Create(module.getContext(), "loop", before->getParent());
+    builder.CreateBr(body);
+    builder.SetInsertPoint(body);
+    auto carry = [&](llvm::Value *start) {
+      llvm::PHINode *phi = builder.CreatePHI(start->getType(), 2);
+      phi->addIncoming(start, before);
+      return phi;
+    };
+    llvm::PHINode *counter = carry(builder.getInt64(first));
+    auto carried = llvm::map_to_vector(lookup(loop.getInitArgs()), carry);
+    for (auto [argument, phi] : llvm::zip(loop.getRegionIterArgs(), carried))
+      bind(argument, phi);
+    wideCounters[loop.getInductionVar()] = counter;
+    bind(loop.getInductionVar(), builder.CreateTrunc(counter, builder.getInt32Ty()));
+    if (failed(translateBlock(*loop.getBody())))
+      return failure();
+
+    llvm::BasicBlock *latch = builder.GetInsertBlock();
+    for (auto [phi, last, result] :
+         llvm::zip(carried, loop.getYieldedValues(), loop.getResults())) {
+      phi->addIncoming(lookup(last), latch);
+      bind(result, lookup(last));
+    }
+    llvm::Value *next = builder.CreateNSWAdd(counter, builder.getInt64(step));
+    counter->addIncoming(next, latch);
+    auto *after = llvm::BasicBlock::Create(module.getContext(), "looped", before->getParent());
+    llvm::Value *end = builder.getInt64(first + step * tripsOf(loop));
+    builder.CreateCondBr(builder.CreateICmpEQ(next, end), after, body);
+    builder.SetInsertPoint(after);
+    return success();
+  }
+
+  /// An index as i64, with the sums and products that cannot overflow done at that width.
+  llvm::Value *widen(Value index) {
+    if (llvm::Value *counter = wideCounters.lookup(index))
+      return counter;
+    if (auto sum = index.getDefiningOp<arith::AddIOp>(); sum && sum.hasNoSignedWrap()) {
+      llvm::Value *left = widen(sum.getLhs());
+      return builder.CreateNSWAdd(left, widen(sum.getRhs()));
+    }
+    if (auto product = index.getDefiningOp<arith::MulIOp>(); product && product.hasNoSignedWrap()) {
+      llvm::Value *left = widen(product.getLhs());
+      return builder.CreateNSWMul(left, widen(product.getRhs()));
+    }
+    return builder.CreateSExt(lookup(index), builder.getInt64Ty());
+  }
+
   llvm::Value *addressesOf(Value memory, Value index, llvm::Type *moved) {
-    return builder.CreateGEP(moved->getScalarType(), lookup(memory), lookup(index));
+    return builder.CreateGEP(moved->getScalarType(), lookup(memory),
+                             isa<VectorType>(index.getType()) ? lookup(index) : widen(index));
+  }
+
+  template <typename AccessOp>
+  llvm::Value *elementOf(AccessOp op, Type moved) {
+    llvm::Type *element = convert(moved)->getScalarType();
+    llvm::Value *indexed = addressesOf(op.getMemory(), op.getIndex(), element);
+    return builder.CreateConstGEP1_64(element, indexed, op.getOffset());
+  }
+
+  template <typename AccessOp>
+  llvm::Value *conditionOf(AccessOp op) {
+    return op.getCondition() ? lookup(op.getCondition()) : nullptr;
   }
 
   llvm::Value *loadLanes(thread::LoadLanesOp op) {
@@ -70,13 +150,14 @@ private:
     else
       builder.CreateMaskedStore(value, address, alignment, lookup(op.getMask()));
   }
+
+  DenseMap<Value, llvm::Value *> wideCounters;
 };
 
-/// The loops are final, so they need only tidying, and counters as wide as addresses. LLVM's
-/// usual pipeline would take several times as long, and turn some loops into calls of `memset`.
+/// The loops are final, so they need only tidying. LLVM's usual pipeline would take several times
+/// as long, and turn some loops into calls of `memset`.
 void optimize(llvm::Function &function, llvm::TargetMachine &machine) {
-  constexpr const char *kPipeline =
-      "early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop(loop-rotate,indvars),early-cse";
+  constexpr const char *kPipeline = "early-cse,instcombine<no-verify-fixpoint>,simplifycfg";
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
   llvm::cantFail(llvm::unwrap(
       LLVMRunPassesOnFunction(llvm::wrap(&function), kPipeline,

@@ -40,6 +40,20 @@ thread.kernel @load_stays_before_store threads 1 writable [true] {
   tile.store %x : !row, %buffer[%one : i32] stride 1
 }
 
+// CHECK-LABEL: @neighbours_share_a_loop
+// CHECK: thread.shared 128 of f32
+// CHECK-COUNT-3: scf.for
+// CHECK-NOT: scf.for
+thread.kernel @neighbours_share_a_loop threads 1 writable [true] {
+^bb0(%buffer: !thread.buffer):
+  %first = arith.constant 0 : i32
+  %second = arith.constant 64 : i32
+  %x = tile.load %buffer[%first : i32] stride 1 -> !row
+  %y = tile.load %buffer[%second : i32] stride 1 -> !row
+  tile.store %y : !row, %buffer[%first : i32] stride 1
+  tile.store %x : !row, %buffer[%second : i32] stride 1
+}
+
 // CHECK-LABEL: @row_offset_is_a_scalar_and_ragged_columns_are_masked
 // CHECK: scf.for %[[ROW:[^ ]+]] =
 // CHECK-NEXT: arith.muli %[[ROW]], %{{.+}} : i32
