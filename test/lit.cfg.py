@@ -43,5 +43,13 @@ config.environment.update(
     VK_INSTANCE_LAYERS="VK_LAYER_KHRONOS_validation",
 )
 
+# WebGPU runs on that same device. OpenCL tests see PoCL alone, and leave the user's caches alone.
+config.environment.update(
+    NNC_WGPU_LIBRARY=str(deps / "lib/libwgpu_native.so"),
+    OCL_ICD_VENDORS="pocl.icd",
+    NNC_OPENCL_CACHE="",
+    POCL_CACHE_DIR=str(Path(config.test_exec_root) / "pocl-cache"),
+)
+
 if shutil.which("ptxas", path=config.environment["PATH"]):
     config.available_features.add("ptxas")
