@@ -4,7 +4,9 @@
 #include "targets/cpu/Cpu.h"
 #include "targets/cuda/Cuda.h"
 #include "targets/emulated/Emulated.h"
+#include "targets/opencl/OpenCl.h"
 #include "targets/vulkan/Vulkan.h"
+#include "targets/webgpu/WebGpu.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -26,8 +28,9 @@ LogicalResult Target::printCode(ModuleOp module, const Variant &variant, raw_ost
 }
 
 ArrayRef<Target> allTargets() {
-  static const std::vector<Target> targets{vulkanTarget(), cudaTarget(), cpuTarget(),
-                                           emulatedTarget(cudaTarget())};
+  static const std::vector<Target> targets{vulkanTarget(), cudaTarget(),
+                                           openClTarget(), webGpuTarget(),
+                                           cpuTarget(),    emulatedTarget(cudaTarget())};
   return targets;
 }
 

@@ -31,12 +31,23 @@ Status fail(Status status, const Twine &message) {
 
 Status fail(Status status, llvm::Error error) { return fail(status, toString(std::move(error))); }
 
-std::string targetNames() {
-  SmallVector<StringRef> names;
+constexpr StringLiteral kAllTargets = "all";
+
+std::vector<std::string> listedTargets() {
+  std::vector<std::string> names;
   for (const Target &target : allTargets())
     if (!target.hidden)
       names.push_back(target.name);
-  return llvm::join(names, ", ");
+  return names;
+}
+
+std::string targetNames() { return llvm::join(listedTargets(), ", ") + " or " + kAllTargets.str(); }
+
+std::vector<std::string> expandAll(ArrayRef<std::string> given) {
+  std::vector<std::string> names;
+  for (const std::string &name : given)
+    llvm::append_range(names, name == kAllTargets ? listedTargets() : std::vector{name});
+  return names;
 }
 
 /// A name that stays in the current folder, and that no shell or option parser misreads.
@@ -171,7 +182,9 @@ void addSharedOptions(CLI::App &app, Options &options) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check([](const std::string &name) {
-        return findTarget(name) ? "" : "there is no target '" + name + "', but " + targetNames();
+        return findTarget(name) || name == kAllTargets
+                   ? ""
+                   : "there is no target '" + name + "', but " + targetNames();
       });
   app.add_option("-D", options.defines, "Overrides one of the model's constants")
       ->type_name("NAME=VALUE")
@@ -226,6 +239,7 @@ int main(int argc, char **argv) {
     return fail(WrongUsage, Twine(error.what()) + "; see '" + app.get_name() + " --help'");
   }
 
+  options.targets = expandAll(options.targets);
   if (trains)
     return train(options, app.remaining(), argv[0]);
   return options.stage.empty() ? build(options) : emit(options);

@@ -34,6 +34,10 @@ precisions = {name: variant["precision"] for name, variant in variants_in("_._a_
 assert precisions == {"cooperative16": "f16", "cooperative8": "f16", "baseline": "f32"}
 assert variants_in("_._a_line/vulkan")["baseline"]["requires"].keys() == {"threads", "shared_bytes", "bindings"}
 
+# `all` is every target but those for tests.
+assert nnc("--target=all", "-o", "all").returncode == 0
+assert files_in("all") - {"metal"} == {"vulkan", "cuda", "opencl", "webgpu", "cpu"}
+
 # A precision that the target lacks is widened, with a note, and needs no matrix unit.
 Path("wide.yaml").write_text(model.read_text().replace("f16", "bf16"))
 done = nnc("--target=vulkan", "-o", "deep/bundle/", source="wide.yaml")

@@ -1,0 +1,201 @@
+#include "targets/opencl/OpenCl.h"
+
+#include "targets/source/Printer.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <set>
+
+namespace nnc {
+namespace {
+
+using llvm::formatv;
+using source::Access;
+using source::Expr;
+using source::Lanes;
+
+constexpr StringLiteral kRoundToHalf = R"(float round_to_half(float x) {
+  ushort bits;
+  vstore_half_rte(x, 0, (half *)&bits);
+  return vload_half(0, (const half *)&bits);
+})";
+
+const source::Spellings kSpellings{
+    .real = "float",
+    .word = "uint",
+    .signedWord = "int",
+    .truth = "bool",
+    .declarations = {.constant = "{0} {1} = {2};",
+                     .variable = "{0} {1} = {2};",
+                     .guarded = "{0} {1} = {3} ? {2} : ({0})0;"},
+    .loop = "for (uint $0 = $1; $0 < $2; $0 += $3)",
+    .signedLoop = "for (uint $0 = $1; (int)$0 < $2; $0 += $3)",
+    .barrier = "barrier(CLK_LOCAL_MEM_FENCE);",
+    .infinity = "INFINITY",
+    .nan = "NAN",
+    .select = "$0 ? $1 : $2",
+    .toReal = "(float)$0",
+    .toWord = "(uint)$0",
+    .toSignedWord = "(int)$0",
+    .realFromBits = "as_float($0)",
+    .bitsOfReal = "as_uint($0)",
+    .roundToHalf = {"round_to_half($0)", kRoundToHalf},
+    .isNan = "isnan($0)",
+    .abs = "fabs($0)",
+    .copySign = "copysign($0, $1)",
+    .minNumber = "fmin($0, $1)",
+    .maxNumber = "fmax($0, $1)",
+    .roundEven = "rint($0)",
+    .exp2 = "native_exp2($0)",
+    .log2 = "native_log2($0)",
+    .rsqrt = "native_rsqrt($0)",
+    // `fma` is a slow library call on a device without the instruction.
+    .multiplyAdd = "$0 * $1 + $2",
+    .exactMultiplyAdd = "fma($0, $1, $2)",
+};
+
+StringRef storedType(Type element) {
+  if (element.isF32() || element.isF16())
+    return element.isF32() ? "float" : "half";
+  return bytesOf(element) == 1 ? "uchar" : bytesOf(element) == 2 ? "ushort" : "uint";
+}
+
+/// Each memory is reached through one pointer for each type that it holds.
+class OpenClC : public source::Language {
+public:
+  explicit OpenClC(thread::KernelOp kernel) : Language(kSpellings), kernel(kernel) {
+    for (BlockArgument binding : kernel.getBody()->getArguments()) {
+      bool writable = kernel.getWritable()[binding.getArgNumber()];
+      memories[binding] = {code.freshName("binding"), writable ? "__global" : "__global const"};
+    }
+    for (auto array : kernel.getOps<thread::SharedOp>())
+      memories[array] = {code.freshName("shared"), "__local"};
+  }
+
+  Lanes load(const Access &access) override {
+    bool isHalf = access.element.isF16();
+    StringRef type = typeOf(access.element);
+    if (access.lanes == 1) {
+      std::string pattern = isHalf ? "vload_half($0, " + start(access) + ")" : place(access);
+      return {code.read(type, pattern, access.index, access.condition)};
+    }
+    std::string pattern =
+        isHalf ? formatv("vloada_half{0}(0, {1} + $0)", access.lanes, start(access)).str()
+               : place(access);
+    Expr vector = code.read(vectorType(access), pattern, access.index, access.condition);
+    // C would promote a narrow lane to a signed type.
+    StringRef widen = !isHalf && bytesOf(access.element) < 4 ? "(uint)" : "";
+    return llvm::map_to_vector<4>(llvm::seq(access.lanes), [&](int64_t lane) {
+      return code.part(formatv("{0}$0.s{1}", widen, lane).str(), vector);
+    });
+  }
+
+  void store(const Access &access, ArrayRef<Expr> lanes) override {
+    bool isHalf = access.element.isF16();
+    // A store of halves does its own rounding.
+    auto parts = llvm::map_to_vector(lanes, [&](Expr lane) {
+      return isHalf && lane->spelling.helper == kRoundToHalf ? lane->operands[0] : lane;
+    });
+    Expr value = parts.front();
+    if (access.lanes > 1)
+      value = code.construct(vectorType(access), "(" + vectorType(access) + ")", parts);
+    std::string pattern =
+        !isHalf ? place(access) + " = $1;"
+        : access.lanes == 1
+            ? "vstore_half_rte($1, $0, " + start(access) + ");"
+            : formatv("vstorea_half{0}_rte($1, 0, {1} + $0);", access.lanes, start(access)).str();
+    code.statement(pattern, {access.index, value}, access.condition);
+  }
+
+  std::string file(StringRef symbol, const source::Code::Text &text) override {
+    SmallVector<std::string> parameters;
+    std::string arrays, pointers;
+    for (auto &[value, memory] : memories) {
+      if (auto array = value.getDefiningOp<thread::SharedOp>())
+        arrays +=
+            formatv("  __local uint4 {0}[{1}];\n", memory.name, source::allocatedBytes(array) / 16);
+      else
+        parameters.push_back(formatv("\n    {0} void *restrict {1}", memory.space, memory.name));
+      for (StringRef type : memory.types)
+        pointers +=
+            formatv("  {0} {1} *{2}_{1} = ({0} {1} *){2};\n", memory.space, type, memory.name);
+    }
+    return formatv("{0}__kernel __attribute__((reqd_work_group_size({1}, 1, 1)))\n"
+                   "void {2}({3}) {{\n{4}{5}"
+                   "  uint {6} = get_local_id(0), {7} = get_group_id(0), {8} = get_num_groups(0);\n"
+                   "\n{9}}\n",
+                   text.helpers, kernel.getThreads(), symbol, llvm::join(parameters, ","), arrays,
+                   pointers, source::kThreadId, source::kGroupId, source::kGroupCount, text.body);
+  }
+
+  int64_t sharedBytes() const override {
+    int64_t bytes = 0;
+    for (auto array : thread::KernelOp(kernel).getOps<thread::SharedOp>())
+      bytes += source::allocatedBytes(array);
+    return bytes;
+  }
+
+private:
+  struct Memory {
+    std::string name;
+    StringRef space;
+    std::set<StringRef> types;
+  };
+
+  static std::string vectorType(const Access &access) {
+    return formatv("{0}{1}", access.element.isF16() ? "float" : storedType(access.element),
+                   access.lanes);
+  }
+
+  /// Points to element `offset`. Added to the index instead, the offset could wrap, and so could
+  /// not become part of the instruction.
+  std::string start(const Access &access) {
+    Memory &memory = memories[access.memory];
+    StringRef type = *memory.types.insert(storedType(access.element)).first;
+    std::string pointer = formatv("{0}_{1}", memory.name, type);
+    return access.offset ? formatv("{0} + {1}", pointer, access.offset) : pointer;
+  }
+
+  /// The scalar or vector at the index `$0`.
+  std::string place(const Access &access) {
+    if (access.lanes == 1)
+      return formatv(access.offset ? "({0})[$0]" : "{0}[$0]", start(access));
+    return formatv("*({0} {1} *)({2} + $0)", memories[access.memory].space, vectorType(access),
+                   start(access));
+  }
+
+  thread::KernelOp kernel;
+  llvm::MapVector<Value, Memory> memories;
+};
+
+constexpr int64_t KiB = 1024;
+
+/// The limits of NVIDIA's drivers, which keep a little of the 48 KiB, and the size of an H100.
+constexpr Device kLarge{.threads = 256,
+                        .sharedBytes = 48 * KiB - 64,
+                        .bufferBytes = int64_t{1} << 30,
+                        .units = 132,
+                        .sharedBytesPerUnit = 100 * KiB,
+                        .registers = 255};
+
+/// The memory that OpenCL 1.2 promises. It promises no number of threads, but GPUs have these.
+constexpr Device kBaseline{.threads = 128, .sharedBytes = 32 * KiB};
+
+FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &, CodeForm) {
+  OpenClC language(kernel);
+  return source::printKernel(kernel, language);
+}
+
+} // namespace
+
+Target openClTarget() {
+  return {.name = "opencl",
+          .api = "opencl",
+          .extension = "cl",
+          .variants = {{"shared48", kLarge}, {"baseline", kBaseline}},
+          .emit = emit};
+}
+
+} // namespace nnc

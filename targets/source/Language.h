@@ -1,0 +1,105 @@
+// What the printer needs to know of a language: a table of spellings, and how it holds memory.
+//
+// Each lane of a vector is a scalar of its own. An f32 or an f16 is held as a float, and an i1 as
+// a truth value. Anything else is an unsigned word, whose arithmetic wraps and whose spare bits
+// are zero.
+#pragma once
+
+#include "dialects/thread/Ops.h"
+#include "targets/source/Code.h"
+
+namespace nnc::source {
+
+/// The operators of C, `floor`, `ceil`, `sqrt`, and `min` and `max` of integers need no entry.
+/// An empty entry is something that the language lacks.
+struct Spellings {
+  StringRef real, word, signedWord, truth;
+  Declarations declarations;
+  /// Of the counter, its first value, its end and its step. The second's end is a signed word.
+  Spelling loop, signedLoop;
+  Spelling barrier;
+  /// Of a value and a mask.
+  Spelling shuffle;
+
+  Spelling infinity, nan;
+  /// A word that the language's compiler does not take for a constant. Needed where that compiler
+  /// refuses constant expressions that overflow or divide by zero.
+  Spelling atRunTime;
+
+  /// Of a condition, the value if it holds, and the value if not.
+  Spelling select;
+  /// Conversions of values. Between the two kinds of word, they keep the bits.
+  Spelling toReal, toWord, toSignedWord;
+  Spelling realFromBits, bitsOfReal, halfFromBits, roundToHalf;
+
+  Spelling isNan, abs, copySign, minNumber, maxNumber, roundEven;
+  /// The device's own approximations.
+  Spelling exp2, log2, rsqrt;
+  /// The first may round twice.
+  Spelling multiplyAdd, exactMultiplyAdd;
+};
+
+// Words that each language defines before a kernel's body.
+constexpr const char *kThreadId = "thread_id", *kGroupId = "group_id", *kGroupCount = "group_count";
+
+using Lanes = SmallVector<Expr, 4>;
+
+/// `lanes` elements of a memory, from element `index + offset`.
+struct Access {
+  Value memory;
+  Expr index;
+  int64_t offset;
+  Type element;
+  int64_t lanes;
+  /// May be null.
+  Expr condition;
+};
+
+/// A language, as it prints one kernel.
+class Language {
+public:
+  explicit Language(const Spellings &spellings)
+      : spellings(spellings), code(spellings.declarations, spellings.word) {}
+  virtual ~Language() = default;
+
+  virtual Lanes load(const Access &access) = 0;
+  virtual void store(const Access &access, ArrayRef<Expr> lanes) = 0;
+  /// A bound or a condition that leads to a barrier, and so is the same in all threads.
+  virtual Expr uniform(Value /*value*/, Expr printed) { return printed; }
+
+  /// The whole file, around the kernel's body.
+  virtual std::string file(StringRef symbol, const Code::Text &text) = 0;
+  virtual int64_t sharedBytes() const = 0;
+
+  StringRef typeOf(Type element) const {
+    if (element.isF32() || element.isF16())
+      return spellings.real;
+    return element.isInteger(1) ? spellings.truth : spellings.word;
+  }
+
+  const Spellings &spellings;
+  Code code;
+};
+
+inline int64_t laneCount(Type type) {
+  auto vector = dyn_cast<VectorType>(type);
+  return vector ? vector.getNumElements() : 1;
+}
+
+/// The scalar or vector that a load or a store moves; null for any other op.
+inline Type movedBy(Operation *op) {
+  if (auto store = dyn_cast<thread::StoreOp>(op))
+    return store.getValue().getType();
+  return isa<thread::LoadOp>(op) ? op->getResultTypes().front() : nullptr;
+}
+
+/// The bytes that a shared array takes, with its alignment.
+inline int64_t allocatedBytes(thread::SharedOp array) {
+  return roundUp(std::max<int64_t>(array.getCount(), 1) * bytesOf(array.getElement()), 16);
+}
+
+inline bool holdsBarrier(Operation *op) {
+  return op->walk([](thread::BarrierOp) { return WalkResult::interrupt(); }).wasInterrupted();
+}
+
+} // namespace nnc::source

@@ -1,0 +1,188 @@
+// WGSL lets a compiler assume that there is no infinity or NaN. Those tried keep them in
+// comparisons, selects and stores, as Vulkan's drivers do. The text has no `enable` line, since
+// compilers disagree on which they want.
+
+#include "targets/webgpu/WebGpu.h"
+
+#include "targets/source/Printer.h"
+#include "targets/webgpu/Memory.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace nnc {
+namespace {
+
+using source::Expr;
+
+constexpr StringLiteral kInfinity = R"(fn infinity() -> f32 {
+  var bits = 0x7f800000u;
+  return bitcast<f32>(bits);
+})";
+
+constexpr StringLiteral kNan = R"(fn nan() -> f32 {
+  var bits = 0x7fc00000u;
+  return bitcast<f32>(bits);
+})";
+
+constexpr StringLiteral kAtRunTime = "fn at_run_time(bits: u32) -> u32 { return bits; }";
+
+constexpr StringLiteral kIsNan =
+    "fn is_nan(x: f32) -> bool { return (bitcast<u32>(x) & 0x7fffffffu) > 0x7f800000u; }";
+
+constexpr StringLiteral kCopySign = R"(fn copy_sign(x: f32, y: f32) -> f32 {
+  return bitcast<f32>((bitcast<u32>(x) & 0x7fffffffu) | (bitcast<u32>(y) & 0x80000000u));
+})";
+
+constexpr StringLiteral kMakeUniform = R"(var<workgroup> uniform_word: u32;
+fn make_uniform(word: u32, thread_id: u32) -> u32 {
+  if (thread_id == 0u) { uniform_word = word; }
+  return workgroupUniformLoad(&uniform_word);
+})";
+/// WebGPU rounds the size of each shared variable up to this.
+constexpr int64_t kUniformWordBytes = 16;
+
+const source::Spellings kSpellings{
+    .real = "f32",
+    .word = "u32",
+    .signedWord = "i32",
+    .truth = "bool",
+    .declarations = {.constant = "let {1} = {2};",
+                     .variable = "var {1} = {2};",
+                     .guarded = "var {1} = {0}(); if ({3}) {{ {1} = {2}; }"},
+    .loop = "for (var $0 = $1; $0 < $2; $0 += $3)",
+    .signedLoop = "for (var $0 = $1; i32($0) < $2; $0 += $3)",
+    .barrier = "workgroupBarrier();",
+    .shuffle = "subgroupShuffleXor($0, $1)",
+    .infinity = {"infinity()", kInfinity},
+    .nan = {"nan()", kNan},
+    .atRunTime = {"at_run_time($0)", kAtRunTime},
+    .select = "select($2, $1, $0)",
+    .toReal = "f32($0)",
+    .toWord = "u32($0)",
+    .toSignedWord = "i32($0)",
+    .realFromBits = "bitcast<f32>($0)",
+    .bitsOfReal = "bitcast<u32>($0)",
+    .halfFromBits = "unpack2x16float($0).x",
+    .isNan = {"is_nan($0)", kIsNan},
+    .abs = "abs($0)",
+    .copySign = {"copy_sign($0, $1)", kCopySign},
+    .minNumber = "min($0, $1)",
+    .maxNumber = "max($0, $1)",
+    .roundEven = "round($0)",
+    .exp2 = "exp2($0)",
+    .log2 = "log2($0)",
+    .rsqrt = "inverseSqrt($0)",
+    .multiplyAdd = "fma($0, $1, $2)",
+    .exactMultiplyAdd = "fma($0, $1, $2)",
+};
+
+const source::Spellings kSpellingsWithHalf = [] {
+  source::Spellings spellings = kSpellings;
+  spellings.roundToHalf = "f32(f16($0))";
+  return spellings;
+}();
+
+class Wgsl : public source::Language {
+public:
+  Wgsl(thread::KernelOp kernel, bool hasHalf)
+      : Language(hasHalf ? kSpellingsWithHalf : kSpellings), kernel(kernel),
+        memory(*this, kernel, hasHalf) {}
+
+  source::Lanes load(const source::Access &access) override { return memory.load(access); }
+  void store(const source::Access &access, ArrayRef<Expr> lanes) override {
+    memory.store(access, lanes);
+  }
+
+  Expr uniform(Value value, Expr printed) override {
+    if (looksUniform(value))
+      return printed;
+    hasUniformWord = true;
+    bool isTruth = value.getType().isInteger(1);
+    return code.read(
+        typeOf(value.getType()),
+        {isTruth ? "make_uniform(u32($0), $1) != 0u" : "make_uniform($0, $1)", kMakeUniform},
+        {printed, code.atom(source::kThreadId)});
+  }
+
+  std::string file(StringRef symbol, const source::Code::Text &text) override {
+    return llvm::formatv("{0}\n{1}@compute @workgroup_size({2})\n"
+                         "fn {3}(\n"
+                         "    @builtin(local_invocation_index) {4}: u32,\n"
+                         "    @builtin(workgroup_id) group: vec3<u32>,\n"
+                         "    @builtin(num_workgroups) groups: vec3<u32>) {{\n"
+                         "  let {5} = group.x;\n"
+                         "  let {6} = groups.x;\n"
+                         "\n{7}}\n",
+                         memory.declarations, text.helpers, kernel.getThreads(), symbol,
+                         source::kThreadId, source::kGroupId, source::kGroupCount, text.body);
+  }
+
+  int64_t sharedBytes() const override {
+    return memory.sharedBytes + (hasUniformWord ? kUniformWordBytes : 0);
+  }
+
+private:
+  /// Whether WGSL's own analysis can tell that a value is the same in all threads.
+  bool looksUniform(Value value) {
+    if (auto known = verdicts.find(value); known != verdicts.end())
+      return known->second;
+    bool verdict = false;
+    if (Operation *op = value.getDefiningOp()) {
+      verdict = !isa<thread::IdOp, thread::ShuffleOp, thread::SharedOp>(op) &&
+                op->getNumRegions() == 0 &&
+                llvm::all_of(op->getOperands(), [&](Value from) { return looksUniform(from); });
+    } else if (isa<thread::BufferType>(value.getType())) {
+      verdict = !kernel.getWritable()[cast<BlockArgument>(value).getArgNumber()];
+    } else if (scf::ForOp loop = scf::getForInductionVarOwner(value)) {
+      verdict = source::holdsBarrier(loop);
+    }
+    return verdicts[value] = verdict;
+  }
+
+  thread::KernelOp kernel;
+  webgpu::Memory memory;
+  DenseMap<Value, bool> verdicts;
+  bool hasUniformWord = false;
+};
+
+constexpr int64_t KiB = 1024;
+
+/// WebGPU's default limits.
+constexpr Device kBaseline{.threads = 256, .sharedBytes = 16 * KiB - kUniformWordBytes};
+
+/// What Metal and Direct3D 12 allow.
+constexpr Device kShared32 = [] {
+  Device device = kBaseline;
+  device.sharedBytes = 32 * KiB - kUniformWordBytes;
+  return device;
+}();
+
+/// What NVIDIA's drivers allow through Vulkan, and the size of an H100.
+constexpr Device kShared48 = [] {
+  Device device = kBaseline;
+  device.sharedBytes = 48 * KiB - kUniformWordBytes;
+  device.units = 132;
+  device.sharedBytesPerUnit = 100 * KiB;
+  device.registers = 255;
+  return device;
+}();
+
+constexpr StringLiteral kShaderF16 = "shader_f16";
+
+FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, CodeForm) {
+  Wgsl language(kernel, variant.requirements.get(kShaderF16) != nullptr);
+  return source::printKernel(kernel, language);
+}
+
+} // namespace
+
+Target webGpuTarget() {
+  return {.name = "webgpu",
+          .api = "webgpu",
+          .extension = "wgsl",
+          .variants = {{"shared48", kShared48}, {"shared32", kShared32}, {"baseline", kBaseline}},
+          .emit = emit};
+}
+
+} // namespace nnc

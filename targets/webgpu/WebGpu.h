@@ -1,0 +1,10 @@
+// Any device with WebGPU, as WGSL.
+#pragma once
+
+#include "targets/Target.h"
+
+namespace nnc {
+
+Target webGpuTarget();
+
+} // namespace nnc
