@@ -1,5 +1,6 @@
 #include "targets/emulated/Emulated.h"
 
+#include "passes/thread/Passes.h"
 #include "targets/emulated/WarpTranslator.h"
 #include "targets/llvm/CodeGen.h"
 
@@ -69,6 +70,7 @@ int64_t settleStackBytes(std::string &bytes) {
 }
 
 FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, CodeForm form) {
+  expandMath(kernel, thread::MathUnit::Absent);
   auto machine = processor().createMachine(kernel.getLoc(), llvm::CodeGenOptLevel::None);
   if (!machine)
     return failure();

@@ -204,7 +204,7 @@ static void runWarp(Thread *warp, uint32_t lanes) {
 }
 
 /// For each thread; a multiple of 16.
-extern const uint64_t nncStackBytes;
+__attribute__((visibility("hidden"))) extern const uint64_t nncStackBytes;
 
 void nncRunWorkgroup(void *const *bindings, uint32_t workgroup, uint32_t workgroups, char *shared,
                      Body *body, uint32_t threadCount, uint64_t arrayBytes) {
