@@ -59,7 +59,8 @@ FailureOr<Lowered> lower(const Model &model, const Variant &variant, Stage last)
 } // namespace
 
 StringRef precisionOn(const Device &device, StringRef precision) {
-  bool isNative = device.fragments || (device.cooperativeSize && precision == "f16");
+  bool isNative =
+      device.fragments || ((device.cooperativeSize || device.halfStorage) && precision == "f16");
   return isNative ? precision : "f32";
 }
 

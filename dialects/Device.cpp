@@ -9,11 +9,13 @@ void forEachField(auto &device, auto visit) {
   visit("threads", device.threads);
   visit("shared_bytes", device.sharedBytes);
   visit("buffer_bytes", device.bufferBytes);
+  visit("bindings", device.bindings);
   visit("subgroup_size", device.subgroupSize);
   visit("vector_lanes", device.vectorLanes);
   visit("fragments", device.fragments);
   visit("fragment_stores", device.fragmentStores);
   visit("cooperative_size", device.cooperativeSize);
+  visit("half_storage", device.halfStorage);
   visit("prefetch", device.prefetch);
   visit("units", device.units);
   visit("shared_bytes_per_unit", device.sharedBytesPerUnit);

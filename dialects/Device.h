@@ -5,13 +5,16 @@
 
 namespace nnc {
 
-/// The defaults are what every Vulkan 1.1 device offers, and the speeds of a modest one.
+/// The defaults are the limits that both Vulkan 1.1 and WebGPU promise, but for WebGPU's 8 bindings
+/// where Vulkan promises 4, and the speeds of a modest GPU.
 struct Device {
   /// The most threads in a workgroup.
   int64_t threads = 128;
   /// The most shared memory for a workgroup; on a CPU, the cache that its tiles should fit in.
   int64_t sharedBytes = int64_t{16} << 10;
   int64_t bufferBytes = int64_t{128} << 20;
+  /// The most buffers that a kernel can bind.
+  int64_t bindings = 8;
   /// 0 where it is not promised.
   int64_t subgroupSize = 0;
   /// On a CPU, the f32 lanes of a vector register; there a workgroup is one thread. 0 on a GPU.
@@ -23,6 +26,8 @@ struct Device {
   bool fragmentStores = false;
   /// N where subgroups multiply N x N cooperative matrices of f16, else 0.
   int64_t cooperativeSize = 0;
+  /// Whether, with no matrix unit, shared and device memory can hold f16 for multiply-adds in f32.
+  bool halfStorage = false;
   bool prefetch = false;
 
   // The rest steers estimates only.

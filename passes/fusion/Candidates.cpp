@@ -174,6 +174,10 @@ int64_t partsFor(const Region &region, const Setting &setting) {
     tiles = ceilDiv(tiles, kTilesPerPart);
   else if (region.rows.batched)
     tiles = std::max(tiles, kLeastParts);
+  for (Operation *op : llvm::make_filter_range(region.steps, isAccumulation)) {
+    int64_t bytes = 4 * Scratch::partStride(op->getResult(0));
+    tiles = std::min(tiles, std::max<int64_t>(setting.device.bufferBytes / bytes, 1));
+  }
   int64_t running = setting.device.units * region.sizes.perUnit;
   return std::clamp<int64_t>(running / region.columnTiles(), 1, tiles);
 }

@@ -26,43 +26,39 @@ ArrayAttr globalsUsedBy(nn::EntryOp entry) {
   return ArrayAttr::get(entry.getContext(), symbols.getArrayRef());
 }
 
-void emitProgram(nn::EntryOp entry, const Plan &plan, const Setting &setting, Buffers &buffers,
-                 SymbolTable &symbols) {
-  Scratch scratch(plan, buffers);
+void emitProgram(nn::EntryOp entry, MutableArrayRef<Launch> launches, SymbolTable &symbols) {
   auto builder = ImplicitLocOpBuilder::atBlockEnd(entry.getLoc(), entry->getBlock());
   auto program = thread::ProgramOp::create(builder, entry.getLabel(),
                                            globalsUsedBy<nn::ReadOp, nn::ReadRowsOp>(entry),
                                            globalsUsedBy<nn::WriteOp, nn::RepackOp>(entry));
   builder.createBlock(&program.getBodyRegion());
-  for (auto [number, regions] : llvm::enumerate(plan.stages())) {
-    auto [owned, bound] = emitKernel(regions, setting, plan, scratch);
-    thread::KernelOp kernel = owned.release();
+  for (auto [number, launch] : llvm::enumerate(launches)) {
+    thread::KernelOp kernel = launch.kernel.op.release();
     kernel.setSymName(llvm::formatv("{0}_{1}", entry.getSymName(), number).str());
     symbols.insert(kernel, program->getIterator());
-    thread::LaunchOp::create(builder, kernel.getSymName(), builder.getArrayAttr(bound),
-                             gridFor(regions, setting));
+    thread::LaunchOp::create(builder, kernel.getSymName(),
+                             builder.getArrayAttr(launch.kernel.buffers), launch.grid);
   }
 }
 
 struct FusePass : impl::FusePassBase<FusePass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    Buffers buffers(module);
-    StringAttr scratch = buffers.scratch();
     nn::Globals globals(module);
     auto tuned = module->getAttrOfType<IntegerAttr>("nnc.batch");
     Setting setting{Device::of(module), globals, tuned ? tuned.getInt() : kDefaultBatch};
+    Buffers buffers(module, setting.device.bufferBytes);
 
-    SymbolTable symbols(module);
     for (nn::EntryOp entry : llvm::to_vector(module.getOps<nn::EntryOp>())) {
-      std::unique_ptr<Plan> plan = planEntry(entry, setting, scratch);
-      if (!plan)
+      FailureOr<std::vector<Launch>> launches = fuseEntry(entry, setting, buffers);
+      if (failed(launches))
         return signalPassFailure();
-      emitProgram(entry, *plan, setting, buffers, symbols);
-      symbols.erase(entry);
+      SymbolTable symbols(module);
+      emitProgram(entry, *launches, symbols);
+      entry.erase();
     }
 
-    FailureOr<int64_t> maxBatch = buffers.maxBatch(setting.device.bufferBytes);
+    FailureOr<int64_t> maxBatch = buffers.finish();
     if (failed(maxBatch))
       return signalPassFailure();
     module->setAttr("nnc.max_batch", Builder(module).getI64IntegerAttr(*maxBatch));

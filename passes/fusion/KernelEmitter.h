@@ -16,7 +16,7 @@ struct Setting {
 
 /// A kernel that is in no module yet, and the buffers that its arguments stand for.
 struct EmittedKernel {
-  OwningOpRef<thread::KernelOp> kernel;
+  OwningOpRef<thread::KernelOp> op;
   SmallVector<Attribute> buffers;
 };
 

@@ -1,7 +1,5 @@
 #include "passes/fusion/Memory.h"
 
-#include "passes/schedule/Allocator.h"
-
 namespace nnc::fusion {
 namespace {
 
@@ -33,55 +31,70 @@ Type scratchType(Type element) {
   return isa<FloatType>(element) ? element : IntegerType::get(element.getContext(), 32);
 }
 
-Buffers::Buffers(ModuleOp module) : module(module), symbols(module) {
-  for (nn::GlobalOp global : llvm::to_vector(module.getOps<nn::GlobalOp>())) {
+// Indices are signed, may count bytes, and run a tile past the end.
+Buffers::Buffers(ModuleOp module, int64_t limit)
+    : module(module), mostBytes(std::min(limit, (int64_t{1} << 31) - (int64_t{1} << 20))) {
+  // Control words come first, so that they share an arena.
+  auto globals = llvm::to_vector(module.getOps<nn::GlobalOp>());
+  std::ranges::stable_partition(globals,
+                                [](nn::GlobalOp g) { return g.getRole() == nn::Role::Control; });
+  llvm::StringMap<size_t> current;
+  for (nn::GlobalOp global : globals) {
     RankedTensorType type = global.getTensorType();
     int64_t bytes = staticSize(type.getShape()) * bytesOf(type.getElementType());
-    std::optional<StringRef> shared = arenaFor(global.getRole());
-    thread::BufferOp buffer = shared ? arena(*shared) : add(global.getLoc(), global.getLabel());
+    auto endOf = [&](thread::BufferOp buffer) {
+      return roundUp(int64_t(buffer.getBytes()), alignmentFor(bytes));
+    };
+    thread::BufferOp buffer;
+    if (std::optional<StringRef> name = arenaFor(global.getRole())) {
+      buffer = arena(*name, current[*name]);
+      if (buffer.getBytes() != 0 && endOf(buffer) + bytes > mostBytes)
+        buffer = arena(*name, ++current[*name]);
+      buffer->setLoc(global.getLoc());
+    } else {
+      buffer = add(global.getLoc(), global.getLabel());
+    }
+
     global.setBuffer(buffer.getSymName());
     if (hasBatch(type.getShape())) {
       buffer.setBytesPerRow(bytes);
-      continue;
+    } else {
+      global.setOffset(endOf(buffer));
+      buffer.setBytes(global.getOffset() + bytes);
     }
-    global.setOffset(roundUp(int64_t(buffer.getBytes()), alignmentFor(bytes)));
-    buffer.setBytes(global.getOffset() + bytes);
   }
 }
 
 thread::BufferOp Buffers::add(Location loc, StringRef label) {
   OpBuilder builder(module.getContext());
-  auto buffer = thread::BufferOp::create(builder, loc, "buffer", label, 0, 0);
-  symbols.insert(buffer);
-  return buffer;
+  builder.setInsertionPoint(
+      module.getBody(),
+      llvm::find_if_not(*module.getBody(), llvm::IsaPred<nn::GlobalOp, thread::BufferOp>));
+  // No label gives a symbol with a dot.
+  return thread::BufferOp::create(builder, loc, llvm::formatv("buffer.{0}", count++).str(), label,
+                                  0, 0);
 }
 
-thread::BufferOp Buffers::arena(StringRef label) {
+thread::BufferOp Buffers::arena(StringRef name, size_t number) {
+  std::string label = number == 0 ? name.str() : llvm::formatv("{0}.{1}", name, number).str();
   thread::BufferOp &buffer = arenas[label];
   if (!buffer)
     buffer = add(module.getLoc(), label);
   return buffer;
 }
 
-StringAttr Buffers::scratch() { return arena("scratch").getSymNameAttr(); }
-
-void Buffers::growScratch(int64_t bytes, int64_t bytesPerRow) {
-  thread::BufferOp buffer = arena("scratch");
-  buffer.setBytes(std::max<int64_t>(int64_t(buffer.getBytes()), std::max(bytes, kAlignment)));
-  buffer.setBytesPerRow(std::max<int64_t>(int64_t(buffer.getBytesPerRow()), bytesPerRow));
-}
-
-FailureOr<int64_t> Buffers::maxBatch(int64_t limit) {
-  // Indices are signed, may count bytes, and run a tile past the end.
-  limit = std::min(limit, (int64_t{1} << 31) - (int64_t{1} << 20));
-  int64_t batch = limit;
-  for (thread::BufferOp buffer : module.getOps<thread::BufferOp>()) {
+FailureOr<int64_t> Buffers::finish() {
+  int64_t batch = mostBytes;
+  for (auto buffer : llvm::make_early_inc_range(module.getOps<thread::BufferOp>())) {
     auto bytes = int64_t(buffer.getBytes()), perRow = int64_t(buffer.getBytesPerRow());
-    if (bytes + perRow > limit)
-      return emitError(buffer.getLoc()) << "'" << buffer.getLabel() << "' needs " << bytes + perRow
-                                        << " bytes in one buffer, and the limit is " << limit;
+    if (bytes + perRow > mostBytes)
+      return emitError(buffer.getLoc())
+             << "a tensor of '" << buffer.getLabel() << "' needs " << bytes + perRow
+             << " bytes, and a buffer holds " << mostBytes << "; split it into smaller ones";
     if (perRow != 0)
-      batch = std::min(batch, (limit - bytes) / perRow);
+      batch = std::min(batch, (mostBytes - bytes) / perRow);
+    else if (bytes == 0)
+      buffer.erase();
   }
   return batch;
 }
@@ -96,12 +109,24 @@ Address Scratch::magnitudesOf(const Region &region) const {
   return address;
 }
 
-Scratch::Scratch(const Plan &plan, Buffers &buffers) : buffer(buffers.scratch()) {
-  Allocator fixed, perRow;
-  SmallVector<Value> batched;
+std::pair<StringAttr, int64_t> Scratch::Arenas::allocate(Buffers &buffers, int64_t size,
+                                                         int64_t alignment, Allocator::Life life) {
+  auto *arena = llvm::find_if(all, [&](const Arena &candidate) {
+    return Allocator(candidate.allocator).allocate(size, alignment, life) + size <= capacity;
+  });
+  if (arena == all.end())
+    arena = &all.emplace_back(Arena{buffers.arena(name, all.size())});
+  return {arena->buffer.getSymNameAttr(), arena->allocator.allocate(size, alignment, life)};
+}
+
+Scratch::Scratch(const Plan &plan, Buffers &buffers, int64_t batch)
+    : fixed{"scratch", buffers.limit()}, perRow{"rows", buffers.limit() / (batch + kAlignment)} {
+  auto placeFixed = [&](const void *key, int64_t bytes, Allocator::Life life) {
+    auto [buffer, offset] = fixed.allocate(buffers, bytes, alignmentFor(bytes), life);
+    addresses[key] = {buffer, offset};
+  };
   for (const Region *region : plan.regions()) {
-    int64_t items = region->sizes.maxParts * region->columnTiles();
-    int lastSum = region->stage;
+    int64_t items = region->sizes.maxParts * region->columnTiles(), lastSum = region->stage;
     for (Operation *step : region->steps) {
       if (step->getNumResults() == 0)
         continue;
@@ -110,28 +135,30 @@ Scratch::Scratch(const Plan &plan, Buffers &buffers) : buffer(buffers.scratch())
       int64_t size = staticSize(shapeOf(value));
       if (isAccumulation(step)) {
         size = partStride(value) * (hasPartPerItem(value) ? items : region->sizes.maxParts);
-        lastSum = std::max(lastSum, int(life.last));
+        lastSum = std::max(lastSum, life.last);
       } else if (!plan.isStored(value)) {
         continue;
       }
       int64_t bytes = size * bytesOf(scratchType(nn::typeOf(value).getElementType()));
-      Address &address = addresses[value.getAsOpaquePointer()];
       if (hasBatch(shapeOf(value))) {
-        address.bytesPerRow = perRow.allocate(bytes, 1, life);
-        batched.push_back(value);
+        auto [buffer, offset] = perRow.allocate(buffers, bytes, 1, life);
+        addresses[value.getAsOpaquePointer()] = {buffer, 0, offset};
       } else {
-        address.bytes = fixed.allocate(bytes, alignmentFor(bytes), life);
+        placeFixed(value.getAsOpaquePointer(), bytes, life);
       }
     }
     if (region->accumulates())
-      addresses[region].bytes =
-          fixed.allocate(kAlignment + 4 * items, kAlignment, {region->stage, lastSum});
+      placeFixed(region, kAlignment + 4 * items, {region->stage, lastSum});
   }
+}
 
-  int64_t fixedBytes = roundUp(fixed.size(), kCacheLine);
-  for (Value value : batched)
-    addresses[value.getAsOpaquePointer()].bytes = fixedBytes;
-  buffers.growScratch(fixedBytes + (kAlignment - 1) * perRow.size(), perRow.size());
+void Scratch::reserve() {
+  for (auto &[buffer, allocator] : fixed.all)
+    buffer.setBytes(std::max(int64_t(buffer.getBytes()), allocator.size()));
+  for (auto &[buffer, allocator] : perRow.all) {
+    buffer.setBytesPerRow(std::max(int64_t(buffer.getBytesPerRow()), allocator.size()));
+    buffer.setBytes((kAlignment - 1) * buffer.getBytesPerRow());
+  }
 }
 
 } // namespace nnc::fusion

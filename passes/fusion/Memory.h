@@ -3,6 +3,7 @@
 
 #include "dialects/thread/Ops.h"
 #include "passes/fusion/Plan.h"
+#include "passes/schedule/Allocator.h"
 
 namespace nnc::fusion {
 
@@ -19,35 +20,43 @@ struct Address {
 /// The buffers of a module.
 class Buffers {
 public:
-  /// Places each global: a host's tensor in a buffer of its own, the others in arenas.
-  explicit Buffers(ModuleOp module);
+  /// Places each global: a host's tensor in a buffer of its own, the others in arenas, of which a
+  /// new one starts where the last would grow beyond `limit` bytes.
+  Buffers(ModuleOp module, int64_t limit);
 
-  StringAttr scratch();
-  void growScratch(int64_t bytes, int64_t bytesPerRow);
-  /// The largest batch for which all buffers stay within `limit` bytes and 32-bit indices. Fails,
-  /// with an error, if that is none.
-  FailureOr<int64_t> maxBatch(int64_t limit);
+  /// The most bytes in a buffer.
+  int64_t limit() const { return mostBytes; }
+  /// An arena by its name and number; made, empty, if there is none.
+  thread::BufferOp arena(StringRef name, size_t number);
+  /// Drops the arenas that stayed empty, and returns the largest batch for which all buffers keep
+  /// to the limit. Fails, with an error, if that is none.
+  FailureOr<int64_t> finish();
 
 private:
   thread::BufferOp add(Location loc, StringRef label);
-  thread::BufferOp arena(StringRef label);
 
   ModuleOp module;
-  SymbolTable symbols;
+  int64_t mostBytes;
+  int count = 0;
   llvm::StringMap<thread::BufferOp> arenas;
 };
 
-/// What the launches of one entry hand to each other.
+/// What the launches of one entry hand to each other. Values with a batch have arenas of their own,
+/// which only the entries that store some need.
 class Scratch {
 public:
-  /// With no places: every address is the start of the buffer, for trying out a region.
-  explicit Scratch(StringAttr buffer) : buffer(buffer) {}
-  Scratch(const Plan &plan, Buffers &buffers);
+  /// With no places: every address is the start of one buffer, for trying out a region.
+  explicit Scratch(Buffers &buffers) : anywhere{buffers.arena("scratch", 0).getSymNameAttr()} {}
+  /// An arena holds no more than lets `batch` rows keep to the limit.
+  Scratch(const Plan &plan, Buffers &buffers, int64_t batch);
+
+  /// Makes the arenas large enough.
+  void reserve();
 
   /// A stored value, or the partial sums of an accumulation.
-  Address of(Value value) const { return at(addresses.lookup(value.getAsOpaquePointer())); }
+  Address of(Value value) const { return at(value.getAsOpaquePointer()); }
   /// The word that tells how many parts a region's sums have.
-  Address partCountOf(const Region &region) const { return at(addresses.lookup(&region)); }
+  Address partCountOf(const Region &region) const { return at(&region); }
   /// For each of a region's work items, the largest magnitude among its checked sums, as bits.
   Address magnitudesOf(const Region &region) const;
 
@@ -57,9 +66,24 @@ public:
   static bool hasPartPerItem(Value value) { return shapeOf(value).empty(); }
 
 private:
-  Address at(Address address) const { return {buffer, address.bytes, address.bytesPerRow}; }
+  struct Arena {
+    thread::BufferOp buffer;
+    Allocator allocator;
+  };
+  /// Arenas of one name, each of at most `capacity` bytes, or bytes a row.
+  struct Arenas {
+    StringRef name;
+    int64_t capacity = 0;
+    SmallVector<Arena> all;
 
-  StringAttr buffer;
+    std::pair<StringAttr, int64_t> allocate(Buffers &buffers, int64_t size, int64_t alignment,
+                                            Allocator::Life life);
+  };
+
+  Address at(const void *key) const { return addresses.lookup_or(key, anywhere); }
+
+  Address anywhere;
+  Arenas fixed, perRow;
   DenseMap<const void *, Address> addresses;
 };
 

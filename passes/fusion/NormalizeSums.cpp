@@ -154,6 +154,20 @@ Expr normalAllFinite(nn::AllFiniteOp op, ImplicitLocOpBuilder &builder) {
   return finite;
 }
 
+/// A tree of small joins, so that a kernel with few bindings can make a part at a time.
+Expr normalConcat(nn::ConcatOp op, ImplicitLocOpBuilder &builder) {
+  constexpr size_t kMostParts = 3;
+  auto parts = llvm::map_to_vector(op.getInputs(), [&](Value v) { return Expr(builder, v); });
+  while (parts.size() > 1) {
+    SmallVector<Expr> joins;
+    for (size_t first = 0; first < parts.size(); first += kMostParts)
+      joins.push_back(
+          concat(ArrayRef(parts).drop_front(first).take_front(kMostParts), int64_t(op.getAxis())));
+    parts = std::move(joins);
+  }
+  return parts.front();
+}
+
 /// Replaces each `Op` for which `rewrite` gives a value.
 template <typename Op>
 void replaceEach(nn::EntryOp entry, auto rewrite) {
@@ -176,6 +190,7 @@ struct NormalizeSumsPass : impl::NormalizeSumsPassBase<NormalizeSumsPass> {
     if (!Device::of(entry).isCpu())
       replaceEach<nn::ReduceOp>(entry, sumAsContraction);
     replaceEach<nn::AllFiniteOp>(entry, normalAllFinite);
+    replaceEach<nn::ConcatOp>(entry, normalConcat);
   }
 };
 

@@ -8,7 +8,7 @@ def NormalizeSumsPass : Pass<"nn-normalize-sums", "::nnc::nn::EntryOp"> {
     - a reduction is over leading axes only, or leaves the first axis alone;
     - a contraction sums over the same leading axes of both operands (a weight's gradient), or over
       the last axes of its left operand, against a right one with no batch (a layer);
-    - `nn.all_finite` reads only sums over leading axes.
+    - `nn.all_finite` reads only sums over leading axes, and `nn.concat` has at most three parts.
 
     On a GPU, a sum over rows of a value that a weight's gradient reads too (the gradient of a bias)
     becomes a contraction with ones, which reads the same copy in shared memory.

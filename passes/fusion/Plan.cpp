@@ -28,15 +28,14 @@ bool keepsRows(Operation *op, Rows rows) {
       .Default(true);
 }
 
-/// Visits `roots` and, where `enter` returns true, their operands, each once.
+} // namespace
+
 void walkOperands(ValueRange roots, function_ref<bool(Value)> enter) {
   SetVector<Value> seen(roots.begin(), roots.end());
   for (size_t next = 0; next < seen.size(); ++next)
     if (Value value = seen[next]; enter(value))
       seen.insert_range(value.getDefiningOp()->getOperands());
 }
-
-} // namespace
 
 int64_t Region::columnTiles() const {
   if (kind == WholeRows)
@@ -193,15 +192,23 @@ void Plan::placeMapOrView(Operation *op) {
       place = {place.ready};
   }
   places[result] = place;
+  if (cuts.stored.contains(op))
+    placeInScratch(op);
+}
+
+void Plan::placeInScratch(Operation *op) {
+  Value value = op->getResult(0);
+  if (!stored.insert(value).second)
+    return;
+  Place place = places.lookup(value);
+  Region &region = canJoin(op, place) ? *place.home : forElements(firstStage(op, place), value);
+  addStep(op, region, &region == place.home ? place.after : -1);
+  places[value] = {region.stage + 1};
 }
 
 void Plan::placeProduct(nn::ProductOp op) {
-  Value packed = op.getPacked();
-  if (!packed.getDefiningOp<nn::ReadOp>() && stored.insert(packed).second) {
-    int stage = places.lookup(packed).ready;
-    addStep(packed.getDefiningOp(), forElements(stage, packed), -1);
-    places[packed] = {stage + 1};
-  }
+  if (Operation *packing = op.getPacked().getDefiningOp(); !isa<nn::ReadOp>(packing))
+    placeInScratch(packing);
 
   Rows rows = Rows::of(shapeOf(op).take_front(op.getRowAxes()));
   int64_t width = rows.widthOf(op);

@@ -21,6 +21,9 @@ inline StringRef globalOf(Operation *op) {
   return op->getAttrOfType<FlatSymbolRefAttr>("global").getValue();
 }
 
+/// Visits `roots` and, where `enter` returns true, their operands, each once.
+void walkOperands(ValueRange roots, function_ref<bool(Value)> enter);
+
 /// The sizes that Tuning.h chooses for a region.
 struct Sizes {
   int64_t threads = 1;
@@ -85,6 +88,8 @@ struct Cuts {
   int64_t maxWidth = 256;
   /// Products whose result is cut into patches, and contractions that get a region of their own.
   DenseSet<Operation *> apart;
+  /// Maps and views that are computed into scratch memory, for all their users.
+  DenseSet<Operation *> stored;
   /// The first launch in which a step may run.
   DenseMap<Operation *, int> firstStage;
 };
@@ -130,6 +135,7 @@ private:
 
   void place(Operation *op);
   void placeMapOrView(Operation *op);
+  void placeInScratch(Operation *op);
   void placeProduct(nn::ProductOp op);
   void placeContraction(nn::ContractOp op);
   void placeReduction(nn::ReduceOp op);

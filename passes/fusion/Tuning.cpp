@@ -1,6 +1,7 @@
 #include "passes/fusion/Tuning.h"
 
 #include "passes/fusion/Candidates.h"
+#include "passes/fusion/Postpone.h"
 #include "passes/schedule/Footprint.h"
 
 namespace nnc::fusion {
@@ -15,23 +16,28 @@ constexpr int64_t kThreadsPerUnit = 1024;
 
 class Tuner {
 public:
-  Tuner(nn::EntryOp entry, const Setting &setting, StringAttr scratch)
-      : entry(entry), setting(setting), device(setting.device), unplaced(scratch) {
+  Tuner(nn::EntryOp entry, const Setting &setting, Buffers &buffers)
+      : entry(entry), setting(setting), device(setting.device), buffers(buffers),
+        unplaced(buffers) {
     cuts.maxWidth = device.isCpu() ? 1024 : 256;
   }
 
-  std::unique_ptr<Plan> run();
+  FailureOr<std::vector<Launch>> run();
 
 private:
   void spreadLargeProducts();
   bool deferContractions(const Region &region);
   Region *sizeStage(const Plan &plan, ArrayRef<Region *> regions);
   bool size(const Plan &plan, Region &region, Footprint &kernel);
-  LogicalResult cut(const Region &region, bool alone);
+  SmallVector<Operation *> movableSteps(const Region &region) const;
+  void postponeHalf(ArrayRef<Operation *> steps, int stage);
+  LogicalResult cutForRoom(const Region &region, bool alone);
+  LogicalResult cutForBindings(const Plan &plan, ArrayRef<Region *> regions);
 
   nn::EntryOp entry;
   const Setting &setting;
   const Device &device;
+  Buffers &buffers;
   Scratch unplaced;
   Cuts cuts;
 };
@@ -84,7 +90,7 @@ bool Tuner::size(const Plan &plan, Region &region, Footprint &kernel) {
       break;
     region.sizes = candidate;
     Footprint footprint =
-        kernel.with(measure(emitKernel(&region, setting, plan, unplaced).kernel.get(), device));
+        kernel.with(measure(emitKernel(&region, setting, plan, unplaced).op.get(), device));
     int64_t registers = footprint.registers + kSpareRegisters;
     bool lastResort = &candidate == &candidates.back() && region.steps.size() == 1;
     if (footprint.sharedBytes() > device.sharedBytes ||
@@ -126,59 +132,123 @@ Region *Tuner::sizeStage(const Plan &plan, ArrayRef<Region *> regions) {
   return nullptr;
 }
 
-// Gives up the least first: a weight's gradient, then the second half of the region.
-LogicalResult Tuner::cut(const Region &region, bool alone) {
-  auto steps = llvm::filter_to_vector(region.steps, [](Operation *op) {
-    return isa<nn::ProductOp, nn::ContractOp, nn::ReduceOp, nn::WriteOp, nn::RepackOp>(op);
+SmallVector<Operation *> Tuner::movableSteps(const Region &region) const {
+  return llvm::filter_to_vector(region.steps, [&](Operation *op) {
+    return isa<nn::ProductOp, nn::ContractOp, nn::ReduceOp, nn::WriteOp, nn::RepackOp>(op) ||
+           cuts.stored.contains(op);
   });
-  if (region.kind == Region::WholeRows) {
-    auto sums = llvm::filter_to_vector(steps, llvm::IsaPred<nn::ContractOp>);
-    if (!sums.empty()) {
-      cuts.apart.insert_range(ArrayRef(sums).drop_front(sums.size() / 2));
-      return success();
-    }
-    if (steps.size() == 1 && isa<nn::ProductOp>(steps.front())) {
-      cuts.apart.insert(steps.front());
-      return success();
-    }
-  }
-  if (steps.empty() || (steps.size() == 1 && alone))
+}
+
+void Tuner::postponeHalf(ArrayRef<Operation *> steps, int stage) {
+  for (Operation *op : steps.drop_front(steps.size() / 2))
+    cuts.firstStage[op] = stage + 1;
+}
+
+// Gives up the least first: weights' gradients, then the second half of the region.
+LogicalResult Tuner::cutForRoom(const Region &region, bool alone) {
+  SmallVector<Operation *> steps = movableSteps(region);
+  auto sums = llvm::filter_to_vector(steps, llvm::IsaPred<nn::ContractOp>);
+  bool whole = region.kind == Region::WholeRows;
+  if (whole && !sums.empty())
+    cuts.apart.insert_range(ArrayRef(sums).drop_front(sums.size() / 2));
+  else if (whole && steps.size() == 1 && isa<nn::ProductOp>(steps.front()))
+    cuts.apart.insert(steps.front());
+  else if (steps.size() > (alone ? 1 : 0))
+    postponeHalf(steps, region.stage);
+  else
     return emitError(region.steps.front()->getLoc())
            << "this does not fit the " << device.sharedBytes
            << " bytes of shared memory that a workgroup has; split it into smaller steps";
-  for (Operation *op : ArrayRef(steps).drop_front(steps.size() / 2))
-    cuts.firstStage[op] = region.stage + 1;
   return success();
 }
 
-std::unique_ptr<Plan> Tuner::run() {
+// Splits the launch down to one step, and then that step's expression.
+LogicalResult Tuner::cutForBindings(const Plan &plan, ArrayRef<Region *> regions) {
+  SmallVector<Operation *> steps;
+  for (const Region *region : regions)
+    llvm::append_range(steps, movableSteps(*region));
+  if (steps.size() > (regions.size() == 1 ? 1 : 0)) {
+    postponeHalf(steps, regions.front()->stage);
+    return success();
+  }
+
+  auto isComputed = [&](Value value) {
+    Operation *op = value.getDefiningOp();
+    return !plan.regionOf(op) && (isa<nn::MapOp>(op) || op->hasTrait<nn::View>());
+  };
+  auto sourcesOf = [&](ValueRange values) {
+    int64_t count = 0;
+    walkOperands(values, [&](Value value) {
+      count += !isComputed(value) && !shapeOf(value).empty() &&
+               !isa<nn::ConstantOp, nn::IotaOp>(value.getDefiningOp());
+      return isComputed(value);
+    });
+    return count;
+  };
+  // The part that reads nearest to half of all.
+  Operation *step = steps.empty() ? regions.front()->steps.front() : steps.front(), *best = nullptr;
+  int64_t all = sourcesOf(step->getOperands()), bestMiss = all;
+  walkOperands(step->getOperands(), [&](Value value) {
+    ArrayRef<int64_t> shape = shapeOf(value);
+    if (!isComputed(value) || shape.empty() || hasBatch(shape.drop_front()))
+      return isComputed(value);
+    int64_t sources = sourcesOf(value), miss = std::abs(2 * sources - all);
+    if (sources > 1 && miss < bestMiss)
+      std::tie(best, bestMiss) = std::pair(value.getDefiningOp(), miss);
+    return true;
+  });
+  if (!best)
+    return emitError(step->getLoc())
+           << "this needs more than the " << device.bindings
+           << " buffers that a kernel can bind; split it into smaller steps";
+  cuts.stored.insert(best);
+  return success();
+}
+
+FailureOr<std::vector<Launch>> Tuner::run() {
   spreadLargeProducts();
+  postponeEarlyWork(entry, cuts);
   while (true) {
-    auto plan = std::make_unique<Plan>(entry, cuts);
+    Plan plan(entry, cuts);
     bool deferred = false;
-    for (const Region *region : plan->regions())
+    for (const Region *region : plan.regions())
       if (region->kind == Region::WholeRows)
         deferred |= deferContractions(*region);
     if (deferred)
       continue;
 
+    SmallVector<ArrayRef<Region *>> stages = plan.stages();
     Region *tooLarge = nullptr;
-    for (ArrayRef<Region *> stage : plan->stages()) {
-      if ((tooLarge = sizeStage(*plan, stage))) {
-        if (failed(cut(*tooLarge, stage.size() == 1)))
-          return nullptr;
-        break;
-      }
+    auto *stage = llvm::find_if(stages, [&](ArrayRef<Region *> regions) {
+      tooLarge = sizeStage(plan, regions);
+      return tooLarge != nullptr;
+    });
+    if (tooLarge) {
+      if (failed(cutForRoom(*tooLarge, stage->size() == 1)))
+        return failure();
+      continue;
     }
-    if (!tooLarge)
-      return plan;
+
+    Scratch scratch(plan, buffers, setting.batch);
+    std::vector<Launch> launches;
+    stage = llvm::find_if(stages, [&](ArrayRef<Region *> regions) {
+      launches.push_back({emitKernel(regions, setting, plan, scratch), gridFor(regions, setting)});
+      return int64_t(launches.back().kernel.buffers.size()) > device.bindings;
+    });
+    if (stage == stages.end()) {
+      scratch.reserve();
+      return launches;
+    }
+    if (failed(cutForBindings(plan, *stage)))
+      return failure();
   }
 }
 
 } // namespace
 
-std::unique_ptr<Plan> planEntry(nn::EntryOp entry, const Setting &setting, StringAttr scratch) {
-  return Tuner(entry, setting, scratch).run();
+FailureOr<std::vector<Launch>> fuseEntry(nn::EntryOp entry, const Setting &setting,
+                                         Buffers &buffers) {
+  return Tuner(entry, setting, buffers).run();
 }
 
 } // namespace nnc::fusion

@@ -8,9 +8,9 @@ namespace {
 Type storedElement(const Device &device, Type element) {
   if (!isa<FloatType>(element))
     return IntegerType::get(element.getContext(), 32);
-  return matrixUnitFor(device, element, false) == tile::LayoutKind::Threads
-             ? Float32Type::get(element.getContext())
-             : element;
+  bool narrow = matrixUnitFor(device, element, false) != tile::LayoutKind::Threads ||
+                (device.halfStorage && element.isF16());
+  return narrow ? element : Float32Type::get(element.getContext());
 }
 
 } // namespace
@@ -24,7 +24,7 @@ tile::MatrixType stagedType(const Device &device, Type source, bool padded) {
                                  kFragmentPanel, roundUp(rows, block) * kFragmentPanel);
 
   // A gap of one access after each row puts the next row on other banks.
-  int64_t gap = padded && device.fragments ? kFragmentPanel : 16 / bytesOf(element);
+  int64_t gap = !padded ? 4 : device.fragments ? kFragmentPanel : 16 / bytesOf(element);
   int64_t stride = padded || cols > 4 ? roundUp(roundUp(cols, block), gap) + gap
                                       : int64_t(std::bit_ceil(uint64_t(cols)));
   return tile::MatrixType::get(source.getContext(), rows, cols, element, stride, stride, 0);
@@ -33,8 +33,9 @@ tile::MatrixType stagedType(const Device &device, Type source, bool padded) {
 tile::StageOp stageAtDefinition(const Device &device, Value tile, bool forMatrixUnit) {
   Type element = tile::elementOf(tile.getType());
   // Whole blocks of a type that the matrix unit takes move fastest, whoever reads them.
-  bool padded = forMatrixUnit || (tile::extentOf(tile.getType()).isFull() &&
-                                  bytesOf(storedElement(device, element)) == 2);
+  bool padded =
+      forMatrixUnit || (tile::extentOf(tile.getType()).isFull() &&
+                        matrixUnitFor(device, element, false) != tile::LayoutKind::Threads);
   OpBuilder builder(tile.getContext());
   builder.setInsertionPointAfterValue(tile);
   return tile::StageOp::create(builder, tile.getLoc(), stagedType(device, tile.getType(), padded),

@@ -192,6 +192,7 @@ Device deviceOf(const Processor &processor) {
   return {.threads = 1,
           .sharedBytes = kCacheBytes,
           .bufferBytes = std::numeric_limits<int32_t>::max(), // Indices are i32, even of bytes.
+          .bindings = 1024,
           .vectorLanes = processor.lanes,
           .units = 8,
           .sharedBytesPerUnit = kCacheBytes,

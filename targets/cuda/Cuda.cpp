@@ -11,6 +11,7 @@ constexpr int64_t KiB = 1024;
 constexpr Device kMaxwell{.threads = 1024,
                           .sharedBytes = 48 * KiB,
                           .bufferBytes = int64_t{2} << 30,
+                          .bindings = 256,
                           .subgroupSize = 32,
                           .units = 32,
                           .sharedBytesPerUnit = 64 * KiB,

@@ -15,6 +15,7 @@ constexpr int64_t KiB = 1024;
 constexpr Device kSubgroup32{.threads = 1024,
                              .sharedBytes = 48 * KiB,
                              .bufferBytes = int64_t{1} << 30,
+                             .bindings = 32,
                              .subgroupSize = 32,
                              .units = 132,
                              .sharedBytesPerUnit = 100 * KiB,

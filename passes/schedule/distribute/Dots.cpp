@@ -128,8 +128,8 @@ void DotLowering::withFragments() {
   bool narrow = bytesOf(right.type.getElement()) == 2;
   auto leftPairs = [&](int64_t down, int64_t at) {
     if (isa<tile::MatrixType>(op.getA().getType()))
-      return loadFragments(registers, registers.matrixOf(op.getA()), rowOf(down), {nullptr, at},
-                           !op.getTransposeA());
+      return loadFragments(registers, registers.matrixOf(op.getA()),
+                           {rowOf(down), {nullptr, at}, !op.getTransposeA()});
     std::array<Pair, 4> pairs;
     Slot slot{down, at / kFragmentBlock, 0};
     for (Pair &pair : pairs) {
@@ -156,20 +156,21 @@ void DotLowering::withFragments() {
     auto rows = llvm::map_to_vector(llvm::seq(geometry.repeats.rows),
                                     [&](int64_t down) { return leftPairs(down, at); });
     for (int64_t across : llvm::seq(geometry.repeats.cols)) {
-      auto b = loadFragments(registers, right, colOf(across), {nullptr, at}, op.getTransposeB());
+      auto b =
+          loadFragments(registers, right, {colOf(across), {nullptr, at}, op.getTransposeB(), true});
       for (auto [down, a] : llvm::enumerate(rows)) {
-        for (int half : {0, 1}) {
-          Slot slot{int64_t(down), across, int64_t{4} * half};
+        for (size_t half : {0, 1}) {
+          Slot slot{int64_t(down), across, 4 * int64_t(half)};
           if (!geometry.isLive(slot))
             continue;
           if (narrow) {
-            multiply({a[0][0], a[1][0], a[2][0], a[3][0]}, {b[half][0], b[half + 2][0]}, slot,
-                     at == 0);
+            multiply({a[0][0], a[1][0], a[2][0], a[3][0]}, {b[2 * half][0], b[2 * half + 1][0]},
+                     slot, at == 0);
             continue;
           }
-          multiply({a[0][0], a[1][0], a[0][1], a[1][1]}, b[half], slot, at == 0);
+          multiply({a[0][0], a[1][0], a[0][1], a[1][1]}, b[2 * half], slot, at == 0);
           if (at + 8 < depth)
-            multiply({a[2][0], a[3][0], a[2][1], a[3][1]}, b[half + 2], slot, false);
+            multiply({a[2][0], a[3][0], a[2][1], a[3][1]}, b[2 * half + 1], slot, false);
         }
       }
     }

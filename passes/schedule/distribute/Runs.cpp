@@ -13,6 +13,15 @@ Value loadRaw(Registers &registers, Place place, Type element, int64_t length) {
                                 place.address.second, place.condition);
 }
 
+/// The first element of a quarter of `block`.
+Position cornerOf(Positions &positions, Fragments block, Offset quarter) {
+  Offset first = positions.times(positions.remainder(quarter, 2), 8);
+  Offset second = positions.times(positions.quotient(quarter, 2), 8);
+  Offset outer = positions.sum(block.outer, block.depthFirst ? second : first);
+  Offset depth = positions.sum(block.depth, block.depthFirst ? first : second);
+  return block.depthAcross ? Position{outer, depth} : Position{depth, outer};
+}
+
 } // namespace
 
 SmallVector<Slot> runsOf(const Geometry &geometry, int64_t length) {
@@ -40,19 +49,14 @@ void storeRun(Registers &registers, Place place, Type element, ArrayRef<Value> v
                           place.address.second, place.condition);
 }
 
-// Pair p of a block starts 8 * (p % 2) further along the outer axis and 8 * (p / 2) deeper.
-Offset fragmentRow(Positions &positions, tile::MatrixType type, Offset outer, Offset depth,
-                   bool depthAcross) {
-  Offset lane = positions.lane(), pair = positions.quotient(lane, 8);
-  outer = positions.sum(outer, positions.times(positions.remainder(pair, 2), 8));
-  depth = positions.sum(depth, positions.times(positions.quotient(pair, 2), 8));
-  Position first = depthAcross ? Position{outer, depth} : Position{depth, outer};
+Offset fragmentRow(Positions &positions, tile::MatrixType type, Fragments block) {
+  Offset lane = positions.lane();
+  Position first = cornerOf(positions, block, positions.quotient(lane, 8));
   first.row = positions.sum(first.row, positions.remainder(lane, 8));
   return positions.inMatrix(type, first);
 }
 
-std::array<Pair, 4> loadFragments(Registers &registers, const Matrix &matrix, Offset outer,
-                                  Offset depth, bool depthAcross) {
+std::array<Pair, 4> loadFragments(Registers &registers, const Matrix &matrix, Fragments block) {
   Positions &positions = registers.positions;
   ImplicitLocOpBuilder &b = registers.builder();
   Type element = matrix.type.getElement();
@@ -61,29 +65,28 @@ std::array<Pair, 4> loadFragments(Registers &registers, const Matrix &matrix, Of
   std::array<Pair, 4> pairs;
 
   if (narrow && isa<thread::SharedType>(matrix.memory.getType())) {
-    auto [index, offset] =
-        registers.addressIn(matrix, fragmentRow(positions, matrix.type, outer, depth, depthAcross));
+    auto [index, offset] = registers.addressIn(matrix, fragmentRow(positions, matrix.type, block));
     auto loaded = thread::LoadFragmentsOp::create(b, SmallVector<Type>(4, pairType), matrix.memory,
-                                                  index, offset, !depthAcross);
+                                                  index, offset, !block.depthAcross);
     for (auto [pair, value] : llvm::zip(pairs, loaded.getResults()))
       pair = {value};
     return pairs;
   }
 
-  outer = positions.sum(outer, positions.quotient(positions.lane(), 4));
-  depth = positions.sum(depth, positions.times(positions.remainder(positions.lane(), 4), 2));
+  block.outer = positions.sum(block.outer, positions.quotient(positions.lane(), 4));
+  block.depth =
+      positions.sum(block.depth, positions.times(positions.remainder(positions.lane(), 4), 2));
   for (int64_t number = 0; number < 4; ++number) {
     auto place = [&](int64_t next) {
-      Offset along = positions.sum(outer, {nullptr, 8 * (number % 2)});
-      Offset deep = positions.sum(depth, {nullptr, 8 * (number / 2) + next});
-      Position position = depthAcross ? Position{along, deep} : Position{deep, along};
+      Position position = cornerOf(positions, block, {nullptr, number});
+      position.row.constant += next;
       return Place{matrix.memory,
                    registers.addressIn(matrix, positions.inMatrix(matrix.type, position))};
     };
     Pair &pair = pairs[number];
-    if (depthAcross && narrow) {
+    if (block.depthAcross && narrow) {
       pair = {loadRaw(registers, place(0), element, 2)};
-    } else if (depthAcross) {
+    } else if (block.depthAcross) {
       pair = loadRun(registers, place(0), element, 2);
     } else {
       pair = {loadRaw(registers, place(0), element, 1), loadRaw(registers, place(1), element, 1)};

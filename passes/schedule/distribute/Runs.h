@@ -19,14 +19,23 @@ SmallVector<Slot> runsOf(const Geometry &geometry, int64_t length);
 SmallVector<Value> loadRun(Registers &registers, Place place, Type element, int64_t length);
 void storeRun(Registers &registers, Place place, Type element, ArrayRef<Value> values);
 
-/// The four pairs of a 16x16 block of fragments; a pair of tf32 is two registers. `outer` and
-/// `depth` are where the block starts, and `depthAcross` tells whether `depth` counts columns.
+/// A 16x16 block of a matrix, as an operand of `mma.sync`.
+struct Fragments {
+  /// Where it starts, along the axis that a product keeps and the one that it sums.
+  Offset outer, depth;
+  /// Whether `depth` counts the matrix's columns.
+  bool depthAcross = true;
+  /// The order of its four quarters. The instruction wants each operand in consecutive registers:
+  /// the left one's with the outer axis first, and the right one's with the depth first.
+  bool depthFirst = false;
+};
+
+/// Two elements that are neighbours in depth: one register, or two of tf32.
 using Pair = SmallVector<Value, 2>;
-std::array<Pair, 4> loadFragments(Registers &registers, const Matrix &matrix, Offset outer,
-                                  Offset depth, bool depthAcross);
-/// The row that this lane names to `ldmatrix` or `stmatrix` for such a block.
-Offset fragmentRow(Positions &positions, tile::MatrixType type, Offset outer, Offset depth,
-                   bool depthAcross);
+/// This lane's pair of each quarter.
+std::array<Pair, 4> loadFragments(Registers &registers, const Matrix &matrix, Fragments block);
+/// The row that this lane names to `ldmatrix` or `stmatrix` for `block`.
+Offset fragmentRow(Positions &positions, tile::MatrixType type, Fragments block);
 
 /// `first`, moved back to the last block of `size` if it is past that. The holders of padding then
 /// compute a copy of that block, and read nothing outside the matrix.

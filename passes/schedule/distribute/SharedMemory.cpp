@@ -110,7 +110,7 @@ void stageBlock(Registers &registers, tile::StageOp op, const Geometry &geometry
   if (!registers.device.fragmentStores)
     return;
   auto [index, offset] =
-      registers.addressIn(matrix, fragmentRow(positions, matrix.type, block.row, block.col, true));
+      registers.addressIn(matrix, fragmentRow(positions, matrix.type, {block.row, block.col}));
   whenInside([&](OpBuilder &b, Location loc) {
     thread::StoreFragmentsOp::create(b, loc, pairs, matrix.memory, index, offset);
   });
@@ -123,7 +123,7 @@ void fetchBlock(Registers &registers, tile::FetchOp op, const Geometry &geometry
   row = withinBlocks(positions, row, geometry.extent.rows, geometry.block.rows);
   col = withinBlocks(positions, col, geometry.extent.cols, geometry.block.cols);
   if (geometry.kind == LayoutKind::Fragments) {
-    for (const Pair &pair : loadFragments(registers, matrix, row, col, true)) {
+    for (const Pair &pair : loadFragments(registers, matrix, {row, col})) {
       registers.setPair(op, slot, pair.front());
       slot.element += 2;
     }
