@@ -8,7 +8,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 
 option(NNC_BUILD_COMPILER "Build nnc and nnc-opt, which need MLIR" ON)
-set(NNC_DEPS "" CACHE PATH "Prefix that holds SPIRV-Tools and the Vulkan headers")
+set(NNC_DEPS "" CACHE PATH "Prefix that holds SPIRV-Tools, and the headers of Vulkan and wgpu-native")
 
 add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers)
 

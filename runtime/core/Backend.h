@@ -24,6 +24,7 @@ struct DeviceFacts {
   uint32_t computeCapability = 0;
   std::vector<uint32_t> subgroupSizes;
   std::vector<uint32_t> cooperativeMatrixSizes;
+  bool shaderF16 = false;
   std::string architecture;
   std::vector<std::string> cpuFeatures;
 };
@@ -83,6 +84,8 @@ struct DriverOptions {
 // These fail with the reason why the API is not there.
 std::unique_ptr<Driver> loadCpuDriver(const DriverOptions &options);
 std::unique_ptr<Driver> loadCudaDriver(const DriverOptions &options);
+std::unique_ptr<Driver> loadOpenClDriver(const DriverOptions &options);
 std::unique_ptr<Driver> loadVulkanDriver(const DriverOptions &options);
+std::unique_ptr<Driver> loadWebGpuDriver(const DriverOptions &options);
 
 } // namespace nnc::runtime

@@ -16,13 +16,15 @@ struct Backend {
 constexpr std::array kBackends{
     Backend{.api = "cuda", .load = loadCudaDriver},
     Backend{.api = "vulkan", .load = loadVulkanDriver},
+    Backend{.api = "opencl", .load = loadOpenClDriver},
+    Backend{.api = "webgpu", .load = loadWebGpuDriver},
     Backend{.api = "cpu", .load = loadCpuDriver},
 };
 
 void sortBestFirst(std::vector<FoundDevice> &devices) {
   std::ranges::sort(devices, {}, [](const FoundDevice &device) {
     auto backend = std::ranges::find(kBackends, device.api, &Backend::api);
-    return std::tuple(device.facts.kind, device.facts.integrated, backend, device.index);
+    return std::tuple(device.facts.kind, backend, device.facts.integrated, device.index);
   });
 }
 
@@ -55,9 +57,10 @@ const FoundDevice &findByName(const std::vector<FoundDevice> &devices, const std
   fail(NNC_NO_DEVICE, "none matches '", name, "'; there is ", join(names));
 }
 
-std::vector<std::string> unmetRequirements(const Requirements &needs, const DeviceFacts &facts) {
+std::vector<std::string> unmetRequirements(const Variant &variant, const DeviceFacts &facts) {
+  const Requirements &needs = variant.requirements;
   std::vector<std::string> unmet;
-  auto atLeast = [&](uint64_t need, uint64_t have, const char *what) {
+  auto atLeast = [&](uint64_t need, uint64_t have, const std::string &what) {
     if (need > have)
       unmet.push_back(concat(need, " ", what, " (the device has ", have, ")"));
   };
@@ -66,6 +69,11 @@ std::vector<std::string> unmetRequirements(const Requirements &needs, const Devi
   atLeast(needs.threads, facts.maxThreads, "threads in a workgroup");
   atLeast(needs.sharedBytes, facts.maxSharedBytes, "bytes of shared memory");
   atLeast(needs.bindings, facts.maxBindings, "buffers in a kernel");
+  for (const BufferSpec &buffer : variant.buffers)
+    atLeast(buffer.bytes + buffer.bytesPerRow, facts.maxBufferBytes,
+            "bytes in one buffer, for '" + buffer.name + "'");
+  if (needs.shaderF16 && !facts.shaderF16)
+    unmet.emplace_back("the feature shader-f16");
   if (uint32_t need = needs.computeCapability, have = facts.computeCapability; need > have)
     unmet.push_back(concat("compute capability ", need / 10, ".", need % 10, " (the device has ",
                            have / 10, ".", have % 10, ")"));
@@ -121,7 +129,7 @@ const Variant &chooseVariant(const Manifest &manifest, const FoundDevice &device
     names.push_back(variant.name);
     if (!name.empty() && variant.name != name)
       continue;
-    std::vector<std::string> unmet = unmetRequirements(variant.requirements, device.facts);
+    std::vector<std::string> unmet = unmetRequirements(variant, device.facts);
     if (unmet.empty())
       return variant;
     refusals.push_back("variant '" + variant.name + "' needs " + join(unmet, " and "));

@@ -67,6 +67,12 @@ public:
     return value->get<std::string>();
   }
 
+  bool flag() const {
+    if (!value->is_boolean())
+      reject("must be true or false");
+    return value->get<bool>();
+  }
+
   uint64_t number(uint64_t least = 0, uint64_t most = INT32_MAX) const {
     if (!value->is_number_unsigned() || value->get<uint64_t>() < least ||
         value->get<uint64_t>() > most)
@@ -115,6 +121,8 @@ Requirements readRequirements(const Field &field) {
       needs.subgroupSize = value.number();
     else if (key == "cooperative_matrix")
       needs.cooperativeMatrix = value.number();
+    else if (key == "shader_f16")
+      needs.shaderF16 = value.flag();
     else if (key == "architecture")
       needs.architecture = value.text();
     else if (key == "cpu_features")
@@ -217,6 +225,13 @@ DispatchSpec readDispatch(const Field &field, Variant &variant) {
     field["bindings"].reject(
         concat("must have ", bindings, " items, as in the kernel's other uses"));
   bindings = dispatch.buffers.size();
+
+  std::vector<bool> &writable = variant.kernels[dispatch.kernel].writable;
+  writable.resize(bindings);
+  for (size_t i = 0; const Field &binding : field["bindings"].list()) {
+    writable[i] = binding["writable"].flag() || writable[i];
+    ++i;
+  }
 
   Field grid = field["grid"];
   dispatch.grid.fixed = grid["fixed"].number();

@@ -17,6 +17,7 @@ struct Requirements {
   uint32_t computeCapability = 0;
   uint32_t subgroupSize = 0;
   uint32_t cooperativeMatrix = 0;
+  bool shaderF16 = false;
   std::string architecture;
   std::vector<std::string> cpuFeatures;
   /// Keys from a later version. The rest of such a variant is not read.
@@ -50,6 +51,8 @@ struct KernelSpec {
   uint32_t sharedBytes = 0;
   /// The number of buffers that its dispatches bind.
   size_t bindings = 0;
+  /// For each of them, whether any dispatch says that it may be written.
+  std::vector<bool> writable;
 };
 
 struct Grid {

@@ -28,7 +28,7 @@ public:
   }
 
 private:
-  const char *name;
+  std::string name;
   void *handle;
 };
 

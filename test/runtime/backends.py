@@ -19,11 +19,14 @@ assert [(device["api"], device["kind"]) for device in devices] == [
     ("cuda", "gpu"),
     ("cpu", "cpu"),
     ("vulkan", "software"),
+    ("opencl", "software"),
+    ("webgpu", "software"),
 ]
 missing = report("devices", VK_DRIVER_FILES="absent.json")["missing"]
-assert missing == [{"api": "vulkan", "reason": "no Vulkan driver is installed"}], missing
+assert {"api": "vulkan", "reason": "no Vulkan driver is installed"} in missing, missing
 
 bundles = {"cpu": counter("cpu"), "vulkan": counter("vulkan"), "cuda": counter("cuda", shared=100_000)}
+bundles |= {"opencl": counter("opencl"), "webgpu": counter("webgpu")}
 for device in devices:
     bundle = bundles[device["api"]]
     assert count(bundle, "train", "--steps", 777) == 2 * 777
@@ -64,7 +67,10 @@ message = "needs full subgroups of 32 threads and 16x16x16 cooperative matrices"
 refuses(message, vulkan.write().folder, "count", status=3)
 vulkan = counter("vulkan")
 vulkan.variant["buffers"][0]["bytes"] = 1 << 40
-refuses("holds at most", vulkan.write().folder, "count", status=3)
+refuses("needs 1099511627776 bytes in one buffer", vulkan.write().folder, "count", status=3)
+vulkan = counter("vulkan")
+vulkan.variant["requires"] = {"shader_f16": True}
+refuses("needs the feature shader-f16", vulkan.write().folder, "count", status=3)
 
 kernel = counter("vulkan").folder / "count"
 code = kernel.read_bytes()

@@ -1,4 +1,4 @@
-/* The nnc runtime: runs a compiled bundle on a Vulkan, CUDA or CPU device.
+/* The nnc runtime: runs a compiled bundle on a GPU or on the CPU.
 
    The calls, in order, with error checks left out:
 
@@ -72,7 +72,7 @@ typedef struct nnc_bundle nnc_bundle;
 
 /* Reads and checks the manifest. A kernel's file is read when an entry first needs it. */
 nnc_error *nnc_bundle_open(const char *folder, nnc_bundle **out_bundle);
-/* "vulkan", "cuda" or "cpu". */
+/* Such as "vulkan", "cuda", "opencl", "webgpu" or "cpu". */
 const char *nnc_bundle_api(const nnc_bundle *bundle);
 /* The manifest's JSON text, for hosts that want its `train` settings or `data` sources. */
 const char *nnc_bundle_manifest(const nnc_bundle *bundle);

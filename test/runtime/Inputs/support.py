@@ -153,6 +153,15 @@ def counter(api, shared=0):
         subprocess.run(["spirv-as", "--target-env", "vulkan1.1", HERE / "count.spvasm", "-o", kernel], check=True)
     elif api == "cuda":
         kernel.write_text(".version 8.0")
+    elif api == "opencl":
+        kernel.write_text(
+            "__kernel void count(__global int *total) { if (!get_group_id(0)) *total += get_num_groups(0); }"
+        )
+    elif api == "webgpu":
+        kernel.write_text("""@group(0) @binding(0) var<storage, read_write> total: u32;
+          @compute @workgroup_size(1)
+          fn count(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u) {
+            if group.x == 0 { total += groups.x; } }""")
     else:
         source = "void count(int **b, int group, int groups) { if (group == 0) *b[0] += groups; }"
         clang(source, kernel, "-c")

@@ -1,0 +1,68 @@
+#include "runtime/opencl/Compiler.h"
+
+namespace nnc::runtime::opencl {
+namespace {
+
+/// Some drivers print warnings to the process's standard error.
+constexpr const char *kOptions = "-cl-std=CL1.2 -w";
+
+} // namespace
+
+Compiler::Compiler(const Api &cl, cl_context context, cl_device_id device)
+    : cl(cl), context(context), device(device), identity(concat(kOptions, "\n")) {
+  for (cl_device_info fact :
+       {CL_DEVICE_VENDOR, CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION})
+    identity += Api::text(cl.clGetDeviceInfo, device, fact) + "\n";
+}
+
+Owned<cl_program> Compiler::build(const std::string &source) const {
+  if (!cache)
+    return fromSource(source);
+  std::string key = identity + source;
+  if (std::optional<std::string> binary = cache->find(key))
+    if (Owned<cl_program> program = fromBinary(*binary))
+      return program;
+  Owned<cl_program> program = fromSource(source);
+  if (std::string binary = binaryOf(program.get()); !binary.empty())
+    cache->store(key, binary);
+  return program;
+}
+
+Owned<cl_program> Compiler::fromSource(const std::string &source) const {
+  const char *text = source.c_str();
+  auto program = Api::make("read the source", cl.clCreateProgramWithSource, cl.clReleaseProgram,
+                           context, 1, &text, nullptr);
+  cl_int status = cl.clBuildProgram(program.get(), 1, &device, kOptions, nullptr, nullptr);
+  if (status == CL_BUILD_PROGRAM_FAILURE)
+    fail(NNC_DEVICE_FAILED, "the driver cannot compile it:\n",
+         Api::text(cl.clGetProgramBuildInfo, program.get(), device, CL_PROGRAM_BUILD_LOG));
+  check(status, "build the program");
+  return program;
+}
+
+Owned<cl_program> Compiler::fromBinary(const std::string &binary) const {
+  const auto *bytes = reinterpret_cast<const unsigned char *>(binary.data());
+  size_t size = binary.size();
+  Owned<cl_program> program(
+      cl.clCreateProgramWithBinary(context, 1, &device, &size, &bytes, nullptr, nullptr),
+      cl.clReleaseProgram);
+  if (program &&
+      cl.clBuildProgram(program.get(), 1, &device, kOptions, nullptr, nullptr) != CL_SUCCESS)
+    program.reset();
+  return program;
+}
+
+std::string Compiler::binaryOf(cl_program program) const {
+  size_t size = 0;
+  if (cl.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr) !=
+      CL_SUCCESS)
+    return {};
+  std::string binary(size, '\0');
+  char *place = binary.data();
+  if (cl.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof place, static_cast<void *>(&place),
+                          nullptr) != CL_SUCCESS)
+    return {};
+  return binary;
+}
+
+} // namespace nnc::runtime::opencl
