@@ -56,6 +56,20 @@ FailureOr<Lowered> lower(const Model &model, const Variant &variant, Stage last)
   return lowered;
 }
 
+/// A model that is too large for a small device still serves the larger ones.
+FailureOr<Lowered> lowerOrWarn(const Model &model, const Variant &variant) {
+  SmallVector<std::pair<Location, std::string>> reasons;
+  std::optional<ScopedDiagnosticHandler> handler;
+  handler.emplace(model.module.get().getContext(), [&](Diagnostic &diagnostic) {
+    reasons.emplace_back(diagnostic.getLocation(), diagnostic.str());
+  });
+  FailureOr<Lowered> lowered = lower(model, variant, Stage::Thread);
+  handler.reset();
+  for (const auto &[loc, reason] : reasons)
+    emitWarning(loc) << "the bundle has no variant '" << variant.name << "': " << reason;
+  return lowered;
+}
+
 } // namespace
 
 StringRef precisionOn(const Device &device, StringRef precision) {
@@ -82,9 +96,12 @@ FailureOr<Bundle> compile(const Model &model, const Target &target) {
   SmallVector<OwningOpRef<ModuleOp>> modules;
   SmallVector<Program> programs;
   for (const Variant *variant : variantsFor(target, model.precision)) {
-    FailureOr<Lowered> lowered = lower(model, *variant, Stage::Thread);
-    if (failed(lowered))
+    FailureOr<Lowered> lowered = programs.empty() ? lower(model, *variant, Stage::Thread)
+                                                  : lowerOrWarn(model, *variant);
+    if (failed(lowered) && programs.empty())
       return failure();
+    if (failed(lowered))
+      continue;
     modules.push_back(std::move(lowered->module));
     programs.push_back(lowered->program);
   }
