@@ -283,20 +283,24 @@ void Plan::placeWrite(Operation *op, bool overwrites) {
 // Stores the values that leave their home, but for those that a few maps make of stored ones.
 void Plan::storeCrossingValues() {
   SetVector<Value> crossing;
-  for (Region &region : storage) {
-    SmallVector<Value> inputs;
-    for (Operation *step : region.steps)
-      llvm::append_range(inputs, step->getOperands());
+  DenseSet<std::pair<const Region *, Value>> seen;
+  auto need = [&](const Region *region, ValueRange inputs) {
     walkOperands(inputs, [&](Value value) {
       Operation *op = value.getDefiningOp();
       const Region *home = homeOf(value);
-      if (home && home != &region && !isView(op)) {
+      if (home && home != region && !isView(op)) {
         crossing.insert(value);
         return false;
       }
-      return !stepRegions.contains(op);
+      return !stepRegions.contains(op) && seen.insert({region, value}).second;
     });
-  }
+  };
+  for (Region &region : storage)
+    for (Operation *step : region.steps)
+      need(&region, step->getOperands());
+  // A value that only other regions use makes its home need more.
+  for (size_t next = 0; next < crossing.size(); ++next)
+    need(homeOf(crossing[next]), Value(crossing[next]));
 
   auto values = crossing.takeVector();
   llvm::sort(values, [&](Value a, Value b) {

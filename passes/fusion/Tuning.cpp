@@ -176,11 +176,15 @@ LogicalResult Tuner::cutForBindings(const Plan &plan, ArrayRef<Region *> regions
     Operation *op = value.getDefiningOp();
     return !plan.regionOf(op) && (isa<nn::MapOp>(op) || op->hasTrait<nn::View>());
   };
+  // Control words are bound anyway, and the size of the batch must not wait for a launch.
+  auto needsBinding = [&](Operation *op) {
+    return isa<nn::ReadOp>(op) ? setting.globals.lookup(globalOf(op)).getRole() != nn::Role::Control
+                               : !isa<nn::ConstantOp, nn::IotaOp>(op);
+  };
   auto sourcesOf = [&](ValueRange values) {
     int64_t count = 0;
     walkOperands(values, [&](Value value) {
-      count += !isComputed(value) && !shapeOf(value).empty() &&
-               !isa<nn::ConstantOp, nn::IotaOp>(value.getDefiningOp());
+      count += !isComputed(value) && needsBinding(value.getDefiningOp());
       return isComputed(value);
     });
     return count;
@@ -190,7 +194,7 @@ LogicalResult Tuner::cutForBindings(const Plan &plan, ArrayRef<Region *> regions
   int64_t all = sourcesOf(step->getOperands()), bestMiss = all;
   walkOperands(step->getOperands(), [&](Value value) {
     ArrayRef<int64_t> shape = shapeOf(value);
-    if (!isComputed(value) || shape.empty() || hasBatch(shape.drop_front()))
+    if (!isComputed(value) || (hasBatch(shape) && shape.front() != nn::kBatch))
       return isComputed(value);
     int64_t sources = sourcesOf(value), miss = std::abs(2 * sources - all);
     if (sources > 1 && miss < bestMiss)
