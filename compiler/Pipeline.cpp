@@ -96,8 +96,8 @@ FailureOr<Bundle> compile(const Model &model, const Target &target) {
   SmallVector<OwningOpRef<ModuleOp>> modules;
   SmallVector<Program> programs;
   for (const Variant *variant : variantsFor(target, model.precision)) {
-    FailureOr<Lowered> lowered = programs.empty() ? lower(model, *variant, Stage::Thread)
-                                                  : lowerOrWarn(model, *variant);
+    FailureOr<Lowered> lowered =
+        programs.empty() ? lower(model, *variant, Stage::Thread) : lowerOrWarn(model, *variant);
     if (failed(lowered) && programs.empty())
       return failure();
     if (failed(lowered))

@@ -13,7 +13,8 @@ model:
 train:
   loss: cross_entropy(logits, label)
   metrics: {accuracy: 'accuracy(logits, label)'}
-  optimizer: {adam: {lr: 1e-3}}
+  # The lower rate of the last epoch takes the noise out of the result.
+  optimizer: {adam: {lr: 'where(step < 1900, 1e-3, 2e-4)'}}
   batch: 128
   epochs: 5
 data:

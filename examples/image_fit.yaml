@@ -13,7 +13,8 @@ model:
 train:
   loss: mse(color, rgb)
   metrics: {psnr: 'psnr(color, rgb)'}
-  optimizer: {adam: {lr: 0.01}}
+  # The lower rate of the last epochs takes the noise out of the result.
+  optimizer: {adam: {lr: 'where(step < 3200, 0.01, 0.002)'}}
   batch: 512
   epochs: 30
 data:

@@ -150,12 +150,18 @@ SmallVector<Sizes> Chooser::candidates() const {
                 : region.kind == Region::WholeRows ? forLayers()
                 : region.kind == Region::Patches   ? forPatchedProduct()
                                                    : forContraction();
+  int64_t firstRows = sizes.tileRows;
   SmallVector<Sizes> candidates;
   do {
     candidates.push_back(sizes);
     if (sizes.resident)
       candidates.emplace_back(sizes).resident = false;
   } while (shrink(sizes));
+  // From device memory, fragments of a transposed matrix come two bytes at a time.
+  if (unit == tile::LayoutKind::Fragments)
+    std::ranges::stable_partition(candidates, [&](const Sizes &candidate) {
+      return candidate.resident && 2 * candidate.tileRows >= firstRows;
+    });
   return candidates;
 }
 

@@ -86,7 +86,8 @@ bool Tuner::size(const Plan &plan, Region &region, Footprint &kernel) {
   // than tiles twice as large.
   std::optional<std::pair<Sizes, Footprint>> best;
   for (const Sizes &candidate : candidates) {
-    if (best && candidate.tileRows * 2 < best->first.tileRows)
+    if (best && (candidate.tileRows * 2 < best->first.tileRows ||
+                 (device.fragments && candidate.resident < best->first.resident)))
       break;
     region.sizes = candidate;
     Footprint footprint =
@@ -189,8 +190,11 @@ LogicalResult Tuner::cutForBindings(const Plan &plan, ArrayRef<Region *> regions
     });
     return count;
   };
-  // The part that reads nearest to half of all.
-  Operation *step = steps.empty() ? regions.front()->steps.front() : steps.front(), *best = nullptr;
+  // Of the step that reads most, the part that reads nearest to half of that.
+  Operation *best = nullptr,
+            *step = *llvm::max_element(regions.front()->steps, [&](Operation *a, Operation *b) {
+              return sourcesOf(a->getOperands()) < sourcesOf(b->getOperands());
+            });
   int64_t all = sourcesOf(step->getOperands()), bestMiss = all;
   walkOperands(step->getOperands(), [&](Value value) {
     ArrayRef<int64_t> shape = shapeOf(value);

@@ -27,7 +27,7 @@ class Goal:
     is_met: Callable[[float], bool]
 
 
-# PyTorch 2.13 in f32 ends at a loss of 0.00245 to 0.00260, and at an accuracy of 0.877 to 0.878.
+# docs/performance.md has what PyTorch reaches.
 GOALS = {
     "image_fit": Goal("loss", "under 0.003", lambda loss: loss < 0.003),
     "fashion_mlp": Goal("accuracy", "0.87 or more", lambda accuracy: accuracy >= 0.87),

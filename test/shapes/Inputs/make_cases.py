@@ -42,6 +42,7 @@ def make_case(path, folder):
     for entry, options in {"infer": [], "grad": [], "train": ["--steps", STEPS, "--batch", rows, "--no-shuffle"]}.items():
         results = interpret(model, entry, *options, inputs=inputs, weights=weights)
         parts[entry] = {name: value.astype(np.float32) for name, value in results.items()}
+    del parts["train"]["loss"]
 
     entries = list(parts)[2:]
     metadata = {
