@@ -1,6 +1,8 @@
 # Loops, branches and conversions, at the points where upstream's lowerings go wrong silently.
 # RUN: %python %s vulkan:baseline %t
 # RUN: %python %s vulkan:cooperative8 %t
+# RUN: %python %s opencl:baseline %t
+# RUN: %python %s webgpu:baseline %t
 import sys
 
 import numpy as np
@@ -90,6 +92,73 @@ add(
     """,
     pairs,
     np.stack([pairs.min(1), np.maximum(pairs[:, 0], 0)], 1).ravel(),
+)
+
+# Constants that have no literal, or whose arithmetic a compiler could refuse.
+add(
+    "constants",
+    """
+    %low = arith.constant dense<[0x7F800000, 0xFF800000, 0x7FC00000, 0x7F7FFFFF]> : vector<4xf32>
+    %largest = arith.constant 0x7F7FFFFF : f32
+    %least = arith.constant 0xFF7FFFFF : f32
+    %twice = arith.constant 0x15AE43FD : f32
+    %zero = arith.constant 0.0 : f32
+    %overflow = arith.addf %largest, %largest : f32
+    %pole = arith.divf %least, %zero : f32
+    %high = vector.from_elements %least, %twice, %overflow, %pole : vector<4xf32>
+    %c0 = arith.constant 0 : i32
+    %first = arith.cmpi eq, %id, %c0 : i32
+    thread.store %low, %out[%c0 + 0] if %first : !thread.buffer, vector<4xf32>
+    thread.store %high, %out[%c0 + 4] if %first : !thread.buffer, vector<4xf32>
+    """,
+    np.float32([0]),
+    np.uint32([0x7F800000, 0xFF800000, 0x7FC00000, 0x7F7FFFFF, 0xFF7FFFFF, 0x15AE43FD, 0x7F800000, 0xFF800000]).view(np.float32),
+)
+
+# Integers wrap, so a sum can be less than its terms.
+add(
+    "wrapping",
+    """
+    %x = thread.load %in[%id + 0] : !thread.buffer, i32
+    %c1 = arith.constant 1 : i32
+    %c7 = arith.constant 7 : i32
+    %lowest = arith.constant -2147483648 : i32
+    %next = arith.addi %x, %c1 : i32
+    %grew = arith.cmpi sgt, %next, %x : i32
+    %rest = arith.remsi %x, %c7 : i32
+    %sign = arith.shrsi %lowest, %c7 : i32
+    %result = arith.select %grew, %rest, %sign : i32
+    thread.store %result, %out[%id + 0] : !thread.buffer, i32
+    """,
+    np.int32([2**31 - 1, -(2**31), -10, 10]),
+    np.int32([-(2**24), -2, -3, 3]),
+)
+
+# The trips of a loop with barriers come from shared memory.
+add(
+    "rotate",
+    """
+    %tile = thread.shared 4 of i32
+    %c0 = arith.constant 0 : i32
+    %c1 = arith.constant 1 : i32
+    %c3 = arith.constant 3 : i32
+    %x = thread.load %in[%id + 0] : !thread.buffer, i32
+    thread.store %x, %tile[%id + 0] : !thread.shared, i32
+    thread.barrier
+    %trips = thread.load %tile[%c0 + 0] : !thread.shared, i32
+    %after = arith.addi %id, %c1 : i32
+    %neighbour = arith.andi %after, %c3 : i32
+    %last = scf.for %i = %c0 to %trips step %c1 iter_args(%held = %x) -> i32 : i32 {
+      thread.barrier
+      thread.store %held, %tile[%id + 0] : !thread.shared, i32
+      thread.barrier
+      %taken = thread.load %tile[%neighbour + 0] : !thread.shared, i32
+      scf.yield %taken : i32
+    }
+    thread.store %last, %out[%id + 0] : !thread.buffer, i32
+    """,
+    np.int32([3, 5, 7, 9]),
+    np.int32([9, 3, 5, 7]),
 )
 
 results = program.run()

@@ -1,6 +1,8 @@
 # Every type and width of access, through buffers and shared memory, with and without a condition.
 # RUN: %python %s vulkan:baseline %t
 # RUN: %python %s vulkan:cooperative8 %t
+# RUN: %python %s opencl:baseline %t
+# RUN: %python %s webgpu:baseline %t
 import sys
 
 import numpy as np

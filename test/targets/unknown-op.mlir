@@ -1,5 +1,7 @@
 // RUN: not nnc-opt %s --nnc-print-code=variant=cuda:baseline 2>&1 | FileCheck %s
 // RUN: not nnc-opt %s --nnc-print-code=variant=vulkan:baseline 2>&1 | FileCheck %s
+// RUN: not nnc-opt %s --nnc-print-code=variant=opencl:baseline 2>&1 | FileCheck %s
+// RUN: not nnc-opt %s --nnc-print-code=variant=webgpu:baseline 2>&1 | FileCheck %s
 
 thread.kernel @k threads 1 writable [true] {
 ^bb0(%out: !thread.buffer):

@@ -1,5 +1,7 @@
 # Each scalar function against NumPy in f64, over its range and at its special values.
 # RUN: %python %s vulkan %t
+# RUN: %python %s opencl %t
+# RUN: %python %s webgpu %t
 # RUN: %python %s cpu %t
 import math
 import subprocess

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[2] / "conformance"))
-from run import execute_validated, read_safetensors, write_safetensors
+from run import execute, execute_validated, read_safetensors, write_safetensors
 
 TYPES = {"float32": "f32", "float16": "f16", "int32": "i32", "uint8": "ui8"}
 
@@ -53,5 +53,8 @@ class Program:
         write = f"--nnc-write-bundle=variant={self.variant} folder={{{bundle}}}"
         subprocess.run(["nnc-opt", source, write], check=True, stdout=subprocess.DEVNULL)
         command = ["nnc-run", str(bundle), "infer", "--input", str(inputs), "--save", str(outputs)]
-        execute_validated(command, timeout=600, log=self.folder / "validation.log")
+        if self.variant.startswith("vulkan:"):
+            execute_validated(command, timeout=600, log=self.folder / "validation.log")
+        else:
+            execute(command, timeout=600)
         return read_safetensors(outputs)[0]
