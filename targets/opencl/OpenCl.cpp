@@ -176,12 +176,16 @@ constexpr int64_t KiB = 1024;
 constexpr Device kLarge{.threads = 256,
                         .sharedBytes = 48 * KiB - 64,
                         .bufferBytes = int64_t{1} << 30,
+                        .bindings = 128,
+                        .halfStorage = true,
                         .units = 132,
                         .sharedBytesPerUnit = 100 * KiB,
                         .registers = 255};
 
-/// The memory that OpenCL 1.2 promises. It promises no number of threads, but GPUs have these.
-constexpr Device kBaseline{.threads = 128, .sharedBytes = 32 * KiB};
+/// The memory and the arguments that OpenCL 1.2 promises. It promises no number of threads, but
+/// GPUs have these.
+constexpr Device kBaseline{
+    .threads = 128, .sharedBytes = 32 * KiB, .bindings = 128, .halfStorage = true};
 
 FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &, CodeForm) {
   OpenClC language(kernel);

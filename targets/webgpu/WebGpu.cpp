@@ -170,8 +170,17 @@ constexpr Device kShared48 = [] {
 
 constexpr StringLiteral kShaderF16 = "shader_f16";
 
+Variant wideVariant(std::string name, const Device &device) {
+  return {std::move(name), device, {}, {"f32", "tf32", "bf16"}};
+}
+
+Variant halfVariant(std::string name, Device device) {
+  device.halfStorage = true;
+  return {std::move(name), device, llvm::json::Object{{StringRef(kShaderF16), true}}, {"f16"}};
+}
+
 FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, CodeForm) {
-  Wgsl language(kernel, variant.requirements.get(kShaderF16) != nullptr);
+  Wgsl language(kernel, variant.device.halfStorage);
   return source::printKernel(kernel, language);
 }
 
@@ -181,7 +190,11 @@ Target webGpuTarget() {
   return {.name = "webgpu",
           .api = "webgpu",
           .extension = "wgsl",
-          .variants = {{"shared48", kShared48}, {"shared32", kShared32}, {"baseline", kBaseline}},
+          .variants = {halfVariant("half48", kShared48),
+                       halfVariant("half32", kShared32),
+                       wideVariant("shared48", kShared48),
+                       wideVariant("shared32", kShared32),
+                       {"baseline", kBaseline}},
           .emit = emit};
 }
 

@@ -3,6 +3,7 @@
 # RUN: %python %s vulkan:cooperative8 %t
 # RUN: %python %s opencl:baseline %t
 # RUN: %python %s webgpu:baseline %t
+# RUN: %python %s webgpu:half32 %t
 import sys
 
 import numpy as np
