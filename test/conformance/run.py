@@ -169,6 +169,16 @@ def execute_validated(command: list[str], timeout: float, log: Path) -> None:
         raise Failure(f"the Vulkan validation layer wrote {log}: {said}", command)
 
 
+def execute_in_oclgrind(command: list[str], timeout: float, log: Path) -> None:
+    """Oclgrind leaves the exit status alone, whatever it finds. It makes `log` when the program first uses it."""
+    command = ["oclgrind", "--data-races", "--log", str(log), *command]
+    execute(command, timeout)
+    if not log.exists():
+        raise Failure("Oclgrind did not run", command)
+    if said := excerpt(log.read_text(errors="replace")):
+        raise Failure(f"Oclgrind wrote {log}: {said}", command)
+
+
 def check_part(case: Case, part: str, bundle: Path, work: Path, options: argparse.Namespace) -> None:
     command = [str(options.bin / "nnc-run"), str(bundle), part.removeprefix("entry.")]
     weights = case.under("weights")
@@ -185,6 +195,8 @@ def check_part(case: Case, part: str, bundle: Path, work: Path, options: argpars
     command += ["--save", str(result), *shlex.split(options.run_args)]
     if options.validate:
         execute_validated(command, options.timeout, work / f"{part}.validation.log")
+    elif options.oclgrind:
+        execute_in_oclgrind(command, options.timeout, work / f"{part}.oclgrind.log")
     else:
         execute(command, options.timeout)
     try:
@@ -240,6 +252,7 @@ def main() -> int:
     parser.add_argument("--device", metavar="NAME", help="passed to nnc-run")
     parser.add_argument("--run-args", default="", metavar="ARGS", help="for nnc-run: --run-args='--workgroups 2'")
     parser.add_argument("--validate", action="store_true", help="Vulkan's validation layer must run, and say nothing")
+    parser.add_argument("--oclgrind", action="store_true", help="run in Oclgrind, which must find no fault")
     parser.add_argument("-j", type=int, default=1, dest="jobs", metavar="N", help="cases to run at once")
     parser.add_argument("--timeout", type=float, default=300, metavar="SECONDS", help="for each command")
     split = parser.add_mutually_exclusive_group()

@@ -35,8 +35,8 @@ class Program:
         self.inputs[f"{name}_in"] = data.ravel()
         self.outputs.append(name)
 
-    def run(self):
-        """Gives what each kernel wrote, by its name."""
+    def run(self, checked=None):
+        """Gives what each kernel wrote, by its name. `checked` is a way to execute that fails on what it logs."""
         reads, writes = (", ".join(f"@{name}" for name in names) for names in (self.inputs, self.outputs))
         lines = [
             *self.lines,
@@ -54,7 +54,9 @@ class Program:
         subprocess.run(["nnc-opt", source, write], check=True, stdout=subprocess.DEVNULL)
         command = ["nnc-run", str(bundle), "infer", "--input", str(inputs), "--save", str(outputs)]
         if self.variant.startswith("vulkan:"):
-            execute_validated(command, timeout=600, log=self.folder / "validation.log")
+            checked = execute_validated
+        if checked:
+            checked(command, timeout=600, log=self.folder / "validation.log")
         else:
             execute(command, timeout=600)
         return read_safetensors(outputs)[0]
