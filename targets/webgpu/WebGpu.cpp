@@ -148,19 +148,20 @@ private:
 
 constexpr int64_t KiB = 1024;
 
-/// WebGPU's default limits.
-constexpr Device kBaseline{.threads = 256, .sharedBytes = 16 * KiB - kUniformWordBytes};
+/// WebGPU's default limits, but for its 256 threads, whose tiles outgrow this little memory.
+constexpr Device kBaseline{.threads = 128, .sharedBytes = 16 * KiB - kUniformWordBytes};
 
 /// What Metal and Direct3D 12 allow.
 constexpr Device kShared32 = [] {
   Device device = kBaseline;
+  device.threads = 256;
   device.sharedBytes = 32 * KiB - kUniformWordBytes;
   return device;
 }();
 
 /// What NVIDIA's drivers allow through Vulkan, and the size of an H100.
 constexpr Device kShared48 = [] {
-  Device device = kBaseline;
+  Device device = kShared32;
   device.sharedBytes = 48 * KiB - kUniformWordBytes;
   device.units = 132;
   device.sharedBytesPerUnit = 100 * KiB;
