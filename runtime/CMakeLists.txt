@@ -7,6 +7,9 @@ find_path(NNC_WGPU_INCLUDE wgpu.h HINTS ${NNC_DEPS}/include REQUIRED)
 # The C API and its back ends.
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp cpu/*.cpp cuda/*.cpp opencl/*.cpp
      vulkan/*.cpp webgpu/*.cpp)
+if(APPLE)
+  list(FILTER core_sources EXCLUDE REGEX "/cpu/(Device|ElfObject|ThreadPool)\\.cpp$")
+endif()
 add_library(nnc-runtime STATIC ${core_sources})
 set_target_properties(nnc-runtime PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(nnc-runtime PRIVATE -O2)
@@ -15,6 +18,7 @@ target_include_directories(nnc-runtime SYSTEM PRIVATE ${NNC_VULKAN_INCLUDE} ${NN
                                                       ${NNC_WGPU_INCLUDE})
 target_link_libraries(nnc-runtime PRIVATE nlohmann_json::nlohmann_json Threads::Threads
                                           ${CMAKE_DL_LIBS})
+add_subdirectory(metal)
 
 # Data files and the commands of nnc-run. Static libraries are preferred, so that nnc-run can be
 # copied to a machine that has only a GPU driver.

@@ -4,6 +4,7 @@
 #include "targets/cpu/Cpu.h"
 #include "targets/cuda/Cuda.h"
 #include "targets/emulated/Emulated.h"
+#include "targets/metal/Metal.h"
 #include "targets/opencl/OpenCl.h"
 #include "targets/vulkan/Vulkan.h"
 #include "targets/webgpu/WebGpu.h"
@@ -28,9 +29,13 @@ LogicalResult Target::printCode(ModuleOp module, const Variant &variant, raw_ost
 }
 
 ArrayRef<Target> allTargets() {
-  static const std::vector<Target> targets{vulkanTarget(), cudaTarget(),
-                                           openClTarget(), webGpuTarget(),
-                                           cpuTarget(),    emulatedTarget(cudaTarget())};
+  static const std::vector<Target> targets{vulkanTarget(),
+                                           cudaTarget(),
+                                           openClTarget(),
+                                           webGpuTarget(),
+                                           metalTarget(),
+                                           cpuTarget(),
+                                           emulatedTarget(cudaTarget())};
   return targets;
 }
 

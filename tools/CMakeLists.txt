@@ -1,7 +1,8 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(nnc-run nnc-run.cpp)
-target_link_libraries(nnc-run PRIVATE nnc-commands CLI11::CLI11)
+target_link_libraries(nnc-run PRIVATE nnc-commands CLI11::CLI11
+                                      $<TARGET_NAME_IF_EXISTS:nnc-metal-emulator>)
 
 if(NNC_BUILD_COMPILER)
   add_executable(nnc-opt nnc-opt.cpp)

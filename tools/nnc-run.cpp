@@ -1,6 +1,7 @@
 // Runs, trains and times a bundle. docs/running.md is the manual.
 #include "runtime/commands/Commands.h"
 #include "runtime/core/Error.h"
+#include "runtime/metal/emulated/Emulator.h"
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -104,6 +105,10 @@ Command chooseCommand(const CLI::App &app, const std::string &entry, Options &op
                                  (listing ? options.bundle : entry));
   if (entry != "bench")
     options.entry = entry;
+#ifdef NNC_METAL_EMULATOR
+  if (options.device == metal::kEmulatorName)
+    metal::useEmulator();
+#endif
   options.poison = isSet("NNC_POISON");
   options.validate =
       environment("VK_INSTANCE_LAYERS").find("KHRONOS_validation") != std::string::npos;

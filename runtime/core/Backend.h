@@ -84,6 +84,7 @@ struct DriverOptions {
 // These fail with the reason why the API is not there.
 std::unique_ptr<Driver> loadCpuDriver(const DriverOptions &options);
 std::unique_ptr<Driver> loadCudaDriver(const DriverOptions &options);
+std::unique_ptr<Driver> loadMetalDriver(const DriverOptions &options);
 std::unique_ptr<Driver> loadOpenClDriver(const DriverOptions &options);
 std::unique_ptr<Driver> loadVulkanDriver(const DriverOptions &options);
 std::unique_ptr<Driver> loadWebGpuDriver(const DriverOptions &options);

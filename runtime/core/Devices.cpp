@@ -15,6 +15,7 @@ struct Backend {
 /// Among devices of one kind, the earlier API is the faster.
 constexpr std::array kBackends{
     Backend{.api = "cuda", .load = loadCudaDriver},
+    Backend{.api = "metal", .load = loadMetalDriver},
     Backend{.api = "vulkan", .load = loadVulkanDriver},
     Backend{.api = "opencl", .load = loadOpenClDriver},
     Backend{.api = "webgpu", .load = loadWebGpuDriver},

@@ -19,7 +19,7 @@ public:
 
   bool usesMatrices() const { return matrices; }
   /// Whether f16 is a type of the shader's.
-  bool hasHalf() const { return device.cooperativeSize != 0; }
+  bool hasHalf() const { return device.cooperativeSize != 0 || device.halfStorage; }
   /// What holds one lane of a `type` of thread code. A type of 8 or 16 bits that the shader lacks
   /// is the low bits of an i32, whose other bits are 0.
   Type laneType(Type type);

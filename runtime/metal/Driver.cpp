@@ -1,0 +1,22 @@
+#include "runtime/metal/Driver.h"
+
+namespace nnc::runtime {
+namespace {
+
+#ifdef __APPLE__
+std::unique_ptr<Driver> (*chosen)() = metal::loadFrameworkDriver;
+#else
+std::unique_ptr<Driver> (*chosen)() = nullptr;
+#endif
+
+} // namespace
+
+void metal::substituteDriver(std::unique_ptr<Driver> (*load)()) { chosen = load; }
+
+std::unique_ptr<Driver> loadMetalDriver(const DriverOptions &) {
+  if (!chosen)
+    fail(NNC_NO_DEVICE, "Metal needs macOS, and this runtime was built for another system");
+  return chosen();
+}
+
+} // namespace nnc::runtime

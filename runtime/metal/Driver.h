@@ -1,0 +1,19 @@
+// Who stands behind the API `metal`: Apple's framework, a substitute, or nobody.
+#pragma once
+
+#include "runtime/core/Backend.h"
+
+namespace nnc::runtime::metal {
+
+/// The size of a kernel's table of buffer arguments.
+constexpr uint64_t kMaxBindings = 31;
+/// The width of a SIMD-group on Apple's own GPUs.
+constexpr uint32_t kSimdWidth = 32;
+
+/// Defined only on macOS.
+std::unique_ptr<Driver> loadFrameworkDriver();
+
+/// Puts another driver in the framework's place, for tests. Call it before any other thread starts.
+void substituteDriver(std::unique_ptr<Driver> (*load)());
+
+} // namespace nnc::runtime::metal

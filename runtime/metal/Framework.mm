@@ -1,0 +1,305 @@
+// The Metal back end, for macOS 11 and later: MSL compiled when it is loaded, and launches encoded
+// anew for each submission, as a command buffer runs only once. It needs ARC.
+#include "runtime/metal/Driver.h"
+
+#import <Metal/Metal.h>
+
+#include <cstring>
+#include <deque>
+#include <optional>
+
+namespace nnc::runtime::metal {
+namespace {
+
+/// Metal does not count a GPU's cores. Any number gives right results.
+constexpr uint32_t kUnits = 32;
+
+std::string toString(NSString *text) {
+  const char *bytes = text.UTF8String;
+  return bytes ? bytes : "";
+}
+
+/// Null if the text is not UTF-8.
+NSString *toNSString(const std::string &text) {
+  return [[NSString alloc] initWithBytes:text.data()
+                                  length:text.size()
+                                encoding:NSUTF8StringEncoding];
+}
+
+std::string describe(NSError *error) {
+  return error ? toString(error.localizedDescription) : "Metal gives no reason";
+}
+
+template <typename Object>
+Object made(Object object, const char *what) {
+  if (!object)
+    fail(NNC_DEVICE_FAILED, "Metal cannot make ", what);
+  return object;
+}
+
+/// A command queue that keeps each command buffer until its outcome is known. After one has failed,
+/// so does every call, as the buffers then hold nothing that can be trusted.
+class Queue {
+public:
+  explicit Queue(id<MTLDevice> device) : queue(made([device newCommandQueue], "a command queue")) {}
+
+  /// Commits what `encode` puts into a new command buffer.
+  template <typename Encode>
+  void submit(Encode &&encode) {
+    @autoreleasepool {
+      while (!pending.empty() && hasEnded(pending.front()))
+        retireOldest();
+      if (failure)
+        wait();
+      id<MTLCommandBuffer> commands = made([queue commandBuffer], "a command buffer");
+      encode(commands);
+      pending.push_back(commands);
+      [commands commit];
+    }
+  }
+
+  void wait() {
+    @autoreleasepool {
+      while (!pending.empty())
+        retireOldest();
+    }
+    if (failure)
+      fail(failure->code, failure->what());
+  }
+
+private:
+  static bool hasEnded(id<MTLCommandBuffer> commands) {
+    MTLCommandBufferStatus status = commands.status;
+    return status == MTLCommandBufferStatusCompleted || status == MTLCommandBufferStatusError;
+  }
+
+  void retireOldest() {
+    id<MTLCommandBuffer> commands = pending.front();
+    pending.pop_front();
+    [commands waitUntilCompleted];
+    if (failure || commands.status != MTLCommandBufferStatusError)
+      return;
+    NSError *error = commands.error;
+    bool outOfMemory = error.code == static_cast<NSInteger>(MTLCommandBufferErrorOutOfMemory);
+    failure.emplace(outOfMemory ? NNC_OUT_OF_MEMORY : NNC_DEVICE_FAILED,
+                    "a Metal command buffer failed: " + describe(error));
+  }
+
+  id<MTLCommandQueue> queue;
+  std::deque<id<MTLCommandBuffer>> pending;
+  std::optional<Error> failure;
+};
+
+/// Memory that host and GPU share or, for a GPU with its own, a copy on each side. Private memory
+/// would need copies at multiples of 4 bytes, which a tensor of u8 does not keep to.
+class MetalBuffer final : public Buffer {
+public:
+  MetalBuffer(id<MTLDevice> device, Queue &queue, uint64_t bytes)
+      : queue(queue), bytes(bytes), hasTwoCopies(!device.hasUnifiedMemory) {
+    buffer = [device newBufferWithLength:bytes
+                                 options:hasTwoCopies ? MTLResourceStorageModeManaged
+                                                      : MTLResourceStorageModeShared];
+    if (!buffer)
+      fail(NNC_OUT_OF_MEMORY, "out of memory");
+  }
+
+  void write(uint64_t offset, std::span<const std::byte> data) override {
+    std::memcpy(hostCopy() + offset, data.data(), data.size());
+    markWritten(offset, data.size());
+  }
+
+  void read(uint64_t offset, std::span<std::byte> data) override {
+    std::memcpy(data.data(), hostCopy() + offset, data.size());
+  }
+
+  void fill(uint8_t byte) override {
+    std::memset(hostCopy(), byte, bytes);
+    markWritten(0, bytes);
+  }
+
+  id<MTLBuffer> handle() const { return buffer; }
+
+private:
+  /// Waits until it holds all that the GPU has written.
+  std::byte *hostCopy() {
+    if (hasTwoCopies)
+      queue.submit([&](id<MTLCommandBuffer> commands) {
+        id<MTLBlitCommandEncoder> encoder = made([commands blitCommandEncoder], "a blit encoder");
+        [encoder synchronizeResource:buffer];
+        [encoder endEncoding];
+      });
+    queue.wait();
+    // ARC autoreleases an object that gives out a pointer to its insides.
+    @autoreleasepool {
+      return static_cast<std::byte *>([buffer contents]);
+    }
+  }
+
+  void markWritten(uint64_t offset, uint64_t count) {
+    if (hasTwoCopies)
+      [buffer didModifyRange:NSMakeRange(offset, count)];
+  }
+
+  Queue &queue;
+  uint64_t bytes;
+  bool hasTwoCopies;
+  id<MTLBuffer> buffer;
+};
+
+id<MTLFunction> compile(id<MTLDevice> device, const std::string &code, const std::string &symbol) {
+  NSString *source = toNSString(code), *name = toNSString(symbol);
+  if (!source || !name)
+    fail(NNC_INVALID_BUNDLE, "it is not UTF-8 text");
+  MTLCompileOptions *options = [MTLCompileOptions new];
+  options.languageVersion = MTLLanguageVersion2_3;
+  // Fast math assumes that nothing is infinite or NaN, and even the relaxed mode regroups the sums
+  // that reduce an angle. This property's successor, mathMode, needs macOS 15.
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wdeprecated-declarations"
+  options.fastMathEnabled = NO;
+#pragma clang diagnostic pop
+
+  NSError *error = nil;
+  id<MTLLibrary> library = [device newLibraryWithSource:source options:options error:&error];
+  if (!library)
+    fail(NNC_DEVICE_FAILED, "Metal cannot compile it: ", describe(error));
+  id<MTLFunction> function = [library newFunctionWithName:name];
+  if (!function)
+    fail(NNC_INVALID_BUNDLE, "it has no kernel '", symbol, "'");
+  return function;
+}
+
+class MetalKernel final : public Kernel {
+public:
+  MetalKernel(id<MTLDevice> device, id<MTLFunction> function, uint32_t threads, uint32_t simdWidth)
+      : threads(threads) {
+    MTLComputePipelineDescriptor *descriptor = [MTLComputePipelineDescriptor new];
+    descriptor.computeFunction = function;
+    // Otherwise the compiler may take so many registers that a threadgroup no longer fits.
+    descriptor.maxTotalThreadsPerThreadgroup = threads;
+    NSError *error = nil;
+    pipeline = [device newComputePipelineStateWithDescriptor:descriptor
+                                                     options:MTLPipelineOptionNone
+                                                  reflection:nullptr
+                                                       error:&error];
+    if (!pipeline)
+      fail(NNC_DEVICE_FAILED, "Metal cannot make its pipeline: ", describe(error));
+    if (pipeline.maxTotalThreadsPerThreadgroup < threads)
+      fail(NNC_DEVICE_FAILED, "it needs ", threads, " threads in a threadgroup, but Metal allows ",
+           pipeline.maxTotalThreadsPerThreadgroup);
+    if (simdWidth && pipeline.threadExecutionWidth != simdWidth)
+      fail(NNC_DEVICE_FAILED, "it needs SIMD-groups of ", simdWidth, " threads, but Metal chose ",
+           pipeline.threadExecutionWidth);
+  }
+
+  void encode(id<MTLComputeCommandEncoder> encoder, const Launch &launch) const {
+    [encoder setComputePipelineState:pipeline];
+    for (size_t i = 0; i < launch.buffers.size(); ++i)
+      [encoder setBuffer:static_cast<MetalBuffer *>(launch.buffers[i])->handle()
+                  offset:0
+                 atIndex:i];
+    [encoder dispatchThreadgroups:MTLSizeMake(launch.workgroups, 1, 1)
+            threadsPerThreadgroup:MTLSizeMake(threads, 1, 1)];
+  }
+
+private:
+  uint32_t threads;
+  id<MTLComputePipelineState> pipeline;
+};
+
+class MetalRecording final : public Recording {
+public:
+  MetalRecording(Queue &queue, std::span<const Launch> launches)
+      : queue(queue), launches(launches.begin(), launches.end()) {}
+
+  void submit() override {
+    queue.submit([&](id<MTLCommandBuffer> commands) {
+      // This encoder is serial: each dispatch sees all that the one before wrote.
+      id<MTLComputeCommandEncoder> encoder =
+          made([commands computeCommandEncoder], "a compute encoder");
+      for (const Launch &launch : launches)
+        static_cast<const MetalKernel *>(launch.kernel)->encode(encoder, launch);
+      [encoder endEncoding];
+    });
+  }
+
+private:
+  Queue &queue;
+  std::vector<Launch> launches;
+};
+
+class MetalDevice final : public Device {
+public:
+  explicit MetalDevice(id<MTLDevice> device) : device(device), queue(device) {}
+
+  std::unique_ptr<Buffer> allocate(uint64_t bytes) override {
+    @autoreleasepool {
+      return std::make_unique<MetalBuffer>(device, queue, bytes);
+    }
+  }
+
+  std::unique_ptr<Kernel> load(const std::string &code, const KernelSpec &spec,
+                               const Requirements &requirements) override {
+    @autoreleasepool {
+      return std::make_unique<MetalKernel>(device, compile(device, code, spec.symbol), spec.threads,
+                                           requirements.subgroupSize);
+    }
+  }
+
+  std::unique_ptr<Recording> record(std::span<const Launch> launches) override {
+    return std::make_unique<MetalRecording>(queue, launches);
+  }
+
+  void wait() override { queue.wait(); }
+
+private:
+  id<MTLDevice> device;
+  Queue queue;
+};
+
+DeviceFacts factsOf(id<MTLDevice> device) {
+  DeviceFacts facts{.name = toString(device.name),
+                    .kind = NNC_DEVICE_GPU,
+                    .integrated = static_cast<bool>(device.hasUnifiedMemory),
+                    .units = kUnits,
+                    .maxThreads = device.maxThreadsPerThreadgroup.width,
+                    .maxSharedBytes = device.maxThreadgroupMemoryLength,
+                    .maxBindings = kMaxBindings,
+                    .maxBufferBytes = device.maxBufferLength};
+  // Other makers' GPUs have another width, or one that their compiler picks for each kernel.
+  if ([device supportsFamily:MTLGPUFamilyApple7])
+    facts.subgroupSizes = {kSimdWidth};
+  return facts;
+}
+
+class MetalDriver final : public Driver {
+public:
+  std::vector<DeviceFacts> devices() override {
+    std::vector<DeviceFacts> list(all.count);
+    @autoreleasepool {
+      for (size_t index = 0; index < list.size(); ++index)
+        list[index] = factsOf([all objectAtIndex:index]);
+    }
+    return list;
+  }
+
+  std::unique_ptr<Device> open(size_t index) override {
+    @autoreleasepool {
+      id<MTLDevice> device = [all objectAtIndex:index];
+      return std::make_unique<MetalDevice>(device);
+    }
+  }
+
+private:
+  NSArray<id<MTLDevice>> *all = MTLCopyAllDevices();
+};
+
+} // namespace
+
+std::unique_ptr<Driver> loadFrameworkDriver() {
+  @autoreleasepool {
+    return std::make_unique<MetalDriver>();
+  }
+}
+
+} // namespace nnc::runtime::metal

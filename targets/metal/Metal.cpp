@@ -1,0 +1,88 @@
+// SPIRV-Cross translates the Vulkan target's SPIR-V. Where that declares a binding under several
+// types, the MSL has one untyped argument, and a cast for each type.
+
+#include "targets/metal/Metal.h"
+
+#include "targets/vulkan/Spirv.h"
+
+#include <spirv_cross/GLSL.std.450.h>
+#include <spirv_cross/spirv_msl.hpp>
+
+namespace nnc {
+namespace {
+
+constexpr int64_t KiB = 1024, MiB = 1024 * KiB;
+
+/// What every Metal device offers, by Apple's feature set tables.
+constexpr Device kBaseline{
+    .threads = 128, .sharedBytes = 16 * KiB, .bufferBytes = 256 * MiB, .bindings = 31};
+
+/// The limits of Apple's own GPUs from the M1 on. Their size is a guess at a middling one.
+constexpr Device kSubgroup32 = [] {
+  Device device = kBaseline;
+  device.threads = 1024;
+  device.sharedBytes = 32 * KiB;
+  device.subgroupSize = 32;
+  device.halfStorage = true;
+  return device;
+}();
+
+class MslTranslator final : public spirv_cross::CompilerMSL {
+public:
+  explicit MslTranslator(ArrayRef<uint32_t> words) : CompilerMSL(words.data(), words.size()) {
+    msl_options.set_msl_version(2, 3);
+    msl_options.enable_decoration_binding = true;
+    // Kernels never copy an array, which is all that SPIRV-Cross's wrapper for them adds.
+    msl_options.force_native_arrays = true;
+  }
+
+  std::string symbol() const {
+    return get_cleansed_entry_point_name(vulkan::kEntryPoint.str(), spv::ExecutionModelGLCompute);
+  }
+
+private:
+  /// `FMin` and `FMax` would become `fast::` functions, which promise nothing for infinities.
+  void emit_glsl_op(uint32_t type, uint32_t id, uint32_t op, const uint32_t *operands,
+                    uint32_t count) override {
+    if (op == GLSLstd450FMin)
+      op = GLSLstd450NMin;
+    else if (op == GLSLstd450FMax)
+      op = GLSLstd450NMax;
+    CompilerMSL::emit_glsl_op(type, id, op, operands, count);
+  }
+};
+
+FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, CodeForm) {
+  FailureOr<vulkan::Shader> shader = vulkan::translateToSpirv(kernel, variant.device);
+  if (failed(shader))
+    return failure();
+  try {
+    MslTranslator translator(shader->words);
+    std::string heading =
+        "// Kernel: " + plainName(kernel.getSymName()) + "\n// Compile with fast math off.\n";
+    // The symbol is known only after the translation.
+    std::string source = heading + translator.compile();
+    return KernelCode{.bytes = std::move(source),
+                      .symbol = translator.symbol(),
+                      .sharedBytes = shader->sharedBytes};
+  } catch (const spirv_cross::CompilerError &error) {
+    return kernel.emitError() << "internal error: SPIRV-Cross: " << error.what();
+  }
+}
+
+} // namespace
+
+Target metalTarget() {
+  return {.name = "metal",
+          .api = "metal",
+          .extension = "metal",
+          .variants = {{.name = "subgroup32",
+                        .device = kSubgroup32,
+                        .requirements =
+                            llvm::json::Object{{"subgroup_size", kSubgroup32.subgroupSize}}},
+                       {.name = "baseline", .device = kBaseline}},
+          .emit = emit,
+          .registerDialects = vulkan::registerSpirvDialect};
+}
+
+} // namespace nnc
