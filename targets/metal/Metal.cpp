@@ -41,6 +41,14 @@ public:
   }
 
 private:
+  /// A value with one use is printed where it is used, which may be in an arm of `?:`. There some
+  /// lanes would miss a shuffle, so each gets a statement of its own.
+  void emit_instruction(const spirv_cross::Instruction &instruction) override {
+    if (instruction.op == spv::OpGroupNonUniformShuffleXor)
+      forced_temporaries.insert(stream(instruction)[1]);
+    CompilerMSL::emit_instruction(instruction);
+  }
+
   /// `FMin` and `FMax` would become `fast::` functions, which promise nothing for infinities.
   void emit_glsl_op(uint32_t type, uint32_t id, uint32_t op, const uint32_t *operands,
                     uint32_t count) override {
