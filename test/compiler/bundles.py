@@ -36,7 +36,7 @@ assert variants_in("_._a_line/vulkan")["baseline"]["requires"].keys() == {"threa
 
 # `all` is every target but those for tests.
 assert nnc("--target=all", "-o", "all").returncode == 0
-assert files_in("all") - {"metal"} == {"vulkan", "cuda", "opencl", "webgpu", "cpu"}
+assert files_in("all") == {"vulkan", "cuda", "opencl", "webgpu", "metal", "cpu"}
 
 # A precision that the target lacks is widened, with a note, and needs no matrix unit.
 Path("wide.yaml").write_text(model.read_text().replace("f16", "bf16"))
