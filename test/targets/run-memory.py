@@ -4,6 +4,8 @@
 # RUN: %python %s opencl:baseline %t
 # RUN: %python %s webgpu:baseline %t
 # RUN: %python %s webgpu:half32 %t
+# RUN: %python %s metal:baseline %t
+# RUN: %python %s metal:subgroup32 %t
 import sys
 
 import numpy as np

@@ -3,6 +3,7 @@
 # RUN: %python %s opencl %t
 # RUN: %python %s webgpu %t
 # RUN: %python %s cpu %t
+# RUN: %python %s metal %t --device metal-emulated
 import math
 import subprocess
 import sys
@@ -101,7 +102,7 @@ lines.append(f"outputs: [{', '.join(f'value{i}' for i in range(len(cases)))}]")
 write_safetensors(folder / "in.safetensors", inputs)
 for command in (
     f"nnc model.yaml --target={target} --entries=infer -o bundle",
-    "nnc-run bundle infer --input in.safetensors --save out.safetensors",
+    f"nnc-run bundle infer --input in.safetensors --save out.safetensors {' '.join(sys.argv[3:])}",
 ):
     subprocess.run(command.split(), cwd=folder, check=True, stdout=subprocess.DEVNULL)
 results, _ = read_safetensors(folder / "out.safetensors")

@@ -53,6 +53,8 @@ class Program:
         write = f"--nnc-write-bundle=variant={self.variant} folder={{{bundle}}}"
         subprocess.run(["nnc-opt", source, write], check=True, stdout=subprocess.DEVNULL)
         command = ["nnc-run", str(bundle), "infer", "--input", str(inputs), "--save", str(outputs)]
+        if self.variant.startswith("metal:"):
+            command += ["--device", "metal-emulated"]
         if self.variant.startswith("vulkan:"):
             checked = execute_validated
         if checked:
