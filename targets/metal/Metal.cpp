@@ -41,10 +41,10 @@ public:
   }
 
 private:
-  /// A value with one use is printed where it is used, which may be in an arm of `?:`. There some
-  /// lanes would miss a shuffle, so each gets a statement of its own.
+  /// SPIRV-Cross prints a value where it is used, which is right only for arithmetic. In an arm of
+  /// `?:` some lanes would miss a shuffle, and in a loop's condition a load would see later stores.
   void emit_instruction(const spirv_cross::Instruction &instruction) override {
-    if (instruction.op == spv::OpGroupNonUniformShuffleXor)
+    if (instruction.op == spv::OpLoad || instruction.op == spv::OpGroupNonUniformShuffleXor)
       forced_temporaries.insert(stream(instruction)[1]);
     CompilerMSL::emit_instruction(instruction);
   }

@@ -38,7 +38,7 @@ thread.kernel @aliases threads 1 writable [false, true] {
 // CHECK: float [[OTHER:_[0-9]+]] = spvSubgroupShuffleXor({{.*}}, 4u);
 // CHECK-NEXT: [[TILE]][{{.*}}] = half({{.*}} ? [[OTHER]] : {{.*}});
 // CHECK: threadgroup_barrier(mem_flags::mem_threadgroup);
-// CHECK: float([[TILE]][
+// CHECK: half {{.*}} = [[TILE]][
 thread.kernel @cooperation threads 64 writable [true] {
 ^bb0(%data: !thread.buffer):
   %tile = thread.shared 64 of f16
@@ -55,6 +55,20 @@ thread.kernel @cooperation threads 64 writable [true] {
   %moved = thread.load %tile[%opposite + 0] : !thread.shared, f16
   %wide = arith.extf %moved : f16 to f32
   thread.store %wide, %data[%id + 0] : !thread.buffer, f32
+}
+
+// A load stays outside a loop that overwrites what it read.
+// CHECK-LABEL: // Kernel: bound
+// CHECK: uint [[TRIPS:_[0-9]+]] = {{_[0-9]+}}._m0[
+// CHECK: < int([[TRIPS]])
+thread.kernel @bound threads 1 writable [true] {
+^bb0(%data: !thread.buffer):
+  %id = thread.id
+  %c1 = arith.constant 1 : i32
+  %trips = thread.load %data[%id + 0] : !thread.buffer, i32
+  scf.for %i = %id to %trips step %c1 : i32 {
+    thread.store %i, %data[%id + 0] : !thread.buffer, i32
+  }
 }
 
 // CHECK-LABEL: // Kernel: extremes
