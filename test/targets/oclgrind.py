@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 from Inputs.programs import Program
+
 from run import Failure, execute_in_oclgrind
 
 

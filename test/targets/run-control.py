@@ -115,7 +115,9 @@ add(
     thread.store %high, %out[%c0 + 4] if %first : !thread.buffer, vector<4xf32>
     """,
     np.float32([0]),
-    np.uint32([0x7F800000, 0xFF800000, 0x7FC00000, 0x7F7FFFFF, 0xFF7FFFFF, 0x15AE43FD, 0x7F800000, 0xFF800000]).view(np.float32),
+    np.uint32([0x7F800000, 0xFF800000, 0x7FC00000, 0x7F7FFFFF, 0xFF7FFFFF, 0x15AE43FD, 0x7F800000, 0xFF800000]).view(
+        np.float32
+    ),
 )
 
 # Integers wrap, so a sum can be less than its terms.
