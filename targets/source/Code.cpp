@@ -247,7 +247,7 @@ Code::Text Code::print() {
                                           : declarations.constant;
       line = llvm::formatv(/*Validate=*/false, form, node.type, node.text, line, condition).str();
     } else if (node.condition) {
-      line = "if (" + condition.str() + ") { " + line + " }";
+      line = llvm::formatv("if ({0}) {{ {1} }", condition, line).str();
     }
     text.body += std::string(2 * size_t(node.depth), ' ') + line + "\n";
   }
