@@ -27,6 +27,7 @@ class Api {
   }
 
 public:
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name being declared.
 #define NNC_FUNCTION(name) decltype(&::name) name = find<decltype(::name)>(#name)
   NNC_FUNCTION(clGetPlatformIDs);
   NNC_FUNCTION(clGetDeviceIDs);
@@ -58,6 +59,7 @@ public:
   NNC_FUNCTION(clSetKernelArg);
   NNC_FUNCTION(clReleaseKernel);
 #undef NNC_FUNCTION
+  // NOLINTEND(bugprone-macro-parentheses)
 
   /// Calls `create`, whose last argument receives a status, and owns what it makes.
   template <typename Create, typename Handle, typename... Arguments>

@@ -17,6 +17,7 @@ class Api {
   SharedLibrary library{libraryName()};
 
 public:
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name being declared.
 #define NNC_FUNCTION(name)                                                                         \
   decltype(&::wgpu##name) name = library.find<decltype(::wgpu##name)>("wgpu" #name)
   NNC_FUNCTION(GetVersion);
@@ -65,6 +66,7 @@ public:
   NNC_FUNCTION(ComputePassEncoderEnd);
   NNC_FUNCTION(ComputePassEncoderRelease);
 #undef NNC_FUNCTION
+  // NOLINTEND(bugprone-macro-parentheses)
 };
 
 inline WGPUStringView viewOf(std::string_view text) { return {text.data(), text.size()}; }

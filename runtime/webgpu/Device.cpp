@@ -119,6 +119,7 @@ private:
   /// From the manifest, since a layout derived from the code would lack the bindings it never uses.
   Owned<WGPUBindGroupLayout> makeLayout(const KernelSpec &spec) const {
     std::vector<WGPUBindGroupLayoutEntry> entries;
+    entries.reserve(spec.writable.size());
     for (bool writable : spec.writable)
       entries.push_back({.binding = static_cast<uint32_t>(entries.size()),
                          .visibility = WGPUShaderStage_Compute,

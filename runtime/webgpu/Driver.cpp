@@ -20,6 +20,15 @@ constexpr uint32_t kApple = 0x106b;
 
 constexpr auto kSubgroups = static_cast<WGPUFeatureName>(WGPUNativeFeature_Subgroup);
 
+std::shared_ptr<const Api> loadApi() {
+  try {
+    return std::make_shared<Api>();
+  } catch (const Error &error) {
+    fail(error.code, error.what(), "; NNC_WGPU_LIBRARY can name the library of wgpu-native ",
+         kMajorVersion);
+  }
+}
+
 class WebGpuDriver final : public Driver {
 public:
   WebGpuDriver() {
@@ -72,7 +81,7 @@ private:
   }
 
   DeviceFacts describe(WGPUAdapter adapter) const {
-    WGPUAdapterInfo info{};
+    WGPUAdapterInfo info{.adapterType = WGPUAdapterType_Unknown};
     api->AdapterGetInfo(adapter, &info);
     bool software = info.adapterType == WGPUAdapterType_CPU;
     bool discrete = info.adapterType == WGPUAdapterType_DiscreteGPU;
@@ -101,7 +110,7 @@ private:
     return facts;
   }
 
-  std::shared_ptr<const Api> api = std::make_shared<Api>();
+  std::shared_ptr<const Api> api = loadApi();
   std::unique_ptr<WGPUInstanceImpl, void (*)(WGPUInstance)> instance{nullptr, api->InstanceRelease};
   std::vector<std::unique_ptr<WGPUAdapterImpl, void (*)(WGPUAdapter)>> adapters;
 };

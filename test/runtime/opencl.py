@@ -2,6 +2,7 @@
 """The OpenCL back end chooses a GPU, caches programs safely, and reports its driver's failures."""
 
 import os
+import subprocess
 from pathlib import Path
 
 from support import HERE, clang, count, counter, refuses, report, run
@@ -63,3 +64,10 @@ for source, message in [
 ]:
     kernel.write_text(source)
     refuses(message, bundle.folder, "count", status=3)
+
+# Oclgrind preloads itself, and must be the one that runs the kernel.
+del os.environ["LD_PRELOAD"]
+kernel.write_text("__kernel void count(__global int *total) { *total = get_group_id(0); }")
+command = ["oclgrind", "--data-races", "--log", "races.log", "nnc-run", bundle.folder, "count", "--workgroups", "2"]
+subprocess.run(command, check=True)
+assert "data race" in Path("races.log").read_text()
