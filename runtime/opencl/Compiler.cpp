@@ -13,6 +13,11 @@ Compiler::Compiler(const Api &cl, cl_context context, cl_device_id device)
   for (cl_device_info fact :
        {CL_DEVICE_VENDOR, CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION})
     identity += Api::text(cl.clGetDeviceInfo, device, fact) + "\n";
+
+  // PoCL has a cache of its own, and to give a binary it compiles the kernel again, for minutes.
+  cl_device_type type = 0;
+  check(cl.clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof type, &type, nullptr), "answer a query");
+  cache = ProgramCache::fromEnvironment(/*byDefault=*/!(type & CL_DEVICE_TYPE_CPU));
 }
 
 Owned<cl_program> Compiler::build(const std::string &source) const {

@@ -25,7 +25,7 @@ private:
   cl_device_id device;
   /// All that a binary depends on, beside its source.
   std::string identity;
-  std::optional<ProgramCache> cache = ProgramCache::fromEnvironment();
+  std::optional<ProgramCache> cache;
 };
 
 } // namespace nnc::runtime::opencl

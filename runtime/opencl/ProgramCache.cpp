@@ -28,9 +28,11 @@ std::string digest(std::string_view bytes) {
 
 } // namespace
 
-std::optional<ProgramCache> ProgramCache::fromEnvironment() {
+std::optional<ProgramCache> ProgramCache::fromEnvironment(bool byDefault) {
   if (const char *chosen = std::getenv("NNC_OPENCL_CACHE"))
     return *chosen ? std::optional(ProgramCache(chosen)) : std::nullopt;
+  if (!byDefault)
+    return std::nullopt;
   if (const char *caches = std::getenv("XDG_CACHE_HOME"); caches && *caches == '/')
     return ProgramCache(fs::path(caches) / "nnc/opencl");
   if (const char *home = std::getenv("HOME"); home && *home == '/')

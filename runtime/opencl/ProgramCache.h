@@ -9,9 +9,9 @@ namespace nnc::runtime::opencl {
 
 class ProgramCache {
 public:
-  /// The cache in $NNC_OPENCL_CACHE, or else in the user's cache folder. There is none if that
-  /// variable is empty.
-  static std::optional<ProgramCache> fromEnvironment();
+  /// The cache in $NNC_OPENCL_CACHE, or none if that is empty. If it is unset, `byDefault` chooses
+  /// between the user's cache folder and none.
+  static std::optional<ProgramCache> fromEnvironment(bool byDefault);
 
   /// `key` holds all that the binary depends on. A damaged entry counts as absent.
   std::optional<std::string> find(const std::string &key) const;

@@ -48,12 +48,14 @@ for other in Path("cache").iterdir():
     other.write_bytes(whole)
 assert count(bundle, "count", NNC_OPENCL_CACHE="cache") == -2
 
-# No cache, one that cannot be written, and the usual place.
+# No cache, one that cannot be written, and the usual place, which is for GPUs.
 assert builds("") and builds("")
 assert builds("spy.so/cache")
 del os.environ["NNC_OPENCL_CACHE"]
 os.environ["XDG_CACHE_HOME"] = str(Path("caches").resolve())
 run(bundle.folder, "count")
+assert not Path("caches/nnc").exists()
+run(bundle.folder, "count", SPY_GPU="pthread")
 assert len(list(Path("caches/nnc/opencl").iterdir())) == 1
 
 refuses("OpenCL cannot finish its work: the device was lost", bundle.folder, "count", status=3, SPY_LOSE="1")
