@@ -249,6 +249,7 @@ def main() -> int:
     parser.add_argument("--cases", type=absolute, default=absolute(__file__).parent / "cases", metavar="DIR")
     parser.add_argument("--group", metavar="G,...", help="only these groups")
     parser.add_argument("--only", default="*", metavar="GLOB", help="only the cases with such a name")
+    parser.add_argument("--without", default="", metavar="GLOB,...", help="not the cases with such a name")
     parser.add_argument("--device", metavar="NAME", help="passed to nnc-run")
     parser.add_argument("--run-args", default="", metavar="ARGS", help="for nnc-run: --run-args='--workgroups 2'")
     parser.add_argument("--validate", action="store_true", help="Vulkan's validation layer must run, and say nothing")
@@ -267,6 +268,8 @@ def main() -> int:
     if groups - known:
         parser.error(f"no case is in group {', '.join(sorted(groups - known))}")
     cases = [c for c in cases if c.metadata["group"] in groups and fnmatch.fnmatchcase(c.model.stem, options.only)]
+    for pattern in options.without.split(","):
+        cases = [c for c in cases if not fnmatch.fnmatchcase(c.model.stem, pattern)]
 
     work = Path(tempfile.mkdtemp(prefix="nnc-conformance-"))
     failed = 0

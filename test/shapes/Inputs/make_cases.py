@@ -18,7 +18,12 @@ from interpret import interpret, write_safetensors  # noqa: E402
 
 STEPS = 2
 # Those of the conformance cases, for results, gradients and trained weights.
-TOLERANCES = {"f32": (1e-4, 1e-4, 1e-3), "tf32": (1e-2, 2e-2, 5e-2), "f16": (1e-2, 2e-2, 5e-2), "bf16": (5e-2, 0.1, 0.1)}
+TOLERANCES = {
+    "f32": (1e-4, 1e-4, 1e-3),
+    "tf32": (1e-2, 2e-2, 5e-2),
+    "f16": (1e-2, 2e-2, 5e-2),
+    "bf16": (5e-2, 0.1, 0.1),
+}
 
 
 def draw_inputs(model, rows, random):
@@ -39,7 +44,11 @@ def make_case(path, folder):
     inputs = draw_inputs(model, rows, np.random.default_rng(zlib.crc32(path.name.encode())))
     weights = {name: value.astype(np.float32) for name, value in interpret(model, "init").items() if value.ndim}
     parts = {"weights": weights, "input": inputs}
-    for entry, options in {"infer": [], "grad": [], "train": ["--steps", STEPS, "--batch", rows, "--no-shuffle"]}.items():
+    for entry, options in {
+        "infer": [],
+        "grad": [],
+        "train": ["--steps", STEPS, "--batch", rows, "--no-shuffle"],
+    }.items():
         results = interpret(model, entry, *options, inputs=inputs, weights=weights)
         parts[entry] = {name: value.astype(np.float32) for name, value in results.items()}
     del parts["train"]["loss"]
@@ -49,7 +58,7 @@ def make_case(path, folder):
         "group": "shapes",
         "steps": str(STEPS),
         "batch": str(rows),
-        "reads": json.dumps(dict.fromkeys(entries, list(inputs))),
+        "reads": json.dumps({entry: list(inputs) for entry in entries}),
         "tolerance": json.dumps(dict(zip(entries, TOLERANCES[precision]))),
     }
     tensors = {f"{part}/{name}": value for part, values in parts.items() for name, value in values.items()}
