@@ -138,6 +138,8 @@ Sizes Chooser::forContraction() const {
 bool Chooser::shrink(Sizes &sizes) const {
   if (sizes.tileRows > (region.multiplies() ? leastRows() : 1))
     sizes.tileRows /= 2;
+  else if (!region.multiplies() && sizes.tileCols > 16)
+    sizes.tileCols = powerBelow(sizes.tileCols - 1);
   else if (sizes.chunk > 16)
     sizes.chunk /= 2;
   else

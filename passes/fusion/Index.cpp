@@ -65,8 +65,10 @@ void Index::add(const Term &term) {
   auto place = llvm::partition_point(sum, [&](const Term &t) { return t.first < term.first; });
   if (place == sum.end() || place->first != term.first)
     sum.insert(place, term);
-  else if ((place->second += term.second) == 0)
+  else if (place->second == -term.second)
     sum.erase(place);
+  else
+    place->second += term.second;
 }
 
 // Joins two neighbouring digits of one number, as in `x / 10 * 10 + x % 10`.
@@ -151,7 +153,7 @@ Index flatten(ArrayRef<Index> indices, ArrayRef<int64_t> shape) {
   return position;
 }
 
-Indices unflatten(Index position, ArrayRef<int64_t> shape) {
+Indices unflatten(const Index &position, ArrayRef<int64_t> shape) {
   Indices indices(shape.size());
   int64_t stride = 1;
   for (size_t axis = shape.size(); axis-- > 0;) {

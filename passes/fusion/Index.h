@@ -68,6 +68,6 @@ using Indices = std::vector<Index>;
 
 /// The row-major position of `indices`. Only the first size may be dynamic.
 Index flatten(ArrayRef<Index> indices, ArrayRef<int64_t> shape);
-Indices unflatten(Index position, ArrayRef<int64_t> shape);
+Indices unflatten(const Index &position, ArrayRef<int64_t> shape);
 
 } // namespace nnc::fusion

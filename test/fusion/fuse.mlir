@@ -80,3 +80,21 @@ module attributes {nnc.device = {buffer_bytes = 3999}} {
   // expected-error @+1 {{a tensor of 'parameters' needs 4000 bytes, and a buffer holds 3999}}
   nn.global @a parameter "a" : tensor<1000xf32>
 }
+
+// -----
+
+// Where the threads' shares of the partial sums do not fit in shared memory, the patch narrows.
+// CHECK-LABEL: thread.kernel @narrow_1
+// CHECK: tile.reduce sum {{.*}} -> !tile.tile<*, 32, f32>
+module attributes {nnc.device = {threads = 256, shared_bytes = 3000}, nnc.batch = 16} {
+  nn.global @batch control "batch" : tensor<i32>
+  nn.global @x input "x" : tensor<?x2048xf32>
+  nn.global @y output "y" : tensor<2048xf32>
+  nn.entry @narrow "narrow" {
+    %batch = nn.read @batch : tensor<i32>
+    nn.batch %batch : tensor<i32>
+    %x = nn.read @x : tensor<?x2048xf32>
+    %y = nn.reduce sum %x axes [0] : tensor<?x2048xf32> -> tensor<2048xf32>
+    nn.write @y, %y : tensor<2048xf32>
+  }
+}

@@ -22,7 +22,9 @@ def run(model, entry, inputs, *arguments):
         write_safetensors(folder / "inputs", inputs)
         entries = {"train": "fit,eval"}.get(entry, entry)
         bundle = folder / "bundle"
-        subprocess.run(["nnc", folder / "model.yaml", f"--target={target}", f"--entries={entries}", "-o", bundle], check=True)
+        subprocess.run(
+            ["nnc", folder / "model.yaml", f"--target={target}", f"--entries={entries}", "-o", bundle], check=True
+        )
         files = ["--input", folder / "inputs", "--save", folder / "results"]
         subprocess.run(["nnc-run", bundle, entry, *files, *arguments, *options], check=True)
         return read_safetensors(folder / "results")[0]
