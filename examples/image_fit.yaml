@@ -17,6 +17,8 @@ train:
   optimizer: {adam: {lr: 'where(step < 3200, 0.01, 0.002)'}}
   batch: 512
   epochs: 30
+  # With this seed each colour's relu starts above zero. One that starts below may never learn.
+  seed: 8
 data:
   train:
     xy: {file: cat.png, as: coordinates}

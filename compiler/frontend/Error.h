@@ -27,9 +27,9 @@ struct ModelError {
       : cause{place, formatText(pattern, values...)} {}
 
   template <typename... Values>
-  ModelError &note(Place place, const char *pattern, const Values &...values) {
+  ModelError note(Place place, const char *pattern, const Values &...values) && {
     notes.push_back({place, formatText(pattern, values...)});
-    return *this;
+    return std::move(*this);
   }
 
   Remark cause;

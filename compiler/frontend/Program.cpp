@@ -48,7 +48,8 @@ nn::GlobalOp Program::parameter(const Name &name, ArrayRef<int64_t> shape,
 }
 
 void Program::spend(Place place, size_t work) {
-  if ((workDone += work) > kMaxWork)
+  workDone += work;
+  if (workDone > kMaxWork)
     throw ModelError(place,
                      "the model is too large once its blocks, repeats and lists are expanded");
 }

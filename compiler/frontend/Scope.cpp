@@ -204,8 +204,7 @@ Term Scope::callBlock(const UserBlock &block, const Syntax &call) {
   try {
     return inner.run(block.steps);
   } catch (ModelError &error) {
-    error.note(call.place, "in this call of '{}'", call.text);
-    throw;
+    throw std::move(error).note(call.place, "in this call of '{}'", call.text);
   }
 }
 

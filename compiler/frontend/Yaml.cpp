@@ -18,7 +18,7 @@ constexpr size_t kMaxNesting = 64;
 constexpr size_t kMaxAliasedSize = 1 << 20;
 
 Place placeAt(StringRef source, size_t offset) {
-  return Place::getFromPointer(source.substr(offset).data());
+  return Place::getFromPointer(source.substr(offset).begin());
 }
 
 StringRef skipAnchorAndTag(StringRef source) {
@@ -94,7 +94,8 @@ public:
     Place place = placeAt(source, mark.pos);
     if (!target || llvm::is_contained(open, target))
       throw ModelError(place, "an alias cannot stand inside the value that it names");
-    if ((aliasedSize += target->size) > kMaxAliasedSize)
+    aliasedSize += target->size;
+    if (aliasedSize > kMaxAliasedSize)
       throw ModelError(place, "aliases expand to more than {} characters", kMaxAliasedSize);
     checkNesting(place, target->depth);
     attach(*target);

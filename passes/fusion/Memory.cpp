@@ -116,7 +116,9 @@ std::pair<StringAttr, int64_t> Scratch::Arenas::allocate(Buffers &buffers, int64
   });
   if (arena == all.end())
     arena = &all.emplace_back(Arena{buffers.arena(name, all.size())});
-  return {arena->buffer.getSymNameAttr(), arena->allocator.allocate(size, alignment, life)};
+  int64_t offset = arena->allocator.allocate(size, alignment, life);
+  arena->lastOffset = std::max(arena->lastOffset, offset);
+  return {arena->buffer.getSymNameAttr(), offset};
 }
 
 Scratch::Scratch(const Plan &plan, Buffers &buffers, int64_t batch)
@@ -153,11 +155,12 @@ Scratch::Scratch(const Plan &plan, Buffers &buffers, int64_t batch)
 }
 
 void Scratch::reserve() {
-  for (auto &[buffer, allocator] : fixed.all)
+  for (auto &[buffer, allocator, lastOffset] : fixed.all)
     buffer.setBytes(std::max(int64_t(buffer.getBytes()), allocator.size()));
-  for (auto &[buffer, allocator] : perRow.all) {
+  // Rounding the batch up moves a value by up to 15 rows of all that lie before it.
+  for (auto &[buffer, allocator, lastOffset] : perRow.all) {
     buffer.setBytesPerRow(std::max(int64_t(buffer.getBytesPerRow()), allocator.size()));
-    buffer.setBytes((kAlignment - 1) * buffer.getBytesPerRow());
+    buffer.setBytes(std::max(int64_t(buffer.getBytes()), (kAlignment - 1) * lastOffset));
   }
 }
 

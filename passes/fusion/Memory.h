@@ -69,6 +69,7 @@ private:
   struct Arena {
     thread::BufferOp buffer;
     Allocator allocator;
+    int64_t lastOffset = 0;
   };
   /// Arenas of one name, each of at most `capacity` bytes, or bytes a row.
   struct Arenas {

@@ -52,7 +52,7 @@ Tensor withAxesLast(const Tensor &x, ArrayRef<int64_t> axes) {
 }
 
 template <typename Function>
-Tensor generate(Shape shape, Function elementAt) {
+Tensor generate(const Shape &shape, Function elementAt) {
   Tensor result{shape, std::vector<double>(countOf(shape))};
   for (auto [index, element] : llvm::enumerate(result.elements))
     element = elementAt(int64_t(index));

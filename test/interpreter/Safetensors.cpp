@@ -15,7 +15,7 @@ std::vector<double> decode(StringRef bytes) {
   std::vector<double> elements;
   for (; bytes.size() >= sizeof(Element); bytes = bytes.drop_front(sizeof(Element))) {
     Element element;
-    std::memcpy(&element, bytes.data(), sizeof(Element));
+    std::memcpy(&element, bytes.begin(), sizeof(Element));
     elements.push_back(double(element));
   }
   return elements;
