@@ -45,7 +45,9 @@ void write(GlobalOp global, Expr value);
 /// Any map but a conversion.
 Expr map(MapKind kind, ArrayRef<Expr> inputs);
 Expr convert(Expr x, Type element, MapKind kind = MapKind::Cast);
-inline Expr select(Expr condition, Expr a, Expr b) { return map(MapKind::Select, {condition, a, b}); }
+inline Expr select(Expr condition, Expr a, Expr b) {
+  return map(MapKind::Select, {condition, a, b});
+}
 Expr detach(Expr x);
 
 /// Broadcasts as in NumPy.

@@ -12,12 +12,13 @@
 // All are in Vulkan 1.1.
 #define NNC_VULKAN_FUNCTIONS(X)                                                                    \
   X(vkAllocateCommandBuffers)                                                                      \
-  X(vkAllocateDescriptorSets) X(vkAllocateMemory) X(vkBeginCommandBuffer) X(vkBindBufferMemory)    \
-      X(vkCmdBindDescriptorSets) X(vkCmdBindPipeline) X(vkCmdCopyBuffer) X(vkCmdDispatch) X(       \
-          vkCmdFillBuffer) X(vkCmdPipelineBarrier) X(vkCreateBuffer) X(vkCreateCommandPool)        \
-          X(vkCreateComputePipelines) X(vkCreateDescriptorPool) X(vkCreateDescriptorSetLayout) X(  \
-              vkCreateDevice) X(vkCreatePipelineLayout) X(vkCreateShaderModule) X(vkDestroyBuffer) \
-              X(vkDestroyCommandPool) X(vkDestroyDescriptorPool) X(vkDestroyDescriptorSetLayout)   \
+  X(vkAllocateDescriptorSets)                                                                      \
+  X(vkAllocateMemory) X(vkBeginCommandBuffer) X(vkBindBufferMemory) X(vkCmdBindDescriptorSets) X(  \
+      vkCmdBindPipeline) X(vkCmdCopyBuffer) X(vkCmdDispatch) X(vkCmdFillBuffer)                    \
+      X(vkCmdPipelineBarrier) X(vkCreateBuffer) X(vkCreateCommandPool) X(vkCreateComputePipelines) \
+          X(vkCreateDescriptorPool) X(vkCreateDescriptorSetLayout) X(vkCreateDevice)               \
+              X(vkCreatePipelineLayout) X(vkCreateShaderModule) X(vkDestroyBuffer) X(              \
+                  vkDestroyCommandPool) X(vkDestroyDescriptorPool) X(vkDestroyDescriptorSetLayout) \
                   X(vkDestroyDevice) X(vkDestroyInstance) X(vkDestroyPipeline)                     \
                       X(vkDestroyPipelineLayout) X(vkDestroyShaderModule) X(vkEndCommandBuffer)    \
                           X(vkEnumerateDeviceExtensionProperties) X(vkEnumeratePhysicalDevices)    \
