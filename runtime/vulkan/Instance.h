@@ -13,24 +13,47 @@
 #define NNC_VULKAN_FUNCTIONS(X)                                                                    \
   X(vkAllocateCommandBuffers)                                                                      \
   X(vkAllocateDescriptorSets)                                                                      \
-  X(vkAllocateMemory) X(vkBeginCommandBuffer) X(vkBindBufferMemory) X(vkCmdBindDescriptorSets) X(  \
-      vkCmdBindPipeline) X(vkCmdCopyBuffer) X(vkCmdDispatch) X(vkCmdFillBuffer)                    \
-      X(vkCmdPipelineBarrier) X(vkCreateBuffer) X(vkCreateCommandPool) X(vkCreateComputePipelines) \
-          X(vkCreateDescriptorPool) X(vkCreateDescriptorSetLayout) X(vkCreateDevice)               \
-              X(vkCreatePipelineLayout) X(vkCreateShaderModule) X(vkDestroyBuffer) X(              \
-                  vkDestroyCommandPool) X(vkDestroyDescriptorPool) X(vkDestroyDescriptorSetLayout) \
-                  X(vkDestroyDevice) X(vkDestroyInstance) X(vkDestroyPipeline)                     \
-                      X(vkDestroyPipelineLayout) X(vkDestroyShaderModule) X(vkEndCommandBuffer)    \
-                          X(vkEnumerateDeviceExtensionProperties) X(vkEnumeratePhysicalDevices)    \
-                              X(vkFreeMemory) X(vkGetBufferMemoryRequirements) X(vkGetDeviceQueue) \
-                                  X(vkGetPhysicalDeviceFeatures2)                                  \
-                                      X(vkGetPhysicalDeviceMemoryProperties)                       \
-                                          X(vkGetPhysicalDeviceProperties)                         \
-                                              X(vkGetPhysicalDeviceProperties2)                    \
-                                                  X(vkGetPhysicalDeviceQueueFamilyProperties)      \
-                                                      X(vkMapMemory) X(vkQueueSubmit)              \
-                                                          X(vkQueueWaitIdle)                       \
-                                                              X(vkUpdateDescriptorSets)
+  X(vkAllocateMemory)                                                                              \
+  X(vkBeginCommandBuffer)                                                                          \
+  X(vkBindBufferMemory)                                                                            \
+  X(vkCmdBindDescriptorSets)                                                                       \
+  X(vkCmdBindPipeline)                                                                             \
+  X(vkCmdCopyBuffer)                                                                               \
+  X(vkCmdDispatch)                                                                                 \
+  X(vkCmdFillBuffer)                                                                               \
+  X(vkCmdPipelineBarrier)                                                                          \
+  X(vkCreateBuffer)                                                                                \
+  X(vkCreateCommandPool)                                                                           \
+  X(vkCreateComputePipelines)                                                                      \
+  X(vkCreateDescriptorPool)                                                                        \
+  X(vkCreateDescriptorSetLayout)                                                                   \
+  X(vkCreateDevice)                                                                                \
+  X(vkCreatePipelineLayout)                                                                        \
+  X(vkCreateShaderModule)                                                                          \
+  X(vkDestroyBuffer)                                                                               \
+  X(vkDestroyCommandPool)                                                                          \
+  X(vkDestroyDescriptorPool)                                                                       \
+  X(vkDestroyDescriptorSetLayout)                                                                  \
+  X(vkDestroyDevice)                                                                               \
+  X(vkDestroyInstance)                                                                             \
+  X(vkDestroyPipeline)                                                                             \
+  X(vkDestroyPipelineLayout)                                                                       \
+  X(vkDestroyShaderModule)                                                                         \
+  X(vkEndCommandBuffer)                                                                            \
+  X(vkEnumerateDeviceExtensionProperties)                                                          \
+  X(vkEnumeratePhysicalDevices)                                                                    \
+  X(vkFreeMemory)                                                                                  \
+  X(vkGetBufferMemoryRequirements)                                                                 \
+  X(vkGetDeviceQueue)                                                                              \
+  X(vkGetPhysicalDeviceFeatures2)                                                                  \
+  X(vkGetPhysicalDeviceMemoryProperties)                                                           \
+  X(vkGetPhysicalDeviceProperties)                                                                 \
+  X(vkGetPhysicalDeviceProperties2)                                                                \
+  X(vkGetPhysicalDeviceQueueFamilyProperties)                                                      \
+  X(vkMapMemory)                                                                                   \
+  X(vkQueueSubmit)                                                                                 \
+  X(vkQueueWaitIdle)                                                                               \
+  X(vkUpdateDescriptorSets)
 
 namespace nnc::runtime::vulkan {
 
