@@ -157,7 +157,7 @@ int train(Options options, std::vector<std::string> runArguments, const char *ar
   SmallString<128> temporary;
   llvm::scope_exit cleanUp([&] {
     if (!temporary.empty())
-      (void)llvm::sys::fs::remove_directories(temporary);
+      std::ignore = llvm::sys::fs::remove_directories(temporary);
   });
   if (options.folder.empty()) {
     if (std::error_code problem = llvm::sys::fs::createUniqueDirectory("nnc", temporary))
@@ -223,9 +223,7 @@ void addTrainOptions(CLI::App &app, Options &options) {
   app.allow_extras();
 }
 
-} // namespace
-
-int main(int argc, char **argv) {
+int run(int argc, char **argv) {
   bool trains = argc > 1 && StringRef(argv[1]) == "train";
   Options options;
   CLI::App app("", trains ? "nnc train" : "nnc");
@@ -243,4 +241,14 @@ int main(int argc, char **argv) {
   if (trains)
     return train(options, app.remaining(), argv[0]);
   return options.stage.empty() ? build(options) : emit(options);
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  try {
+    return run(argc, argv);
+  } catch (const std::exception &error) {
+    return fail(BadInput, error.what());
+  }
 }
