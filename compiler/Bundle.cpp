@@ -16,12 +16,6 @@ using thread::KernelOp;
 
 constexpr int kFormat = 1;
 
-bool haveSameCode(KernelOp a, KernelOp b) {
-  return a.getThreads() == b.getThreads() && a.getWritable() == b.getWritable() &&
-         OperationEquivalence::isRegionEquivalentTo(&a.getBodyRegion(), &b.getBodyRegion(),
-                                                    OperationEquivalence::IgnoreLocations);
-}
-
 /// The code of every kernel of some programs, emitted once for kernels that are alike.
 class Kernels {
 public:
@@ -36,7 +30,7 @@ public:
     for (Program program : llvm::reverse(programs))
       for (KernelOp kernel : program.module.getOps<KernelOp>()) {
         auto twin = llvm::find_if(
-            distinct, [&](const Emitted &other) { return haveSameCode(kernel, other.kernel); });
+            distinct, [&](const Emitted &other) { return kernel.hasCodeOf(other.kernel); });
         positions[kernel] = twin - distinct.begin();
         if (twin == distinct.end())
           distinct.push_back({kernel, program.variant});

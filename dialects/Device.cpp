@@ -11,6 +11,7 @@ void forEachField(auto &device, auto visit) {
   visit("buffer_bytes", device.bufferBytes);
   visit("bindings", device.bindings);
   visit("subgroup_size", device.subgroupSize);
+  visit("shuffle_lanes", device.shuffleLanes);
   visit("vector_lanes", device.vectorLanes);
   visit("fragments", device.fragments);
   visit("fragment_stores", device.fragmentStores);

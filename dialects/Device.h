@@ -17,6 +17,9 @@ struct Device {
   int64_t bindings = 8;
   /// 0 where it is not promised.
   int64_t subgroupSize = 0;
+  /// Aligned groups of this many threads can shuffle, whatever the size of a subgroup; 0 if none
+  /// can.
+  int64_t shuffleLanes = 0;
   /// On a CPU, the f32 lanes of a vector register; there a workgroup is one thread. 0 on a GPU.
   int64_t vectorLanes = 0;
 

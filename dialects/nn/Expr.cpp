@@ -39,6 +39,17 @@ SmallVector<int64_t> otherAxes(int64_t rank, ArrayRef<int64_t> axes, int64_t fir
                                 [&](int64_t axis) { return !llvm::is_contained(axes, axis); });
 }
 
+Shape picked(ArrayRef<int64_t> from, ArrayRef<int64_t> positions) {
+  return llvm::map_to_vector(positions, [&](int64_t position) { return from[position]; });
+}
+
+Shape inverted(ArrayRef<int64_t> permutation) {
+  Shape inverse(permutation.size());
+  for (auto [position, axis] : llvm::enumerate(permutation))
+    inverse[axis] = int64_t(position);
+  return inverse;
+}
+
 Expr scalar(ImplicitLocOpBuilder &builder, Type element, double number) {
   Attribute value;
   if (isa<FloatType>(element))
@@ -106,8 +117,7 @@ Expr reshape(Expr x, ArrayRef<int64_t> shape) {
 Expr permute(Expr x, ArrayRef<int64_t> axes) {
   if (llvm::is_sorted(axes))
     return x;
-  Shape shape = llvm::map_to_vector(axes, [&](int64_t axis) { return x.shape()[axis]; });
-  return makeView<PermuteOp>(x, shape, axes);
+  return makeView<PermuteOp>(x, picked(x.shape(), axes), axes);
 }
 
 Expr slice(Expr x, int64_t axis, int64_t start, int64_t count, int64_t step) {
@@ -142,6 +152,37 @@ Expr pad(Expr x, int64_t axis, int64_t before, int64_t after, double fill) {
   if (after > 0)
     parts.push_back(filler(after));
   return concat(parts, axis);
+}
+
+Shift Shift::of(ShiftOp op) {
+  return {.axis = int64_t(op.getAxis()),
+          .tap = int64_t(op.getTap()),
+          .size = op.getType().getDimSize(op.getAxis()),
+          .stride = op.getStride(),
+          .dilation = op.getDilation(),
+          .offset = op.getOffset(),
+          .spacing = op.getSpacing(),
+          .fill = op.getFill().convertToDouble()};
+}
+
+Expr shift(Expr x, const Shift &settings) {
+  auto [axis, tap, size, stride, dilation, offset, spacing, fill] = settings;
+  Shape shape(x.shape());
+  shape[axis] = size;
+  return makeView<ShiftOp>(x, shape, axis, tap, stride, dilation, offset, spacing, APFloat(fill));
+}
+
+Expr gather(Expr table, Expr indices, int64_t groups) {
+  Shape shape(indices.shape());
+  llvm::append_range(shape, table.shape().drop_front(groups + 1));
+  return {table.builder(), GatherOp::create(table.builder(), table.type().clone(shape),
+                                            table.value(), indices.value(), groups)};
+}
+
+Expr scatter(Expr table, ArrayRef<Expr> updates, ArrayRef<Expr> indices, int64_t groups) {
+  ImplicitLocOpBuilder &builder = table.builder();
+  return {builder, ScatterOp::create(builder, table.type(), table.value(), valuesOf(updates),
+                                     valuesOf(indices), groups)};
 }
 
 Expr reduce(ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {

@@ -36,6 +36,10 @@ std::optional<Shape> broadcastShapes(ArrayRef<int64_t> a, ArrayRef<int64_t> b);
 /// The axes from `first` to `rank` that are not among `axes`.
 SmallVector<int64_t> otherAxes(int64_t rank, ArrayRef<int64_t> axes, int64_t first = 0);
 
+/// The elements of `from` at `positions`.
+Shape picked(ArrayRef<int64_t> from, ArrayRef<int64_t> positions);
+Shape inverted(ArrayRef<int64_t> permutation);
+
 /// A constant of shape []. An integer keeps its low bits, so 0x9e3779b9 is a valid i32.
 Expr scalar(ImplicitLocOpBuilder &builder, Type element, double number);
 Expr iota(ImplicitLocOpBuilder &builder, int64_t size);
@@ -59,6 +63,20 @@ Expr permute(Expr x, ArrayRef<int64_t> axes);
 Expr slice(Expr x, int64_t axis, int64_t start, int64_t count, int64_t step = 1);
 Expr concat(ArrayRef<Expr> parts, int64_t axis);
 Expr pad(Expr x, int64_t axis, int64_t before, int64_t after, double fill = 0);
+
+/// The settings of an `nn.shift`, and the size that its axis gets.
+struct Shift {
+  int64_t axis, tap, size;
+  int64_t stride = 1, dilation = 1, offset = 0, spacing = 1;
+  double fill = 0;
+
+  static Shift of(ShiftOp op);
+};
+Expr shift(Expr x, const Shift &settings);
+
+Expr gather(Expr table, Expr indices, int64_t groups = 0);
+/// `updates` and `indices` go in pairs.
+Expr scatter(Expr table, ArrayRef<Expr> updates, ArrayRef<Expr> indices, int64_t groups = 0);
 
 Expr reduce(ReduceKind kind, Expr x, ArrayRef<int64_t> axes);
 Expr reduceAll(ReduceKind kind, Expr x);

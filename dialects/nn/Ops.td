@@ -38,13 +38,14 @@ def GlobalOp : Nn_Op<"global", [Symbol]> {
   let summary = "A tensor that outlives an entry";
   let description = [{
     `label` is the name that users and hosts know, and may be any text. `differentiable` marks a
-    trained parameter, or an input whose gradient is wanted. `buffer` and `offset`, in bytes, are
-    set when memory is planned.
+    trained parameter, or an input whose gradient is wanted, and `sparse` a table whose rows are
+    updated only where they have a gradient. `buffer` and `offset`, in bytes, are set when memory is
+    planned.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, Role:$role, StrAttr:$label,
                        TypeAttrOf<AnyRankedTensor>:$type, UnitAttr:$differentiable,
                        OptionalAttr<F64Attr>:$rate_scale, OptionalAttr<FlatSymbolRefAttr>:$buffer,
-                       DefaultValuedAttr<I64Attr, "0">:$offset);
+                       DefaultValuedAttr<I64Attr, "0">:$offset, UnitAttr:$sparse);
   let assemblyFormat = "$sym_name $role $label attr-dict `:` $type";
   let extraClassDeclaration = [{
     ::mlir::RankedTensorType getTensorType() {
@@ -139,7 +140,11 @@ def MapOp : Nn_ValueOp<"map"> {
 
 def ReduceOp : Nn_ValueOp<"reduce"> {
   let summary = "Combines f32 or i32 elements along `axes`, which ascend, and drops those";
-  let arguments = (ins ReduceKind:$kind, AnyRankedTensor:$input, DenseI64ArrayAttr:$axes);
+  let description = [{
+    Equal extremes share the gradient; with `first_wins`, the first in row-major order takes it all.
+  }];
+  let arguments = (ins ReduceKind:$kind, AnyRankedTensor:$input, DenseI64ArrayAttr:$axes,
+                       UnitAttr:$first_wins);
   let assemblyFormat = "$kind $input `axes` $axes attr-dict `:` type($input) `->` type($result)";
 }
 
@@ -155,6 +160,29 @@ def ContractOp : Nn_ValueOp<"contract"> {
                        UnitAttr:$tf32);
   let assemblyFormat = [{
     $lhs $lhs_axes `,` $rhs $rhs_axes attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+  }];
+}
+
+def GatherOp : Nn_ValueOp<"gather"> {
+  let summary = "result[g..., i..., r...] = table[g..., indices[g..., i...], r...]";
+  let description = [{
+    `groups` counts the axes g. The axis that is indexed is static, and an index outside it reads 0.
+  }];
+  let arguments = (ins AnyRankedTensor:$table, RankedTensorOf<[I32]>:$indices,
+                       DefaultValuedAttr<I64Attr, "0">:$groups);
+  let assemblyFormat = "$table `[` $indices `]` attr-dict `:` functional-type(operands, $result)";
+}
+
+def ScatterOp : Nn_ValueOp<"scatter", [SameVariadicOperandSize,
+                                       AllTypesMatch<["table", "result"]>]> {
+  let summary = "A table, to which each update is added where a gather would have read it";
+  let description = [{ `updates[k]` goes with `indices[k]`. Elements are f32 or i32. }];
+  let arguments = (ins AnyRankedTensor:$table, Variadic<AnyRankedTensor>:$updates,
+                       Variadic<RankedTensorOf<[I32]>>:$indices,
+                       DefaultValuedAttr<I64Attr, "0">:$groups);
+  let assemblyFormat = [{
+    $table `plus` `(` $updates `)` `at` `(` $indices `)` attr-dict `:` type($table) `(`
+    type($updates) `)` `(` type($indices) `)`
   }];
 }
 
@@ -194,6 +222,25 @@ def PermuteOp : Nn_ViewOp<"permute", "`axes` $axes"> {
 def SliceOp : Nn_ViewOp<"slice", "`axis` $axis `start` $start `step` $step"> {
   let summary = "Elements start, start + step, ... of one static axis; step may be negative";
   let arguments = (ins AnyRankedTensor:$input, I64Attr:$axis, I64Attr:$start, SI64Attr:$step);
+}
+
+def ShiftOp : Nn_ValueOp<"shift", [View]> {
+  let summary = "Moves along one static axis by an amount that depends on the position on another";
+  let description = [{
+    Element i of `axis`, at position k of the axis `tap`, is element
+
+        (i * stride + k * dilation + offset) / spacing
+
+    of the input, or `fill` where that is not whole or not in range. Applied to a tensor that is
+    repeated along `tap`, this gives the windows of a convolution. Its transpose is a shift too.
+  }];
+  let arguments = (ins AnyRankedTensor:$input, I64Attr:$axis, I64Attr:$tap, SI64Attr:$stride,
+                       SI64Attr:$dilation, SI64Attr:$offset, SI64Attr:$spacing,
+                       DefaultValuedAttr<F64Attr, "0">:$fill);
+  let assemblyFormat = [{
+    $input `axis` $axis `tap` $tap `stride` $stride `dilation` $dilation `offset` $offset `spacing`
+    $spacing attr-dict `:` type($input) `->` type($result)
+  }];
 }
 
 def ConcatOp : Nn_ValueOp<"concat", [View]> {
@@ -240,10 +287,13 @@ def ProductOp : Nn_ValueOp<"product"> {
 }
 
 def RepackOp : Nn_Op<"repack", [UsesGlobal, MemoryEffects<[MemWrite]>]> {
-  let summary = "Writes a matrix, or its transpose, into a packed global, whose padding stays";
-  let arguments = (ins FlatSymbolRefAttr:$global, 2DTensorOf<[AnyFloat]>:$value,
-                       UnitAttr:$transposed);
-  let assemblyFormat = "$global `,` $value attr-dict `:` type($value)";
+  let summary = "Writes a tensor as a matrix into a packed global, whose padding stays";
+  let description = [{
+    Of the axes of `value`, taken in `order`, the first `row_axes` make the matrix's rows.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$global, RankedTensorOf<[AnyFloat]>:$value,
+                       DenseI64ArrayAttr:$order, I64Attr:$row_axes);
+  let assemblyFormat = "$global `,` $value `order` $order `rows` $row_axes attr-dict `:` type($value)";
   let hasVerifier = 0;
 }
 

@@ -22,7 +22,7 @@ bool areAscendingAxes(ArrayRef<int64_t> axes, int64_t rank) {
 }
 
 Shape sizesAt(Value value, ArrayRef<int64_t> axes) {
-  return llvm::map_to_vector(axes, [&](int64_t axis) { return typeOf(value).getDimSize(axis); });
+  return picked(typeOf(value).getShape(), axes);
 }
 
 bool isStaticAxis(Value value, uint64_t axis) {
@@ -90,6 +90,16 @@ std::pair<int64_t, int64_t> countAroundBatch(RankedTensorType type) {
     return {type.getNumElements(), kBatch};
   return {ShapedType::getNumElements(before),
           ShapedType::getNumElements(type.getShape().drop_front(before.size() + 1))};
+}
+
+/// The shape that a gather gives, if its operands suit each other.
+std::optional<Shape> gatheredShape(Value table, Value indices, uint64_t groups) {
+  ArrayRef<int64_t> from = typeOf(table).getShape(), at = typeOf(indices).getShape();
+  if (!isStaticAxis(table, groups) || from.take_front(groups) != at.take_front(groups))
+    return std::nullopt;
+  Shape shape(at);
+  llvm::append_range(shape, from.drop_front(groups + 1));
+  return shape;
 }
 
 } // namespace
@@ -198,6 +208,24 @@ LogicalResult ContractOp::verify() {
   return expectResult(*this, shape, Float32Type::get(getContext()));
 }
 
+LogicalResult GatherOp::verify() {
+  std::optional<Shape> shape = gatheredShape(getTable(), getIndices(), getGroups());
+  if (!shape)
+    return emitOpError("needs the same group axes in both operands, and then a static one");
+  return expectResult(*this, *shape, elementOf(getTable()));
+}
+
+LogicalResult ScatterOp::verify() {
+  if (getUpdates().empty() || !isNumber(elementOf(*this)))
+    return emitOpError("needs updates of f32 or i32");
+  for (auto [updates, indices] : llvm::zip(getUpdates(), getIndices())) {
+    std::optional<Shape> shape = gatheredShape(*this, indices, getGroups());
+    if (!shape || updates.getType() != getType().clone(*shape))
+      return emitOpError("needs updates of the type that a gather from its result would have");
+  }
+  return verifyTensor(*this, getType());
+}
+
 LogicalResult AllFiniteOp::verify() {
   if (!llvm::all_of(getInputs(), [](Value input) { return elementOf(input).isF32(); }))
     return emitOpError("judges only f32");
@@ -238,6 +266,17 @@ LogicalResult SliceOp::verify() {
   int64_t last = first + (count - 1) * getStep();
   if (getStep() == 0 || std::min(first, last) < 0 || std::max(first, last) >= size)
     return emitOpError("must take distinct elements of the ") << size << " that its axis has";
+  return expectResult(*this, shape, elementOf(getInput()));
+}
+
+LogicalResult ShiftOp::verify() {
+  if (!isStaticAxis(getInput(), getAxis()) || !isStaticAxis(*this, getAxis()) ||
+      !isStaticAxis(getInput(), getTap()) || getAxis() == getTap())
+    return emitOpError("needs two distinct static axes");
+  if (getStride() < 1 || getSpacing() < 1)
+    return emitOpError("needs a positive stride and spacing");
+  Shape shape(typeOf(getInput()).getShape());
+  shape[getAxis()] = getType().getDimSize(getAxis());
   return expectResult(*this, shape, elementOf(getInput()));
 }
 
@@ -284,6 +323,10 @@ LogicalResult RepackOp::verifySymbolUses(SymbolTableCollection &symbols) {
   GlobalOp global = resolve(*this, getGlobalAttr(), symbols);
   if (global && global.getTensorType().getRank() != 3)
     return emitOpError("needs a global of shape [panels, rows, panel width]");
+  int64_t rank = typeOf(getValue()).getRank();
+  if (std::ssize(getOrder()) != rank || !areDistinctAxes(getOrder(), 0, rank) ||
+      getRowAxes() > uint64_t(rank))
+    return emitOpError("must name each axis once");
   return success(global != nullptr);
 }
 

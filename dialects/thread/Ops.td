@@ -26,6 +26,12 @@ def KernelOp : Thread_Op<"kernel", [Symbol, IsolatedFromAbove, NoTerminator, Sin
   let assemblyFormat = [{
     $sym_name `threads` $threads `writable` $writable attr-dict-with-keyword $bodyRegion
   }];
+  let extraClassDeclaration = [{
+    /// Whether both differ at most in their names and locations.
+    bool hasCodeOf(KernelOp other);
+    /// How many words a launch must give it.
+    int64_t countWords();
+  }];
 }
 
 def ProgramOp : Thread_Op<"program", [NoTerminator, SingleBlock]> {
@@ -37,8 +43,9 @@ def ProgramOp : Thread_Op<"program", [NoTerminator, SingleBlock]> {
 }
 
 def LaunchOp : Thread_Op<"launch", [HasParent<"ProgramOp">]> {
-  let summary = "Runs a kernel with these buffers bound";
-  let arguments = (ins FlatSymbolRefAttr:$kernel, FlatSymbolRefArrayAttr:$buffers, GridAttr:$grid);
+  let summary = "Runs a kernel with these buffers bound, and these words to read";
+  let arguments = (ins FlatSymbolRefAttr:$kernel, FlatSymbolRefArrayAttr:$buffers, GridAttr:$grid,
+                       DefaultValuedAttr<DenseI32ArrayAttr, "{}">:$words);
   let assemblyFormat = "$kernel $buffers `grid` $grid attr-dict";
 }
 
@@ -54,6 +61,14 @@ def IdOp : Thread_IndexOp<"id", "This thread's number in its workgroup">;
 def SubgroupOp : Thread_IndexOp<"subgroup", "The number of this thread's subgroup, or warp">;
 def WorkgroupOp : Thread_IndexOp<"workgroup", "This workgroup's number">;
 def WorkgroupsOp : Thread_IndexOp<"workgroups", "The number of workgroups in the launch">;
+
+def WordOp : Thread_Op<"word", [Pure]> {
+  let summary = "One of the launch's words, such as an offset, by which one kernel serves many layers";
+  let description = [{ It stands directly in the kernel's body. }];
+  let arguments = (ins I64Attr:$position);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$position attr-dict";
+}
 
 def BarrierOp : Thread_Op<"barrier"> {
   let summary = "Waits for the workgroup, and orders its accesses to shared memory";
@@ -97,6 +112,13 @@ def StoreOp : Thread_AccessOp<"store", [MemoryEffects<[MemWrite]>]> {
                        Optional<I1>:$condition);
   let assemblyFormat = "$value `,` " # place #
                        "(`if` $condition^)? attr-dict `:` type($memory) `,` type($value)";
+}
+
+def AtomicAddOp : Thread_AccessOp<"atomic_add", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Adds to a word, with wrapping and in no order, unless `condition` is false";
+  let arguments = (ins I32:$value, Memory:$memory, I32:$index, I64Attr:$offset,
+                       Optional<I1>:$condition);
+  let assemblyFormat = "$value `,` " # place # "(`if` $condition^)? attr-dict `:` type($memory)";
 }
 
 def PrefetchOp : Thread_AccessOp<"prefetch"> {

@@ -44,8 +44,8 @@ def GatherOp : Tile_Op<"gather", [Pure]> {
 def DotOp : Tile_Op<"dot", [Pure]> {
   let summary = "a * b + sum, in f32, where a flag makes an operand stand for its transpose";
   let description = [{
-    Fusion writes two forms: a tile times a matrix, and the transpose of a tile times a tile. Only a
-    matrix unit reads a transposed matrix.
+    Fusion writes two forms: a tile times a matrix or tile, and the transpose of a tile times a tile.
+    Only a matrix unit reads a transposed `b`.
   }];
   let arguments = (ins TileOrMatrix:$a, TileOrMatrix:$b, Optional<TileType>:$sum,
                        UnitAttr:$transpose_a, UnitAttr:$transpose_b, UnitAttr:$tf32);
@@ -79,11 +79,14 @@ def FoldOp : Tile_Op<"fold", [Pure]> {
 // Element (r, c) of an access is element `offset(r, c) + c * stride` of the buffer, counted in the
 // type that it moves. All offsets, and the limit, are multiples of `alignment`. Elements where
 // `mask` is false, and columns from `limit` on, are not accessed and read as zero. Where `stride`
-// is not 0, neither `offset` nor `mask` varies along a row.
+// is not 0, neither `offset` nor `mask` varies along a row. Where it is 0, a row consists of runs
+// of `run` columns, within which the offset rises by one from column to column and the mask stays
+// the same; `alignment` is then that of each run's first offset.
 
 defvar kAccess = (ins BufferType:$buffer, TileOrScalar:$offset, Optional<TileOrScalar>:$mask,
                       Optional<I32>:$limit, I64Attr:$stride,
-                      DefaultValuedAttr<I64Attr, "1">:$alignment);
+                      DefaultValuedAttr<I64Attr, "1">:$alignment,
+                      DefaultValuedAttr<I64Attr, "1">:$run);
 defvar kAccessFormat = [{
   $buffer `[` $offset `:` type($offset) `]` `stride` $stride (`if` $mask^ `:` type($mask))?
   (`limit` $limit^)? attr-dict
@@ -98,6 +101,13 @@ def LoadOp : Tile_Op<"load", [AttrSizedOperandSegments, MemoryEffects<[MemRead]>
 
 def StoreOp : Tile_Op<"store", [AttrSizedOperandSegments, MemoryEffects<[MemWrite]>]> {
   let summary = "Writes a tile or a scalar; `offset` and `mask` vary only where `value` does";
+  let arguments = !con((ins TileOrScalar:$value), kAccess);
+  let assemblyFormat = !strconcat("$value `:` type($value) `,` ", kAccessFormat);
+}
+
+def AtomicAddOp : Tile_Op<"atomic_add", [AttrSizedOperandSegments,
+                                         MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Like a store of i32, but adds to what is there, whoever else does so meanwhile";
   let arguments = !con((ins TileOrScalar:$value), kAccess);
   let assemblyFormat = !strconcat("$value `:` type($value) `,` ", kAccessFormat);
 }

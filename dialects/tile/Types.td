@@ -10,8 +10,8 @@ def Tile_Dialect : Dialect {
   let cppNamespace = "::nnc::tile";
   let summary = "What a workgroup does, on small two-dimensional values";
   let description = [{
-    Tile code is these ops with `scf.for` on i32, scalar `arith.constant`, `thread.workgroup` and
-    `thread.workgroups`. A value that is the same everywhere is a plain scalar. u8 is i8. A narrow
+    Tile code is these ops with `scf.for` on i32, scalar `arith.constant`, `thread.word`,
+    `thread.workgroup` and `thread.workgroups`. A value that is the same everywhere is a plain scalar. u8 is i8. A narrow
     float may be held as f32 until it is stored. Shapes are exact: what a device pads them to, and
     keeping that padding out of sums and memory, is the business of the lowering.
   }];

@@ -16,19 +16,13 @@ llvm::hash_code hashOf(thread::KernelOp kernel) {
   return hash;
 }
 
-bool areSame(thread::KernelOp a, thread::KernelOp b) {
-  return a.getThreads() == b.getThreads() && a.getWritable() == b.getWritable() &&
-         OperationEquivalence::isRegionEquivalentTo(&a.getBodyRegion(), &b.getBodyRegion(),
-                                                    OperationEquivalence::IgnoreLocations);
-}
-
 struct MergeKernelsPass : impl::MergeKernelsPassBase<MergeKernelsPass> {
   void runOnOperation() override {
     DenseMap<llvm::hash_code, SmallVector<thread::KernelOp>> kept;
     DenseMap<StringRef, StringRef> renamed;
     for (auto kernel : llvm::make_early_inc_range(getOperation().getOps<thread::KernelOp>())) {
       auto &alike = kept[hashOf(kernel)];
-      auto *twin = llvm::find_if(alike, [&](thread::KernelOp k) { return areSame(k, kernel); });
+      auto *twin = llvm::find_if(alike, [&](thread::KernelOp k) { return k.hasCodeOf(kernel); });
       if (twin == alike.end()) {
         alike.push_back(kernel);
         continue;

@@ -13,6 +13,8 @@ namespace nnc {
 namespace {
 using namespace fusion;
 using nn::Expr;
+using nn::inverted;
+using nn::picked;
 using nn::Shape;
 
 Shape otherAxes(Expr x, ArrayRef<int64_t> axes, int64_t first = 0) {
@@ -33,17 +35,6 @@ Shape batchFirst(ArrayRef<int64_t> shape) {
   Shape order = run(0, shape.size());
   std::ranges::stable_partition(order, [&](int64_t axis) { return shape[axis] == nn::kBatch; });
   return order;
-}
-
-Shape inverted(ArrayRef<int64_t> order) {
-  Shape inverse(order.size());
-  for (auto [position, axis] : llvm::enumerate(order))
-    inverse[axis] = int64_t(position);
-  return inverse;
-}
-
-Shape picked(ArrayRef<int64_t> from, ArrayRef<int64_t> positions) {
-  return llvm::map_to_vector(positions, [&](int64_t position) { return from[position]; });
 }
 
 Expr normalReduce(nn::ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {

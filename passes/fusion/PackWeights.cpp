@@ -129,7 +129,8 @@ void Packer::refreshCaches(nn::EntryOp entry) {
       // An entry that reads the parameter runs after the padding was written.
       if (known.contains(write.getGlobal()))
         nn::RepackOp::create(builder, cache.getSymName(), packing.matrixOf(value).value(),
-                             packing.transposed);
+                             packing.transposed ? ArrayRef<int64_t>{1, 0} : ArrayRef<int64_t>{0, 1},
+                             1);
       else
         nn::write(cache, packing.pack(value));
     }

@@ -366,9 +366,13 @@ void RegionEmitter::write(Operation *op, Value tile) {
   llvm::SaveAndRestore current(accesses.columns, columnsFor(width));
   Index position = row * width + accesses.columns.index;
   if (auto repack = dyn_cast<nn::RepackOp>(op)) {
-    Indices at = unflatten(position, shapeOf(value));
-    if (repack.getTransposed())
-      std::swap(at[0], at[1]);
+    Indices indices = unflatten(position, shapeOf(value));
+    auto along = [&](ArrayRef<int64_t> axes) {
+      return flatten(llvm::map_to_vector(axes, [&](int64_t axis) { return indices[axis]; }),
+                     nn::picked(shapeOf(value), axes));
+    };
+    Indices at{along(repack.getOrder().take_front(repack.getRowAxes())),
+               along(repack.getOrder().drop_front(repack.getRowAxes()))};
     ArrayRef<int64_t> packed = kernel.globals.lookup(repack.getGlobal()).getTensorType().getShape();
     position = flatten({at[1] / packed[2], at[0], at[1] % packed[2]}, packed);
   }

@@ -90,20 +90,25 @@ FailureOr<Expr> mapGradient(MapOp op, unsigned index, Expr dy) {
   return binaryGradient(op.getKind(), index == 0, input(0), input(1), y, dy);
 }
 
-// The elements that equal a maximum or minimum share its gradient.
+// Each element's row-major position among those that `axes` reduce it with.
+Expr positionsAlong(Expr x, ArrayRef<int64_t> axes) {
+  Shape sizes = picked(x.shape(), axes);
+  return broadcast(reshape(iota(x.builder(), llvm::product_of(sizes)), sizes), x.shape(), axes);
+}
+
 Expr reduceGradient(ReduceOp op, Expr x, Expr dy) {
   auto spread = [&](Expr r) { return broadcast(r, x.shape(), otherAxes(x.rank(), op.getAxes())); };
   if (op.getKind() == ReduceKind::Sum)
     return spread(dy);
-  Expr wins = convert(x == spread({x.builder(), op}), x.element());
+  Expr isExtreme = x == spread({x.builder(), op});
+  if (op.getFirstWins()) {
+    Expr position = positionsAlong(x, op.getAxes());
+    Expr first = reduce(ReduceKind::Min, select(isExtreme, position, position.scalar(INT32_MAX)),
+                        op.getAxes());
+    return onlyWhere(position == spread(first), spread(dy));
+  }
+  Expr wins = convert(isExtreme, x.element());
   return spread(dy / reduce(ReduceKind::Sum, wins, op.getAxes())) * wins;
-}
-
-Shape inverse(ArrayRef<int64_t> permutation) {
-  Shape inverted(permutation.size());
-  for (auto [position, axis] : llvm::enumerate(permutation))
-    inverted[axis] = int64_t(position);
-  return inverted;
 }
 
 Shape join(ArrayRef<int64_t> a, ArrayRef<int64_t> b, ArrayRef<int64_t> c) {
@@ -131,7 +136,7 @@ Expr contractGradient(ContractOp op, bool forLhs, Expr x, Expr dy) {
   Shape order = join(groupAxes, kept, partners);
   if (!llvm::is_sorted(order) && llvm::is_sorted(join(groupAxes, partners, kept)))
     return contract(other, otherKept, dy, dyAxes, groups);
-  return permute(contract(dy, dyAxes, other, otherKept, groups), inverse(order));
+  return permute(contract(dy, dyAxes, other, otherKept, groups), inverted(order));
 }
 
 // Puts `gap` zeros between neighbours along `axis`.
@@ -165,6 +170,18 @@ Expr concatGradient(ConcatOp op, unsigned index, Expr x, Expr dy) {
   return slice(dy, axis, start, x.shape()[axis]);
 }
 
+// Solves j = (i * stride + k * dilation + offset) / spacing for i.
+Expr shiftGradient(ShiftOp op, Expr x, Expr dy) {
+  Shift forward = Shift::of(op);
+  return shift(dy, {.axis = forward.axis,
+                    .tap = forward.tap,
+                    .size = x.shape()[forward.axis],
+                    .stride = forward.spacing,
+                    .dilation = -forward.dilation,
+                    .offset = -forward.offset,
+                    .spacing = forward.stride});
+}
+
 } // namespace
 
 FailureOr<Expr> operandGradient(OpOperand &operand, Expr dy) {
@@ -178,8 +195,18 @@ FailureOr<Expr> operandGradient(OpOperand &operand, Expr dy) {
         return reduce(ReduceKind::Sum, dy, otherAxes(dy.rank(), op.getAxes()));
       })
       .Case([&](ReshapeOp) { return reshape(dy, x.shape()); })
-      .Case([&](PermuteOp op) { return permute(dy, inverse(op.getAxes())); })
+      .Case([&](PermuteOp op) { return permute(dy, inverted(op.getAxes())); })
       .Case([&](SliceOp op) { return sliceGradient(op, x, dy); })
+      .Case([&](ShiftOp op) { return shiftGradient(op, x, dy); })
+      .Case([&](GatherOp op) {
+        return scatter(expand(dy.scalar(0), x.shape()), dy, Expr(dy.builder(), op.getIndices()),
+                       int64_t(op.getGroups()));
+      })
+      .Case([&](ScatterOp op) {
+        if (index == 0)
+          return dy;
+        return gather(dy, {dy.builder(), op.getIndices()[index - 1]}, int64_t(op.getGroups()));
+      })
       .Case([&](ConcatOp op) { return concatGradient(op, index, x, dy); })
       .Default([](Operation *) { return failure(); });
 }

@@ -23,7 +23,7 @@ nn.entry @both_directions "a" {
 }
 
 // CHECK-LABEL: nn.entry @an_update_keeps_the_copies
-// PLAIN: nn.repack {{.*}} {transposed}
+// PLAIN: nn.repack {{.*}} order [1, 0]
 // CHECK: nn.repack
 nn.entry @an_update_keeps_the_copies "b" {
   %w = nn.read @w : tensor<20x3xf32>

@@ -20,10 +20,6 @@ Shape stridesOf(ArrayRef<int64_t> shape) {
   return strides;
 }
 
-Shape pick(ArrayRef<int64_t> values, ArrayRef<int64_t> axes) {
-  return llvm::map_to_vector(axes, [&](int64_t axis) { return values[axis]; });
-}
-
 // result[i, j, ...] = x.elements[start + i * strides[0] + j * strides[1] + ...]
 Tensor view(const Tensor &x, ArrayRef<int64_t> shape, ArrayRef<int64_t> strides,
             int64_t start = 0) {
@@ -41,7 +37,7 @@ Tensor view(const Tensor &x, ArrayRef<int64_t> shape, ArrayRef<int64_t> strides,
 }
 
 Tensor permuted(const Tensor &x, ArrayRef<int64_t> axes) {
-  return view(x, pick(x.shape, axes), pick(stridesOf(x.shape), axes));
+  return view(x, picked(x.shape, axes), picked(stridesOf(x.shape), axes));
 }
 
 // Makes each run of elements along `axes` contiguous.
@@ -88,9 +84,9 @@ private:
   LogicalResult compute(Operation *op) {
     FailureOr<Tensor> result =
         TypeSwitch<Operation *, FailureOr<Tensor>>(op)
-            .Case<ReadOp, ReadRowsOp, ConstantOp, IotaOp, MapOp, ReduceOp, ContractOp, AllFiniteOp,
-                  BroadcastOp, ReshapeOp, PermuteOp, SliceOp, ConcatOp, DetachOp>(
-                [&](auto known) { return resultOf(known); })
+            .Case<ReadOp, ReadRowsOp, ConstantOp, IotaOp, MapOp, ReduceOp, ContractOp, GatherOp,
+                  ScatterOp, AllFiniteOp, BroadcastOp, ReshapeOp, PermuteOp, SliceOp, ShiftOp,
+                  ConcatOp, DetachOp>([&](auto known) { return resultOf(known); })
             .Default([](Operation *other) { return other->emitOpError("can't be interpreted"); });
     if (succeeded(result))
       values[op->getResult(0)] = std::move(*result);
@@ -186,6 +182,36 @@ private:
     });
   }
 
+  /// Visits each element of a gather's result that reads the table, and the element that it reads.
+  static void forEachGathered(ArrayRef<int64_t> table, const Tensor &indices, uint64_t groups,
+                              function_ref<void(int64_t gathered, int64_t inTable)> visit) {
+    int64_t rows = table[groups], width = countOf(table.drop_front(groups + 1));
+    int64_t perGroup = countOf(ArrayRef(indices.shape).drop_front(groups));
+    for (int64_t i : llvm::seq(countOf(indices.shape)))
+      if (auto row = int64_t(indices.elements[i]); row >= 0 && row < rows)
+        for (int64_t column : llvm::seq(width))
+          visit(i * width + column, (i / perGroup * rows + row) * width + column);
+  }
+
+  Tensor resultOf(GatherOp op) {
+    const Tensor &table = valueOf(op.getTable());
+    Tensor result = generate(shapeOf(op), [](int64_t) { return 0; });
+    forEachGathered(table.shape, valueOf(op.getIndices()), op.getGroups(),
+                    [&](int64_t to, int64_t from) { result.elements[to] = table.elements[from]; });
+    return result;
+  }
+
+  Tensor resultOf(ScatterOp op) {
+    Tensor table = valueOf(op.getTable());
+    for (auto [updates, indices] : llvm::zip(op.getUpdates(), op.getIndices())) {
+      const Tensor &terms = valueOf(updates);
+      forEachGathered(table.shape, valueOf(indices), op.getGroups(), [&](int64_t from, int64_t to) {
+        table.elements[to] += terms.elements[from];
+      });
+    }
+    return table;
+  }
+
   Tensor resultOf(AllFiniteOp op) {
     bool finite = llvm::all_of(op.getInputs(), [&](Value x) {
       return llvm::all_of(valueOf(x).elements, [](double e) { return std::isfinite(float(e)); });
@@ -211,6 +237,20 @@ private:
     int64_t start = int64_t(op.getStart()) * strides[op.getAxis()];
     strides[op.getAxis()] *= op.getStep();
     return view(x, shapeOf(op), strides, start);
+  }
+
+  Tensor resultOf(ShiftOp op) {
+    const Tensor &x = valueOf(op.getInput());
+    Shift by = Shift::of(op);
+    Shape strides = stridesOf(shapeOf(op));
+    int64_t inner = strides[by.axis], length = x.shape[by.axis];
+    return generate(shapeOf(op), [&](int64_t i) {
+      int64_t tap = i / strides[by.tap] % x.shape[by.tap];
+      int64_t at = i / inner % by.size * by.stride + tap * by.dilation + by.offset;
+      if (at < 0 || at % by.spacing != 0 || at / by.spacing >= length)
+        return by.fill;
+      return x.elements[(i / inner / by.size * length + at / by.spacing) * inner + i % inner];
+    });
   }
 
   Tensor resultOf(ConcatOp op) {

@@ -1,6 +1,7 @@
 // Encodings of coordinates, by tiny-cuda-nn's conventions.
 #include "compiler/frontend/functions/Formulas.h"
 #include "compiler/frontend/functions/Functions.h"
+#include "compiler/frontend/functions/Tables.h"
 
 namespace nnc::frontend {
 namespace {
@@ -109,7 +110,7 @@ FunctionGroup encodingFunctions() {
            "The first degree^2 real spherical harmonics of a unit vector", buildSphericalHarmonics},
           {"hash_grid(x, levels=16, features=2, log2_size=19, base=16, scale=2, *, init=None, "
            "share=None)",
-           "Learned features on hashed grids of many resolutions"},
+           "Learned features on hashed grids of many resolutions", buildHashGrid},
       }};
 }
 

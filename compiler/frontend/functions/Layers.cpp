@@ -1,6 +1,9 @@
 // Layers, whose parameters have PyTorch's names, layouts and initial distributions.
+#include "compiler/frontend/functions/Attention.h"
 #include "compiler/frontend/functions/Formulas.h"
 #include "compiler/frontend/functions/Functions.h"
+#include "compiler/frontend/functions/Tables.h"
+#include "compiler/frontend/functions/Windows.h"
 
 namespace nnc::frontend {
 namespace {
@@ -78,20 +81,24 @@ FunctionGroup layerFunctions() {
            "Standardizes groups of channels, then scales and shifts each channel", buildGroupNorm},
           {"batch_norm(x, eps=1e-5, momentum=0.1, *, init=None, share=None)",
            "Standardizes each channel over the batch"},
-          {"embedding(i, count, width, *, init=None, share=None)", "Rows of a learned table"},
+          {"embedding(i, count, width, *, init=None, share=None)", "Rows of a learned table",
+           buildEmbedding},
           {"conv1d(x, channels, kernel, stride=1, padding=0, dilation=1, groups=1, bias=true, *, "
            "init=None, share=None)",
-           "A convolution along one axis"},
+           "A convolution along one axis", buildConv1d},
           {"conv2d(x, channels, kernel, stride=1, padding=0, dilation=1, groups=1, bias=true, *, "
            "init=None, share=None)",
-           "A convolution of images"},
+           "A convolution of images", buildConv2d},
           {"conv_transpose2d(x, channels, kernel, stride=1, padding=0, output_padding=0, "
            "bias=true, *, init=None, share=None)",
-           "A transposed convolution of images"},
-          {"max_pool2d(x, kernel, stride=None, padding=0)", "The largest element of each window"},
-          {"avg_pool2d(x, kernel, stride=None, padding=0)", "The mean of each window"},
+           "A transposed convolution of images", buildConvTranspose2d},
+          {"max_pool2d(x, kernel, stride=None, padding=0)", "The largest element of each window",
+           buildMaxPool2d},
+          {"avg_pool2d(x, kernel, stride=None, padding=0)", "The mean of each window",
+           buildAvgPool2d},
           {"upsample2d(x, scale, mode=nearest)", "Enlarges images"},
-          {"attention(q, k, v, heads, causal=false)", "Scaled dot-product attention"},
+          {"attention(q, k, v, heads, causal=false)", "Scaled dot-product attention",
+           buildAttention},
       }};
 }
 

@@ -1,6 +1,7 @@
 // Functions that make tensors: from shapes, from indices and by chance.
 #include "compiler/frontend/functions/Formulas.h"
 #include "compiler/frontend/functions/Functions.h"
+#include "compiler/frontend/functions/Tables.h"
 
 namespace nnc::frontend {
 namespace {
@@ -45,9 +46,10 @@ FunctionGroup makingFunctions() {
               {"arange(n)", "0, 1, ..., n - 1, as i32", buildArange},
               {"one_hot(i, classes)", "1 at position i of a new last axis, and 0 elsewhere",
                buildOneHot},
-              {"take(table, i)", "Rows of a table"},
-              {"gather(x, i, axis)", "The elements at positions i along an axis"},
-              {"grid_sample(texture, uv, wrap=false)", "Bilinear samples of a texture"},
+              {"take(table, i)", "Rows of a table", buildTake},
+              {"gather(x, i, axis)", "The elements at positions i along an axis", buildGather},
+              {"grid_sample(texture, uv, wrap=false)", "Bilinear samples of a texture",
+               buildGridSample},
           }};
 }
 

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "compiler/frontend/Call.h"
+
+namespace nnc::frontend {
+
+Term buildAttention(Call &call);
+
+} // namespace nnc::frontend

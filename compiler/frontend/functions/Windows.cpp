@@ -1,0 +1,215 @@
+// Inside these functions the channels stand last, so that a pixel is a row of a product. The
+// permutations between two of them cancel.
+#include "compiler/frontend/functions/Windows.h"
+
+#include "compiler/frontend/functions/Formulas.h"
+
+namespace nnc::frontend {
+namespace {
+
+constexpr int64_t kMaxSetting = 1 << 15;
+
+Shape axisRange(int64_t first, int64_t count) {
+  return llvm::to_vector(llvm::seq(first, first + count));
+}
+
+/// The argument `x`, as [leading axes, spatial axes, channels].
+class Image {
+public:
+  Image(Call &call, int64_t dimensions) : call(call), dimensions(dimensions) {
+    Expr x = call.floats("x");
+    for (int64_t axis = -dimensions - 1; axis < 0; ++axis)
+      call.staticSize(x, axis);
+    first = x.rank() - dimensions - 1;
+    order = axesOf(x);
+    std::rotate(order.begin() + first, order.begin() + first + 1, order.end());
+    pixels = permute(x, order);
+  }
+
+  int64_t channels() const { return pixels.shape().back(); }
+  int64_t size(int64_t dimension) const { return pixels.shape()[first + dimension]; }
+  /// The axes of `windows` that run over a window.
+  Shape taps() const { return axisRange(first + dimensions, dimensions); }
+  Expr withChannelsFirst(Expr y) const { return permute(y, nn::inverted(order)); }
+
+  /// An argument that is one number for all dimensions, or one for each.
+  Shape setting(StringRef name, int64_t least) const {
+    const Term &term = call.term(name);
+    if (!term.ifList())
+      return Shape(dimensions, term.integer(formatText("'{}'", name), least, kMaxSetting));
+    if (std::ssize(*term.ifList()) != dimensions)
+      throw ModelError(term.place, "'{}' takes a number or a list of {}, but this list has {}",
+                       name, dimensions, term.ifList()->size());
+    return llvm::map_to_vector(*term.ifList(), [&](const Term &item) {
+      return item.integer(formatText("'{}'", name), least, kMaxSetting);
+    });
+  }
+
+  /// Windows that slide over the padded image.
+  SmallVector<nn::Shift> sliding(const Shape &kernel, const Shape &stride, const Shape &padding,
+                                 const Shape &dilation) const {
+    SmallVector<nn::Shift> shifts;
+    for (int64_t d : llvm::seq(dimensions)) {
+      int64_t span = dilation[d] * (kernel[d] - 1) + 1, padded = size(d) + 2 * padding[d];
+      if (span > padded)
+        throw ModelError(call.place(),
+                         "the window of '{}' spans {} elements, but axis {} of its input has {} "
+                         "with its padding",
+                         call.name(), span, first + d + 1, padded);
+      shifts.push_back({.size = (padded - span) / stride[d] + 1,
+                        .stride = stride[d],
+                        .dilation = dilation[d],
+                        .offset = -padding[d]});
+    }
+    return shifts;
+  }
+
+  /// [leading axes, positions of the window, positions in it, channels] of some channels of
+  /// `pixels`.
+  Expr windows(Expr x, const Shape &kernel, ArrayRef<nn::Shift> shifts) const {
+    Shape shape(x.shape()), axes = axesOf(x);
+    shape.insert(shape.end() - 1, kernel.begin(), kernel.end());
+    axes.back() += dimensions;
+    x = broadcast(x, shape, axes);
+    for (auto [d, given] : llvm::enumerate(shifts)) {
+      nn::Shift settings = given;
+      settings.axis = first + int64_t(d);
+      settings.tap = settings.axis + dimensions;
+      x = shift(x, settings);
+    }
+    return x;
+  }
+
+  /// Sums the products of `windows` and a weight whose taps follow its two channel axes.
+  Expr convolve(Expr windows, Expr weight, int64_t inputAxis) const {
+    Shape weightAxes = axisRange(2, dimensions);
+    weightAxes.push_back(inputAxis);
+    return contract(windows, axisRange(first + dimensions, dimensions + 1), weight, weightAxes);
+  }
+
+  Expr pixels;
+
+private:
+  Call &call;
+  int64_t dimensions, first;
+  Shape order;
+};
+
+/// The weight, and the bias or null. PyTorch bounds both by the weight's size after its first axis.
+std::pair<Expr, Expr> parametersOf(Call &call, Shape shape, const Shape &kernel) {
+  shape.append(kernel);
+  double bound = 1 / std::sqrt(double(staticElements(ArrayRef(shape).drop_front())));
+  Initializer initializer = Initializer::uniform(-bound, bound);
+  Expr weight = call.parameter("weight", shape, initializer);
+  if (!call.boolean("bias"))
+    return {weight, {}};
+  return {weight, call.parameter("bias", call.count("channels"), initializer)};
+}
+
+// Groups of few channels would leave a matrix unit idle, so their elements are multiplied as they
+// are, in the shape [..., taps, input in its group, group, output in its group].
+Expr convolveNarrowGroups(Expr windows, Expr weight, int64_t groups, Shape taps) {
+  int64_t inputs = weight.shape()[1], channels = weight.shape()[0], last = windows.rank() - 1;
+  Shape split(windows.shape().drop_back()), swapped = axisRange(0, last);
+  split.append({groups, inputs});
+  swapped.append({last + 1, last});
+  Expr terms = repeatLast(permute(reshape(windows, split), swapped), channels / groups);
+
+  Shape weightOrder = axisRange(2, std::ssize(taps));
+  weightOrder.append({1, 0});
+  terms = terms * reshape(permute(weight, weightOrder), terms.shape().drop_front(taps.front()));
+  Shape result(windows.shape().take_front(taps.front()));
+  result.push_back(channels);
+  taps.push_back(last);
+  return reshape(reduce(ReduceKind::Sum, terms, taps), result);
+}
+
+Term buildConvolution(Call &call, int64_t dimensions) {
+  constexpr int64_t kMostProducts = 32, kLeastChannels = 8;
+  Image image(call, dimensions);
+  int64_t channels = call.count("channels"), groups = call.count("groups");
+  if (image.channels() % groups != 0 || channels % groups != 0)
+    throw ModelError(call.term("groups").place,
+                     "cannot split {} input and {} output channels into {} groups; 'groups' must "
+                     "divide both",
+                     image.channels(), channels, groups);
+  Shape kernel = image.setting("kernel", 1);
+  auto shifts = image.sliding(kernel, image.setting("stride", 1), image.setting("padding", 0),
+                              image.setting("dilation", 1));
+  int64_t inputs = image.channels() / groups, outputs = channels / groups;
+  auto [weight, bias] = parametersOf(call, {channels, inputs}, kernel);
+
+  Expr y;
+  int64_t last = image.pixels.rank() - 1;
+  if (groups == 1 || (groups <= kMostProducts && outputs >= kLeastChannels)) {
+    SmallVector<Expr> parts;
+    for (int64_t group : llvm::seq(groups)) {
+      Expr windows =
+          image.windows(slice(image.pixels, last, group * inputs, inputs), kernel, shifts);
+      parts.push_back(image.convolve(windows, slice(weight, 0, group * outputs, outputs), 1));
+    }
+    y = concat(parts, last);
+  } else {
+    y = convolveNarrowGroups(image.windows(image.pixels, kernel, shifts), weight, groups,
+                             image.taps());
+  }
+  return image.withChannelsFirst(bias ? y + bias : y);
+}
+
+Expr poolingWindows(Call &call, const Image &image, double fill) {
+  Shape kernel = image.setting("kernel", 1), padding = image.setting("padding", 0);
+  for (auto [size, margin] : llvm::zip(kernel, padding))
+    if (2 * margin > size)
+      throw ModelError(call.term("padding").place,
+                       "a padding of {} is more than half of a window of {}", margin, size);
+  auto shifts = image.sliding(kernel, call.has("stride") ? image.setting("stride", 1) : kernel,
+                              padding, {1, 1});
+  for (nn::Shift &shift : shifts)
+    shift.fill = fill;
+  return image.windows(image.pixels, kernel, shifts);
+}
+
+} // namespace
+
+Term buildConv1d(Call &call) { return buildConvolution(call, 1); }
+Term buildConv2d(Call &call) { return buildConvolution(call, 2); }
+
+// Input i and tap k meet at output i * stride - padding + k.
+Term buildConvTranspose2d(Call &call) {
+  Image image(call, 2);
+  Shape kernel = image.setting("kernel", 1), stride = image.setting("stride", 1);
+  Shape padding = image.setting("padding", 0), extra = image.setting("output_padding", 0);
+  SmallVector<nn::Shift> shifts;
+  for (int64_t d : {0, 1}) {
+    if (extra[d] >= stride[d])
+      throw ModelError(call.term("output_padding").place,
+                       "'output_padding' is {}, and must be less than the stride of {}", extra[d],
+                       stride[d]);
+    int64_t size = (image.size(d) - 1) * stride[d] + kernel[d] + extra[d];
+    if (size <= 2 * padding[d])
+      throw ModelError(call.term("padding").place,
+                       "a padding of {} on both sides leaves nothing of {} elements", padding[d],
+                       size);
+    shifts.push_back({.size = size - 2 * padding[d],
+                      .dilation = -1,
+                      .offset = padding[d],
+                      .spacing = stride[d]});
+  }
+  auto [weight, bias] = parametersOf(call, {image.channels(), call.count("channels")}, kernel);
+  Expr y = image.convolve(image.windows(image.pixels, kernel, shifts), weight, 0);
+  return image.withChannelsFirst(bias ? y + bias : y);
+}
+
+Term buildMaxPool2d(Call &call) {
+  Image image(call, 2);
+  Expr largest = reduce(ReduceKind::Max, poolingWindows(call, image, -INFINITY), image.taps());
+  largest.value().getDefiningOp<nn::ReduceOp>().setFirstWins(true);
+  return image.withChannelsFirst(largest);
+}
+
+Term buildAvgPool2d(Call &call) {
+  Image image(call, 2);
+  return image.withChannelsFirst(mean(call.trace(), poolingWindows(call, image, 0), image.taps()));
+}
+
+} // namespace nnc::frontend
