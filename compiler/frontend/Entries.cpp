@@ -1,5 +1,6 @@
 // The entries that need no `train` section.
 #include "compiler/frontend/Sections.h"
+#include "compiler/frontend/functions/BatchNorm.h"
 
 namespace nnc::frontend {
 namespace {
@@ -32,6 +33,16 @@ void cutAt(EntryBuilder &builder, const Name &name) {
   trace.builder.setLoc(input.getLoc());
   Expr given = nn::read(trace.builder, input);
   value.value().replaceAllUsesWith((isBoolean(value) ? toInteger(given) != 0 : given).value());
+}
+
+void buildForward(const Network &network) {
+  EntryBuilder builder(network, {"forward", network.outputs.front().place}, Mode::Training);
+  builder.write(network.outputs);
+  SmallVector<Value> outputs;
+  for (nn::WriteOp write : builder.entry.getOps<nn::WriteOp>())
+    outputs.push_back(write.getValue());
+  writeStatistics(builder.trace, outputs);
+  builder.trace.removeDeadOps();
 }
 
 void buildUserEntry(const Network &network, const Name &name, const Node &node) {
@@ -80,12 +91,14 @@ void EntryBuilder::write(ArrayRef<Name> values) {
   }
 }
 
+void buildInfer(const Network &network) {
+  EntryBuilder builder(network, {"infer", network.outputs.front().place}, Mode::Inference);
+  builder.write(network.outputs);
+  builder.trace.removeDeadOps();
+}
+
 void buildEntries(const Network &network, const Node *entries) {
-  for (auto [label, mode] : {std::pair("infer", Mode::Inference), {"forward", Mode::Training}}) {
-    EntryBuilder builder(network, {label, network.outputs.front().place}, mode);
-    builder.write(network.outputs);
-    builder.trace.removeDeadOps();
-  }
+  buildForward(network);
   if (entries)
     for (const auto &[key, value] : entries->asMapping("'entries'"))
       buildUserEntry(network, {key.text, key.place}, value);

@@ -57,8 +57,12 @@ Model translate(MLIRContext &context, const llvm::SourceMgr &sources, StringRef 
 
   Program program(*model.module, sources);
   Network network(program, root, defines);
+  const Node *train = root.find("train");
+  buildInfer(network);
+  if (train)
+    markParameters(program, *train);
   buildEntries(network, root.find("entries"));
-  if (const Node *train = root.find("train"))
+  if (train)
     model.train = buildTraining(network, *train);
   buildInit(program);
   if (const Node *data = root.find("data"))

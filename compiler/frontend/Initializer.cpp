@@ -1,6 +1,7 @@
 #include "compiler/frontend/Initializer.h"
 
 #include "compiler/frontend/Call.h"
+#include "compiler/frontend/Draws.h"
 #include "dialects/nn/Random.h"
 
 #include "llvm/Support/xxhash.h"
@@ -9,15 +10,6 @@ namespace nnc::frontend {
 namespace {
 
 constexpr double kLargest = std::numeric_limits<float>::max() / 2;
-
-Expr rowMajorPositions(Expr zero, ArrayRef<int64_t> shape) {
-  Expr position = zero;
-  for (auto [axis, size] : llvm::enumerate(shape)) {
-    Expr along = broadcast(nn::iota(zero.builder(), size), shape, int64_t(axis));
-    position = axis == 0 ? along : position * double(size) + along;
-  }
-  return position;
-}
 
 } // namespace
 
@@ -58,17 +50,13 @@ Expr Initializer::draw(Expr seed, nn::GlobalOp parameter) const {
     return {builder,
             nn::ConstantOp::create(builder, type, DenseElementsAttr::get(type, ArrayRef(values)))};
 
-  Expr position = rowMajorPositions(seed.scalar(0), type.getShape());
-  auto drawUniform = [&](uint32_t stream) {
+  auto key = [&](uint32_t stream) {
     uint32_t name = llvm::xxh3_64bits(parameter.getLabel()) + stream;
-    return nn::uniformFromBits(nn::hashBits(nn::hashBits(seed, seed.scalar(name)), position));
+    return nn::hashBits(seed, seed.scalar(name));
   };
-  Expr standard = drawUniform(0);
-  if (kind == Kind::Normal) {
-    // Box and Muller's transform.
-    Expr radius = map(MapKind::Sqrt, -2 * map(MapKind::Log, 1 - standard));
-    standard = radius * map(MapKind::CosPi, 2 * drawUniform(1));
-  }
+  Expr first = key(0);
+  Expr standard = kind == Kind::Normal ? drawNormal(first, key(1), type.getShape())
+                                       : drawUniform(first, type.getShape());
   return standard * scale + offset;
 }
 

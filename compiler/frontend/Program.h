@@ -38,6 +38,8 @@ public:
   Bindings constants;
   std::map<std::string, UserBlock, std::less<>> blocks;
   llvm::MapVector<nn::GlobalOp, Initializer> parameters;
+  /// The parameters and running statistics that `freeze` matches.
+  DenseSet<nn::GlobalOp> frozen;
 
 private:
   const llvm::SourceMgr &sources;

@@ -21,7 +21,11 @@ public:
   Scope scope;
 };
 
-/// Builds `infer`, `forward`, and those of the section `entries`, which may be null.
+/// Builds `infer`, which makes all parameters.
+void buildInfer(const Network &network);
+/// Applies `freeze` and `lr_scale`, which must precede any entry in training mode.
+void markParameters(Program &program, const Node &train);
+/// Builds `forward`, and the entries of the section `entries`, which may be null.
 void buildEntries(const Network &network, const Node *entries);
 /// Builds `init`, for the parameters that the other entries have made.
 void buildInit(Program &program);

@@ -7,6 +7,14 @@ namespace nnc::frontend {
 
 enum class Mode { Inference, Training };
 
+/// What one call of `batch_norm` would blend into a running statistic.
+struct Observation {
+  /// The call's result.
+  Value result;
+  nn::GlobalOp statistic;
+  Expr value, momentum;
+};
+
 class Trace {
 public:
   Trace(Program &program, Block &body, Mode mode);
@@ -34,6 +42,9 @@ public:
   std::map<std::string, nn::GlobalOp, std::less<>> parameters;
   /// The expressions that are being evaluated, in all blocks.
   int nesting = 0;
+  std::vector<Observation> observations;
+  /// How many keys the random functions have taken.
+  int randomKeys = 0;
 
 private:
   Expr constant(const Term &term, bool asFloats);

@@ -1,5 +1,6 @@
 // The section `train`.
 #include "compiler/frontend/Sections.h"
+#include "compiler/frontend/functions/BatchNorm.h"
 
 #include "llvm/Support/GlobPattern.h"
 
@@ -67,7 +68,7 @@ private:
   void readAdam() {
     expectKeys({"lr", "betas", "eps", "weight_decay", "sparse"});
     if (flag("sparse"))
-      throw ModelError(node.find("sparse")->place, "'sparse' is not supported yet");
+      attributes.set("sparse", builder.getBoolAttr(true));
     number("eps", 1e-8);
     number("weight_decay", kind.text == "adamw" ? 0.01 : 0);
     set("beta1", 0.9);
@@ -152,6 +153,7 @@ void buildObjective(const Network &network, Settings &settings, const Node &trai
   network.run(scope);
   Expr loss = evaluateScalar(scope, parseExpression(lossNode), "the loss");
   Expr rate = evaluateRate(scope, optimizer.rate);
+  writeStatistics(trace, loss.value());
   nn::MinimizeOp::create(trace.builder, objective.getLoc(), loss.value(), rate.value());
   trace.removeDeadOps();
 }
@@ -194,24 +196,6 @@ SmallVector<nn::GlobalOp> matchParameters(Program &program, const Node &pattern)
                    suggest(pattern.text, known));
 }
 
-void markParameters(Settings &settings, const Node &train) {
-  Program &program = settings.trace.program;
-  if (const Node *freeze = train.find("freeze"))
-    for (const Node *pattern : freeze->asList("'freeze'"))
-      for (nn::GlobalOp parameter : matchParameters(program, *pattern))
-        parameter.setDifferentiable(false);
-  if (const Node *scales = train.find("lr_scale")) {
-    for (const auto &[pattern, value] : scales->asMapping("'lr_scale'")) {
-      double factor = settings.evaluate(value).number("a factor of 'lr_scale'", 0);
-      for (nn::GlobalOp parameter : matchParameters(program, pattern)) {
-        FloatAttr earlier = parameter.getRateScaleAttr();
-        parameter.setRateScaleAttr(settings.trace.builder.getF64FloatAttr(
-            earlier ? earlier.getValueAsDouble() * factor : factor));
-      }
-    }
-  }
-}
-
 llvm::json::Object readSchedule(Settings &settings, const Node &train) {
   if (train.find("steps") && train.find("epochs"))
     throw ModelError(train.find("epochs")->place, "give 'steps' or 'epochs', not both");
@@ -228,13 +212,32 @@ llvm::json::Object readSchedule(Settings &settings, const Node &train) {
 
 } // namespace
 
+void markParameters(Program &program, const Node &train) {
+  Settings settings(program);
+  if (const Node *freeze = train.find("freeze"))
+    for (const Node *pattern : freeze->asList("'freeze'"))
+      for (nn::GlobalOp parameter : matchParameters(program, *pattern)) {
+        parameter.setDifferentiable(false);
+        program.frozen.insert(parameter);
+      }
+  if (const Node *scales = train.find("lr_scale")) {
+    for (const auto &[pattern, value] : scales->asMapping("'lr_scale'")) {
+      double factor = settings.evaluate(value).number("a factor of 'lr_scale'", 0);
+      for (nn::GlobalOp parameter : matchParameters(program, pattern)) {
+        FloatAttr earlier = parameter.getRateScaleAttr();
+        parameter.setRateScaleAttr(settings.trace.builder.getF64FloatAttr(
+            earlier ? earlier.getValueAsDouble() * factor : factor));
+      }
+    }
+  }
+}
+
 llvm::json::Object buildTraining(const Network &network, const Node &train) {
   train.expectKeys("'train'", {"loss", "metrics", "optimizer", "batch", "steps", "epochs", "seed",
                                "shuffle", "clip_norm", "freeze", "lr_scale"});
   Settings settings(network.program);
   buildEval(network, train);
   buildObjective(network, settings, train);
-  markParameters(settings, train);
   return readSchedule(settings, train);
 }
 

@@ -1,5 +1,8 @@
 // Derives the entries that train from the two that the front end writes: the objective and
 // `forward`. docs/bundle.md says what each reads and writes.
+//
+// Where one of the two writes a parameter, that is a running statistic and its new value. Only an
+// update commits it: `grad` and `backward` record the change, and `forward` drops it.
 
 #include "passes/graph/Batches.h"
 #include "passes/graph/Differentiate.h"
@@ -7,6 +10,7 @@
 #include "passes/graph/Passes.h"
 
 #include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/MapVector.h"
 
 namespace nnc {
 #define GEN_PASS_DEF_BUILDENTRIESPASS
@@ -17,6 +21,7 @@ namespace {
 
 constexpr StringRef kHostWords[] = {"batch", "seed", "rows", "shuffle"};
 constexpr StringRef kLossScale = "loss_scale";
+constexpr StringRef kDraws = "draws", kForwardDraws = "forward_draws";
 
 bool holdsBatch(Block &body) {
   return llvm::any_of(body, [](Operation &op) {
@@ -36,6 +41,12 @@ public:
     values[globals.control("batch")] = batch.size;
     rows = batch.rows;
     BatchOp::create(builder, batch.size.value());
+  }
+
+  /// Makes the copy read `substitute` in the place of `global`.
+  void redirect(GlobalOp global, GlobalOp substitute) {
+    Expr value = valueOf(substitute);
+    values[global] = value;
   }
 
   /// One value stands for each global, so that it has one gradient.
@@ -92,11 +103,26 @@ public:
     for (GlobalOp global : module.getOps<GlobalOp>())
       if (global.getDifferentiable())
         sources.push_back(global);
+    if (!module.getOps<ObjectiveOp>().empty())
+      module.walk([&](WriteOp op) {
+        if (GlobalOp global = statisticOf(op))
+          statistics.insert(global);
+      });
   }
 
   LogicalResult run() {
-    if (EntryOp forward = globals.findEntry("forward"); forward && failed(buildBackward(forward)))
-      return failure();
+    for (EntryOp entry : llvm::to_vector(module.getOps<EntryOp>()))
+      if (GlobalOp draws = drawsIn(*entry.getBody())) {
+        auto builder = ImplicitLocOpBuilder::atBlockEnd(entry.getLoc(), entry.getBody());
+        write(draws, read(builder, draws) + 1);
+      }
+    if (EntryOp forward = globals.findEntry("forward")) {
+      if (failed(buildBackward(forward)))
+        return failure();
+      for (WriteOp op : llvm::make_early_inc_range(forward.getOps<WriteOp>()))
+        if (statisticOf(op))
+          op.erase();
+    }
     for (ObjectiveOp objective : llvm::to_vector(module.getOps<ObjectiveOp>())) {
       if (failed(buildTraining(objective)))
         return failure();
@@ -111,6 +137,7 @@ public:
 
 private:
   using Gradients = SmallVector<std::pair<GlobalOp, Expr>>;
+  using Statistics = llvm::MapVector<GlobalOp, Expr>;
 
   LogicalResult buildBackward(EntryOp forward) {
     SmallVector<WriteOp> outputs =
@@ -121,7 +148,13 @@ private:
     if (outputs.empty() || sources.empty())
       return success();
     Draft draft(globals, forward.getLoc(), "backward");
+    if (GlobalOp draws = drawsIn(*forward.getBody())) {
+      auto builder = ImplicitLocOpBuilder::atBlockEnd(forward.getLoc(), forward.getBody());
+      write(globals.control(kForwardDraws), read(builder, draws));
+      draft.redirect(draws, globals.control(kForwardDraws));
+    }
     draft.copyValues(*forward.getBody());
+    recordChanges(draft, *forward.getBody());
     SmallVector<Seed> seeds;
     for (WriteOp output : outputs) {
       GlobalOp cotangent = gradientGlobal(globals.lookup(output.getGlobal()));
@@ -145,13 +178,14 @@ private:
     if (failed(gradients))
       return failure();
     writeGradients(grad, *gradients);
+    recordChanges(grad, *objective.getBody());
 
     Draft update(globals, loc, "update");
     update.copyValues(*objective.getBody());
     Gradients stored = trainedPart(*gradients);
     for (auto &[parameter, gradient] : stored)
       gradient = update.valueOf(gradientGlobal(parameter));
-    emitStep(update, objective, stored, /*hasBatch=*/false);
+    emitStep(update, objective, stored, takeChanges(update), /*hasBatch=*/false);
 
     bool hasBatch = holdsBatch(*objective.getBody());
     for (StringRef label : {"train", "fit"}) {
@@ -161,7 +195,8 @@ private:
       gradients = emitLossAndGradients(step, objective);
       if (failed(gradients))
         return failure();
-      emitStep(step, objective, trainedPart(*gradients), hasBatch);
+      emitStep(step, objective, trainedPart(*gradients), newStatistics(step, *objective.getBody()),
+               hasBatch);
     }
     return success();
   }
@@ -169,22 +204,79 @@ private:
   FailureOr<Gradients> emitLossAndGradients(Draft &draft, ObjectiveOp objective) {
     draft.copyValues(*objective.getBody());
     for (WriteOp op : objective.getOps<WriteOp>())
-      write(globals.lookup(op.getGlobal()), draft.copyOf(op.getValue()));
+      if (!statisticOf(op))
+        write(globals.lookup(op.getGlobal()), draft.copyOf(op.getValue()));
+    if (GlobalOp draws = drawsIn(*objective.getBody()))
+      write(draws, draft.valueOf(draws) + 1);
     Expr loss = draft.copyOf(goalOf(objective).getLoss());
     write(globals.get(objective.getLoc(), Role::Output, "loss", loss.type()), loss);
     return gradientsOf(draft, Seed{loss.value(), {loss.scalar(1)}},
                        scalesLoss ? draft.valueOf(lossScale()) : Expr());
   }
 
-  void emitStep(Draft &draft, ObjectiveOp objective, Gradients gradients, bool hasBatch) {
+  void emitStep(Draft &draft, ObjectiveOp objective, Gradients gradients, Statistics updated,
+                bool hasBatch) {
     Expr hasRows = hasBatch ? draft.valueOf(globals.control("batch")) > 0
                             : scalar(draft.builder, draft.builder.getI1Type(), 1);
     emitUpdate({.objective = objective,
                 .gradients = std::move(gradients),
+                .statistics = updated.takeVector(),
                 .rate = draft.copyOf(goalOf(objective).getRate()),
                 .hasRows = hasRows,
                 .lossScale = scalesLoss ? lossScale() : nullptr},
                globals);
+  }
+
+  /// The counter of the random functions, if `body` calls any.
+  GlobalOp drawsIn(Block &body) {
+    for (ReadOp op : body.getOps<ReadOp>())
+      if (GlobalOp global = globals.lookup(op.getGlobal());
+          global.getRole() == Role::Control && global.getLabel() == kDraws)
+        return global;
+    return nullptr;
+  }
+
+  /// The running statistic that `op` writes, if it writes one.
+  GlobalOp statisticOf(WriteOp op) {
+    GlobalOp global = globals.lookup(op.getGlobal());
+    auto entry = dyn_cast<EntryOp>(op->getParentOp());
+    bool trains = !entry || entry.getLabel() == "forward";
+    return trains && global.getRole() == Role::Parameter ? global : nullptr;
+  }
+
+  Statistics newStatistics(Draft &draft, Block &copied) {
+    Statistics updated;
+    for (WriteOp op : copied.getOps<WriteOp>())
+      if (GlobalOp statistic = statisticOf(op))
+        updated[statistic] = draft.copyOf(op.getValue());
+    return updated;
+  }
+
+  GlobalOp changeOf(GlobalOp statistic) {
+    return globals.get(statistic.getLoc(), Role::Optimizer,
+                       (statistic.getLabel() + ".change").str(), statistic.getTensorType());
+  }
+
+  void recordChanges(Draft &draft, Block &copied) {
+    Statistics updated = newStatistics(draft, copied);
+    for (GlobalOp statistic : statistics) {
+      Expr value = updated.lookup(statistic);
+      write(changeOf(statistic),
+            orZeros(draft.builder, value ? value - draft.valueOf(statistic) : value,
+                    statistic.getTensorType().getShape()));
+    }
+  }
+
+  // The record is cleared, so that an `update` with no `grad` before it leaves the statistics
+  // alone.
+  Statistics takeChanges(Draft &draft) {
+    Statistics updated;
+    for (GlobalOp statistic : statistics) {
+      Expr old = draft.valueOf(statistic);
+      updated[statistic] = old + draft.valueOf(changeOf(statistic));
+      write(changeOf(statistic), expand(old.scalar(0), old.shape()));
+    }
+    return updated;
   }
 
   FailureOr<Gradients> gradientsOf(Draft &draft, ArrayRef<Seed> seeds, Expr scale) {
@@ -277,6 +369,8 @@ private:
   bool scalesLoss;
   /// The trained parameters, and the inputs whose gradient is wanted.
   SmallVector<GlobalOp> sources;
+  /// The running statistics that an update may change.
+  SetVector<GlobalOp> statistics;
 };
 
 struct BuildEntriesPass : impl::BuildEntriesPassBase<BuildEntriesPass> {

@@ -10,6 +10,25 @@ constexpr double kSmallestLossScale = 0x1p-24;
 // The loss scale doubles once in this many steps, so trying a larger one costs few of them.
 constexpr int kLossScalePeriod = 256;
 
+// Up to this width, each element of a table's row looks at the others itself. That saves the launch
+// that a reduction would need.
+constexpr int64_t kNarrowRow = 8;
+
+/// For each element of a table, whether its row has any gradient.
+Expr inUsedRow(Expr gradient) {
+  int64_t rows = gradient.shape()[0], width = gradient.shape()[1];
+  Expr used;
+  if (width > kNarrowRow) {
+    used = reduce(ReduceKind::Max, map(MapKind::Abs, gradient), 1) != 0;
+  } else {
+    for (int64_t column : llvm::seq(width)) {
+      Expr nonzero = reshape(slice(gradient, 1, column, 1), rows) != 0;
+      used = used ? used | nonzero : nonzero;
+    }
+  }
+  return broadcast(used, gradient.shape(), 0);
+}
+
 /// PyTorch's formulas, with its names for their state.
 class Optimizer {
 public:
@@ -17,7 +36,11 @@ public:
       : settings(settings), kind(settings.getAs<StringAttr>("kind")), globals(globals),
         builder(step.builder()), count(convert(step, builder.getF32Type()) + 1), commit(commit) {}
 
-  void apply(GlobalOp parameter, Expr gradient, Expr rate) {
+  /// `clipping` may be null.
+  void apply(GlobalOp parameter, Expr gradient, Expr clipping, Expr rate) {
+    changes = flag("sparse") && parameter.getSparse() ? commit & inUsedRow(gradient) : commit;
+    if (clipping)
+      gradient = gradient * clipping;
     Expr old = read(builder, parameter), weight = old;
     if (double decay = setting("weight_decay"); decay != 0) {
       if (kind == "adamw")
@@ -28,7 +51,7 @@ public:
     Expr change = kind == "sgd"       ? sgd(parameter, gradient, rate)
                   : kind == "rmsprop" ? rmsprop(parameter, gradient, rate)
                                       : adam(parameter, gradient, rate);
-    write(parameter, select(commit, weight - change, old));
+    write(parameter, select(changes, weight - change, old));
   }
 
 private:
@@ -37,8 +60,7 @@ private:
     if (momentum == 0)
       return rate * gradient;
     Expr velocity = decayAndAdd(parameter, "momentum_buffer", momentum, gradient);
-    auto nesterov = settings.getAs<BoolAttr>("nesterov");
-    return rate * (nesterov && nesterov.getValue() ? gradient + momentum * velocity : velocity);
+    return rate * (flag("nesterov") ? gradient + momentum * velocity : velocity);
   }
 
   Expr rmsprop(GlobalOp parameter, Expr gradient, Expr rate) {
@@ -65,7 +87,7 @@ private:
     GlobalOp state = globals.get(parameter.getLoc(), Role::Optimizer,
                                  (parameter.getLabel() + "." + name).str(), term.type());
     Expr old = read(builder, state), updated = decay * old + term;
-    write(state, select(commit, updated, old));
+    write(state, select(changes, updated, old));
     return updated;
   }
 
@@ -74,11 +96,18 @@ private:
     return number ? number.getValueAsDouble() : 0;
   }
 
+  bool flag(StringRef name) const {
+    auto value = settings.getAs<BoolAttr>(name);
+    return value && value.getValue();
+  }
+
   DictionaryAttr settings;
   StringRef kind;
   Globals &globals;
   ImplicitLocOpBuilder &builder;
   Expr count, commit;
+  /// Which elements of the parameter at hand are written.
+  Expr changes;
 };
 
 // What makes the norm of all gradients together at most `limit`.
@@ -103,6 +132,8 @@ void emitUpdate(Update update, Globals &globals) {
   SmallVector<Value> judged;
   for (Expr gradient : llvm::make_second_range(update.gradients))
     judged.push_back(gradient.value());
+  for (Expr statistic : llvm::make_second_range(update.statistics))
+    judged.push_back(statistic.value());
   Expr finite(builder, AllFiniteOp::create(builder, update.hasRows.type(), judged));
   Expr commit = update.hasRows & finite, skip = update.hasRows & ~finite;
   Expr step = read(builder, globals.control("step"));
@@ -112,9 +143,11 @@ void emitUpdate(Update update, Globals &globals) {
   Optimizer optimizer(update.objective.getOptimizer(), globals, step, commit);
   for (auto [parameter, gradient] : update.gradients) {
     FloatAttr scale = parameter.getRateScaleAttr();
-    optimizer.apply(parameter, clipping ? gradient * clipping : gradient,
+    optimizer.apply(parameter, gradient, clipping,
                     scale ? update.rate * scale.getValueAsDouble() : update.rate);
   }
+  for (auto [statistic, value] : update.statistics)
+    write(statistic, select(commit, value, read(builder, statistic)));
 
   auto countIf = [&](Expr condition, GlobalOp word) {
     return read(builder, word) + convert(condition, builder.getI32Type());

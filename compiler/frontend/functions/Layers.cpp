@@ -1,5 +1,6 @@
 // Layers, whose parameters have PyTorch's names, layouts and initial distributions.
 #include "compiler/frontend/functions/Attention.h"
+#include "compiler/frontend/functions/BatchNorm.h"
 #include "compiler/frontend/functions/Formulas.h"
 #include "compiler/frontend/functions/Functions.h"
 #include "compiler/frontend/functions/Tables.h"
@@ -80,7 +81,7 @@ FunctionGroup layerFunctions() {
           {"group_norm(x, groups, eps=1e-5, *, init=None, share=None)",
            "Standardizes groups of channels, then scales and shifts each channel", buildGroupNorm},
           {"batch_norm(x, eps=1e-5, momentum=0.1, *, init=None, share=None)",
-           "Standardizes each channel over the batch"},
+           "Standardizes each channel over the batch, then scales and shifts it", buildBatchNorm},
           {"embedding(i, count, width, *, init=None, share=None)", "Rows of a learned table",
            buildEmbedding},
           {"conv1d(x, channels, kernel, stride=1, padding=0, dilation=1, groups=1, bias=true, *, "

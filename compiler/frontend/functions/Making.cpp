@@ -1,4 +1,4 @@
-// Functions that make tensors: from shapes, from indices and by chance.
+// Functions that make tensors: from shapes and from indices.
 #include "compiler/frontend/functions/Formulas.h"
 #include "compiler/frontend/functions/Functions.h"
 #include "compiler/frontend/functions/Tables.h"
@@ -29,12 +29,6 @@ Term buildOneHot(Call &call) {
   return toFloat(positions(i.builder(), wanted.shape(), i.rank()) == wanted);
 }
 
-Term buildDropout(Call &call) {
-  if (call.number("p", 0, 1) > 0)
-    throw ModelError(call.place(), "'dropout' with 'p' above 0 is not supported yet");
-  return call.floats("x");
-}
-
 } // namespace
 
 FunctionGroup makingFunctions() {
@@ -50,15 +44,6 @@ FunctionGroup makingFunctions() {
               {"gather(x, i, axis)", "The elements at positions i along an axis", buildGather},
               {"grid_sample(texture, uv, wrap=false)", "Bilinear samples of a texture",
                buildGridSample},
-          }};
-}
-
-FunctionGroup randomFunctions() {
-  return {"random",
-          {
-              {"dropout(x, p)", "Zeroes elements at random in training mode", buildDropout},
-              {"uniform_like(x)", "Uniform draws from 0 to 1"},
-              {"normal_like(x)", "Standard normal draws"},
           }};
 }
 
