@@ -179,6 +179,18 @@ def execute_in_oclgrind(command: list[str], timeout: float, log: Path) -> None:
         raise Failure(f"Oclgrind wrote {log}: {said}", command)
 
 
+def execute_runner(command: list[str], stem: Path, options: argparse.Namespace) -> list[str]:
+    """Runs nnc-run in the way that the options ask for, and returns the whole command. A log is named after `stem`."""
+    command = [*command, *(["--device", options.device] if options.device else []), *shlex.split(options.run_args)]
+    if options.validate:
+        execute_validated(command, options.timeout, Path(f"{stem}.validation.log"))
+    elif options.oclgrind:
+        execute_in_oclgrind(command, options.timeout, Path(f"{stem}.oclgrind.log"))
+    else:
+        execute(command, options.timeout)
+    return command
+
+
 def check_part(case: Case, part: str, bundle: Path, work: Path, options: argparse.Namespace) -> None:
     command = [str(options.bin / "nnc-run"), str(bundle), part.removeprefix("entry.")]
     weights = case.under("weights")
@@ -189,16 +201,8 @@ def check_part(case: Case, part: str, bundle: Path, work: Path, options: argpars
             command += [flag, str(path)]
     if part == "train":
         command += ["--steps", case.metadata["steps"], "--batch", case.metadata["batch"], "--no-shuffle"]
-    if options.device:
-        command += ["--device", options.device]
     result = work / f"{part}.out.safetensors"
-    command += ["--save", str(result), *shlex.split(options.run_args)]
-    if options.validate:
-        execute_validated(command, options.timeout, work / f"{part}.validation.log")
-    elif options.oclgrind:
-        execute_in_oclgrind(command, options.timeout, work / f"{part}.oclgrind.log")
-    else:
-        execute(command, options.timeout)
+    command = execute_runner([*command, "--save", str(result)], work / part, options)
     try:
         got, _ = read_safetensors(result)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
@@ -242,13 +246,12 @@ def absolute(text: str) -> Path:
     return Path(text).absolute()
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def make_parser(description: str) -> argparse.ArgumentParser:
+    """The options that properties.py has too."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--bin", type=absolute, required=True, metavar="DIR", help="holds nnc and nnc-run")
     parser.add_argument("--target", required=True, help="passed to nnc")
-    parser.add_argument("--cases", type=absolute, default=absolute(__file__).parent / "cases", metavar="DIR")
-    parser.add_argument("--group", metavar="G,...", help="only these groups")
-    parser.add_argument("--only", default="*", metavar="GLOB", help="only the cases with such a name")
+    parser.add_argument("--only", default="*", metavar="GLOB,...", help="only the cases with such a name")
     parser.add_argument("--without", default="", metavar="GLOB,...", help="not the cases with such a name")
     parser.add_argument("--device", metavar="NAME", help="passed to nnc-run")
     parser.add_argument("--run-args", default="", metavar="ARGS", help="for nnc-run: --run-args='--workgroups 2'")
@@ -259,6 +262,20 @@ def main() -> int:
     split = parser.add_mutually_exclusive_group()
     split.add_argument("--compile-to", type=absolute, metavar="DIR", help="only compile, into DIR/TARGET/CASE")
     split.add_argument("--bundles", type=absolute, metavar="DIR", help="only run what --compile-to wrote")
+    return parser
+
+
+def is_selected(name: str, options: argparse.Namespace) -> bool:
+    def matches(patterns: str) -> bool:
+        return any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns.split(","))
+
+    return matches(options.only) and not matches(options.without)
+
+
+def main() -> int:
+    parser = make_parser(__doc__)
+    parser.add_argument("--cases", type=absolute, default=absolute(__file__).parent / "cases", metavar="DIR")
+    parser.add_argument("--group", metavar="G,...", help="only these groups")
     options = parser.parse_args()
 
     models = sorted(options.cases.glob("*.yaml"))
@@ -267,9 +284,7 @@ def main() -> int:
     groups = set(options.group.split(",")) if options.group else known
     if groups - known:
         parser.error(f"no case is in group {', '.join(sorted(groups - known))}")
-    cases = [c for c in cases if c.metadata["group"] in groups and fnmatch.fnmatchcase(c.model.stem, options.only)]
-    for pattern in options.without.split(","):
-        cases = [c for c in cases if not fnmatch.fnmatchcase(c.model.stem, pattern)]
+    cases = [c for c in cases if c.metadata["group"] in groups and is_selected(c.model.stem, options)]
 
     work = Path(tempfile.mkdtemp(prefix="nnc-conformance-"))
     failed = 0
