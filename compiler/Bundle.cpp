@@ -15,6 +15,8 @@ namespace json = llvm::json;
 using thread::KernelOp;
 
 constexpr int kFormat = 1;
+/// Vulkan promises 128 bytes of push constants.
+constexpr int64_t kMostWords = 32;
 
 /// The code of every kernel of some programs, emitted once for kernels that are alike.
 class Kernels {
@@ -67,6 +69,21 @@ std::string nameOf(Type element) {
   std::string name;
   llvm::raw_string_ostream(name) << element;
   return name;
+}
+
+LogicalResult checkWords(const Program &program) {
+  SymbolTable symbols(program.module);
+  for (auto entry : ModuleOp(program.module).getOps<thread::ProgramOp>())
+    for (auto launch : entry.getOps<thread::LaunchOp>()) {
+      int64_t count = symbols.lookup<KernelOp>(launch.getKernel()).countWords();
+      if (count > kMostWords)
+        return launch.emitOpError("has a kernel that reads ")
+               << count << " words, but the most is " << kMostWords;
+      if (count > std::ssize(launch.getWords()))
+        return launch.emitOpError("gives ")
+               << launch.getWords().size() << " words, but its kernel reads " << count;
+    }
+  return success();
 }
 
 /// Describes one variant, in which symbols become positions in lists.
@@ -172,12 +189,16 @@ private:
     for (auto [buffer, writable] : llvm::zip_equal(launch.getBuffers(), kernel.getWritable()))
       bindings.push_back(json::Object{{"buffer", positionOf(buffer)}, {"writable", writable}});
     thread::GridAttr grid = launch.getGrid();
-    return json::Object{{"kernel", positionOf(launch.getKernelAttr())},
-                        {"bindings", std::move(bindings)},
-                        {"grid", json::Object{{"fixed", grid.getFixed()},
-                                              {"per_block", grid.getPerBlock()},
-                                              {"block_rows", grid.getBlockRows()},
-                                              {"per_unit", grid.getPerUnit()}}}};
+    json::Object dispatch{{"kernel", positionOf(launch.getKernelAttr())},
+                          {"bindings", std::move(bindings)},
+                          {"grid", json::Object{{"fixed", grid.getFixed()},
+                                                {"per_block", grid.getPerBlock()},
+                                                {"block_rows", grid.getBlockRows()},
+                                                {"per_unit", grid.getPerUnit()}}}};
+    // The last words may have lost their readers.
+    if (int64_t count = kernel.countWords())
+      dispatch["words"] = json::Array(launch.getWords().take_front(count));
+    return dispatch;
   }
 
   const Program &program;
@@ -190,6 +211,9 @@ private:
 } // namespace
 
 FailureOr<Bundle> makeBundle(const Model &model, const Target &target, ArrayRef<Program> programs) {
+  for (const Program &program : programs)
+    if (failed(checkWords(program)))
+      return failure();
   Kernels kernels(programs);
   if (failed(kernels.emit(ModuleOp(programs.front().module).getContext(), target)))
     return failure();

@@ -4,24 +4,36 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
+#include <numeric>
+
 namespace nnc::loops {
 
 using tile::kUniform;
 
+/// A gather or a scatter beats more accesses than this to parts of a vector.
+constexpr int64_t kMostParts = 4;
+
 Cursor::Cursor(LoopBuilder &builder, tile::Extent extent, Value row, Value col, Operation *rowStart)
     : row(row), col(col), builder(builder), extent(extent), rowStart(rowStart) {}
 
+Cursor::Cursor(Cursor &vector, int64_t lane)
+    : row(vector.row), col(vector.builder.add(vector.col, vector.builder.constant(lane))),
+      builder(vector.builder), extent(vector.extent), rowStart(nullptr), whole(&vector),
+      lane(lane) {}
+
 bool Cursor::variesByLane(tile::Extent of) const {
-  return (lanesAreColumns() ? of.cols : of.rows) != kUniform;
+  return !whole && (lanesAreColumns() ? of.cols : of.rows) != kUniform;
 }
 
 Value Cursor::coordinates() {
+  if (whole)
+    return col;
   return builder.add(lanesAreColumns() ? col : row, builder.laneNumbers());
 }
 
 Value Cursor::inside() {
   int64_t size = lanesAreColumns() ? extent.cols : extent.rows;
-  if (size % builder.lanes == 0)
+  if (size % builder.lanes == 0 || (whole && lane < size % builder.lanes))
     return nullptr;
   return builder.below(coordinates(), builder.constant(size));
 }
@@ -33,10 +45,13 @@ Value Cursor::laneMask(Value condition, Value mask) {
 }
 
 Value Cursor::fillPadding(Value elements, Value filler) {
-  elements = builder.toVector(elements);
+  if (!whole)
+    elements = builder.toVector(elements);
   Value mask = inside();
-  return mask ? arith::SelectOp::create(builder, mask, elements, builder.toVector(filler))
-              : elements;
+  if (!mask)
+    return elements;
+  return arith::SelectOp::create(builder, mask, elements,
+                                 whole ? filler : builder.toVector(filler));
 }
 
 Value Cursor::indexIn(const View &view, tile::Extent of) {
@@ -51,6 +66,12 @@ Value Cursor::get(Value value) {
     return elements;
 
   tile::Extent of = tile::extentOf(value.getType());
+  if (whole && of.cols == kUniform)
+    return whole->get(value);
+  // What `whole` has just defined is not in memory yet.
+  if (whole && builder.isStored(value) && whole->known.contains(value))
+    return builder.laneOf(whole->get(value), lane);
+
   OpBuilder::InsertPoint here = builder.saveInsertionPoint();
   if (rowStart && of.cols == kUniform)
     builder.setInsertionPoint(rowStart);
@@ -69,7 +90,7 @@ Value Cursor::get(Value value) {
 Value Cursor::compute(Operation *op) {
   return TypeSwitch<Operation *, Value>(op)
       .Case([&](tile::IotaOp iota) {
-        return variesByLane(tile::extentOf(iota.getType())) ? coordinates() : row;
+        return whole || variesByLane(tile::extentOf(iota.getType())) ? coordinates() : row;
       })
       .Case([&](tile::SpreadOp spread) { return get(spread.getInput()); })
       .Case([&](tile::MapOp op) { return map(op); })
@@ -87,7 +108,7 @@ Value Cursor::map(tile::MapOp op) {
   // A divisor of 0 in the padding would trap.
   bool divides =
       op.getKind() == nn::MapKind::UnsignedDiv || op.getKind() == nn::MapKind::UnsignedRem;
-  if (divides && isVector(operands[1]))
+  if (divides && (whole || isVector(operands[1])))
     operands[1] = fillPadding(operands[1], builder.constant(1));
   if (llvm::any_of(operands, isVector))
     for (Value &operand : operands)
@@ -104,7 +125,7 @@ Value Cursor::gather(tile::GatherOp op) {
     index = builder.add(builder.scale(rows, source.rowStride), index);
   }
   if (!isVector(index))
-    return builder.readScalar(source, index);
+    return builder.readScalar(source, whole ? fillPadding(index, builder.constant(0)) : index);
   return builder.gather(source, index, laneMask(nullptr, inside()));
 }
 
@@ -116,8 +137,8 @@ Cursor::Address Cursor::addressOf(AccessOp op, tile::Extent accessed) {
     all = builder.both(all, holds);
   };
   bool hasColumns = accessed.cols != kUniform;
-  if (variesByLane(accessed))
-    address.mask = inside();
+  if (Value holds = whole || variesByLane(accessed) ? inside() : nullptr)
+    require(holds);
   if (op.getMask())
     require(get(op.getMask()));
   if (op.getLimit()) {
@@ -135,36 +156,80 @@ Cursor::Address Cursor::addressOf(AccessOp op, tile::Extent accessed) {
   return address;
 }
 
+template <typename AccessOp>
+SmallVector<Cursor::Address> Cursor::addressesOf(AccessOp op, tile::Extent accessed) {
+  int64_t run = op.getRun(), lanes = builder.lanes;
+  int64_t width = run >= accessed.cols ? lanes : std::gcd(run, lanes);
+  if (whole || accessed.cols == kUniform || run == 1 || width == 1 || width * kMostParts < lanes)
+    return {addressOf(op, accessed)};
+
+  // Each part lies in one run, so its first lane decides, unless the tile or the limit ends in it.
+  Value mask = accessed.cols % width != 0 ? inside() : nullptr;
+  if (op.getLimit() && op.getAlignment() % width != 0)
+    mask = builder.both(mask, builder.below(coordinates(), get(op.getLimit())));
+  SmallVector<Address> parts;
+  for (int64_t first = 0; first < lanes; first += width) {
+    Address &part = parts.emplace_back(Cursor(*this, first).addressOf(op, accessed));
+    if (mask)
+      part.mask =
+          builder.slice(laneMask(std::exchange(part.condition, nullptr), mask), first, width);
+  }
+  return parts;
+}
+
 Value Cursor::load(tile::LoadOp op) {
   tile::Extent accessed = tile::extentOf(op.getType());
-  auto [index, condition, mask] = addressOf(op, accessed);
+  SmallVector<Address> addresses = addressesOf(op, accessed);
   Type type = tile::elementOf(op.getType());
   bool isTruth = type.isInteger(1); // It takes a byte.
   if (isTruth)
     type = builder.getI8Type();
   if (variesByLane(accessed))
-    type = builder.vectorOf(type);
-  Value loaded;
-  if (mask || isVector(index))
-    loaded = thread::LoadLanesOp::create(builder, type, op.getBuffer(), index,
-                                         laneMask(condition, mask));
-  else
-    loaded = thread::LoadOp::create(builder, type, op.getBuffer(), index, 0, condition);
+    type = VectorType::get({builder.lanes / std::ssize(addresses)}, type);
+  SmallVector<Value> parts;
+  for (auto [index, condition, mask] : addresses) {
+    if (mask || isVector(index))
+      parts.push_back(thread::LoadLanesOp::create(builder, type, op.getBuffer(), index,
+                                                  laneMask(condition, mask)));
+    else
+      parts.push_back(thread::LoadOp::create(builder, type, op.getBuffer(), index, 0, condition));
+  }
+  Value loaded = builder.concatenate(parts);
   if (isTruth)
-    return arith::CmpIOp::create(builder, arith::CmpIPredicate::ne, loaded, builder.zero(type));
+    return arith::CmpIOp::create(builder, arith::CmpIPredicate::ne, loaded,
+                                 builder.zero(loaded.getType()));
   return widenLoaded(builder, loaded);
 }
 
 void Cursor::store(tile::StoreOp op) {
-  auto [index, condition, mask] = addressOf(op, extent);
+  SmallVector<Address> addresses = addressesOf(op, extent);
   Value value = get(op.getValue());
   if (variesByLane(extent))
     value = builder.toVector(value);
   value = narrowForStore(builder, value, tile::elementOf(op.getValue().getType()));
-  if (mask || isVector(index))
-    thread::StoreLanesOp::create(builder, value, op.getBuffer(), index, laneMask(condition, mask));
-  else
-    thread::StoreOp::create(builder, value, op.getBuffer(), index, 0, condition);
+  int64_t width = builder.lanes / std::ssize(addresses), first = 0;
+  for (auto [index, condition, mask] : addresses) {
+    Value part = builder.slice(value, std::exchange(first, first + width), width);
+    if (mask || isVector(index))
+      thread::StoreLanesOp::create(builder, part, op.getBuffer(), index, laneMask(condition, mask));
+    else
+      thread::StoreOp::create(builder, part, op.getBuffer(), index, 0, condition);
+  }
+}
+
+void Cursor::atomicAdd(tile::AtomicAddOp op) {
+  SmallVector<Address> addresses = addressesOf(op, extent);
+  Value value = get(op.getValue());
+  int64_t width = builder.lanes / std::ssize(addresses);
+  int64_t size = !variesByLane(extent) ? 1 : lanesAreColumns() ? extent.cols : extent.rows;
+  for (int64_t each : llvm::seq(std::min(size, builder.lanes))) {
+    auto [index, condition, mask] = addresses[each / width];
+    int64_t inPart = each % width;
+    condition = builder.both(mask ? builder.laneOf(mask, inPart) : nullptr, condition);
+    Value term = builder.laneOf(value, each);
+    thread::AtomicAddOp::create(builder, term, op.getBuffer(), builder.laneOf(index, inPart),
+                                isVector(index) ? 0 : inPart, condition);
+  }
 }
 
 SmallVector<Value> walkRow(LoopBuilder &builder, tile::Extent extent, Value row, ValueRange carried,

@@ -25,6 +25,7 @@ public:
   /// Writes the elements here of a stored tile of the cursor's extent.
   void set(Value tile, Value elements);
   void store(tile::StoreOp op);
+  void atomicAdd(tile::AtomicAddOp op);
 
   /// `elements` in the lanes that are inside the tile, and `filler` in its padding.
   Value fillPadding(Value elements, Value filler);
@@ -33,8 +34,11 @@ public:
   const Value col;
 
 private:
-  /// What an op of device memory accesses here. `condition` is for all lanes, and `mask` for each;
-  /// either may be null. `index` is a vector unless the lanes are consecutive.
+  /// The one element in a lane of `vector`, whose lanes are columns. All its values are scalars.
+  Cursor(Cursor &vector, int64_t lane);
+
+  /// What an op of device memory accesses in some lanes. `condition` is for all of them, and `mask`
+  /// for each; either may be null. `index` is a vector unless the lanes are consecutive.
   struct Address {
     Value index;
     Value condition;
@@ -42,6 +46,9 @@ private:
   };
   template <typename AccessOp>
   Address addressOf(AccessOp op, tile::Extent accessed);
+  /// One address for each of some equal parts of the vector, of which most accesses have one.
+  template <typename AccessOp>
+  SmallVector<Address> addressesOf(AccessOp op, tile::Extent accessed);
 
   Value compute(Operation *op);
   Value load(tile::LoadOp op);
@@ -63,6 +70,9 @@ private:
   tile::Extent extent;
   Operation *rowStart;
   DenseMap<Value, Value> known;
+  /// Null unless this is one lane of a vector.
+  Cursor *whole = nullptr;
+  int64_t lane = 0;
 };
 
 /// Visits every vector of a tile, or a scalar once.

@@ -98,6 +98,26 @@ Value LoopBuilder::laneNumbers() {
   return arith::ConstantOp::create(*this, getI32VectorAttr(llvm::to_vector(llvm::seq<int>(lanes))));
 }
 
+Value LoopBuilder::laneOf(Value value, int64_t lane) {
+  return isVector(value) ? createOrFold<vector::ExtractOp>(value, lane) : value;
+}
+
+Value LoopBuilder::slice(Value value, int64_t first, int64_t count) {
+  if (!isVector(value) || count == lanes)
+    return value;
+  return vector::ShuffleOp::create(*this, value, value,
+                                   llvm::to_vector(llvm::seq(first, first + count)));
+}
+
+Value LoopBuilder::concatenate(ArrayRef<Value> parts) {
+  if (parts.size() == 1)
+    return parts.front();
+  Value low = concatenate(parts.take_front(parts.size() / 2));
+  Value high = concatenate(parts.drop_front(parts.size() / 2));
+  int64_t count = 2 * cast<VectorType>(low.getType()).getNumElements();
+  return vector::ShuffleOp::create(*this, low, high, llvm::to_vector(llvm::seq(count)));
+}
+
 void LoopBuilder::matchShapes(Value &left, Value &right) {
   if (isVector(left) != isVector(right)) {
     left = toVector(left);

@@ -48,6 +48,11 @@ public:
   Value toVector(Value value);
   /// 0, 1, 2, ...
   Value laneNumbers();
+  /// These give a scalar as it is.
+  Value laneOf(Value value, int64_t lane);
+  Value slice(Value value, int64_t first, int64_t count);
+  /// Of a power of two of vectors of one type.
+  Value concatenate(ArrayRef<Value> parts);
 
   // Arithmetic on indices that cannot overflow, and on masks. Scalars combine with vectors.
   Value add(Value left, Value right);

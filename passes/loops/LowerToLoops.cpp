@@ -56,6 +56,10 @@ public:
           forEachVector(builder, tile::extentOf(store.getValue().getType()),
                         [&](Cursor &at) { at.store(store); });
         })
+        .Case([&](tile::AtomicAddOp add) {
+          forEachVector(builder, tile::extentOf(add.getValue().getType()),
+                        [&](Cursor &at) { at.atomicAdd(add); });
+        })
         .Case([](tile::WindowOp) {})
         .Case([&](tile::GatherOp gather) { define(gather.getResult()); })
         .Case<tile::IotaOp, tile::MapOp, tile::SpreadOp, tile::LoadOp>([&](Operation *) {

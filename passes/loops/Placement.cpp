@@ -89,8 +89,8 @@ public:
     kernel.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
       positions[op] = int64_t(ops.size());
       ops.push_back(op);
-      if (auto store = dyn_cast<tile::StoreOp>(op))
-        stores[store.getBuffer()].push_back(positions[op]);
+      TypeSwitch<Operation *>(op).Case<tile::StoreOp, tile::AtomicAddOp>(
+          [&](auto store) { stores[store.getBuffer()].push_back(positions[op]); });
     });
   }
 
@@ -161,8 +161,8 @@ private:
   }
 
   static bool isBroadcast(Value operand, Operation *user) {
-    if (auto store = dyn_cast<tile::StoreOp>(user))
-      return extentOf(operand) != extentOf(store.getValue());
+    if (isa<tile::StoreOp, tile::AtomicAddOp>(user))
+      return extentOf(operand) != extentOf(user->getOperand(0));
     return (isElementwise(user) || isa<tile::GatherOp>(user)) &&
            extentOf(operand) != extentOf(user->getResult(0));
   }
@@ -187,7 +187,7 @@ private:
     };
     for (Operation *op : ops) {
       if (!isElementwise(op)) {
-        if (!isa<arith::ConstantOp, tile::WindowOp>(op))
+        if (!isa<arith::ConstantOp, thread::WordOp, tile::WindowOp>(op))
           close();
       } else if (Value result = op->getResult(0); facts.lookup(result).stored) {
         if (!group.empty() && extentOf(group.back()) != extentOf(result))

@@ -18,6 +18,7 @@ struct DeviceFacts {
   uint32_t units = 1;
   uint64_t maxThreads = UINT64_MAX;
   uint64_t maxSharedBytes = UINT64_MAX;
+  /// Beside the most words that a kernel can have.
   uint64_t maxBindings = UINT64_MAX;
   uint64_t maxBufferBytes = UINT64_MAX;
   uint64_t maxWorkgroups = INT32_MAX;
@@ -47,6 +48,7 @@ struct Launch {
   Kernel *kernel;
   std::vector<Buffer *> buffers;
   uint32_t workgroups;
+  std::vector<int32_t> words;
 };
 
 /// Launches in the form that the API replays fastest.

@@ -80,6 +80,13 @@ public:
     return value->get<uint64_t>();
   }
 
+  int32_t word() const {
+    if (!value->is_number_integer() || value->get<double>() < INT32_MIN ||
+        value->get<double>() > INT32_MAX)
+      reject(concat("must be a whole number from ", INT32_MIN, " to ", INT32_MAX));
+    return value->get<int32_t>();
+  }
+
   size_t index(size_t count, const char *plural) const {
     uint64_t index = number();
     if (index >= count)
@@ -215,19 +222,36 @@ KernelSpec readKernel(const Field &field, const fs::path &folder) {
           .sharedBytes = static_cast<uint32_t>(field["shared_bytes"].number())};
 }
 
-DispatchSpec readDispatch(const Field &field, Variant &variant) {
+std::vector<int32_t> readWords(const Field &field) {
+  std::vector<int32_t> words;
+  for (const Field &word : field.list())
+    words.push_back(word.word());
+  if (words.size() > kMaxWords)
+    field.reject(concat("has ", words.size(), " items, but the most is ", kMaxWords));
+  return words;
+}
+
+/// `used` holds the kernels of the dispatches so far.
+DispatchSpec readDispatch(const Field &field, Variant &variant, std::set<size_t> &used) {
   DispatchSpec dispatch{.kernel = field["kernel"].index(variant.kernels.size(), "kernels")};
   for (const Field &binding : field["bindings"].list())
     dispatch.buffers.push_back(binding["buffer"].index(variant.buffers.size(), "buffers"));
+  if (field.has("words"))
+    dispatch.words = readWords(field["words"]);
 
-  size_t &bindings = variant.kernels[dispatch.kernel].bindings;
-  if (bindings != 0 && bindings != dispatch.buffers.size())
+  KernelSpec &kernel = variant.kernels[dispatch.kernel];
+  if (used.insert(dispatch.kernel).second) {
+    kernel.bindings = dispatch.buffers.size();
+    kernel.words = dispatch.words.size();
+  }
+  if (kernel.bindings != dispatch.buffers.size())
     field["bindings"].reject(
-        concat("must have ", bindings, " items, as in the kernel's other uses"));
-  bindings = dispatch.buffers.size();
+        concat("must have ", kernel.bindings, " items, as in the kernel's other uses"));
+  if (kernel.words != dispatch.words.size())
+    field.reject(concat("must have ", kernel.words, " words, as in the kernel's other uses"));
 
-  std::vector<bool> &writable = variant.kernels[dispatch.kernel].writable;
-  writable.resize(bindings);
+  std::vector<bool> &writable = kernel.writable;
+  writable.resize(kernel.bindings);
   for (size_t i = 0; const Field &binding : field["bindings"].list()) {
     writable[i] = binding["writable"].flag() || writable[i];
     ++i;
@@ -242,14 +266,15 @@ DispatchSpec readDispatch(const Field &field, Variant &variant) {
   return dispatch;
 }
 
-EntrySpec readEntry(const std::string &name, const Field &field, Variant &variant) {
+EntrySpec readEntry(const std::string &name, const Field &field, Variant &variant,
+                    std::set<size_t> &usedKernels) {
   EntrySpec entry{.name = name};
   for (const Field &tensor : field["reads"].list())
     entry.reads.push_back(tensor.index(variant.tensors.size(), "tensors"));
   for (const Field &tensor : field["writes"].list())
     entry.writes.push_back(tensor.index(variant.tensors.size(), "tensors"));
   for (const Field &dispatch : field["dispatches"].list())
-    entry.dispatches.push_back(readDispatch(dispatch, variant));
+    entry.dispatches.push_back(readDispatch(dispatch, variant, usedKernels));
   return entry;
 }
 
@@ -270,8 +295,9 @@ Variant readVariant(const Field &field, const fs::path &folder) {
   checkSharing(field["tensors"], variant);
   for (const Field &kernel : field["kernels"].list())
     variant.kernels.push_back(readKernel(kernel, folder));
+  std::set<size_t> usedKernels;
   for (const std::string &name : field["entries"].keys())
-    variant.entries.push_back(readEntry(name, field["entries"][name], variant));
+    variant.entries.push_back(readEntry(name, field["entries"][name], variant, usedKernels));
 
   for (const TensorSpec &tensor : variant.tensors)
     variant.buffers[tensor.buffer].holdsDataset |= tensor.role == NNC_ROLE_DATASET;

@@ -9,6 +9,9 @@
 
 namespace nnc::runtime {
 
+/// The most words that a dispatch can give its kernel.
+constexpr size_t kMaxWords = 32;
+
 /// Zero or empty asks for nothing.
 struct Requirements {
   uint64_t threads = 0;
@@ -53,6 +56,8 @@ struct KernelSpec {
   size_t bindings = 0;
   /// For each of them, whether any dispatch says that it may be written.
   std::vector<bool> writable;
+  /// The number of words that its dispatches give.
+  size_t words = 0;
 };
 
 struct Grid {
@@ -65,6 +70,7 @@ struct Grid {
 struct DispatchSpec {
   size_t kernel = 0;
   std::vector<size_t> buffers;
+  std::vector<int32_t> words;
   Grid grid;
 };
 

@@ -244,7 +244,9 @@ Recording &Model::recording(std::span<const DispatchSpec> dispatches, uint64_t r
   std::vector<Launch> launches;
   for (uint64_t round = 0; round < repeats; ++round) {
     for (const DispatchSpec &dispatch : dispatches) {
-      Launch launch{.kernel = &kernel(dispatch.kernel), .workgroups = workgroups(dispatch)};
+      Launch launch{.kernel = &kernel(dispatch.kernel),
+                    .workgroups = workgroups(dispatch),
+                    .words = dispatch.words};
       for (size_t index : dispatch.buffers) {
         auto copies = buffer(index);
         launch.buffers.push_back(copies[round % copies.size()].get());

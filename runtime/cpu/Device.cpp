@@ -39,7 +39,7 @@ public:
 };
 
 using KernelFunction = void(void *const *bindings, uint32_t workgroup, uint32_t workgroups,
-                            void *shared);
+                            void *shared, const int32_t *words);
 
 struct CpuKernel final : Kernel {
   CpuKernel(const std::string &code, const std::string &symbol) : object(code, symbol) {}
@@ -51,6 +51,7 @@ struct Call {
   KernelFunction *function;
   std::vector<void *> bindings;
   uint32_t workgroups;
+  std::vector<int32_t> words;
 };
 
 class CpuDevice final : public Device {
@@ -78,7 +79,8 @@ public:
     pool.lead([&] {
       for (const Call &call : calls)
         pool.share(call.workgroups, [&](uint32_t workgroup, unsigned thread) {
-          call.function(call.bindings.data(), workgroup, call.workgroups, shared[thread]->start);
+          call.function(call.bindings.data(), workgroup, call.workgroups, shared[thread]->start,
+                        call.words.data());
         });
     });
   }
@@ -102,7 +104,8 @@ std::unique_ptr<Recording> CpuDevice::record(std::span<const Launch> launches) {
   for (const Launch &launch : launches) {
     void *function = static_cast<CpuKernel *>(launch.kernel)->object.function();
     Call call{.function = reinterpret_cast<KernelFunction *>(function),
-              .workgroups = launch.workgroups};
+              .workgroups = launch.workgroups,
+              .words = launch.words};
     for (Buffer *buffer : launch.buffers)
       call.bindings.push_back(static_cast<Memory *>(buffer)->start);
     list->calls.push_back(std::move(call));

@@ -7,6 +7,9 @@
 namespace nnc::runtime::cuda {
 namespace {
 
+/// The most that a kernel's arguments can take.
+constexpr size_t kArgumentBytes = 4096;
+
 /// A stream in a device's primary context.
 struct Queue {
   std::shared_ptr<const Api> api;
@@ -101,10 +104,13 @@ public:
   }
 
   void launch(const Queue &queue, const Launch &launch) const {
+    std::vector<int32_t> words = launch.words;
     std::vector<void *> arguments;
-    arguments.reserve(launch.buffers.size());
+    arguments.reserve(launch.buffers.size() + words.size());
     for (Buffer *buffer : launch.buffers)
       arguments.push_back(static_cast<CudaBuffer *>(buffer)->address());
+    for (int32_t &word : words)
+      arguments.push_back(&word);
     queue.api->launchKernel(function, launch.workgroups, 1, 1, threads, 1, 1, sharedBytes,
                             queue.stream, arguments.data(), nullptr);
   }
@@ -218,7 +224,7 @@ private:
             .units = attribute(kMultiprocessorCount),
             .maxThreads = attribute(kMaxThreadsPerBlock),
             .maxSharedBytes = attribute(kMaxSharedMemoryPerBlockOptIn),
-            .maxBindings = 4096 / sizeof(Address), // A kernel has 4 KiB of arguments.
+            .maxBindings = (kArgumentBytes - kMaxWords * sizeof(int32_t)) / sizeof(Address),
             .maxWorkgroups = attribute(kMaxGridDimX),
             .computeCapability =
                 attribute(kComputeCapabilityMajor) * 10 + attribute(kComputeCapabilityMinor),

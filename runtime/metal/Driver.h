@@ -5,8 +5,8 @@
 
 namespace nnc::runtime::metal {
 
-/// The size of a kernel's table of buffer arguments.
-constexpr uint64_t kMaxBindings = 31;
+/// A kernel's table of buffer arguments has one more place, for its words.
+constexpr uint64_t kMaxBindings = 30;
 /// The width of a SIMD-group on Apple's own GPUs.
 constexpr uint32_t kSimdWidth = 32;
 

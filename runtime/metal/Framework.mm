@@ -198,6 +198,10 @@ public:
       [encoder setBuffer:static_cast<MetalBuffer *>(launch.buffers[i])->handle()
                   offset:0
                  atIndex:i];
+    if (!launch.words.empty())
+      [encoder setBytes:launch.words.data()
+                 length:std::span(launch.words).size_bytes()
+                atIndex:launch.buffers.size()];
     [encoder dispatchThreadgroups:MTLSizeMake(launch.workgroups, 1, 1)
             threadsPerThreadgroup:MTLSizeMake(threads, 1, 1)];
   }

@@ -95,6 +95,8 @@ public:
                                      static_cast<const void *>(&memory)),
             action);
     }
+    for (cl_uint position = launch.buffers.size(); int32_t word : launch.words)
+      check(queue.cl->clSetKernelArg(kernel.get(), position++, sizeof word, &word), action);
     size_t allThreads = threads * launch.workgroups;
     check(queue.cl->clEnqueueNDRangeKernel(queue.commands.get(), kernel.get(), 1, nullptr,
                                            &allThreads, &threads, 0, nullptr, done),
@@ -212,6 +214,8 @@ private:
   DeviceFacts describe(cl_device_id device) const {
     bool onCpu = ask<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
     auto threadsByAxis = ask<std::array<size_t, 8>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
+    size_t argumentBytes = ask<size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE);
+    argumentBytes -= std::min(argumentBytes, kMaxWords * sizeof(int32_t));
     return {.name = Api::text(cl->clGetDeviceInfo, device, CL_DEVICE_NAME),
             .kind = onCpu ? NNC_DEVICE_SOFTWARE : NNC_DEVICE_GPU,
             .integrated = onCpu || ask<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY),
@@ -219,7 +223,7 @@ private:
             .maxThreads =
                 std::min(ask<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE), threadsByAxis[0]),
             .maxSharedBytes = ask<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE),
-            .maxBindings = ask<size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE) / sizeof(cl_ulong),
+            .maxBindings = argumentBytes / sizeof(cl_ulong),
             .maxBufferBytes = ask<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)};
   }
 

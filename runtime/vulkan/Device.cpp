@@ -114,6 +114,9 @@ public:
       vk.vkCmdBindDescriptorSets(commands.handle, VK_PIPELINE_BIND_POINT_COMPUTE,
                                  kernel.layout.handle, 0, 1,
                                  &sets.at({launch.kernel, launch.buffers}), 0, nullptr);
+      if (!launch.words.empty())
+        vk.vkCmdPushConstants(commands.handle, kernel.layout.handle, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                              std::span(launch.words).size_bytes(), launch.words.data());
       vk.vkCmdDispatch(commands.handle, launch.workgroups, 1, 1);
     }
     commands.end();

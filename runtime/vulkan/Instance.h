@@ -22,6 +22,7 @@
   X(vkCmdDispatch)                                                                                 \
   X(vkCmdFillBuffer)                                                                               \
   X(vkCmdPipelineBarrier)                                                                          \
+  X(vkCmdPushConstants)                                                                            \
   X(vkCreateBuffer)                                                                                \
   X(vkCreateCommandPool)                                                                           \
   X(vkCreateComputePipelines)                                                                      \

@@ -10,7 +10,9 @@ constexpr uint32_t kMagic = 0x07230203;
 constexpr size_t kHeaderWords = 5;
 constexpr uint32_t kOpEntryPoint = 15;
 constexpr uint32_t kOpFunctionEnd = 56;
+constexpr uint32_t kOpVariable = 59;
 constexpr uint32_t kOpDecorate = 71;
+constexpr uint32_t kStoragePushConstant = 9;
 constexpr uint32_t kDecorationBinding = 33;
 
 /// Drivers crash on what they do not expect, so this catches a file that is cut short or that does
@@ -36,6 +38,8 @@ std::vector<uint32_t> readSpirv(const std::string &code, const KernelSpec &spec)
     if (opcode == kOpDecorate && length == 4 && rest[2] == kDecorationBinding &&
         rest[3] >= spec.bindings)
       fail(NNC_INVALID_BUNDLE, "it uses binding ", rest[3], ", which the manifest does not give");
+    if (opcode == kOpVariable && length > 3 && rest[3] == kStoragePushConstant && spec.words == 0)
+      fail(NNC_INVALID_BUNDLE, "it reads words, which the manifest does not give");
     rest = rest.subspan(length);
   }
   if (!rest.empty() || opcode != kOpFunctionEnd || code.size() % 4 != 0)
@@ -45,10 +49,10 @@ std::vector<uint32_t> readSpirv(const std::string &code, const KernelSpec &spec)
   return words;
 }
 
-void createLayouts(const Context &context, size_t buffers, Pipeline &kernel) {
+void createLayouts(const Context &context, const KernelSpec &spec, Pipeline &kernel) {
   std::vector<VkDescriptorSetLayoutBinding> bindings;
-  bindings.reserve(buffers);
-  for (uint32_t binding = 0; binding < buffers; ++binding)
+  bindings.reserve(spec.bindings);
+  for (uint32_t binding = 0; binding < spec.bindings; ++binding)
     bindings.push_back({.binding = binding,
                         .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
                         .descriptorCount = 1,
@@ -59,9 +63,13 @@ void createLayouts(const Context &context, size_t buffers, Pipeline &kernel) {
   check(context.vk->vkCreateDescriptorSetLayout(context.device, &set, nullptr,
                                                 &kernel.setLayout.handle),
         "create a descriptor layout");
+  VkPushConstantRange words{.stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
+                            .size = static_cast<uint32_t>(spec.words * sizeof(int32_t))};
   VkPipelineLayoutCreateInfo layout{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                     .setLayoutCount = 1,
-                                    .pSetLayouts = &kernel.setLayout.handle};
+                                    .pSetLayouts = &kernel.setLayout.handle,
+                                    .pushConstantRangeCount = spec.words != 0,
+                                    .pPushConstantRanges = &words};
   check(context.vk->vkCreatePipelineLayout(context.device, &layout, nullptr, &kernel.layout.handle),
         "create a pipeline layout");
 }
@@ -73,7 +81,7 @@ Pipeline::Pipeline(const Context &context, const std::string &code, const Kernel
     : setLayout(context), layout(context), pipeline(context) {
   const Instance &vk = *context.vk;
   std::vector<uint32_t> words = readSpirv(code, spec);
-  createLayouts(context, spec.bindings, *this);
+  createLayouts(context, spec, *this);
 
   Owned<VkShaderModule, &Instance::vkDestroyShaderModule> shader(context);
   VkShaderModuleCreateInfo source{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,

@@ -104,10 +104,16 @@ public:
     pipeline = within("the driver cannot compile it", [&] { return compile(code, spec.symbol); });
   }
 
-  Owned<WGPUBindGroup> bind(std::span<Buffer *const> buffers) const {
+  Owned<WGPUBindGroup> bind(const Launch &launch) const {
     std::vector<WGPUBindGroupEntry> entries;
-    for (Buffer *buffer : buffers)
+    for (Buffer *buffer : launch.buffers)
       entries.push_back(static_cast<WebGpuBuffer *>(buffer)->bindAt(entries.size()));
+    // The group keeps the buffer alive.
+    Owned<WGPUBuffer> words = launch.words.empty() ? nullptr : makeUniforms(launch.words);
+    if (words)
+      entries.push_back({.binding = static_cast<uint32_t>(entries.size()),
+                         .buffer = words.get(),
+                         .size = WGPU_WHOLE_SIZE});
     WGPUBindGroupDescriptor descriptor{
         .layout = layout.get(), .entryCount = entries.size(), .entries = entries.data()};
     return gpu.make(&Api::DeviceCreateBindGroup, &Api::BindGroupRelease, gpu.device(), &descriptor);
@@ -116,6 +122,16 @@ public:
   WGPUComputePipeline handle() const { return pipeline.get(); }
 
 private:
+  Owned<WGPUBuffer> makeUniforms(std::span<const int32_t> words) const {
+    WGPUBufferDescriptor descriptor{.usage = WGPUBufferUsage_Uniform | WGPUBufferUsage_CopyDst,
+                                    .size = kMaxWords * kWordBytes};
+    auto buffer =
+        gpu.make(&Api::DeviceCreateBuffer, &Api::BufferRelease, gpu.device(), &descriptor);
+    gpu.call(&Api::QueueWriteBuffer, gpu.queue(), buffer.get(), 0, words.data(),
+             words.size_bytes());
+    return buffer;
+  }
+
   /// From the manifest, since a layout derived from the code would lack the bindings it never uses.
   Owned<WGPUBindGroupLayout> makeLayout(const KernelSpec &spec) const {
     std::vector<WGPUBindGroupLayoutEntry> entries;
@@ -125,6 +141,10 @@ private:
                          .visibility = WGPUShaderStage_Compute,
                          .buffer = {.type = writable ? WGPUBufferBindingType_Storage
                                                      : WGPUBufferBindingType_ReadOnlyStorage}});
+    if (spec.words != 0)
+      entries.push_back({.binding = static_cast<uint32_t>(entries.size()),
+                         .visibility = WGPUShaderStage_Compute,
+                         .buffer = {.type = WGPUBufferBindingType_Uniform}});
     WGPUBindGroupLayoutDescriptor descriptor{.entryCount = entries.size(),
                                              .entries = entries.data()};
     return gpu.make(&Api::DeviceCreateBindGroupLayout, &Api::BindGroupLayoutRelease, gpu.device(),
@@ -161,9 +181,9 @@ public:
   WebGpuRecording(Context &gpu, std::span<const Launch> launches) : gpu(gpu) {
     for (const Launch &launch : launches) {
       const auto *kernel = static_cast<const WebGpuKernel *>(launch.kernel);
-      Owned<WGPUBindGroup> &group = groups[{kernel, launch.buffers}];
+      Owned<WGPUBindGroup> &group = groups[{kernel, launch.buffers, launch.words}];
       if (!group)
-        group = kernel->bind(launch.buffers);
+        group = kernel->bind(launch);
       dispatches.push_back({kernel->handle(), group.get(), launch.workgroups});
     }
   }
@@ -189,8 +209,10 @@ private:
     uint32_t workgroups;
   };
 
+  using Arguments = std::tuple<const Kernel *, std::vector<Buffer *>, std::vector<int32_t>>;
+
   Context &gpu;
-  std::map<std::pair<const Kernel *, std::vector<Buffer *>>, Owned<WGPUBindGroup>> groups;
+  std::map<Arguments, Owned<WGPUBindGroup>> groups;
   std::vector<Dispatch> dispatches;
 };
 

@@ -97,7 +97,7 @@ private:
             std::min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX),
         .maxSharedBytes = limits.maxComputeWorkgroupStorageSize,
         .maxBindings =
-            std::min(limits.maxStorageBuffersPerShaderStage, limits.maxBindingsPerBindGroup),
+            std::min(limits.maxStorageBuffersPerShaderStage, limits.maxBindingsPerBindGroup - 1),
         .maxBufferBytes = std::min(limits.maxStorageBufferBindingSize, limits.maxBufferSize),
         .maxWorkgroups = limits.maxComputeWorkgroupsPerDimension};
     facts.shaderF16 = api->AdapterHasFeature(adapter, WGPUFeatureName_ShaderF16);

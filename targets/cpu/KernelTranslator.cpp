@@ -24,7 +24,7 @@ bool computesWithNarrow(Operation *op) {
 
 llvm::Function *KernelTranslator::beginFunction(StringRef name, ArrayRef<llvm::Type *> extra) {
   llvm::Type *pointer = builder.getPtrTy(), *word = builder.getInt32Ty();
-  SmallVector<llvm::Type *> arguments{pointer, word, word, pointer};
+  SmallVector<llvm::Type *> arguments{pointer, word, word, pointer, pointer};
   llvm::append_range(arguments, extra);
   auto *function =
       llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), arguments, false),
@@ -50,6 +50,10 @@ LogicalResult KernelTranslator::translate(Operation *op) {
     bind(op->getResult(0), argument(kWorkgroup));
   } else if (isa<thread::WorkgroupsOp>(op)) {
     bind(op->getResult(0), argument(kWorkgroups));
+  } else if (auto word = dyn_cast<thread::WordOp>(op)) {
+    llvm::Type *type = builder.getInt32Ty();
+    bind(word, builder.CreateLoad(
+                   type, builder.CreateConstGEP1_64(type, argument(kWords), word.getPosition())));
   } else if (auto array = dyn_cast<thread::SharedOp>(op)) {
     bind(array, builder.CreateConstGEP1_64(builder.getInt8Ty(), argument(kShared), sharedEnd));
     sharedEnd += roundUp(int64_t(array.getCount()) * bytesOf(array.getElement()), kArrayAlignment);

@@ -120,6 +120,19 @@ void Accesses::store(llvm::Value *value, llvm::Value *address, llvm::Value *cond
                                registers.alignment());
 }
 
+// LLVM would select `atom`, which waits for the old value.
+void Accesses::atomicAdd(llvm::Value *value, llvm::Value *address, llvm::Value *condition) {
+  std::string text = "red." + spaceOf(address) + ".add.u32 [$0], $1;";
+  SmallVector<std::string> constraints{constraintOf(address), "r"};
+  Values operands{address, value};
+  if (condition) {
+    text.insert(0, "@$2 ");
+    constraints.push_back("b");
+    operands.push_back(condition);
+  }
+  callAssembly(builder, builder.getVoidTy(), text, constraints, operands);
+}
+
 // LLVM's intrinsic needs a newer PTX than the instruction does.
 void Accesses::prefetch(llvm::Value *address) {
   callAssembly(builder, builder.getVoidTy(), "prefetch.global.L2 [$0];", constraintOf(address),

@@ -1,4 +1,4 @@
-// Loads and stores, each as one PTX instruction.
+// Accesses to memory, each as one PTX instruction.
 #pragma once
 
 #include "targets/cuda/Words.h"
@@ -15,6 +15,7 @@ public:
   /// `readOnly` says that nothing writes there while the kernel runs.
   llvm::Value *load(llvm::Type *type, llvm::Value *address, llvm::Value *condition, bool readOnly);
   void store(llvm::Value *value, llvm::Value *address, llvm::Value *condition);
+  void atomicAdd(llvm::Value *value, llvm::Value *address, llvm::Value *condition);
   void prefetch(llvm::Value *address);
 
 private:

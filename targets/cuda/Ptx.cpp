@@ -35,13 +35,14 @@ public:
     kernel = op;
     Block &body = *kernel.getBody();
     SmallVector<llvm::Type *> parameters(body.getNumArguments(), builder.getPtrTy(kGlobalSpace));
+    parameters.append(kernel.countWords(), builder.getInt32Ty());
     auto *function =
         llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), parameters, false),
                                llvm::Function::ExternalLinkage, symbol, module);
     function->setCallingConv(llvm::CallingConv::PTX_Kernel);
     function->addFnAttr("nvvm.maxntid", std::to_string(kernel.getThreads()));
-    for (auto [argument, parameter] : llvm::zip_equal(body.getArguments(), function->args()))
-      bind(argument, &parameter);
+    for (BlockArgument binding : body.getArguments())
+      bind(binding, function->getArg(binding.getArgNumber()));
     builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "entry", function));
     if (failed(translateBlock(body)))
       return failure();
@@ -78,6 +79,10 @@ private:
         })
         .Case([&](thread::WorkgroupOp) { return read(Intrinsic::nvvm_read_ptx_sreg_ctaid_x); })
         .Case([&](thread::WorkgroupsOp) { return read(Intrinsic::nvvm_read_ptx_sreg_nctaid_x); })
+        .Case([&](thread::WordOp word) {
+          return builder.GetInsertBlock()->getParent()->getArg(kernel.getWritable().size() +
+                                                               word.getPosition());
+        })
         .Case([&](thread::SharedOp shared) { return allocate(shared); })
         .Default([](Operation *) { return nullptr; });
   }
@@ -231,6 +236,10 @@ private:
 
   void store(thread::StoreOp op, llvm::Value *address, llvm::Value *condition) override {
     accesses.store(lookup(op.getValue()), address, condition);
+  }
+
+  void atomicAdd(thread::AtomicAddOp op, llvm::Value *address, llvm::Value *condition) override {
+    accesses.atomicAdd(lookup(op.getValue()), address, condition);
   }
 
   Words words;

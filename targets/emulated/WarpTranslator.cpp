@@ -92,6 +92,15 @@ void WarpTranslator::store(thread::StoreOp op, llvm::Value *address, llvm::Value
   });
 }
 
+void WarpTranslator::atomicAdd(thread::AtomicAddOp op, llvm::Value *address,
+                               llvm::Value *condition) {
+  guard(condition, [&] {
+    check(op.getMemory(), address, sizeOf(op.getValue().getType()));
+    KernelTranslator::atomicAdd(op, address, nullptr);
+    return nullptr;
+  });
+}
+
 void WarpTranslator::check(Value memory, llvm::Value *address, int64_t bytes) {
   SmallVector<llvm::Value *> arguments{asInteger(address), builder.getInt64(bytes)};
   auto array = memory.getDefiningOp<thread::SharedOp>();

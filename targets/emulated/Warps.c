@@ -13,13 +13,14 @@ enum { kLanes = 32, kMostOperands = 10 };
 typedef float Row __attribute__((ext_vector_type(8)));
 typedef struct Thread Thread;
 typedef void Body(void *const *bindings, uint32_t workgroup, uint32_t workgroups, void *shared,
-                  Thread *thread, uint32_t id);
+                  const int32_t *words, Thread *thread, uint32_t id);
 
 typedef struct {
   Body *body;
   void *const *bindings;
   uint32_t workgroup, workgroups;
   void *shared;
+  const int32_t *words;
   Thread *threads;
   void *schedulerStack;
 } Workgroup;
@@ -163,8 +164,8 @@ static void resume(Thread *thread) {
 
 static void runThread(Thread *thread) {
   Workgroup *group = thread->group;
-  group->body(group->bindings, group->workgroup, group->workgroups, group->shared, thread,
-              thread - group->threads);
+  group->body(group->bindings, group->workgroup, group->workgroups, group->shared, group->words,
+              thread, thread - group->threads);
   nncMeet(thread, kMeetEnd, 0);
 }
 
@@ -207,13 +208,13 @@ static void runWarp(Thread *warp, uint32_t lanes) {
 __attribute__((visibility("hidden"))) extern const uint64_t nncStackBytes;
 
 void nncRunWorkgroup(void *const *bindings, uint32_t workgroup, uint32_t workgroups, char *shared,
-                     Body *body, uint32_t threadCount, uint64_t arrayBytes) {
+                     const int32_t *words, Body *body, uint32_t threadCount, uint64_t arrayBytes) {
   // All ones is a NaN of every float type.
   for (uint64_t word = 0; word < arrayBytes / sizeof(uint64_t); ++word)
     ((uint64_t *)shared)[word] = UINT64_MAX;
 
   Thread *threads = (Thread *)(shared + arrayBytes);
-  Workgroup group = {body, bindings, workgroup, workgroups, shared, threads};
+  Workgroup group = {body, bindings, workgroup, workgroups, shared, words, threads};
   char *stacks = (char *)threads + threadCount * kThreadRecordBytes;
   for (uint32_t id = 0; id < threadCount; ++id)
     prepare(&threads[id], &group, stacks + (id + 1) * nncStackBytes);

@@ -36,6 +36,10 @@ LogicalResult Translator::translate(Operation *op) {
     store(write, addressFor(write, write.getValue().getType()), conditionOf(write));
     return success();
   }
+  if (auto add = dyn_cast<thread::AtomicAddOp>(op)) {
+    atomicAdd(add, addressFor(add, add.getValue().getType()), conditionOf(add));
+    return success();
+  }
   if (auto split = dyn_cast<vector::ToElementsOp>(op)) {
     for (auto [lane, element] : llvm::enumerate(split.getElements()))
       bind(element, builder.CreateExtractElement(lookup(split.getSource()), lane));
@@ -66,6 +70,14 @@ void Translator::store(thread::StoreOp op, llvm::Value *address, llvm::Value *co
   llvm::Align alignment(bytesOf(getElementTypeOrSelf(op.getValue())));
   guard(condition, [&] {
     builder.CreateAlignedStore(lookup(op.getValue()), address, alignment);
+    return nullptr;
+  });
+}
+
+void Translator::atomicAdd(thread::AtomicAddOp op, llvm::Value *address, llvm::Value *condition) {
+  guard(condition, [&] {
+    builder.CreateAtomicRMW(llvm::AtomicRMWInst::Add, address, lookup(op.getValue()),
+                            llvm::MaybeAlign(), llvm::AtomicOrdering::Monotonic);
     return nullptr;
   });
 }

@@ -19,17 +19,18 @@ protected:
   /// Appends the ops of `block`, but for its terminator, at the builder's insertion point.
   LogicalResult translateBlock(Block &block);
 
-  /// Translates `arith`, `scf.for`, `scf.if`, `thread.load`, `thread.store`, the `math` ops that
-  /// need no library (absf, copysign, fma, sqrt, floor, ceil, roundeven) and the `vector` ops that
-  /// move or reduce lanes (broadcast, step, extract, insert, from_elements, to_elements, shuffle,
-  /// extract_strided_slice, bitcast, fma, reduction). Any other op is an error, so an override
-  /// handles the target's own ops and passes on the rest.
+  /// Translates `arith`, `scf.for`, `scf.if`, `thread`'s load, store and atomic_add, the `math` ops
+  /// that need no library (absf, copysign, fma, sqrt, floor, ceil, roundeven) and the `vector` ops
+  /// that move or reduce lanes (broadcast, step, extract, insert, from_elements, to_elements,
+  /// shuffle, extract_strided_slice, bitcast, fma, reduction). Any other op is an error, so an
+  /// override handles the target's own ops and passes on the rest.
   virtual LogicalResult translate(Operation *op);
 
-  /// What loads and stores become. `condition` may be null. By default they branch around the
+  /// What accesses become. `condition` may be null. By default they branch around the
   /// access, and promise the alignment of one element.
   virtual llvm::Value *load(thread::LoadOp op, llvm::Value *address, llvm::Value *condition);
   virtual void store(thread::StoreOp op, llvm::Value *address, llvm::Value *condition);
+  virtual void atomicAdd(thread::AtomicAddOp op, llvm::Value *address, llvm::Value *condition);
 
   /// The address of element `index + offset` of `memory`, which is bound to a pointer.
   virtual llvm::Value *addressOf(Value memory, Value index, int64_t offset, Type element);

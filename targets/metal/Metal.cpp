@@ -13,9 +13,10 @@ namespace {
 
 constexpr int64_t KiB = 1024, MiB = 1024 * KiB;
 
-/// What every Metal device offers, by Apple's feature set tables.
+/// What every Metal device offers, by Apple's feature set tables. A kernel's 31st buffer is kept
+/// for its words.
 constexpr Device kBaseline{
-    .threads = 128, .sharedBytes = 16 * KiB, .bufferBytes = 256 * MiB, .bindings = 31};
+    .threads = 128, .sharedBytes = 16 * KiB, .bufferBytes = 256 * MiB, .bindings = 30};
 
 /// The limits of Apple's own GPUs from the M1 on. Their size is a guess at a middling one.
 constexpr Device kSubgroup32 = [] {
@@ -29,11 +30,16 @@ constexpr Device kSubgroup32 = [] {
 
 class MslTranslator final : public spirv_cross::CompilerMSL {
 public:
-  explicit MslTranslator(ArrayRef<uint32_t> words) : CompilerMSL(words.data(), words.size()) {
+  MslTranslator(ArrayRef<uint32_t> words, uint32_t bindings)
+      : CompilerMSL(words.data(), words.size()) {
     msl_options.set_msl_version(2, 3);
     msl_options.enable_decoration_binding = true;
     // Kernels never copy an array, which is all that SPIRV-Cross's wrapper for them adds.
     msl_options.force_native_arrays = true;
+    add_msl_resource_binding({.stage = spv::ExecutionModelGLCompute,
+                              .desc_set = spirv_cross::kPushConstDescSet,
+                              .binding = spirv_cross::kPushConstBinding,
+                              .msl_buffer = bindings});
   }
 
   std::string symbol() const {
@@ -65,7 +71,7 @@ FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, Code
   if (failed(shader))
     return failure();
   try {
-    MslTranslator translator(shader->words);
+    MslTranslator translator(shader->words, kernel.getWritable().size());
     std::string heading =
         "// Kernel: " + plainName(kernel.getSymName()) + "\n// Compile with fast math off.\n";
     // The symbol is known only after the translation.

@@ -109,6 +109,15 @@ public:
     code.statement(pattern, {access.index, value}, access.condition);
   }
 
+  void atomicAdd(const Access &access, Expr value) override {
+    code.statement("atomic_add(" + start(access) + " + $0, $1);", {access.index, value},
+                   access.condition);
+  }
+
+  Expr launchWord(int64_t position) override {
+    return code.atom(formatv("word{0}", position).str());
+  }
+
   std::string file(StringRef symbol, const source::Code::Text &text) override {
     SmallVector<std::string> parameters;
     std::string arrays, pointers;
@@ -122,6 +131,8 @@ public:
         pointers +=
             formatv("  {0} {1} *{2}_{1} = ({0} {1} *){2};\n", memory.space, type, memory.name);
     }
+    for (int64_t position : llvm::seq(kernel.countWords()))
+      parameters.push_back(formatv("\n    uint word{0}", position));
     return formatv("{0}__kernel __attribute__((reqd_work_group_size({1}, 1, 1)))\n"
                    "void {2}({3}) {{\n{4}{5}"
                    "  uint {6} = get_local_id(0), {7} = get_group_id(0), {8} = get_num_groups(0);\n"
@@ -172,11 +183,14 @@ private:
 
 constexpr int64_t KiB = 1024;
 
+/// The pointers that fit beside 32 words in the 1 KiB of arguments that OpenCL 1.2 promises.
+constexpr int64_t kBindings = 112;
+
 /// The limits of NVIDIA's drivers, which keep a little of the 48 KiB, and the size of an H100.
 constexpr Device kLarge{.threads = 256,
                         .sharedBytes = 48 * KiB - 64,
                         .bufferBytes = int64_t{1} << 30,
-                        .bindings = 128,
+                        .bindings = kBindings,
                         .halfStorage = true,
                         .units = 132,
                         .sharedBytesPerUnit = 100 * KiB,
@@ -185,7 +199,7 @@ constexpr Device kLarge{.threads = 256,
 /// The memory and the arguments that OpenCL 1.2 promises. It promises no number of threads, but
 /// GPUs have these.
 constexpr Device kBaseline{
-    .threads = 128, .sharedBytes = 32 * KiB, .bindings = 128, .halfStorage = true};
+    .threads = 128, .sharedBytes = 32 * KiB, .bindings = kBindings, .halfStorage = true};
 
 FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &, CodeForm) {
   OpenClC language(kernel);

@@ -64,6 +64,8 @@ public:
 
   virtual Lanes load(const Access &access) = 0;
   virtual void store(const Access &access, ArrayRef<Expr> lanes) = 0;
+  virtual void atomicAdd(const Access &access, Expr value) = 0;
+  virtual Expr launchWord(int64_t position) = 0;
   /// A bound or a condition that leads to a barrier, and so is the same in all threads.
   virtual Expr uniform(Value /*value*/, Expr printed) { return printed; }
 
@@ -86,10 +88,10 @@ inline int64_t laneCount(Type type) {
   return vector ? vector.getNumElements() : 1;
 }
 
-/// The scalar or vector that a load or a store moves; null for any other op.
+/// The scalar or vector that an access moves; null for any other op.
 inline Type movedBy(Operation *op) {
-  if (auto store = dyn_cast<thread::StoreOp>(op))
-    return store.getValue().getType();
+  if (isa<thread::StoreOp, thread::AtomicAddOp>(op))
+    return op->getOperandTypes().front();
   return isa<thread::LoadOp>(op) ? op->getResultTypes().front() : nullptr;
 }
 

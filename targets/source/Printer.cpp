@@ -24,11 +24,11 @@ public:
         return;
       llvm::TypeSwitch<Operation *>(&op)
           .Case<thread::SharedOp, thread::PrefetchOp, scf::YieldOp>([](Operation *) {})
-          .Case<scf::ForOp, scf::IfOp, thread::StoreOp, thread::BarrierOp, vector::ToElementsOp>(
-              [&](auto typed) { print(typed); })
+          .Case<scf::ForOp, scf::IfOp, thread::StoreOp, thread::AtomicAddOp, thread::BarrierOp,
+                vector::ToElementsOp>([&](auto typed) { print(typed); })
           .Case<arith::ConstantOp, thread::IdOp, thread::WorkgroupOp, thread::WorkgroupsOp,
-                thread::ShuffleOp, thread::LoadOp, vector::FromElementsOp, vector::BroadcastOp,
-                vector::ExtractOp, vector::InsertOp>(
+                thread::WordOp, thread::ShuffleOp, thread::LoadOp, vector::FromElementsOp,
+                vector::BroadcastOp, vector::ExtractOp, vector::InsertOp>(
               [&](auto typed) { bind(typed->getResults(), lanesOf(typed)); })
           .Default([&](Operation *other) { printLanewise(other); });
     }
@@ -111,6 +111,7 @@ private:
   Lanes lanesOf(thread::IdOp) { return {code.atom(kThreadId)}; }
   Lanes lanesOf(thread::WorkgroupOp) { return {code.atom(kGroupId)}; }
   Lanes lanesOf(thread::WorkgroupsOp) { return {code.atom(kGroupCount)}; }
+  Lanes lanesOf(thread::WordOp op) { return {language.launchWord(int64_t(op.getPosition()))}; }
 
   Lanes lanesOf(thread::ShuffleOp op) {
     if (spell.shuffle.pattern.empty())
@@ -131,6 +132,7 @@ private:
 
   Lanes lanesOf(thread::LoadOp op) { return language.load(accessOf(op)); }
   void print(thread::StoreOp op) { language.store(accessOf(op), values.at(op.getValue())); }
+  void print(thread::AtomicAddOp op) { language.atomicAdd(accessOf(op), scalar(op.getValue())); }
   void print(thread::BarrierOp) { code.statement(spell.barrier); }
 
   //===--- Control flow ---===//

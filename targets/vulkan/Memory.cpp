@@ -8,11 +8,12 @@ namespace {
 
 constexpr int64_t kWordBytes = 4, kMostWords = 4, kSharedAlignment = 16;
 
-/// The scalar, vector or matrix that a load or a store moves; null for any other op.
+/// The scalar, vector or matrix that an access moves; null for any other op.
 Type movedBy(Operation *op) {
   if (isa<thread::LoadOp, thread::LoadMatrixOp>(op))
     return op->getResultTypes().front();
-  return isa<thread::StoreOp, thread::StoreMatrixOp>(op) ? op->getOperandTypes().front() : nullptr;
+  bool writes = isa<thread::StoreOp, thread::AtomicAddOp, thread::StoreMatrixOp>(op);
+  return writes ? op->getOperandTypes().front() : nullptr;
 }
 
 int64_t laneCount(Type type) {
@@ -31,6 +32,22 @@ Memory::Memory(ShaderBuilder &builder, thread::KernelOp kernel) : builder(builde
     declareBinding(binding, kernel.getWritable()[binding.getArgNumber()]);
   for (auto shared : kernel.getOps<thread::SharedOp>())
     declareShared(shared);
+  if (int64_t count = kernel.countWords())
+    declareLaunchWords(count);
+}
+
+void Memory::declareLaunchWords(int64_t count) {
+  SmallVector<Type> members(count, builder.getI32Type());
+  auto offsets = llvm::map_to_vector(llvm::seq(count), [](int64_t position) {
+    return spirv::StructType::OffsetInfo(position * kWordBytes);
+  });
+  launchWords = builder.addGlobal(spirv::StructType::get(members, offsets),
+                                  spirv::StorageClass::PushConstant);
+}
+
+Value Memory::launchWord(int64_t position) {
+  return builder.make<spirv::LoadOp>(
+      builder.make<spirv::AccessChainOp>(launchWords, builder.integer(position)));
 }
 
 /// The unit for accesses of these sizes.
@@ -55,6 +72,9 @@ void Memory::declareShared(thread::SharedOp op) {
       leastBytes = std::min(leastBytes, totalBytes(movedBy(user)));
       mostBytes = std::max(mostBytes, totalBytes(movedBy(user)));
     }
+  // MSL has no pointer to a lane of a vector.
+  if (llvm::any_of(op->getUsers(), llvm::IsaPred<thread::AtomicAddOp>))
+    mostBytes = kWordBytes;
   // Vulkan wants the rows of a matrix aligned to 16 bytes, so they start at a unit of any size.
   Unit unit = unitFor(op.getElement(), leastBytes, mostBytes);
   int64_t bytes =
@@ -137,6 +157,12 @@ spirv::MemoryAccessAttr Memory::accessFlags(const Array &array) {
   if (!array.isShared || !builder.usesMatrices())
     return nullptr;
   return builder.getAttr<spirv::MemoryAccessAttr>(spirv::MemoryAccess::NonPrivatePointer);
+}
+
+spirv::Scope Memory::atomicScope(const Array &array) {
+  if (array.isShared)
+    return spirv::Scope::Workgroup;
+  return builder.usesMatrices() ? spirv::Scope::QueueFamily : spirv::Scope::Device;
 }
 
 void Memory::barrier() {
@@ -234,14 +260,21 @@ void Memory::store(ArrayRef<Value> lanes, Place place, Type type, Value conditio
 /// Writes some bytes of an i32, while other threads may write the rest.
 void Memory::storePart(const Array &array, Value pointer, Value bits, Value position,
                        int64_t bytes) {
-  spirv::Scope everyone = builder.usesMatrices() ? spirv::Scope::QueueFamily : spirv::Scope::Device;
-  spirv::Scope scope = array.isShared ? spirv::Scope::Workgroup : everyone;
+  spirv::Scope scope = atomicScope(array);
   Value mask =
       builder.make<spirv::ShiftLeftLogicalOp>(builder.integer((1 << (8 * bytes)) - 1), position);
   builder.make<spirv::AtomicAndOp>(pointer, scope, spirv::MemorySemantics::None,
                                    builder.make<spirv::NotOp>(mask));
   builder.make<spirv::AtomicOrOp>(pointer, scope, spirv::MemorySemantics::None,
                                   builder.make<spirv::ShiftLeftLogicalOp>(bits, position));
+}
+
+void Memory::atomicAdd(Value value, Place place, Value condition) {
+  if (condition)
+    return builder.buildIf(condition, [&] { atomicAdd(value, place, nullptr); });
+  Array array = arrayFor(place.memory, value.getType());
+  builder.make<spirv::AtomicIAddOp>(unitPointer(array, place, value.getType()), atomicScope(array),
+                                    spirv::MemorySemantics::None, value);
 }
 
 Value Memory::loadMatrix(Place place, thread::CooperativeType type, int64_t stride,

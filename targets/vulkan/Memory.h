@@ -24,9 +24,12 @@ public:
   // `type` is that of thread code, and `condition` may be null.
   Lanes load(Place place, Type type, Value condition);
   void store(ArrayRef<Value> lanes, Place place, Type type, Value condition);
+  void atomicAdd(Value value, Place place, Value condition);
   Value loadMatrix(Place place, thread::CooperativeType type, int64_t stride, bool transposed);
   void storeMatrix(Value matrix, Place place, thread::CooperativeType type, int64_t stride);
   void barrier();
+  /// One of the launch's words, which are push constants.
+  Value launchWord(int64_t position);
 
 private:
   struct Unit {
@@ -44,6 +47,7 @@ private:
 
   Unit unitFor(Type element, int64_t leastBytes, int64_t mostBytes);
   Unit unitOf(Type moved);
+  void declareLaunchWords(int64_t count);
   void declareShared(thread::SharedOp op);
   void declareBinding(BlockArgument binding, bool writable);
   Array arrayFor(Value memory, Type moved);
@@ -52,6 +56,7 @@ private:
   SmallVector<Value> pointersTo(const Array &array, Place place, Type element, int64_t bytes);
   Value bitPosition(Place place, Type element);
   spirv::MemoryAccessAttr accessFlags(const Array &array);
+  spirv::Scope atomicScope(const Array &array);
 
   Lanes unpack(ArrayRef<Value> words, Type type);
   Lanes pack(ArrayRef<Value> lanes, Type element, Type word);
@@ -60,6 +65,7 @@ private:
   ShaderBuilder &builder;
   /// By memory and, for a binding, the type of the unit.
   DenseMap<std::pair<Value, Type>, Array> arrays;
+  Value launchWords;
   int64_t bytesShared = 0;
 };
 

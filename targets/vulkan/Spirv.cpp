@@ -62,14 +62,15 @@ private:
         return;
       llvm::TypeSwitch<Operation *>(&op)
           .Case<thread::SharedOp, thread::PrefetchOp, scf::YieldOp>([](Operation *) {})
-          .Case<scf::ForOp, scf::IfOp, thread::StoreOp, thread::StoreMatrixOp, thread::BarrierOp,
-                thread::SplitMatrixOp, vector::ToElementsOp>([&](auto typed) { emit(typed); })
+          .Case<scf::ForOp, scf::IfOp, thread::StoreOp, thread::AtomicAddOp, thread::StoreMatrixOp,
+                thread::BarrierOp, thread::SplitMatrixOp, vector::ToElementsOp>(
+              [&](auto typed) { emit(typed); })
           .Case<arith::ConstantOp, thread::IdOp, thread::SubgroupOp, thread::WorkgroupOp,
-                thread::WorkgroupsOp, thread::ShuffleOp, thread::LoadOp, thread::LoadMatrixOp,
-                thread::MultiplyMatrixOp, thread::ConvertMatrixOp, thread::JoinMatrixOp,
-                vector::FromElementsOp, vector::BroadcastOp, vector::ExtractOp, vector::InsertOp,
-                vector::ExtractStridedSliceOp, vector::ShuffleOp>(
-              [&](auto typed) { bind(typed->getResult(0), resultOf(typed)); })
+                thread::WorkgroupsOp, thread::WordOp, thread::ShuffleOp, thread::LoadOp,
+                thread::LoadMatrixOp, thread::MultiplyMatrixOp, thread::ConvertMatrixOp,
+                thread::JoinMatrixOp, vector::FromElementsOp, vector::BroadcastOp,
+                vector::ExtractOp, vector::InsertOp, vector::ExtractStridedSliceOp,
+                vector::ShuffleOp>([&](auto typed) { bind(typed->getResult(0), resultOf(typed)); })
           .Default([&](Operation *other) { emitLanewise(other); });
     }
   }
@@ -171,6 +172,7 @@ private:
   Value resultOf(thread::SubgroupOp) { return builder.builtIn(spirv::BuiltIn::SubgroupId); }
   Value resultOf(thread::WorkgroupOp) { return builder.builtIn(spirv::BuiltIn::WorkgroupId); }
   Value resultOf(thread::WorkgroupsOp) { return builder.builtIn(spirv::BuiltIn::NumWorkgroups); }
+  Value resultOf(thread::WordOp op) { return memory.launchWord(int64_t(op.getPosition())); }
 
   Value resultOf(thread::ShuffleOp op) {
     builder.require(spirv::Capability::GroupNonUniformShuffle);
@@ -185,6 +187,9 @@ private:
   void emit(thread::StoreOp op) {
     memory.store(values.at(op.getValue()), placeOf(op), op.getValue().getType(),
                  scalar(op.getCondition()));
+  }
+  void emit(thread::AtomicAddOp op) {
+    memory.atomicAdd(scalar(op.getValue()), placeOf(op), scalar(op.getCondition()));
   }
 
   //===--- Cooperative matrices ---===//

@@ -12,6 +12,8 @@ using source::Expr;
 using source::Lanes;
 
 constexpr int64_t kWordBytes = 4, kWidestAccess = 16;
+/// The elements of a uniform array are 16 bytes apart.
+constexpr int64_t kWordsPerUniform = 4;
 
 unsigned log2(int64_t powerOfTwo) { return llvm::Log2_64(powerOfTwo); }
 int64_t totalBytes(const Access &access) { return access.lanes * bytesOf(access.element); }
@@ -34,9 +36,14 @@ Memory::Memory(source::Language &language, thread::KernelOp kernel, bool hasHalf
                 kernel.getWritable()[number] ? "read_write" : "read", array.name, array.unitType());
     // A layout that is derived from the text lists only the bindings that the text uses.
     if (llvm::none_of(binding.getUsers(), [](Operation *user) {
-          return isa<thread::StoreOp>(user) || !user->use_empty();
+          return isa<thread::StoreOp, thread::AtomicAddOp>(user) || !user->use_empty();
         }))
       code.statement("_ = arrayLength(&" + array.name + ");");
+  }
+  if (int64_t count = kernel.countWords()) {
+    declarations += formatv("@group(0) @binding({0}) var<uniform> words: array<vec4<u32>, {1}>;\n",
+                            kernel.getWritable().size(), ceilDiv(count, kWordsPerUniform));
+    code.statement("_ = words[0];");
   }
   for (auto shared : kernel.getOps<thread::SharedOp>()) {
     const Array &array = addArray(shared, "shared", hasHalf && shared.getElement().isF16());
@@ -63,7 +70,8 @@ const Memory::Array &Memory::addArray(Value memory, StringRef prefix, bool mayHo
   Array array{.name = code.freshName(prefix), .word = allReal ? "f32" : "u32"};
   if (narrowestStore < kWordBytes && mayHoldHalves)
     array.word = "f16";
-  array.isAtomic = narrowestStore < array.wordBytes();
+  array.isAtomic = narrowestStore < array.wordBytes() ||
+                   llvm::any_of(memory.getUsers(), llvm::IsaPred<thread::AtomicAddOp>);
   array.wordsPerUnit = array.isAtomic ? 1 : ceilDiv(widest, array.wordBytes());
   array.isVector = narrowestStore >= widest;
   return arrays[memory] = array;
@@ -190,6 +198,17 @@ void Memory::store(const Access &access, ArrayRef<Expr> lanes) {
     place.indices.push_back(perPlace == 1 ? part[0] : code.construct(place.type, place.type, part));
     code.statement(pattern, place.indices, access.condition);
   }
+}
+
+void Memory::atomicAdd(const Access &access, Expr value) {
+  Place place = placesOf(access).front();
+  code.statement("atomicAdd(&" + place.pattern + ", $1);", {place.indices[0], value},
+                 access.condition);
+}
+
+Expr Memory::launchWord(int64_t position) {
+  return code.atom(
+      formatv("words[{0}][{1}]", position / kWordsPerUniform, position % kWordsPerUniform).str());
 }
 
 } // namespace nnc::webgpu

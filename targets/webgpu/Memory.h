@@ -8,6 +8,8 @@
 // | a unit | `vec4<u32>` | |
 // | a word | `array<u32, 4>` | a store to part of a vector may write all of it |
 // | less than a word | `atomic<u32>` | other threads may write the rest of the word |
+//
+// An array that gets atomic adds holds `atomic<u32>` too.
 #pragma once
 
 #include "targets/source/Language.h"
@@ -21,6 +23,8 @@ public:
 
   source::Lanes load(const source::Access &access);
   void store(const source::Access &access, ArrayRef<source::Expr> lanes);
+  void atomicAdd(const source::Access &access, source::Expr value);
+  source::Expr launchWord(int64_t position);
 
   /// At the top of the file.
   std::string declarations;

@@ -93,6 +93,10 @@ public:
   void store(const source::Access &access, ArrayRef<Expr> lanes) override {
     memory.store(access, lanes);
   }
+  void atomicAdd(const source::Access &access, Expr value) override {
+    memory.atomicAdd(access, value);
+  }
+  Expr launchWord(int64_t position) override { return memory.launchWord(position); }
 
   Expr uniform(Value value, Expr printed) override {
     if (looksUniform(value))

@@ -40,6 +40,21 @@ def check_accesses(element):
 for element in DTYPES:
     check_accesses(element)
 
+# Atomic adds of every shape, many to one word. A load from before them sees none.
+code = Code()
+table = code.buffer(np.arange(40, dtype=np.int32))
+before = code.load(table, (0, 40), "i32", code.constant(0))
+rows, columns = code.iota((9, 0)), code.iota((0, 11))
+terms = code.map("sub", code.map("mul", rows, 100), columns)
+code.atomic_add(terms, table, rows, mask=code.map("lt", rows, 5), limit=code.constant(10))
+code.atomic_add(terms, table, rows, stride=3)
+code.atomic_add(terms, table, code.map("mod", terms, 7), stride=0, mask=code.map("lt", terms, 504))
+code.atomic_add(terms, table, code.word(39), stride=0)
+code.atomic_add(rows, table, code.constant(38))
+code.atomic_add(code.constant(2**31 - 1), table, code.constant(37))
+code.output(before)
+code.check()
+
 # The padding of a divisor is 0.
 code = Code()
 divisors = code.load(code.buffer(np.arange(1, 4, dtype=np.int32)), (0, 3), "i32", code.constant(0))

@@ -1,6 +1,7 @@
 // RUN: nnc-opt %s --nnc-lower-to-loops --cse --canonicalize | FileCheck %s
 
 !rows = !tile.tile<16, *, i32>
+!columns = !tile.tile<*, 64, i32>
 !row = !tile.tile<1, 64, f32>
 !tile = !tile.tile<16, 16, f32>
 
@@ -68,6 +69,22 @@ thread.kernel @row_offset_is_a_scalar_and_ragged_columns_are_masked threads 1 wr
   %at = tile.map mul %rows, %width : (!rows, i32) -> !rows
   %x = tile.load %in[%at : !rows] stride 1 -> !tile.tile<16, 19, f32>
   tile.store %x : !tile.tile<16, 19, f32>, %out[%at : !rows] stride 1
+}
+
+// CHECK-LABEL: @runs_need_no_gather
+// CHECK: thread.word 0
+// CHECK: scf.for
+// CHECK-NOT: vector<8xi32>
+// CHECK: thread.load {{.+}} vector<8xf32>
+// CHECK-NOT: vector<8xi32>
+// CHECK-COUNT-2: thread.store {{.+}} vector<4xf32>
+thread.kernel @runs_need_no_gather threads 1 writable [false, true] {
+^bb0(%in: !thread.buffer, %out: !thread.buffer):
+  %start = thread.word 0
+  %columns = tile.iota : !columns
+  %at = tile.map add %columns, %start : (!columns, i32) -> !columns
+  %x = tile.load %in[%at : !columns] stride 0 {run = 16} -> !row
+  tile.store %x : !row, %out[%at : !columns] stride 0 {run = 4}
 }
 
 // One tile for the sum, and one for both factors in turn.

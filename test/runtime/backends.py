@@ -46,7 +46,13 @@ for device in devices:
     run(bundle.folder, "count", "--save", "out.safetensors", NNC_POISON="1")
     assert np.isnan(load("out.safetensors")["large"]).all()
 
-# CUDA.
+# CUDA. test/targets/run-words.py gives words to the other back ends.
+cuda = counter("cuda")
+cuda.variant["kernels"][0]["symbol"] = "add"
+dispatch = cuda.variant["entries"]["count"]["dispatches"][0]
+cuda.variant["entries"] = {}
+cuda.entry("count", "", "parameter:total", dispatch | {"words": [100, -1]}, dispatch | {"words": [20, 3000]})
+assert count(cuda.write(), "count") == 3119
 cuda = counter("cuda", shared=101_377)
 refuses("needs 101377 bytes of shared memory (the device has 101376)", cuda.folder, "count", status=3)
 cuda = counter("cuda")

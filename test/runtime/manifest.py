@@ -11,6 +11,7 @@ bundle = line()
 good = copy.deepcopy(bundle.manifest)
 INFER = ["line", "infer", "--input", "x=[1]"]
 DISPATCH = "variants.0.entries.infer.dispatches.0"
+PREPARE = good["variants"][0]["entries"]["prepare"]["dispatches"][0]
 ABSENT = object()
 
 
@@ -54,6 +55,12 @@ for path, value, message in [
     (f"{DISPATCH}.kernel", 99, "kernel is 99"),
     (f"{DISPATCH}.kernel", 0, "bindings must have"),
     (f"{DISPATCH}.bindings.0.buffer", 1.5, "bindings[0].buffer must be a whole number"),
+    (f"{DISPATCH}.words", 7, "dispatches[0].words must be a list"),
+    (f"{DISPATCH}.words", [0, 1 << 31], "words[1] must be a whole number from -2147483648 to 2147483647"),
+    (f"{DISPATCH}.words", [(1 << 64) - 1], "words[0] must be a whole number"),
+    (f"{DISPATCH}.words", [1.5], "words[0] must be a whole number"),
+    (f"{DISPATCH}.words", [0] * 33, "words has 33 items, but the most is 32"),
+    (DISPATCH, PREPARE | {"words": [1]}, "dispatches[0] must have 0 words, as in the kernel's other uses"),
     (f"{DISPATCH}.grid.block_rows", 0, "block_rows must be a whole number from 1"),
     ("train.batch", "many", "train.batch must be a whole number"),
 ]:

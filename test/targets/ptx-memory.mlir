@@ -4,6 +4,8 @@
 
 // CHECK: .extern .shared .align 16 .b8 shared_memory[];
 // CHECK: .entry nnc_a_kernel_(
+// CHECK-COUNT-2: .param .u64
+// CHECK-COUNT-3: .param .u32
 // CHECK: .maxntid 64
 // CHECK-NOT: .local
 thread.kernel @"a kernel!" threads 64 writable [false, true] {
@@ -48,4 +50,12 @@ thread.kernel @"a kernel!" threads 64 writable [false, true] {
   thread.store %half, %first[%id + 0] if %inside : !thread.shared, f16
   %bytes = thread.load %in[%at + 0] if %inside : !thread.buffer, vector<4xi8>
   thread.store %bytes, %out[%at + 0] : !thread.buffer, vector<4xi8>
+
+  // Nothing waits for an atomic add.
+  // CHECK: {{^[^@]*}}red.global.add.u32 [%rd{{[0-9]+}}], %r
+  // CHECK: @%p{{[0-9]+}} red.shared.add.u32 [%r{{[0-9]+}}], %r
+  %counts = thread.shared 64 of i32
+  %term = thread.word 2
+  thread.atomic_add %term, %out[%id + 1] : !thread.buffer
+  thread.atomic_add %term, %counts[%id + 0] if %inside : !thread.shared
 }

@@ -98,7 +98,8 @@ std::string exportsFor(const std::string &msl, const KernelSpec &spec) {
   std::vector<std::string> arguments;
   for (std::sregex_iterator match(signature.begin(), signature.end(), kParameter), end;
        match != end; ++match)
-    arguments.push_back(argumentFor(match->str(1), match->str(2), spec.bindings));
+    arguments.push_back(
+        argumentFor(match->str(1), match->str(2), spec.bindings + (spec.words != 0)));
   return concat("\nextern \"C\" {\n"
                 "[[gnu::weak]] extern char __start_nnc_shared[], __stop_nnc_shared[];\n"
                 "char *nnc_shared_start() { return __start_nnc_shared; }\n"

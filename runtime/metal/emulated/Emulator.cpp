@@ -35,9 +35,11 @@ public:
 
   void run(const Launch &launch, Threadgroup &group) const {
     std::vector<void *> buffers;
-    buffers.reserve(launch.buffers.size());
+    buffers.reserve(launch.buffers.size() + 1);
     for (Buffer *buffer : launch.buffers)
       buffers.push_back(static_cast<EmulatedBuffer *>(buffer)->start());
+    std::vector<int32_t> words = launch.words;
+    buffers.push_back(words.data());
     within(file, [&] {
       for (uint32_t index = 0; index < launch.workgroups; ++index) {
         // What a thread reads too early is then NaN, and not what the last threadgroup left.

@@ -3,7 +3,7 @@
 
 /**
  * @typedef {{file: string, symbol: string}} Kernel
- * @typedef {{kernel: number, bindings: {writable: boolean}[]}} Dispatch
+ * @typedef {{kernel: number, bindings: {writable: boolean}[], words?: number[]}} Dispatch
  * @typedef {{threads: number, shared_bytes: number, bindings: number, shader_f16?: boolean,
  *   subgroup_size?: number}} Requirements
  * @typedef {{name: string, requires: Requirements, kernels: Kernel[],
@@ -65,12 +65,11 @@ async function makePipeline(device, code, entryPoint, dispatch) {
   for (const { type, lineNum, linePos, message } of (await module.getCompilationInfo()).messages) {
     if (type === "error") throw new Error(`${lineNum}:${linePos}: ${message}`);
   }
+  /** @type {GPUBufferBindingType[]} */
+  const types = dispatch.bindings.map(({ writable }) => writable ? "storage" : "read-only-storage");
+  if (dispatch.words?.length) types.push("uniform");
   const group = device.createBindGroupLayout({
-    entries: dispatch.bindings.map(({ writable }, binding) => ({
-      binding,
-      visibility: GPUShaderStage.COMPUTE,
-      buffer: { type: writable ? "storage" : "read-only-storage" },
-    })),
+    entries: types.map((type, binding) => ({ binding, visibility: GPUShaderStage.COMPUTE, buffer: { type } })),
   });
   const layout = device.createPipelineLayout({ bindGroupLayouts: [group] });
   await device.createComputePipelineAsync({ layout, compute: { module, entryPoint } });

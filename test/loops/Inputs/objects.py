@@ -33,6 +33,7 @@ thread.kernel @k threads {threads} writable [{", ".join("true" for _ in numbers)
 }}
 thread.program "run" reads [] writes [] {{
   thread.launch @k [{", ".join(f"@b{i}" for i in numbers)}] grid <fixed = 1, per_block = 0, block_rows = 1, per_unit = 1>
+    {{words = array<i32: {", ".join(["0"] * 32)}>}}
 }}
 """
 
@@ -55,11 +56,12 @@ class Kernel:
             self.function = ctypes.CDLL(str(library))[entry["symbol"]]
         self.shared_bytes = entry["shared_bytes"]
 
-    def __call__(self, *buffers, workgroups=1):
+    def __call__(self, *buffers, workgroups=1, words=()):
         """Returns the buffers as the kernel leaves them."""
         copies = [guarded(buffer, self.alignment) for buffer in buffers]
         bindings = (ctypes.c_void_p * len(copies))(*(copy.ctypes.data for copy in copies))
         shared = guarded(np.full(self.shared_bytes, 0xFF, np.uint8), 64)
+        words = (ctypes.c_int32 * len(words))(*words)
         for workgroup in range(workgroups):
-            self.function(bindings, workgroup, workgroups, ctypes.c_void_p(shared.ctypes.data))
+            self.function(bindings, workgroup, workgroups, ctypes.c_void_p(shared.ctypes.data), words)
         return copies

@@ -48,7 +48,7 @@ def types(values):
 
 class Code:
     def __init__(self):
-        self.lines, self.steps, self.buffers = [], [], []
+        self.lines, self.steps, self.buffers, self.words = [], [], [], []
         self.count = 0
         self.state = {}
 
@@ -70,6 +70,13 @@ class Code:
     def constant(self, number):
         element = "f32" if isinstance(number, float) else "i32"
         return self.define((0, 0), element, f"arith.constant {number} :", lambda: number)
+
+    def word(self, number):
+        word = self.fresh((0, 0), "i32")
+        self.lines.append(f"{word.name} = thread.word {len(self.words)}")
+        self.words.append(number)
+        self.steps.append(lambda: self.state.update({word: word.fit(number)}))
+        return word
 
     def iota(self, shape):
         return self.define(shape, "i32", "tile.iota :", lambda: np.arange(max(shape)).reshape([s or 1 for s in shape]))
@@ -100,10 +107,13 @@ class Code:
         text = f"tile.gather {x.name}[{columns.name}] : ({types([x, columns])}) ->"
         return self.define(shape, x.element, text, lambda data, at: np.take_along_axis(data, at, 1), x, columns)
 
-    def dot(self, a, b, total=None):
-        """The transpose of a tile times a tile if `b` is one; else a tile times a NumPy matrix."""
+    def dot(self, a, b, total=None, transpose_a=True):
+        """`b` is a tile, or a NumPy matrix; then `a` is not transposed."""
         plus = [total] if total else []
-        if isinstance(b, Value):
+        if isinstance(b, Value) and not transpose_a:
+            name, kind, flag, shape = b.name, b.type, "", (a.shape[0], b.shape[1])
+            meaning, operands = lambda x, y, start=0: x @ y + start, [a, b, *plus]
+        elif isinstance(b, Value):
             name, kind, flag, shape = b.name, b.type, "{transpose_a}", (a.shape[1], b.shape[1])
             meaning, operands = lambda x, y, start=0: x.T @ y + start, [a, b, *plus]
         else:
@@ -119,7 +129,7 @@ class Code:
         signature = ", ".join([a.type, kind] + [x.type for x in plus])
         return self.define(shape, "f32", f"{text} : ({signature}) ->", meaning, *operands)
 
-    def access(self, buffer, shape, offset, stride, mask, limit, alignment):
+    def access(self, buffer, shape, offset, stride=1, mask=None, limit=None, alignment=1, run=1):
         """The text of an access, and a function that gives its indices and where it is done."""
         text = f"%b{buffer}[{offset.name} : {offset.type}] stride {stride}"
         text += f" if {mask.name} : {mask.type}" if mask else ""
@@ -130,10 +140,10 @@ class Code:
             done = (columns < self.state.get(limit, np.inf)) & self.state.get(mask, True)
             return (self.state[offset] + columns * stride)[done], done
 
-        return f"{text} {{alignment = {alignment}}}", places
+        return f"{text} {{alignment = {alignment}, run = {run}}}", places
 
-    def load(self, buffer, shape, element, offset, stride=1, mask=None, limit=None, alignment=1):
-        text, places = self.access(buffer, shape, offset, stride, mask, limit, alignment)
+    def load(self, buffer, shape, element, offset, *args, **access):
+        text, places = self.access(buffer, shape, offset, *args, **access)
 
         def meaning():
             indices, done = places()
@@ -143,13 +153,23 @@ class Code:
 
         return self.define(shape, element, f"tile.load {text} ->", meaning)
 
-    def store(self, x, buffer, offset, stride=1, mask=None, limit=None, alignment=1):
-        text, places = self.access(buffer, x.shape, offset, stride, mask, limit, alignment)
+    def store(self, x, buffer, offset, *args, **access):
+        text, places = self.access(buffer, x.shape, offset, *args, **access)
         self.lines.append(f"tile.store {x.name} : {x.type}, {text}")
 
         def step():
             indices, done = places()
             self.state[buffer][indices] = self.state[x][done]
+
+        self.steps.append(step)
+
+    def atomic_add(self, x, buffer, offset, **access):
+        text, places = self.access(buffer, x.shape, offset, **access)
+        self.lines.append(f"tile.atomic_add {x.name} : {x.type}, {text}")
+
+        def step():
+            indices, done = places()
+            np.add.at(self.state[buffer], indices, self.state[x][done])
 
         self.steps.append(step)
 
@@ -196,5 +216,5 @@ class Code:
             step()
         for variant, lanes in VARIANTS.items():
             body = "\n".join(self.lines).replace("LANES", str(lanes))
-            for number, got in enumerate(Kernel(variant, body, len(self.buffers))(*self.buffers)):
+            for number, got in enumerate(Kernel(variant, body, len(self.buffers))(*self.buffers, words=self.words)):
                 np.testing.assert_array_equal(got, self.state[number], f"%b{number} on {variant} of\n{body}")

@@ -1,5 +1,6 @@
 // Stands in for the CUDA driver. Every kernel adds its grid's size to the first word of its first
-// argument, as count.spvasm does. A call that the real driver would refuse aborts.
+// argument, as count.spvasm does; one named `add` adds its second and third arguments instead. A
+// call that the real driver would refuse aborts.
 #include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,7 +9,7 @@
 enum { kMostLaunches = 1024 };
 typedef struct {
   int count;
-  unsigned *words[kMostLaunches], grids[kMostLaunches];
+  unsigned *words[kMostLaunches], terms[kMostLaunches];
 } Graph;
 
 static int contexts, objects, sharedLimit;
@@ -76,7 +77,7 @@ int cuModuleLoadDataEx(void **module, const char *ptx, unsigned count, int *opti
 }
 int cuModuleUnload(void *module) { return destroy(module); }
 int cuModuleGetFunction(void **function, void *module, const char *name) {
-  return *function = module, 0;
+  return *(char *)module = strcmp(name, "add") == 0, *function = module, 0;
 }
 int cuFuncSetAttribute(void *function, int which, int value) {
   return assert(which == 8), sharedLimit = value, 0;
@@ -91,7 +92,8 @@ int cuLaunchKernel(void *function, unsigned grid, unsigned gridY, unsigned gridZ
   assert(capture && capture->count < kMostLaunches &&
          (shared <= 48 << 10 || shared <= sharedLimit));
   capture->words[capture->count] = *(unsigned **)arguments[0];
-  capture->grids[capture->count++] = grid;
+  capture->terms[capture->count++] =
+      *(char *)function ? *(int *)arguments[1] + *(int *)arguments[2] : grid;
   return 0;
 }
 int cuStreamEndCapture(void *stream, Graph **graph) { return *graph = capture, capture = NULL, 0; }
@@ -101,7 +103,7 @@ int cuGraphInstantiateWithFlags(void **executable, Graph *graph, unsigned long l
 int cuGraphLaunch(Graph *graph, void *stream) {
   assert(contexts > 0);
   for (int i = 0; i < graph->count; ++i)
-    *graph->words[i] += graph->grids[i];
+    *graph->words[i] += graph->terms[i];
   return 0;
 }
 int cuGraphDestroy(void *graph) { return destroy(graph); }

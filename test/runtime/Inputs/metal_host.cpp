@@ -33,7 +33,7 @@ void copyAndLaunch(Device &device) {
   first->write(5, std::as_bytes(std::span("abc", 3)));
   auto kernel = load(device, "kernel");
   std::array launches{Launch{kernel.get(), {second.get(), first.get()}, 7},
-                      Launch{kernel.get(), {first.get()}, 70'000}};
+                      Launch{kernel.get(), {first.get()}, 70'000, {-5, 6, 7}}};
   device.record(launches)->submit();
   std::string got(5, ' ');
   first->read(4, std::as_writable_bytes(std::span(got)));

@@ -113,6 +113,10 @@ NSString *text(const char *bytes) {
 - (void)setBuffer:(id<MTLBuffer>)buffer offset:(NSUInteger)offset atIndex:(NSUInteger)index {
   printf("buffer(%lu) has %lu bytes\n", index, static_cast<MockBuffer *>(buffer).length - offset);
 }
+- (void)setBytes:(const void *)bytes length:(NSUInteger)length atIndex:(NSUInteger)index {
+  printf("buffer(%lu) is %lu bytes, from the word %d\n", index, length,
+         *static_cast<const int32_t *>(bytes));
+}
 - (void)dispatchThreadgroups:(MTLSize)groups threadsPerThreadgroup:(MTLSize)threads {
   printf("dispatch %lu of %lu\n", groups.width * groups.height * groups.depth,
          threads.width * threads.height * threads.depth);

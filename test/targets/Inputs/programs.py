@@ -11,14 +11,17 @@ TYPES = {"float32": "f32", "float16": "f16", "int32": "i32", "uint8": "ui8"}
 
 
 class Program:
-    """One entry that launches each kernel once. A kernel reads %in, and writes %out."""
+    """One entry that launches each kernel in turn. A kernel reads %in, and writes %out."""
 
     def __init__(self, variant, folder):
         self.variant, self.folder = variant, Path(folder)
         self.lines, self.launches, self.inputs, self.outputs = [], [], {}, []
 
-    def add(self, name, body, data, result, threads, workgroups=1):
-        """`result` has the type and the size of what the kernel writes. `body` can use %id."""
+    def add(self, name, body, data, result, threads, workgroups=1, launches=((),)):
+        """`result` has the type and the size of what the kernel writes. `body` can use %id.
+
+        `launches` has the words of each launch.
+        """
         for role, label, array in (("input", f"{name}_in", data), ("output", name, result)):
             self.lines += [
                 f'thread.buffer @{label}_buffer "{label}" bytes {array.nbytes} per_row 0',
@@ -28,10 +31,13 @@ class Program:
         self.lines += [
             f"thread.kernel @{name}_kernel threads {threads} writable [false, true] {{",
             "^bb0(%in: !thread.buffer, %out: !thread.buffer):",
-            f"%id = thread.id\n{body}\n}}",
+            "%id = arith.constant 0 : i32" if self.variant.startswith("cpu:") else "%id = thread.id",
+            f"{body}\n}}",
         ]
         grid = f"<fixed = {workgroups}, per_block = 0, block_rows = 1, per_unit = {workgroups}>"
-        self.launches.append(f"thread.launch @{name}_kernel [@{name}_in_buffer, @{name}_buffer] grid {grid}")
+        launch = f"thread.launch @{name}_kernel [@{name}_in_buffer, @{name}_buffer] grid {grid}"
+        for words in launches:
+            self.launches.append(f"{launch} {{words = array<i32: {', '.join(map(str, words))}>}}" if words else launch)
         self.inputs[f"{name}_in"] = data.ravel()
         self.outputs.append(name)
 
