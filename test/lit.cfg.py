@@ -19,6 +19,10 @@ config.substitutions += [
     ("%examples", shlex.quote(str(tests.parent / "examples"))),
     ("%cases", shlex.quote(str(tests / "conformance" / "cases"))),
     ("%conformance", shlex.join([config.nnc_python, str(tests / "conformance" / "run.py"), "--bin", config.nnc_bin])),
+    (
+        "%properties",
+        shlex.join([config.nnc_python, str(tests / "conformance" / "properties.py"), "--bin", config.nnc_bin]),
+    ),
     ("%bin", shlex.quote(config.nnc_bin)),
     ("%python", shlex.quote(config.nnc_python)),
 ]

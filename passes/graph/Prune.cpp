@@ -35,11 +35,21 @@ bool isInitialization(Operation *op) {
   return isa<WriteOp>(op) && entry && entry.getLabel() == "init";
 }
 
+// As where an input serves only for its shape.
+bool hasBatchButReadsNoRows(EntryOp entry) {
+  return !entry.getOps<BatchOp>().empty() && entry.getOps<ReadRowsOp>().empty() &&
+         llvm::all_of(entry.getOps<ReadOp>(),
+                      [](ReadOp op) { return typeOf(op).hasStaticShape(); });
+}
+
 void removeUnusedGlobals(ModuleOp module) {
+  // A host may still take the size of the batch from what it is given for such an input.
+  bool keepsRows = llvm::any_of(module.getOps<EntryOp>(), hasBatchButReadsNoRows);
   SymbolTableCollection symbols;
   SymbolUserMap users(symbols, module);
   for (GlobalOp global : llvm::make_early_inc_range(module.getOps<GlobalOp>())) {
-    if (global.getRole() == Role::Parameter ||
+    bool hasRows = global.getRole() == Role::Input && !global.getTensorType().hasStaticShape();
+    if (global.getRole() == Role::Parameter || (hasRows && keepsRows) ||
         !llvm::all_of(users.getUsers(global), isInitialization))
       continue;
     for (Operation *write : users.getUsers(global))

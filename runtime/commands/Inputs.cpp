@@ -61,6 +61,23 @@ void add(Inputs &inputs, const nnc_tensor_info &tensor, const Source &source) {
   inputs.items.push_back({.tensor = &tensor, .array = std::move(array)});
 }
 
+bool needsBatch(const Session &session, const std::string &entry) {
+  const nnc_entry_info &info = session.entry(entry);
+  return std::ranges::any_of(std::span(info.reads, info.read_count), [&](size_t index) {
+    const nnc_tensor_info *tensor = nnc_model_tensor(session.model(), index);
+    return tensor->role == NNC_ROLE_CONTROL && tensor->name == std::string_view("batch");
+  });
+}
+
+/// For an entry that uses only the shape of its inputs, as `normal_like(x)` does.
+std::optional<uint32_t> rowsOfUnread(const Session &session, const Sources &sources) {
+  Inputs unread;
+  for (const nnc_tensor_info *tensor : session.tensors(NNC_ROLE_INPUT))
+    if (auto source = sources.find(tensor->name); source != sources.end() && hasRows(*tensor))
+      within("input '" + source->first + "'", [&] { add(unread, *tensor, source->second); });
+  return unread.rows;
+}
+
 } // namespace
 
 void Inputs::writeAll(Session &session) const { writeRows(session, 0, rows.value_or(1)); }
@@ -86,6 +103,8 @@ Inputs gatherInputs(const Session &session, const std::string &entry,
     within(fromSplit ? concat("data.", split, ".", name) : "input '" + name + "'",
            [&] { add(inputs, *tensor, source->second); });
   }
+  if (!inputs.rows && needsBatch(session, entry))
+    inputs.rows = rowsOfUnread(session, sources);
   return inputs;
 }
 

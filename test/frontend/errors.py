@@ -97,6 +97,10 @@ CALLS = [
     (steps("concat([x, $i])"), "cannot concat the shapes [batch, 3] and [batch]"),
     (steps("permute(x, $[0, 0])"), "must list each axis of [batch, 3] once"),
     (steps("cast(x, $f64)"), "'type' must be 'f32', 'f16', 'i32' or 'u8'"),
+    (steps("$batch_norm(i)"), "'batch_norm' needs more axes than a tensor of shape [batch] has"),
+    (steps("$batch_norm(transpose(x))"), "'batch_norm' cannot work along the batch axis"),
+    (steps("a = layer_norm(x)", "$batch_norm(x, share=a)"), "there is no parameter 'a.running_mean'"),
+    (steps("dropout(x, $1.5)"), "'p' must be"),
     (steps("group_norm(x, $2)"), "cannot split 3 channels into 2 groups"),
     (steps("$cumsum(x, 1)"), "'cumsum' is not supported yet"),
 ]

@@ -2,6 +2,10 @@
 // RUN: nnc-opt %s --nn-prune=entries=infer | FileCheck %s --implicit-check-not=@step --implicit-check-not=nn.constant
 // RUN: not nnc-opt %s --nn-prune=entries=inferr 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 
+// An input with a batch stays, though unread, if nothing else could tell a host how long that is.
+// RUN: sed 's|^//BATCH||' %s | nnc-opt --nn-prune | FileCheck %s --check-prefix=ROWS
+// ROWS: nn.global @unused_rows
+
 // ALL: nn.global @step
 // ALL: nn.entry @update
 
@@ -14,6 +18,7 @@
 // UNKNOWN: error: the model has no entry 'inferr'; it has infer, update, init, prepare
 
 nn.global @unused input "unused" : tensor<f32>
+nn.global @unused_rows input "unused_rows" : tensor<?xf32>
 nn.global @spare parameter "spare" : tensor<f32>
 nn.global @step control "step" : tensor<i32>
 
@@ -21,6 +26,7 @@ nn.entry @infer "infer" {
 }
 nn.entry @update "update" {
   %step = nn.read @step : tensor<i32>
+//BATCH nn.batch %step : tensor<i32>
   nn.write @step, %step : tensor<i32>
 }
 nn.entry @init "init" {

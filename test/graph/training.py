@@ -59,6 +59,49 @@ def backward_takes_cotangents_outside_the_range_of_f16():
         assert np.linalg.norm(got - want) < 2e-3 * np.linalg.norm(want)
 
 
+def network_with(step, loss="mse(out, y)"):
+    text = NETWORK.replace("tanh(linear(x, 8))", "linear(x, 8)\n  - " + step).replace("linear(hidden", "linear(_")
+    return text.replace("mse(out, y)", loss) % "f32"
+
+
+def no_rows_leave_statistics_alone():
+    start = interpret(network_with("batch_norm"), "init")
+    for entries in (["train"], ["grad", "update"]):
+        assert_same(interpret(network_with("batch_norm"), *entries, "--batch=0", "--host-batch", inputs=DATA), start)
+
+
+def batch_norm_has_the_second_derivatives_of_its_formula():
+    formula = "(_ - mean(_, axis=0)) * rsqrt(var(_, axis=0, correction=0) + 1e-5)"
+    loss = "mean(grad(tanh(out) * y, x) ** 2)"
+    weights = {"1.running_mean": rng.normal(size=8)}
+    got = interpret(network_with("batch_norm", loss=loss), "grad", inputs=DATA, weights=weights)
+    want = interpret(network_with(formula, loss=loss), "grad", inputs=DATA)
+    assert np.abs(want["hidden.weight.grad"]).max() > 1e-3
+    for name in want:
+        np.testing.assert_allclose(got[name], want[name], rtol=1e-6, atol=1e-9, err_msg=name)
+
+
+def only_an_entry_that_draws_counts_its_runs():
+    def counters(step, *entries):
+        got = interpret(network_with(step), *entries, "--save-state", inputs=DATA)
+        return [got.get(word) for word in ("draws", "forward_draws")]
+
+    assert counters("dropout: 0", "forward", "train") == [None, None]
+    assert counters("dropout: 0.5", "infer", "eval", "grad", "update", "forward", "train") == [3, 1]
+    assert counters("_ + normal_like(_)", "infer", "eval", "grad", "update", "forward", "train") == [5, 3]
+
+
+def sparse_adam_keeps_the_moments_of_idle_rows():
+    text = """
+    inputs: {i: {shape: [batch], type: i32}}
+    model: ['table = embedding(i, 2, 3)']
+    train: {loss: sum(table), optimizer: {adam: {sparse: true}}}
+    """
+    got = interpret(text, "fit", "--batch=1", "--steps=2", "--no-shuffle", "--save-state", inputs={"i": np.arange(2)})
+    np.testing.assert_allclose(got["table.weight.exp_avg"], np.full((2, 3), 0.1), rtol=1e-6)
+    np.testing.assert_allclose(got["table.weight.exp_avg_sq"], np.full((2, 3), 0.001), rtol=1e-6)
+
+
 def visits(rows, *arguments):
     """Each row's sum of its positions in a batch, counted from 1."""
     model = """
@@ -99,5 +142,9 @@ no_rows_change_nothing()
 a_gradient_that_is_not_finite_is_only_counted()
 the_loss_scale_falls_until_gradients_fit_f16_and_then_recovers()
 backward_takes_cotangents_outside_the_range_of_f16()
+no_rows_leave_statistics_alone()
+batch_norm_has_the_second_derivatives_of_its_formula()
+only_an_entry_that_draws_counts_its_runs()
+sparse_adam_keeps_the_moments_of_idle_rows()
 an_epoch_takes_each_row_once()
 orders_are_unrelated_to_each_other_and_to_the_rows()
