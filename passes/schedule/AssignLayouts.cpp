@@ -1,15 +1,17 @@
 // A product dictates the layout of its result, and the maps that follow it inherit that. Everything
 // else is *free*: loads, indices and maps of those are cloned for each layout that uses them, which
 // costs less than moving them between threads.
-// Needs: placed tiles. Leaves: a layout on every tile, and only reductions that stay in a warp.
+// Needs: placed tiles. Leaves: a layout on every tile, and only reductions that shuffles finish.
 
-#include "passes/schedule/Layouts.h"
 #include "passes/schedule/Rewrites.h"
+#include "passes/schedule/Shuffles.h"
 #include "passes/schedule/Storage.h"
 #include "passes/thread/ScalarCode.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
+
+#include <bit>
 
 namespace nnc {
 namespace {
@@ -27,21 +29,32 @@ void setLayout(Value value, LayoutAttr layout) {
 class Assigner {
 public:
   Assigner(thread::KernelOp kernel, const Device &device)
-      : device(device), layouts(kernel, device) {}
+      : device(device), layouts(kernel, device) {
+    kernel.walk([&](tile::ReduceOp op) {
+      Extent from = extentOf(op.getInput().getType());
+      if (from.cols != extentOf(op.getType()).cols)
+        withRowTotals.push_back(from);
+    });
+  }
 
   void assign(Block &block);
 
 private:
   Value in(LayoutAttr layout, Value value);
   void fix(Operation *op, LayoutAttr layout);
+  LayoutAttr forMaps(Extent extent) const;
   LayoutAttr layoutFor(Value value) const;
   LayoutAttr inherited(Operation *op) const;
   void assignLoop(scf::ForOp loop);
+  bool shufflesRows(LayoutAttr layout, Extent extent) const;
   Value reduce(tile::ReduceOp op);
   Value reduceAlong(OpBuilder &builder, nn::ReduceKind kind, Value tile, int64_t axis);
+  Value reduceInShared(OpBuilder &builder, nn::ReduceKind kind, Value tile, int64_t axis);
 
   const Device &device;
   LayoutChooser layouts;
+  /// The extents of the tiles whose rows are reduced.
+  SmallVector<Extent> withRowTotals;
   DenseMap<std::pair<Value, LayoutAttr>, Value> versions;
 };
 
@@ -77,9 +90,24 @@ void Assigner::fix(Operation *op, LayoutAttr layout) {
       setLayout(result, layout);
 }
 
+// Where it costs no registers, a row that will be reduced lies in threads that can shuffle. All
+// tiles of that extent agree, so that the total is at hand wherever it is used.
+LayoutAttr Assigner::forMaps(Extent extent) const {
+  LayoutAttr usual = layouts.forMaps(extent);
+  if (!device.shuffleLanes || usual.getAcross() <= device.shuffleLanes ||
+      !llvm::is_contained(withRowTotals, extent))
+    return usual;
+  LayoutAttr narrow = layouts.ofThreads(usual.getWidth(),
+                                        usual.getDown() * usual.getAcross() / device.shuffleLanes);
+  auto registers = [&](LayoutAttr layout) {
+    return Geometry(layout, extent, device).slots().size();
+  };
+  return registers(narrow) <= registers(usual) ? narrow : usual;
+}
+
 LayoutAttr Assigner::layoutFor(Value value) const {
   LayoutAttr layout = layoutOf(value.getType());
-  return layout ? layout : layouts.forMaps(extentOf(value.getType()));
+  return layout ? layout : forMaps(extentOf(value.getType()));
 }
 
 // Null if the op's result stays free.
@@ -118,31 +146,40 @@ void Assigner::assignLoop(scf::ForOp loop) {
     next.set(in(layoutOf(carried.getType()), next.get()));
 }
 
-// Each thread folds its own elements and stages the result. Whoever wants the total adds those up.
-Value Assigner::reduceAlong(OpBuilder &builder, nn::ReduceKind kind, Value tile, int64_t axis) {
-  constexpr int64_t kMostTerms = 32, kSecondRoundTerms = 16;
+// Each thread folds its own elements, combines the result with those of the threads that it can
+// shuffle with, and stages it. Whoever wants the total adds up one term for each such group.
+Value Assigner::reduceInShared(OpBuilder &builder, nn::ReduceKind kind, Value tile, int64_t axis) {
+  constexpr int64_t kMostTerms = 32, kFewTerms = 16;
   Location loc = tile.getLoc();
   Type element = tile::elementOf(tile.getType());
   Geometry geometry(tile.getType(), device);
   auto resized = [&](int64_t size) {
     return axis == 0 ? Extent{size, geometry.extent.cols} : Extent{geometry.extent.rows, size};
   };
-  int64_t terms = axis == 0 ? std::min(geometry.holders.rows, geometry.extent.rows)
-                            : std::min(geometry.holders.cols,
-                                       ceilDiv(geometry.extent.cols, geometry.block.cols));
+  int64_t holders = axis == 0 ? std::min(geometry.holders.rows, geometry.extent.rows)
+                              : std::min(geometry.holders.cols,
+                                         ceilDiv(geometry.extent.cols, geometry.block.cols));
   LayoutAttr folded = layouts.ofThreads(axis == 0 ? geometry.block.cols : 1, geometry.holders.rows);
-  Value parts = tile::FoldOp::create(builder, loc, tile::typeFor(resized(terms), element, folded),
-                                     kind, tile, builder.getI64IntegerAttr(axis));
-  if (terms > kMostTerms) {
+  auto parts = tile::FoldOp::create(builder, loc, tile::typeFor(resized(holders), element, folded),
+                                    kind, tile, builder.getI64IntegerAttr(axis));
+
+  int64_t group =
+      std::min(shuffleGroup(geometry, axis, device), int64_t(std::bit_ceil(uint64_t(holders))));
+  if (ceilDiv(holders, group) > kMostTerms) {
     int64_t threads = geometry.holders.rows * geometry.holders.cols;
-    int64_t down = axis == 0 ? kSecondRoundTerms : threads / kSecondRoundTerms;
+    int64_t down = axis == 0 ? kFewTerms : threads / kFewTerms;
     return reduceAlong(builder, kind, in(layouts.ofThreads(1, down), parts), axis);
   }
+  // All threads would shuffle for each of their columns, to spare the few that read a total.
+  if (axis == 0 && holders <= kFewTerms)
+    group = 1;
+  if (group > 1)
+    parts->setAttr(kFoldGroup, builder.getI64IntegerAttr(group));
 
   Value staged = stageAtDefinition(device, parts, false), total;
   Type type = tile::typeFor(resized(kUniform), element);
-  for (int64_t term : llvm::seq(terms)) {
-    Value part = tile::FetchOp::create(builder, loc, type, staged, term);
+  for (int64_t first = 0; first < holders; first += group) {
+    Value part = tile::FetchOp::create(builder, loc, type, staged, first);
     total = total
                 ? tile::MapOp::create(builder, loc, type, combinerOf(kind), ValueRange{total, part})
                 : part;
@@ -150,26 +187,35 @@ Value Assigner::reduceAlong(OpBuilder &builder, nn::ReduceKind kind, Value tile,
   return total;
 }
 
-// Returns what replaces `op`, or null if it can stay.
+// Whether all who hold a part of one row can shuffle with each other.
+bool Assigner::shufflesRows(LayoutAttr layout, Extent extent) const {
+  if (layout.getKind() == LayoutKind::Threads)
+    return shuffleGroup(Geometry(layout, extent, device), 1, device) == layout.getAcross();
+  return layout.getKind() == LayoutKind::Fragments && layout.getAcross() == 1 &&
+         extent.rows != kUniform;
+}
+
+Value Assigner::reduceAlong(OpBuilder &builder, nn::ReduceKind kind, Value tile, int64_t axis) {
+  Extent extent = extentOf(tile.getType());
+  LayoutAttr layout = layoutFor(tile);
+  auto staysInRegisters = [&] { return axis == 1 && shufflesRows(layout, extent); };
+  if (layout.getKind() != LayoutKind::Threads && !staysInRegisters())
+    layout = forMaps(extent);
+  tile = in(layout, tile);
+  if (!staysInRegisters())
+    return reduceInShared(builder, kind, tile, axis);
+  Type type = tile::typeFor({extent.rows, kUniform}, tile::elementOf(tile.getType()), layout);
+  return tile::ReduceOp::create(builder, tile.getLoc(), type, kind, tile);
+}
+
 Value Assigner::reduce(tile::ReduceOp op) {
   Extent from = extentOf(op.getInput().getType()), to = extentOf(op.getType());
-  LayoutAttr layout = layoutFor(op.getInput());
-  if (from.rows == to.rows && to.rows != kUniform && layout.getAcross() == 1 &&
-      layout.getKind() != LayoutKind::Opaque) {
-    fix(op, layout);
-    return nullptr;
-  }
-
   OpBuilder builder(op);
   Value tile = op.getInput();
-  for (int64_t axis : {1, 0}) {
-    if (axis == 1 ? from.cols == to.cols : from.rows == to.rows)
-      continue;
-    layout = layoutFor(tile);
-    if (layout.getKind() != LayoutKind::Threads)
-      layout = layouts.forMaps(extentOf(tile.getType()));
-    tile = reduceAlong(builder, op.getKind(), in(layout, tile), axis);
-  }
+  if (from.cols != to.cols)
+    tile = reduceAlong(builder, op.getKind(), tile, 1);
+  if (from.rows != to.rows)
+    tile = reduceAlong(builder, op.getKind(), tile, 0);
   return tile;
 }
 
@@ -179,10 +225,8 @@ void Assigner::assign(Block &block) {
         .Case([&](scf::ForOp loop) { assignLoop(loop); })
         .Case([&](tile::DotOp dot) { fix(dot, layouts.forDot(dot)); })
         .Case([&](tile::ReduceOp reduction) {
-          if (Value replacement = reduce(reduction)) {
-            reduction.replaceAllUsesWith(replacement);
-            reduction.erase();
-          }
+          reduction.replaceAllUsesWith(reduce(reduction));
+          reduction.erase();
         })
         .Case([&](tile::FoldOp fold) {
           fix(fold, layoutFor(fold.getInput()));

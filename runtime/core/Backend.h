@@ -23,7 +23,11 @@ struct DeviceFacts {
   uint64_t maxBufferBytes = UINT64_MAX;
   uint64_t maxWorkgroups = INT32_MAX;
   uint32_t computeCapability = 0;
+  /// The sizes that a kernel can ask for.
   std::vector<uint32_t> subgroupSizes;
+  /// The least size that a kernel may get where it cannot ask; 0 if there are none, or it is
+  /// unknown.
+  uint32_t minSubgroupSize = 0;
   std::vector<uint32_t> cooperativeMatrixSizes;
   bool shaderF16 = false;
   std::string architecture;

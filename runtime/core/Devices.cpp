@@ -80,6 +80,8 @@ std::vector<std::string> unmetRequirements(const Variant &variant, const DeviceF
                            have / 10, ".", have % 10, ")"));
   if (needs.subgroupSize && lacks(facts.subgroupSizes, needs.subgroupSize))
     unmet.push_back(concat("full subgroups of ", needs.subgroupSize, " threads"));
+  if (needs.minSubgroupSize > facts.minSubgroupSize)
+    unmet.push_back(concat("subgroups of at least ", needs.minSubgroupSize, " threads"));
   if (uint32_t n = needs.cooperativeMatrix; n && lacks(facts.cooperativeMatrixSizes, n))
     unmet.push_back(concat(n, "x", n, "x", n, " cooperative matrices of f16"));
   if (!needs.architecture.empty() && needs.architecture != facts.architecture)

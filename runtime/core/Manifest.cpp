@@ -126,6 +126,8 @@ Requirements readRequirements(const Field &field) {
       needs.computeCapability = value.number();
     else if (key == "subgroup_size")
       needs.subgroupSize = value.number();
+    else if (key == "min_subgroup_size")
+      needs.minSubgroupSize = value.number();
     else if (key == "cooperative_matrix")
       needs.cooperativeMatrix = value.number();
     else if (key == "shader_f16")

@@ -19,6 +19,7 @@ struct Requirements {
   uint64_t bindings = 0;
   uint32_t computeCapability = 0;
   uint32_t subgroupSize = 0;
+  uint32_t minSubgroupSize = 0;
   uint32_t cooperativeMatrix = 0;
   bool shaderF16 = false;
   std::string architecture;

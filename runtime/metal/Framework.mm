@@ -171,7 +171,8 @@ id<MTLFunction> compile(id<MTLDevice> device, const std::string &code, const std
 
 class MetalKernel final : public Kernel {
 public:
-  MetalKernel(id<MTLDevice> device, id<MTLFunction> function, uint32_t threads, uint32_t simdWidth)
+  MetalKernel(id<MTLDevice> device, id<MTLFunction> function, uint32_t threads,
+              uint32_t minSimdWidth)
       : threads(threads) {
     MTLComputePipelineDescriptor *descriptor = [MTLComputePipelineDescriptor new];
     descriptor.computeFunction = function;
@@ -187,9 +188,9 @@ public:
     if (pipeline.maxTotalThreadsPerThreadgroup < threads)
       fail(NNC_DEVICE_FAILED, "it needs ", threads, " threads in a threadgroup, but Metal allows ",
            pipeline.maxTotalThreadsPerThreadgroup);
-    if (simdWidth && pipeline.threadExecutionWidth != simdWidth)
-      fail(NNC_DEVICE_FAILED, "it needs SIMD-groups of ", simdWidth, " threads, but Metal chose ",
-           pipeline.threadExecutionWidth);
+    if (pipeline.threadExecutionWidth < minSimdWidth)
+      fail(NNC_DEVICE_FAILED, "it needs SIMD-groups of at least ", minSimdWidth,
+           " threads, but Metal chose ", pipeline.threadExecutionWidth);
   }
 
   void encode(id<MTLComputeCommandEncoder> encoder, const Launch &launch) const {
@@ -246,7 +247,7 @@ public:
                                const Requirements &requirements) override {
     @autoreleasepool {
       return std::make_unique<MetalKernel>(device, compile(device, code, spec.symbol), spec.threads,
-                                           requirements.subgroupSize);
+                                           requirements.minSubgroupSize);
     }
   }
 
@@ -272,7 +273,7 @@ DeviceFacts factsOf(id<MTLDevice> device) {
                     .maxBufferBytes = device.maxBufferLength};
   // Other makers' GPUs have another width, or one that their compiler picks for each kernel.
   if ([device supportsFamily:MTLGPUFamilyApple7])
-    facts.subgroupSizes = {kSimdWidth};
+    facts.minSubgroupSize = kSimdWidth;
   return facts;
 }
 

@@ -17,8 +17,23 @@ constexpr uint32_t kSoftwareUnits = 4;
 // PCI vendors.
 constexpr uint32_t kNvidia = 0x10de;
 constexpr uint32_t kApple = 0x106b;
+constexpr uint32_t kAmd = 0x1002;
 
 constexpr auto kSubgroups = static_cast<WGPUFeatureName>(WGPUNativeFeature_Subgroup);
+
+/// wgpu-native does not pass on the adapter's `subgroupMinSize`.
+uint32_t minSubgroupSizeOf(const WGPUAdapterInfo &info) {
+  constexpr uint32_t kLeastInWebGpu = 4;
+  if (info.vendorID == kNvidia || info.vendorID == kApple || info.vendorID == kAmd)
+    return 32;
+  // Lavapipe's subgroup is a vector of floats, and its name is like "llvmpipe (LLVM 21.1, 256
+  // bits)".
+  std::string name = textOf(info.device);
+  for (uint32_t lanes : {8, 16})
+    if (name.starts_with("llvmpipe") && name.ends_with(concat(" ", 32 * lanes, " bits)")))
+      return lanes;
+  return kLeastInWebGpu;
+}
 
 std::shared_ptr<const Api> loadApi() {
   try {
@@ -68,7 +83,7 @@ public:
     std::vector<WGPUFeatureName> features;
     if (facts.shaderF16)
       features.push_back(WGPUFeatureName_ShaderF16);
-    if (!facts.subgroupSizes.empty())
+    if (facts.minSubgroupSize)
       features.push_back(kSubgroups);
     return makeDevice(std::make_unique<Context>(api, adapter, limitsOf(adapter), features));
   }
@@ -101,11 +116,8 @@ private:
         .maxBufferBytes = std::min(limits.maxStorageBufferBindingSize, limits.maxBufferSize),
         .maxWorkgroups = limits.maxComputeWorkgroupsPerDimension};
     facts.shaderF16 = api->AdapterHasFeature(adapter, WGPUFeatureName_ShaderF16);
-    // wgpu-native neither tells the subgroup's size nor lets a kernel choose it. These vendors'
-    // GPUs have only one.
-    if (api->AdapterHasFeature(adapter, kSubgroups) &&
-        (info.vendorID == kNvidia || info.vendorID == kApple))
-      facts.subgroupSizes = {32};
+    if (api->AdapterHasFeature(adapter, kSubgroups))
+      facts.minSubgroupSize = minSubgroupSizeOf(info);
     api->AdapterInfoFreeMembers(info);
     return facts;
   }

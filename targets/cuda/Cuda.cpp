@@ -13,6 +13,7 @@ constexpr Device kMaxwell{.threads = 1024,
                           .bufferBytes = int64_t{2} << 30,
                           .bindings = 256,
                           .subgroupSize = 32,
+                          .shuffleLanes = 32,
                           .units = 32,
                           .sharedBytesPerUnit = 64 * KiB,
                           .registers = 255};

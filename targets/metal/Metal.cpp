@@ -23,7 +23,7 @@ constexpr Device kSubgroup32 = [] {
   Device device = kBaseline;
   device.threads = 1024;
   device.sharedBytes = 32 * KiB;
-  device.subgroupSize = 32;
+  device.shuffleLanes = 32;
   device.halfStorage = true;
   return device;
 }();
@@ -93,7 +93,7 @@ Target metalTarget() {
           .variants = {{.name = "subgroup32",
                         .device = kSubgroup32,
                         .requirements =
-                            llvm::json::Object{{"subgroup_size", kSubgroup32.subgroupSize}}},
+                            llvm::json::Object{{"min_subgroup_size", kSubgroup32.shuffleLanes}}},
                        {.name = "baseline", .device = kBaseline}},
           .emit = emit,
           .registerDialects = vulkan::registerSpirvDialect};

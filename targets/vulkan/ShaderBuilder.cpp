@@ -103,8 +103,8 @@ Value ShaderBuilder::addVariable(Type type) {
 }
 
 Value ShaderBuilder::builtIn(spirv::BuiltIn which) {
-  bool hasAxes =
-      which != spirv::BuiltIn::SubgroupId && which != spirv::BuiltIn::SubgroupLocalInvocationId;
+  bool hasAxes = which != spirv::BuiltIn::SubgroupId && which != spirv::BuiltIn::SubgroupSize &&
+                 which != spirv::BuiltIn::SubgroupLocalInvocationId;
   if (!hasAxes)
     require(spirv::Capability::GroupNonUniform);
   Value &pointer = builtIns[which];

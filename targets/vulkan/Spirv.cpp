@@ -33,9 +33,7 @@ size_t laneCount(Type type) {
 class KernelTranslator {
 public:
   KernelTranslator(thread::KernelOp kernel, const Device &device)
-      : kernel(kernel),
-        subgroupSize(contains<thread::ShuffleOp, thread::SubgroupOp>(kernel) ? device.subgroupSize
-                                                                             : 0),
+      : kernel(kernel), usesSubgroups(contains<thread::ShuffleOp, thread::SubgroupOp>(kernel)),
         builder(kernel.getLoc(), device,
                 contains<thread::LoadMatrixOp, thread::JoinMatrixOp>(kernel)),
         memory(builder, kernel) {}
@@ -160,11 +158,13 @@ private:
   //===--- Threads and memory ---===//
 
   Value resultOf(thread::IdOp) {
-    if (!subgroupSize)
+    if (!usesSubgroups)
       return builder.builtIn(spirv::BuiltIn::LocalInvocationId);
     // Vulkan does not say which invocations form a subgroup, so number them by their subgroup.
+    // Its size is read, since variants for different sizes can share a kernel.
+    Value subgroup = builder.builtIn(spirv::BuiltIn::SubgroupId);
     Value first =
-        builder.shiftLeft(builder.builtIn(spirv::BuiltIn::SubgroupId), llvm::Log2_64(subgroupSize));
+        builder.make<spirv::IMulOp>(subgroup, builder.builtIn(spirv::BuiltIn::SubgroupSize));
     return builder.make<spirv::IAddOp>(first,
                                        builder.builtIn(spirv::BuiltIn::SubgroupLocalInvocationId));
   }
@@ -297,8 +297,7 @@ private:
   }
 
   thread::KernelOp kernel;
-  /// 0 where the kernel does not care about subgroups.
-  int64_t subgroupSize;
+  bool usesSubgroups;
   ShaderBuilder builder;
   Memory memory;
   DenseMap<Value, Lanes> values;

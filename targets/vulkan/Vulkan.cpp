@@ -17,6 +17,7 @@ constexpr Device kSubgroup32{.threads = 1024,
                              .bufferBytes = int64_t{1} << 30,
                              .bindings = 32,
                              .subgroupSize = 32,
+                             .shuffleLanes = 32,
                              .units = 132,
                              .sharedBytesPerUnit = 100 * KiB,
                              .registers = 255};
@@ -28,8 +29,12 @@ constexpr Device kCooperative16 = [] {
 }();
 
 /// Mesa's lavapipe, with vectors of 256 bits.
-constexpr Device kCooperative8{
-    .threads = 1024, .sharedBytes = 32 * KiB, .subgroupSize = 8, .cooperativeSize = 8, .units = 8};
+constexpr Device kCooperative8{.threads = 1024,
+                               .sharedBytes = 32 * KiB,
+                               .subgroupSize = 8,
+                               .shuffleLanes = 8,
+                               .cooperativeSize = 8,
+                               .units = 8};
 
 Variant variantFor(std::string name, const Device &device, std::vector<std::string> precisions) {
   llvm::json::Object requirements;

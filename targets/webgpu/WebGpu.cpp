@@ -42,6 +42,23 @@ fn make_uniform(word: u32, thread_id: u32) -> u32 {
 /// WebGPU rounds the size of each shared variable up to this.
 constexpr int64_t kUniformWordBytes = 16;
 
+/// How a thread learns its number.
+struct Numbering {
+  StringRef directives, parameters, number;
+};
+
+constexpr Numbering kByInvocation{.parameters =
+                                      "    @builtin(local_invocation_index) invocation: u32,\n",
+                                  .number = "invocation"};
+
+/// WGSL neither fixes a subgroup's size nor says which invocations form one. Every thread comes to
+/// every shuffle, which its analysis cannot see where a loop's bound was loaded.
+constexpr Numbering kBySubgroup{.directives = "diagnostic(off, subgroup_uniformity);\n",
+                                .parameters = "    @builtin(subgroup_id) subgroup: u32,\n"
+                                              "    @builtin(subgroup_size) lanes: u32,\n"
+                                              "    @builtin(subgroup_invocation_id) lane: u32,\n",
+                                .number = "subgroup * lanes + lane"};
+
 const source::Spellings kSpellings{
     .real = "f32",
     .word = "u32",
@@ -110,16 +127,21 @@ public:
   }
 
   std::string file(StringRef symbol, const source::Code::Text &text) override {
-    return llvm::formatv("{0}\n{1}@compute @workgroup_size({2})\n"
-                         "fn {3}(\n"
-                         "    @builtin(local_invocation_index) {4}: u32,\n"
+    bool shuffles =
+        kernel.walk([](thread::ShuffleOp) { return WalkResult::interrupt(); }).wasInterrupted();
+    const Numbering &threads = shuffles ? kBySubgroup : kByInvocation;
+    return llvm::formatv("{0}{1}\n{2}@compute @workgroup_size({3})\n"
+                         "fn {4}(\n"
+                         "{5}"
                          "    @builtin(workgroup_id) group: vec3<u32>,\n"
                          "    @builtin(num_workgroups) groups: vec3<u32>) {{\n"
-                         "  let {5} = group.x;\n"
-                         "  let {6} = groups.x;\n"
-                         "\n{7}}\n",
-                         memory.declarations, text.helpers, kernel.getThreads(), symbol,
-                         source::kThreadId, source::kGroupId, source::kGroupCount, text.body);
+                         "  let {6} = {7};\n"
+                         "  let {8} = group.x;\n"
+                         "  let {9} = groups.x;\n"
+                         "\n{10}}\n",
+                         threads.directives, memory.declarations, text.helpers, kernel.getThreads(),
+                         symbol, threads.parameters, source::kThreadId, threads.number,
+                         source::kGroupId, source::kGroupCount, text.body);
   }
 
   int64_t sharedBytes() const override {
@@ -163,25 +185,34 @@ constexpr Device kShared32 = [] {
   return device;
 }();
 
-/// What NVIDIA's drivers allow through Vulkan, and the size of an H100.
-constexpr Device kShared48 = [] {
+/// What NVIDIA's drivers allow through Vulkan, and the size of an H100. Few rows of a tile lie in
+/// more than 16 threads, and lavapipe's subgroups can be that wide.
+constexpr Device kSubgroup16 = [] {
   Device device = kShared32;
   device.sharedBytes = 48 * KiB - kUniformWordBytes;
+  device.shuffleLanes = 16;
   device.units = 132;
   device.sharedBytesPerUnit = 100 * KiB;
   device.registers = 255;
   return device;
 }();
 
-constexpr StringLiteral kShaderF16 = "shader_f16";
+llvm::json::Object requirementsOf(const Device &device) {
+  llvm::json::Object requirements;
+  if (device.halfStorage)
+    requirements["shader_f16"] = true;
+  if (device.shuffleLanes)
+    requirements["min_subgroup_size"] = device.shuffleLanes;
+  return requirements;
+}
 
 Variant wideVariant(std::string name, const Device &device) {
-  return {std::move(name), device, {}, {"f32", "tf32", "bf16"}};
+  return {std::move(name), device, requirementsOf(device), {"f32", "tf32", "bf16"}};
 }
 
 Variant halfVariant(std::string name, Device device) {
   device.halfStorage = true;
-  return {std::move(name), device, llvm::json::Object{{StringRef(kShaderF16), true}}, {"f16"}};
+  return {std::move(name), device, requirementsOf(device), {"f16"}};
 }
 
 FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, CodeForm) {
@@ -195,9 +226,9 @@ Target webGpuTarget() {
   return {.name = "webgpu",
           .api = "webgpu",
           .extension = "wgsl",
-          .variants = {halfVariant("half48", kShared48),
+          .variants = {halfVariant("half_subgroup16", kSubgroup16),
                        halfVariant("half32", kShared32),
-                       wideVariant("shared48", kShared48),
+                       wideVariant("subgroup16", kSubgroup16),
                        wideVariant("shared32", kShared32),
                        {"baseline", kBaseline}},
           .emit = emit};

@@ -95,6 +95,8 @@ results = [result for result in report["results"] if result["bundle"] in cases]
 errors = [error for result in results for error in result["errors"]]
 assert not errors, "\n".join(errors)
 assert cases and all(last_variants[case]["compiled"] for case in cases)
+# Chromium's own adapter has subgroups, but no shader-f16.
+assert any(result["compiled"] for result in results if result["variant"] == "subgroup16")
 for name in sorted({result["variant"] for result in results}):
     counts = [result["compiled"] for result in results if result["variant"] == name]
     print(f"{name}: {sum(counts)} kernels compiled; {counts.count(0)} of {len(counts)} cases are beyond the adapter")

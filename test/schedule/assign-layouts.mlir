@@ -20,19 +20,3 @@ thread.kernel @layouts_spread_from_products threads 128 writable [true] {
   %most = tile.reduce max %z : (!wide) -> !sums
   tile.store %most : !sums, %buffer[%row : !rows] stride 0
 }
-
-// A row of 32 lies in 8 threads, which meet in shared memory. The row numbers are made anew for the store.
-// CHECK-LABEL: @a_reduction_across_threads_is_staged
-// CHECK-DAG: tile.iota : !tile.tile<64, *, i32, <threads, 4, 16 x 8>>
-// CHECK-DAG: tile.iota : !tile.tile<64, *, i32, <threads, 1, 64 x 2>>
-// CHECK: %[[PARTS:.*]] = tile.fold sum {{.*}} -> !tile.tile<64, 8, f32
-// CHECK: %[[STAGED:.*]] = tile.stage %[[PARTS]]
-// CHECK-COUNT-8: tile.fetch %[[STAGED]]
-// CHECK-NOT: tile.reduce
-thread.kernel @a_reduction_across_threads_is_staged threads 128 writable [true] {
-^bb0(%buffer: !thread.buffer):
-  %row = tile.iota : !rows
-  %x = tile.load %buffer[%row : !rows] stride 1 -> !wide
-  %sum = tile.reduce sum %x : (!wide) -> !sums
-  tile.store %sum : !sums, %buffer[%row : !rows] stride 0
-}

@@ -3,6 +3,7 @@
 // Needs: layouts, offsets and barriers. Leaves: thread code.
 
 #include "passes/schedule/Rewrites.h"
+#include "passes/schedule/Shuffles.h"
 #include "passes/schedule/distribute/Runs.h"
 #include "passes/thread/ScalarCode.h"
 
@@ -31,6 +32,21 @@ void foldInto(Registers &registers, nn::ReduceKind kind, Value input, tile::Exte
     registers.set(result, {to[0], to[1], to[2]}, total);
 }
 
+/// Gives each of `count` threads, `distance` apart, the total of their elements of `tile`. Partners
+/// combine the same two values in each round, so all end with the same total.
+void combineAmong(Registers &registers, nn::ReduceKind kind, Value tile, int64_t count,
+                  int64_t distance) {
+  ImplicitLocOpBuilder &b = registers.builder();
+  for (Slot slot : registers.geometryOf(tile).slots()) {
+    Value total = registers.get(tile, slot);
+    for (int64_t mask = distance; mask < count * distance; mask *= 2) {
+      Value other = thread::ShuffleOp::create(b, total.getType(), total, mask);
+      total = buildMap(b, combinerOf(kind), {total, other}, tile::elementOf(tile.getType()));
+    }
+    registers.set(tile, slot, total);
+  }
+}
+
 void lowerFold(Registers &registers, tile::FoldOp op) {
   tile::Extent reduced = tile::extentOf(op.getInput().getType()).join({1, 1});
   std::optional<uint64_t> axis = op.getAxis();
@@ -39,24 +55,20 @@ void lowerFold(Registers &registers, tile::FoldOp op) {
   foldInto(registers, op.getKind(), op.getInput(), reduced, op, [&](Slot slot) {
     return !axis ? Slot{} : *axis == 0 ? Slot{0, slot.across, slot.element} : Slot{slot.down};
   });
+  if (auto group = op->getAttrOfType<IntegerAttr>(kFoldGroup); group && axis)
+    combineAmong(registers, op.getKind(), op, group.getInt(),
+                 holderDistance(registers.geometryOf(op), int64_t(*axis)));
 }
 
-// A row lies in one thread, or in the four neighbouring lanes of a fragment.
+// A row lies in neighbouring threads: those across its layout, or four lanes of a fragment.
 void lowerReduce(Registers &registers, tile::ReduceOp op) {
-  Geometry geometry = registers.geometryOf(op);
-  foldInto(registers, op.getKind(), op.getInput(), {kUniform, op.getInput().getType().getCols()},
-           op, [&](Slot slot) { return geometry.canonical(slot); });
-  if (geometry.kind != tile::LayoutKind::Fragments)
-    return;
-  ImplicitLocOpBuilder &b = registers.builder();
-  for (Slot slot : geometry.slots()) {
-    Value total = registers.get(op, slot);
-    for (int64_t distance : {1, 2}) {
-      Value other = thread::ShuffleOp::create(b, total.getType(), total, distance);
-      total = buildMap(b, combinerOf(op.getKind()), {total, other}, total.getType());
-    }
-    registers.set(op, slot, total);
-  }
+  constexpr int64_t kLanesInFragmentRow = 4;
+  Geometry from = registers.geometryOf(op.getInput()), to = registers.geometryOf(op);
+  foldInto(registers, op.getKind(), op.getInput(), {kUniform, from.extent.cols}, op,
+           [&](Slot slot) { return to.canonical(slot); });
+  bool isFragment = from.kind == tile::LayoutKind::Fragments;
+  combineAmong(registers, op.getKind(), op, isFragment ? kLanesInFragmentRow : from.holders.cols,
+               1);
 }
 
 /// The registers of `values` in a row; cooperative matrices stay whole.

@@ -1,7 +1,8 @@
 #include "runtime/metal/emulated/Compiler.h"
 
+#include "runtime/core/Error.h"
 #include "runtime/core/SharedLibrary.h"
-#include "runtime/metal/Driver.h"
+#include "runtime/metal/emulated/Threadgroup.h"
 
 #include <algorithm>
 #include <cstring>
@@ -72,8 +73,9 @@ std::string argumentFor(const std::string &type, const std::string &attribute, s
       {"thread_position_in_threadgroup", "metal::uint3{self->index, 0, 0}"},
       {"threadgroup_position_in_grid", "metal::uint3{self->group, 0, 0}"},
       {"threadgroups_per_grid", "metal::uint3{self->groups, 1, 1}"},
-      {"simdgroup_index_in_threadgroup", concat("self->index / ", kSimdWidth)},
-      {"thread_index_in_simdgroup", concat("self->index % ", kSimdWidth)}};
+      {"simdgroup_index_in_threadgroup", concat("self->index / ", simdWidth())},
+      {"thread_index_in_simdgroup", concat("self->index % ", simdWidth())},
+      {"thread_execution_width", concat(simdWidth())}};
   if (auto position = kPositions.find(attribute); position != kPositions.end())
     return position->second;
   for (size_t i = 0; i < bindings; ++i) {

@@ -104,7 +104,7 @@ public:
              .maxSharedBytes = uint64_t{32} << 10,
              .maxBindings = kMaxBindings,
              .maxBufferBytes = uint64_t{1} << 30,
-             .subgroupSizes = {kSimdWidth}}};
+             .minSubgroupSize = simdWidth()}};
   }
 
   std::unique_ptr<Device> open(size_t) override { return std::make_unique<EmulatedDevice>(); }

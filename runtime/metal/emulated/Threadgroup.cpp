@@ -6,6 +6,7 @@
 #include "runtime/metal/Driver.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -26,6 +27,21 @@ thread_local NncThread *starting;
 }
 
 } // namespace
+
+uint32_t simdWidth() {
+  static const uint32_t kWidth = [] {
+    constexpr uint32_t kWidest = 128;
+    const char *setting = std::getenv("NNC_METAL_SIMD_WIDTH");
+    if (!setting || !*setting)
+      return kSimdWidth;
+    for (uint32_t width = 1; width <= kWidest; width *= 2)
+      if (setting == std::to_string(width))
+        return width;
+    fail(NNC_INVALID_ARGUMENT, "NNC_METAL_SIMD_WIDTH must be a power of two up to ", kWidest,
+         ", not '", setting, "'");
+  }();
+  return kWidth;
+}
 
 GuardedMemory::GuardedMemory(size_t size) {
   size_t page = sysconf(_SC_PAGESIZE), inner = (size + page - 1) / page * page;
@@ -123,11 +139,11 @@ void Threadgroup::run(Body *body, uint32_t threads, const NncThread &place) {
     fiber.group = place.group;
     fiber.groups = place.groups;
   }
-  uint32_t simdGroups = (threads + kSimdWidth - 1) / kSimdWidth;
+  uint32_t width = simdWidth(), simdGroups = (threads + width - 1) / width;
   do {
     for (uint32_t position = 0; position < simdGroups; ++position) {
-      uint32_t first = inOrder(position, simdGroups) * kSimdWidth;
-      runSimdGroup(first, std::min(first + kSimdWidth, threads));
+      uint32_t first = inOrder(position, simdGroups) * width;
+      runSimdGroup(first, std::min(first + width, threads));
     }
     checkSameStop(0, threads);
   } while (fibers.front().stop != Stop::End);

@@ -11,6 +11,9 @@
 
 namespace nnc::runtime::metal {
 
+/// The threads of a SIMD-group: `NNC_METAL_SIMD_WIDTH`, by default Apple's.
+uint32_t simdWidth();
+
 /// Memory between two pages that fault, with its end at the second.
 class GuardedMemory {
 public:

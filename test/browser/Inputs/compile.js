@@ -5,7 +5,7 @@
  * @typedef {{file: string, symbol: string}} Kernel
  * @typedef {{kernel: number, bindings: {writable: boolean}[], words?: number[]}} Dispatch
  * @typedef {{threads: number, shared_bytes: number, bindings: number, shader_f16?: boolean,
- *   subgroup_size?: number}} Requirements
+ *   min_subgroup_size?: number}} Requirements
  * @typedef {{name: string, requires: Requirements, kernels: Kernel[],
  *   entries: Record<string, {dispatches: Dispatch[]}>}} Variant
  */
@@ -31,7 +31,10 @@ async function openDevice(needs, defaultLimits) {
   /** @type {GPUFeatureName[]} */
   const requiredFeatures = [];
   if (needs.shader_f16) requiredFeatures.push("shader-f16");
-  if (needs.subgroup_size) requiredFeatures.push(/** @type {GPUFeatureName} */ ("subgroups"));
+  if (needs.min_subgroup_size) {
+    if (!Reflect.get(navigator.gpu, "wgslLanguageFeatures").has("subgroup_id")) return null;
+    requiredFeatures.push(/** @type {GPUFeatureName} */ ("subgroups"));
+  }
   const requiredLimits = {
     maxComputeInvocationsPerWorkgroup: needs.threads,
     maxComputeWorkgroupSizeX: needs.threads,
@@ -86,7 +89,7 @@ async function checkVariant(bundle, variant, isLast) {
   const device = await openDevice(needs, isLast);
   if (!device) return result;
 
-  const enables = (needs.shader_f16 ? "enable f16; " : "") + (needs.subgroup_size ? "enable subgroups; " : "");
+  const enables = (needs.shader_f16 ? "enable f16; " : "") + (needs.min_subgroup_size ? "enable subgroups; " : "");
   const dispatches = Object.values(variant.entries).flatMap((entry) => entry.dispatches);
   for (const [index, dispatch] of new Map(dispatches.map((each) => [each.kernel, each]))) {
     const { file, symbol } = variant.kernels[index];

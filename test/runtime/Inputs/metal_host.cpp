@@ -24,7 +24,7 @@ void attempt(const auto &action) {
 
 std::unique_ptr<Kernel> load(Device &device, const char *code, const char *symbol = "main0",
                              uint32_t threads = 64, uint32_t simdWidth = 0) {
-  return device.load(code, {.symbol = symbol, .threads = threads}, {.subgroupSize = simdWidth});
+  return device.load(code, {.symbol = symbol, .threads = threads}, {.minSubgroupSize = simdWidth});
 }
 
 void copyAndLaunch(Device &device) {
@@ -57,8 +57,8 @@ int main() {
   std::unique_ptr<Driver> driver = metal::loadFrameworkDriver();
   for (size_t index = 0; const DeviceFacts &facts : driver->devices()) {
     std::cout << facts.name << ": " << facts.maxThreads << " threads, " << facts.maxSharedBytes
-              << " shared, " << facts.maxBufferBytes << " in a buffer, subgroups ["
-              << join(facts.subgroupSizes) << "]\n";
+              << " shared, " << facts.maxBufferBytes << " in a buffer, subgroups from "
+              << facts.minSubgroupSize << "\n";
     copyAndLaunch(*driver->open(index++));
   }
 
@@ -69,7 +69,7 @@ int main() {
   attempt([&] { load(*device, "kernel", "other"); });
   attempt([&] { load(*device, "kernel", "main0", 1024); });
   attempt([&] { load(*device, "kernel", "main0", 768); });
-  attempt([&] { load(*device, "kernel", "main0", 64, 32); });
+  attempt([&] { load(*device, "kernel", "main0", 64, 128); });
 
   constexpr long kPageFault = 3, kOutOfMemory = 8;
   for (long code : {kPageFault, kOutOfMemory})
