@@ -134,7 +134,7 @@ int64_t Call::staticSize(Expr x, int64_t axis) const {
     throw ModelError(place(), "'{}' needs more axes than a tensor of shape {} has", name(),
                      describe(x.shape()));
   int64_t size = x.shape()[axis < 0 ? axis + x.rank() : axis];
-  if (size == kBatch)
+  if (isBatchAxis(size))
     throw ModelError(place(), "'{}' cannot work along the batch axis, which is axis {} of {}",
                      name(), axis, describe(x.shape()));
   return size;

@@ -65,6 +65,7 @@ Model translate(MLIRContext &context, const llvm::SourceMgr &sources, StringRef 
   if (train)
     model.train = buildTraining(network, *train);
   buildInit(program);
+  splitMergedAxes(*model.module);
   if (const Node *data = root.find("data"))
     model.data = readData(network, *data, folderOf(path, data->place));
   return model;

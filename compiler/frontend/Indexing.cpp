@@ -79,7 +79,7 @@ Expr indexTensor(Scope &scope, Expr x, ArrayRef<Syntax> subscripts) {
       axis += skipped;
     } else if (takesAll(subscript)) {
       shape.push_back(x.shape()[axis++]);
-    } else if (int64_t size = x.shape()[axis]; size == kBatch) {
+    } else if (int64_t size = x.shape()[axis]; isBatchAxis(size)) {
       throw ModelError(subscript.place, "the batch axis of {} can only be taken whole, with ':'",
                        describe(x.shape()));
     } else if (subscript.kind == Kind::Slice) {

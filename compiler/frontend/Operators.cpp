@@ -63,6 +63,23 @@ Number foldBinary(const Operator &op, Number a, Number b) {
   return Number::integer(divides && b.value == 0 ? 0 : value);
 }
 
+// Keeps a whole multiple of the batch as one, so that it can be a size.
+std::optional<BatchSize> foldBatch(const Operator &op, const Term &a, const Term &b) {
+  const BatchSize *left = a.ifBatch(), *right = b.ifBatch();
+  const Number *number = left ? b.ifNumber() : a.ifNumber();
+  bool scales = (left || right) && number && !number->isFloat();
+  double multiple = 0;
+  if (left && right && (op.kind == MapKind::Add || op.kind == MapKind::Sub))
+    multiple = op.fold(double(left->multiple), double(right->multiple));
+  else if (scales && op.kind == MapKind::Mul)
+    multiple = double((left ? left : right)->multiple) * number->value;
+  else if (scales && left && op.kind == MapKind::FloorDiv)
+    multiple = double(left->multiple) / number->value;
+  if (multiple < 1 || multiple > kMaxElements || multiple != std::trunc(multiple))
+    return std::nullopt;
+  return BatchSize{int64_t(multiple)};
+}
+
 Term applyUnary(Trace &trace, StringRef symbol, const Term &operand) {
   const Number *number = operand.ifNumber();
   if (symbol == "~") {
@@ -160,6 +177,8 @@ Term applyOperator(Trace &trace, const Name &symbol, ArrayRef<Term> operands) {
       inputs.push_back(condition(trace, operand, formatText("'{}'", op.symbol)));
   if (a.ifNumber() && b.ifNumber())
     return foldBinary(op, *a.ifNumber(), *b.ifNumber());
+  if (std::optional<BatchSize> batch = foldBatch(op, a, b))
+    return *batch;
   if (op.result == Operator::Float)
     inputs = {trace.floats(a), trace.floats(b)};
   else if (inputs.empty())

@@ -19,9 +19,18 @@ Location locate(MLIRContext &context, const llvm::SourceMgr &sources, Place plac
 
 nn::GlobalOp Program::hostTensor(nn::Role role, const Name &name, RankedTensorType type) {
   StringRef what = nn::stringifyRole(role);
-  if (type.getRank() > 0 && llvm::is_contained(type.getShape().drop_front(), kBatch))
+  ArrayRef<int64_t> shape = type.getShape();
+  if (!shape.empty() && isMerged(shape.front())) {
+    Shape split{kBatch, staticFactor(shape.front())};
+    llvm::append_range(split, shape.drop_front());
+    throw ModelError(
+        name.place,
+        "the {} '{}' has shape {}, but a host's tensors have 'batch' rows; give it the shape {}",
+        what, name.text, describe(shape), describe(split));
+  }
+  if (!shape.empty() && hasBatch(shape.drop_front()))
     throw ModelError(name.place, "the {} '{}' has shape {}, but the batch must be its first axis",
-                     what, name.text, describe(type.getShape()));
+                     what, name.text, describe(shape));
   auto [firstType, firstPlace] =
       hostTensors.try_emplace({role, name.text}, type, name.place).first->second;
   if (firstType != type)
@@ -34,7 +43,7 @@ nn::GlobalOp Program::hostTensor(nn::Role role, const Name &name, RankedTensorTy
 nn::GlobalOp Program::parameter(const Name &name, ArrayRef<int64_t> shape,
                                 const Initializer &initializer) {
   checkShape(name.place, shape);
-  if (llvm::is_contained(shape, kBatch))
+  if (hasBatch(shape))
     throw ModelError(name.place,
                      "the parameter '{}' would have shape {}, which depends on the batch",
                      name.text, describe(shape));

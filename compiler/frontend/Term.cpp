@@ -79,9 +79,10 @@ Array Term::array() const {
 
 int64_t Term::size(StringRef what) const {
   if (ifTensor())
-    throw ModelError(place, "{} must be a constant or 'batch' alone, but is computed at run time",
-                     what);
-  return isBatch() ? kBatch : integer(what, 1, kMaxElements);
+    throw ModelError(
+        place, "{} must be a constant or a whole multiple of 'batch', but is computed at run time",
+        what);
+  return ifBatch() ? batchTimes(ifBatch()->multiple) : integer(what, 1, kMaxElements);
 }
 
 Shape Term::shape() const {
@@ -110,12 +111,17 @@ std::string Term::describe() const {
     return "a tensor of shape " + frontend::describe(tensor->shape());
   if (const List *items = ifList())
     return formatText("a list of {}", items->size());
+  if (ifBatch()->multiple > 1)
+    return "a multiple of the size of the batch, which is known only at run time";
   return "the size of the batch, which is known only at run time";
 }
 
 std::string describe(ArrayRef<int64_t> shape) {
-  auto sizes = llvm::map_range(
-      shape, [](int64_t size) { return size == kBatch ? "batch" : std::to_string(size); });
+  auto sizes = llvm::map_range(shape, [](int64_t size) {
+    if (isMerged(size))
+      return formatText("batch * {}", staticFactor(size));
+    return size == kBatch ? "batch" : std::to_string(size);
+  });
   return "[" + llvm::join(llvm::to_vector(sizes), ", ") + "]";
 }
 
@@ -125,8 +131,7 @@ int64_t staticElements(ArrayRef<int64_t> shape) {
   constexpr int64_t kTooMany = kMaxElements + 1;
   int64_t elements = 1;
   for (int64_t size : shape)
-    if (size != kBatch)
-      elements = std::min(elements * std::min(size, kTooMany), kTooMany);
+    elements = std::min(elements * std::min(staticFactor(size), kTooMany), kTooMany);
   return elements;
 }
 
@@ -134,7 +139,7 @@ void checkShape(Place place, ArrayRef<int64_t> shape) {
   if (shape.size() > kMaxRank)
     throw ModelError(place, "this needs a tensor of {} axes, and the limit is {}", shape.size(),
                      kMaxRank);
-  if (llvm::count(shape, kBatch) > 1)
+  if (llvm::count_if(shape, isBatchAxis) > 1)
     throw ModelError(place,
                      "this needs a tensor of shape {}, but only one axis can be the batch; check "
                      "that the operands' axes line up",

@@ -1,8 +1,8 @@
 // What an expression stands for while a model is compiled.
 #pragma once
 
+#include "compiler/frontend/MergedAxes.h"
 #include "compiler/frontend/Syntax.h"
-#include "dialects/nn/Expr.h"
 
 #include <variant>
 
@@ -17,8 +17,10 @@ using nn::Shape;
 constexpr int64_t kMaxElements = 1 << 30;
 constexpr size_t kMaxRank = 8;
 
-/// `batch`: a size in a shape, and an i32 anywhere else.
-struct BatchSize {};
+/// `batch` or a multiple of it: a size in a shape, and an i32 anywhere else.
+struct BatchSize {
+  int64_t multiple = 1;
+};
 
 /// A nested list of numbers, laid flat.
 struct Array {
@@ -39,7 +41,7 @@ public:
   const Number *ifNumber() const { return std::get_if<Number>(&content); }
   const Expr *ifTensor() const { return std::get_if<Expr>(&content); }
   const List *ifList() const { return std::get_if<List>(&content); }
-  bool isBatch() const { return std::holds_alternative<BatchSize>(content); }
+  const BatchSize *ifBatch() const { return std::get_if<BatchSize>(&content); }
 
   Number constant(StringRef what) const;
   /// A finite number from `least` to `most`.
@@ -48,7 +50,7 @@ public:
   bool boolean(StringRef what) const;
   const List &list(StringRef what) const;
   Array array() const;
-  /// A size from 1 up, or `kBatch`.
+  /// A size from 1 up, or that of a batch axis.
   int64_t size(StringRef what) const;
   Shape shape() const;
   /// An axis of a tensor of this rank. A negative one counts from the end.
@@ -68,7 +70,7 @@ private:
 std::string describe(ArrayRef<int64_t> shape);
 std::string describe(double number);
 
-/// The product of the sizes but the batch. Stops growing once it is past `kMaxElements`.
+/// The number of elements at a batch of 1. Stops growing once it is past `kMaxElements`.
 int64_t staticElements(ArrayRef<int64_t> shape);
 /// Refuses a shape that no target can hold.
 void checkShape(Place place, ArrayRef<int64_t> shape);

@@ -45,7 +45,11 @@ Expr Trace::constant(const Term &term, bool asFloats) {
 Expr Trace::tensor(const Term &term) {
   if (const Expr *tensor = term.ifTensor())
     return *tensor;
-  return term.isBatch() ? controlWord("batch") : constant(term, false);
+  if (const BatchSize *batch = term.ifBatch()) {
+    Expr rows = controlWord("batch");
+    return batch->multiple == 1 ? rows : rows * double(batch->multiple);
+  }
+  return constant(term, false);
 }
 
 Expr Trace::floats(const Term &term) {
@@ -54,7 +58,7 @@ Expr Trace::floats(const Term &term) {
 
 Expr Trace::count(ArrayRef<int64_t> sizes) {
   auto fixed = double(staticElements(sizes));
-  if (!llvm::is_contained(sizes, kBatch))
+  if (!hasBatch(sizes))
     return nn::scalar(builder, builder.getF32Type(), fixed);
   Expr rows = toFloat(controlWord("batch"));
   return fixed == 1 ? rows : rows * fixed;

@@ -120,7 +120,7 @@ Expr evaluateRate(Scope &scope, const Syntax &syntax) {
     term.number("'lr'", 0);
   Expr rate = evaluateScalar(scope, syntax, "'lr'");
   for (Value source : sourcesOf(rate.value())) {
-    bool allowed = nn::typeOf(source).hasStaticShape();
+    bool allowed = !hasBatch(nn::typeOf(source).getShape());
     if (auto read = source.getDefiningOp<nn::ReadOp>()) {
       nn::GlobalOp global = scope.trace.program.globals.lookup(read.getGlobal());
       allowed = global.getRole() == nn::Role::Input

@@ -92,8 +92,6 @@ CALLS = [
     (steps("cross_entropy(x, i$[:, None])"), "need labels of shape [batch], but these have shape [batch, 1]"),
     (steps("$grad(x * 2, y)"), "'y' is not computed from 'x'"),
     (steps("reshape(x, $[batch, 4])"), "cannot reshape [batch, 3] to [batch, 4]"),
-    (steps("$reshape(x, [-1])"), "would merge the batch axis"),
-    (steps("$reshape(x, [3, batch])"), "would merge the batch axis"),
     (steps("concat([x, $i])"), "cannot concat the shapes [batch, 3] and [batch]"),
     (steps("permute(x, $[0, 0])"), "must list each axis of [batch, 3] once"),
     (steps("cast(x, $f64)"), "'type' must be 'f32', 'f16', 'i32' or 'u8'"),
@@ -103,6 +101,27 @@ CALLS = [
     (steps("dropout(x, $1.5)"), "'p' must be"),
     (steps("group_norm(x, $2)"), "cannot split 3 channels into 2 groups"),
     (steps("$cumsum(x, 1)"), "'cumsum' is not supported yet"),
+]
+
+MERGED = [
+    (steps("$reshape(x, [3, batch])"), "the batch axis can be merged only with the axes after it"),
+    (steps("$flatten(transpose(x), 0)"), "cannot reshape [3, batch] to [batch * 3]"),
+    (steps("reshape(x, $[-1, 2])"), "-1 must come to a whole multiple of 'batch'"),
+    (steps("reshape(x, $[batch * 2])"), "cannot reshape [batch, 3] to [batch * 2]"),
+    (steps("zeros([batch $+ 1])"), "must be a constant or a whole multiple of 'batch'"),
+    (steps("zeros([batch * 3 $// 2])"), "must be a constant or a whole multiple of 'batch'"),
+    (steps("flatten(x, 0) $+ i"), "the shapes [batch * 3] and [batch] do not broadcast"),
+    (steps("flatten(x, 0) $@ flatten(y, 0)"), "cannot multiply the shapes [batch * 3] and [batch * 2]"),
+    (steps("$mse(flatten(x, 0), i)"), "the prediction is [batch * 3] and the target is [batch]"),
+    (steps("reshape(x, [-1, 1]) $* i"), "shape [batch * 3, batch], but only one axis can be the batch"),
+    (steps("flatten(x, 0)[$::3]"), "the batch axis of [batch * 3] can only be taken whole"),
+    (steps("flatten(x, 0)", "$concat([_, _])"), "'concat' cannot work along the batch axis"),
+    (steps("flatten(x, 0)", "$take(_, i)"), "'take' cannot work along the batch axis"),
+    (steps("flatten(x, 0)", "$linear(_, 2)"), "'linear' cannot work along the batch axis"),
+    (steps("$gather(reshape(x, [-1, 1]), i[:, None], 1)"), "'i' has shape [batch, 1] and 'x' has shape [batch * 3, 1]"),
+    (steps("$reshape(x, [-1, 1])"), "has shape [batch * 3, 1], but a host's tensors have 'batch' rows"),
+    ("inputs: {$x: [2 * batch, 3]}\nmodel: [x]\n", "give it the shape [batch, 2, 3]"),
+    (NETWORK + "params: {$p: {shape: [2 * batch], init: 0}}\n", "depends on the batch"),
 ]
 
 NAMES = [
@@ -168,7 +187,7 @@ LIMITS = [
 path = Path(sys.argv[1] + ".yaml")
 path.parent.mkdir(parents=True, exist_ok=True)
 failures = []
-for model, message in YAML + PLACES + EXPRESSIONS + CALLS + NAMES + TRAINING + LIMITS:
+for model, message in YAML + PLACES + EXPRESSIONS + CALLS + MERGED + NAMES + TRAINING + LIMITS:
     before, mark, after = model.encode().partition(b"$")
     path.write_bytes(before + after)
     lines = before.split(b"\n")

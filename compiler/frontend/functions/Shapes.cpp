@@ -6,19 +6,17 @@
 namespace nnc::frontend {
 namespace {
 
-bool hasBatch(ArrayRef<int64_t> shape) { return llvm::is_contained(shape, kBatch); }
-
-ArrayRef<int64_t> beforeBatch(ArrayRef<int64_t> shape) {
-  return shape.take_until([](int64_t size) { return size == kBatch; });
-}
-
 bool isMinusOne(const Term &term) { return term.ifNumber() && term.ifNumber()->value == -1; }
 
-ModelError mergesBatch(Call &call, Expr x) {
-  return {call.place(),
-          "this would merge the batch axis of {} with another, which is not supported yet; keep "
-          "'batch' as an axis of its own",
-          describe(x.shape())};
+// The batch axis can take in the axes after it, since a row of the batch then stays in one piece.
+Expr reshapeAroundBatch(Call &call, Expr x, ArrayRef<int64_t> shape) {
+  if (staticElements(shape.take_until(isBatchAxis)) !=
+      staticElements(x.shape().take_until(isBatchAxis)))
+    throw ModelError(call.place(),
+                     "cannot reshape {} to {}: the batch axis can be merged only with the axes "
+                     "after it, and transpose or permute moves it",
+                     describe(x.shape()), describe(shape));
+  return reshape(x, shape);
 }
 
 Term buildReshape(Call &call) {
@@ -37,29 +35,28 @@ Term buildReshape(Call &call) {
     *open = 1;
     *open = std::max<int64_t>(elements / staticElements(shape), 1);
     if (hasBatch(x.shape()) && !hasBatch(shape)) {
-      if (*open > 1)
-        throw mergesBatch(call, x);
-      *open = kBatch;
+      if (staticElements(shape) != elements)
+        throw ModelError(wanted.place,
+                         "cannot reshape {} to {}: -1 must come to a whole multiple of 'batch'",
+                         describe(x.shape()), written);
+      *open = batchTimes(*open);
     }
   }
   checkShape(wanted.place, shape);
   if (staticElements(shape) != elements || hasBatch(shape) != hasBatch(x.shape()))
     throw ModelError(wanted.place, "cannot reshape {} to {}: the numbers of elements differ",
                      describe(x.shape()), written);
-  if (staticElements(beforeBatch(shape)) != staticElements(beforeBatch(x.shape())))
-    throw mergesBatch(call, x);
-  return reshape(x, shape);
+  return reshapeAroundBatch(call, x, shape);
 }
 
 Term buildFlatten(Call &call) {
   Expr x = call.tensor("x");
   int64_t start = call.term("start").axis(x.rank());
   ArrayRef<int64_t> merged = x.shape().drop_front(start);
-  if (hasBatch(merged) && staticElements(merged) > 1)
-    throw mergesBatch(call, x);
   Shape shape(x.shape().take_front(start));
-  shape.push_back(hasBatch(merged) ? kBatch : staticElements(merged));
-  return reshape(x, shape);
+  int64_t elements = staticElements(merged);
+  shape.push_back(hasBatch(merged) ? batchTimes(elements) : elements);
+  return reshapeAroundBatch(call, x, shape);
 }
 
 Term buildTranspose(Call &call) {
@@ -192,7 +189,8 @@ Term buildPixelShuffle(Call &call) {
 Term buildShape(Call &call) {
   Term::List sizes;
   for (int64_t size : call.tensor("x").shape()) {
-    sizes.push_back(size == kBatch ? Term(BatchSize{}) : Term(Number::integer(double(size))));
+    sizes.push_back(isBatchAxis(size) ? Term(BatchSize{staticFactor(size)})
+                                      : Term(Number::integer(double(size))));
     sizes.back().place = call.place();
   }
   return sizes;

@@ -94,7 +94,7 @@ Term buildGather(Call &call) {
   Shape order = nn::otherAxes(x.rank(), axis);
   auto fits = [&](int64_t other) {
     int64_t wanted = i.shape()[other], size = x.shape()[other];
-    return wanted == size || (wanted != kBatch && size != kBatch && wanted < size);
+    return wanted == size || (!hasBatch({wanted, size}) && wanted < size);
   };
   if (i.rank() != x.rank() || !llvm::all_of(order, fits))
     throw ModelError(call.place(),
@@ -115,7 +115,7 @@ Term buildEmbedding(Call &call) {
 
 Term buildGridSample(Call &call) {
   Expr texture = call.floats("texture"), uv = call.floats("uv");
-  if (texture.rank() != 3 || llvm::is_contained(texture.shape(), kBatch))
+  if (texture.rank() != 3 || hasBatch(texture.shape()))
     throw ModelError(call.term("texture").place,
                      "a texture has the shape [height, width, channels], but this has shape {}",
                      describe(texture.shape()));
