@@ -10,28 +10,37 @@ struct Range {
   int64_t start, count, step;
 };
 
-int64_t readIndex(Scope &scope, const Syntax &syntax) {
-  Term term = scope.evaluate(syntax);
-  if (term.ifTensor() || term.ifList())
-    throw ModelError(term.place, "indexing with a tensor or a list is not supported yet");
-  return term.integer("an index", INT32_MIN, INT32_MAX);
+int64_t readIndex(const Term &term) { return term.integer("an index", INT32_MIN, INT32_MAX); }
+
+int64_t readPosition(const Term &term, int64_t size) {
+  int64_t index = readIndex(term);
+  if (index < -size || index >= size)
+    throw ModelError(term.place, "the index {} is out of range for a size of {}", index, size);
+  return index < 0 ? index + size : index;
 }
 
-int64_t readPosition(Scope &scope, const Syntax &syntax, int64_t size) {
-  int64_t index = readIndex(scope, syntax);
-  if (index < -size || index >= size)
-    throw ModelError(syntax.place, "the index {} is out of range for a size of {}", index, size);
-  return index < 0 ? index + size : index;
+/// `term`, with each number in it checked and counted from the start.
+Term readPositions(const Term &term, int64_t size) {
+  if (term.ifTensor())
+    return term;
+  Term::List items;
+  if (term.ifList())
+    for (const Term &item : *term.ifList())
+      items.push_back(readPositions(item, size));
+  Term positions =
+      term.ifList() ? Term(items) : Term(Number::integer(double(readPosition(term, size))));
+  positions.place = term.place;
+  return positions;
 }
 
 Range readRange(Scope &scope, const Syntax &slice, int64_t size) {
   auto bound = [&](const Syntax &syntax, int64_t fallback) {
-    int64_t index = syntax.kind == Kind::None ? fallback : readIndex(scope, syntax);
+    int64_t index = syntax.kind == Kind::None ? fallback : readIndex(scope.evaluate(syntax));
     return std::clamp<int64_t>(index < 0 ? index + size : index, 0, size);
   };
   int64_t start = bound(slice.operands[0], 0), stop = bound(slice.operands[1], size);
   const Syntax &stride = slice.operands[2];
-  int64_t step = stride.kind == Kind::None ? 1 : readIndex(scope, stride);
+  int64_t step = stride.kind == Kind::None ? 1 : readIndex(scope.evaluate(stride));
   if (step < 1)
     throw ModelError(stride.place, "the step of a slice must be positive; flip(x, axis) reverses");
   return {start, ceilDiv(std::max<int64_t>(stop - start, 0), step), step};
@@ -42,9 +51,39 @@ bool takesAll(const Syntax &subscript) {
          llvm::all_of(subscript.operands, [](const Syntax &s) { return s.kind == Kind::None; });
 }
 
-Term indexList(Scope &scope, const Term::List &list, const Syntax &subscript) {
-  if (subscript.kind != Kind::Slice)
-    return list[readPosition(scope, subscript, std::ssize(list))];
+bool picksMany(const Term &index) { return index.ifTensor() || index.ifList(); }
+
+/// Puts the axes of `index`, a tensor or a list, in the place of `axis`.
+Expr pickMany(Trace &trace, Expr x, int64_t axis, const Term &index) {
+  constexpr int64_t kMostSlices = 16;
+  Term positions = readPositions(index, x.shape()[axis]);
+  Expr i = trace.tensor(positions);
+  if (isBoolean(i))
+    throw ModelError(index.place, "a comparison cannot be an index, since the result's size would "
+                                  "depend on the data; use where(c, a, b)");
+  if (isFloat(i))
+    throw ModelError(index.place, "an index must hold integers, but this holds floats; give the "
+                                  "input 'type: i32', or use cast(x, i32)");
+  // A few known positions are a view, whose gradient needs no scatter.
+  if (positions.ifList() && i.rank() == 1 && i.shape().front() <= kMostSlices) {
+    SmallVector<Expr> parts;
+    for (const Term &position : *positions.ifList())
+      parts.push_back(slice(x, axis, readIndex(position), 1));
+    return concat(parts, axis);
+  }
+  Shape shape(x.shape().take_front(axis));
+  llvm::append_range(shape, i.shape());
+  return gather(x, expand(toInteger(i), shape), axis);
+}
+
+Term indexList(Scope &scope, const Term &base, const Syntax &subscript) {
+  const Term::List &list = *base.ifList();
+  if (subscript.kind != Kind::Slice) {
+    Term index = scope.evaluate(subscript);
+    if (!picksMany(index))
+      return list[readPosition(index, std::ssize(list))];
+    return pickMany(scope.trace, scope.trace.tensor(base), 0, index);
+  }
   auto [start, count, step] = readRange(scope, subscript, std::ssize(list));
   Term::List items;
   for (int64_t taken = 0; taken < count; ++taken)
@@ -71,6 +110,7 @@ int64_t countSkippedAxes(Expr x, ArrayRef<Syntax> subscripts) {
 Expr indexTensor(Scope &scope, Expr x, ArrayRef<Syntax> subscripts) {
   int64_t skipped = countSkippedAxes(x, subscripts), axis = 0;
   Shape shape;
+  bool hasPicked = false;
   for (const Syntax &subscript : subscripts) {
     if (subscript.kind == Kind::None) {
       shape.push_back(1);
@@ -88,8 +128,16 @@ Expr indexTensor(Scope &scope, Expr x, ArrayRef<Syntax> subscripts) {
         throw ModelError(subscript.place, "this slice takes nothing from a size of {}", size);
       x = slice(x, axis++, start, count, count == 1 ? 1 : step);
       shape.push_back(count);
+    } else if (Term index = scope.evaluate(subscript); !picksMany(index)) {
+      x = slice(x, axis++, readPosition(index, size), 1);
+    } else if (std::exchange(hasPicked, true)) {
+      throw ModelError(index.place, "only one index can be a tensor or a list; to pair positions, "
+                                    "use gather(x, i, axis)");
     } else {
-      x = slice(x, axis++, readPosition(scope, subscript, size), 1);
+      int64_t following = x.rank() - axis - 1;
+      x = pickMany(scope.trace, x, axis, index);
+      llvm::append_range(shape, x.shape().drop_front(axis).drop_back(following));
+      axis = x.rank() - following;
     }
   }
   llvm::append_range(shape, x.shape().drop_front(axis));
@@ -102,7 +150,7 @@ Term applyIndex(Scope &scope, const Syntax &index) {
   Term base = scope.evaluate(index.operands.front());
   ArrayRef<Syntax> subscripts = ArrayRef(index.operands).drop_front();
   if (base.ifList() && subscripts.size() == 1)
-    return indexList(scope, *base.ifList(), subscripts.front());
+    return indexList(scope, base, subscripts.front());
   return indexTensor(scope, scope.trace.tensor(base), subscripts);
 }
 

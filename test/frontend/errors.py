@@ -69,6 +69,14 @@ EXPRESSIONS = [
     (steps("x[:, $2:1]"), "this slice takes nothing"),
     (steps("x[:, ::$-1]"), "the step of a slice must be positive"),
     (steps("x[:, 0, $0]"), "too many indices"),
+    (steps("x[$i]"), "the batch axis of [batch, 3] can only be taken whole"),
+    (steps("x$[:, i]"), "only one axis can be the batch"),
+    (steps("x[:, [0, $-4]]"), "the index -4 is out of range for a size of 3"),
+    (steps("x[:, [$true, false, true]]"), "an index must be a whole number, but is true"),
+    (steps("x[:, $i:]"), "an index must be a constant number"),
+    (steps("ones([4])[$x]"), "an index must hold integers, but this holds floats"),
+    (steps("ones([4])[i $> 0]"), "a comparison cannot be an index"),
+    (steps("ones([4, 4])[i, $i]"), "only one index can be a tensor or a list"),
     (steps("x + [[1, 2], $[3]]"), "the rows of a list must be alike"),
 ]
 
@@ -100,7 +108,51 @@ CALLS = [
     (steps("a = layer_norm(x)", "$batch_norm(x, share=a)"), "there is no parameter 'a.running_mean'"),
     (steps("dropout(x, $1.5)"), "'p' must be"),
     (steps("group_norm(x, $2)"), "cannot split 3 channels into 2 groups"),
-    (steps("$cumsum(x, 1)"), "'cumsum' is not supported yet"),
+    (steps("$cumsum(x, 0)"), "'cumsum' cannot work along the batch axis"),
+]
+
+
+def layer(step, shape="[batch, 4, 5, 6]"):
+    return f"inputs: {{x: {shape}, i: {{shape: [batch], type: i32}}}}\nmodel:\n- {step}\n"
+
+
+WINDOWS = [
+    (layer("$conv2d(x, 2, 3)", "[batch, 4]"), "'conv2d' needs more axes than a tensor of shape [batch, 4] has"),
+    (layer("$conv2d(x, 2, 3)", "[batch, 5, 6]"), "'conv2d' cannot work along the batch axis"),
+    (layer("conv2d(x, 2, $[3, 3, 3])"), "'kernel' takes a number or a list of 2, but this list has 3"),
+    (layer("conv1d(x, 2, $[3, 3])"), "'kernel' takes a number or a list of 1, but this list has 2"),
+    (layer("conv2d(x, 2, 3, stride=[1, $0])"), "'stride' must be at least 1, but is 0"),
+    (layer("conv2d(x, 2, 3, padding=$-1)"), "'padding' must be at least 0, but is -1"),
+    (layer("$conv2d(x, 2, 3, dilation=[1, 3])"), "spans 7 elements, but axis 3 of its input has 6 with its padding"),
+    (layer("conv2d(x, 6, 3, groups=$3)"), "cannot split 4 input and 6 output channels into 3 groups"),
+    (layer("conv2d(x, 6, 3, groups=$4)"), "cannot split 4 input and 6 output channels into 4 groups"),
+    (layer("conv_transpose2d(x, 2, 3, 2, output_padding=$2)"), "is 2, and must be less than the stride of 2"),
+    (layer("conv_transpose2d(x, 2, 2, padding=$3)"), "a padding of 3 on both sides leaves nothing of 6 elements"),
+    (layer("max_pool2d(x, 3, padding=$2)"), "a padding of 2 is more than half of a window of 3"),
+    (layer("$avg_pool2d(x, 6)"), "the window of 'avg_pool2d' spans 6 elements, but axis 2 of its input has 5"),
+    (layer("upsample2d(x, $1.5)"), "'scale' must be a whole number, but is 1.5"),
+    (layer("upsample2d(x, 2, mode=$cubic)"), "'mode' must be 'nearest' or 'bilinear'"),
+]
+
+ATTENTION = [
+    (layer("attention(x, x, x, $4)"), "cannot split a width of 6 into 4 heads"),
+    (layer("$attention(x, x, x, 1)", "[batch, 4]"), "'attention' cannot work along the batch axis"),
+    (layer("$attention(x, x[..., :4], x, 2)"), "'k' has shape [batch, 4, 5, 4]; only their lengths may differ"),
+    (layer("$attention(x, x, x[:, :, :4], 2)"), "'v' has shape [batch, 4, 4, 6]; only their widths may differ"),
+]
+
+TABLES = [
+    (layer("$take(x, i)"), "'take' cannot work along the batch axis"),
+    (layer("$take(1, i)"), "'take' needs more axes than a tensor of shape [] has"),
+    (layer("embedding($x, 3, 2)"), "'i' must hold integers, but holds floats"),
+    (layer("$gather(x, i, 1)"), "'i' has shape [batch] and 'x' has shape [batch, 4, 5, 6]; 'i' needs as many axes"),
+    (layer("$gather([[1, 2]], [[0], [1]], 1)"), "but for axis 1 none may be longer"),
+    (layer("grid_sample($x, x)", "[batch, 2, 2]"), "a texture has the shape [height, width, channels]"),
+    (layer("grid_sample(ones([2, 2, 1]), $x)"), "'uv' has 2 elements on its last axis"),
+    (layer("hash_grid($x)"), "a hash grid has 1 to 4 coordinates on its last axis"),
+    (layer("$hash_grid(x, levels=32)", "[batch, 2]"), "level 27 of this grid would have more than 2^30 cells a side"),
+    (layer("hash_grid(x, log2_size=$29)", "[batch, 2]"), "'log2_size' must be at most 28"),
+    (layer("hash_grid(x, scale=$0.5)", "[batch, 2]"), "'scale' must be at least 1"),
 ]
 
 MERGED = [
@@ -187,7 +239,7 @@ LIMITS = [
 path = Path(sys.argv[1] + ".yaml")
 path.parent.mkdir(parents=True, exist_ok=True)
 failures = []
-for model, message in YAML + PLACES + EXPRESSIONS + CALLS + MERGED + NAMES + TRAINING + LIMITS:
+for model, message in YAML + PLACES + EXPRESSIONS + CALLS + WINDOWS + ATTENTION + TABLES + MERGED + NAMES + TRAINING + LIMITS:
     before, mark, after = model.encode().partition(b"$")
     path.write_bytes(before + after)
     lines = before.split(b"\n")

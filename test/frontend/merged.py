@@ -31,6 +31,7 @@ check("y = hash_grid(rows[:, :3], levels=2, log2_size=6, base=2, init=normal(0, 
 check("y = concat([embedding(labels, 4, 3), pad(flip(rows, 1), [[1, 0]]) ** 2, rows[:, ::2]])")
 check("y = gather(rows, labels[:, None], 1) * take(transpose(rows), [1, 3])[0][:, None]")
 check("reshape(x, [-1, 1, 3, 4])", "conv2d(_, 3, 3, padding=1)", "max_pool2d(_, 2)", "y = group_norm(_, 1)")
+check("reshape(x, [-1, 1, 3, 4])", "upsample2d(_, 2, bilinear)", "y = cumsum(_, 2)[..., [2, 0]][:, :, arange(3)]")
 check("q = reshape(x, [batch * 2, 3, 4])", "y = attention(q, q, q, 2, causal=true)")
 check("y = reshape(rows, [shape(rows)[0] // 2, 8]) * ones([batch + 2 * batch, 1])")
 

@@ -97,7 +97,7 @@ FunctionGroup layerFunctions() {
            buildMaxPool2d},
           {"avg_pool2d(x, kernel, stride=None, padding=0)", "The mean of each window",
            buildAvgPool2d},
-          {"upsample2d(x, scale, mode=nearest)", "Enlarges images"},
+          {"upsample2d(x, scale, mode=nearest)", "Enlarges images", buildUpsample2d},
           {"attention(q, k, v, heads, causal=false)", "Scaled dot-product attention",
            buildAttention},
       }};

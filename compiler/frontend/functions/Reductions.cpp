@@ -47,6 +47,40 @@ Term buildArgmax(Call &call) {
   return argmax(x, call.term("axis").axis(x.rank()));
 }
 
+// Sums each position's predecessors, at a cost that is the square of the axis's size. A product
+// with a triangle of ones would let an infinity reach the sums before it.
+Expr sumPredecessors(Expr x, int64_t axis, bool exclusive) {
+  Shape shape(x.shape());
+  shape.insert(shape.begin() + axis, x.shape()[axis]);
+  Expr to = positions(x.builder(), shape, axis), from = positions(x.builder(), shape, axis + 1);
+  Expr terms = broadcast(x, shape, nn::otherAxes(x.rank() + 1, axis));
+  return reduce(ReduceKind::Sum, select(exclusive ? from < to : from <= to, terms, x.scalar(0)),
+                axis + 1);
+}
+
+// Sums within blocks, and adds to each the total of the blocks before it.
+Expr runningSums(Expr x, int64_t axis, bool exclusive) {
+  constexpr int64_t kBlock = 16;
+  int64_t size = x.shape()[axis];
+  if (size <= 2 * kBlock)
+    return sumPredecessors(x, axis, exclusive);
+  Expr padded = pad(x, axis, 0, roundUp(size, kBlock) - size);
+  Shape shape(x.shape());
+  shape[axis] = kBlock;
+  shape.insert(shape.begin() + axis, ceilDiv(size, kBlock));
+  Expr blocks = reshape(padded, shape);
+  Expr before = runningSums(reduce(ReduceKind::Sum, blocks, axis + 1), axis, true);
+  Expr sums = sumPredecessors(blocks, axis + 1, exclusive) + spread(before, blocks, axis + 1);
+  return slice(reshape(sums, padded.shape()), axis, 0, size);
+}
+
+Term buildCumsum(Call &call) {
+  Expr x = widen(call.tensor("x"));
+  int64_t axis = call.term("axis").axis(x.rank());
+  call.staticSize(x, axis);
+  return runningSums(x, axis, call.boolean("exclusive"));
+}
+
 } // namespace
 
 FunctionGroup reductionFunctions() {
@@ -63,7 +97,7 @@ FunctionGroup reductionFunctions() {
               {"logsumexp(x, axis=None, keepdims=false)", "log(sum(exp(x))), without overflow",
                reduction(stableLogSumExp)},
               {"argmax(x, axis)", "The position of the first largest element", buildArgmax},
-              {"cumsum(x, axis, exclusive=false)", "Running sums"},
+              {"cumsum(x, axis, exclusive=false)", "Running sums", buildCumsum},
           }};
 }
 

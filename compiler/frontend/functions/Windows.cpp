@@ -169,6 +169,31 @@ Expr poolingWindows(Call &call, const Image &image, double fill) {
   return image.windows(image.pixels, kernel, shifts);
 }
 
+Expr repeatEach(Expr x, int64_t axis, int64_t times) {
+  Shape repeated(x.shape()), merged(x.shape());
+  repeated.insert(repeated.begin() + axis + 1, times);
+  merged[axis] *= times;
+  return reshape(broadcast(x, repeated, nn::otherAxes(x.rank() + 1, axis + 1)), merged);
+}
+
+// Output i lies at (i + 1/2) / scale - 1/2 of the input. The elements on its two sides are in the
+// repeated input, half a scale before and after it. So both are views, and the gradient is a sum.
+Expr interpolate(Expr x, int64_t axis, int64_t scale) {
+  Expr nearest = repeatEach(x, axis, scale);
+  int64_t size = nearest.shape()[axis], behind = scale / 2, ahead = scale - behind;
+  Expr lower = pad(slice(nearest, axis, 0, size - behind), axis, behind, 0);
+  Expr upper = pad(slice(nearest, axis, ahead, size - ahead), axis, 0, ahead);
+
+  Expr i = nn::iota(x.builder(), size);
+  Expr phase = toFloat(map(MapKind::Mod, {i + double(ahead), i.scalar(double(scale))}));
+  Expr fraction = (phase + (scale % 2 == 0 ? 0.5 : 0)) * (1 / double(scale));
+  // Beyond the outermost centres there is one neighbour.
+  fraction = select(i < double(behind), x.scalar(1), fraction);
+  fraction = select(i >= double(size - ahead), x.scalar(0), fraction);
+  return lower * broadcast(1 - fraction, nearest.shape(), axis) +
+         upper * broadcast(fraction, nearest.shape(), axis);
+}
+
 } // namespace
 
 Term buildConv1d(Call &call) { return buildConvolution(call, 1); }
@@ -210,6 +235,19 @@ Term buildMaxPool2d(Call &call) {
 Term buildAvgPool2d(Call &call) {
   Image image(call, 2);
   return image.withChannelsFirst(mean(call.trace(), poolingWindows(call, image, 0), image.taps()));
+}
+
+Term buildUpsample2d(Call &call) {
+  Image image(call, 2);
+  auto enlarge = call.word("mode", {"nearest", "bilinear"}) == "nearest" ? repeatEach : interpolate;
+  Expr y = image.pixels;
+  int64_t axis = y.rank() - 3;
+  for (int64_t scale : image.setting("scale", 1)) {
+    if (scale > 1)
+      y = enlarge(y, axis, scale);
+    ++axis;
+  }
+  return image.withChannelsFirst(y);
 }
 
 } // namespace nnc::frontend

@@ -1,4 +1,4 @@
-// Convolutions and pooling. Each is a sum or a maximum over windows, and windows are a view.
+// Convolutions, pooling and upsampling. Each is a sum or a maximum over views of an image.
 #pragma once
 
 #include "compiler/frontend/Call.h"
@@ -10,5 +10,6 @@ Term buildConv2d(Call &call);
 Term buildConvTranspose2d(Call &call);
 Term buildMaxPool2d(Call &call);
 Term buildAvgPool2d(Call &call);
+Term buildUpsample2d(Call &call);
 
 } // namespace nnc::frontend
