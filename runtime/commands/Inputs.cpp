@@ -37,8 +37,23 @@ Sources parseArguments(const Session &session, std::span<const std::string> argu
   return sources;
 }
 
-void add(Inputs &inputs, const nnc_tensor_info &tensor, const Source &source) {
-  Array array = readSource(source, tensor);
+/// Whether two inputs cut one file into rows of one length, as a text's tokens and next tokens do.
+bool cutSameBytes(const Sources &sources, const nnc_tensor_info &a, const nnc_tensor_info &b) {
+  const Source &first = sources.at(a.name), &second = sources.at(b.name);
+  std::error_code ignored;
+  return first.isBytes() && second.isBytes() && hasRows(a) && hasRows(b) &&
+         countElements(shapeWithRows(a, 1)) == countElements(shapeWithRows(b, 1)) &&
+         std::filesystem::equivalent(first.file, second.file, ignored);
+}
+
+void keepRows(Array &array, int64_t most) {
+  if (array.shape.front() <= most)
+    return;
+  array.bytes.resize(array.rows(0, most).size());
+  array.shape.front() = most;
+}
+
+void add(Inputs &inputs, const nnc_tensor_info &tensor, Array array, const Source &source) {
   if (hasRows(tensor)) {
     int64_t rows = array.shape.front();
     if (rows > INT32_MAX)
@@ -92,7 +107,10 @@ Inputs gatherInputs(const Session &session, const std::string &entry,
   Tensors needed = session.inputsOf(entry);
   bool fromSplit = arguments.empty() && !split.empty();
   Sources sources = fromSplit ? session.sources(split) : parseArguments(session, arguments);
-  Inputs inputs;
+  auto describe = [&](const std::string &name) {
+    return fromSplit ? concat("data.", split, ".", name) : "input '" + name + "'";
+  };
+  std::vector<Inputs::Item> read;
   for (const nnc_tensor_info *tensor : needed) {
     std::string name = tensor->name;
     auto source = sources.find(name);
@@ -100,8 +118,21 @@ Inputs gatherInputs(const Session &session, const std::string &entry,
       fail(NNC_INVALID_ARGUMENT, "no data for '", name, "' ", toString(shapeOf(*tensor)),
            fromSplit ? " in the model's data." + split : "", "; give --input ", name,
            "=SOURCE, or --input FILE with a tensor of that name");
-    within(fromSplit ? concat("data.", split, ".", name) : "input '" + name + "'",
-           [&] { add(inputs, *tensor, source->second); });
+    read.push_back({.tensor = tensor, .array = within(describe(name), [&] {
+                                        return readSource(source->second, *tensor);
+                                      })});
+  }
+  // A larger offset may leave fewer whole rows.
+  for (Inputs::Item &item : read)
+    for (const Inputs::Item &other : read)
+      if (cutSameBytes(sources, *item.tensor, *other.tensor))
+        keepRows(item.array, other.array.shape.front());
+
+  Inputs inputs;
+  for (Inputs::Item &item : read) {
+    std::string name = item.tensor->name;
+    within(describe(name),
+           [&] { add(inputs, *item.tensor, std::move(item.array), sources.at(name)); });
   }
   if (!inputs.rows && needsBatch(session, entry))
     inputs.rows = rowsOfUnread(session, sources);

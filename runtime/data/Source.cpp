@@ -6,6 +6,7 @@
 #include "runtime/data/Safetensors.h"
 
 #include <charconv>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <yaml-cpp/yaml.h>
@@ -87,6 +88,29 @@ Array readImage(const Source &source, const nnc_tensor_info &input) {
   return readPixels(source.file, channels, isFloat(toType(input.type)));
 }
 
+/// Bytes after the last whole row are left out.
+Array readBytes(const Source &source, const nnc_tensor_info &input) {
+  std::string contents = readFile(source.file);
+  size_t row = countElements(shapeWithRows(input, 1));
+  auto bytes = std::as_bytes(std::span(contents));
+  bytes = bytes.subspan(std::min<uint64_t>(source.offset, bytes.size()));
+  if (row == 0 || bytes.size() < row || (!hasRows(input) && bytes.size() != row))
+    fail(NNC_INVALID_ARGUMENT, source.file.string(), " has ", bytes.size(), " bytes from offset ",
+         source.offset, " on, but ", hasRows(input) ? "a row" : "the input", " has ", row);
+  bytes = bytes.first(bytes.size() / row * row);
+  return {.type = Type::u8,
+          .shape = shapeWithRows(input, static_cast<int64_t>(bytes.size() / row)),
+          .bytes = {bytes.begin(), bytes.end()}};
+}
+
+uint64_t offsetOf(const json &value) {
+  constexpr double kLargest = 0x1p53;
+  double offset = value.is_primitive() ? numberOf(value) : -1;
+  if (offset < 0 || offset > kLargest || offset != std::trunc(offset))
+    fail(NNC_INVALID_ARGUMENT, "'offset' must be a whole number from 0 to 2^53");
+  return static_cast<uint64_t>(offset);
+}
+
 Array readKey(const std::filesystem::path &file, const std::string &key) {
   NamedArrays arrays = readSafetensors(file);
   if (auto found = arrays.find(key); found != arrays.end())
@@ -102,8 +126,11 @@ Array readAsStored(const Source &source, const nnc_tensor_info &input) {
     return *source.values;
   if (source.isImage())
     return readImage(source, input);
+  if (source.isBytes())
+    return readBytes(source, input);
   if (!source.as.empty())
-    fail(NNC_INVALID_ARGUMENT, "'as: ", source.as, "' is not supported; use pixels or coordinates");
+    fail(NNC_INVALID_ARGUMENT, "'as: ", source.as,
+         "' is not supported; use pixels, coordinates or bytes");
 
   std::string extension = extensionOf(source.file);
   if (std::set<std::string>{".npy", ".npz", ".csv", ".tsv"}.contains(extension))
@@ -143,14 +170,18 @@ Source sourceFromJson(const json &description) {
       source.key = text();
     else if (item.key() == "as")
       source.as = text();
+    else if (item.key() == "offset")
+      source.offset = offsetOf(item.value());
     else
       fail(NNC_INVALID_ARGUMENT, "a source with '", item.key(),
-           "' is not supported; its keys are file, and key or as");
+           "' is not supported; its keys are file, key, as and offset");
   }
   if (source.values ? description.size() != 1 : source.file.empty())
     fail(NNC_INVALID_ARGUMENT, "a source has either values or a file");
   if (!source.key.empty() && !source.as.empty())
     fail(NNC_INVALID_ARGUMENT, "a source has either 'key' or 'as'");
+  if (description.contains("offset") && !source.isBytes())
+    fail(NNC_INVALID_ARGUMENT, "'offset' goes with 'as: bytes'");
   return source;
 }
 

@@ -14,7 +14,10 @@ struct Source {
   std::filesystem::path file;
   std::string key;
   std::string as;
+  /// How many bytes `as: bytes` skips.
+  uint64_t offset = 0;
 
+  bool isBytes() const { return as == "bytes"; }
   bool isImage() const { return as == "pixels" || as == "coordinates"; }
 };
 

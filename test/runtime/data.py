@@ -124,9 +124,21 @@ check(u8, "{file: copy.png, as: pixels}", picture.reshape(8, 3))
 check(pair, "{file: copy.png, as: coordinates}", centres)
 refuses("a PNG takes its size from an input", pixel, "infer", "--input", "x=[[1, 2, 3]]", "--save", "copy.png")
 
+# Any file's bytes.
+write("a.txt", bytes([0, 10, 13, 26, 128, 255, 7]))
+check(u8, "{file: a.txt, as: bytes}", [[0, 10, 13], [26, 128, 255]])
+check(grid, "{file: a.txt, as: bytes, offset: 1}", [[[10, 13, 26], [128, 255, 7]]])
+check(echo("i32", [2]), "{file: a.txt, as: bytes, offset: 5}", [255, 7])
+rejects(echo("i32", [3]), "{file: a.txt, as: bytes}", "a.txt has 7 bytes from offset 0 on, but the input has 3")
+rejects(u8, "{file: a.txt, as: bytes, offset: 5}", "a.txt has 2 bytes from offset 5 on, but a row has 3")
+rejects(u8, "{file: a.txt, as: bytes, offset: 99}", "a.txt has 0 bytes from offset 99 on")
+for offset in ["-1", "0.5", "nan", "1e30", "[1]"]:
+    rejects(u8, f"{{file: a.txt, as: bytes, offset: {offset}}}", "'offset' must be a whole number")
+rejects(u8, "{file: a.txt, offset: 1}", "'offset' goes with 'as: bytes'")
+
 # Sources that the runtime does not have, and misspelt ones.
 rejects(pair, "a.csv", ".csv files are not supported yet")
-rejects(pair, "{file: a.png, as: bytes}", "'as: bytes' is not supported")
+rejects(pair, "{file: a.png, as: words}", "'as: words' is not supported")
 rejects(pair, "{folder: a}", "a source with 'folder' is not supported")
 rejects(pair, "{file: a, file: b}", "the key 'file' is repeated")
 rejects(pair, "{as: pixels}", "either values or a file")
