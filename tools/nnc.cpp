@@ -1,7 +1,8 @@
-// The compiler's command line: `nnc MODEL` and `nnc train MODEL`.
+// The compiler's command line: `nnc MODEL`, `nnc train MODEL`, `nnc functions` and `nnc schema`.
 
 #include "compiler/Pipeline.h"
 #include "compiler/Runner.h"
+#include "compiler/frontend/Reference.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
@@ -193,7 +194,9 @@ void addSharedOptions(CLI::App &app, Options &options) {
 
 void addBuildOptions(CLI::App &app, Options &options) {
   app.description("Compiles a model to a bundle of kernels, which nnc-run or a host program runs.");
-  app.footer("'nnc train MODEL.yaml' compiles for the best device here, and trains.");
+  app.footer("'nnc train MODEL.yaml' compiles for the best device here, and trains.\n"
+             "'nnc functions' lists the built-in functions.\n"
+             "'nnc schema' prints a JSON Schema of model files, for editors.");
   app.set_version_flag("--version", "nnc " NNC_VERSION);
   CLI::Option *folder =
       app.add_option(
@@ -223,19 +226,57 @@ void addTrainOptions(CLI::App &app, Options &options) {
   app.allow_extras();
 }
 
-int run(int argc, char **argv) {
-  bool trains = argc > 1 && StringRef(argv[1]) == "train";
-  Options options;
-  CLI::App app("", trains ? "nnc train" : "nnc");
-  addSharedOptions(app, options);
-  trains ? addTrainOptions(app, options) : addBuildOptions(app, options);
+/// A status, if the command ends here.
+std::optional<int> parse(CLI::App &app, int argc, char **argv) {
   try {
-    app.parse(argc - trains, argv + trains);
+    app.parse(argc, argv);
+    return std::nullopt;
   } catch (const CLI::Success &request) {
     return app.exit(request);
   } catch (const CLI::ParseError &error) {
     return fail(WrongUsage, Twine(error.what()) + "; see '" + app.get_name() + " --help'");
   }
+}
+
+int functions(int argc, char **argv) {
+  CLI::App app("Lists the built-in functions, or describes one.", "nnc functions");
+  std::string name;
+  bool markdown = false;
+  CLI::Option *one = app.add_option("name", name, "A function")->type_name("NAME");
+  app.add_flag("--markdown", markdown, "Prints the whole reference page")->excludes(one);
+  if (std::optional<int> status = parse(app, argc, argv))
+    return *status;
+  if (markdown)
+    printFunctionPage(llvm::outs());
+  else if (one->empty())
+    printFunctionList(llvm::outs());
+  else if (llvm::Error error = printFunction(name, llvm::outs()))
+    return fail(WrongUsage, std::move(error));
+  return Done;
+}
+
+int schema(int argc, char **argv) {
+  CLI::App app("Prints a JSON Schema of model files, for editors.", "nnc schema");
+  if (std::optional<int> status = parse(app, argc, argv))
+    return *status;
+  printSchema(llvm::outs());
+  return Done;
+}
+
+int run(int argc, char **argv) {
+  StringRef command = argc > 1 ? argv[1] : "";
+  if (command == "functions")
+    return functions(argc - 1, argv + 1);
+  if (command == "schema")
+    return schema(argc - 1, argv + 1);
+
+  bool trains = command == "train";
+  Options options;
+  CLI::App app("", trains ? "nnc train" : "nnc");
+  addSharedOptions(app, options);
+  trains ? addTrainOptions(app, options) : addBuildOptions(app, options);
+  if (std::optional<int> status = parse(app, argc - trains, argv + trains))
+    return *status;
 
   options.targets = expandAll(options.targets);
   if (trains)

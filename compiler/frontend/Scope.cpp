@@ -175,9 +175,7 @@ Term Scope::evaluateCall(const Syntax &call) {
   const Function *function = findFunction(call.text);
   if (!function) {
     SmallVector<StringRef> known(llvm::make_first_range(blocks));
-    for (const FunctionGroup &group : functionGroups())
-      for (const Function &candidate : group.functions)
-        known.push_back(candidate.signature.name);
+    known.append(functionNames());
     throw ModelError(call.place, "unknown function '{}'{}", call.text, suggest(call.text, known));
   }
   if (!function->build)

@@ -53,19 +53,22 @@ Term buildLogSoftmax(Call &call) {
 } // namespace
 
 FunctionGroup activationFunctions() {
-  return {"activations",
-          {
-              {"relu(x)", "maximum(x, 0), with no gradient at 0", buildRelu},
-              {"sigmoid(x)", "1 / (1 + exp(-x))", primitive(MapKind::Sigmoid)},
-              {"silu(x)", "x * sigmoid(x)", buildSilu},
-              {"softplus(x)", "log(1 + exp(x))", primitive(MapKind::Softplus)},
-              {"leaky_relu(x, slope=0.01)", "x above 0, and slope * x elsewhere", buildLeakyRelu},
-              {"elu(x, alpha=1)", "x above 0, and alpha * expm1(x) elsewhere", buildElu},
-              {"gelu(x, approximate=false)", "x times the normal distribution function of x",
-               buildGelu},
-              {"softmax(x, axis=-1)", "exp(x), scaled to sum to 1 along an axis", buildSoftmax},
-              {"log_softmax(x, axis=-1)", "The logarithm of softmax", buildLogSoftmax},
-          }};
+  return {
+      "activations",
+      {
+          {"relu(x)", "`maximum(x, 0)`, with no gradient at 0", buildRelu},
+          {"sigmoid(x)", "`1 / (1 + exp(-x))`", primitive(MapKind::Sigmoid)},
+          {"silu(x)", "`x * sigmoid(x)`", buildSilu},
+          {"softplus(x)", "`log(1 + exp(x))`, without overflow", primitive(MapKind::Softplus)},
+          {"leaky_relu(x, slope=0.01)", "`x` above 0, and `slope * x` elsewhere", buildLeakyRelu},
+          {"elu(x, alpha=1)", "`x` above 0, and `alpha * expm1(x)` elsewhere", buildElu},
+          {"gelu(x, approximate=false)",
+           "`x` times the normal distribution function of `x`; `approximate` uses the form with "
+           "`tanh`",
+           buildGelu},
+          {"softmax(x, axis=-1)", "`exp(x)`, scaled to sum to 1 along an axis", buildSoftmax},
+          {"log_softmax(x, axis=-1)", "The logarithm of `softmax`", buildLogSoftmax},
+      }};
 }
 
 } // namespace nnc::frontend

@@ -1,8 +1,7 @@
 // Attention is two grouped contractions around a softmax. Fusion computes the scores wherever they
 // are needed, so they are never stored.
-#include "compiler/frontend/functions/Attention.h"
-
 #include "compiler/frontend/functions/Formulas.h"
+#include "compiler/frontend/functions/Functions.h"
 
 namespace nnc::frontend {
 namespace {
@@ -25,8 +24,6 @@ Expr splitHeads(Call &call, Expr x) {
   shape.append({heads, width / heads});
   return swapLengthAndHeads(reshape(x, shape));
 }
-
-} // namespace
 
 // Dividing by the sum last gives the backward pass its correction as a sum over a head's width,
 // and not over the length.
@@ -56,6 +53,29 @@ Term buildAttention(Call &call) {
   Shape shape(q.shape());
   shape.back() = v.shape().back();
   return reshape(swapLengthAndHeads(mixed * spread(share, mixed, last)), shape);
+}
+
+constexpr StringLiteral kNotes = R"(
+`q` is `[..., queries, width]`, `k` is `[..., keys, width]` and `v` is `[..., keys, value width]`. The
+result is `[..., queries, value width]`. Each head takes an equal, contiguous part of each width, and
+its `d` is `width / heads`. With `causal`, query `i` sees the keys from 0 to `i`.
+
+There are no parameters, so the projections are steps of their own:
+
+```yaml
+- qkv = linear(x, 3 * 64)
+- attention(qkv[..., :64], qkv[..., 64:128], qkv[..., 128:], heads=4, causal=true)
+- linear: 64
+```
+)";
+
+} // namespace
+
+FunctionGroup attentionFunctions() {
+  return {"attention",
+          {{"attention(q, k, v, heads, causal=false)",
+            "`softmax(q @ transpose(k) / sqrt(d)) @ v` for each head", buildAttention}},
+          kNotes};
 }
 
 } // namespace nnc::frontend

@@ -146,31 +146,38 @@ FunctionGroup elementwiseFunctions() {
           {"ceil(x)", "Rounds up", keepingIntegers(Ceil, std::ceil)},
           {"round(x)", "Rounds to the nearest, halves to even", keepingIntegers(Round, std::rint)},
           {"sqrt(x)", "The square root", ofFloat(Sqrt, std::sqrt)},
-          {"rsqrt(x)", "1 / sqrt(x)", ofFloat(Rsqrt, rsqrt)},
-          {"exp(x)", "e to the power x", ofFloat(Exp, std::exp)},
-          {"exp2(x)", "2 to the power x", ofFloat(Exp2, std::exp2)},
-          {"expm1(x)", "exp(x) - 1, accurate near 0", ofFloat(Expm1, std::expm1)},
+          {"rsqrt(x)", "`1 / sqrt(x)`", ofFloat(Rsqrt, rsqrt)},
+          {"exp(x)", "e to the power `x`", ofFloat(Exp, std::exp)},
+          {"exp2(x)", "2 to the power `x`", ofFloat(Exp2, std::exp2)},
+          {"expm1(x)", "`exp(x) - 1`, accurate near 0", ofFloat(Expm1, std::expm1)},
           {"log(x)", "The natural logarithm", ofFloat(Log, std::log)},
           {"log2(x)", "The logarithm to base 2", ofFloat(Log2, std::log2)},
-          {"log1p(x)", "log(1 + x), accurate near 0", ofFloat(Log1p, std::log1p)},
+          {"log1p(x)", "`log(1 + x)`, accurate near 0", ofFloat(Log1p, std::log1p)},
           {"sin(x)", "The sine", ofFloat(Sin, std::sin)},
           {"cos(x)", "The cosine", ofFloat(Cos, std::cos)},
           {"tan(x)", "The tangent", ofFloat(Tan, std::tan)},
           {"tanh(x)", "The hyperbolic tangent", ofFloat(Tanh, std::tanh)},
           {"erf(x)", "The error function", ofFloat(Erf, std::erf)},
-          {"atan2(y, x)", "The angle of the point (x, y)", buildAtan2},
+          {"atan2(y, x)", "The angle of the point `(x, y)`, from `-pi` to `pi`", buildAtan2},
           {"minimum(a, b)", "The smaller of two; ties share the gradient", extreme(Min)},
           {"maximum(a, b)", "The larger of two; ties share the gradient", extreme(Max)},
-          {"clamp(x, min=None, max=None)", "Limits x to a range", buildClamp},
-          {"where(c, a, b)", "a where the comparison c holds, and b elsewhere", buildWhere},
-          {"cast(x, type)", "Converts to f32, f16, i32 or u8", buildCast},
-          {"detach(x)", "x, with no gradient", buildDetach},
+          {"clamp(x, min=None, max=None)",
+           "Limits `x` to a range, or on one side; at a bound, `x` gets the gradient", buildClamp},
+          {"where(c, a, b)", "`a` where the comparison `c` holds, and `b` elsewhere", buildWhere},
+          {"cast(x, type)",
+           "Converts to `f32`, `f16` (to the nearest, halves to even), `i32` or `u8` (toward zero, "
+           "saturating)",
+           buildCast},
+          {"detach(x)", "`x`, with no gradient", buildDetach},
       }};
 }
 
 FunctionGroup derivativeFunctions() {
   return {"derivatives",
-          {{"grad(y, x)", "The gradient of sum(y) with respect to an earlier value", buildGrad}}};
+          {{"grad(y, x)",
+            "The gradient of `sum(y)` with respect to any earlier value or parameter `x`. It has "
+            "gradients itself, to any order, so it can stand in a loss",
+            buildGrad}}};
 }
 
 } // namespace nnc::frontend

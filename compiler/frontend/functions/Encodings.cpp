@@ -1,7 +1,6 @@
 // Encodings of coordinates, by tiny-cuda-nn's conventions.
 #include "compiler/frontend/functions/Formulas.h"
 #include "compiler/frontend/functions/Functions.h"
-#include "compiler/frontend/functions/Tables.h"
 
 namespace nnc::frontend {
 namespace {
@@ -96,22 +95,38 @@ Term buildSphericalHarmonics(Call &call) {
   return nn::concat(harmonics, last);
 }
 
+constexpr StringLiteral kNotes = R"(
+An encoding replaces the last axis, which holds `D` coordinates. See also `hash_grid`.
+
+`frequency` gives `2 * D * octaves` values, for up to 64 octaves.
+
+`one_blob` gives `D * bins` values, coordinate by coordinate. Bin `k` is
+`W((k + 1) / bins - x) - W(k / bins - x)`, where `W(t) = C(t - 1) + C(t) + C(t + 1)`. With `u = t * bins`,
+`C(t)` is `clamp(15 / 16 * u * (1 - 2 / 3 * u ** 2 + u ** 4 / 5) + 1 / 2, 0, 1)`.
+
+`spherical_harmonics` takes a `degree` up to 8. The harmonics are orthonormal, have the
+Condon-Shortley sign, and are ordered by `l` and then by `m` from `-l` to `l`. They begin 0.28209479,
+`-0.48860251 * y`, `0.48860251 * z`, `-0.48860251 * x`. Unlike tiny-cuda-nn's, the function takes the
+direction itself, and not one mapped to the range from 0 to 1. Off the unit sphere its value is unspecified.
+)";
+
 } // namespace
 
 FunctionGroup encodingFunctions() {
-  return {
-      "encodings",
-      {
-          {"frequency(x, octaves)",
-           "sin(2^s pi x) and cos(2^s pi x), for each octave s and within it each coordinate",
-           buildFrequency},
-          {"one_blob(x, bins)", "A smooth one-hot code of each coordinate in 0...1", buildOneBlob},
-          {"spherical_harmonics(direction, degree)",
-           "The first degree^2 real spherical harmonics of a unit vector", buildSphericalHarmonics},
-          {"hash_grid(x, levels=16, features=2, log2_size=19, base=16, scale=2, *, init=None, "
-           "share=None)",
-           "Learned features on hashed grids of many resolutions", buildHashGrid},
-      }};
+  return {"encodings",
+          {
+              {"frequency(x, octaves)",
+               "`sin(2 ** s * pi * x)`, then the cosine, for each octave `s` from 0 and within it "
+               "each coordinate",
+               buildFrequency},
+              {"one_blob(x, bins)",
+               "A smooth one-hot code of each coordinate, which wraps around from 1 to 0",
+               buildOneBlob},
+              {"spherical_harmonics(direction, degree)",
+               "The first `degree ** 2` real spherical harmonics of a unit vector",
+               buildSphericalHarmonics},
+          },
+          kNotes};
 }
 
 } // namespace nnc::frontend

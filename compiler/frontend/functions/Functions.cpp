@@ -6,8 +6,17 @@ ArrayRef<FunctionGroup> functionGroups() {
   static const FunctionGroup groups[] = {
       elementwiseFunctions(), activationFunctions(), reductionFunctions(),  shapeFunctions(),
       makingFunctions(),      randomFunctions(),     derivativeFunctions(), layerFunctions(),
-      encodingFunctions(),    lossFunctions(),       metricFunctions()};
+      windowFunctions(),      attentionFunctions(),  tableFunctions(),      encodingFunctions(),
+      lossFunctions(),        metricFunctions()};
   return groups;
+}
+
+SmallVector<StringRef> functionNames() {
+  SmallVector<StringRef> names;
+  for (const FunctionGroup &group : functionGroups())
+    for (const Function &function : group.functions)
+      names.push_back(function.signature.name);
+  return names;
 }
 
 const Function *findFunction(StringRef name) {

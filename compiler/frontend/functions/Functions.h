@@ -1,4 +1,5 @@
-// The built-in functions. Each is one entry in the table of its group.
+// The built-in functions. Each is one entry in the table of its group, from which calls are checked
+// and docs/functions.md and the schema are written. Summaries and notes are Markdown.
 #pragma once
 
 #include "compiler/frontend/Call.h"
@@ -15,9 +16,11 @@ struct Function {
 struct FunctionGroup {
   StringRef name;
   std::vector<Function> functions;
+  StringRef notes;
 };
 
 ArrayRef<FunctionGroup> functionGroups();
+SmallVector<StringRef> functionNames();
 /// Null if there is no such function.
 const Function *findFunction(StringRef name);
 
@@ -29,6 +32,9 @@ FunctionGroup makingFunctions();
 FunctionGroup randomFunctions();
 FunctionGroup derivativeFunctions();
 FunctionGroup layerFunctions();
+FunctionGroup windowFunctions();
+FunctionGroup attentionFunctions();
+FunctionGroup tableFunctions();
 FunctionGroup encodingFunctions();
 FunctionGroup lossFunctions();
 FunctionGroup metricFunctions();

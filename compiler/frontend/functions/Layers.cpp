@@ -1,10 +1,7 @@
 // Layers, whose parameters have PyTorch's names, layouts and initial distributions.
-#include "compiler/frontend/functions/Attention.h"
 #include "compiler/frontend/functions/BatchNorm.h"
 #include "compiler/frontend/functions/Formulas.h"
 #include "compiler/frontend/functions/Functions.h"
-#include "compiler/frontend/functions/Tables.h"
-#include "compiler/frontend/functions/Windows.h"
 
 namespace nnc::frontend {
 namespace {
@@ -66,6 +63,18 @@ Term buildGroupNorm(Call &call) {
   return scaleAndShift(call, reshape(standardize(call, grouped), x.shape()), 1);
 }
 
+constexpr StringLiteral kNotes = R"(
+| layer | parameters | which start as |
+|---|---|---|
+| `linear` | `weight` of `[units, inputs]`, `bias` of `[units]` | uniform within `1 / sqrt(inputs)` of 0 |
+| `layer_norm` | `weight` and `bias`, along the last axis | 1 and 0 |
+| `rms_norm` | `weight`, along the last axis | 1 |
+| `group_norm`, `batch_norm` | `weight` and `bias`, along axis 1, which holds the channels | 1 and 0 |
+
+`batch_norm` also has [running statistics](language.md#running-statistics), `running_mean` and
+`running_var`, which start as 0 and 1.
+)";
+
 } // namespace
 
 FunctionGroup layerFunctions() {
@@ -73,7 +82,7 @@ FunctionGroup layerFunctions() {
       "layers",
       {
           {"linear(x, units, bias=true, *, init=None, share=None)",
-           "x @ transpose(weight) + bias, over the last axis", buildLinear},
+           "`x @ transpose(weight) + bias`, over the last axis", buildLinear},
           {"layer_norm(x, eps=1e-5, *, init=None, share=None)",
            "Standardizes the last axis, then scales and shifts it", buildLayerNorm},
           {"rms_norm(x, eps=1e-5, *, init=None, share=None)",
@@ -82,25 +91,8 @@ FunctionGroup layerFunctions() {
            "Standardizes groups of channels, then scales and shifts each channel", buildGroupNorm},
           {"batch_norm(x, eps=1e-5, momentum=0.1, *, init=None, share=None)",
            "Standardizes each channel over the batch, then scales and shifts it", buildBatchNorm},
-          {"embedding(i, count, width, *, init=None, share=None)", "Rows of a learned table",
-           buildEmbedding},
-          {"conv1d(x, channels, kernel, stride=1, padding=0, dilation=1, groups=1, bias=true, *, "
-           "init=None, share=None)",
-           "A convolution along one axis", buildConv1d},
-          {"conv2d(x, channels, kernel, stride=1, padding=0, dilation=1, groups=1, bias=true, *, "
-           "init=None, share=None)",
-           "A convolution of images", buildConv2d},
-          {"conv_transpose2d(x, channels, kernel, stride=1, padding=0, output_padding=0, "
-           "bias=true, *, init=None, share=None)",
-           "A transposed convolution of images", buildConvTranspose2d},
-          {"max_pool2d(x, kernel, stride=None, padding=0)", "The largest element of each window",
-           buildMaxPool2d},
-          {"avg_pool2d(x, kernel, stride=None, padding=0)", "The mean of each window",
-           buildAvgPool2d},
-          {"upsample2d(x, scale, mode=nearest)", "Enlarges images", buildUpsample2d},
-          {"attention(q, k, v, heads, causal=false)", "Scaled dot-product attention",
-           buildAttention},
-      }};
+      },
+      kNotes};
 }
 
 } // namespace nnc::frontend

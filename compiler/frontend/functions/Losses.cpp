@@ -90,6 +90,11 @@ Term buildPsnr(Call &call) {
   return -10 / llvm::numbers::ln10 * map(MapKind::Log, meanPenalty(call, squaredError));
 }
 
+constexpr StringLiteral kNotes = R"(
+A loss is a mean over all elements, and has shape `[]`. `prediction` and `target` must have one shape.
+`labels` are integers, in the shape of `logits` without its last axis.
+)";
+
 } // namespace
 
 FunctionGroup lossFunctions() {
@@ -99,16 +104,20 @@ FunctionGroup lossFunctions() {
           {"mse(prediction, target)", "The mean squared error", meanOf(squaredError)},
           {"l1(prediction, target)", "The mean absolute error", meanOf(absoluteError)},
           {"huber(prediction, target, delta=1)",
-           "Half the squared error up to delta, and linear beyond", meanOf(huber)},
-          {"relative_l2(prediction, target)", "The squared error over detach(prediction)^2 + 0.01",
-           meanOf(relativeSquaredError)},
-          {"bce(prediction, target)", "Binary cross entropy of probabilities",
+           "Half the squared error up to `delta`, and linear beyond", meanOf(huber)},
+          {"relative_l2(prediction, target)",
+           "The squared error over `detach(prediction) ** 2 + 0.01`", meanOf(relativeSquaredError)},
+          {"bce(prediction, target)",
+           "Binary cross entropy of probabilities; logarithms stop at -100",
            meanOf(binaryCrossEntropy)},
           {"bce_with_logits(prediction, target)", "Binary cross entropy of logits",
            meanOf(binaryCrossEntropyOfLogits)},
           {"cross_entropy(logits, labels, smoothing=0)",
-           "Cross entropy over the last axis; labels out of range are left out", buildCrossEntropy},
-      }};
+           "Cross entropy with the classes on the last axis; labels out of range are left out of "
+           "the mean",
+           buildCrossEntropy},
+      },
+      kNotes};
 }
 
 FunctionGroup metricFunctions() {
@@ -116,7 +125,8 @@ FunctionGroup metricFunctions() {
           {
               {"accuracy(logits, labels)", "The fraction of labels whose logit is the largest",
                buildAccuracy},
-              {"psnr(prediction, target)", "-10 log10(mse), in decibels", buildPsnr},
+              {"psnr(prediction, target)",
+               "The peak signal-to-noise ratio in decibels, for a peak of 1", buildPsnr},
           }};
 }
 

@@ -1,7 +1,6 @@
 // Functions that make tensors: from shapes and from indices.
 #include "compiler/frontend/functions/Formulas.h"
 #include "compiler/frontend/functions/Functions.h"
-#include "compiler/frontend/functions/Tables.h"
 
 namespace nnc::frontend {
 namespace {
@@ -32,18 +31,16 @@ Term buildOneHot(Call &call) {
 } // namespace
 
 FunctionGroup makingFunctions() {
-  return {"making and indexing",
+  return {"making tensors",
           {
               {"zeros(shape)", "Zeros, as f32", filledWith(0)},
               {"ones(shape)", "Ones, as f32", filledWith(1)},
               {"full(shape, value)", "One value everywhere, as f32", buildFull},
-              {"arange(n)", "0, 1, ..., n - 1, as i32", buildArange},
-              {"one_hot(i, classes)", "1 at position i of a new last axis, and 0 elsewhere",
+              {"arange(n)", "0, 1, ..., `n - 1`, as i32; `n` may be `batch`", buildArange},
+              {"one_hot(i, classes)",
+               "1 at position `i` of a new last axis and 0 elsewhere, as f32; all 0 if `i` is out "
+               "of range",
                buildOneHot},
-              {"take(table, i)", "Rows of a table", buildTake},
-              {"gather(x, i, axis)", "The elements at positions i along an axis", buildGather},
-              {"grid_sample(texture, uv, wrap=false)", "Bilinear samples of a texture",
-               buildGridSample},
           }};
 }
 

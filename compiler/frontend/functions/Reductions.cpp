@@ -81,6 +81,11 @@ Term buildCumsum(Call &call) {
   return runningSums(x, axis, call.boolean("exclusive"));
 }
 
+constexpr StringLiteral kNotes = R"(
+Where `axis` has a default, it is a number, a list, or `None` for all axes. `keepdims` leaves the
+reduced axes in place, with size 1. `sum`, `max`, `min` and `cumsum` of integers give i32.
+)";
+
 } // namespace
 
 FunctionGroup reductionFunctions() {
@@ -93,12 +98,16 @@ FunctionGroup reductionFunctions() {
               {"min(x, *, axis=None, keepdims=false)", "The smallest; ties share the gradient",
                primitive(ReduceKind::Min)},
               {"var(x, axis=None, keepdims=false, correction=1)",
-               "The variance, over the count less the correction", reduction(variance)},
-              {"logsumexp(x, axis=None, keepdims=false)", "log(sum(exp(x))), without overflow",
+               "The variance, whose divisor is the count less `correction`", reduction(variance)},
+              {"logsumexp(x, axis=None, keepdims=false)", "`log(sum(exp(x)))`, without overflow",
                reduction(stableLogSumExp)},
-              {"argmax(x, axis)", "The position of the first largest element", buildArgmax},
-              {"cumsum(x, axis, exclusive=false)", "Running sums", buildCumsum},
-          }};
+              {"argmax(x, axis)", "The position of the first largest element, as i32", buildArgmax},
+              {"cumsum(x, axis, exclusive=false)",
+               "Running sums along one axis, which is not the batch; with `exclusive`, each leaves "
+               "out its own element",
+               buildCumsum},
+          },
+          kNotes};
 }
 
 } // namespace nnc::frontend

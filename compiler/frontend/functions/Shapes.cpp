@@ -203,18 +203,23 @@ FunctionGroup shapeFunctions() {
           {
               {"reshape(x, shape)", "The same elements in another shape; one size may be -1",
                buildReshape},
-              {"flatten(x, start=1)", "Merges the axes from start on", buildFlatten},
+              {"flatten(x, start=1)", "Merges the axes from `start` on", buildFlatten},
               {"transpose(x, a=-2, b=-1)", "Swaps two axes", buildTranspose},
-              {"permute(x, axes)", "Puts the axes in this order", buildPermute},
+              {"permute(x, axes)",
+               "Reorders the axes: axis `i` of the result is axis `axes[i]` of `x`", buildPermute},
               {"expand(x, shape)", "Broadcasts to a shape; -1 keeps a size", buildExpand},
               {"flip(x, axis)", "Reverses along an axis, or a list of them", buildFlip},
-              {"pad(x, widths, value=0)", "Adds [before, after] elements to each trailing axis",
+              {"pad(x, widths, value=0)",
+               "Extends the last axes with `value`; `widths` has a pair `[before, after]` for "
+               "each, in the axes' own order",
                buildPad},
               {"concat(parts, axis=-1)", "Joins a list of tensors along an axis", buildConcat},
               {"stack(parts, axis=-1)", "Joins a list of tensors along a new axis", buildStack},
-              {"pixel_shuffle(x, scale)", "Trades an image's channels for height and width",
+              {"pixel_shuffle(x, scale)",
+               "Makes `[n, c * scale ** 2, h, w]` into `[n, c, h * scale, w * scale]`",
                buildPixelShuffle},
-              {"shape(x)", "The sizes of x, as a list", buildShape},
+              {"shape(x)", "The sizes of `x`, as a list from which other shapes can be made",
+               buildShape},
           }};
 }
 

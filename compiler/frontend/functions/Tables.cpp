@@ -1,6 +1,6 @@
-#include "compiler/frontend/functions/Tables.h"
-
+// The functions that read a table at computed places.
 #include "compiler/frontend/functions/Formulas.h"
+#include "compiler/frontend/functions/Functions.h"
 
 namespace nnc::frontend {
 namespace {
@@ -78,8 +78,6 @@ Expr listed(ImplicitLocOpBuilder &builder, const std::vector<Element> &values) {
   return {builder,
           nn::ConstantOp::create(builder, type, DenseElementsAttr::get(type, ArrayRef(values)))};
 }
-
-} // namespace
 
 Term buildTake(Call &call) {
   Expr table = call.tensor("table");
@@ -179,6 +177,57 @@ Term buildHashGrid(Call &call) {
   Shape shape(x.shape());
   shape.back() = count * features;
   return reshape(blend, shape);
+}
+
+constexpr StringLiteral kNotes = R"(
+An index is i32 or u8. One that is negative or out of range reads zeros, and passes no gradient. In
+`gather`, `i` has as many axes as `x`, and but for `axis` none is longer. The `weight` of `embedding`
+is `[count, width]`, and starts as `normal(0, 1)`.
+
+`grid_sample` reads a texture as a GPU's sampler does, and not as PyTorch's function does. `texture`
+is `[height, width, channels]`, and `uv` is `[..., 2]`, from 0 to 1, with u along the width. Texel `j`
+has its centre at `(j + 0.5) / size`. Beyond the edge the texture is clamped, or with `wrap` repeated.
+The result is `[..., channels]`, and has gradients for both arguments.
+
+`hash_grid` follows tiny-cuda-nn's conventions. `x` is `[..., D]`, from 0 to 1, with `D` from 1 to 4.
+The result is `[..., levels * features]`, level by level, and has gradients for `weight` and `x`. For
+each level `l` from 0:
+
+| what | is |
+|---|---|
+| `s` | `base * scale ** l - 1`, computed in f64 and rounded to f32; at most 2^30 |
+| `resolution` | `ceil(s) + 1` |
+| `rows` | `resolution ** D` rounded up to a multiple of 8, but at most `2 ** log2_size` |
+| the cell | `floor(p)`, where `p = x * s + 0.5` |
+| the level's features | the rows of the cell's `2 ** D` corners, blended linearly by `p - floor(p)` |
+| the row of corner `c`, if `resolution ** D <= rows` | the sum of all `c[d] * resolution ** d`, modulo `rows` |
+| its row otherwise | the xor of all `c[d] * prime[d]`, modulo `rows`; the primes are 1, 2654435761, 805459861 and 3674653429 |
+
+Rows are computed in unsigned 32-bit arithmetic, so an `x` outside 0 to 1 stays inside the table.
+`weight` is `[sum of rows, features]`, level after level, and starts as `uniform(-1e-4, 1e-4)`. There
+are at most 128 levels, and `log2_size` is at most 28.
+)";
+
+} // namespace
+
+FunctionGroup tableFunctions() {
+  return {"tables and hash grids",
+          {
+              {"take(table, i)",
+               "The rows of `table` at `i`, which may have any shape; the same as `table[i]`",
+               buildTake},
+              {"gather(x, i, axis)",
+               "In the shape of `i`, the elements of `x` at the positions `i` along an axis",
+               buildGather},
+              {"embedding(i, count, width, *, init=None, share=None)",
+               "The rows of a learned table at `i`", buildEmbedding},
+              {"grid_sample(texture, uv, wrap=false)", "Bilinear samples of a texture",
+               buildGridSample},
+              {"hash_grid(x, levels=16, features=2, log2_size=19, base=16, scale=2, *, init=None, "
+               "share=None)",
+               "Learned features, interpolated on hashed grids of many resolutions", buildHashGrid},
+          },
+          kNotes};
 }
 
 } // namespace nnc::frontend

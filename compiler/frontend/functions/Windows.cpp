@@ -1,8 +1,8 @@
+// Convolutions, pooling and upsampling. Each is a sum or a maximum over views of an image.
 // Inside these functions the channels stand last, so that a pixel is a row of a product. The
 // permutations between two of them cancel.
-#include "compiler/frontend/functions/Windows.h"
-
 #include "compiler/frontend/functions/Formulas.h"
+#include "compiler/frontend/functions/Functions.h"
 
 namespace nnc::frontend {
 namespace {
@@ -194,8 +194,6 @@ Expr interpolate(Expr x, int64_t axis, int64_t scale) {
          upper * broadcast(fraction, nearest.shape(), axis);
 }
 
-} // namespace
-
 Term buildConv1d(Call &call) { return buildConvolution(call, 1); }
 Term buildConv2d(Call &call) { return buildConvolution(call, 2); }
 
@@ -248,6 +246,51 @@ Term buildUpsample2d(Call &call) {
     ++axis;
   }
   return image.withChannelsFirst(y);
+}
+
+constexpr StringLiteral kNotes = R"(
+An image is `[batch, channels, height, width]`, and the input of `conv1d` is `[batch, channels, length]`.
+Any axes may stand in the place of `batch`, or none. `kernel`, `stride`, `padding`, `output_padding`,
+`dilation` and `scale` each take a whole number, or a pair for height and width.
+
+| function | an axis of size `n` becomes | `weight` |
+|---|---|---|
+| `conv1d`, `conv2d` | `(n + 2 * padding - dilation * (kernel - 1) - 1) // stride + 1` | `[channels, inputs / groups, kernel...]` |
+| `conv_transpose2d` | `(n - 1) * stride - 2 * padding + kernel + output_padding` | `[inputs, channels, kernel...]` |
+| `max_pool2d`, `avg_pool2d` | `(n + 2 * padding - kernel) // stride + 1` | |
+| `upsample2d` | `n * scale` | |
+
+`inputs` is the number of input channels, and `bias` is `[channels]`. Both parameters start uniform
+within `1 / sqrt(m)` of 0, where `m` is the size of `weight[0]`. Convolutions pad with zeros.
+
+A pool's `stride` is by default its `kernel`, and its `padding` is at most half of that. Bilinear
+upsampling is PyTorch's with `align_corners=False`.
+)";
+
+} // namespace
+
+FunctionGroup windowFunctions() {
+  return {"convolutions and pooling",
+          {
+              {"conv1d(x, channels, kernel, stride=1, padding=0, dilation=1, groups=1, bias=true, "
+               "*, init=None, share=None)",
+               "A convolution along the last axis", buildConv1d},
+              {"conv2d(x, channels, kernel, stride=1, padding=0, dilation=1, groups=1, bias=true, "
+               "*, init=None, share=None)",
+               "A convolution of images", buildConv2d},
+              {"conv_transpose2d(x, channels, kernel, stride=1, padding=0, output_padding=0, "
+               "bias=true, *, init=None, share=None)",
+               "A transposed convolution of images; `output_padding` is less than `stride`",
+               buildConvTranspose2d},
+              {"max_pool2d(x, kernel, stride=None, padding=0)",
+               "The largest element of each window; the first of equals gets the gradient",
+               buildMaxPool2d},
+              {"avg_pool2d(x, kernel, stride=None, padding=0)",
+               "The mean of each window, in which padding counts as zeros", buildAvgPool2d},
+              {"upsample2d(x, scale, mode=nearest)",
+               "Enlarges images; `mode` is `nearest` or `bilinear`", buildUpsample2d},
+          },
+          kNotes};
 }
 
 } // namespace nnc::frontend
