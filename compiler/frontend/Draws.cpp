@@ -8,7 +8,10 @@ namespace {
 /// Row-major, as if the batch were the first axis.
 Expr positionsIn(Expr zero, ArrayRef<int64_t> shape) {
   Shape axes = llvm::to_vector(llvm::seq<int64_t>(std::ssize(shape)));
-  std::ranges::stable_partition(axes, [&](int64_t axis) { return shape[axis] == kBatch; });
+  if (hasBatch(shape)) {
+    int64_t *batch = &axes[shape.take_until(isBatchAxis).size()];
+    std::rotate(axes.begin(), batch, batch + 1);
+  }
   Expr position = zero;
   for (int64_t axis : axes) {
     Expr along = broadcast(nn::iota(zero.builder(), shape[axis]), shape, axis);

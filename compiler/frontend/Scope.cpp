@@ -178,8 +178,6 @@ Term Scope::evaluateCall(const Syntax &call) {
     known.append(functionNames());
     throw ModelError(call.place, "unknown function '{}'{}", call.text, suggest(call.text, known));
   }
-  if (!function->build)
-    throw ModelError(call.place, "'{}' is not supported yet", call.text);
   Call bound(*this, call, function->signature);
   return function->build(bound);
 }

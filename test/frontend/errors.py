@@ -239,7 +239,9 @@ LIMITS = [
 path = Path(sys.argv[1] + ".yaml")
 path.parent.mkdir(parents=True, exist_ok=True)
 failures = []
-for model, message in YAML + PLACES + EXPRESSIONS + CALLS + WINDOWS + ATTENTION + TABLES + MERGED + NAMES + TRAINING + LIMITS:
+for model, message in (
+    YAML + PLACES + EXPRESSIONS + CALLS + WINDOWS + ATTENTION + TABLES + MERGED + NAMES + TRAINING + LIMITS
+):
     before, mark, after = model.encode().partition(b"$")
     path.write_bytes(before + after)
     lines = before.split(b"\n")

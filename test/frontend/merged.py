@@ -1,6 +1,8 @@
 # RUN: env PYTHONPATH=%S/../interpreter/Inputs %python %s
 """A model whose batch axis is merged computes what it does with the batch's size written out."""
 
+import re
+
 import numpy as np
 from interpret import interpret
 
@@ -19,7 +21,7 @@ def check(*steps, loss="sum(sin(y))"):
     model = INPUTS + f"model: {steps}\noutputs: [x]\ntrain: {{loss: '{loss}', optimizer: sgd}}\n"
     inputs = {"x": rng.uniform(size=(5, 2, 3, 4)).astype("<f4"), "i": rng.integers(0, 4, (5, 2, 3), "<i4")}
     merged = interpret(model, "grad", inputs=inputs)
-    static = interpret(model.replace("batch", "5"), "grad", inputs=inputs)
+    static = interpret(re.sub(r"\bbatch\b", "5", model), "grad", inputs=inputs)
     assert merged.keys() == static.keys() and np.abs(merged["x.grad"]).max() > 1e-4, steps
     for name, want in static.items():
         np.testing.assert_allclose(merged[name], want, rtol=1e-6, atol=1e-7, err_msg=f"{name} of {steps}")
@@ -36,11 +38,21 @@ check("q = reshape(x, [batch * 2, 3, 4])", "y = attention(q, q, q, 2, causal=tru
 check("y = reshape(rows, [shape(rows)[0] // 2, 8]) * ones([batch + 2 * batch, 1])")
 
 # Rows mix, and are counted.
+check("y = batch_norm(rows)")
+check("y = dropout(rows, 0.5) * normal_like(rows)")
 check("y = rows - mean(rows, 0) / var(rows, 0) + max(rows, axis=0) + softmax(rows, 0)")
 check("y = transpose(rows) @ rows / shape(rows)[0]")
 check("y = permute(stack([rows, rows * 2], 0), [2, 0, 1]) @ rows")
 check("y = rows * arange(batch * 6)[:, None] + argmax(rows, 0)")
 check("y = linear(rows, 3)", loss="cross_entropy(y, labels) + accuracy(y, labels)")
+
+# Draws are numbered with the batch axis first, also where it is merged and stands last.
+model = "inputs: {x: [batch, 2, 3]}\nmodel: ['reshape(x, [-1, 3])', %s, 'reshape(_, shape(x))']\n"
+first, last = (
+    interpret(model % steps, "infer", inputs={"x": np.zeros((5, 2, 3), "<f4")})["output"]
+    for steps in ("uniform_like", "transpose, uniform_like, transpose")
+)
+assert np.array_equal(first, last) and len(np.unique(first)) == first.size
 
 # A merged tensor is a value of its own, though it has the elements and the axes of its source.
 check("h = reshape(x, [batch, 6, 4])", "m = reshape(h, [-1, 4])", "y = grad(sum(m**3) + sum(h * h), m)")

@@ -52,7 +52,15 @@ def upsampling_takes_a_scale_for_each_axis():
 def a_tensor_or_a_list_picks_along_one_axis():
     x, i = rng.normal(size=(4, 5, 6)), rng.integers(0, 4, (2, 3))
     many = str([-1, 2, 0] * 6)
-    for index in ["i", ":, i, 1:4", "..., i, None", "None, 1:, [4, -5, 4]", f"..., {many}", "[[0], [-1]]", ":, i[0, 0]"]:
+    for index in [
+        "i",
+        ":, i, 1:4",
+        "..., i, None",
+        "None, 1:, [4, -5, 4]",
+        f"..., {many}",
+        "[[0], [-1]]",
+        ":, i[0, 0]",
+    ]:
         close(evaluate(f"x[{index}]", x=x, i=i), eval(f"x[{index}]"))
     close(evaluate("x[1, :, i]", x=x, i=i), x[1][:, i])
     close(evaluate("[0.5, 2][i]", i=np.array([1, 0, 2, -1])), np.array([2, 0.5, 0, 0]))

@@ -9,7 +9,6 @@ namespace nnc::frontend {
 struct Function {
   Signature signature;
   StringRef summary;
-  /// Empty if the function is not supported yet.
   std::function<Term(Call &)> build;
 };
 

@@ -42,16 +42,17 @@ Term buildNormalLike(Call &call) {
 } // namespace
 
 FunctionGroup randomFunctions() {
-  return {
-      "random",
-      {
-          {"dropout(x, p)",
-           "In training mode, zeroes elements with probability p, and divides the rest by 1 - p",
-           buildDropout},
-          {"uniform_like(x)", "Uniform draws from 0 to below 1, in the shape of x",
-           buildUniformLike},
-          {"normal_like(x)", "Standard normal draws, in the shape of x", buildNormalLike},
-      }};
+  return {"random",
+          {
+              {"dropout(x, p)",
+               "In training mode, zeroes elements with probability `p`, and divides the rest by `1 "
+               "- p`",
+               buildDropout},
+              {"uniform_like(x)", "Uniform draws from 0 to below 1, in the shape of `x`",
+               buildUniformLike},
+              {"normal_like(x)", "Standard normal draws, in the shape of `x`", buildNormalLike},
+          },
+          "[Random functions](language.md#random-functions) says what a draw depends on."};
 }
 
 } // namespace nnc::frontend
