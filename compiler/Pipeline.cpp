@@ -2,6 +2,7 @@
 
 #include "compiler/Pipeline.h"
 
+#include "dialects/nn/Ops.h"
 #include "passes/fusion/Passes.h"
 #include "passes/graph/Passes.h"
 #include "passes/loops/Passes.h"
@@ -15,6 +16,7 @@ namespace {
 
 /// Adds the passes from Stage::Graph to `last`.
 void addDevicePasses(OpPassManager &passes, const Device &device, StringRef precision, Stage last) {
+  passes.addNestedPass<nn::EntryOp>(createExpandScattersPass());
   passes.addPass(createNarrowPass({.precision = precision.str()}));
   addFusionPasses(passes);
   if (last == Stage::Tile)

@@ -138,7 +138,7 @@ double numberOf(Attribute element) {
 Value repeatedScalar(Value value) {
   while (typeOf(value).getRank() > 0) {
     Operation *view = value.getDefiningOp();
-    if (!view || !view->hasTrait<View>() || view->getNumOperands() != 1)
+    if (!view || !view->hasTrait<View>() || view->getNumOperands() != 1 || isa<ShiftOp>(view))
       return nullptr;
     value = view->getOperand(0);
   }

@@ -5,11 +5,23 @@
 namespace nnc::fusion {
 using nn::MapKind;
 
+/// The most columns that any device moves as one vector.
+constexpr int64_t kLongestRun = 16;
+
 Index Accesses::variable(Value value, int64_t range) {
   auto [known, isNew] = numbers.try_emplace({value, range}, variables.size());
   if (isNew)
     variables.push_back({value});
   return Index::variable(known->second, range);
+}
+
+Index Accesses::variable(Value value, int64_t range, ArrayRef<Index> from) {
+  int64_t run = kLongestRun;
+  while (run > 1 && !llvm::all_of(from, [&](const Index &index) { return isSteady(index, run); }))
+    run /= 2;
+  Index index = variable(value, range);
+  variables[numbers.at({value, range})].steady = run;
+  return index;
 }
 
 Columns Accesses::columnsOf(int64_t width, int64_t count, Value tile) {
@@ -24,6 +36,64 @@ Value Accesses::maskOf(const Columns &of) {
   return of.limit ? b.map(MapKind::Lt, {b.iota({tile::kUniform, of.count}), of.limit}) : nullptr;
 }
 
+// The last chunk is written out with its own size, so no chunk needs a mask.
+Value Accesses::overChunks(int64_t width, int64_t chunk, Value initial, ChunkFolder fold) {
+  int64_t whole = width / chunk;
+  auto foldFrom = [&](const Index &first, int64_t count, Value result) {
+    Columns part = columnsOf(count, count);
+    part.index = part.index + first;
+    return fold(part, first, result);
+  };
+  auto foldOne = [&](Value counter, ValueRange carried) -> SmallVector<Value> {
+    return {foldFrom(variable(counter, whole) * chunk, chunk, carried.front())};
+  };
+  Value result =
+      whole == 0 ? initial
+                 : b.loop(b.integer(0), b.integer(whole), b.integer(1), initial, foldOne).front();
+  return width % chunk == 0 ? result : foldFrom(whole * chunk, width % chunk, result);
+}
+
+std::optional<Index> Accesses::turned(const Index &index) {
+  bool possible = true;
+  Index result = index.substituted([&](const Atom &atom) {
+    Variable known = variables[atom.variable];
+    int64_t count = tile::extentOf(known.value.getType()).cols;
+    possible &= count == tile::kUniform || known.first;
+    if (!known.first)
+      return Index::of(atom);
+    Value rows = b.add(known.first, b.iota({count, tile::kUniform}));
+    return variable(atom.range % count == 0 ? rows : b.map(MapKind::Min, rows, atom.range - 1),
+                    atom.range);
+  });
+  return possible ? std::optional(result) : std::nullopt;
+}
+
+bool Accesses::isSteady(const Atom &atom, int64_t run) {
+  if (atom.of)
+    return isSteady(*atom.of, run) || (atom.divisor % run == 0 && rises(*atom.of, run));
+  const Variable &known = variables[atom.variable];
+  return tile::extentOf(known.value.getType()).cols == tile::kUniform || known.steady % run == 0;
+}
+
+bool Accesses::isSteady(const Index &index, int64_t run) {
+  return llvm::all_of(index.terms(), [&](const auto &term) { return isSteady(term.first, run); });
+}
+
+bool Accesses::rises(const Index &index, int64_t run) {
+  int64_t rising = 0;
+  for (const auto &[atom, factor] : index.terms()) {
+    if (factor % run == 0 && isSteady(atom, run))
+      continue;
+    bool counts = atom.of ? atom.divisor == 1 && rises(*atom.of, run)
+                          : variables[atom.variable].first &&
+                                tile::extentOf(emit(atom).getType()).cols % run == 0;
+    if (!counts || factor != 1 || atom.range % run != 0)
+      return false;
+    ++rising;
+  }
+  return rising == 1 && index.constant() % run == 0;
+}
+
 Value Accesses::emit(const Atom &atom) {
   if (!atom.of)
     return variables[atom.variable].value;
@@ -33,7 +103,7 @@ Value Accesses::emit(const Atom &atom) {
   return atom.wraps ? b.map(MapKind::UnsignedRem, value, atom.range) : value;
 }
 
-Value Accesses::emit(const Index &index) {
+Value Accesses::emit(const Index &index, Value start) {
   SmallVector<Value> terms{b.integer(index.constant())};
   for (const auto &[atom, factor] : index.terms())
     terms.push_back(b.times(emit(atom), factor));
@@ -45,7 +115,7 @@ Value Accesses::emit(const Index &index) {
     };
     return variation(x) < variation(y);
   });
-  Value sum = b.integer(0);
+  Value sum = start ? start : b.integer(0);
   for (Value term : terms)
     sum = b.add(sum, term);
   return sum;
@@ -53,11 +123,13 @@ Value Accesses::emit(const Index &index) {
 
 Value Accesses::offsetOf(const Address &address, const Index &index, Type element) {
   int64_t bytes = bytesOf(element);
-  Index offset = index + address.bytes / bytes;
-  if (address.bytesPerRow != 0)
-    offset = offset +
-             variable(b.ceilDiv(batch, kAlignment)) * (address.bytesPerRow * kAlignment / bytes);
-  return emit(offset);
+  if (!address.tensor)
+    return emit(index + address.bytes / bytes);
+  if (!address.perRow)
+    return emit(index, b.word(address.tensor, address.bytes / bytes));
+  Value start = b.map(MapKind::Mul, {b.ceilDiv(batch, kAlignment),
+                                     b.word(address.tensor, address.bytes * kAlignment / bytes)});
+  return emit(index, start);
 }
 
 Accesses::Access Accesses::describe(const Address &address, const Index &index, Type element) {
@@ -74,7 +146,7 @@ Accesses::Access Accesses::describe(const Address &address, const Index &index, 
     count = cols;
   }
 
-  Access access{.alignment = 1};
+  Access access{.alignment = 1, .run = 1};
   if (regular && count != 0) {
     rest = index - along;
     Value first = variables[along.terms().front().first.variable].first;
@@ -85,6 +157,10 @@ Accesses::Access Accesses::describe(const Address &address, const Index &index, 
     rest = rest + variable(first) * stride;
   } else {
     rest = index;
+    access.run = kLongestRun;
+    while (access.run > 1 && !rises(index, access.run))
+      access.run /= 2;
+    access.alignment = std::gcd(kAlignment / bytesOf(element), access.run);
   }
   access.offset = offsetOf(address, rest, element);
   access.extent = tile::extentOf(access.offset.getType()).join({tile::kUniform, count});
@@ -93,24 +169,33 @@ Accesses::Access Accesses::describe(const Address &address, const Index &index, 
 }
 
 Value Accesses::load(const Address &address, const Index &index, Type element, Value mask) {
-  auto [offset, limit, along, stride, alignment, extent] = describe(address, index, element);
+  auto [offset, limit, along, stride, alignment, run, extent] = describe(address, index, element);
   if (mask)
     extent = extent.join(tile::extentOf(mask.getType()));
   Value buffer = b.binding(address.buffer);
   return tile::LoadOp::create(b.at({offset, mask, limit, along}), b.loc,
                               tile::typeFor(extent, element), buffer, offset, mask, limit, stride,
-                              alignment);
+                              alignment, run);
 }
 
-void Accesses::store(Value value, const Address &address, const Index &index, Value mask) {
-  auto [offset, limit, along, stride, alignment, extent] =
+template <typename Op>
+void Accesses::write(Value value, const Address &address, const Index &index, Value mask) {
+  auto [offset, limit, along, stride, alignment, run, extent] =
       describe(address, index, tile::elementOf(value.getType()));
   extent = extent.join(tile::extentOf(value.getType()));
   if (mask)
     extent = extent.join(tile::extentOf(mask.getType()));
   value = b.spread(value, extent);
-  tile::StoreOp::create(b.innermost(), b.loc, value, b.binding(address.buffer, true), offset, mask,
-                        limit, stride, alignment);
+  Op::create(b.innermost(), b.loc, value, b.binding(address.buffer, true), offset, mask, limit,
+             stride, alignment, run);
+}
+
+void Accesses::store(Value value, const Address &address, const Index &index, Value mask) {
+  write<tile::StoreOp>(value, address, index, mask);
+}
+
+void Accesses::add(Value value, const Address &address, const Index &index, Value mask) {
+  write<tile::AtomicAddOp>(value, address, index, mask);
 }
 
 } // namespace nnc::fusion

@@ -29,33 +29,51 @@ public:
 
   /// An index for an i32 value in [0, range).
   Index variable(Value value, int64_t range = kUnbounded);
+  /// Likewise, for a value that is a function of the indices `from`.
+  Index variable(Value value, int64_t range, ArrayRef<Index> from);
   /// The `count` columns of a row of `width` from `count * tile` on, or from 0 if `tile` is null.
   Columns columnsOf(int64_t width, int64_t count, Value tile = {});
   /// Which of `columns` lie within the row; null if all do.
   Value maskOf(const Columns &columns);
 
-  Value emit(const Index &index);
+  /// Folds a row of `width` that is too long to hold, `chunk` columns at a time.
+  using ChunkFolder = function_ref<Value(const Columns &, const Index &first, Value folded)>;
+  Value overChunks(int64_t width, int64_t chunk, Value initial, ChunkFolder fold);
+  /// What `index` is along the columns of a tile, along the rows of another; none if it cannot be.
+  std::optional<Index> turned(const Index &index);
+
+  tile::Extent extentOf(const Index &index) { return tile::extentOf(emit(index).getType()); }
+  Value emit(const Index &index, Value start = {});
   /// The offset in its buffer of element `index` of a tensor.
   Value offsetOf(const Address &address, const Index &index, Type element);
   Value load(const Address &address, const Index &index, Type element, Value mask = {});
   void store(Value value, const Address &address, const Index &index, Value mask = {});
+  void add(Value value, const Address &address, const Index &index, Value mask);
 
 private:
   struct Variable {
     Value value;
     /// For the columns of a tile: the first one.
     Value first;
+    /// It stays the same within runs of this many columns.
+    int64_t steady = 1;
   };
   struct Access {
     Value offset, limit;
     /// The columns that `stride` stands for; the access belongs in their loop.
     Value along;
-    int64_t stride, alignment;
+    int64_t stride, alignment, run;
     tile::Extent extent;
   };
 
   Value emit(const Atom &atom);
+  bool isSteady(const Atom &atom, int64_t run);
+  bool isSteady(const Index &index, int64_t run);
+  /// Whether it counts up from a multiple of `run`, within each run of that many columns.
+  bool rises(const Index &index, int64_t run);
   Access describe(const Address &address, const Index &index, Type element);
+  template <typename Op>
+  void write(Value value, const Address &address, const Index &index, Value mask);
 
   TileBuilder &b;
   SmallVector<Variable> variables;

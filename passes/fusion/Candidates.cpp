@@ -19,9 +19,7 @@ public:
   Chooser(const Region &region, const Setting &setting, int64_t maxWidth)
       : region(region), device(setting.device), rows(region.rows.at(setting.batch)),
         maxWidth(maxWidth), threads(region.sizes.threads) {
-    for (Operation *op : region.steps) {
-      if (!isa<nn::ProductOp, nn::ContractOp>(op))
-        continue;
+    for (Operation *op : region.products) {
       RankedTensorType right = nn::typeOf(op->getOperand(1));
       tile::LayoutKind kind = matrixUnitFor(device, right.getElementType(), op->hasAttr("tf32"));
       unit = std::max(unit, kind);
@@ -60,8 +58,10 @@ Sizes Chooser::base() const {
 int64_t Chooser::widest() const {
   int64_t widest = 1;
   for (Operation *op : region.steps)
-    if (op->getNumOperands() != 0 && region.rows.axesIn(shapeOf(op->getOperand(0))))
-      widest = std::max(widest, region.rows.widthOf(op->getOperand(0)));
+    for (Value value : llvm::concat<Value>(
+             op->getOperands().take_front(isa<nn::ScatterOp>(op) ? 2 : 1), op->getResults()))
+      if (region.rows.axesIn(shapeOf(value)))
+        widest = std::max(widest, region.rows.widthOf(value));
   return std::min(widest, maxWidth);
 }
 
@@ -136,7 +136,10 @@ Sizes Chooser::forContraction() const {
 }
 
 bool Chooser::shrink(Sizes &sizes) const {
-  if (sizes.tileRows > (region.multiplies() ? leastRows() : 1))
+  // A group's matrix passes through shared memory, a chunk at a time.
+  if (region.groupRows && sizes.chunk > std::max<int64_t>(sizes.tileRows, 32))
+    sizes.chunk /= 2;
+  else if (sizes.tileRows > (region.multiplies() ? leastRows() : 1))
     sizes.tileRows /= 2;
   else if (!region.multiplies() && sizes.tileCols > 16)
     sizes.tileCols = powerBelow(sizes.tileCols - 1);
@@ -152,6 +155,11 @@ SmallVector<Sizes> Chooser::candidates() const {
                 : region.kind == Region::WholeRows ? forLayers()
                 : region.kind == Region::Patches   ? forPatchedProduct()
                                                    : forContraction();
+  if (region.groupRows) {
+    sizes.tileRows =
+        std::min(sizes.tileRows, std::max(powerAbove(region.groupRows), kLeastProductRows));
+    sizes.prefetch = false;
+  }
   int64_t firstRows = sizes.tileRows;
   SmallVector<Sizes> candidates;
   do {
@@ -174,7 +182,7 @@ SmallVector<Sizes> candidatesFor(const Region &region, const Setting &setting, i
 }
 
 int64_t partsFor(const Region &region, const Setting &setting) {
-  int64_t tiles = ceilDiv(region.rows.at(setting.batch), region.sizes.tileRows);
+  int64_t tiles = region.rowTiles(setting.batch);
   // Each part of a contraction costs a copy of its result, so it should sum a few tiles. A fused
   // region may also meet a batch larger than the tuned one.
   constexpr int64_t kTilesPerPart = 4, kLeastParts = 16;

@@ -1,9 +1,13 @@
 #include "passes/fusion/Evaluator.h"
 
+#include "dialects/nn/Expr.h"
+#include "passes/fusion/GroupedProducts.h"
 #include "passes/fusion/Partials.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
+
+#include <numeric>
 
 namespace nnc::fusion {
 using nn::MapKind;
@@ -143,9 +147,9 @@ Value Evaluator::held(Value value, const Indices &indices) {
   Accesses &accesses = kernel.accesses;
   Columns own = columnsFor(region->rows.widthOf(value));
   Value tile = tiles.lookup(value);
-  if (!tile) {
+  if (!tile || !b.isVisible(tile)) {
     llvm::SaveAndRestore current(accesses.columns, own);
-    tile = computeMap(value.getDefiningOp<nn::MapOp>(), indicesOf(value, own.index));
+    tile = compute(value.getDefiningOp(), indicesOf(value, own.index));
     tiles[value] = tile;
   }
 
@@ -167,6 +171,11 @@ Value Evaluator::compute(Operation *op, const Indices &indices) {
       .Case([&](nn::MapOp map) { return computeMap(map, indices); })
       .Case([&](nn::ConstantOp constant) { return computeConstant(constant, indices); })
       .Case([&](nn::ConcatOp concat) { return computeConcat(concat, indices); })
+      .Case([&](nn::ShiftOp shift) { return computeShift(shift, indices); })
+      .Case([&](nn::GatherOp gather) { return computeGather(gather, indices); })
+      .Case([&](nn::ContractOp product) {
+        return multiplyGroups(kernel, *this, product, indices, region->sizes.chunk);
+      })
       .Case([&](nn::IotaOp) { return kernel.accesses.emit(indices.front()); })
       .Case([&](nn::AllFiniteOp check) { return checkPartials(kernel, *region, check); })
       .Case([&](nn::ReadRowsOp read) { return loadRows(read, indices); })
@@ -225,8 +234,10 @@ Value Evaluator::computeConstant(nn::ConstantOp op, const Indices &indices) {
                 std::min(position.max() + 1, values.getNumElements()));
 }
 
-// Each part is read at the nearest index that it has, so no read needs a mask.
+// Each part is read at some index that it has, so no read needs a mask. Wrapping around keeps runs
+// of columns together, and clamping is cheaper.
 Value Evaluator::computeConcat(nn::ConcatOp op, const Indices &indices) {
+  constexpr int64_t kShortestRun = 4;
   Accesses &accesses = kernel.accesses;
   const Index &along = indices[op.getAxis()];
   Value result;
@@ -238,9 +249,12 @@ Value Evaluator::computeConcat(nn::ConcatOp op, const Indices &indices) {
       continue;
     Indices inPart = indices;
     inPart[op.getAxis()] = local;
-    if (local.min() < 0 || local.max() >= size) {
+    bool outside = local.min() < 0 || local.max() >= size;
+    if (outside && std::gcd(begin, size) % kShortestRun == 0) {
+      inPart[op.getAxis()] = (local + roundUp(std::max<int64_t>(-local.min(), 0), size)) % size;
+    } else if (outside) {
       Value clamped = b.map(MapKind::Min, b.map(MapKind::Max, accesses.emit(local), 0), size - 1);
-      inPart[op.getAxis()] = accesses.variable(clamped, size);
+      inPart[op.getAxis()] = accesses.variable(clamped, size, local);
     }
     Value value = at(part, inPart);
     result = result ? b.map(MapKind::Select,
@@ -248,6 +262,46 @@ Value Evaluator::computeConcat(nn::ConcatOp op, const Indices &indices) {
                     : value;
   }
   return result;
+}
+
+Value Evaluator::computeShift(nn::ShiftOp op, Indices indices) {
+  nn::Shift by = nn::Shift::of(op);
+  int64_t size = shapeOf(op.getInput())[by.axis], last = (size - 1) * by.spacing;
+  Index place = indices[by.axis] * by.stride + indices[by.tap] * by.dilation + by.offset;
+  Type element = tileElementOf(op);
+  TypedAttr fill = isa<FloatType>(element) ? TypedAttr(FloatAttr::get(element, by.fill))
+                                           : IntegerAttr::get(element, int64_t(by.fill));
+  Value source = kernel.accesses.emit(place), valid;
+  if (place.min() < 0)
+    valid = b.map(MapKind::Ge, source, 0);
+  if (place.max() > last)
+    valid = b.both(valid, b.map(MapKind::Le, source, last));
+  if (by.spacing != 1) {
+    valid = b.both(valid, b.map(MapKind::Eq, b.map(MapKind::UnsignedRem, source, by.spacing), 0));
+    source = b.map(MapKind::UnsignedDiv, source, by.spacing);
+  }
+  indices[by.axis] = valid ? kernel.accesses.variable(
+                                 b.map(MapKind::Select, {valid, source, b.integer(0)}), size, place)
+                           : place;
+  return b.masked(valid, at(op.getInput(), indices), fill);
+}
+
+std::pair<Indices, Value> Evaluator::inTable(Value table, Value rows, uint64_t groups,
+                                             const Indices &indices) {
+  auto rest = indices.begin() + std::ssize(shapeOf(rows));
+  Indices wanted(indices.begin(), rest), place(indices.begin(), indices.begin() + int64_t(groups));
+  int64_t size = shapeOf(table)[groups];
+  Value number = at(rows, wanted);
+  Value valid = b.both(b.map(MapKind::Ge, number, 0), b.map(MapKind::Lt, number, size));
+  place.push_back(kernel.accesses.variable(b.map(MapKind::Select, {valid, number, b.integer(0)}),
+                                           size, wanted));
+  place.insert(place.end(), rest, indices.end());
+  return {place, valid};
+}
+
+Value Evaluator::computeGather(nn::GatherOp op, const Indices &indices) {
+  auto [place, valid] = inTable(op.getTable(), op.getIndices(), op.getGroups(), indices);
+  return b.masked(valid, at(op.getTable(), place), b.innermost().getZeroAttr(tileElementOf(op)));
 }
 
 Value Evaluator::loadRows(nn::ReadRowsOp op, Indices indices) {
@@ -261,7 +315,7 @@ Value Evaluator::loadRows(nn::ReadRowsOp op, Indices indices) {
     computed[op.getRows()][wanted] = rows;
   }
   readsOfRows.insert(op);
-  indices.front() = kernel.accesses.variable(rows);
+  indices.front() = kernel.accesses.variable(rows, kUnbounded, wanted);
   return kernel.accesses.load(kernel.addressOf(op.getGlobal()), flatten(indices, shapeOf(op)),
                               tileElementOf(op));
 }

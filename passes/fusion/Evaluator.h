@@ -19,7 +19,7 @@ struct KernelContext {
 
   Address addressOf(StringRef symbol) const {
     nn::GlobalOp global = globals.lookup(symbol);
-    return {global.getBufferAttr().getAttr(), int64_t(global.getOffset())};
+    return {global.getBufferAttr().getAttr(), int64_t(global.getOffset()), false, global};
   }
 };
 
@@ -44,6 +44,14 @@ public:
   /// The indices in `value` of the tile's rows and of `column`.
   Indices indicesOf(Value value, const Index &column) const;
 
+  /// Whether the region holds `value`, in tiles of whole rows or of its own columns.
+  bool holds(Value value) const { return kernel.plan.homeOf(value) == region; }
+  Columns ownColumns(Value value) const { return columnsFor(region->rows.widthOf(value)); }
+  /// The places in a gather's or scatter's table of the elements at `indices` of its other side,
+  /// and which of them are in range.
+  std::pair<Indices, Value> inTable(Value table, Value rows, uint64_t groups,
+                                    const Indices &indices);
+
   /// Records the tile that a step has computed.
   void define(Value value, Value tile);
   /// Marks a tile as worth holding on to.
@@ -64,6 +72,8 @@ private:
   Value computeMap(nn::MapOp op, const Indices &indices);
   Value computeConstant(nn::ConstantOp op, const Indices &indices);
   Value computeConcat(nn::ConcatOp op, const Indices &indices);
+  Value computeShift(nn::ShiftOp op, Indices indices);
+  Value computeGather(nn::GatherOp op, const Indices &indices);
   Value loadRows(nn::ReadRowsOp op, Indices indices);
   Value loadStored(Value value, const Indices &indices);
 

@@ -37,8 +37,17 @@ void emitProgram(nn::EntryOp entry, MutableArrayRef<Launch> launches, SymbolTabl
     kernel.setSymName(llvm::formatv("{0}_{1}", entry.getSymName(), number).str());
     symbols.insert(kernel, program->getIterator());
     thread::LaunchOp::create(builder, kernel.getSymName(),
-                             builder.getArrayAttr(launch.kernel.buffers), launch.grid);
+                             builder.getArrayAttr(launch.kernel.buffers), launch.grid,
+                             launch.kernel.words);
   }
+}
+
+// A scatter adds in place, so two must not share their zeros.
+void giveScattersTheirTables(nn::EntryOp entry) {
+  for (nn::ScatterOp scatter : entry.getOps<nn::ScatterOp>())
+    if (Value table = scatter.getTable(); !table.hasOneUse())
+      scatter.getTableMutable().assign(
+          OpBuilder(scatter).clone(*table.getDefiningOp())->getResult(0));
 }
 
 struct FusePass : impl::FusePassBase<FusePass> {
@@ -50,6 +59,7 @@ struct FusePass : impl::FusePassBase<FusePass> {
     Buffers buffers(module, setting.device.bufferBytes);
 
     for (nn::EntryOp entry : llvm::to_vector(module.getOps<nn::EntryOp>())) {
+      giveScattersTheirTables(entry);
       FailureOr<std::vector<Launch>> launches = fuseEntry(entry, setting, buffers);
       if (failed(launches))
         return signalPassFailure();

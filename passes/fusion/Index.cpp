@@ -57,6 +57,15 @@ int64_t Index::multipleOf() const {
   return divisor;
 }
 
+Index Index::substituted(function_ref<Index(const Atom &)> with) const {
+  Index total = offset;
+  for (const auto &[atom, factor] : sum) {
+    Index value = atom.of ? atom.of->substituted(with) / atom.divisor : with(atom);
+    total = total + (atom.wraps ? value % atom.range : value) * factor;
+  }
+  return total;
+}
+
 const Atom *Index::asAtom() const {
   return offset == 0 && sum.size() == 1 && sum.front().second == 1 ? &sum.front().first : nullptr;
 }

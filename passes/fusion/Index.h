@@ -26,7 +26,8 @@ struct Atom {
   bool operator<(const Atom &other) const;
 };
 
-/// A constant plus multiples of atoms, in a canonical order. Its value is never negative.
+/// A constant plus multiples of atoms, in a canonical order. Only one that is never negative
+/// can be divided.
 class Index {
 public:
   using Term = std::pair<Atom, int64_t>;
@@ -42,6 +43,9 @@ public:
   int64_t max() const;
   /// A number that divides every value of the index; 0 for the constant 0.
   int64_t multipleOf() const;
+
+  /// This index with `with` in the place of each variable.
+  Index substituted(function_ref<Index(const Atom &variable)> with) const;
 
   Index operator+(const Index &other) const;
   Index operator-(const Index &other) const { return *this + other * -1; }

@@ -48,7 +48,16 @@ EmittedKernel emitKernel(ArrayRef<const Region *> regions, const Setting &settin
     RegionEmitter(context, evaluator, *region).emit(first, workgroups);
   }
   eraseDeadOps(*kernel.getBody());
-  return {kernel, llvm::to_vector(b.boundBuffers())};
+  return {kernel, llvm::to_vector(b.boundBuffers()), llvm::to_vector(b.words())};
+}
+
+llvm::hash_code hashOf(thread::KernelOp kernel) {
+  llvm::hash_code hash = llvm::hash_value(kernel.getThreads());
+  kernel.getBody()->walk([&](Operation *op) {
+    hash = llvm::hash_combine(hash, op->getName(), op->hashProperties(),
+                              op->getResultTypes().empty() ? Type() : op->getResultTypes().front());
+  });
+  return hash;
 }
 
 thread::GridAttr gridFor(ArrayRef<const Region *> regions, const Setting &setting) {

@@ -14,14 +14,18 @@ struct Setting {
   int64_t batch;
 };
 
-/// A kernel that is in no module yet, and the buffers that its arguments stand for.
+/// A kernel that is in no module yet, and what a launch must give it.
 struct EmittedKernel {
   OwningOpRef<thread::KernelOp> op;
   SmallVector<Attribute> buffers;
+  SmallVector<int32_t> words;
 };
 
 EmittedKernel emitKernel(ArrayRef<const Region *> regions, const Setting &setting, const Plan &plan,
                          const Scratch &scratch);
+
+/// The same for kernels that have the same code.
+llvm::hash_code hashOf(thread::KernelOp kernel);
 
 /// The workgroups that a launch of these regions can keep busy.
 thread::GridAttr gridFor(ArrayRef<const Region *> regions, const Setting &setting);

@@ -23,6 +23,11 @@ std::optional<StringRef> arenaFor(nn::Role role) {
   llvm_unreachable("unknown role");
 }
 
+nn::ScatterOp scatterInto(Value table) {
+  auto scatter = table.hasOneUse() ? dyn_cast<nn::ScatterOp>(*table.user_begin()) : nullptr;
+  return scatter && scatter.getTable() == table ? scatter : nullptr;
+}
+
 int64_t alignmentFor(int64_t bytes) { return bytes >= kCacheLine ? kCacheLine : kAlignment; }
 
 } // namespace
@@ -103,11 +108,7 @@ int64_t Scratch::partStride(Value value) {
   return hasPartPerItem(value) ? 1 : roundUp(staticSize(shapeOf(value)), kAlignment / 4);
 }
 
-Address Scratch::magnitudesOf(const Region &region) const {
-  Address address = partCountOf(region);
-  address.bytes += kAlignment;
-  return address;
-}
+Address Scratch::magnitudesOf(const Region &region) const { return at(&region.checked); }
 
 std::pair<StringAttr, int64_t> Scratch::Arenas::allocate(Buffers &buffers, int64_t size,
                                                          int64_t alignment, Allocator::Life life) {
@@ -122,10 +123,12 @@ std::pair<StringAttr, int64_t> Scratch::Arenas::allocate(Buffers &buffers, int64
 }
 
 Scratch::Scratch(const Plan &plan, Buffers &buffers, int64_t batch)
-    : fixed{"scratch", buffers.limit()}, perRow{"rows", buffers.limit() / (batch + kAlignment)} {
-  auto placeFixed = [&](const void *key, int64_t bytes, Allocator::Life life) {
-    auto [buffer, offset] = fixed.allocate(buffers, bytes, alignmentFor(bytes), life);
-    addresses[key] = {buffer, offset};
+    : fixed{"scratch", buffers.limit()}, perRow{"rows", buffers.limit() / (batch + kAlignment)},
+      fixedTables{"tables", fixed.capacity}, perRowTables{"row_tables", perRow.capacity} {
+  auto place = [&](Arenas &arenas, const void *key, int64_t bytes, Allocator::Life life) {
+    bool byRow = &arenas == &perRow || &arenas == &perRowTables;
+    auto [buffer, offset] = arenas.allocate(buffers, bytes, byRow ? 1 : alignmentFor(bytes), life);
+    addresses[key] = {buffer, offset, byRow, key};
   };
   for (const Region *region : plan.regions()) {
     int64_t items = region->sizes.maxParts * region->columnTiles(), lastSum = region->stage;
@@ -133,7 +136,14 @@ Scratch::Scratch(const Plan &plan, Buffers &buffers, int64_t batch)
       if (step->getNumResults() == 0)
         continue;
       Value value = step->getResult(0);
+      if (auto scatter = dyn_cast<nn::ScatterOp>(step)) {
+        addresses[value.getAsOpaquePointer()] = of(scatter.getTable());
+        continue;
+      }
+      nn::ScatterOp scatter = scatterInto(value);
       Allocator::Life life{region->stage, std::max(region->stage, plan.lastUse(value))};
+      if (scatter)
+        life.last = std::max<int64_t>(life.last, plan.lastUse(scatter));
       int64_t size = staticSize(shapeOf(value));
       if (isAccumulation(step)) {
         size = partStride(value) * (hasPartPerItem(value) ? items : region->sizes.maxParts);
@@ -142,23 +152,23 @@ Scratch::Scratch(const Plan &plan, Buffers &buffers, int64_t batch)
         continue;
       }
       int64_t bytes = size * bytesOf(scratchType(nn::typeOf(value).getElementType()));
-      if (hasBatch(shapeOf(value))) {
-        auto [buffer, offset] = perRow.allocate(buffers, bytes, 1, life);
-        addresses[value.getAsOpaquePointer()] = {buffer, 0, offset};
-      } else {
-        placeFixed(value.getAsOpaquePointer(), bytes, life);
-      }
+      if (hasBatch(shapeOf(value)))
+        place(scatter ? perRowTables : perRow, value.getAsOpaquePointer(), bytes, life);
+      else
+        place(scatter ? fixedTables : fixed, value.getAsOpaquePointer(), bytes, life);
     }
-    if (region->accumulates())
-      placeFixed(region, kAlignment + 4 * items, {region->stage, lastSum});
+    if (!region->accumulates())
+      continue;
+    place(fixed, region, kAlignment, {region->stage, lastSum});
+    place(fixed, &region->checked, 4 * items, {region->stage, lastSum});
   }
 }
 
 void Scratch::reserve() {
-  for (auto &[buffer, allocator, lastOffset] : fixed.all)
+  for (auto &[buffer, allocator, lastOffset] : llvm::concat<Arena>(fixed.all, fixedTables.all))
     buffer.setBytes(std::max(int64_t(buffer.getBytes()), allocator.size()));
   // Rounding the batch up moves a value by up to 15 rows of all that lie before it.
-  for (auto &[buffer, allocator, lastOffset] : perRow.all) {
+  for (auto &[buffer, allocator, lastOffset] : llvm::concat<Arena>(perRow.all, perRowTables.all)) {
     buffer.setBytesPerRow(std::max(int64_t(buffer.getBytesPerRow()), allocator.size()));
     buffer.setBytes(std::max(int64_t(buffer.getBytes()), (kAlignment - 1) * lastOffset));
   }

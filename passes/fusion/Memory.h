@@ -10,11 +10,13 @@ namespace nnc::fusion {
 /// Every tensor starts at a multiple of this many bytes, the widest access of a thread.
 constexpr int64_t kAlignment = 16;
 
-/// `bytes + bytesPerRow * batch` into a buffer, with the batch rounded up to `kAlignment`.
+/// `bytes` into a buffer or, with `perRow`, that times the batch rounded up to `kAlignment`.
 struct Address {
   StringAttr buffer;
   int64_t bytes = 0;
-  int64_t bytesPerRow = 0;
+  bool perRow = false;
+  /// What lies there; null where its place is the same for every layer.
+  const void *tensor = nullptr;
 };
 
 /// The buffers of a module.
@@ -42,7 +44,8 @@ private:
 };
 
 /// What the launches of one entry hand to each other. Values with a batch have arenas of their own,
-/// which only the entries that store some need.
+/// which only the entries that store some need. So have the tables of scatters, since WGSL makes
+/// every access to their buffers atomic.
 class Scratch {
 public:
   /// With no places: every address is the start of one buffer, for trying out a region.
@@ -81,10 +84,12 @@ private:
                                             Allocator::Life life);
   };
 
-  Address at(const void *key) const { return addresses.lookup_or(key, anywhere); }
+  Address at(const void *key) const {
+    return addresses.lookup_or(key, Address{anywhere, 0, false, key});
+  }
 
-  Address anywhere;
-  Arenas fixed, perRow;
+  StringAttr anywhere;
+  Arenas fixed, perRow, fixedTables, perRowTables;
   DenseMap<const void *, Address> addresses;
 };
 

@@ -5,6 +5,7 @@
 #include "dialects/nn/Expr.h"
 #include "passes/fusion/Passes.h"
 #include "passes/fusion/Rows.h"
+#include "passes/thread/ScalarCode.h"
 
 namespace nnc {
 #define GEN_PASS_DEF_NORMALIZESUMSPASS
@@ -37,6 +38,24 @@ Shape batchFirst(ArrayRef<int64_t> shape) {
   return order;
 }
 
+/// A few terms from between other axes, as in pooling, combined by maps, which need no place.
+Expr unrolledReduce(nn::ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {
+  for (int64_t axis : llvm::reverse(axes)) {
+    Expr total = slice(x, axis, 0, 1);
+    for (int64_t term : llvm::seq<int64_t>(1, x.shape()[axis]))
+      total = map(combinerOf(kind), {total, slice(x, axis, term, 1)});
+    x = total;
+  }
+  return reshape(x, picked(x.shape(), otherAxes(x, axes)));
+}
+
+Expr reduceWithinRows(nn::ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {
+  constexpr int64_t kFewTerms = 9;
+  bool unrolls = !axes.empty() && axes.back() + 1 != x.rank() &&
+                 staticSize(picked(x.shape(), axes)) <= kFewTerms;
+  return unrolls ? unrolledReduce(kind, x, axes) : reduce(kind, x, axes);
+}
+
 Expr normalReduce(nn::ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {
   Shape keptShape = picked(x.shape(), otherAxes(x, axes));
   Shape order = batchFirst(x.shape());
@@ -46,7 +65,7 @@ Expr normalReduce(nn::ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {
   size_t leading = 0;
   while (leading < moved.size() && moved[leading] == int64_t(leading))
     ++leading;
-  x = reduce(kind, permute(x, order), ArrayRef(moved).drop_front(leading));
+  x = reduceWithinRows(kind, permute(x, order), ArrayRef(moved).drop_front(leading));
   x = reduce(kind, x, ArrayRef(moved).take_front(leading));
   return permute(x, inverted(batchFirst(keptShape)));
 }
@@ -87,9 +106,22 @@ Expr layerProduct(nn::ContractOp op, Expr rows, ArrayRef<int64_t> rowAxes, Expr 
   return permute(result, joined(inverted(order), columns));
 }
 
+/// Whether a contraction is a matrix product for each group, of enough work to be worth a tile.
+bool hasLargeGroups(nn::ContractOp op) {
+  constexpr int64_t kLeastWork = 512;
+  ArrayRef<int64_t> lhs = shapeOf(op.getLhs()), result = shapeOf(op);
+  if (op.getGroups() == 0 || op.getLhsAxes().empty() || hasBatch(lhs.drop_front()) ||
+      hasBatch(result.drop_front()))
+    return false;
+  return staticSize(result.drop_front(op.getGroups())) * staticSize(picked(lhs, op.getLhsAxes())) >=
+         kLeastWork;
+}
+
 Expr normalContract(nn::ContractOp op, ImplicitLocOpBuilder &builder) {
   Expr lhs(builder, op.getLhs()), rhs(builder, op.getRhs());
   ArrayRef<int64_t> lhsAxes = op.getLhsAxes(), rhsAxes = op.getRhsAxes();
+  if (hasLargeGroups(op))
+    return {};
   if (op.getGroups() != 0 || lhsAxes.empty())
     return multiplyAndReduce(op, lhs, rhs);
 

@@ -17,10 +17,11 @@ namespace {
 using namespace fusion;
 using nn::Expr;
 
-/// How a tensor, seen as `rows` x `cols`, is packed.
+/// How a tensor becomes a packed matrix.
 struct Packing {
-  int64_t rows, cols;
-  bool transposed;
+  /// The tensor is seen in `shape`. Of its axes in `order`, the first `rowAxes` make the rows.
+  nn::Shape shape, order;
+  int64_t rowAxes;
   Type element;
   /// The columns in a panel; 0 for a single panel.
   int64_t panel;
@@ -28,24 +29,55 @@ struct Packing {
   /// A large matrix is read in windows, of any power of two up to 64 columns.
   static int64_t padded(int64_t size) { return roundUp(size, size > 64 ? 64 : 16); }
 
+  int64_t rows() const {
+    return staticSize(nn::picked(shape, ArrayRef(order).take_front(rowAxes)));
+  }
+  int64_t cols() const { return staticSize(shape) / rows(); }
+
   RankedTensorType type() const {
-    int64_t height = padded(transposed ? cols : rows), width = padded(transposed ? rows : cols);
-    int64_t panelWidth = panel ? panel : width;
-    return RankedTensorType::get({width / panelWidth, height, panelWidth}, element);
+    int64_t width = padded(cols()), panelWidth = panel ? panel : width;
+    return RankedTensorType::get({width / panelWidth, padded(rows()), panelWidth}, element);
   }
 
-  Expr matrixOf(Expr tensor) const {
-    return convert(reshape(tensor, {rows, cols}), element, nn::MapKind::Narrow);
+  /// Tells the packings of one tensor apart.
+  std::string name() const {
+    std::string sizes = llvm::formatv("{0:$[x]}", llvm::iterator_range(shape));
+    std::string axes = llvm::formatv("{0:$[_]}", llvm::iterator_range(order));
+    return llvm::formatv("{0}.{1}.{2}", sizes, axes, rowAxes);
+  }
+
+  Expr narrowed(Expr tensor) const {
+    return convert(reshape(tensor, shape), element, nn::MapKind::Narrow);
   }
 
   Expr pack(Expr tensor) const {
-    Expr matrix = matrixOf(tensor);
-    if (transposed)
-      matrix = permute(matrix, {1, 0});
+    Expr matrix = reshape(permute(narrowed(tensor), order), {rows(), cols()});
     for (int64_t axis : {0, 1})
       matrix = pad(matrix, axis, 0, padded(matrix.shape()[axis]) - matrix.shape()[axis]);
-    ArrayRef<int64_t> shape = type().getShape();
-    return permute(reshape(matrix, {shape[1], shape[0], shape[2]}), {1, 0, 2});
+    ArrayRef<int64_t> packed = type().getShape();
+    return permute(reshape(matrix, {packed[1], packed[0], packed[2]}), {1, 0, 2});
+  }
+
+  /// The same packing of the tensor that `view` permutes, if each axis here is whole axes of that.
+  std::optional<Packing> before(nn::PermuteOp view) const {
+    ArrayRef<int64_t> sizes = shapeOf(view);
+    SmallVector<nn::Shape> parts(shape.size());
+    size_t next = 0;
+    for (auto [size, axes] : llvm::zip(shape, parts)) {
+      int64_t covered = 1;
+      for (; next < sizes.size() && (covered < size || sizes[next] == 1); ++next) {
+        covered *= sizes[next];
+        axes.push_back(view.getAxes()[next]);
+      }
+      if (covered != size)
+        return std::nullopt;
+    }
+    Packing earlier{nn::Shape(shapeOf(view.getInput())), {}, 0, element, panel};
+    for (auto [position, axis] : llvm::enumerate(order)) {
+      earlier.order.append(parts[axis]);
+      earlier.rowAxes += int64_t(position) < rowAxes ? std::ssize(parts[axis]) : 0;
+    }
+    return earlier;
   }
 };
 
@@ -58,62 +90,57 @@ public:
   void fillCaches(Location loc);
 
 private:
-  nn::GlobalOp parameterBehind(Value matrix) const;
+  nn::GlobalOp cacheFor(Value matrix, const Packing &packing);
 
   Device device;
   nn::Globals globals;
   llvm::MapVector<nn::GlobalOp, llvm::MapVector<nn::GlobalOp, Packing>> caches;
 };
 
-nn::GlobalOp Packer::parameterBehind(Value matrix) const {
+// Null unless the matrix is a whole parameter, in some order.
+nn::GlobalOp Packer::cacheFor(Value matrix, const Packing &packing) {
   Operation *op = matrix.getDefiningOp();
   auto map = dyn_cast<nn::MapOp>(op);
   if (isa<nn::ReshapeOp>(op) || (map && map.getKind() == nn::MapKind::Narrow))
-    return parameterBehind(op->getOperand(0));
+    return cacheFor(op->getOperand(0), packing);
+  if (auto view = dyn_cast<nn::PermuteOp>(op)) {
+    std::optional<Packing> earlier = packing.before(view);
+    return earlier ? cacheFor(view.getInput(), *earlier) : nullptr;
+  }
   auto read = dyn_cast<nn::ReadOp>(op);
-  nn::GlobalOp global = read ? globals.lookup(read.getGlobal()) : nullptr;
-  return global && global.getRole() == nn::Role::Parameter ? global : nullptr;
+  nn::GlobalOp parameter = read ? globals.lookup(read.getGlobal()) : nullptr;
+  if (!parameter || parameter.getRole() != nn::Role::Parameter)
+    return nullptr;
+  // One parameter may serve products of two precisions.
+  std::string label = llvm::formatv("{0}.{1}.{2}.{3}", parameter.getLabel(), packing.name(),
+                                    packing.element, packing.panel);
+  nn::GlobalOp cache = globals.get(parameter.getLoc(), nn::Role::Cache, label, packing.type());
+  caches[parameter].insert({cache, packing});
+  return cache;
 }
 
 void Packer::packOperand(nn::ContractOp op) {
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   Expr matrix(builder, op.getRhs());
-  ArrayRef<int64_t> summed = op.getRhsAxes();
-  int64_t rowAxes = nn::typeOf(op.getLhs()).getRank() - int64_t(summed.size());
-  int64_t depth = staticSize(shapeOf(op.getLhs()).drop_front(rowAxes));
-  int64_t width = staticSize(matrix.shape()) / depth;
+  nn::Shape summed(op.getRhsAxes()), kept = nn::otherAxes(matrix.rank(), summed);
 
-  bool depthLast = isRun(summed, matrix.rank() - int64_t(summed.size()));
-  if (!depthLast && !isRun(summed, 0)) {
-    nn::Shape order(summed);
-    for (int64_t axis : llvm::seq(matrix.rank()))
-      if (!llvm::is_contained(summed, axis))
-        order.push_back(axis);
-    matrix = permute(matrix, order);
-  }
-
-  // A matrix unit reads one copy in both directions. Multiply-adds want the width contiguous.
+  // Multiply-adds want the width contiguous. A matrix unit reads one copy in both directions, and
+  // fastest where the depth is contiguous.
   tile::LayoutKind unit = matrixUnitFor(device, matrix.element(), op.getTf32());
-  bool plain = unit == tile::LayoutKind::Threads;
-  Packing packing{.rows = depthLast ? width : depth,
-                  .cols = depthLast ? depth : width,
-                  .transposed = depthLast && plain,
+  bool plain = unit == tile::LayoutKind::Threads, transposed = !plain && !isRun(summed, 0);
+  Packing packing{.shape = nn::Shape(matrix.shape()),
+                  .order = transposed ? kept : summed,
+                  .rowAxes = std::ssize(transposed ? kept : summed),
                   .element = matrix.element(),
                   .panel = unit == tile::LayoutKind::Fragments ? kFragmentPanel
                            : plain                             ? 0
                                                                : device.cooperativeSize};
-  Expr packed;
-  if (nn::GlobalOp parameter = parameterBehind(matrix.value())) {
-    std::string label = llvm::formatv("{0}.{1}x{2}{3}", parameter.getLabel(), packing.rows,
-                                      packing.cols, packing.transposed ? ".transposed" : "");
-    nn::GlobalOp cache = globals.get(parameter.getLoc(), nn::Role::Cache, label, packing.type());
-    caches[parameter].insert({cache, packing});
-    packed = read(builder, cache);
-  } else {
-    packed = packing.pack(matrix);
-  }
+  packing.order.append(transposed ? summed : kept);
+  nn::GlobalOp cache = cacheFor(matrix.value(), packing);
+  Expr packed = cache ? read(builder, cache) : packing.pack(matrix);
+  int64_t rowAxes = nn::typeOf(op.getLhs()).getRank() - std::ssize(summed);
   op.replaceAllUsesWith(nn::ProductOp::create(builder, op.getType(), op.getLhs(), packed.value(),
-                                              rowAxes, depthLast && !plain, op.getTf32())
+                                              rowAxes, transposed, op.getTf32())
                             .getResult());
   op.erase();
 }
@@ -128,9 +155,8 @@ void Packer::refreshCaches(nn::EntryOp entry) {
     for (auto [cache, packing] : caches.lookup(globals.lookup(write.getGlobal()))) {
       // An entry that reads the parameter runs after the padding was written.
       if (known.contains(write.getGlobal()))
-        nn::RepackOp::create(builder, cache.getSymName(), packing.matrixOf(value).value(),
-                             packing.transposed ? ArrayRef<int64_t>{1, 0} : ArrayRef<int64_t>{0, 1},
-                             1);
+        nn::RepackOp::create(builder, cache.getSymName(), packing.narrowed(value).value(),
+                             packing.order, packing.rowAxes);
       else
         nn::write(cache, packing.pack(value));
     }
@@ -154,7 +180,7 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
     auto entries = llvm::to_vector(module.getOps<nn::EntryOp>());
     for (nn::EntryOp entry : entries)
       for (nn::ContractOp op : llvm::make_early_inc_range(entry.getOps<nn::ContractOp>()))
-        if (!isAccumulation(op))
+        if (!isAccumulation(op) && op.getGroups() == 0)
           packer.packOperand(op);
     for (nn::EntryOp entry : entries)
       packer.refreshCaches(entry);

@@ -7,7 +7,8 @@ def NormalizeSumsPass : Pass<"nn-normalize-sums", "::nnc::nn::EntryOp"> {
 
     - a reduction is over leading axes only, or leaves the first axis alone;
     - a contraction sums over the same leading axes of both operands (a weight's gradient), or over
-      the last axes of its left operand, against a right one with no batch (a layer);
+      the last axes of its left operand, against a right one with no batch (a layer), or has groups
+      (attention); small groups become products of elements, and short sums between other axes maps;
     - `nn.all_finite` reads only sums over leading axes, and `nn.concat` has at most three parts.
 
     On a GPU, a sum over rows of a value that a weight's gradient reads too (the gradient of a bias)
@@ -35,5 +36,9 @@ def FusePass : Pass<"nn-fuse", "::mlir::ModuleOp"> {
 }
 
 def MergeKernelsPass : Pass<"thread-merge-kernels", "::mlir::ModuleOp"> {
-  let summary = "Keeps one of each set of identical kernels";
+  let summary = "Keeps one of each set of kernels that differ only in a few words";
+  let description = [{
+    Needs: one launch for each kernel. A word that all launches of a kernel agree on becomes a constant.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
 }

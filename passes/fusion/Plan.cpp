@@ -3,32 +3,6 @@
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace nnc::fusion {
-namespace {
-
-bool isView(Operation *op) { return op->hasTrait<nn::View>(); }
-bool keepsOrder(Operation *op) { return isa<nn::MapOp, nn::ReshapeOp>(op); }
-bool isWrite(Operation *op) { return isa<nn::WriteOp, nn::RepackOp>(op); }
-
-/// Whether each row of a map's or view's result comes from the same row of its operands.
-bool keepsRows(Operation *op, Rows rows) {
-  std::optional<size_t> split = rows.axesIn(shapeOf(op->getResult(0)));
-  if (!split)
-    return false;
-  auto rowAxes = int64_t(*split);
-  return TypeSwitch<Operation *, bool>(op)
-      .Case([&](nn::BroadcastOp view) {
-        auto inRows = llvm::count_if(view.getAxes(), [&](int64_t axis) { return axis < rowAxes; });
-        return Rows::of(shapeOf(view.getInput()).take_front(inRows)) == rows;
-      })
-      .Case([&](nn::PermuteOp view) { return isRun(view.getAxes().take_front(rowAxes), 0); })
-      .Case<nn::SliceOp, nn::ConcatOp>([&](auto view) {
-        return int64_t(view.getAxis()) >= rowAxes &&
-               rows.axesIn(shapeOf(view->getOperand(0))) == split;
-      })
-      .Default(true);
-}
-
-} // namespace
 
 void walkOperands(ValueRange roots, function_ref<bool(Value)> enter) {
   SetVector<Value> seen(roots.begin(), roots.end());
@@ -46,11 +20,16 @@ int64_t Region::columnTiles() const {
   return tiles;
 }
 
-int64_t Region::items(int64_t batch) const {
-  return columnTiles() * std::min(sizes.maxParts, ceilDiv(rows.at(batch), sizes.tileRows));
+int64_t Region::rowTiles(int64_t batch) const {
+  return groupRows ? rows.at(batch) / groupRows * ceilDiv(groupRows, sizes.tileRows)
+                   : ceilDiv(rows.at(batch), sizes.tileRows);
 }
 
-Plan::Plan(nn::EntryOp entry, const Cuts &cuts) : cuts(cuts) {
+int64_t Region::items(int64_t batch) const {
+  return columnTiles() * std::min(sizes.maxParts, rowTiles(batch));
+}
+
+Plan::Plan(nn::EntryOp entry, const Cuts &cuts) : cuts(cuts), recomputation(entry) {
   SmallVector<Operation *> writes;
   DenseSet<StringRef> read;
   for (auto [position, op] : llvm::enumerate(*entry.getBody())) {
@@ -125,10 +104,18 @@ Region &Plan::forRows(int stage, Rows rows, int64_t width) {
 // Flat tensors share a region where they share work, as a weight and its moments do. Otherwise
 // they are kept apart, so that different workgroups take them.
 Region &Plan::forElements(int stage, Value value) {
+  constexpr int64_t kLeastWidth = 32;
   ArrayRef<int64_t> shape = shapeOf(value);
   int64_t size = staticSize(shape);
-  if (hasBatch(shape))
-    return forRows(stage, {1, true}, size);
+  if (hasBatch(shape)) {
+    // The rows that a product would have, so that an image's channels stay together in a tile.
+    size_t rowAxes = 1;
+    for (;
+         rowAxes + 1 < shape.size() && size > cuts.maxWidth && size / shape[rowAxes] >= kLeastWidth;
+         ++rowAxes)
+      size /= shape[rowAxes];
+    return forRows(stage, Rows::of(shape.take_front(rowAxes)), size);
+  }
   if (size == 1)
     return shared(Region::Patches, stage, {}, 1);
 
@@ -157,6 +144,52 @@ void Plan::addStep(Operation *op, Region &region, int after) {
   turns[op] = {after, positions[op]};
 }
 
+// Whether each row of the result of a map, view or gather comes from the same row of `home`.
+bool Plan::keepsRows(Operation *op, const Region &home) const {
+  Rows rows = home.rows;
+  std::optional<size_t> split = rows.axesIn(shapeOf(op->getResult(0)));
+  if (!split)
+    return false;
+  auto rowAxes = int64_t(*split);
+  return TypeSwitch<Operation *, bool>(op)
+      .Case([&](nn::BroadcastOp view) {
+        auto inRows = llvm::count_if(view.getAxes(), [&](int64_t axis) { return axis < rowAxes; });
+        return Rows::of(shapeOf(view.getInput()).take_front(inRows)) == rows;
+      })
+      .Case([&](nn::PermuteOp view) { return isRun(view.getAxes().take_front(rowAxes), 0); })
+      .Case<nn::SliceOp, nn::ShiftOp, nn::ConcatOp>([&](auto view) {
+        return int64_t(view.getAxis()) >= rowAxes &&
+               rows.axesIn(shapeOf(view->getOperand(0))) == split;
+      })
+      .Case([&](nn::GatherOp gather) {
+        return homeOf(gather.getTable()) != &home || gather.getGroups() >= *split;
+      })
+      .Default(keepsOrder(op));
+}
+
+// A map that no region holds is computed by each of its readers, for each time that it is read.
+bool Plan::isWorthStoring(Value value) const {
+  constexpr int64_t kCheap = 4, kBearable = 256;
+  ArrayRef<int64_t> shape = shapeOf(value);
+  if (!value.getDefiningOp<nn::MapOp>() || homeOf(value) || recomputation.isDerived(value) ||
+      hasBatch(shape.drop_front(std::min<size_t>(shape.size(), 1))))
+    return false;
+  auto isFree = [&](Value part) {
+    return stepRegions.contains(part.getDefiningOp()) || homeOf(part) || shapeOf(part).empty();
+  };
+  auto readsOften = [&](Operation *user) {
+    auto product = dyn_cast<nn::ProductOp>(user);
+    if (product)
+      return cuts.apart.contains(user) ||
+             staticSize(shapeOf(product).drop_front(product.getRowAxes())) > cuts.maxWidth;
+    return isa<nn::ShiftOp>(user);
+  };
+  if (hasReader(value, readsOften))
+    return costExceeds(value, kCheap, isFree);
+  return hasReader(value, llvm::IsaPred<nn::SliceOp, nn::GatherOp>) && hasBatch(shape) &&
+         costExceeds(value, kBearable, isFree);
+}
+
 bool Plan::canJoin(Operation *op, const Place &place) const {
   return place.home && place.home->stage >= cuts.firstStage.lookup(op) && !cuts.apart.contains(op);
 }
@@ -171,7 +204,10 @@ void Plan::place(Operation *op) {
   TypeSwitch<Operation *>(op)
       .Case([&](nn::BatchOp batch) { batchSize = batch.getSize(); })
       .Case([&](nn::ProductOp product) { placeProduct(product); })
-      .Case([&](nn::ContractOp contraction) { placeContraction(contraction); })
+      .Case([&](nn::ContractOp contraction) {
+        isGroupedProduct(op) ? placeGroupedProduct(contraction) : placeContraction(contraction);
+      })
+      .Case([&](nn::ScatterOp scatter) { placeScatter(scatter); })
       .Case([&](nn::ReduceOp reduction) { placeReduction(reduction); })
       .Case([&](nn::AllFiniteOp check) {
         for (Value sum : check.getInputs())
@@ -185,15 +221,29 @@ void Plan::placeMapOrView(Operation *op) {
   Value result = op->getResult(0);
   Place place = meet(op->getOperands());
   if (Region *home = place.home) {
-    bool stays = (isView(op) || isa<nn::MapOp>(op)) && keepsRows(op, home->rows) &&
+    bool stays = keepsRows(op, *home) &&
                  (home->kind == Region::WholeRows ? home->rows.widthOf(result) <= cuts.maxWidth
                                                   : keepsOrder(op));
     if (!stays)
       place = {place.ready};
   }
   places[result] = place;
-  if (cuts.stored.contains(op))
+  if (place.home)
+    traceOrigin(op);
+  if (cuts.stored.contains(op) || isWorthStoring(result))
     placeInScratch(op);
+}
+
+void Plan::traceOrigin(Operation *op) {
+  Value result = op->getResult(0);
+  llvm::SmallSetVector<Value, 2> found;
+  for (Value operand : op->getOperands())
+    if (homeOf(operand) == homeOf(result))
+      found.insert(origins.lookup_or(operand, operand));
+  auto map = dyn_cast<nn::MapOp>(op);
+  if (found.size() == 1 && !(map && map.getKind() == nn::MapKind::Narrow) &&
+      !recomputation.isDerived(result))
+    origins[result] = found.front();
 }
 
 void Plan::placeInScratch(Operation *op) {
@@ -238,6 +288,34 @@ void Plan::placeContraction(nn::ContractOp op) {
   places[op] = {region->stage + 1};
 }
 
+// Like a layer, but its matrix is another for each group, and is read from memory as it lies.
+void Plan::placeGroupedProduct(nn::ContractOp op) {
+  Place place = meet(op->getOperands());
+  if (recomputation.isDerived(op)) {
+    places[op] = {place.ready};
+    return;
+  }
+  auto rowAxes = int64_t(shapeOf(op.getLhs()).size() - op.getLhsAxes().size());
+  Rows rows = Rows::of(shapeOf(op).take_front(rowAxes));
+  int64_t width = rows.widthOf(op);
+  Region *region = place.home;
+  if (!canJoin(op, place) || region->kind != Region::WholeRows || region->rows != rows ||
+      homeOf(op.getRhs()) == region || !isRun(op.getLhsAxes(), rowAxes) || width > cuts.maxWidth)
+    region = cuts.apart.contains(op) ? &shared(Region::Patches, firstStage(op, place), rows, width)
+                                     : &forRows(firstStage(op, place), rows, width);
+  addStep(op, *region, positions[op]);
+  places[op] = {region->stage + 1, region, positions[op]};
+}
+
+// One launch writes the table, and a later one adds to it.
+void Plan::placeScatter(nn::ScatterOp op) {
+  placeInScratch(op.getTable().getDefiningOp());
+  Region &region = forElements(firstStage(op, meet(op->getOperands())), op.getUpdates().front());
+  addStep(op, region, positions[op]);
+  stored.insert(op);
+  places[op] = {region.stage + 1};
+}
+
 void Plan::placeReduction(nn::ReduceOp op) {
   Value input = op.getInput();
   ArrayRef<int64_t> shape = shapeOf(input), axes = op.getAxes();
@@ -276,99 +354,6 @@ void Plan::placeWrite(Operation *op, bool overwrites) {
     region = &forElements(overwrites ? std::max({stage, lastProductStage + 1, 1}) : stage, value);
   addStep(op, *region, region == place.home ? place.after : positions[op]);
   writers[globalOf(op)] = region;
-}
-
-//===--- Memory between launches ---===//
-
-// Stores the values that leave their home, but for those that a few maps make of stored ones.
-void Plan::storeCrossingValues() {
-  SetVector<Value> crossing;
-  DenseSet<std::pair<const Region *, Value>> seen;
-  auto need = [&](const Region *region, ValueRange inputs) {
-    walkOperands(inputs, [&](Value value) {
-      Operation *op = value.getDefiningOp();
-      const Region *home = homeOf(value);
-      if (home && home != region && !isView(op)) {
-        crossing.insert(value);
-        return false;
-      }
-      return !stepRegions.contains(op) && seen.insert({region, value}).second;
-    });
-  };
-  for (Region &region : storage)
-    for (Operation *step : region.steps)
-      need(&region, step->getOperands());
-  // A value that only other regions use makes its home need more.
-  for (size_t next = 0; next < crossing.size(); ++next)
-    need(homeOf(crossing[next]), Value(crossing[next]));
-
-  auto values = crossing.takeVector();
-  llvm::sort(values, [&](Value a, Value b) {
-    return positions[a.getDefiningOp()] < positions[b.getDefiningOp()];
-  });
-  for (Value value : values) {
-    constexpr int kCheapMaps = 4;
-    int maps = 0;
-    walkOperands(value, [&](Value part) {
-      Operation *op = part.getDefiningOp();
-      if (!homeOf(part) || stored.contains(part))
-        return false;
-      maps += stepRegions.contains(op) ? kCheapMaps + 1 : !isView(op);
-      return maps <= kCheapMaps;
-    });
-    if (maps <= kCheapMaps)
-      continue;
-    stored.insert(value);
-    if (Operation *op = value.getDefiningOp(); !stepRegions.contains(op))
-      addStep(op, *places[value].home, places[value].after);
-  }
-}
-
-// Finds what a region takes from memory.
-void Plan::traceInputs(Region &region) {
-  SmallVector<Value> inputs, reordered;
-  if (region.rows.batched)
-    inputs.push_back(batchSize);
-  for (Operation *step : region.steps)
-    llvm::append_range(isWrite(step) ? inputs : reordered, step->getOperands());
-
-  auto trace = [&](Value value, bool inOrder) {
-    Operation *op = value.getDefiningOp();
-    if (shapeOf(value).empty() && !homeOf(value))
-      region.scalars.insert(value);
-    if (isa<nn::ReadOp>(op)) {
-      // A thread may overwrite the element that it alone has read.
-      Region *writer = writers.lookup(globalOf(op));
-      bool inPlace = inOrder && writer == &region && region.width > 1;
-      if (writer && writer->stage <= region.stage && !inPlace)
-        endangered.insert(value);
-    }
-    if (isa<nn::ReadOp>(op) || isAccumulation(op) || loads(region, value)) {
-      lastUses[value] = std::max(lastUses[value], region.stage);
-      if (isAccumulation(op))
-        region.sources.insert(regionOf(op));
-      return false;
-    }
-    return true;
-  };
-  walkOperands(inputs, [&](Value value) {
-    Operation *op = value.getDefiningOp();
-    if (!trace(value, true))
-      return false;
-    if (!keepsOrder(op))
-      llvm::append_range(reordered, op->getOperands());
-    return keepsOrder(op);
-  });
-  walkOperands(reordered, [&](Value value) { return trace(value, false); });
-}
-
-// The workgroups of a launch run in no order, so one that advances a counter must not race with
-// those that read it: they read a copy that the first launch makes.
-void Plan::copyOverwrittenGlobals() {
-  for (Value value : endangered) {
-    stored.insert(value);
-    addStep(value.getDefiningOp(), forElements(0, value), -1);
-  }
 }
 
 } // namespace nnc::fusion

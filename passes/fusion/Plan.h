@@ -1,13 +1,14 @@
 // Groups an entry's ops into regions, and regions into launches.
 //
-// Maps and views need no place of their own: whoever wants an element computes it from its index.
-// The other ops are *steps*. A step joins the region that holds its operand in registers if it
-// keeps that region's rows apart, and otherwise starts in the first launch that can read all its
+// Maps, views and gathers need no place of their own: whoever wants an element computes it from its
+// index. The other ops are *steps*. A step joins the region that holds its operand in registers if
+// it keeps that region's rows apart, and otherwise starts in the first launch that can read all its
 // operands from memory. So a forward pass, its loss and its backward pass end up in one region
 // whatever they are made of, and an op that fuses with nothing is a region of one.
 #pragma once
 
 #include "dialects/nn/Globals.h"
+#include "passes/fusion/Recomputation.h"
 #include "passes/fusion/Rows.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -70,12 +71,16 @@ struct Region {
   SetVector<const Region *> sources;
   /// The values of shape [] that it uses.
   SetVector<Value> scalars;
+  /// Its products and contractions, with those that it recomputes.
+  SetVector<Operation *> products;
+  /// If not 0, its rows come in groups of this many, and a tile stays within one.
+  int64_t groupRows = 0;
   Sizes sizes;
 
   bool accumulates() const { return llvm::any_of(steps, isAccumulation); }
-  bool multiplies() const {
-    return llvm::any_of(steps, llvm::IsaPred<nn::ProductOp, nn::ContractOp>);
-  }
+  bool multiplies() const { return !products.empty(); }
+  /// The tiles one below the other.
+  int64_t rowTiles(int64_t batch) const;
   /// The tiles side by side.
   int64_t columnTiles() const;
   /// The most workgroups that can share its work.
@@ -130,22 +135,29 @@ private:
   Region &forRows(int stage, Rows rows, int64_t width);
   Region &forElements(int stage, Value value);
   void addStep(Operation *op, Region &region, int after);
+  bool keepsRows(Operation *op, const Region &home) const;
+  bool isWorthStoring(Value value) const;
   bool canJoin(Operation *op, const Place &place) const;
   int firstStage(Operation *op, const Place &place) const;
 
   void place(Operation *op);
   void placeMapOrView(Operation *op);
+  void traceOrigin(Operation *op);
   void placeInScratch(Operation *op);
   void placeProduct(nn::ProductOp op);
   void placeContraction(nn::ContractOp op);
+  void placeGroupedProduct(nn::ContractOp op);
+  void placeScatter(nn::ScatterOp op);
   void placeReduction(nn::ReduceOp op);
   void placeWrite(Operation *op, bool overwrites);
 
+  SmallVector<Value> crossingValues() const;
   void storeCrossingValues();
   void traceInputs(Region &region);
   void copyOverwrittenGlobals();
 
   Cuts cuts;
+  Recomputation recomputation;
   Value batchSize;
   int lastProductStage = -1;
 
@@ -156,6 +168,8 @@ private:
   DenseMap<Value, Region *> flatRegions;
 
   DenseMap<Value, Place> places;
+  /// For a map or view at home, the one value there that it is a function of, if there is one.
+  DenseMap<Value, Value> origins;
   DenseMap<Operation *, int> positions;
   /// Orders the steps of a region: the step that one waits for, then its own position.
   DenseMap<Operation *, std::pair<int, int>> turns;

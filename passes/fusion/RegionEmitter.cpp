@@ -1,5 +1,6 @@
 #include "passes/fusion/RegionEmitter.h"
 
+#include "passes/fusion/GroupedProducts.h"
 #include "passes/fusion/Partials.h"
 #include "passes/schedule/Storage.h"
 #include "passes/thread/ScalarCode.h"
@@ -22,7 +23,9 @@ void RegionEmitter::emit(Value firstItem, Value workgroups) {
   evaluator.enter(region);
   rowCount = region.rows.batched ? b.times(accesses.batch, region.rows.count)
                                  : b.integer(region.rows.count);
-  Value rowTiles = b.ceilDiv(rowCount, region.sizes.tileRows);
+  Value rowTiles = !region.groupRows     ? b.ceilDiv(rowCount, region.sizes.tileRows)
+                   : region.rows.batched ? b.times(accesses.batch, region.rowTiles(1))
+                                         : b.integer(region.rowTiles(1));
 
   Value parts = b.integer(1);
   if (region.sizes.maxParts > 1) {
@@ -72,6 +75,15 @@ void RegionEmitter::emitItem(Value item, Value parts, Value rowTiles) {
 std::pair<Index, Value> RegionEmitter::rowsOf(Value tile) {
   if (tileRows == kUniform)
     return {};
+  if (int64_t size = region.groupRows) {
+    int64_t perGroup = ceilDiv(size, tileRows);
+    Index number = accesses.variable(tile, region.rows.batched ? kUnbounded : region.rowTiles(1));
+    Value rows = b.add(accesses.emit(number % perGroup * tileRows), b.iota({tileRows, kUniform}));
+    bool whole = size % tileRows == 0;
+    return {number / perGroup * size +
+                accesses.variable(whole ? rows : b.map(MapKind::Min, rows, size - 1), size),
+            whole ? nullptr : b.map(MapKind::Lt, rows, size)};
+  }
   Value rows = b.add(b.times(tile, tileRows), b.iota({tileRows, kUniform}));
   Value clamped = b.map(MapKind::Min, {rows, b.map(MapKind::Sub, rowCount, 1)});
   bool whole = !region.rows.batched && region.rows.count % tileRows == 0;
@@ -108,6 +120,8 @@ SmallVector<Value> RegionEmitter::emitTile(Value tile, ValueRange sums) {
     b.loc = op->getLoc();
     if (isAccumulation(op)) {
       next.push_back(accumulate(op, sums[next.size()], masks));
+    } else if (auto updates = dyn_cast<nn::ScatterOp>(op)) {
+      scatter(updates);
     } else if (op->getNumResults() == 0) {
       Value value = fullTile(op->getOperand(0));
       if (hasBatch(shapeOf(op->getOperand(0))))
@@ -118,6 +132,8 @@ SmallVector<Value> RegionEmitter::emitTile(Value tile, ValueRange sums) {
       Value result = op->getResult(0);
       if (auto layer = dyn_cast<nn::ProductOp>(op))
         evaluator.define(result, product(layer));
+      if (auto grouped = dyn_cast<nn::ContractOp>(op))
+        evaluator.define(result, groupedProduct(grouped));
       if (auto reduction = dyn_cast<nn::ReduceOp>(op))
         evaluator.define(result,
                          region.kind == Region::WholeRows && region.rows.widthOf(result) == 1
@@ -137,24 +153,6 @@ SmallVector<Value> RegionEmitter::emitTile(Value tile, ValueRange sums) {
 
 Value RegionEmitter::fullTile(Value value, const Columns &columns) {
   return b.spread(evaluator.columnsOf(value, columns), {tileRows, columns.count});
-}
-
-// The last chunk is written out with its own size, so no chunk needs a mask.
-Value RegionEmitter::overChunks(int64_t width, Value initial,
-                                function_ref<Value(const Columns &, Index, Value)> fold) {
-  int64_t chunk = region.sizes.chunk, whole = width / chunk;
-  auto foldFrom = [&](const Index &first, int64_t count, Value result) {
-    Columns columns = accesses.columnsOf(count, count);
-    columns.index = columns.index + first;
-    return fold(columns, first, result);
-  };
-  Value result =
-      b.loop(b.integer(0), b.integer(whole), b.integer(1), initial,
-             [&](Value counter, ValueRange carried) -> SmallVector<Value> {
-               return {foldFrom(accesses.variable(counter, whole) * chunk, chunk, carried.front())};
-             })
-          .front();
-  return width % chunk == 0 ? result : foldFrom(whole * chunk, width % chunk, result);
 }
 
 //===--- Steps within a row ---===//
@@ -208,7 +206,15 @@ Value RegionEmitter::product(nn::ProductOp op) {
   if (depth <= region.sizes.chunk)
     return multiply(accesses.columnsOf(depth, depth), 0, nullptr);
   Value zero = b.constant(b.innermost().getF32FloatAttr(0));
-  return overChunks(depth, b.spread(zero, tile::extentOf(type)), multiply);
+  return accesses.overChunks(depth, region.sizes.chunk, b.spread(zero, tile::extentOf(type)),
+                             multiply);
+}
+
+Value RegionEmitter::groupedProduct(nn::ContractOp op) {
+  Columns columns = columnsFor(region.rows.widthOf(op));
+  llvm::SaveAndRestore current(accesses.columns, columns);
+  return multiplyGroups(kernel, evaluator, op, evaluator.indicesOf(op, columns.index),
+                        region.sizes.chunk);
 }
 
 Value RegionEmitter::reduceRow(nn::ReduceOp op) {
@@ -223,15 +229,22 @@ Value RegionEmitter::reduceRow(nn::ReduceOp op) {
 
   MapKind combine = combinerOf(op.getKind());
   Value identity = b.constant(identityOf(op.getKind(), element));
+  // A product's chunks are reduced where they lie, on the matrix unit.
+  if (region.groupRows)
+    return accesses.overChunks(width, chunk, b.spread(identity, {tileRows, kUniform}),
+                               [&](const Columns &columns, const Index &, Value total) {
+                                 return b.map(combine,
+                                              {total, reduce(fullTile(op.getInput(), columns))});
+                               });
   Value tail = identity;
-  Value chunks = overChunks(width, b.spread(identity, {tileRows, chunk}),
-                            [&](const Columns &columns, const Index &, Value folded) {
-                              Value tile = fullTile(op.getInput(), columns);
-                              if (columns.count == chunk)
-                                return b.map(combine, {folded, tile});
-                              tail = reduce(tile);
-                              return folded;
-                            });
+  Value chunks = accesses.overChunks(width, chunk, b.spread(identity, {tileRows, chunk}),
+                                     [&](const Columns &columns, const Index &, Value folded) {
+                                       Value tile = fullTile(op.getInput(), columns);
+                                       if (columns.count == chunk)
+                                         return b.map(combine, {folded, tile});
+                                       tail = reduce(tile);
+                                       return folded;
+                                     });
   return b.map(combine, {reduce(chunks), tail});
 }
 
@@ -357,6 +370,17 @@ void RegionEmitter::storeScratch(Value value) {
   int64_t width = region.rows.widthOf(value);
   llvm::SaveAndRestore current(accesses.columns, columnsFor(width));
   accesses.store(tile, kernel.scratch.of(value), row * width + accesses.columns.index, validRows);
+}
+
+void RegionEmitter::scatter(nn::ScatterOp op) {
+  for (auto [updates, rows] : llvm::zip(op.getUpdates(), op.getIndices())) {
+    Value terms = fullTile(updates);
+    llvm::SaveAndRestore current(accesses.columns, columnsFor(region.rows.widthOf(updates)));
+    auto [place, inRange] = evaluator.inTable(op, rows, op.getGroups(),
+                                              evaluator.indicesOf(updates, accesses.columns.index));
+    accesses.add(terms, kernel.scratch.of(op), flatten(place, shapeOf(op)),
+                 b.both(b.both(validRows, inRange), accesses.maskOf(accesses.columns)));
+  }
 }
 
 void RegionEmitter::write(Operation *op, Value tile) {

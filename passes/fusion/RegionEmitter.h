@@ -32,12 +32,10 @@ private:
   /// The tile of `value`, varying along both of the region's axes.
   Value fullTile(Value value, const Columns &columns);
   Value fullTile(Value value) { return fullTile(value, columnsFor(region.rows.widthOf(value))); }
-  /// Folds the chunks of a row that is too long to hold.
-  Value overChunks(int64_t width, Value initial,
-                   function_ref<Value(const Columns &, Index, Value)>);
 
   Value product(nn::ProductOp op);
   Value window(nn::ProductOp op, const Index &firstRow, int64_t depth);
+  Value groupedProduct(nn::ContractOp op);
   Value reduceRow(nn::ReduceOp op);
   Value reduceWithinRow(nn::ReduceOp op);
 
@@ -48,6 +46,7 @@ private:
   void storeSums(ValueRange sums, Value item, Value part);
 
   void storeScratch(Value value);
+  void scatter(nn::ScatterOp op);
   void write(Operation *op, Value tile);
   /// Asks for the inputs of the tile that comes `step` after `tile`.
   void prefetch(Value tile, Value step);

@@ -45,6 +45,16 @@ inline bool isRun(ArrayRef<int64_t> axes, int64_t first) {
   return llvm::equal(axes, llvm::seq<int64_t>(first, first + int64_t(axes.size())));
 }
 
+inline bool isView(Operation *op) { return op->hasTrait<nn::View>(); }
+inline bool keepsOrder(Operation *op) { return isa<nn::MapOp, nn::ReshapeOp>(op); }
+inline bool isWrite(Operation *op) { return isa<nn::WriteOp, nn::RepackOp>(op); }
+
+/// Whether `op` is a matrix product for each of many groups, as in attention.
+inline bool isGroupedProduct(Operation *op) {
+  auto contract = dyn_cast<nn::ContractOp>(op);
+  return contract && contract.getGroups() != 0;
+}
+
 /// Whether `op` sums or reduces over leading axes. Workgroups then make a part of its result each.
 inline bool isAccumulation(Operation *op) {
   if (auto reduce = dyn_cast_or_null<nn::ReduceOp>(op))

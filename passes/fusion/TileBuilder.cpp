@@ -38,6 +38,16 @@ Value TileBuilder::binding(StringAttr buffer, bool writable) {
   return kernel.getBody()->getArgument(position);
 }
 
+Value TileBuilder::word(const void *key, int64_t number) {
+  Value &known = knownWords[{key, number}];
+  if (!known) {
+    auto builder = OpBuilder::atBlockBegin(kernel.getBody());
+    known = thread::WordOp::create(builder, kernel.getLoc(), builder.getI32Type(), numbers.size());
+    numbers.push_back(int32_t(number));
+  }
+  return known;
+}
+
 Value TileBuilder::constant(TypedAttr value) {
   Value &known = constants[value];
   if (!known) {

@@ -33,6 +33,11 @@ public:
   Value binding(StringAttr buffer, bool writable = false);
   ArrayRef<Attribute> boundBuffers() const { return buffers; }
 
+  /// A number that the launch gives, since it may be all that tells two kernels apart. `key` says
+  /// what it stands for.
+  Value word(const void *key, int64_t number);
+  ArrayRef<int32_t> words() const { return numbers; }
+
   Value constant(TypedAttr value);
   Value integer(int64_t value);
   Value iota(tile::Extent extent);
@@ -62,6 +67,8 @@ private:
   thread::KernelOp kernel;
   std::vector<Scope> scopes;
   SmallVector<Attribute> buffers;
+  SmallVector<int32_t> numbers;
+  DenseMap<std::pair<const void *, int64_t>, Value> knownWords;
   DenseMap<Attribute, Value> constants;
   /// Index arithmetic that has been written already.
   std::map<std::tuple<nn::MapKind, void *, void *>, Value> integers;

@@ -14,6 +14,8 @@ constexpr int64_t kSpareRegisters = 24;
 constexpr int64_t kRegistersPerUnit = 64 << 10;
 constexpr int64_t kThreadsPerUnit = 1024;
 
+bool isWeightGradient(Operation *op) { return isa<nn::ContractOp>(op) && isAccumulation(op); }
+
 class Tuner {
 public:
   Tuner(nn::EntryOp entry, const Setting &setting, Buffers &buffers)
@@ -61,7 +63,7 @@ bool Tuner::deferContractions(const Region &region) {
   int64_t parts = std::min(ceilDiv(rows, 2 * kLeastProductRows), 2 * device.units);
   int64_t launchBytes = device.units * (8 << 10);
   bool deferred = false;
-  for (Operation *op : llvm::make_filter_range(region.steps, llvm::IsaPred<nn::ContractOp>)) {
+  for (Operation *op : llvm::make_filter_range(region.steps, isWeightGradient)) {
     int64_t left = region.rows.widthOf(op->getOperand(0));
     int64_t right = region.rows.widthOf(op->getOperand(1));
     int64_t held = roundUp(left, 16) * roundUp(right, 8);
@@ -135,7 +137,7 @@ Region *Tuner::sizeStage(const Plan &plan, ArrayRef<Region *> regions) {
 
 SmallVector<Operation *> Tuner::movableSteps(const Region &region) const {
   return llvm::filter_to_vector(region.steps, [&](Operation *op) {
-    return isa<nn::ProductOp, nn::ContractOp, nn::ReduceOp, nn::WriteOp, nn::RepackOp>(op) ||
+    return isa<nn::ProductOp, nn::ContractOp, nn::ReduceOp, nn::ScatterOp>(op) || isWrite(op) ||
            cuts.stored.contains(op);
   });
 }
@@ -148,11 +150,11 @@ void Tuner::postponeHalf(ArrayRef<Operation *> steps, int stage) {
 // Gives up the least first: weights' gradients, then the second half of the region.
 LogicalResult Tuner::cutForRoom(const Region &region, bool alone) {
   SmallVector<Operation *> steps = movableSteps(region);
-  auto sums = llvm::filter_to_vector(steps, llvm::IsaPred<nn::ContractOp>);
+  auto sums = llvm::filter_to_vector(steps, isWeightGradient);
   bool whole = region.kind == Region::WholeRows;
   if (whole && !sums.empty())
     cuts.apart.insert_range(ArrayRef(sums).drop_front(sums.size() / 2));
-  else if (whole && steps.size() == 1 && isa<nn::ProductOp>(steps.front()))
+  else if (whole && steps.size() == 1 && isa<nn::ProductOp, nn::ContractOp>(steps.front()))
     cuts.apart.insert(steps.front());
   else if (steps.size() > (alone ? 1 : 0))
     postponeHalf(steps, region.stage);
@@ -175,7 +177,8 @@ LogicalResult Tuner::cutForBindings(const Plan &plan, ArrayRef<Region *> regions
 
   auto isComputed = [&](Value value) {
     Operation *op = value.getDefiningOp();
-    return !plan.regionOf(op) && (isa<nn::MapOp>(op) || op->hasTrait<nn::View>());
+    return !plan.regionOf(op) &&
+           (isa<nn::MapOp, nn::GatherOp>(op) || isView(op) || isGroupedProduct(op));
   };
   // Control words are bound anyway, and the size of the batch must not wait for a launch.
   auto needsBinding = [&](Operation *op) {
@@ -201,7 +204,7 @@ LogicalResult Tuner::cutForBindings(const Plan &plan, ArrayRef<Region *> regions
     if (!isComputed(value) || (hasBatch(shape) && shape.front() != nn::kBatch))
       return isComputed(value);
     int64_t sources = sourcesOf(value), miss = std::abs(2 * sources - all);
-    if (sources > 1 && miss < bestMiss)
+    if (sources > 1 && miss < bestMiss && !isGroupedProduct(value.getDefiningOp()))
       std::tie(best, bestMiss) = std::pair(value.getDefiningOp(), miss);
     return true;
   });

@@ -7,6 +7,22 @@ namespace nnc {
 using namespace nn;
 namespace {
 
+// Many gathers from one table, such as a cell's corners, make one scatter.
+Expr sumOf(Expr a, Expr b) {
+  auto first = a.value().getDefiningOp<ScatterOp>(), second = b.value().getDefiningOp<ScatterOp>();
+  if (!first || !second || first.getGroups() != second.getGroups() ||
+      repeatedConstant(second.getTable()) != 0)
+    return a + b;
+  SmallVector<Expr> updates, indices;
+  for (ScatterOp op : {first, second}) {
+    for (auto [update, index] : llvm::zip(op.getUpdates(), op.getIndices())) {
+      updates.emplace_back(a.builder(), update);
+      indices.emplace_back(a.builder(), index);
+    }
+  }
+  return scatter({a.builder(), first.getTable()}, updates, indices, int64_t(first.getGroups()));
+}
+
 class Backward {
 public:
   Backward(ImplicitLocOpBuilder &builder, Expr scale) : builder(builder), scale(scale) {}
@@ -40,7 +56,7 @@ public:
       term = {term.product()};
     for (Cotangent &earlier : terms) {
       if (earlier.factor.value() == term.factor.value()) {
-        earlier.tensor = earlier.tensor + term.tensor;
+        earlier.tensor = sumOf(earlier.tensor, term.tensor);
         return;
       }
     }

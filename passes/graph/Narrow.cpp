@@ -29,8 +29,11 @@ public:
     for (WriteOp write : entry.getOps<WriteOp>())
       if (symbols.lookup<GlobalOp>(write.getGlobal()).getRole() == Role::Output)
         exact.insert(write.getValue());
-    for (Value value : llvm::reverse(values))
+    for (Value value : llvm::reverse(values)) {
+      if (isOperandView(value))
+        operandViews.insert(value.getDefiningOp());
       traceBackward(value);
+    }
   }
 
   void cutToTf32() {
@@ -41,11 +44,15 @@ public:
   void narrowTo(Type element) {
     DenseSet<Value> kept;
     for (Operation *product : products)
-      if (Value sum = preActivationOf(product); isBatched(sum) && readAgain.contains(sum))
+      if (Value sum = preActivationOf(product);
+          isBatched(sum) && readAgain.contains(sum) && cast<ContractOp>(product).getGroups() == 0)
         kept.insert(sum);
-    for (Value value : values)
-      if (feedsProduct(value) || (kept.contains(value) && mayBeReplaced(value)))
+    for (Value value : values) {
+      if (operandViews.contains(value.getDefiningOp()))
+        value.setType(typeOf(value).clone(element));
+      else if (feedsProduct(value) || (kept.contains(value) && mayBeReplaced(value)))
         narrow(value, element);
+    }
   }
 
 private:
@@ -67,15 +74,27 @@ private:
   // Sums over the batch outgrow f16, and products of vectors gain nothing from it.
   bool isMatrixProduct(ContractOp op) const {
     int64_t summed = std::ssize(op.getLhsAxes());
-    return op.getGroups() == 0 && summed > 0 && llvm::all_of(op.getOperands(), [&](Value operand) {
+    return summed > 0 && llvm::all_of(op.getOperands(), [&](Value operand) {
              return typeOf(operand).getElementType().isF32() &&
-                    typeOf(operand).getRank() > summed && !batchSums.contains(operand);
+                    typeOf(operand).getRank() > summed + int64_t(op.getGroups()) &&
+                    !batchSums.contains(operand);
            });
+  }
+
+  bool readsNarrow(Operation *op) const {
+    return products.contains(op) || operandViews.contains(op);
+  }
+
+  // What a view shows is narrowed before it, since that is where it is stored.
+  bool isOperandView(Value value) const {
+    Operation *op = value.getDefiningOp();
+    return op->hasTrait<View>() && !isa<ConcatOp>(op) && !value.use_empty() &&
+           llvm::all_of(value.getUsers(), [&](Operation *user) { return readsNarrow(user); });
   }
 
   void traceBackward(Value value) {
     for (Operation *user : value.getUsers()) {
-      if (user->getNumResults() != 1 || products.contains(user))
+      if (user->getNumResults() != 1 || readsNarrow(user))
         continue;
       Value result = user->getResult(0);
       if (exact.contains(result))
@@ -87,7 +106,7 @@ private:
   }
 
   bool feedsProduct(Value value) const {
-    return llvm::any_of(value.getUsers(), [&](Operation *user) { return products.contains(user); });
+    return llvm::any_of(value.getUsers(), [&](Operation *user) { return readsNarrow(user); });
   }
 
   // A product with all that is added to it, such as a bias.
@@ -101,7 +120,8 @@ private:
   // All uses but products switch to the copy, or none does, as they may be compared with each
   // other. For that reason a maximum stays too: its gradient finds the elements that equal it.
   bool mayBeReplaced(Value value) const {
-    return depth.lookup(value) > 0 && !exact.contains(value) && !value.getDefiningOp<ReduceOp>();
+    return depth.lookup(value) > 0 && typeOf(value).getRank() > 0 && !exact.contains(value) &&
+           !value.getDefiningOp<ReduceOp>();
   }
 
   void narrow(Value value, Type element) {
@@ -112,7 +132,7 @@ private:
     DenseMap<Operation *, Value> widened;
     for (OpOperand *use : uses) {
       Operation *user = use->getOwner();
-      if (products.contains(user)) {
+      if (readsNarrow(user)) {
         use->set(copy.value());
       } else if (mayBeReplaced(value) && !isa<WriteOp, AllFiniteOp>(user)) {
         builder.setInsertionPoint(user);
@@ -126,6 +146,8 @@ private:
 
   SmallVector<Value> values;
   DenseSet<Operation *> products;
+  /// The views that only products read.
+  DenseSet<Operation *> operandViews;
   /// The most products on a path to each value.
   DenseMap<Value, int> depth;
   DenseSet<Value> batchSums;

@@ -6,7 +6,10 @@ void nnc::addGraphPasses(OpPassManager &passes, ArrayRef<std::string> entries) {
   passes.addPass(createExpandGradientsPass());
   // Gradients are simpler, and share more, when they are taken of simplified code.
   passes.addPass(createSimplifyPass());
+  passes.addPass(createSinkPermutesPass());
+  passes.addPass(createSimplifyPass());
   passes.addPass(createBuildEntriesPass());
+  passes.addPass(createShiftOperandsPass());
   passes.addPass(createHoistFiniteChecksPass());
   passes.addPass(createSimplifyPass());
   passes.addPass(createPrunePass({llvm::to_vector(entries)}));

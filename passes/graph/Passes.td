@@ -19,6 +19,22 @@ def SimplifyPass : Pass<"nn-simplify", "::mlir::ModuleOp"> {
   }];
 }
 
+def SinkPermutesPass : Pass<"nn-sink-permutes", "::mlir::ModuleOp"> {
+  let summary = "Moves permutations of computed tensors past maps, reductions and joins";
+  let description = [{
+    Needs: no `nn.grad`. Runs before the loss is differentiated, so that the backward pass has the
+    same order of axes.
+  }];
+}
+
+def ShiftOperandsPass : Pass<"nn-shift-operands", "::mlir::ModuleOp"> {
+  let summary = "Turns a sum of shifted products into one product of a shifted operand";
+}
+
+def ExpandScattersPass : Pass<"nn-expand-scatters", "::nnc::nn::EntryOp"> {
+  let summary = "Leaves only scatters of integers, into tables of zeros";
+}
+
 def HoistFiniteChecksPass : Pass<"nn-hoist-finite-checks", "::mlir::ModuleOp"> {
   let summary = "Makes nn.all_finite judge the sums that gradients are made of";
 }

@@ -78,6 +78,19 @@ Expr squareByMultiplying(MapOp op, ImplicitLocOpBuilder &builder) {
   return x * x;
 }
 
+Expr dropStillShift(ShiftOp op, ImplicitLocOpBuilder &builder) {
+  Expr x(builder, op.getInput());
+  Shift by = Shift::of(op);
+  bool still = x.shape()[by.tap] == 1 && by.offset == 0 && by.stride == 1 && by.spacing == 1;
+  return still && by.size == x.shape()[by.axis] ? x : Expr();
+}
+
+Expr dropSingleTerms(ReduceOp op, ImplicitLocOpBuilder &builder) {
+  Expr x(builder, op.getInput());
+  bool single = llvm::all_of(op.getAxes(), [&](int64_t axis) { return x.shape()[axis] == 1; });
+  return single ? reshape(x, typeOf(op).getShape()) : Expr();
+}
+
 // A contract that sums nothing is a product of broadcasts.
 Expr multiplyOuterProduct(ContractOp op, ImplicitLocOpBuilder &builder) {
   Expr lhs(builder, op.getLhs()), rhs(builder, op.getRhs());
@@ -154,6 +167,8 @@ struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
     patterns.add(rewriteWith<SliceOp, rebroadcastScalar>);
     patterns.add(rewriteWith<MapOp, mapBeforeBroadcast>);
     patterns.add(rewriteWith<MapOp, squareByMultiplying>);
+    patterns.add(rewriteWith<ShiftOp, dropStillShift>);
+    patterns.add(rewriteWith<ReduceOp, dropSingleTerms>);
     patterns.add(rewriteWith<ContractOp, multiplyOuterProduct>);
     patterns.add(rewriteWith<ContractOp, contractBeforePermute>);
     patterns.add(rewriteWith<PermuteOp, swapPermutedContract>);

@@ -233,6 +233,9 @@ void Assigner::assign(Block &block) {
           setLayout(fold, layouts.ofThreads(1, 1));
         })
         .Case<tile::StoreOp, tile::StageOp>([&](auto) { fix(op, layoutFor(op->getOperand(0))); })
+        .Case([&](tile::AtomicAddOp add) {
+          fix(op, layouts.forAtomics(extentOf(add.getValue().getType())));
+        })
         .Case([&](tile::PrefetchOp prefetch) { fix(op, layoutFor(prefetch.getOffset())); })
         .Case<tile::MapOp, tile::SpreadOp, tile::LoadOp, tile::GatherOp, tile::FetchOp>([&](auto) {
           if (LayoutAttr layout = inherited(op))

@@ -66,6 +66,8 @@ SmallVector<Slot> Geometry::slots() const {
 
 namespace {
 
+int64_t slotsOf(const Geometry &g) { return g.repeats.rows * g.repeats.cols * g.elements; }
+
 /// The layout of least `cost` among the ways to arrange `holders`; the widest grid wins a tie.
 LayoutAttr cheapest(MLIRContext *context, const Device &device, tile::Extent extent,
                     LayoutKind kind, ArrayRef<int64_t> widths, int64_t holders,
@@ -115,8 +117,11 @@ LayoutAttr LayoutChooser::forDot(tile::DotOp dot) const {
 }
 
 LayoutAttr LayoutChooser::forMaps(tile::Extent extent) const {
-  return cheapest(context, device, extent, LayoutKind::Threads, {4, 2, 1}, threads,
-                  [](const Geometry &g) { return g.repeats.rows * g.repeats.cols * g.elements; });
+  return cheapest(context, device, extent, LayoutKind::Threads, {4, 2, 1}, threads, slotsOf);
+}
+
+LayoutAttr LayoutChooser::forAtomics(tile::Extent extent) const {
+  return cheapest(context, device, extent, LayoutKind::Threads, 1, threads, slotsOf);
 }
 
 LayoutAttr LayoutChooser::ofThreads(int64_t width, int64_t down) const {

@@ -49,6 +49,8 @@ public:
   bool takesRegisters(tile::DotOp dot) const;
   /// For a tile that only loads, maps and stores touch: wide accesses, and few idle threads.
   tile::LayoutAttr forMaps(tile::Extent extent) const;
+  /// Atomics move no vectors, but those of neighbouring threads on neighbouring words are joined.
+  tile::LayoutAttr forAtomics(tile::Extent extent) const;
   tile::LayoutAttr ofThreads(int64_t width, int64_t down) const;
 
 private:

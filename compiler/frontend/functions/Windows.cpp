@@ -156,14 +156,29 @@ Term buildConvolution(Call &call, int64_t dimensions) {
   return image.withChannelsFirst(bias ? y + bias : y);
 }
 
+// Windows that lie side by side only split each axis in two, so their gradient needs no sum.
+Expr adjacentWindows(Expr x, const Shape &kernel, ArrayRef<nn::Shift> shifts) {
+  int64_t first = x.rank() - 3;
+  Shape split(x.shape().take_front(first)), order = axisRange(0, x.rank() + 2);
+  for (int64_t d : {0, 1}) {
+    x = slice(x, first + d, 0, shifts[d].size * kernel[d]);
+    split.append({shifts[d].size, kernel[d]});
+  }
+  split.push_back(x.shape().back());
+  std::swap(order[first + 1], order[first + 2]);
+  return permute(reshape(x, split), order);
+}
+
 Expr poolingWindows(Call &call, const Image &image, double fill) {
   Shape kernel = image.setting("kernel", 1), padding = image.setting("padding", 0);
   for (auto [size, margin] : llvm::zip(kernel, padding))
     if (2 * margin > size)
       throw ModelError(call.term("padding").place,
                        "a padding of {} is more than half of a window of {}", margin, size);
-  auto shifts = image.sliding(kernel, call.has("stride") ? image.setting("stride", 1) : kernel,
-                              padding, {1, 1});
+  Shape stride = call.has("stride") ? image.setting("stride", 1) : kernel;
+  auto shifts = image.sliding(kernel, stride, padding, {1, 1});
+  if (stride == kernel && padding == Shape{0, 0})
+    return adjacentWindows(image.pixels, kernel, shifts);
   for (nn::Shift &shift : shifts)
     shift.fill = fill;
   return image.windows(image.pixels, kernel, shifts);

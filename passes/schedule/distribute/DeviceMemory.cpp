@@ -1,4 +1,4 @@
-// Loads, stores and prefetches of device memory, as wide as the layout and the alignment allow.
+// Accesses to device memory, as wide as the layout and the alignment allow.
 
 #include "passes/schedule/distribute/Runs.h"
 
@@ -9,7 +9,7 @@ namespace {
 
 template <typename Op>
 int64_t runLength(Op op, const Geometry &geometry) {
-  if (op.getStride() != 1 || geometry.extent.cols == tile::kUniform)
+  if ((op.getStride() != 1 && op.getRun() == 1) || geometry.extent.cols == tile::kUniform)
     return 1;
   return std::gcd(std::gcd(geometry.run(), geometry.extent.cols), int64_t(op.getAlignment()));
 }
@@ -69,6 +69,17 @@ void lowerStore(Registers &registers, tile::StoreOp op) {
       values.push_back(registers.get(op.getValue(), {slot.down, slot.across, slot.element + next}));
     storeRun(registers, placeOf(registers, op, geometry, slot, geometry.extent.join({1, 1})),
              tile::elementOf(op.getValue().getType()), values);
+  }
+}
+
+void lowerAtomicAdd(Registers &registers, tile::AtomicAddOp op) {
+  Geometry geometry = registers.geometryOf(op.getValue());
+  for (Slot slot : geometry.slots()) {
+    Value value = registers.get(op.getValue(), slot);
+    auto [memory, address, condition] =
+        placeOf(registers, op, geometry, slot, geometry.extent.join({1, 1}));
+    thread::AtomicAddOp::create(registers.builder(), value, memory, address.first, address.second,
+                                condition);
   }
 }
 

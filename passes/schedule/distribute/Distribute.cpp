@@ -124,6 +124,7 @@ void lowerOps(Registers &registers, ArrayRef<Operation *> ops) {
         .Case([&](thread::BarrierOp) { thread::BarrierOp::create(registers.builder()); })
         .Case([&](tile::LoadOp load) { lowerLoad(registers, load); })
         .Case([&](tile::StoreOp store) { lowerStore(registers, store); })
+        .Case([&](tile::AtomicAddOp add) { lowerAtomicAdd(registers, add); })
         .Case([&](tile::PrefetchOp prefetch) { lowerPrefetch(registers, prefetch); })
         .Case([&](tile::StageOp stage) { lowerStage(registers, stage); })
         .Case([&](tile::FetchOp fetch) { lowerFetch(registers, fetch); })

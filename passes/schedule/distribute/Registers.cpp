@@ -123,10 +123,13 @@ Value Registers::getPadded(Value value, Slot slot) {
   Type element = registerType(tile::elementOf(value.getType()));
   Geometry geometry = geometryOf(value);
   int64_t cols = std::max<int64_t>(geometry.extent.cols, 1);
+  int64_t rows =
+      geometry.extent.rows % matrixBlockOf(device) == 0 ? tile::kUniform : geometry.extent.rows;
   // Blocks that lie wholly outside are neither stored nor multiplied.
-  if (geometry.kind != tile::LayoutKind::Threads && cols % geometry.block.cols == 0)
+  if (geometry.kind != tile::LayoutKind::Threads && cols % geometry.block.cols == 0 &&
+      rows == tile::kUniform)
     return get(value, slot);
-  return getOr(value, slot, builder().getZeroAttr(element), {tile::kUniform, cols});
+  return getOr(value, slot, builder().getZeroAttr(element), {rows, cols});
 }
 
 Value Registers::getPair(Value value, Slot slot) {
@@ -153,7 +156,8 @@ thread::CooperativeType Registers::blockType(Type element, thread::MatrixUse use
 
 Value Registers::getBlock(Value value, Slot slot, bool padded) {
   Geometry geometry = geometryOf(value);
-  padded &= geometry.extent.cols % geometry.block.cols != 0;
+  padded &= geometry.extent.cols % geometry.block.cols != 0 ||
+            geometry.extent.rows % geometry.block.rows != 0;
   if (Value known = blocks.lookup(keyOf(value, slot)); known && !padded)
     return known;
   SmallVector<Value> parts;

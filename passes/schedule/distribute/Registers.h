@@ -45,7 +45,7 @@ public:
   void set(Value value, Slot slot, Value element);
   /// The element, or `other` where it is padding.
   Value getOr(Value value, Slot slot, TypedAttr other, tile::Extent within);
-  /// The element, or zero in the columns that are padding.
+  /// The element, or zero where it is padding that a product may sum.
   Value getPadded(Value value, Slot slot);
 
   /// Of a tile of 16-bit fragments: the elements `slot` and the next in one register, padded.
@@ -78,6 +78,7 @@ private:
 /// The lowerings, by topic. Each takes its op's operands from `registers` and leaves its result.
 void lowerLoad(Registers &registers, tile::LoadOp op);
 void lowerStore(Registers &registers, tile::StoreOp op);
+void lowerAtomicAdd(Registers &registers, tile::AtomicAddOp op);
 void lowerPrefetch(Registers &registers, tile::PrefetchOp op);
 void lowerStage(Registers &registers, tile::StageOp op);
 void lowerFetch(Registers &registers, tile::FetchOp op);

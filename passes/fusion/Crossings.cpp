@@ -1,0 +1,144 @@
+// The part of a plan that follows values from one launch to another.
+
+#include "passes/fusion/Plan.h"
+
+#include "llvm/ADT/MapVector.h"
+
+#include <numeric>
+
+namespace nnc::fusion {
+namespace {
+
+int64_t bytesPerSample(Value value) {
+  return staticSize(shapeOf(value)) * bytesOf(nn::typeOf(value).getElementType());
+}
+
+/// Keeps each tile of `region` within one group of `product`, unless tiles would be mostly empty.
+void alignToGroups(Region &region, nn::ContractOp product) {
+  constexpr int64_t kLeastRows = 4;
+  Rows groups = Rows::of(shapeOf(product).take_front(product.getGroups()));
+  if (groups.batched != region.rows.batched || region.rows.count % groups.count != 0)
+    return;
+  if (int64_t rows = std::gcd(region.groupRows, region.rows.count / groups.count);
+      rows >= kLeastRows)
+    region.groupRows = rows;
+}
+
+} // namespace
+
+// The values that leave their home, in order. Where many of them are maps of one smaller value, as
+// the updates of a cell's corners are, that one stands for them.
+SmallVector<Value> Plan::crossingValues() const {
+  SetVector<Value> crossing;
+  DenseSet<std::pair<const Region *, Value>> seen;
+  auto need = [&](const Region *region, ValueRange inputs) {
+    walkOperands(inputs, [&](Value value) {
+      Operation *op = value.getDefiningOp();
+      const Region *home = homeOf(value);
+      if (home && home != region && !isView(op) && !recomputation.isDerived(value)) {
+        crossing.insert(value);
+        return false;
+      }
+      return !stepRegions.contains(op) && seen.insert({region, value}).second;
+    });
+  };
+  for (const Region &region : storage)
+    for (Operation *step : region.steps)
+      need(&region, step->getOperands());
+  // A value that only other regions use makes its home need more.
+  for (size_t next = 0; next < crossing.size(); ++next)
+    need(homeOf(crossing[next]), Value(crossing[next]));
+
+  llvm::MapVector<Value, SmallVector<Value>> families;
+  for (Value value : crossing)
+    families[origins.lookup_or(value, value)].push_back(value);
+  SmallVector<Value> values;
+  for (auto &[origin, family] : families) {
+    constexpr size_t kMany = 3;
+    if (family.size() >= kMany &&
+        bytesPerSample(origin) < llvm::sum_of(llvm::map_range(family, bytesPerSample)))
+      values.push_back(origin);
+    else
+      values.append(family);
+  }
+  llvm::sort(values, [&](Value a, Value b) {
+    return positions.at(a.getDefiningOp()) < positions.at(b.getDefiningOp());
+  });
+  return values;
+}
+
+// Stores what leaves its home, unless a few maps make it of stored values.
+void Plan::storeCrossingValues() {
+  for (Value value : crossingValues()) {
+    constexpr int kCheapMaps = 4;
+    int maps = 0;
+    walkOperands(value, [&](Value part) {
+      Operation *op = part.getDefiningOp();
+      if (!homeOf(part) || stored.contains(part))
+        return false;
+      maps += stepRegions.contains(op) ? kCheapMaps + 1 : !isView(op);
+      return maps <= kCheapMaps;
+    });
+    if (maps <= kCheapMaps)
+      continue;
+    stored.insert(value);
+    if (Operation *op = value.getDefiningOp(); !stepRegions.contains(op))
+      addStep(op, *places[value].home, places[value].after);
+  }
+}
+
+// Finds what a region takes from memory.
+void Plan::traceInputs(Region &region) {
+  SmallVector<Value> inputs, reordered;
+  if (region.rows.batched)
+    inputs.push_back(batchSize);
+  for (Operation *step : region.steps) {
+    llvm::append_range(isWrite(step) ? inputs : reordered, step->getOperands());
+    if (isa<nn::ProductOp, nn::ContractOp>(step))
+      region.products.insert(step);
+  }
+
+  auto trace = [&](Value value, bool inOrder) {
+    Operation *op = value.getDefiningOp();
+    if (shapeOf(value).empty() && !homeOf(value))
+      region.scalars.insert(value);
+    if (isa<nn::ReadOp>(op)) {
+      // A thread may overwrite the element that it alone has read.
+      Region *writer = writers.lookup(globalOf(op));
+      bool inPlace = inOrder && writer == &region && region.width > 1;
+      if (writer && writer->stage <= region.stage && !inPlace)
+        endangered.insert(value);
+    }
+    if (isa<nn::ReadOp>(op) || isAccumulation(op) || loads(region, value)) {
+      lastUses[value] = std::max(lastUses[value], region.stage);
+      if (isAccumulation(op))
+        region.sources.insert(regionOf(op));
+      return false;
+    }
+    if (isGroupedProduct(op))
+      region.products.insert(op);
+    return true;
+  };
+  walkOperands(inputs, [&](Value value) {
+    Operation *op = value.getDefiningOp();
+    if (!trace(value, true))
+      return false;
+    if (!keepsOrder(op))
+      llvm::append_range(reordered, op->getOperands());
+    return keepsOrder(op);
+  });
+  walkOperands(reordered, [&](Value value) { return trace(value, false); });
+  for (Operation *product : llvm::make_filter_range(region.products, isGroupedProduct))
+    alignToGroups(region, cast<nn::ContractOp>(product));
+}
+
+// The workgroups of a launch run in no order, so one that advances a counter must not race with
+// those that read it: they read a copy that the first launch makes.
+void Plan::copyOverwrittenGlobals() {
+  for (Value value : endangered) {
+    stored.insert(value);
+    addStep(value.getDefiningOp(), forElements(0, value), -1);
+  }
+}
+
+} // namespace nnc::fusion

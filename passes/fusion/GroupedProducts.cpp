@@ -1,0 +1,132 @@
+#include "passes/fusion/GroupedProducts.h"
+
+#include "dialects/nn/Expr.h"
+#include "passes/schedule/MatrixUnit.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace nnc::fusion {
+namespace {
+using nn::MapKind;
+using tile::Extent;
+using tile::kUniform;
+
+/// An operand, and the indices that are wanted along the axes that it keeps.
+struct Factor {
+  Value value;
+  ArrayRef<int64_t> summed;
+  Indices kept;
+  Extent extent;
+
+  Indices at(const Index &depth) const {
+    ArrayRef<int64_t> shape = shapeOf(value);
+    Indices indices(shape.size());
+    for (auto [axis, index] : llvm::zip(nn::otherAxes(std::ssize(shape), summed), kept))
+      indices[axis] = index;
+    for (auto [axis, index] : llvm::zip(summed, unflatten(depth, nn::picked(shape, summed))))
+      indices[axis] = index;
+    return indices;
+  }
+
+  bool runsDown() const { return extent.rows != kUniform && extent.cols == kUniform; }
+  bool runsAcross() const { return extent.rows == kUniform && extent.cols != kUniform; }
+  bool hasDepthLast() const { return isRun(summed, std::ssize(kept)); }
+};
+
+class Multiplier {
+public:
+  Multiplier(KernelContext &kernel, Evaluator &evaluator, nn::ContractOp op, const Indices &indices)
+      : kernel(kernel), b(kernel.b), accesses(kernel.accesses), evaluator(evaluator), op(op),
+        depth(staticSize(nn::picked(shapeOf(op.getLhs()), op.getLhsAxes()))) {
+    auto split = indices.begin() + std::ssize(shapeOf(op.getLhs())) - std::ssize(op.getLhsAxes());
+    left = {op.getLhs(), op.getLhsAxes(), Indices(indices.begin(), split)};
+    right = {op.getRhs(), op.getRhsAxes(),
+             Indices(indices.begin(), indices.begin() + int64_t(op.getGroups()))};
+    right.kept.insert(right.kept.end(), split, indices.end());
+    for (Factor *factor : {&left, &right})
+      for (const Index &index : factor->kept)
+        factor->extent = factor->extent.join(accesses.extentOf(index));
+    if (right.runsDown())
+      std::swap(left, right);
+  }
+
+  Value multiply(int64_t chunk) {
+    Value zero = b.spread(b.constant(b.innermost().getF32FloatAttr(0)), extent());
+    if (!left.runsDown() || !right.runsAcross() || evaluator.holds(right.value))
+      return sumTerms(zero);
+    if (evaluator.holds(left.value))
+      return dot(evaluator.ownColumns(left.value), nullptr);
+    if (depth <= chunk)
+      return dot(accesses.columnsOf(depth, depth), nullptr);
+    return accesses.overChunks(
+        depth, chunk, zero,
+        [&](const Columns &terms, const Index &, Value sum) { return dot(terms, sum); });
+  }
+
+private:
+  Extent extent() const { return left.extent.join(right.extent); }
+
+  Value sumTerms(Value zero) {
+    auto addTerm = [&](Value counter, ValueRange sum) -> SmallVector<Value> {
+      auto term = [&](const Factor &factor) {
+        Value element = evaluator.at(factor.value, factor.at(accesses.variable(counter, depth)));
+        Type wide = tile::elementOf(zero.getType());
+        return tileElementOf(factor.value) == wide ? element : b.map(MapKind::Cast, element, wide);
+      };
+      return {b.map(MapKind::Add, {sum.front(), b.map(MapKind::Mul, {term(left), term(right)})})};
+    };
+    return b.loop(b.integer(0), b.integer(depth), b.integer(1), zero, addTerm).front();
+  }
+
+  /// A tile of `factor` with the depth across it.
+  Value alongDepth(const Factor &factor, int64_t rows, const Columns &terms) {
+    llvm::SaveAndRestore current(accesses.columns, terms);
+    return b.spread(evaluator.at(factor.value, factor.at(terms.index)), {rows, terms.count});
+  }
+
+  /// The right factor with its indices running down, where a matrix unit can read it as it lies.
+  std::optional<Factor> transposedRight() {
+    if (!right.hasDepthLast() || matrixUnitFor(kernel.device, tileElementOf(right.value),
+                                               op.getTf32()) == tile::LayoutKind::Threads)
+      return std::nullopt;
+    Factor turned = right;
+    for (Index &index : turned.kept) {
+      std::optional<Index> down = accesses.turned(index);
+      if (!down)
+        return std::nullopt;
+      index = *down;
+    }
+    return turned;
+  }
+
+  Value dot(const Columns &terms, Value sum) {
+    Value rows = alongDepth(left, extent().rows, terms);
+    std::optional<Factor> turned = transposedRight();
+    Value matrix =
+        turned ? alongDepth(*turned, extent().cols, terms)
+               : b.spread(evaluator.at(right.value, right.at(accesses.turned(terms.index).value())),
+                          {terms.count, extent().cols});
+    Value result = tile::DotOp::create(b.at({rows, matrix, sum}), b.loc,
+                                       tile::typeFor(extent(), tileElementOf(op)), rows, matrix,
+                                       sum, false, turned.has_value(), op.getTf32());
+    evaluator.keep(result);
+    return result;
+  }
+
+  KernelContext &kernel;
+  TileBuilder &b;
+  Accesses &accesses;
+  Evaluator &evaluator;
+  nn::ContractOp op;
+  int64_t depth;
+  Factor left, right;
+};
+
+} // namespace
+
+Value multiplyGroups(KernelContext &kernel, Evaluator &evaluator, nn::ContractOp op,
+                     const Indices &indices, int64_t chunk) {
+  return Multiplier(kernel, evaluator, op, indices).multiply(chunk);
+}
+
+} // namespace nnc::fusion

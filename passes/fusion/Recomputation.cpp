@@ -1,0 +1,69 @@
+#include "passes/fusion/Recomputation.h"
+
+#include "dialects/nn/Expr.h"
+#include "passes/fusion/Plan.h"
+
+namespace nnc::fusion {
+namespace {
+
+/// The longest sum that is worth repeating.
+constexpr int64_t kMostDepth = 256;
+
+bool keepsElements(Operation *op) { return keepsOrder(op) || isa<nn::PermuteOp>(op); }
+
+bool reducesRows(Operation *op) {
+  auto reduce = dyn_cast<nn::ReduceOp>(op);
+  return reduce && !isAccumulation(op) && isRun(reduce.getAxes(), nn::typeOf(reduce).getRank());
+}
+
+// What is left of `budget`. Each slice or gather asks for other elements, so it shares no work.
+int64_t spend(Value value, int64_t budget, function_ref<bool(Value)> isFree) {
+  walkOperands(value, [&](Value part) {
+    Operation *op = part.getDefiningOp();
+    if (budget < 0 || isFree(part))
+      return false;
+    bool moves = isa<nn::SliceOp, nn::GatherOp>(op);
+    budget -= moves || isa<nn::MapOp, nn::ShiftOp>(op);
+    if (moves)
+      for (Value operand : op->getOperands())
+        budget = spend(operand, budget, isFree);
+    return !moves;
+  });
+  return budget;
+}
+
+} // namespace
+
+Recomputation::Recomputation(nn::EntryOp entry) {
+  // The ops whose results all end in a reader that takes them in chunks.
+  DenseSet<Operation *> consumed;
+  for (Operation &op : llvm::reverse(*entry.getBody())) {
+    if ((keepsElements(&op) || isGroupedProduct(&op)) &&
+        llvm::all_of(op.getUsers(), [&](Operation *user) {
+          return isGroupedProduct(user) || reducesRows(user) || consumed.contains(user);
+        }))
+      consumed.insert(&op);
+  }
+  for (Operation &op : *entry.getBody()) {
+    if (!consumed.contains(&op))
+      continue;
+    bool readsDerived = llvm::any_of(op.getOperands(), [&](Value v) { return isDerived(v); });
+    auto product = dyn_cast<nn::ContractOp>(op);
+    if (product ? !readsDerived && staticSize(nn::picked(shapeOf(product.getLhs()),
+                                                         product.getLhsAxes())) <= kMostDepth
+                : readsDerived)
+      derived.insert(op.getResult(0));
+  }
+}
+
+bool hasReader(Value value, function_ref<bool(Operation *)> matches) {
+  return llvm::any_of(value.getUsers(), [&](Operation *user) {
+    return matches(user) || (isView(user) && hasReader(user->getResult(0), matches));
+  });
+}
+
+bool costExceeds(Value value, int64_t limit, function_ref<bool(Value)> isFree) {
+  return spend(value, limit, isFree) < 0;
+}
+
+} // namespace nnc::fusion

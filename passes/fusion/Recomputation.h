@@ -1,0 +1,28 @@
+// What is computed again wherever it is needed, and what that costs.
+#pragma once
+
+#include "passes/fusion/Rows.h"
+
+namespace nnc::fusion {
+
+/// The grouped products that are never stored, such as the scores of attention: those that are
+/// cheap to make a tile of, and that only row reductions and other grouped products read, through
+/// maps. A reader runs through their rows a chunk at a time.
+class Recomputation {
+public:
+  explicit Recomputation(nn::EntryOp entry);
+
+  /// Whether `value` is such a product, or a map of one.
+  bool isDerived(Value value) const { return derived.contains(value); }
+
+private:
+  DenseSet<Value> derived;
+};
+
+/// Whether an op that `matches` reads `value`, or a view of it.
+bool hasReader(Value value, function_ref<bool(Operation *)> matches);
+
+/// Whether an element of `value` takes more than `limit` maps and moves, from values that are free.
+bool costExceeds(Value value, int64_t limit, function_ref<bool(Value)> isFree);
+
+} // namespace nnc::fusion

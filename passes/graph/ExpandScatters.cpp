@@ -1,0 +1,171 @@
+// Floats added in no order give other bits on each run, and WGSL cannot add them atomically at all.
+// So a scatter of floats becomes a sum with a fixed order where the table is small, and otherwise a
+// scatter of fixed-point integers, whose sum has no order.
+
+#include "dialects/nn/Evaluate.h"
+#include "dialects/nn/Expr.h"
+#include "passes/graph/Passes.h"
+
+namespace nnc {
+#define GEN_PASS_DEF_EXPANDSCATTERSPASS
+#include "passes/graph/Passes.h.inc"
+
+using namespace nn;
+namespace {
+
+/// The most rows for which a product with one-hot rows beats atomics, which collide the more the
+/// fewer rows there are.
+constexpr int64_t kFewRows = 256;
+/// The most updates of a group that each element of its table looks through.
+constexpr int64_t kFewUpdates = 64;
+
+/// Updates of one shape, and where they go. Any batch among the indices stands first.
+struct Terms {
+  SmallVector<Expr> updates, indices;
+};
+
+class Expansion {
+public:
+  Expansion(ScatterOp op, Value batch)
+      : builder(op.getLoc(), op), shape(typeOf(op).getShape()), groups(int64_t(op.getGroups())),
+        batch(batch) {
+    if (repeatedConstant(op.getTable()) != 0)
+      add({builder, op.getTable()}, {builder, op.getTable()});
+    llvm::MapVector<Type, Terms> byShape;
+    for (auto [updates, indices] : llvm::zip(op.getUpdates(), op.getIndices())) {
+      Terms &terms = byShape[updates.getType()];
+      terms.updates.push_back(batchFirst({builder, updates}));
+      terms.indices.push_back(batchFirst({builder, indices}));
+    }
+    for (const Terms &terms : llvm::make_second_range(byShape))
+      expand(terms);
+  }
+
+  Expr result;
+  /// Values that are all finite if the result is.
+  SmallVector<Value> witnesses;
+
+private:
+  void add(Expr part, Expr witness) {
+    result = result ? result + part : part;
+    witnesses.push_back(witness.value());
+  }
+
+  Expr batchFirst(Expr x) const {
+    Shape order = otherAxes(x.rank(), {});
+    std::stable_partition(order.begin() + groups, order.end(),
+                          [&](int64_t axis) { return x.shape()[axis] == kBatch; });
+    return permute(x, order);
+  }
+
+  void expand(const Terms &terms) {
+    ArrayRef<int64_t> sizes = terms.indices.front().shape().drop_front(groups);
+    bool fewUpdates = !llvm::is_contained(sizes, kBatch) && llvm::product_of(sizes) <= kFewUpdates;
+    bool byProduct = groups == 0 && !sizes.empty() && shape[groups] <= kFewRows;
+    if (!byProduct && !(fewUpdates && (groups != 0 || sizes.empty())))
+      return addInFixedPoint(terms);
+    for (auto [updates, indices] : llvm::zip(terms.updates, terms.indices)) {
+      Expr sum = byProduct ? sumByProduct(updates, indices) : sumBySelecting(updates, indices);
+      add(sum, sum);
+    }
+  }
+
+  /// [axes of `indices`, rows]: whether each index names each row.
+  Expr hits(Expr indices) {
+    Shape extended(indices.shape());
+    extended.push_back(shape[groups]);
+    return broadcast(indices, extended, otherAxes(indices.rank(), {})) ==
+           iota(builder, shape[groups]);
+  }
+
+  Expr sumByProduct(Expr updates, Expr indices) {
+    Shape axes = otherAxes(indices.rank(), {});
+    return contract(convert(hits(indices), updates.element()), axes, updates, axes);
+  }
+
+  Expr sumBySelecting(Expr updates, Expr indices) {
+    int64_t rowAxis = indices.rank();
+    Shape all(updates.shape());
+    all.insert(all.begin() + rowAxis, shape[groups]);
+    Expr terms =
+        select(broadcast(hits(indices), all, otherAxes(rowAxis + 1, {})),
+               broadcast(updates, all, otherAxes(std::ssize(all), rowAxis)), updates.scalar(0));
+    return reduce(ReduceKind::Sum, terms, otherAxes(rowAxis, {}, groups));
+  }
+
+  /// The most updates that can meet in one element.
+  Expr countOf(const Terms &terms) {
+    Expr count = terms.updates.front().scalar(double(terms.updates.size()));
+    for (int64_t size : terms.indices.front().shape().drop_front(groups))
+      count = size == kBatch ? count * convert({builder, batch}, count.element())
+                             : count * double(size);
+    return count;
+  }
+
+  // An element is two words. The first counts units so large that the magnitudes of all updates
+  // together fill half of it; rounding at most doubles them. The second takes what rounding left,
+  // in units so small that all updates together cannot fill it.
+  void addInFixedPoint(const Terms &terms) {
+    constexpr double kHalfWord = 0x1p30 * (1 - 0x1p-8), kLeastMagnitude = 0x1p-90;
+    // Of the largest updates, a fused multiply-add leaves more than half a unit.
+    constexpr double kSpareCount = 256;
+    Expr sizes;
+    for (Expr updates : terms.updates)
+      sizes = sizes ? sizes + map(MapKind::Abs, updates) : map(MapKind::Abs, updates);
+    Expr magnitude = reduceAll(ReduceKind::Sum, sizes);
+    Expr bound = map(MapKind::Max, {magnitude, magnitude.scalar(kLeastMagnitude)});
+    Expr units = kHalfWord / bound, fineUnits = 0x1p31 / (countOf(terms) + kSpareCount);
+
+    auto inWords = [&](Expr x) {
+      Shape extended(x.shape());
+      extended.push_back(2);
+      return broadcast(x, extended, otherAxes(x.rank(), {}));
+    };
+    auto words = llvm::map_to_vector(terms.updates, [&](Expr updates) {
+      Expr scaled = updates * units, coarse = map(MapKind::Round, scaled);
+      Expr fine = map(MapKind::Round, (scaled - coarse) * fineUnits);
+      return convert(select(iota(builder, 2) == 0, inWords(coarse), inWords(fine)),
+                     builder.getI32Type());
+    });
+    Expr table =
+        scatter(inWords(nn::expand(words.front().scalar(0), shape)), words, terms.indices, groups);
+    auto word = [&](int64_t number) {
+      return convert(reshape(slice(table, table.rank() - 1, number, 1), shape), bound.element());
+    };
+    add((word(0) + word(1) * (1 / fineUnits)) * (bound / kHalfWord), magnitude);
+  }
+
+  ImplicitLocOpBuilder builder;
+  Shape shape;
+  int64_t groups;
+  Value batch;
+};
+
+void expandScatter(ScatterOp op, Value batch) {
+  Expansion expansion(op, batch);
+  for (Operation *user : llvm::to_vector(op->getUsers())) {
+    auto check = dyn_cast<AllFiniteOp>(user);
+    if (!check)
+      continue;
+    auto judged = llvm::filter_to_vector(check.getInputs(), [&](Value v) { return v != op; });
+    llvm::append_range(judged, expansion.witnesses);
+    check.getInputsMutable().assign(judged);
+  }
+  op.replaceAllUsesWith(expansion.result.value());
+  op.erase();
+}
+
+struct ExpandScattersPass : impl::ExpandScattersPassBase<ExpandScattersPass> {
+  void runOnOperation() override {
+    EntryOp entry = getOperation();
+    Value batch;
+    for (BatchOp op : entry.getOps<BatchOp>())
+      batch = op.getSize();
+    for (ScatterOp op : llvm::make_early_inc_range(entry.getOps<ScatterOp>()))
+      if (typeOf(op).getElementType().isF32())
+        expandScatter(op, batch);
+  }
+};
+
+} // namespace
+} // namespace nnc
