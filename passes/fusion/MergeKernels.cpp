@@ -17,7 +17,7 @@ namespace nnc {
 namespace {
 
 /// Every API can pass this many.
-constexpr size_t kMostWords = 0;
+constexpr size_t kMostWords = 32;
 
 /// A kernel, and the launches that it serves.
 struct Family {
