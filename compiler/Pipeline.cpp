@@ -11,10 +11,13 @@
 
 #include "mlir/Transforms/Passes.h"
 
+#include <future>
+#include <thread>
+
 namespace nnc {
 namespace {
 
-/// Adds the passes from Stage::Graph to `last`.
+/// Adds the passes from Stage::Graph to `last`, but for those of `finishThreadCode`.
 void addDevicePasses(OpPassManager &passes, const Device &device, StringRef precision, Stage last) {
   passes.addNestedPass<nn::EntryOp>(createExpandScattersPass());
   passes.addPass(createNarrowPass({.precision = precision.str()}));
@@ -32,10 +35,17 @@ void addDevicePasses(OpPassManager &passes, const Device &device, StringRef prec
     addLoopsPasses(passes);
   else
     addSchedulePasses(passes);
+}
+
+LogicalResult finishThreadCode(ModuleOp module) {
+  auto passes = PassManager::on<ModuleOp>(module.getContext());
+  // Verifying unrolled code again would take longer than these passes do.
+  passes.enableVerifier(false);
   OpPassManager &kernelPasses = passes.nest<thread::KernelOp>();
   kernelPasses.addPass(createExpandMathPass());
   // Each formula brings constants of its own.
   kernelPasses.addPass(createCSEPass());
+  return passes.run(module);
 }
 
 /// A copy of the model that is lowered for one variant.
@@ -53,23 +63,28 @@ FailureOr<Lowered> lower(const Model &model, const Variant &variant, Stage last)
     module->setAttr("nnc.batch", Builder(module).getI64IntegerAttr(*batch));
   auto passes = PassManager::on<ModuleOp>(module.getContext());
   addDevicePasses(passes, variant.device, precision, last);
-  if (failed(passes.run(module)))
+  if (failed(passes.run(module)) || (last >= Stage::Thread && failed(finishThreadCode(module))))
     return failure();
   return lowered;
 }
 
-/// A model that is too large for a small device still serves the larger ones.
-FailureOr<Lowered> lowerOrWarn(const Model &model, const Variant &variant) {
-  SmallVector<std::pair<Location, std::string>> reasons;
-  std::optional<ScopedDiagnosticHandler> handler;
-  handler.emplace(model.module.get().getContext(), [&](Diagnostic &diagnostic) {
-    reasons.emplace_back(diagnostic.getLocation(), diagnostic.str());
-  });
-  FailureOr<Lowered> lowered = lower(model, variant, Stage::Thread);
-  handler.reset();
-  for (const auto &[loc, reason] : reasons)
-    emitWarning(loc) << "the bundle has no variant '" << variant.name << "': " << reason;
-  return lowered;
+struct Attempt {
+  FailureOr<Lowered> lowered;
+  std::vector<Diagnostic> diagnostics;
+};
+
+/// Keeps the diagnostics of the calling thread, to which MLIR's pool hands those of its tasks.
+Attempt tryToLower(const Model &model, const Variant &variant) {
+  Attempt attempt;
+  auto keep = [&, caller = std::this_thread::get_id()](Diagnostic &diagnostic) {
+    if (std::this_thread::get_id() != caller)
+      return failure();
+    attempt.diagnostics.push_back(std::move(diagnostic));
+    return success();
+  };
+  ScopedDiagnosticHandler handler(model.module.get().getContext(), keep);
+  attempt.lowered = lower(model, variant, Stage::Thread);
+  return attempt;
 }
 
 } // namespace
@@ -95,11 +110,24 @@ LogicalResult lowerToGraph(Model &model, ArrayRef<std::string> entries) {
 }
 
 FailureOr<Bundle> compile(const Model &model, const Target &target) {
+  // Fusion has work for one thread, so each variant gets its own.
+  SmallVector<const Variant *> variants = variantsFor(target, model.precision);
+  auto attempts = llvm::map_to_vector(variants, [&](const Variant *variant) {
+    return std::async(std::launch::async, tryToLower, std::cref(model), std::cref(*variant));
+  });
+
   SmallVector<OwningOpRef<ModuleOp>> modules;
   SmallVector<Program> programs;
-  for (const Variant *variant : variantsFor(target, model.precision)) {
-    FailureOr<Lowered> lowered =
-        programs.empty() ? lower(model, *variant, Stage::Thread) : lowerOrWarn(model, *variant);
+  for (auto [variant, attempt] : llvm::zip_equal(variants, attempts)) {
+    auto [lowered, diagnostics] = attempt.get();
+    // A model that is too large for a small device still serves the larger ones.
+    for (Diagnostic &diagnostic : diagnostics) {
+      if (programs.empty())
+        model.module.get().getContext()->getDiagEngine().emit(std::move(diagnostic));
+      else
+        emitWarning(diagnostic.getLocation())
+            << "the bundle has no variant '" << variant->name << "': " << diagnostic.str();
+    }
     if (failed(lowered) && programs.empty())
       return failure();
     if (failed(lowered))
