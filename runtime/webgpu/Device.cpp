@@ -106,6 +106,7 @@ public:
 
   Owned<WGPUBindGroup> bind(const Launch &launch) const {
     std::vector<WGPUBindGroupEntry> entries;
+    entries.reserve(launch.buffers.size() + 1);
     for (Buffer *buffer : launch.buffers)
       entries.push_back(static_cast<WebGpuBuffer *>(buffer)->bindAt(entries.size()));
     // The group keeps the buffer alive.
