@@ -84,13 +84,36 @@ bool needsBatch(const Session &session, const std::string &entry) {
   });
 }
 
+/// `prefix` and `suffix` go around a tensor's name in an error.
+Inputs readAll(const Tensors &tensors, const Sources &sources, const std::string &prefix,
+               const std::string &suffix) {
+  std::vector<Inputs::Item> items;
+  for (const nnc_tensor_info *tensor : tensors) {
+    Array array = within(concat(prefix, tensor->name, suffix),
+                         [&] { return readSource(sources.at(tensor->name), *tensor); });
+    items.push_back({.tensor = tensor, .array = std::move(array)});
+  }
+  // A larger offset may leave fewer whole rows.
+  for (Inputs::Item &item : items)
+    for (const Inputs::Item &other : items)
+      if (cutSameBytes(sources, *item.tensor, *other.tensor))
+        keepRows(item.array, other.array.shape.front());
+
+  Inputs inputs;
+  for (Inputs::Item &item : items)
+    within(concat(prefix, item.tensor->name, suffix), [&] {
+      add(inputs, *item.tensor, std::move(item.array), sources.at(item.tensor->name));
+    });
+  return inputs;
+}
+
 /// For an entry that uses only the shape of its inputs, as `normal_like(x)` does.
 std::optional<uint32_t> rowsOfUnread(const Session &session, const Sources &sources) {
-  Inputs unread;
-  for (const nnc_tensor_info *tensor : session.tensors(NNC_ROLE_INPUT))
-    if (auto source = sources.find(tensor->name); source != sources.end() && hasRows(*tensor))
-      within("input '" + source->first + "'", [&] { add(unread, *tensor, source->second); });
-  return unread.rows;
+  Tensors given = session.tensors(NNC_ROLE_INPUT);
+  std::erase_if(given, [&](const nnc_tensor_info *tensor) {
+    return !sources.contains(tensor->name) || !hasRows(*tensor);
+  });
+  return readAll(given, sources, "input '", "'").rows;
 }
 
 } // namespace
@@ -107,33 +130,15 @@ Inputs gatherInputs(const Session &session, const std::string &entry,
   Tensors needed = session.inputsOf(entry);
   bool fromSplit = arguments.empty() && !split.empty();
   Sources sources = fromSplit ? session.sources(split) : parseArguments(session, arguments);
-  auto describe = [&](const std::string &name) {
-    return fromSplit ? concat("data.", split, ".", name) : "input '" + name + "'";
-  };
-  std::vector<Inputs::Item> read;
   for (const nnc_tensor_info *tensor : needed) {
     std::string name = tensor->name;
-    auto source = sources.find(name);
-    if (source == sources.end())
+    if (!sources.contains(name))
       fail(NNC_INVALID_ARGUMENT, "no data for '", name, "' ", toString(shapeOf(*tensor)),
            fromSplit ? " in the model's data." + split : "", "; give --input ", name,
            "=SOURCE, or --input FILE with a tensor of that name");
-    read.push_back({.tensor = tensor, .array = within(describe(name), [&] {
-                                        return readSource(source->second, *tensor);
-                                      })});
   }
-  // A larger offset may leave fewer whole rows.
-  for (Inputs::Item &item : read)
-    for (const Inputs::Item &other : read)
-      if (cutSameBytes(sources, *item.tensor, *other.tensor))
-        keepRows(item.array, other.array.shape.front());
-
-  Inputs inputs;
-  for (Inputs::Item &item : read) {
-    std::string name = item.tensor->name;
-    within(describe(name),
-           [&] { add(inputs, *item.tensor, std::move(item.array), sources.at(name)); });
-  }
+  Inputs inputs = fromSplit ? readAll(needed, sources, concat("data.", split, "."), "")
+                            : readAll(needed, sources, "input '", "'");
   if (!inputs.rows && needsBatch(session, entry))
     inputs.rows = rowsOfUnread(session, sources);
   return inputs;
