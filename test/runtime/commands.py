@@ -46,9 +46,8 @@ bundle.write()
 other = save("other.safetensors", {"x": X[:3], "y": -X[:3], "rate": 0.1})
 check_training(reference(7, 2, x=X[:3], y=-X[:3], rate=0.1), 7, "--input", other, x=X[:3], y=-X[:3])
 refuses("no data for 'y' [batch, 1]", "line", "train", "--input", "x=[1]")
-refuses(
-    "input 'y': it has 1 rows, but 'x' has 5", "line", "train", "--input", f"x={list(range(5))}", "--input", "y=[1]"
-)
+uneven = ["--input", f"x={list(range(5))}", "--input", "y=[1]", "--input", "rate=1"]
+refuses("input 'y': it has 1 rows, but 'x' has 5", "line", "train", *uneven)
 tested = line("tested")
 tested.manifest["data"]["test"] = {"x": {"values": [10]}, "y": {"values": [0]}}
 tested.write()
