@@ -132,6 +132,15 @@ void Plan::traceInputs(Region &region) {
     alignToGroups(region, cast<nn::ContractOp>(product));
 }
 
+// In a long program, the first launch leaves the size of the batch for the others, which are then
+// the same however an entry came by it.
+void Plan::copyBatchSize() {
+  constexpr int kManyLaunches = 6;
+  auto isLate = [](const Region &region) { return region.stage >= kManyLaunches; };
+  if (batchSize && llvm::any_of(storage, isLate) && stored.insert(batchSize).second)
+    addStep(batchSize.getDefiningOp(), forElements(0, batchSize), -1);
+}
+
 // The workgroups of a launch run in no order, so one that advances a counter must not race with
 // those that read it: they read a copy that the first launch makes.
 void Plan::copyOverwrittenGlobals() {

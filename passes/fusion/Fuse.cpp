@@ -57,10 +57,11 @@ struct FusePass : impl::FusePassBase<FusePass> {
     auto tuned = module->getAttrOfType<IntegerAttr>("nnc.batch");
     Setting setting{Device::of(module), globals, tuned ? tuned.getInt() : kDefaultBatch};
     Buffers buffers(module, setting.device.bufferBytes);
+    Footprints footprints;
 
     for (nn::EntryOp entry : llvm::to_vector(module.getOps<nn::EntryOp>())) {
       giveScattersTheirTables(entry);
-      FailureOr<std::vector<Launch>> launches = fuseEntry(entry, setting, buffers);
+      FailureOr<std::vector<Launch>> launches = fuseEntry(entry, setting, buffers, footprints);
       if (failed(launches))
         return signalPassFailure();
       SymbolTable symbols(module);

@@ -44,7 +44,11 @@ Plan::Plan(nn::EntryOp entry, const Cuts &cuts) : cuts(cuts), recomputation(entr
   for (Operation *write : writes)
     placeWrite(write, isa<nn::RepackOp>(write) || read.contains(globalOf(write)));
 
+  for (Operation *sum : cuts.checked)
+    stepRegions[sum]->checked.insert(sum);
+
   storeCrossingValues();
+  copyBatchSize();
   for (Region &region : storage)
     traceInputs(region);
   copyOverwrittenGlobals();
@@ -68,7 +72,7 @@ bool Plan::loads(const Region &region, Value value) const {
   if (!stored.contains(value))
     return false;
   Operation *op = value.getDefiningOp();
-  if (isa<nn::ReadOp>(op))
+  if (isa<nn::ReadOp>(op) && value != batchSize)
     return region.stage >= writers.lookup(globalOf(op))->stage;
   return region.stage > regionOf(op)->stage;
 }

@@ -97,6 +97,8 @@ struct Cuts {
   DenseSet<Operation *> stored;
   /// The first launch in which a step may run.
   DenseMap<Operation *, int> firstStage;
+  /// Sums that are checked although nothing asks, so that `grad` has the kernels of `train`.
+  DenseSet<Operation *> checked;
 };
 
 class Plan {
@@ -154,6 +156,7 @@ private:
   SmallVector<Value> crossingValues() const;
   void storeCrossingValues();
   void traceInputs(Region &region);
+  void copyBatchSize();
   void copyOverwrittenGlobals();
 
   Cuts cuts;

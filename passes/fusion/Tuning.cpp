@@ -2,7 +2,6 @@
 
 #include "passes/fusion/Candidates.h"
 #include "passes/fusion/Postpone.h"
-#include "passes/schedule/Footprint.h"
 
 namespace nnc::fusion {
 namespace {
@@ -18,15 +17,16 @@ bool isWeightGradient(Operation *op) { return isa<nn::ContractOp>(op) && isAccum
 
 class Tuner {
 public:
-  Tuner(nn::EntryOp entry, const Setting &setting, Buffers &buffers)
+  Tuner(nn::EntryOp entry, const Setting &setting, Buffers &buffers, Footprints &footprints)
       : entry(entry), setting(setting), device(setting.device), buffers(buffers),
-        unplaced(buffers) {
+        footprints(footprints), unplaced(buffers) {
     cuts.maxWidth = device.isCpu() ? 1024 : 256;
   }
 
   FailureOr<std::vector<Launch>> run();
 
 private:
+  void checkGradients();
   void spreadLargeProducts();
   bool deferContractions(const Region &region);
   Region *sizeStage(const Plan &plan, ArrayRef<Region *> regions);
@@ -40,9 +40,23 @@ private:
   const Setting &setting;
   const Device &device;
   Buffers &buffers;
+  Footprints &footprints;
   Scratch unplaced;
   Cuts cuts;
 };
+
+void Tuner::checkGradients() {
+  SmallVector<Value> gradients;
+  for (nn::WriteOp write : entry.getOps<nn::WriteOp>())
+    if (setting.globals.lookup(write.getGlobal()).getRole() == nn::Role::Gradient)
+      gradients.push_back(write.getValue());
+  walkOperands(gradients, [&](Value value) {
+    Operation *op = value.getDefiningOp();
+    if (isAccumulation(op) && !shapeOf(value).empty() && nn::typeOf(value).getElementType().isF32())
+      cuts.checked.insert(op);
+    return isa<nn::MapOp>(op) || isView(op);
+  });
+}
 
 // With few rows, a few workgroups would each read all of a matrix while the others stood idle.
 void Tuner::spreadLargeProducts() {
@@ -93,7 +107,7 @@ bool Tuner::size(const Plan &plan, Region &region, Footprint &kernel) {
       break;
     region.sizes = candidate;
     Footprint footprint =
-        kernel.with(measure(emitKernel(&region, setting, plan, unplaced).op.get(), device));
+        kernel.with(footprints.of(emitKernel(&region, setting, plan, unplaced).op, device));
     int64_t registers = footprint.registers + kSpareRegisters;
     bool lastResort = &candidate == &candidates.back() && region.steps.size() == 1;
     if (footprint.sharedBytes() > device.sharedBytes ||
@@ -217,6 +231,7 @@ LogicalResult Tuner::cutForBindings(const Plan &plan, ArrayRef<Region *> regions
 }
 
 FailureOr<std::vector<Launch>> Tuner::run() {
+  checkGradients();
   spreadLargeProducts();
   postponeEarlyWork(entry, cuts);
   while (true) {
@@ -257,9 +272,18 @@ FailureOr<std::vector<Launch>> Tuner::run() {
 
 } // namespace
 
+const Footprint &Footprints::of(OwningOpRef<thread::KernelOp> kernel, const Device &device) {
+  size_t hash = hashOf(*kernel);
+  for (auto &[key, measured] : llvm::make_range(known.equal_range(hash)))
+    if (measured.first->hasCodeOf(*kernel))
+      return measured.second;
+  Footprint footprint = measure(*OwningOpRef(kernel->clone()), device);
+  return known.emplace(hash, std::pair(std::move(kernel), footprint))->second.second;
+}
+
 FailureOr<std::vector<Launch>> fuseEntry(nn::EntryOp entry, const Setting &setting,
-                                         Buffers &buffers) {
-  return Tuner(entry, setting, buffers).run();
+                                         Buffers &buffers, Footprints &footprints) {
+  return Tuner(entry, setting, buffers, footprints).run();
 }
 
 } // namespace nnc::fusion

@@ -7,8 +7,18 @@
 #pragma once
 
 #include "passes/fusion/KernelEmitter.h"
+#include "passes/schedule/Footprint.h"
 
 namespace nnc::fusion {
+
+/// Measures each distinct kernel once, for all layers and entries.
+class Footprints {
+public:
+  const Footprint &of(OwningOpRef<thread::KernelOp> kernel, const Device &device);
+
+private:
+  std::multimap<size_t, std::pair<OwningOpRef<thread::KernelOp>, Footprint>> known;
+};
 
 struct Launch {
   EmittedKernel kernel;
@@ -17,6 +27,6 @@ struct Launch {
 
 /// The launches of `entry`, each of which fits the device, with their scratch memory reserved.
 FailureOr<std::vector<Launch>> fuseEntry(nn::EntryOp entry, const Setting &setting,
-                                         Buffers &buffers);
+                                         Buffers &buffers, Footprints &footprints);
 
 } // namespace nnc::fusion
