@@ -41,6 +41,15 @@ Plan::Plan(nn::EntryOp entry, const Cuts &cuts) : cuts(cuts), recomputation(entr
     else
       place(&op);
   }
+  // Sums are added up and written in one launch, which leaves the others alike from layer to layer.
+  auto sums = llvm::filter_to_vector(writes, [&](Operation *write) {
+    Value value = write->getOperand(0);
+    return !hasBatch(shapeOf(value)) && !homeOf(value) && places.lookup(value).ready > 0 &&
+           !read.contains(globalOf(write)) && !isa<nn::RepackOp>(write);
+  });
+  int last = meet(llvm::map_to_vector(sums, [](Operation *op) { return op->getOperand(0); })).ready;
+  for (Operation *write : sums)
+    this->cuts.firstStage.try_emplace(write, last);
   for (Operation *write : writes)
     placeWrite(write, isa<nn::RepackOp>(write) || read.contains(globalOf(write)));
 
