@@ -111,7 +111,7 @@ void Plan::traceInputs(Region &region) {
     }
     if (isa<nn::ReadOp>(op) || isAccumulation(op) || loads(region, value)) {
       lastUses[value] = std::max(lastUses[value], region.stage);
-      if (isAccumulation(op))
+      if (isAccumulation(op) && !shapeOf(value).empty())
         region.sources.insert(regionOf(op));
       return false;
     }

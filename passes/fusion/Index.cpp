@@ -134,10 +134,21 @@ std::pair<Index, Index> Index::splitBy(int64_t unit) const {
   return {multiple, rest};
 }
 
+int64_t Index::unitWithin(int64_t divisor) const {
+  int64_t best = 1;
+  for (const Term &term : sum)
+    if (int64_t unit = std::gcd(term.second, divisor);
+        unit > best && splitBy(unit).second.max() < unit)
+      best = unit;
+  return best;
+}
+
 Index Index::operator/(int64_t divisor) const {
   auto [multiple, rest] = splitBy(divisor);
   if (rest.max() < divisor)
     return multiple;
+  if (int64_t unit = rest.unitWithin(divisor); unit > 1)
+    return multiple + rest.splitBy(unit).first / (divisor / unit);
   const Atom *atom = rest.asAtom();
   if (atom && atom->of && (!atom->wraps || atom->range % divisor == 0))
     return multiple +
@@ -149,6 +160,10 @@ Index Index::operator%(int64_t modulus) const {
   Index rest = splitBy(modulus).second;
   if (rest.max() < modulus)
     return rest;
+  if (int64_t unit = rest.unitWithin(modulus); unit > 1) {
+    auto [high, low] = rest.splitBy(unit);
+    return high % (modulus / unit) * unit + low;
+  }
   const Atom *atom = rest.asAtom();
   if (atom && atom->of && (!atom->wraps || atom->range % modulus == 0))
     return digit(*atom->of, atom->divisor, modulus);

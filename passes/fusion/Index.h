@@ -60,6 +60,8 @@ public:
 private:
   /// Splits this into `multiple * unit + rest`.
   std::pair<Index, Index> splitBy(int64_t unit) const;
+  /// A factor of `divisor` by which this splits with a rest that is smaller; 1 if there is none.
+  int64_t unitWithin(int64_t divisor) const;
   const Atom *asAtom() const;
   void add(const Term &term);
   bool joinDigits();

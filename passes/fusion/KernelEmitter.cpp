@@ -18,14 +18,14 @@ EmittedKernel emitKernel(ArrayRef<const Region *> regions, const Setting &settin
   TileBuilder &b = context.b;
   Evaluator evaluator(context);
 
-  // What several regions need, such as whether the step is skipped, is computed once.
+  // What several regions or many items need, such as whether the step is skipped, is computed once.
   evaluator.enter(*regions.front());
   if (llvm::any_of(regions, [](const Region *region) { return region->rows.batched; }))
     context.accesses.batch = evaluator.scalar(plan.batch());
   llvm::MapVector<Value, int> users;
   for (const Region *region : regions)
     for (Value scalar : region->scalars)
-      ++users[scalar];
+      users[scalar] += region->items(setting.batch) > setting.device.units ? 2 : 1;
   for (auto [scalar, count] : users)
     if (count > 1)
       evaluator.scalar(scalar);

@@ -67,7 +67,7 @@ struct Region {
   SmallVector<Operation *> steps;
   /// Its accumulations that an `nn.all_finite` judges.
   DenseSet<Operation *> checked;
-  /// The regions whose partial sums it adds up.
+  /// The regions whose partial sums it adds up, but for those of shape [].
   SetVector<const Region *> sources;
   /// The values of shape [] that it uses.
   SetVector<Value> scalars;
