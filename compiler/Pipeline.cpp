@@ -109,9 +109,9 @@ LogicalResult lowerToGraph(Model &model, ArrayRef<std::string> entries) {
   return passes.run(*model.module);
 }
 
-FailureOr<Bundle> compile(const Model &model, const Target &target) {
+FailureOr<Bundle> compile(const Model &model, const Target &target,
+                          ArrayRef<const Variant *> variants) {
   // Fusion has work for one thread, so each variant gets its own.
-  SmallVector<const Variant *> variants = variantsFor(target, model.precision);
   auto attempts = llvm::map_to_vector(variants, [&](const Variant *variant) {
     return std::async(std::launch::async, tryToLower, std::cref(model), std::cref(*variant));
   });

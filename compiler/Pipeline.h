@@ -16,8 +16,9 @@ SmallVector<const Variant *> variantsFor(const Target &target, StringRef precisi
 /// Takes the model from Stage::Nn to Stage::Graph, the last that all devices share. Unless
 /// `entries` is empty, it keeps only those.
 LogicalResult lowerToGraph(Model &model, ArrayRef<std::string> entries);
-/// Takes a model at Stage::Graph the rest of the way.
-FailureOr<Bundle> compile(const Model &model, const Target &target);
+/// Takes a model at Stage::Graph the rest of the way, for `variants`, which are best first.
+FailureOr<Bundle> compile(const Model &model, const Target &target,
+                          ArrayRef<const Variant *> variants);
 /// Prints a later stage of a model that is at Stage::Graph.
 LogicalResult printStage(const Model &model, const Target &target, const Variant &variant,
                          Stage stage, raw_ostream &out);

@@ -78,15 +78,21 @@ struct Compilation {
     return stage == Stage::Nn ? success() : lowerToGraph(model, options.entries);
   }
 
-  Status write(const Target &target, const fs::path &folder) {
+  SmallVector<const Variant *> variantsOf(const Target &target, const Options &options) const {
+    if (options.variant.empty())
+      return variantsFor(target, model.precision);
+    return {target.findVariant(options.variant)};
+  }
+
+  Status write(const Target &target, const Options &options, const fs::path &folder) {
     if (llvm::Error error = checkBundleFolder(folder))
       return fail(BadInput, std::move(error));
-    StringRef best =
-        precisionOn(variantsFor(target, model.precision).front()->device, model.precision);
+    SmallVector<const Variant *> variants = variantsOf(target, options);
+    StringRef best = precisionOn(variants.front()->device, model.precision);
     if (best != model.precision)
-      llvm::errs() << "nnc: note: " << target.name << " has no " << model.precision
-                   << " products, so they use " << best << "\n";
-    FailureOr<Bundle> bundle = compile(model, target);
+      llvm::errs() << "nnc: note: " << (options.variant.empty() ? target.name : options.variant)
+                   << " has no " << model.precision << " products, so they use " << best << "\n";
+    FailureOr<Bundle> bundle = compile(model, target, variants);
     if (failed(bundle))
       return BadInput;
     if (llvm::Error error = writeBundle(*bundle, folder))
@@ -99,6 +105,19 @@ struct Compilation {
   SourceMgrDiagnosticHandler diagnostics{sources, &context};
   Model model;
 };
+
+Status checkVariant(const Options &options) {
+  for (const std::string &name : options.targets) {
+    const Target &target = *findTarget(name);
+    if (options.variant.empty() || target.findVariant(options.variant))
+      continue;
+    auto names = llvm::map_range(target.variants,
+                                 [](const Variant &known) { return StringRef(known.name); });
+    return fail(WrongUsage, target.name + " has no variant '" + options.variant + "', but " +
+                                llvm::join(names, ", "));
+  }
+  return Done;
+}
 
 Status emit(const Options &options) {
   Stage stage = kStages.at(options.stage);
@@ -115,14 +134,7 @@ Status emit(const Options &options) {
   }
 
   const Target &target = *findTarget(options.targets.front());
-  const Variant *variant = options.variant.empty() ? variantsFor(target, model.precision).front()
-                                                   : target.findVariant(options.variant);
-  if (!variant) {
-    auto names = llvm::map_range(target.variants,
-                                 [](const Variant &known) { return StringRef(known.name); });
-    return fail(WrongUsage, target.name + " has no variant '" + options.variant + "', but " +
-                                llvm::join(names, ", "));
-  }
+  const Variant *variant = compilation.variantsOf(target, options).front();
   return failed(printStage(model, target, *variant, stage, llvm::outs())) ? BadInput : Done;
 }
 
@@ -134,8 +146,8 @@ Status build(const Options &options) {
     return BadInput;
   fs::path folder = options.folder.empty() ? folderFor(compilation.model.name) : options.folder;
   for (const std::string &name : options.targets) {
-    Status status =
-        compilation.write(*findTarget(name), options.targets.size() == 1 ? folder : folder / name);
+    Status status = compilation.write(*findTarget(name), options,
+                                      options.targets.size() == 1 ? folder : folder / name);
     if (status != Done)
       return status;
   }
@@ -207,14 +219,13 @@ void addBuildOptions(CLI::App &app, Options &options) {
       ->type_name("NAME")
       ->delimiter(',')
       ->allow_extra_args(false);
-  CLI::Option *stage =
-      app.add_option("--emit", options.stage, "Prints a stage of the compilation instead")
-          ->type_name("STAGE")
-          ->check(CLI::IsMember(kStages))
-          ->excludes(folder);
-  app.add_option("--variant", options.variant, "The variant to print; by default the best")
-      ->type_name("NAME")
-      ->needs(stage);
+  app.add_option("--emit", options.stage, "Prints a stage of the compilation instead")
+      ->type_name("STAGE")
+      ->check(CLI::IsMember(kStages))
+      ->excludes(folder);
+  app.add_option("--variant", options.variant,
+                 "Compiles only this variant; by default all, or for --emit the best")
+      ->type_name("NAME");
 }
 
 void addTrainOptions(CLI::App &app, Options &options) {
@@ -281,6 +292,8 @@ int run(int argc, char **argv) {
   options.targets = expandAll(options.targets);
   if (trains)
     return train(options, app.remaining(), argv[0]);
+  if (Status status = checkVariant(options); status != Done)
+    return status;
   return options.stage.empty() ? build(options) : emit(options);
 }
 

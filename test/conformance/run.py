@@ -86,14 +86,22 @@ def float_error(got: Array, want: Array) -> float:
     return float(max(np.linalg.norm(difference) / norm, worst / ELEMENT_SLACK))
 
 
-def mismatch(got: Array | None, want: Array, tolerance: float, origin: Array | None) -> str | None:
-    """Says what is wrong with `got`, if anything. With an `origin`, the changes from it are compared."""
+def mismatch(
+    got: Array | None, want: Array, tolerance: float, origin: Array | None, slack: Array | None = None
+) -> str | None:
+    """Says what is wrong with `got`, if anything. With an `origin`, the changes from it are compared.
+
+    An element that is within its `slack` counts as right.
+    """
     if got is None:
         return "is missing"
     if got.shape != want.shape:
         return f"has shape {list(got.shape)}, expected {list(want.shape)}"
     if got.dtype.kind != want.dtype.kind:
         return f"has type {got.dtype}, expected {want.dtype}"
+    if slack is not None:
+        with np.errstate(invalid="ignore"):
+            got = np.where((np.abs(got.astype(np.float64) - want) <= slack) | np.isinf(slack), want, got)
     if want.dtype.kind == "f":
         if origin is not None:
             got, want = got.astype(np.float64) - origin, want.astype(np.float64) - origin
@@ -201,6 +209,8 @@ def check_part(case: Case, part: str, bundle: Path, work: Path, options: argpars
             command += [flag, str(path)]
     if part == "train":
         command += ["--steps", case.metadata["steps"], "--batch", case.metadata["batch"], "--no-shuffle"]
+    if "workgroups" in case.metadata:
+        command += ["--workgroups", case.metadata["workgroups"]]
     result = work / f"{part}.out.safetensors"
     command = execute_runner([*command, "--save", str(result)], work / part, options)
     try:
@@ -210,11 +220,22 @@ def check_part(case: Case, part: str, bundle: Path, work: Path, options: argpars
     problems = []
     for name, want in case.under(part).items():
         origin = weights[name] if part == "train" else None
-        if problem := mismatch(got.get(name), want, case.tolerances()[part], origin):
+        if problem := mismatch(
+            got.get(name), want, case.tolerances()[part], origin, case.tensors.get(f"slack/{part}/{name}")
+        ):
             problems.append(f"{name} {problem}")
     if problems:
         others = f", and {len(problems) - 1} more tensors are wrong" if len(problems) > 1 else ""
         raise Failure(problems[0] + others, command)
+
+
+def compile_case(case: Case, bundle: Path, options: argparse.Namespace) -> None:
+    command = [str(options.bin / "nnc"), str(case.model), f"--target={options.target}", "-o", str(bundle)]
+    if "entries" in case.metadata:
+        command += ["--entries", case.metadata["entries"]]
+    if options.variant:
+        command += ["--variant", options.variant]
+    execute(command, options.timeout)
 
 
 def check_case(case: Case, work: Path, options: argparse.Namespace) -> list[str]:
@@ -226,9 +247,8 @@ def check_case(case: Case, work: Path, options: argparse.Namespace) -> list[str]
     if not options.bundles:
         shutil.rmtree(bundle, ignore_errors=True)
         bundle.parent.mkdir(parents=True, exist_ok=True)
-        command = [str(options.bin / "nnc"), str(case.model), f"--target={options.target}", "-o", str(bundle)]
         try:
-            execute(command, options.timeout)
+            compile_case(case, bundle, options)
         except Failure as failure:
             return [f"FAIL {name} compile: {failure}"]
     lines = []
@@ -276,6 +296,7 @@ def main() -> int:
     parser = make_parser(__doc__)
     parser.add_argument("--cases", type=absolute, default=absolute(__file__).parent / "cases", metavar="DIR")
     parser.add_argument("--group", metavar="G,...", help="only these groups")
+    parser.add_argument("--variant", metavar="NAME", help="passed to nnc")
     options = parser.parse_args()
 
     models = sorted(options.cases.glob("*.yaml"))

@@ -5,7 +5,6 @@
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <cmath>
-#include <numeric>
 
 namespace nnc::interpreter {
 using namespace nn;
@@ -57,7 +56,8 @@ Tensor generate(const Shape &shape, Function elementAt) {
 
 class Execution {
 public:
-  Execution(EntryOp entry, Memory &memory) : symbols(entry->getParentOp()), memory(memory) {}
+  Execution(EntryOp entry, Memory &memory, const Noise *noise)
+      : symbols(entry->getParentOp()), memory(memory), noise(noise) {}
 
   LogicalResult run(EntryOp entry) {
     for (BatchOp op : entry.getOps<BatchOp>()) {
@@ -94,6 +94,10 @@ private:
   }
 
   const Tensor &valueOf(Value value) const { return values.at(value); }
+
+  double sumOf(ArrayRef<double> terms) const {
+    return noise ? noise->sum(terms) : llvm::sum_of(terms);
+  }
 
   Shape shapeOf(Value value) const {
     Shape shape(typeOf(value).getShape());
@@ -148,7 +152,7 @@ private:
       SmallVector<double, 3> elements;
       for (const Tensor *input : inputs)
         elements.push_back(input->elements[i]);
-      return evaluate(op, elements);
+      return noise ? noise->evaluate(op, elements) : evaluate(op, elements);
     });
   }
 
@@ -159,7 +163,7 @@ private:
     return generate(shapeOf(op), [&](int64_t i) {
       ArrayRef<double> run = ArrayRef(x.elements).slice(i * length, length);
       if (op.getKind() == ReduceKind::Sum)
-        return wraps ? double(int32_t(int64_t(llvm::sum_of(run)))) : llvm::sum_of(run);
+        return wraps ? double(int32_t(int64_t(llvm::sum_of(run)))) : sumOf(run);
       double sign = op.getKind() == ReduceKind::Max ? 1 : -1, best = -sign * INFINITY;
       for (double element : run)
         if (sign * element > sign * best || std::isnan(element))
@@ -175,10 +179,15 @@ private:
     int64_t k = countOf(ArrayRef(lhs.shape).take_back(summed));
     int64_t m = countOf(ArrayRef(lhs.shape).drop_front(op.getGroups()).drop_back(summed));
     int64_t n = countOf(ArrayRef(rhs.shape).drop_front(op.getGroups()).drop_back(summed));
+    if (noise && op.getTf32())
+      for (double &element : llvm::concat<double>(lhs.elements, rhs.elements))
+        element = noise->cutToTf32(element);
+    std::vector<double> terms(k);
     return generate(shapeOf(op), [&](int64_t i) {
       const double *row = lhs.elements.data() + i / n * k;
       const double *column = rhs.elements.data() + (i / (m * n) * n + i % n) * k;
-      return std::inner_product(row, row + k, column, 0.0);
+      std::transform(row, row + k, column, terms.begin(), std::multiplies());
+      return sumOf(terms);
     });
   }
 
@@ -267,12 +276,15 @@ private:
 
   SymbolTable symbols;
   Memory &memory;
+  const Noise *noise;
   DenseMap<Value, Tensor> values;
   int64_t batch = 0;
 };
 
 } // namespace
 
-LogicalResult run(EntryOp entry, Memory &memory) { return Execution(entry, memory).run(entry); }
+LogicalResult run(EntryOp entry, Memory &memory, const Noise *noise) {
+  return Execution(entry, memory, noise).run(entry);
+}
 
 } // namespace nnc::interpreter

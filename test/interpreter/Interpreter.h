@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dialects/nn/Expr.h"
+#include "test/interpreter/Noise.h"
 
 namespace nnc::interpreter {
 
@@ -15,7 +16,7 @@ struct Tensor {
 /// The value of each global that has one.
 using Memory = DenseMap<nn::GlobalOp, Tensor>;
 
-/// Runs `entry` once.
-LogicalResult run(nn::EntryOp entry, Memory &memory);
+/// Runs `entry` once. With `noise`, that takes the place of all rounding that a device may do.
+LogicalResult run(nn::EntryOp entry, Memory &memory, const Noise *noise = nullptr);
 
 } // namespace nnc::interpreter

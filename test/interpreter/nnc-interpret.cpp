@@ -34,8 +34,25 @@ struct Options {
   cl::opt<bool> hostBatch{"host-batch", cl::desc("Make `train` run that entry, and not `fit`")};
   cl::opt<std::string> narrow{"narrow", cl::init("f32"),
                               cl::desc("Round as a device does with this precision: f16 or bf16")};
+  cl::opt<bool> asWritten{"as-written", cl::desc("Take the gradients, but rewrite nothing")};
+  cl::opt<int> spread{"spread",
+                      cl::desc("Save how far apart the results of so many noisy runs lie")};
   cl::opt<bool> print{"print", cl::desc("Print the module that is run")};
 };
+
+void addPasses(PassManager &passes, const Options &options) {
+  if (options.asWritten) {
+    passes.addPass(createExpandGradientsPass());
+    passes.addPass(createBuildEntriesPass());
+    passes.addPass(createPrunePass());
+    return;
+  }
+  addGraphPasses(passes);
+  // That makes products, which are narrowed too.
+  if (options.spread)
+    passes.addNestedPass<nn::EntryOp>(createExpandScattersPass());
+  passes.addPass(createNarrowPass({options.narrow}));
+}
 
 OwningOpRef<ModuleOp> compile(const Options &options, MLIRContext &context,
                               llvm::SourceMgr &sources) {
@@ -46,8 +63,7 @@ OwningOpRef<ModuleOp> compile(const Options &options, MLIRContext &context,
            succeeded(model))
     module = std::move(model->module);
   PassManager passes(&context);
-  addGraphPasses(passes);
-  passes.addPass(createNarrowPass({options.narrow}));
+  addPasses(passes, options);
   if (!module || failed(passes.run(*module)))
     return nullptr;
   return module;
@@ -69,10 +85,8 @@ public:
     if (failed(runEntry("init")) ||
         (!options.weights.empty() && failed(load(options.weights, {Role::Parameter}))))
       return failure();
-    for (int step = 0; step < options.steps; ++step)
-      for (const std::string &label : options.entries)
-        if (failed(runEntry(label == "train" && !options.hostBatch ? "fit" : label)))
-          return failure();
+    if (failed(options.spread ? measureSpread() : runSteps()))
+      return failure();
     return options.save.empty() ? success() : save();
   }
 
@@ -99,11 +113,39 @@ private:
     return success();
   }
 
-  LogicalResult runEntry(StringRef label) {
+  LogicalResult runEntry(StringRef label, const Noise *noise = nullptr) {
     nn::EntryOp entry = globals.findEntry(label);
     if (!entry)
       return error() << "the model has no entry '" << label << "'";
-    return run(entry, memory);
+    return run(entry, memory, noise);
+  }
+
+  LogicalResult runSteps(const Noise *noise = nullptr) {
+    for (int step = 0; step < options.steps; ++step)
+      for (const std::string &label : options.entries)
+        if (failed(runEntry(label == "train" && !options.hostBatch ? "fit" : label, noise)))
+          return failure();
+    return success();
+  }
+
+  // Leaves each element's highest value less its lowest, or infinity if any is not finite.
+  LogicalResult measureSpread() {
+    std::vector<Memory> runs(options.spread, memory);
+    for (auto [seed, run] : llvm::enumerate(runs)) {
+      Noise noise(seed);
+      memory = run;
+      if (failed(runSteps(&noise)))
+        return failure();
+      run = memory;
+    }
+    for (auto &[global, spread] : memory)
+      for (auto [index, element] : llvm::enumerate(spread.elements)) {
+        auto values = llvm::map_to_vector(
+            runs, [&](const Memory &run) { return run.at(global).elements[index]; });
+        auto [lowest, highest] = std::ranges::minmax(values);
+        element = std::isfinite(llvm::sum_of(values)) ? highest - lowest : INFINITY;
+      }
+    return success();
   }
 
   // Parameters are saved after training or a bare `init`, and not where they could hide an output.
