@@ -188,7 +188,9 @@ bool Plan::isWorthStoring(Value value) const {
       hasBatch(shape.drop_front(std::min<size_t>(shape.size(), 1))))
     return false;
   auto isFree = [&](Value part) {
-    return stepRegions.contains(part.getDefiningOp()) || homeOf(part) || shapeOf(part).empty();
+    Operation *op = part.getDefiningOp();
+    return stepRegions.contains(op) || homeOf(part) || shapeOf(part).empty() ||
+           isa<nn::ReadRowsOp>(op);
   };
   auto readsOften = [&](Operation *user) {
     auto product = dyn_cast<nn::ProductOp>(user);
