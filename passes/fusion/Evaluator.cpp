@@ -134,8 +134,8 @@ Value Evaluator::at(Value value, const Indices &indices) {
   std::map<Indices, Value> &known = computed[value];
   if (auto found = known.find(indices); found != known.end() && b.isVisible(found->second))
     return found->second;
-  Value result =
-      kernel.plan.loads(*region, value) ? loadStored(value, indices) : compute(op, indices);
+  bool loads = kernel.plan.loads(*region, value) || kernel.scratch.assumes(value);
+  Value result = loads ? loadStored(value, indices) : compute(op, indices);
   // A view of a held tile depends on the columns that ask for it, not only on its indices.
   if (kernel.plan.homeOf(value) != region)
     computed[value][indices] = result;

@@ -27,7 +27,7 @@ EmittedKernel emitKernel(ArrayRef<const Region *> regions, const Setting &settin
     for (Value scalar : region->scalars)
       users[scalar] += region->items(setting.batch) > setting.device.units ? 2 : 1;
   for (auto [scalar, count] : users)
-    if (count > 1)
+    if (count > 1 && !scratch.assumes(scalar))
       evaluator.scalar(scalar);
 
   // The largest region starts at the first workgroup. The others count back from the last, which

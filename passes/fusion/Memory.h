@@ -53,6 +53,10 @@ public:
   /// An arena holds no more than lets `batch` rows keep to the limit.
   Scratch(const Plan &plan, Buffers &buffers, int64_t batch);
 
+  /// Lets a trial read `scalar` from memory, where another region of its launch computes it.
+  void assume(Value scalar) { assumed.insert(scalar); }
+  bool assumes(Value value) const { return assumed.contains(value); }
+
   /// Makes the arenas large enough.
   void reserve();
 
@@ -91,6 +95,7 @@ private:
   StringAttr anywhere;
   Arenas fixed, perRow, fixedTables, perRowTables;
   DenseMap<const void *, Address> addresses;
+  DenseSet<Value> assumed;
 };
 
 /// The type in which scratch memory holds an element: bytes and truth values take a word.

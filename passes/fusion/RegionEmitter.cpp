@@ -52,7 +52,8 @@ void RegionEmitter::emitItem(Value item, Value parts, Value rowTiles) {
 
   llvm::SaveAndRestore home(b.iotaDepth, b.depth());
   for (Value scalar : region.scalars)
-    evaluator.scalar(scalar);
+    if (!kernel.scratch.assumes(scalar))
+      evaluator.scalar(scalar);
 
   auto sums = llvm::map_to_vector(accumulations, [&](Operation *op) { return emptySum(op); });
   if (tileRows == kUniform)

@@ -136,6 +136,7 @@ Region *Tuner::sizeStage(const Plan &plan, ArrayRef<Region *> regions) {
   auto multiplies = [](const Region *region) { return region->multiplies(); };
   int64_t threads = llvm::any_of(regions, multiplies) ? kProductThreads : kMapThreads;
   Footprint kernel;
+  unplaced = Scratch(buffers);
   auto ordered = llvm::to_vector(regions);
   llvm::stable_sort(ordered,
                     [](Region *a, Region *b) { return a->steps.size() > b->steps.size(); });
@@ -145,6 +146,11 @@ Region *Tuner::sizeStage(const Plan &plan, ArrayRef<Region *> regions) {
       return region;
     if (region->accumulates())
       region->sizes.maxParts = partsFor(*region, setting);
+    // A check of all gradients, or their norm, grows with the model, and so do the regions that
+    // use it. The launch computes it once.
+    for (Value scalar : region->scalars)
+      if (!scalar.getDefiningOp<nn::ConstantOp>())
+        unplaced.assume(scalar);
   }
   return nullptr;
 }
