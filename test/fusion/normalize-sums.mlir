@@ -1,6 +1,7 @@
 // RUN: nnc-opt %s --nn-normalize-sums | FileCheck %s
 
 nn.global @x input "x" : tensor<?x3x5xf32>
+nn.global @long input "long" : tensor<?x10x8xf32>
 nn.global @out output "out" : tensor<3xf32>
 nn.global @sums output "sums" : tensor<3x5xf32>
 nn.global @square output "square" : tensor<3x5x3x5xf32>
@@ -35,13 +36,38 @@ nn.entry @a_sum_beside_a_contraction_becomes_one "c" {
   nn.write @sums, %sum : tensor<3x5xf32>
 }
 
-// CHECK-LABEL: @groups_multiply_elements
+// CHECK-LABEL: @small_groups_multiply_elements
 // CHECK: nn.map mul {{.*}} -> tensor<?x3x3x5xf32>
 // CHECK: nn.reduce sum {{.*}} axes [3]
-nn.entry @groups_multiply_elements "d" {
+nn.entry @small_groups_multiply_elements "d" {
   %x = nn.read @x : tensor<?x3x5xf32>
   %y = nn.contract %x [2], %x [2] {groups = 1} : tensor<?x3x5xf32>, tensor<?x3x5xf32> -> tensor<?x3x3xf32>
   nn.write @grouped, %y : tensor<?x3x3xf32>
+}
+
+// CHECK-LABEL: @large_groups_stay_products
+// CHECK-NEXT: nn.read
+// CHECK-NEXT: nn.contract {{.*}} {groups = 1 : i64}
+nn.entry @large_groups_stay_products "" {
+  %x = nn.read @long : tensor<?x10x8xf32>
+  %y = nn.contract %x [2], %x [2] {groups = 1} : tensor<?x10x8xf32>, tensor<?x10x8xf32> -> tensor<?x10x10xf32>
+}
+
+// CHECK-LABEL: @a_few_terms_between_other_axes_become_maps
+// CHECK-COUNT-2: nn.map max {{.*}} -> tensor<?x1x5xf32>
+// CHECK-NEXT: nn.reshape {{.*}} -> tensor<?x5xf32>
+// CHECK-NEXT: }
+nn.entry @a_few_terms_between_other_axes_become_maps "" {
+  %x = nn.read @x : tensor<?x3x5xf32>
+  %y = nn.reduce max %x axes [1] : tensor<?x3x5xf32> -> tensor<?x5xf32>
+}
+
+// CHECK-LABEL: @ten_terms_stay_a_reduction
+// CHECK-NEXT: nn.read
+// CHECK-NEXT: nn.reduce max
+nn.entry @ten_terms_stay_a_reduction "" {
+  %x = nn.read @long : tensor<?x10x8xf32>
+  %y = nn.reduce max %x axes [1] : tensor<?x10x8xf32> -> tensor<?x8xf32>
 }
 
 // CHECK-LABEL: @what_is_no_sum_is_judged_by_its_bits

@@ -2,9 +2,9 @@
 // RUN: nnc-opt %s --nnc-use-device=variant=cuda:sm_90 --nn-pack-weights | FileCheck %s --check-prefixes=CHECK,UNIT
 
 // Multiply-adds get a copy for each direction, and a matrix unit one in panels for both.
-// PLAIN: cache "w.20x3.transposed" : tensor<1x16x32xf32>
-// PLAIN: cache "w.20x3" : tensor<1x32x16xf32>
-// UNIT: cache "w.20x3" : tensor<2x32x8xf32>
+// PLAIN: cache "w.{{.+}}" : tensor<1x16x32xf32>
+// PLAIN: cache "w.{{.+}}" : tensor<1x32x16xf32>
+// UNIT: cache "w.{{.+}}" : tensor<2x32x8xf32>
 // UNIT-NOT: cache
 nn.global @w parameter "w" : tensor<20x3xf32>
 nn.global @x input "x" : tensor<?x3xf32>

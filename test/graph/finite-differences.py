@@ -23,11 +23,11 @@ class Module:
     """An entry `forward` with many independent cases. A value is its name and its shape."""
 
     def __init__(self):
-        self.globals, self.body, self.inputs, self.cases = [], [], {}, []
+        self.globals, self.body, self.inputs, self.integers, self.cases = [], [], {}, {}, []
 
-    def op(self, text, shape, element="f32"):
+    def op(self, text, shape, element="f32", after=""):
         name = f"%{len(self.body)}"
-        self.body.append(f"{name} = nn.{text} {type_of(shape, element)}")
+        self.body.append(f"{name} = nn.{text} {type_of(shape, element)} {after}")
         return name, shape
 
     def input(self, shape, low=-1.0, high=1.0):
@@ -35,6 +35,15 @@ class Module:
         self.globals.append(f'nn.global @{name} input "{name}" {{differentiable}} : {type_of(shape)}')
         self.inputs[name] = random(shape, low, high)
         return *self.op(f"read @{name} :", shape), name
+
+    def indices(self, shape, rows):
+        """Some are repeated. With two axes or more, the first two are out of range."""
+        name = f"i{len(self.integers)}"
+        self.globals.append(f'nn.global @{name} input "{name}" : {type_of(shape, "i32")}')
+        self.integers[name] = random(shape, 0, rows).astype(np.int32)
+        if len(shape) > 1:
+            self.integers[name].flat[:2] = -1, rows
+        return self.op(f"read @{name} :", shape, "i32")
 
     def map(self, kind, *xs, element="f32"):
         types = [type_of(x[1], "i1" if kind == "select" and i == 0 else "f32") for i, x in enumerate(xs)]
@@ -70,7 +79,7 @@ class Module:
 
     def run(self, entry, inputs):
         text = "\n".join([*self.globals, 'nn.entry @forward "forward" {', *self.body, "}"])
-        return interpret(text, entry, inputs=inputs, suffix=".mlir")
+        return interpret(text, entry, inputs=inputs | self.integers, suffix=".mlir")
 
 
 def add_maps(m):
@@ -94,6 +103,7 @@ def add_views_and_reductions(m):
     for op, shape, settings, result in [
         *((f"reduce {kind}", ["?", 2, 4], "axes [0, 2]", [2]) for kind in ("sum", "max", "min")),
         *((f"reduce {kind}", ["?", 2], "axes [0, 1]", []) for kind in ("sum", "max", "min")),
+        *((f"reduce {kind}", ["?", 2, 3, 4], "axes [1, 3] {first_wins}", ["?", 3]) for kind in ("max", "min")),
         ("broadcast", [2], "axes [1]", ["?", 2, 4]),
         ("broadcast", [], "axes []", ["?", 2]),
         ("reshape", ["?", 6], "", ["?", 2, 3]),
@@ -109,6 +119,34 @@ def add_views_and_reductions(m):
     a, b = m.input(["?", 2]), m.input(["?", 3])
     types = ", ".join(type_of(x[1]) for x in (a, b, a))
     m.case("concat", m.op(f"concat {a[0]}, {b[0]}, {a[0]} axis 1 : ({types}) ->", ["?", 7]), a, b)
+
+
+def add_shifts(m):
+    for stride, dilation, offset, spacing in itertools.product((1, 2), (-1, 2), (-2, 1), (1, 3)):
+        x = m.input(["?", 7, 3])
+        settings = f"axis 1 tap 2 stride {stride} dilation {dilation} offset {offset} spacing {spacing}"
+        m.case(f"shift {settings}", m.unary("shift", x, settings + " {fill = 0.5}", ["?", 5, 3]), x)
+
+
+def add_gathers_and_scatters(m):
+    for table, at, groups in [
+        ([4, 2], ["?", 3], 0),
+        ([4], [], 0),
+        ([4, "?"], [2, 3], 0),
+        (["?", 4, 2], ["?", 5], 1),
+        (["?", 2, 4], ["?", 2], 2),
+    ]:
+        picked = at + table[groups + 1 :]
+        i, j = (m.indices(at, table[groups]) for _ in range(2))
+        indices, settings = type_of(at, "i32"), f"{{groups = {groups}}}"
+        x = m.input(table)
+        text = f"gather {x[0]}[{i[0]}] {settings} : ({type_of(table)}, {indices}) ->"
+        m.case(f"gather {table} {at}", m.op(text, picked), x)
+
+        x, u, v = m.input(table), m.input(picked), m.input(picked)
+        types = f"({type_of(picked)}, {type_of(picked)}) ({indices}, {indices})"
+        text = f"scatter {x[0]} plus ({u[0]}, {v[0]}) at ({i[0]}, {j[0]}) {settings} :"
+        m.case(f"scatter {table} {at}", m.op(text, table, after=types), x, u, v)
 
 
 def add_contracts(m):
@@ -139,7 +177,7 @@ def add_meeting_factors(m):
 
 
 m = Module()
-for add in (add_maps, add_views_and_reductions, add_contracts, add_meeting_factors):
+for add in (add_maps, add_views_and_reductions, add_shifts, add_gathers_and_scatters, add_contracts, add_meeting_factors):
     add(m)
 
 cotangents = {f"{name}.grad": random(shape) for _, name, shape, _ in m.cases}
@@ -158,3 +196,11 @@ for inputs, cases in itertools.groupby(m.cases, key=lambda case: case[3]):
     if not math.isclose(got, want, rel_tol=1e-6, abs_tol=1e-7):
         wrong.append(f"{cases[0][0]}: {got} by its rule, {want} by differences")
 assert not wrong, "\n".join(wrong)
+
+# Differences cannot judge a tie.
+m = Module()
+x = m.input([2, 2, 2])
+m.output("ties", m.unary("reduce max", x, "axes [0, 2] {first_wins}", [2]), [x])
+tied = np.array([[[0.0, 1], [5, 5]], [[1, 1], [5, 5]]])
+slopes = m.run("backward", {"x0": tied, "y0.grad": np.array([2.0, 3])})["x0.grad"]
+assert slopes.tolist() == [[[0, 2], [3, 0]], [[0, 0], [0, 0]]], slopes

@@ -6,6 +6,7 @@
 
 !x = tensor<?x4xf32>
 !w = tensor<4x4xf32>
+!windows = tensor<?x4x4xf32>
 nn.global @x input "x" : !x
 nn.global @w parameter "w" : !w
 nn.global @dw gradient "w.grad" : !w
@@ -71,4 +72,32 @@ nn.entry @sums_over_the_batch_stay_wide "" {
   %sum = nn.contract %x [0], %x [0] : !x, !x -> !w
   %dw = nn.contract %sum [1], %w [1] : !w, !w -> !w
   nn.write @dw, %dw : !w
+}
+
+// CHECK-LABEL: @what_a_view_shows_is_narrowed_before_it
+// CHECK: %[[H:.+]] = nn.map tanh
+// CHECK-NEXT: %[[COPY:.+]] = nn.map narrow %[[H]]
+// CHECK-NEXT: %[[TAPS:.+]] = nn.broadcast %[[COPY]]
+// CHECK-NEXT: %[[WINDOWS:.+]] = nn.shift %[[TAPS]] {{.+}} -> tensor<?x4x4xf16>
+// CHECK-NEXT: nn.contract %[[WINDOWS]]
+nn.entry @what_a_view_shows_is_narrowed_before_it "" {
+  %x = nn.read @x : !x
+  %w = nn.read @w : !w
+  %h = nn.map tanh %x : (!x) -> !x
+  %taps = nn.broadcast %h axes [0, 1] : !x -> !windows
+  %windows = nn.shift %taps axis 1 tap 2 stride 1 dilation 1 offset -1 spacing 1 : !windows -> !windows
+  %y = nn.contract %windows [2], %w [1] : !windows, !w -> !windows
+}
+
+// CHECK-LABEL: @a_view_that_others_read_stays_wide
+// CHECK: %[[FLIPPED:.+]] = nn.slice {{.+}} -> tensor<?x4xf32>
+// CHECK-NEXT: nn.map narrow %[[FLIPPED]]
+// CHECK: nn.map add %{{.+}}, %[[FLIPPED]]
+nn.entry @a_view_that_others_read_stays_wide "" {
+  %x = nn.read @x : !x
+  %w = nn.read @w : !w
+  %flipped = nn.slice %x axis 1 start 3 step -1 : !x -> !x
+  %z = nn.contract %flipped [1], %w [1] : !x, !w -> !x
+  %y = nn.map add %z, %flipped : (!x, !x) -> !x
+  nn.write @y, %y : !x
 }

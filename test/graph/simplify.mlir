@@ -2,6 +2,7 @@
 
 !x = tensor<?x4xf32>
 !n = tensor<f32>
+!taps = tensor<?x4x1xf32>
 nn.global @x input "x" : !x
 nn.global @v input "v" : tensor<4xf32>
 nn.global @w parameter "w" : tensor<4x4xf32>
@@ -87,4 +88,30 @@ nn.entry @a_batch_that_nothing_has_goes "" {
   %size = nn.read @batch : tensor<i32>
   nn.batch %size : tensor<i32>
   %x = nn.read @x : !x
+}
+
+// A window of one tap, and a sum of one term, as in a 1 x 1 convolution's gradient.
+// CHECK-LABEL: @single_taps_vanish
+// CHECK-NEXT: %[[X:.+]] = nn.read @x
+// CHECK-NEXT: nn.write @y, %[[X]]
+nn.entry @single_taps_vanish "" {
+  %x = nn.read @x : !x
+  %a = nn.reshape %x : !x -> !taps
+  %b = nn.shift %a axis 1 tap 2 stride 1 dilation 3 offset 0 spacing 1 : !taps -> !taps
+  %y = nn.reduce sum %b axes [2] : !taps -> !x
+  nn.write @y, %y : !x
+}
+
+// CHECK-LABEL: @a_single_tap_that_moves_stays
+// CHECK: nn.shift {{.*}} offset 1
+// CHECK: nn.shift {{.*}} stride 2
+// CHECK: nn.shift {{.*}} spacing 2
+nn.entry @a_single_tap_that_moves_stays "" {
+  %x = nn.read @x : !x
+  %a = nn.reshape %x : !x -> !taps
+  %b = nn.shift %a axis 1 tap 2 stride 1 dilation 1 offset 1 spacing 1 : !taps -> !taps
+  %c = nn.shift %b axis 1 tap 2 stride 2 dilation 1 offset 0 spacing 1 : !taps -> !taps
+  %d = nn.shift %c axis 1 tap 2 stride 1 dilation 1 offset 0 spacing 2 : !taps -> !taps
+  %y = nn.reshape %d : !taps -> !x
+  nn.write @y, %y : !x
 }

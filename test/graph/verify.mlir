@@ -160,3 +160,94 @@ nn.entry @e "e" {
   // expected-error @+1 {{writes @x a second time}}
   nn.write @x, %x : tensor<?x4xf32>
 }
+
+// -----
+
+nn.global @x input "x" : tensor<?x4xf32>
+nn.global @i input "i" : tensor<?xi32>
+nn.entry @e "e" {
+  %x = nn.read @x : tensor<?x4xf32>
+  %i = nn.read @i : tensor<?xi32>
+  // expected-error @+1 {{and then a static one}}
+  %y = nn.gather %x[%i] : (tensor<?x4xf32>, tensor<?xi32>) -> tensor<?x4xf32>
+}
+
+// -----
+
+nn.global @t input "t" : tensor<5x4xf32>
+nn.global @i input "i" : tensor<?xi32>
+nn.entry @e "e" {
+  %t = nn.read @t : tensor<5x4xf32>
+  %i = nn.read @i : tensor<?xi32>
+  // expected-error @+1 {{needs the same group axes in both operands}}
+  %y = nn.gather %t[%i] {groups = 1} : (tensor<5x4xf32>, tensor<?xi32>) -> tensor<?xf32>
+}
+
+// -----
+
+nn.global @t input "t" : tensor<5x4xf32>
+nn.global @i input "i" : tensor<?xi32>
+nn.entry @e "e" {
+  %t = nn.read @t : tensor<5x4xf32>
+  %i = nn.read @i : tensor<?xi32>
+  // expected-error @+1 {{must have the result type 'tensor<?x4xf32>'}}
+  %y = nn.gather %t[%i] : (tensor<5x4xf32>, tensor<?xi32>) -> tensor<?x5xf32>
+}
+
+// -----
+
+nn.global @t input "t" : tensor<5x4xf32>
+nn.global @i input "i" : tensor<?xi32>
+nn.entry @e "e" {
+  %t = nn.read @t : tensor<5x4xf32>
+  %i = nn.read @i : tensor<?xi32>
+  // expected-error @+1 {{needs updates of the type that a gather from its result would have}}
+  %y = nn.scatter %t plus (%t) at (%i) : tensor<5x4xf32> (tensor<5x4xf32>) (tensor<?xi32>)
+}
+
+// -----
+
+nn.global @t input "t" : tensor<4xf16>
+nn.global @i input "i" : tensor<4xi32>
+nn.entry @e "e" {
+  %t = nn.read @t : tensor<4xf16>
+  %i = nn.read @i : tensor<4xi32>
+  // expected-error @+1 {{needs updates of f32 or i32}}
+  %y = nn.scatter %t plus (%t) at (%i) : tensor<4xf16> (tensor<4xf16>) (tensor<4xi32>)
+}
+
+// -----
+
+nn.global @x input "x" : tensor<?x4x3xf32>
+nn.entry @e "e" {
+  %x = nn.read @x : tensor<?x4x3xf32>
+  // expected-error @+1 {{needs two distinct static axes}}
+  %y = nn.shift %x axis 1 tap 1 stride 1 dilation 1 offset 0 spacing 1 : tensor<?x4x3xf32> -> tensor<?x4x3xf32>
+}
+
+// -----
+
+nn.global @x input "x" : tensor<?x4x3xf32>
+nn.entry @e "e" {
+  %x = nn.read @x : tensor<?x4x3xf32>
+  // expected-error @+1 {{needs two distinct static axes}}
+  %y = nn.shift %x axis 1 tap 0 stride 1 dilation 1 offset 0 spacing 1 : tensor<?x4x3xf32> -> tensor<?x4x3xf32>
+}
+
+// -----
+
+nn.global @x input "x" : tensor<?x4x3xf32>
+nn.entry @e "e" {
+  %x = nn.read @x : tensor<?x4x3xf32>
+  // expected-error @+1 {{needs a positive stride and spacing}}
+  %y = nn.shift %x axis 1 tap 2 stride 1 dilation 1 offset 0 spacing 0 : tensor<?x4x3xf32> -> tensor<?x4x3xf32>
+}
+
+// -----
+
+nn.global @x input "x" : tensor<?x4x3xf32>
+nn.entry @e "e" {
+  %x = nn.read @x : tensor<?x4x3xf32>
+  // expected-error @+1 {{must have the result type 'tensor<?x2x3xf32>'}}
+  %y = nn.shift %x axis 1 tap 2 stride 1 dilation 1 offset 0 spacing 1 : tensor<?x4x3xf32> -> tensor<?x2x2xf32>
+}
