@@ -3,9 +3,11 @@
 #include "compiler/Bundle.h"
 
 #include "dialects/nn/Ops.h"
+#include "passes/fusion/Cost.h"
 
 #include "mlir/IR/Threading.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
 
 namespace nnc {
@@ -86,11 +88,47 @@ LogicalResult checkWords(const Program &program) {
   return success();
 }
 
+/// The lines of the model's file that dispatches refer to.
+class SourceLines {
+public:
+  explicit SourceLines(const Model &model) {
+    auto start = model.module ? dyn_cast<FileLineColLoc>(model.module.get().getLoc()) : nullptr;
+    file = start ? start.getFilename().getValue() : "";
+  }
+
+  json::Array numbersOf(ArrayRef<Location> places) {
+    std::set<int64_t> numbers;
+    for (Location place : places)
+      if (auto point = cast<FileLineColLoc>(place); point.getFilename() == file)
+        numbers.insert(point.getLine());
+    used.insert(numbers.begin(), numbers.end());
+    return json::Array(numbers);
+  }
+
+  json::Object describe(StringRef contents) const {
+    // A model on one line may have all its data there.
+    constexpr size_t kLongestLine = 200;
+    SmallVector<StringRef> lines;
+    contents.split(lines, '\n');
+    json::Array items;
+    for (int64_t number : used)
+      if (number >= 1 && number <= std::ssize(lines))
+        items.push_back(json::Object{
+            {"number", number}, {"text", text(lines[number - 1].trim().take_front(kLongestLine))}});
+    return json::Object{{"file", text(llvm::sys::path::filename(file))},
+                        {"lines", std::move(items)}};
+  }
+
+private:
+  StringRef file;
+  std::set<int64_t> used;
+};
+
 /// Describes one variant, in which symbols become positions in lists.
 class VariantWriter {
 public:
-  VariantWriter(const Program &program, const Kernels &kernels)
-      : program(program), module(program.module), symbols(module), kernels(kernels) {}
+  VariantWriter(const Program &program, const Kernels &kernels, SourceLines &lines)
+      : program(program), module(program.module), symbols(module), kernels(kernels), lines(lines) {}
 
   json::Object describe() {
     json::Array buffers = list<thread::BufferOp>(module.getOps<thread::BufferOp>());
@@ -110,6 +148,20 @@ public:
                         {"tensors", std::move(tensors)},
                         {"kernels", std::move(files)},
                         {"entries", std::move(entries)}};
+  }
+
+  /// A candidate shares the rest with its variant. Its id changes whenever its code does.
+  json::Object describeCandidate() {
+    json::Object candidate = describe();
+    for (auto &entry : *candidate.getObject("entries"))
+      for (StringRef key : {"reads", "writes"})
+        entry.second.getAsObject()->erase(key);
+    std::string whole = llvm::formatv("{0}", json::Value(json::Object(candidate)));
+    candidate["id"] = llvm::formatv("{0:x-16}", llvm::xxh3_64bits(whole)).str();
+    candidate["name"] = program.candidate;
+    candidate.erase("precision");
+    candidate.erase("tensors");
+    return candidate;
   }
 
 private:
@@ -198,6 +250,11 @@ private:
     // The last words may have lost their readers.
     if (int64_t count = kernel.countWords())
       dispatch["words"] = json::Array(launch.getWords().take_front(count));
+    if (std::optional<fusion::Cost> cost = fusion::Cost::of(launch)) {
+      dispatch["bytes"] = json::Array{cost->bytes.fixed, cost->bytes.perRow};
+      dispatch["flops"] = json::Array{cost->flops.fixed, cost->flops.perRow};
+      dispatch["lines"] = lines.numbersOf(cost->sources.getArrayRef());
+    }
     return dispatch;
   }
 
@@ -205,12 +262,14 @@ private:
   ModuleOp module;
   SymbolTable symbols;
   const Kernels &kernels;
+  SourceLines &lines;
   DenseMap<StringAttr, int64_t> positions;
 };
 
 } // namespace
 
-FailureOr<Bundle> makeBundle(const Model &model, const Target &target, ArrayRef<Program> programs) {
+FailureOr<Bundle> makeBundle(const Model &model, const Target &target, ArrayRef<Program> programs,
+                             StringRef source) {
   for (const Program &program : programs)
     if (failed(checkWords(program)))
       return failure();
@@ -219,13 +278,24 @@ FailureOr<Bundle> makeBundle(const Model &model, const Target &target, ArrayRef<
     return failure();
 
   json::Array variants;
-  for (const Program &program : programs)
-    variants.push_back(VariantWriter(program, kernels).describe());
+  SourceLines lines(model);
+  for (const Program &program : programs) {
+    VariantWriter writer(program, kernels, lines);
+    if (program.candidate.empty()) {
+      variants.push_back(writer.describe());
+      continue;
+    }
+    json::Object &variant = *variants.back().getAsObject();
+    variant.try_emplace("candidates", json::Array());
+    variant.getArray("candidates")->push_back(writer.describeCandidate());
+  }
   Bundle bundle{.manifest = json::Object{{"format", kFormat},
                                          {"name", text(model.name)},
                                          {"target", target.name},
                                          {"api", target.api},
                                          {"variants", std::move(variants)}}};
+  if (!source.empty())
+    bundle.manifest["source"] = lines.describe(source);
   if (!model.train.empty())
     bundle.manifest["train"] = json::Object(model.train);
   if (!model.data.empty())

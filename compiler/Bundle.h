@@ -17,6 +17,8 @@ struct Program {
   /// What its products use.
   std::string precision;
   ModuleOp module;
+  /// If not empty, this is another schedule of some entries of the variant's own program.
+  StringRef candidate;
 };
 
 struct Bundle {
@@ -25,8 +27,10 @@ struct Bundle {
   std::map<std::string, std::string> files;
 };
 
-/// Emits the kernels of `programs`, which are best first, and describes them.
-FailureOr<Bundle> makeBundle(const Model &model, const Target &target, ArrayRef<Program> programs);
+/// Emits the kernels of `programs`, and describes them. They are best first, and candidates follow
+/// their variant. `source` is the text of the model's file.
+FailureOr<Bundle> makeBundle(const Model &model, const Target &target, ArrayRef<Program> programs,
+                             StringRef source = "");
 
 /// Fails unless `folder` is absent, empty or a bundle.
 llvm::Error checkBundleFolder(const std::filesystem::path &folder);

@@ -2,6 +2,7 @@
 // the old until one rename of the manifest switches from the old bundle to the new.
 
 #include "compiler/Bundle.h"
+#include "compiler/ManifestText.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -21,6 +22,18 @@ llvm::Error cannotWrite(const fs::path &path, const Twine &cause) {
   return llvm::createStringError("cannot write '" + path.string() + "': " + cause);
 }
 
+const json::Value &memberOf(const json::Value &value, StringRef key) {
+  static const json::Value kAbsent(nullptr);
+  const json::Value *found = value.getAsObject() ? value.getAsObject()->get(key) : nullptr;
+  return found ? *found : kAbsent;
+}
+
+const json::Array &listIn(const json::Value &value, StringRef key) {
+  static const json::Array kAbsent;
+  const json::Array *list = memberOf(value, key).getAsArray();
+  return list ? *list : kAbsent;
+}
+
 /// The kernel files of the bundle in `folder`, if it holds one.
 std::optional<std::set<std::string>> kernelFilesIn(const fs::path &folder) {
   auto file = llvm::MemoryBuffer::getFile((folder / kManifestFile.str()).string());
@@ -32,17 +45,16 @@ std::optional<std::set<std::string>> kernelFilesIn(const fs::path &folder) {
       !manifest->getArray("variants"))
     return std::nullopt;
 
-  auto member = [](const json::Value &value, StringRef key) {
-    static const json::Value kAbsent(nullptr);
-    const json::Value *found = value.getAsObject() ? value.getAsObject()->get(key) : nullptr;
-    return found ? found : &kAbsent;
-  };
   std::set<std::string> names;
-  for (const json::Value &variant : *manifest->getArray("variants"))
-    if (const json::Array *kernels = member(variant, "kernels")->getAsArray())
-      for (const json::Value &kernel : *kernels)
-        if (auto name = member(kernel, "file")->getAsString(); name && !name->contains('/'))
-          names.insert(name->str());
+  auto addKernelsOf = [&](const json::Value &program) {
+    for (const json::Value &kernel : listIn(program, "kernels"))
+      if (auto name = memberOf(kernel, "file").getAsString(); name && !name->contains('/'))
+        names.insert(name->str());
+  };
+  for (const json::Value &variant : *manifest->getArray("variants")) {
+    addKernelsOf(variant);
+    llvm::for_each(listIn(variant, "candidates"), addKernelsOf);
+  }
   return names;
 }
 
@@ -57,8 +69,7 @@ llvm::Error writeFiles(const Bundle &bundle, const fs::path &folder) {
   for (const auto &[name, bytes] : bundle.files)
     if (llvm::Error error = writeFile(folder / name, bytes))
       return error;
-  json::Value manifest = json::Object(bundle.manifest);
-  return writeFile(folder / kManifestFile.str(), llvm::formatv("{0:2}\n", manifest).str());
+  return writeFile(folder / kManifestFile.str(), manifestText(json::Object(bundle.manifest)));
 }
 
 llvm::Error move(const fs::path &from, const fs::path &to) {

@@ -2,7 +2,9 @@
 
 #include "compiler/Pipeline.h"
 
+#include "compiler/DistinctEntries.h"
 #include "dialects/nn/Ops.h"
+#include "passes/fusion/Knobs.h"
 #include "passes/fusion/Passes.h"
 #include "passes/graph/Passes.h"
 #include "passes/loops/Passes.h"
@@ -10,6 +12,7 @@
 #include "passes/thread/Passes.h"
 
 #include "mlir/Transforms/Passes.h"
+#include "llvm/Support/ThreadPool.h"
 
 #include <future>
 #include <thread>
@@ -17,11 +20,16 @@
 namespace nnc {
 namespace {
 
-/// Adds the passes from Stage::Graph to `last`, but for those of `finishThreadCode`.
-void addDevicePasses(OpPassManager &passes, const Device &device, StringRef precision, Stage last) {
+using fusion::Knob;
+
+void addTilePasses(OpPassManager &passes, StringRef precision) {
   passes.addNestedPass<nn::EntryOp>(createExpandScattersPass());
   passes.addPass(createNarrowPass({.precision = precision.str()}));
   addFusionPasses(passes);
+}
+
+/// Adds the passes from Stage::Tile to `last`, but for those of `finishThreadCode`.
+void addDevicePasses(OpPassManager &passes, const Device &device, Stage last) {
   if (last == Stage::Tile)
     return;
   if (last == Stage::Layout) {
@@ -48,22 +56,31 @@ LogicalResult finishThreadCode(ModuleOp module) {
   return passes.run(module);
 }
 
+LogicalResult lowerTiles(ModuleOp module, const Device &device, Stage last) {
+  auto passes = PassManager::on<ModuleOp>(module.getContext());
+  addDevicePasses(passes, device, last);
+  return failure(failed(passes.run(module)) ||
+                 (last >= Stage::Thread && failed(finishThreadCode(module))));
+}
+
 /// A copy of the model that is lowered for one variant.
 struct Lowered {
   OwningOpRef<ModuleOp> module;
   Program program;
 };
 
-FailureOr<Lowered> lower(const Model &model, const Variant &variant, Stage last) {
+FailureOr<Lowered> lower(const Model &model, const Variant &variant, Stage last,
+                         const Knob &knob = {}) {
   ModuleOp module = model.module.get().clone();
   StringRef precision = precisionOn(variant.device, model.precision);
-  Lowered lowered{module, {&variant, precision.str(), module}};
+  Lowered lowered{module, {&variant, precision.str(), module, knob.name}};
+  knob.attachTo(module);
   variant.device.attachTo(module);
   if (std::optional<int64_t> batch = model.train.getInteger("batch"))
     module->setAttr("nnc.batch", Builder(module).getI64IntegerAttr(*batch));
   auto passes = PassManager::on<ModuleOp>(module.getContext());
-  addDevicePasses(passes, variant.device, precision, last);
-  if (failed(passes.run(module)) || (last >= Stage::Thread && failed(finishThreadCode(module))))
+  addTilePasses(passes, precision);
+  if (failed(passes.run(module)) || failed(lowerTiles(module, variant.device, last)))
     return failure();
   return lowered;
 }
@@ -85,6 +102,44 @@ Attempt tryToLower(const Model &model, const Variant &variant) {
   ScopedDiagnosticHandler handler(model.module.get().getContext(), keep);
   attempt.lowered = lower(model, variant, Stage::Thread);
   return attempt;
+}
+
+/// A program for each knob that fits and makes a difference, with only the entries where it does.
+std::vector<Lowered> lowerCandidates(const Model &model, const Variant &variant) {
+  std::vector<Knob> knobs{Knob()};
+  llvm::append_range(knobs, Knob::all());
+  std::vector<FailureOr<Lowered>> tries(knobs.size());
+  ScopedDiagnosticHandler handler(model.module.get().getContext(), [&](Diagnostic &diagnostic) {
+    if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
+      return failure();
+    emitWarning(diagnostic.getLocation())
+        << "variant '" << variant.name << "' has one candidate fewer: " << diagnostic.str();
+    return success();
+  });
+
+  llvm::DefaultThreadPool pool;
+  for (size_t i = 0; i < knobs.size(); ++i)
+    pool.async([&, i] { tries[i] = lower(model, variant, Stage::Tile, knobs[i]); });
+  pool.wait();
+
+  DistinctEntries seen;
+  for (FailureOr<Lowered> &each : tries) {
+    if (failed(each) || !seen.keepNew(*each->module) || each->program.candidate.empty()) {
+      each = failure();
+      continue;
+    }
+    pool.async([&] {
+      if (failed(lowerTiles(*each->module, variant.device, Stage::Thread)))
+        each = failure();
+    });
+  }
+  pool.wait();
+
+  std::vector<Lowered> candidates;
+  for (FailureOr<Lowered> &each : tries)
+    if (succeeded(each))
+      candidates.push_back(std::move(*each));
+  return candidates;
 }
 
 } // namespace
@@ -109,8 +164,8 @@ LogicalResult lowerToGraph(Model &model, ArrayRef<std::string> entries) {
   return passes.run(*model.module);
 }
 
-FailureOr<Bundle> compile(const Model &model, const Target &target,
-                          ArrayRef<const Variant *> variants) {
+FailureOr<Bundle> compile(const Model &model, StringRef source, const Target &target,
+                          ArrayRef<const Variant *> variants, bool withCandidates) {
   // Fusion has work for one thread, so each variant gets its own.
   auto attempts = llvm::map_to_vector(variants, [&](const Variant *variant) {
     return std::async(std::launch::async, tryToLower, std::cref(model), std::cref(*variant));
@@ -135,7 +190,18 @@ FailureOr<Bundle> compile(const Model &model, const Target &target,
     modules.push_back(std::move(lowered->module));
     programs.push_back(lowered->program);
   }
-  return makeBundle(model, target, programs);
+
+  SmallVector<Program> all;
+  for (const Program &program : programs) {
+    all.push_back(program);
+    if (!withCandidates)
+      continue;
+    for (Lowered &candidate : lowerCandidates(model, *program.variant)) {
+      modules.push_back(std::move(candidate.module));
+      all.push_back(candidate.program);
+    }
+  }
+  return makeBundle(model, target, all, source);
 }
 
 LogicalResult printStage(const Model &model, const Target &target, const Variant &variant,

@@ -17,8 +17,9 @@ SmallVector<const Variant *> variantsFor(const Target &target, StringRef precisi
 /// `entries` is empty, it keeps only those.
 LogicalResult lowerToGraph(Model &model, ArrayRef<std::string> entries);
 /// Takes a model at Stage::Graph the rest of the way, for `variants`, which are best first.
-FailureOr<Bundle> compile(const Model &model, const Target &target,
-                          ArrayRef<const Variant *> variants);
+/// `source` is the text of its file.
+FailureOr<Bundle> compile(const Model &model, StringRef source, const Target &target,
+                          ArrayRef<const Variant *> variants, bool withCandidates);
 /// Prints a later stage of a model that is at Stage::Graph.
 LogicalResult printStage(const Model &model, const Target &target, const Variant &variant,
                          Stage stage, raw_ostream &out);

@@ -29,7 +29,7 @@ find_library(NNC_YAML_LIBRARY NAMES libyaml-cpp.a yaml-cpp REQUIRED)
 
 file(GLOB command_sources CONFIGURE_DEPENDS data/*.cpp commands/*.cpp)
 add_library(nnc-commands STATIC ${command_sources})
-set_source_files_properties(data/Array.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(data/Array.cpp commands/Outcome.cpp PROPERTIES COMPILE_OPTIONS -O2)
 target_include_directories(nnc-commands PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(nnc-commands SYSTEM PRIVATE ${NNC_STB_INCLUDE})
 target_link_libraries(nnc-commands PUBLIC nnc-runtime PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB

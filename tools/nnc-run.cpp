@@ -27,6 +27,10 @@ Command findCommand(const std::string &entry) {
              "--seed", "--no-shuffle"}};
   if (entry == "bench")
     return {bench, {"--weights", "--partial", "--entry", "--batch", "--seed", "--dispatches"}};
+  if (entry == "profile")
+    return {profile, {"--weights", "--partial", "--entry", "--batch", "--seed"}};
+  if (entry == "tune")
+    return {tune, {"--weights", "--partial", "--entry", "--batch", "--seed"}};
   return {entry == "eval" ? evaluate : runEntry,
           {"--weights", "--partial", "--input", "--split", "--save", "--batch", "--seed"}};
 }
@@ -63,6 +67,8 @@ void declareOptions(CLI::App &app, Options &options) {
   app.add_flag("--json", options.json, "Print one JSON object");
   text("--device", options.device, "NAME", "Part of a device's name, or its position from 0");
   text("--variant", options.variant, "NAME", "The bundle's variant to run")->envname("NNC_VARIANT");
+  text("--schedule", options.schedule, "NAME",
+       "A candidate, or 'default', in place of what tune chose");
   number("--workgroups", options.workgroups, 1, "For tests: the size of every grid")
       ->envname("NNC_WORKGROUPS");
 
@@ -86,24 +92,26 @@ void declareOptions(CLI::App &app, Options &options) {
   number("--epochs", options.epochs, 0, "Passes over the data to train for")->excludes(steps);
   app.add_flag("--no-shuffle", options.noShuffle, "Take the rows in order");
 
-  app.option_defaults()->group("bench");
-  text("--entry", options.entry, "NAME",
-       "What to time: train (the default), infer or another entry");
-  app.add_flag("--dispatches", options.dispatches, "Also time each dispatch alone");
+  app.option_defaults()->group("bench, profile and tune");
+  text("--entry", options.entry, "NAME", "What to time: train, infer or another entry");
+  app.add_flag("--dispatches", options.dispatches, "The same as profile")->group("");
 }
 
 /// Fills in the rest of `options`, and refuses those that the command would ignore.
 Command chooseCommand(const CLI::App &app, const std::string &entry, Options &options) {
   bool listing = entry.empty() && options.bundle == "devices";
   if (entry.empty() && !listing)
-    throw CLI::ValidationError("say what to run: an entry such as infer, or train, eval or bench");
+    throw CLI::ValidationError(
+        "say what to run: an entry such as infer, or train, eval, bench, profile or tune");
   Command command = listing ? Command{listDevices} : findCommand(entry);
   for (const CLI::Option *option : app.get_options())
     if (option->count() && option->get_group() != "Options" &&
         !std::ranges::count(command.options, option->get_name()))
       throw CLI::ValidationError(option->get_name() + " does not apply to " +
                                  (listing ? options.bundle : entry));
-  if (entry != "bench")
+  if (entry == "tune" && !options.schedule.empty())
+    throw CLI::ValidationError("--schedule does not apply to tune");
+  if (!std::ranges::count(command.options, "--entry"))
     options.entry = entry;
 #ifdef NNC_METAL_EMULATOR
   if (options.device == metal::kEmulatorName)
@@ -127,7 +135,8 @@ Status run(int argc, char **argv) {
   Options options;
   std::string entry;
   app.add_option("DIR", options.bundle, "The bundle, or 'devices' to list those")->required();
-  app.add_option("ENTRY", entry, "train, eval, bench, or an entry such as infer or grad");
+  app.add_option("ENTRY", entry,
+                 "train, eval, bench, profile, tune, or an entry such as infer or grad");
   declareOptions(app, options);
   try {
     app.parse(argc, argv);

@@ -19,6 +19,7 @@ enum Status { Done = 0, BadInput = 1, WrongUsage = 2, NoDevice = 3 };
 struct Options {
   std::string model, folder, stage, variant, device;
   std::vector<std::string> targets, defines, entries;
+  bool tune = false;
 };
 
 const std::map<std::string, Stage> kStages{{"nn", Stage::Nn},         {"graph", Stage::Graph},
@@ -92,7 +93,8 @@ struct Compilation {
     if (best != model.precision)
       llvm::errs() << "nnc: note: " << (options.variant.empty() ? target.name : options.variant)
                    << " has no " << model.precision << " products, so they use " << best << "\n";
-    FailureOr<Bundle> bundle = compile(model, target, variants);
+    StringRef source = sources.getMemoryBuffer(sources.getMainFileID())->getBuffer();
+    FailureOr<Bundle> bundle = compile(model, source, target, variants, options.tune);
     if (failed(bundle))
       return BadInput;
     if (llvm::Error error = writeBundle(*bundle, folder))
@@ -219,10 +221,13 @@ void addBuildOptions(CLI::App &app, Options &options) {
       ->type_name("NAME")
       ->delimiter(',')
       ->allow_extra_args(false);
+  CLI::Option *tune =
+      app.add_flag("--tune", options.tune, "Adds other schedules, for 'nnc-run DIR tune' to try");
   app.add_option("--emit", options.stage, "Prints a stage of the compilation instead")
       ->type_name("STAGE")
       ->check(CLI::IsMember(kStages))
-      ->excludes(folder);
+      ->excludes(folder)
+      ->excludes(tune);
   app.add_option("--variant", options.variant,
                  "Compiles only this variant; by default all, or for --emit the best")
       ->type_name("NAME");

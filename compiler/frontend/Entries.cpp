@@ -6,9 +6,9 @@ namespace nnc::frontend {
 namespace {
 
 // The built-in entries, and the other commands of nnc-run.
-constexpr StringRef kReservedEntries[] = {"infer",    "eval",    "grad",  "forward",
-                                          "backward", "update",  "train", "fit",
-                                          "init",     "prepare", "bench", "devices"};
+constexpr StringRef kReservedEntries[] = {"infer",  "eval",    "grad", "forward", "backward",
+                                          "update", "train",   "fit",  "init",    "prepare",
+                                          "bench",  "profile", "tune", "devices"};
 
 // Hosts have no booleans.
 Type hostElement(Expr x) {

@@ -154,7 +154,8 @@ void buildObjective(const Network &network, Settings &settings, const Node &trai
   Expr loss = evaluateScalar(scope, parseExpression(lossNode), "the loss");
   Expr rate = evaluateRate(scope, optimizer.rate);
   writeStatistics(trace, loss.value());
-  nn::MinimizeOp::create(trace.builder, objective.getLoc(), loss.value(), rate.value());
+  nn::MinimizeOp::create(trace.builder, program.locate(train.find("optimizer")->place),
+                         loss.value(), rate.value());
   trace.removeDeadOps();
 }
 

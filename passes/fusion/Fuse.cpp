@@ -36,9 +36,9 @@ void emitProgram(nn::EntryOp entry, MutableArrayRef<Launch> launches, SymbolTabl
     thread::KernelOp kernel = launch.kernel.op.release();
     kernel.setSymName(llvm::formatv("{0}_{1}", entry.getSymName(), number).str());
     symbols.insert(kernel, program->getIterator());
-    thread::LaunchOp::create(builder, kernel.getSymName(),
-                             builder.getArrayAttr(launch.kernel.buffers), launch.grid,
-                             launch.kernel.words);
+    launch.cost.attachTo(thread::LaunchOp::create(builder, kernel.getSymName(),
+                                                  builder.getArrayAttr(launch.kernel.buffers),
+                                                  launch.grid, launch.kernel.words));
   }
 }
 

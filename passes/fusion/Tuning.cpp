@@ -1,6 +1,7 @@
 #include "passes/fusion/Tuning.h"
 
 #include "passes/fusion/Candidates.h"
+#include "passes/fusion/Knobs.h"
 #include "passes/fusion/Postpone.h"
 
 namespace nnc::fusion {
@@ -31,6 +32,7 @@ private:
   bool deferContractions(const Region &region);
   Region *sizeStage(const Plan &plan, ArrayRef<Region *> regions);
   bool size(const Plan &plan, Region &region, Footprint &kernel);
+  bool takeBest(ArrayRef<Sizes> candidates, const Plan &plan, Region &region, Footprint &kernel);
   SmallVector<Operation *> movableSteps(const Region &region) const;
   void postponeHalf(ArrayRef<Operation *> steps, int stage);
   LogicalResult cutForRoom(const Region &region, bool alone);
@@ -43,6 +45,7 @@ private:
   Footprints &footprints;
   Scratch unplaced;
   Cuts cuts;
+  Knob knob = Knob::of(entry);
 };
 
 void Tuner::checkGradients() {
@@ -82,8 +85,8 @@ bool Tuner::deferContractions(const Region &region) {
     int64_t right = region.rows.widthOf(op->getOperand(1));
     int64_t held = roundUp(left, 16) * roundUp(right, 8);
     int64_t operandBytes = bytesOf(nn::typeOf(op->getOperand(0)).getElementType());
-    if (held <= room &&
-        parts * left * right * 4 <= rows * (left + right) * operandBytes + launchBytes)
+    if (!knob.defers(held > room ||
+                     parts * left * right * 4 > rows * (left + right) * operandBytes + launchBytes))
       room -= held;
     else
       deferred |= cuts.apart.insert(op).second;
@@ -91,8 +94,22 @@ bool Tuner::deferContractions(const Region &region) {
   return deferred;
 }
 
+// A knob starts from the best sizes, which stay if its own do not fit.
 bool Tuner::size(const Plan &plan, Region &region, Footprint &kernel) {
-  SmallVector<Sizes> candidates = candidatesFor(region, setting, cuts.maxWidth);
+  Footprint before = kernel;
+  if (!takeBest(candidatesFor(region, setting, cuts.maxWidth), plan, region, kernel))
+    return false;
+  Sizes best = region.sizes;
+  if (auto turned = knob.tiles(region, device); turned && takeBest(*turned, plan, region, before))
+    kernel = before;
+  else
+    region.sizes = best;
+  region.sizes.perUnit = knob.perUnit(region);
+  return true;
+}
+
+bool Tuner::takeBest(ArrayRef<Sizes> candidates, const Plan &plan, Region &region,
+                     Footprint &kernel) {
   if (device.isCpu()) {
     region.sizes = candidates.front();
     return true;
@@ -135,6 +152,7 @@ bool Tuner::size(const Plan &plan, Region &region, Footprint &kernel) {
 Region *Tuner::sizeStage(const Plan &plan, ArrayRef<Region *> regions) {
   auto multiplies = [](const Region *region) { return region->multiplies(); };
   int64_t threads = llvm::any_of(regions, multiplies) ? kProductThreads : kMapThreads;
+  threads = knob.threads(threads, llvm::any_of(regions, multiplies));
   Footprint kernel;
   unplaced = Scratch(buffers);
   auto ordered = llvm::to_vector(regions);
@@ -264,7 +282,8 @@ FailureOr<std::vector<Launch>> Tuner::run() {
     Scratch scratch(plan, buffers, setting.batch);
     std::vector<Launch> launches;
     stage = llvm::find_if(stages, [&](ArrayRef<Region *> regions) {
-      launches.push_back({emitKernel(regions, setting, plan, scratch), gridFor(regions, setting)});
+      launches.push_back({emitKernel(regions, setting, plan, scratch), gridFor(regions, setting),
+                          costOf(regions, plan, setting.batch)});
       return int64_t(launches.back().kernel.buffers.size()) > device.bindings;
     });
     if (stage == stages.end()) {

@@ -6,6 +6,7 @@
 // a cut is made and the entry is planned again.
 #pragma once
 
+#include "passes/fusion/Cost.h"
 #include "passes/fusion/KernelEmitter.h"
 #include "passes/schedule/Footprint.h"
 
@@ -23,6 +24,7 @@ private:
 struct Launch {
   EmittedKernel kernel;
   thread::GridAttr grid;
+  Cost cost;
 };
 
 /// The launches of `entry`, each of which fits the device, with their scratch memory reserved.

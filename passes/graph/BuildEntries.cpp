@@ -216,6 +216,7 @@ private:
 
   void emitStep(Draft &draft, ObjectiveOp objective, Gradients gradients, Statistics updated,
                 bool hasBatch) {
+    draft.builder.setLoc(goalOf(objective).getLoc());
     Expr hasRows = hasBatch ? draft.valueOf(globals.control("batch")) > 0
                             : scalar(draft.builder, draft.builder.getI1Type(), 1);
     emitUpdate({.objective = objective,

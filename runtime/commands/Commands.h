@@ -17,6 +17,7 @@ struct Options {
 
   std::string device;
   std::string variant;
+  std::string schedule;
   uint32_t workgroups = 0;
   bool poison = false;
   bool validate = false;
@@ -41,5 +42,7 @@ void runEntry(const Options &options);
 void train(const Options &options);
 void evaluate(const Options &options);
 void bench(const Options &options);
+void profile(const Options &options);
+void tune(const Options &options);
 
 } // namespace nnc::runtime

@@ -15,11 +15,6 @@ constexpr size_t kPrintedValues = 32;
 
 const char *kindName(nnc_device_kind kind) { return std::array{"gpu", "cpu", "software"}[kind]; }
 
-/// A driver's name for its device need not be UTF-8.
-void print(const json &object) {
-  std::cout << object.dump(-1, ' ', false, json::error_handler_t::replace) << "\n";
-}
-
 /// With the fewest digits that give back the same f32. JSON has no infinity or NaN: they are null.
 json numberAt(const Array &array, size_t index) {
   double value = array.get(index);
@@ -49,6 +44,13 @@ json toJson(const NamedArrays &arrays) {
   return object;
 }
 
+} // namespace
+
+// A driver's name for its device need not be UTF-8.
+void printJson(const json &object) {
+  std::cout << object.dump(-1, ' ', false, json::error_handler_t::replace) << "\n";
+}
+
 json deviceFields(const Session &session) {
   return {{"device", session.device().name},
           {"api", session.device().api},
@@ -56,7 +58,16 @@ json deviceFields(const Session &session) {
           {"precision", session.info().precision}};
 }
 
-} // namespace
+json timingFields(const Session &session, const Timings &timings) {
+  json object = deviceFields(session);
+  object["schedule"] = timings.schedule;
+  object["batch"] = timings.batch;
+  object["us_per_step"] = timings.microseconds;
+  object["launches_per_step"] = timings.launches;
+  object["device_bytes"] = timings.deviceBytes;
+  object["data_bytes"] = timings.dataBytes;
+  return object;
+}
 
 std::string describeDevice(const Session &session) {
   return concat(session.device().name, " (", session.device().api, ", variant ",
@@ -78,13 +89,13 @@ void printDevices(const nnc_device_list &list, bool asJson) {
     text << std::setw(8) << api->api << std::setw(10) << "missing" << api->reason << "\n";
   }
   if (asJson)
-    return print({{"devices", devices}, {"missing", missing}});
+    return printJson({{"devices", devices}, {"missing", missing}});
   std::cout << text.str();
 }
 
 void printArrays(const NamedArrays &arrays, bool asJson) {
   if (asJson)
-    return print({{"outputs", toJson(arrays)}});
+    return printJson({{"outputs", toJson(arrays)}});
   for (const auto &[name, array] : arrays) {
     std::cout << name << (array.shape.empty() ? "" : " " + toString(array.shape)) << ":"
               << std::setprecision(isFloat(array.type) ? 6 : 10);
@@ -104,35 +115,18 @@ void printScores(const Session &session, const Scores &scores, bool asJson) {
   object["loss"] = metrics["loss"];
   metrics.erase("loss");
   object["metrics"] = metrics;
-  print(object);
+  printJson(object);
 }
 
 void printTimings(const Session &session, const Timings &timings, bool asJson) {
-  if (asJson) {
-    json object = deviceFields(session);
-    object["batch"] = timings.batch;
-    object["us_per_step"] = timings.microseconds;
-    object["launches_per_step"] = timings.launches;
-    object["device_bytes"] = timings.deviceBytes;
-    object["data_bytes"] = timings.dataBytes;
-    for (const auto &[dispatch, microseconds] : timings.dispatches)
-      object["dispatches"].push_back({{"kernel", dispatch.kernel},
-                                      {"workgroups", dispatch.workgroups},
-                                      {"threads", dispatch.threads},
-                                      {"shared_bytes", dispatch.sharedBytes},
-                                      {"us", microseconds}});
-    return print(object);
-  }
+  if (asJson)
+    return printJson(timingFields(session, timings));
   constexpr double kMebibyte = 1 << 20;
   std::cout << std::fixed << std::setprecision(2) << describeDevice(session) << "\n"
             << timings.microseconds << " us a step of " << timings.batch << " rows, in "
-            << timings.launches << " launches\n"
+            << timings.launches << " launches, with the schedule " << timings.schedule << "\n"
             << static_cast<double>(timings.deviceBytes) / kMebibyte << " MiB on the device, beside "
             << static_cast<double>(timings.dataBytes) / kMebibyte << " MiB of data\n";
-  for (const auto &[dispatch, microseconds] : timings.dispatches)
-    std::cout << std::setw(12) << microseconds << " us  " << dispatch.kernel << ": "
-              << dispatch.workgroups << " x " << dispatch.threads << " threads, "
-              << dispatch.sharedBytes << " bytes shared\n";
 }
 
 } // namespace nnc::runtime

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "runtime/commands/Session.h"
-#include "runtime/core/Profiling.h"
+
+#include <nlohmann/json_fwd.hpp>
 
 namespace nnc::runtime {
 
@@ -16,21 +17,20 @@ struct Scores {
 };
 
 struct Timings {
-  struct Dispatch {
-    profiling::DispatchInfo info;
-    double microseconds;
-  };
-
+  std::string schedule;
   uint32_t batch = 0;
   size_t launches = 0;
   uint64_t deviceBytes = 0;
   uint64_t dataBytes = 0;
   double microseconds = 0;
-  std::vector<Dispatch> dispatches;
 };
 
 /// Such as "NVIDIA H100 (cuda, variant sm_80, f16)".
 std::string describeDevice(const Session &session);
+
+nlohmann::json deviceFields(const Session &session);
+nlohmann::json timingFields(const Session &session, const Timings &timings);
+void printJson(const nlohmann::json &object);
 
 void printDevices(const nnc_device_list &list, bool asJson);
 void printArrays(const NamedArrays &arrays, bool asJson);

@@ -50,7 +50,7 @@ void check(nnc_error *error) {
 Session::Session(const Options &options) {
   nnc_bundle *openedBundle = nullptr;
   check(nnc_bundle_open(options.bundle.c_str(), &openedBundle));
-  Handle<nnc_bundle> bundle(openedBundle, nnc_bundle_destroy);
+  bundle.reset(openedBundle, nnc_bundle_destroy);
   manifest = std::make_shared<json>(json::parse(nnc_bundle_manifest(bundle.get())));
   settings = readSettings(section(*manifest, "train"));
 
@@ -60,15 +60,25 @@ Session::Session(const Options &options) {
                              .validate = options.validate};
   nnc_device *openedDevice = nullptr;
   check(nnc_device_open(&deviceDesc, &openedDevice));
-  deviceHandle.reset(openedDevice);
+  deviceHandle.reset(openedDevice, nnc_device_destroy);
+  createModel(options);
+}
 
+Session::Session(const Options &options, const Session &other)
+    : settings(other.settings), manifest(other.manifest), bundle(other.bundle),
+      deviceHandle(other.deviceHandle) {
+  createModel(options);
+}
+
+void Session::createModel(const Options &options) {
   nnc_model_desc modelDesc{.size = sizeof(modelDesc),
                            .seed = options.seed.value_or(settings.seed),
                            .variant = options.variant.c_str(),
                            .workgroups = options.workgroups,
-                           .poison = options.poison};
+                           .poison = options.poison,
+                           .schedule = options.schedule.c_str()};
   nnc_model *created = nullptr;
-  check(nnc_model_create(openedDevice, bundle.get(), &modelDesc, &created));
+  check(nnc_model_create(deviceHandle.get(), bundle.get(), &modelDesc, &created));
   modelHandle.reset(created);
 
   if (!options.weights.empty())

@@ -28,6 +28,8 @@ class Session {
 public:
   /// The model has its weights, and a batch of 1.
   explicit Session(const Options &options);
+  /// Another model of the bundle that `other` opened, on its device.
+  Session(const Options &options, const Session &other);
 
   nnc_model *model() const { return modelHandle.get(); }
   const nnc_model_info &info() const { return *nnc_model_describe(model()); }
@@ -61,10 +63,12 @@ private:
   using Handle = std::unique_ptr<T, void (*)(T *)>;
 
   const nnc_entry_info *findEntry(const std::string &name) const;
+  void createModel(const Options &options);
   void loadWeights(const std::string &path, bool partial);
 
   std::shared_ptr<const nlohmann::json> manifest;
-  Handle<nnc_device> deviceHandle{nullptr, nnc_device_destroy};
+  std::shared_ptr<nnc_bundle> bundle;
+  std::shared_ptr<nnc_device> deviceHandle;
   Handle<nnc_model> modelHandle{nullptr, nnc_model_destroy};
   uint32_t batch = 1;
 };

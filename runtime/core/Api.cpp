@@ -2,6 +2,7 @@
 #include "runtime/core/Devices.h"
 #include "runtime/core/Model.h"
 #include "runtime/core/Profiling.h"
+#include "runtime/core/Tuning.h"
 
 #include <algorithm>
 #include <cstring>
@@ -35,6 +36,7 @@ struct nnc_error {
 
 struct nnc_bundle {
   std::shared_ptr<const Manifest> manifest;
+  std::vector<Choice> choices;
 };
 
 struct nnc_device_list {
@@ -50,7 +52,7 @@ struct nnc_device {
 struct nnc_model {
   std::shared_ptr<SharedDevice> device;
   std::shared_ptr<const Manifest> manifest;
-  const Variant *variant;
+  Variant variant;
   std::vector<nnc_tensor_info> tensors;
   std::vector<nnc_entry_info> entries;
   std::unique_ptr<Model> model;
@@ -125,19 +127,20 @@ const T *itemOrNull(const std::vector<T> &items, size_t index) {
 }
 
 void listContents(nnc_model &model) {
-  for (const TensorSpec &tensor : model.variant->tensors)
+  for (const TensorSpec &tensor : model.variant.tensors)
     model.tensors.push_back({.name = tensor.name.c_str(),
                              .role = tensor.role,
                              .type = tensor.type,
                              .rank = tensor.shape.size(),
                              .shape = tensor.shape.data()});
-  for (const EntrySpec &entry : model.variant->entries)
+  for (const EntrySpec &entry : model.variant.entries)
     model.entries.push_back({.name = entry.name.c_str(),
                              .dispatch_count = entry.dispatches.size(),
                              .read_count = entry.reads.size(),
                              .reads = entry.reads.data(),
                              .write_count = entry.writes.size(),
-                             .writes = entry.writes.data()});
+                             .writes = entry.writes.data(),
+                             .schedule = entry.schedule.c_str()});
 }
 
 } // namespace
@@ -158,6 +161,8 @@ nnc_error *nnc_bundle_open(const char *folder, nnc_bundle **out_bundle) {
     std::filesystem::path path = *required(folder, "folder") ? folder : ".";
     // Kernels are read later, perhaps from another working directory.
     bundle.manifest = std::make_shared<Manifest>(readManifest(std::filesystem::absolute(path)));
+    if (hasCandidates(*bundle.manifest))
+      bundle.choices = readChoices(path);
   });
 }
 
@@ -208,10 +213,14 @@ nnc_error *nnc_model_create(nnc_device *device, const nnc_bundle *bundle,
     model.device = required(device, "device")->shared;
     model.manifest = required(bundle, "bundle")->manifest;
     const OpenDevice &open = model.device->open;
-    model.variant = &chooseVariant(*model.manifest, open, full.variant ? full.variant : "");
+    model.variant = chooseVariant(*model.manifest, open, full.variant ? full.variant : "");
+    if (full.schedule && *full.schedule)
+      useSchedule(model.variant, open.facts, full.schedule);
+    else
+      useChoices(model.variant, open.facts, bundle->choices);
     listContents(model);
     std::scoped_lock lock(model.device->mutex);
-    model.model = std::make_unique<Model>(*open.device, open.facts, *model.variant, full);
+    model.model = std::make_unique<Model>(*open.device, open.facts, model.variant, full);
   });
 }
 
@@ -273,16 +282,28 @@ nnc_error *nnc_model_wait(nnc_model *model) {
 
 namespace nnc::runtime::profiling {
 
-std::vector<DispatchInfo> dispatches(nnc_model *model, const std::string &entry) {
+std::vector<DispatchInfo> dispatches(nnc_model *model, const std::string &entry, uint32_t batch) {
   std::vector<DispatchInfo> list;
+  auto atBatch = [&](const Amount &amount) {
+    return static_cast<double>(amount.fixed) + static_cast<double>(amount.perRow) * batch;
+  };
   for (const DispatchSpec &dispatch : model->model->entry(entry).dispatches) {
-    const KernelSpec &kernel = model->variant->kernels[dispatch.kernel];
+    const KernelSpec &kernel = model->variant.kernels[dispatch.kernel];
     list.push_back({.kernel = kernel.file.filename().string(),
                     .workgroups = model->model->workgroups(dispatch),
                     .threads = kernel.threads,
-                    .sharedBytes = kernel.sharedBytes});
+                    .sharedBytes = kernel.sharedBytes,
+                    .bytes = atBatch(dispatch.bytes),
+                    .flops = atBatch(dispatch.flops),
+                    .lines = dispatch.lines});
   }
   return list;
+}
+
+const ModelSource &source(const nnc_model *model) { return model->manifest->source; }
+
+const std::vector<Candidate> &candidates(const nnc_model *model) {
+  return model->variant.candidates;
 }
 
 void runDispatch(nnc_model *model, const std::string &entry, size_t index, uint64_t times) {

@@ -58,8 +58,10 @@ const FoundDevice &findByName(const std::vector<FoundDevice> &devices, const std
   fail(NNC_NO_DEVICE, "none matches '", name, "'; there is ", join(names));
 }
 
-std::vector<std::string> unmetRequirements(const Variant &variant, const DeviceFacts &facts) {
-  const Requirements &needs = variant.requirements;
+} // namespace
+
+std::vector<std::string> unmetRequirements(const Schedule &schedule, const DeviceFacts &facts) {
+  const Requirements &needs = schedule.requirements;
   std::vector<std::string> unmet;
   auto atLeast = [&](uint64_t need, uint64_t have, const std::string &what) {
     if (need > have)
@@ -70,7 +72,7 @@ std::vector<std::string> unmetRequirements(const Variant &variant, const DeviceF
   atLeast(needs.threads, facts.maxThreads, "threads in a workgroup");
   atLeast(needs.sharedBytes, facts.maxSharedBytes, "bytes of shared memory");
   atLeast(needs.bindings, facts.maxBindings, "buffers in a kernel");
-  for (const BufferSpec &buffer : variant.buffers)
+  for (const BufferSpec &buffer : schedule.buffers)
     atLeast(buffer.bytes + buffer.bytesPerRow, facts.maxBufferBytes,
             "bytes in one buffer, for '" + buffer.name + "'");
   if (needs.shaderF16 && !facts.shaderF16)
@@ -93,8 +95,6 @@ std::vector<std::string> unmetRequirements(const Variant &variant, const DeviceF
     unmet.push_back("'" + key + "', which this runtime does not know");
   return unmet;
 }
-
-} // namespace
 
 Survey surveyDevices() {
   Survey survey;

@@ -33,6 +33,9 @@ struct OpenDevice : FoundDevice {
 OpenDevice openDevice(const std::string &api, const std::string &name,
                       const DriverOptions &options);
 
+/// Each as it would follow "needs".
+std::vector<std::string> unmetRequirements(const Schedule &schedule, const DeviceFacts &facts);
+
 /// The first variant that the device can run; if `name` is not empty, only that one is tried.
 const Variant &chooseVariant(const Manifest &manifest, const FoundDevice &device,
                              const std::string &name);

@@ -1,12 +1,11 @@
 #include "runtime/core/Manifest.h"
 
-#include "runtime/core/Error.h"
+#include "runtime/core/Field.h"
 
 #include <algorithm>
 #include <array>
 #include <fstream>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <set>
 #include <span>
 
@@ -24,93 +23,6 @@ constexpr uint64_t kMaxBytes = uint64_t{1} << 48;
 constexpr std::array kRoles{"input",    "output",    "dataset", "parameter",
                             "gradient", "optimizer", "cache",   "control"};
 constexpr std::array kTypes{"f32", "f16", "bf16", "i32", "u8"};
-
-/// A JSON value that knows its place, so that a complaint can name it.
-class Field {
-public:
-  Field(const json &value, std::string place) : value(&value), place(std::move(place)) {}
-
-  [[noreturn]] void reject(const std::string &problem) const {
-    fail(NNC_INVALID_BUNDLE, place.empty() ? "the manifest" : place, " ", problem);
-  }
-
-  bool has(const char *key) const { return object().contains(key); }
-
-  Field operator[](const std::string &key) const {
-    auto found = object().find(key);
-    if (found == value->end())
-      reject("lacks the key '" + key + "'");
-    return {*found, place.empty() ? key : place + "." + key};
-  }
-
-  std::vector<std::string> keys() const {
-    std::vector<std::string> keys;
-    for (const auto &item : object().items())
-      keys.push_back(item.key());
-    return keys;
-  }
-
-  std::vector<Field> list() const {
-    if (!value->is_array())
-      reject("must be a list");
-    std::vector<Field> items;
-    for (const json &item : *value)
-      items.emplace_back(item, concat(place, "[", items.size(), "]"));
-    return items;
-  }
-
-  bool isText() const { return value->is_string(); }
-
-  std::string text() const {
-    if (!isText() || value->get_ref<const std::string &>().find('\0') != std::string::npos)
-      reject("must be text");
-    return value->get<std::string>();
-  }
-
-  bool flag() const {
-    if (!value->is_boolean())
-      reject("must be true or false");
-    return value->get<bool>();
-  }
-
-  uint64_t number(uint64_t least = 0, uint64_t most = INT32_MAX) const {
-    if (!value->is_number_unsigned() || value->get<uint64_t>() < least ||
-        value->get<uint64_t>() > most)
-      reject(concat("must be a whole number from ", least, " to ", most));
-    return value->get<uint64_t>();
-  }
-
-  int32_t word() const {
-    if (!value->is_number_integer() || value->get<double>() < INT32_MIN ||
-        value->get<double>() > INT32_MAX)
-      reject(concat("must be a whole number from ", INT32_MIN, " to ", INT32_MAX));
-    return value->get<int32_t>();
-  }
-
-  size_t index(size_t count, const char *plural) const {
-    uint64_t index = number();
-    if (index >= count)
-      reject(concat("is ", index, ", but the number of ", plural, " is ", count));
-    return index;
-  }
-
-  size_t oneOf(std::span<const char *const> words) const {
-    auto found = std::ranges::find(words, text());
-    if (found == words.end())
-      reject("is '" + text() + "', which is none of " + join(words));
-    return found - words.begin();
-  }
-
-private:
-  const json &object() const {
-    if (!value->is_object())
-      reject("must be an object");
-    return *value;
-  }
-
-  const json *value;
-  std::string place;
-};
 
 Requirements readRequirements(const Field &field) {
   Requirements needs;
@@ -233,15 +145,29 @@ std::vector<int32_t> readWords(const Field &field) {
   return words;
 }
 
+Amount readAmount(const Field &field) {
+  std::vector<Field> parts = field.list();
+  if (parts.size() != 2)
+    field.reject("must have two items: a fixed part, and a part for each row");
+  return {.fixed = parts[0].number(0, INT64_MAX), .perRow = parts[1].number(0, INT64_MAX)};
+}
+
 /// `used` holds the kernels of the dispatches so far.
-DispatchSpec readDispatch(const Field &field, Variant &variant, std::set<size_t> &used) {
-  DispatchSpec dispatch{.kernel = field["kernel"].index(variant.kernels.size(), "kernels")};
+DispatchSpec readDispatch(const Field &field, Schedule &schedule, std::set<size_t> &used) {
+  DispatchSpec dispatch{.kernel = field["kernel"].index(schedule.kernels.size(), "kernels")};
   for (const Field &binding : field["bindings"].list())
-    dispatch.buffers.push_back(binding["buffer"].index(variant.buffers.size(), "buffers"));
+    dispatch.buffers.push_back(binding["buffer"].index(schedule.buffers.size(), "buffers"));
   if (field.has("words"))
     dispatch.words = readWords(field["words"]);
+  if (field.has("bytes"))
+    dispatch.bytes = readAmount(field["bytes"]);
+  if (field.has("flops"))
+    dispatch.flops = readAmount(field["flops"]);
+  if (field.has("lines"))
+    for (const Field &line : field["lines"].list())
+      dispatch.lines.push_back(line.number(1));
 
-  KernelSpec &kernel = variant.kernels[dispatch.kernel];
+  KernelSpec &kernel = schedule.kernels[dispatch.kernel];
   if (used.insert(dispatch.kernel).second) {
     kernel.bindings = dispatch.buffers.size();
     kernel.words = dispatch.words.size();
@@ -268,57 +194,86 @@ DispatchSpec readDispatch(const Field &field, Variant &variant, std::set<size_t>
   return dispatch;
 }
 
-EntrySpec readEntry(const std::string &name, const Field &field, Variant &variant,
-                    std::set<size_t> &usedKernels) {
-  EntrySpec entry{.name = name};
-  for (const Field &tensor : field["reads"].list())
-    entry.reads.push_back(tensor.index(variant.tensors.size(), "tensors"));
-  for (const Field &tensor : field["writes"].list())
-    entry.writes.push_back(tensor.index(variant.tensors.size(), "tensors"));
-  for (const Field &dispatch : field["dispatches"].list())
-    entry.dispatches.push_back(readDispatch(dispatch, variant, usedKernels));
-  return entry;
-}
-
-Variant readVariant(const Field &field, const fs::path &folder) {
-  Variant variant{.name = field["name"].text()};
-  Requirements &needs = variant.requirements;
+/// What a variant and a candidate both have. False if a requirement is unknown, and the rest
+/// unread.
+bool readSchedule(const Field &field, const fs::path &folder, Schedule &schedule) {
+  schedule.name = field["name"].text();
+  Requirements &needs = schedule.requirements;
   if (field.has("requires"))
     needs = readRequirements(field["requires"]);
   if (!needs.unknown.empty())
-    return variant;
+    return false;
 
-  variant.precision = field["precision"].text();
-  variant.maxBatch = std::min<uint64_t>(field["max_batch"].number(1, UINT64_MAX), INT32_MAX);
+  schedule.maxBatch = std::min<uint64_t>(field["max_batch"].number(1, UINT64_MAX), INT32_MAX);
   for (const Field &buffer : field["buffers"].list())
-    variant.buffers.push_back(readBuffer(buffer));
-  for (const Field &tensor : field["tensors"].list())
-    variant.tensors.push_back(readTensor(tensor, variant.buffers));
-  checkSharing(field["tensors"], variant);
+    schedule.buffers.push_back(readBuffer(buffer));
   for (const Field &kernel : field["kernels"].list())
-    variant.kernels.push_back(readKernel(kernel, folder));
+    schedule.kernels.push_back(readKernel(kernel, folder));
   std::set<size_t> usedKernels;
-  for (const std::string &name : field["entries"].keys())
-    variant.entries.push_back(readEntry(name, field["entries"][name], variant, usedKernels));
+  for (const std::string &name : field["entries"].keys()) {
+    EntrySpec &entry = schedule.entries.emplace_back(EntrySpec{.name = name});
+    for (const Field &dispatch : field["entries"][name]["dispatches"].list())
+      entry.dispatches.push_back(readDispatch(dispatch, schedule, usedKernels));
+  }
 
-  for (const TensorSpec &tensor : variant.tensors)
-    variant.buffers[tensor.buffer].holdsDataset |= tensor.role == NNC_ROLE_DATASET;
   // A kernel beyond the device's limits must never reach the driver, whatever `requires` says.
-  for (const KernelSpec &kernel : variant.kernels) {
+  for (const KernelSpec &kernel : schedule.kernels) {
     needs.threads = std::max<uint64_t>(needs.threads, kernel.threads);
     needs.sharedBytes = std::max<uint64_t>(needs.sharedBytes, kernel.sharedBytes);
     needs.bindings = std::max<uint64_t>(needs.bindings, kernel.bindings);
   }
+  return true;
+}
+
+Candidate readCandidate(const Field &field, const fs::path &folder, const Variant &variant) {
+  Candidate candidate;
+  if (!readSchedule(field, folder, candidate))
+    return candidate;
+  candidate.id = field["id"].text();
+  if (candidate.name == kDefaultSchedule)
+    field["name"].reject(concat("must not be '", kDefaultSchedule, "'"));
+  for (const EntrySpec &entry : candidate.entries)
+    if (!std::ranges::count(variant.entries, entry.name, &EntrySpec::name))
+      field["entries"][entry.name].reject("is not an entry of the variant");
+  for (const TensorSpec &tensor : variant.tensors) {
+    const BufferSpec &own = variant.buffers[tensor.buffer];
+    if (tensor.buffer >= candidate.buffers.size() ||
+        candidate.buffers[tensor.buffer].bytes != own.bytes ||
+        candidate.buffers[tensor.buffer].bytesPerRow != own.bytesPerRow)
+      field["buffers"].reject(
+          concat("must have the variant's '", own.name, "' at ", tensor.buffer));
+  }
+  return candidate;
+}
+
+Variant readVariant(const Field &field, const fs::path &folder) {
+  Variant variant;
+  if (!readSchedule(field, folder, variant))
+    return variant;
+
+  variant.precision = field["precision"].text();
+  for (const Field &tensor : field["tensors"].list())
+    variant.tensors.push_back(readTensor(tensor, variant.buffers));
+  checkSharing(field["tensors"], variant);
+  for (const TensorSpec &tensor : variant.tensors)
+    variant.buffers[tensor.buffer].holdsDataset |= tensor.role == NNC_ROLE_DATASET;
+  for (EntrySpec &entry : variant.entries) {
+    for (const Field &tensor : field["entries"][entry.name]["reads"].list())
+      entry.reads.push_back(tensor.index(variant.tensors.size(), "tensors"));
+    for (const Field &tensor : field["entries"][entry.name]["writes"].list())
+      entry.writes.push_back(tensor.index(variant.tensors.size(), "tensors"));
+  }
+  if (field.has("candidates"))
+    for (const Field &candidate : field["candidates"].list())
+      variant.candidates.push_back(readCandidate(candidate, folder, variant));
   return variant;
 }
 
-json parse(const std::string &text) {
-  try {
-    return json::parse(text);
-  } catch (const json::exception &error) {
-    std::string_view message = error.what();
-    fail(NNC_INVALID_BUNDLE, "not JSON: ", message.substr(message.find(' ') + 1));
-  }
+ModelSource readSource(const Field &field) {
+  ModelSource source{.file = field["file"].text()};
+  for (const Field &line : field["lines"].list())
+    source.lines[line["number"].number(1)] = line["text"].text();
+  return source;
 }
 
 } // namespace
@@ -331,8 +286,8 @@ Manifest readManifest(const fs::path &folder) {
 
   Manifest manifest{.text = readBundleFile(path)};
   within(path.string(), [&] {
-    json document = parse(manifest.text);
-    Field root(document, "");
+    json document = parseJson(manifest.text);
+    Field root(document, "the manifest");
     if (uint64_t format = root["format"].number(); format != kFormat)
       root["format"].reject(concat("is ", format, ", but this runtime reads format ", kFormat));
     manifest.api = root["api"].text();
@@ -340,6 +295,8 @@ Manifest readManifest(const fs::path &folder) {
       manifest.variants.push_back(readVariant(variant, folder));
     if (manifest.variants.empty())
       root["variants"].reject("is empty");
+    if (root.has("source"))
+      manifest.source = readSource(root["source"]);
   });
   return manifest;
 }

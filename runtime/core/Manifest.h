@@ -4,6 +4,7 @@
 #include "nnc/runtime.h"
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,8 @@ namespace nnc::runtime {
 
 /// The most words that a dispatch can give its kernel.
 constexpr size_t kMaxWords = 32;
+/// The name of a variant's own schedule, as against a candidate's.
+constexpr const char *kDefaultSchedule = "default";
 
 /// Zero or empty asks for nothing.
 struct Requirements {
@@ -68,11 +71,19 @@ struct Grid {
   uint64_t perUnit = 1;
 };
 
+struct Amount {
+  uint64_t fixed = 0;
+  uint64_t perRow = 0;
+};
+
 struct DispatchSpec {
   size_t kernel = 0;
   std::vector<size_t> buffers;
   std::vector<int32_t> words;
   Grid grid;
+  Amount bytes;
+  Amount flops;
+  std::vector<uint32_t> lines;
 };
 
 struct EntrySpec {
@@ -80,23 +91,40 @@ struct EntrySpec {
   std::vector<size_t> reads;
   std::vector<size_t> writes;
   std::vector<DispatchSpec> dispatches;
+  /// Whose dispatches those are.
+  std::string schedule = kDefaultSchedule;
 };
 
-struct Variant {
+/// A way to run some entries.
+struct Schedule {
   std::string name;
-  std::string precision;
   uint32_t maxBatch = 0;
   Requirements requirements;
   std::vector<BufferSpec> buffers;
-  std::vector<TensorSpec> tensors;
   std::vector<KernelSpec> kernels;
   std::vector<EntrySpec> entries;
+};
+
+struct Candidate : Schedule {
+  std::string id;
+};
+
+struct Variant : Schedule {
+  std::string precision;
+  std::vector<TensorSpec> tensors;
+  std::vector<Candidate> candidates;
+};
+
+struct ModelSource {
+  std::string file;
+  std::map<uint32_t, std::string> lines;
 };
 
 struct Manifest {
   std::string text;
   std::string api;
   std::vector<Variant> variants;
+  ModelSource source;
 };
 
 /// Every index in the result is in range, every tensor lies in its buffer, and every kernel's file

@@ -1,10 +1,8 @@
-// What `nnc-run bench` needs beyond the C API. None of it is public. Failures are thrown.
+// What `bench`, `profile` and `tune` need beyond the C API. None of it is public. Failures are
+// thrown.
 #pragma once
 
-#include "nnc/runtime.h"
-
-#include <string>
-#include <vector>
+#include "runtime/core/Manifest.h"
 
 namespace nnc::runtime::profiling {
 
@@ -13,9 +11,14 @@ struct DispatchInfo {
   uint32_t workgroups;
   uint32_t threads;
   uint32_t sharedBytes;
+  double bytes;
+  double flops;
+  std::vector<uint32_t> lines;
 };
 
-std::vector<DispatchInfo> dispatches(nnc_model *model, const std::string &entry);
+std::vector<DispatchInfo> dispatches(nnc_model *model, const std::string &entry, uint32_t batch);
+const ModelSource &source(const nnc_model *model);
+const std::vector<Candidate> &candidates(const nnc_model *model);
 
 /// Repeats one dispatch of an entry that has run. The model's results then mean nothing.
 void runDispatch(nnc_model *model, const std::string &entry, size_t index, uint64_t times);

@@ -170,6 +170,16 @@ Array convert(Array array, Type type) {
 Array randomArray(Type type, Shape shape, uint64_t seed) {
   Array array = Array::zeros(type, std::move(shape));
   std::mt19937_64 generator(seed);
+  // A benchmark may want gigabytes of these, so each draw gives two.
+  if (type == Type::f32) {
+    uint64_t draw = 0;
+    for (size_t i = 0, size = array.size(); i < size; ++i) {
+      draw = i % 2 == 0 ? generator() : draw << 32;
+      float value = 0x1p-24F * static_cast<float>(static_cast<int32_t>(draw >> 40));
+      std::memcpy(&array.bytes[i * sizeof(value)], &value, sizeof(value));
+    }
+    return array;
+  }
   int bits = isFloat(type) ? 24 : 1;
   double scale = isFloat(type) ? 0x1p-24 : 1;
   for (size_t i = 0, size = array.size(); i < size; ++i)

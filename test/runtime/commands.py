@@ -113,7 +113,7 @@ assert report("line", "update", "--input", gradients)["outputs"] == {"w": [2], "
 refuses("no data for 'w.grad'", "line", "update")
 
 # The buffers beside the data are `state` (48 bytes), `parameters`, `rate` and `loss` (16 each).
-timing = report("line", "bench", "--batch", 4, "--dispatches")
+timing = report("line", "profile", "--batch", 4)
 assert (timing["launches_per_step"], timing["device_bytes"], timing["data_bytes"]) == (2, 96, 2 * 8 * 16), timing
 assert timing["us_per_step"] > 0 and [dispatch["workgroups"] for dispatch in timing["dispatches"]] == [1, 1]
 timing = report("line", "bench", "--entry", "infer", "--batch", 4)

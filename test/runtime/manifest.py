@@ -62,6 +62,10 @@ for path, value, message in [
     (f"{DISPATCH}.words", [0] * 33, "words has 33 items, but the most is 32"),
     (DISPATCH, PREPARE | {"words": [1]}, "dispatches[0] must have 0 words, as in the kernel's other uses"),
     (f"{DISPATCH}.grid.block_rows", 0, "block_rows must be a whole number from 1"),
+    (f"{DISPATCH}.bytes", [1], "bytes must have two items"),
+    (f"{DISPATCH}.flops", [0, -1], "flops[1] must be a whole number"),
+    (f"{DISPATCH}.lines", [0], "lines[0] must be a whole number from 1"),
+    ("source", {"file": "a", "lines": [{"number": 1}]}, "source.lines[0] lacks the key 'text'"),
     ("train.batch", "many", "train.batch must be a whole number"),
 ]:
     change(path, value)

@@ -70,7 +70,8 @@ void nnc_error_destroy(nnc_error *error);
 
 typedef struct nnc_bundle nnc_bundle;
 
-/* Reads and checks the manifest. A kernel's file is read when an entry first needs it. */
+/* Reads and checks the manifest, and what tuning chose. A kernel's file is read when an entry first
+   needs it. */
 nnc_error *nnc_bundle_open(const char *folder, nnc_bundle **out_bundle);
 /* Such as "vulkan", "cuda", "opencl", "webgpu" or "cpu". */
 const char *nnc_bundle_api(const nnc_bundle *bundle);
@@ -131,6 +132,9 @@ typedef struct nnc_model_desc {
   const char *variant; /* Default: the bundle's first that the device can run. */
   uint32_t workgroups; /* For tests: the grid of every dispatch. Default: what is fastest. */
   bool poison;         /* For tests: fill new buffers with 0xFF bytes, which are NaNs. */
+  /* A candidate, for the entries that it has, or "default" for none. Default: what `nnc-run tune`
+     chose for this device, if anything. */
+  const char *schedule;
 } nnc_model_desc;
 
 typedef struct nnc_model_info {
@@ -179,6 +183,7 @@ typedef struct nnc_entry_info {
   const size_t *reads; /* Indices for nnc_model_tensor. */
   size_t write_count;
   const size_t *writes;
+  const char *schedule; /* "default", or the name of a candidate. */
 } nnc_entry_info;
 
 typedef struct nnc_model nnc_model;

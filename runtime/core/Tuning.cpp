@@ -1,0 +1,127 @@
+#include "runtime/core/Tuning.h"
+
+#include "runtime/core/Devices.h"
+#include "runtime/core/Field.h"
+
+namespace nnc::runtime {
+namespace {
+
+constexpr uint64_t kFormat = 1;
+
+/// The variant's buffer that stands for the candidate's at `index`. Scratch memory outlives no
+/// entry, so all schedules share the buffers of one name.
+size_t adoptBuffer(Variant &variant, const Candidate &candidate, size_t index) {
+  auto holdsTensor = [&](size_t buffer) {
+    return std::ranges::count(variant.tensors, buffer, &TensorSpec::buffer) != 0;
+  };
+  if (holdsTensor(index))
+    return index;
+  const BufferSpec &wanted = candidate.buffers[index];
+  size_t found = 0;
+  while (found < variant.buffers.size() &&
+         (variant.buffers[found].name != wanted.name || holdsTensor(found)))
+    ++found;
+  if (found == variant.buffers.size())
+    variant.buffers.push_back(wanted);
+  BufferSpec &shared = variant.buffers[found];
+  shared.bytes = std::max(shared.bytes, wanted.bytes);
+  shared.bytesPerRow = std::max(shared.bytesPerRow, wanted.bytesPerRow);
+  return found;
+}
+
+size_t adoptKernel(Variant &variant, const KernelSpec &wanted) {
+  auto found = std::ranges::find_if(variant.kernels, [&](const KernelSpec &own) {
+    return std::tie(own.file, own.symbol, own.threads, own.sharedBytes, own.writable, own.words) ==
+           std::tie(wanted.file, wanted.symbol, wanted.threads, wanted.sharedBytes, wanted.writable,
+                    wanted.words);
+  });
+  if (found != variant.kernels.end())
+    return found - variant.kernels.begin();
+  variant.kernels.push_back(wanted);
+  return variant.kernels.size() - 1;
+}
+
+void adoptEntry(Variant &variant, const Candidate &candidate, const EntrySpec &wanted) {
+  EntrySpec &entry = *std::ranges::find(variant.entries, wanted.name, &EntrySpec::name);
+  entry.schedule = candidate.name;
+  entry.dispatches = wanted.dispatches;
+  for (DispatchSpec &dispatch : entry.dispatches) {
+    dispatch.kernel = adoptKernel(variant, candidate.kernels[dispatch.kernel]);
+    for (size_t &buffer : dispatch.buffers)
+      buffer = adoptBuffer(variant, candidate, buffer);
+  }
+  variant.maxBatch = std::min(variant.maxBatch, candidate.maxBatch);
+}
+
+} // namespace
+
+bool hasCandidates(const Manifest &manifest) {
+  return std::ranges::any_of(manifest.variants,
+                             [](const Variant &variant) { return !variant.candidates.empty(); });
+}
+
+std::vector<Choice> readChoices(const std::filesystem::path &folder) {
+  std::filesystem::path path = folder / kTuningFile;
+  std::error_code ignored;
+  if (!std::filesystem::exists(path, ignored))
+    return {};
+  try {
+    if (!std::filesystem::is_regular_file(path, ignored))
+      fail(NNC_INVALID_BUNDLE, "not a file");
+    nlohmann::json document = parseJson(readBundleFile(path));
+    Field root(document, "the file");
+    if (uint64_t format = root["format"].number(); format != kFormat)
+      root["format"].reject(concat("is ", format, ", but this runtime reads format ", kFormat));
+    std::vector<Choice> choices;
+    for (const Field &choice : root["choices"].list())
+      choices.push_back({.device = choice["device"].text(),
+                         .units = static_cast<uint32_t>(choice["units"].number()),
+                         .entry = choice["entry"].text(),
+                         .id = choice["id"].text()});
+    return choices;
+  } catch (const Error &error) {
+    fail(error.code, path.string(), ": ", error.what(), "; delete it, and tune again");
+  }
+}
+
+std::string choicesAsText(std::span<const Choice> choices) {
+  nlohmann::json list = nlohmann::json::array();
+  for (const Choice &choice : choices)
+    list.push_back({{"device", choice.device},
+                    {"units", choice.units},
+                    {"entry", choice.entry},
+                    {"id", choice.id}});
+  nlohmann::json document{{"format", kFormat}, {"choices", list}};
+  return document.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+}
+
+void useChoices(Variant &variant, const DeviceFacts &facts, std::span<const Choice> choices) {
+  for (const Choice &choice : choices) {
+    auto candidate = std::ranges::find(variant.candidates, choice.id, &Candidate::id);
+    if (choice.device != facts.name || choice.units != facts.units ||
+        candidate == variant.candidates.end() || !unmetRequirements(*candidate, facts).empty())
+      continue;
+    auto entry = std::ranges::find(candidate->entries, choice.entry, &EntrySpec::name);
+    if (entry != candidate->entries.end())
+      adoptEntry(variant, *candidate, *entry);
+  }
+}
+
+void useSchedule(Variant &variant, const DeviceFacts &facts, const std::string &name) {
+  if (name == kDefaultSchedule)
+    return;
+  auto candidate = std::ranges::find(variant.candidates, name, &Candidate::name);
+  if (candidate == variant.candidates.end()) {
+    std::vector<std::string> names{kDefaultSchedule};
+    for (const Candidate &other : variant.candidates)
+      names.push_back(other.name);
+    fail(NNC_INVALID_ARGUMENT, "variant '", variant.name, "' has no schedule '", name, "'; it has ",
+         join(names));
+  }
+  if (std::vector<std::string> unmet = unmetRequirements(*candidate, facts); !unmet.empty())
+    fail(NNC_NO_DEVICE, "schedule '", name, "' needs ", join(unmet, " and "));
+  for (const EntrySpec &entry : candidate->entries)
+    adoptEntry(variant, *candidate, entry);
+}
+
+} // namespace nnc::runtime

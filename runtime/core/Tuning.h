@@ -1,0 +1,30 @@
+// What `nnc-run tune` chose, and how a choice takes effect.
+#pragma once
+
+#include "runtime/core/Backend.h"
+
+namespace nnc::runtime {
+
+constexpr const char *kTuningFile = "tuning.json";
+
+/// On devices of this name and size, an entry runs as the candidate with this id has it.
+struct Choice {
+  std::string device;
+  uint32_t units = 0;
+  std::string entry;
+  std::string id;
+};
+
+bool hasCandidates(const Manifest &manifest);
+
+/// None if the bundle has not been tuned.
+std::vector<Choice> readChoices(const std::filesystem::path &folder);
+/// The contents of the file.
+std::string choicesAsText(std::span<const Choice> choices);
+
+/// Passes over the choices of other devices, and of candidates that the variant no longer has.
+void useChoices(Variant &variant, const DeviceFacts &facts, std::span<const Choice> choices);
+/// Takes all entries of one candidate.
+void useSchedule(Variant &variant, const DeviceFacts &facts, const std::string &name);
+
+} // namespace nnc::runtime
