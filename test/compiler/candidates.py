@@ -52,5 +52,7 @@ for flags in (["--target=cpu", "--variant=baseline"], ["--target=vulkan", "--var
     report = json.loads(subprocess.run(["nnc-run", "run", "tune", "--json"], stdout=subprocess.PIPE, check=True).stdout)
     trials = report["entries"]["fit"]["candidates"]
     assert len(trials) == len(candidates) >= 3 and all("error" not in trial for trial in trials.values()), trials
-    timing = json.loads(subprocess.run(["nnc-run", "run", "bench", "--json"], stdout=subprocess.PIPE, check=True).stdout)
+    timing = json.loads(
+        subprocess.run(["nnc-run", "run", "bench", "--json"], stdout=subprocess.PIPE, check=True).stdout
+    )
     assert timing["schedule"] == report["entries"]["fit"]["schedule"]

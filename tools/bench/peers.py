@@ -79,6 +79,7 @@ class Workload:
     batch: int
     batches: int  # in the data set, so also the steps of one epoch
     output: Literal["linear", "relu", "sigmoid"] = "linear"
+    hidden: Literal["relu", "gelu", "sin"] = "relu"
     bias: bool = True
     weight_decay: float = 0.0
 
@@ -288,7 +289,7 @@ def forward(ops: Ops, w: Workload, params: Params, x: Array) -> Array:
 
     last = len(w.widths) - 2
     for i in range(last):
-        x = ops.activate("relu", ops.linear(x, *weights(f"dense{i}")))
+        x = ops.activate(w.hidden, ops.linear(x, *weights(f"dense{i}")))
     x = ops.linear(x, *weights(f"dense{last}"))
     return x if w.output == "linear" else ops.activate(w.output, x)
 
@@ -485,7 +486,7 @@ class JaxOps:
         return table.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
     def activate(self, name: str, x: Array) -> Array:
-        return getattr(self.jax.nn, name)(x)
+        return getattr(self.xp if name == "sin" else self.jax.nn, name)(x)
 
     def linear(self, x: Array, w: Array, b: Array | None) -> Array:
         x = self.xp.einsum("...i,oi->...o", x, w)
@@ -583,6 +584,7 @@ class Case:
     workload: str
     peer: str
     device: str
+    custom: Workload | None = None  # if `workload` is none of WORKLOADS
 
 
 @dataclass(frozen=True)
@@ -618,7 +620,7 @@ def measure(case: Case, started: float, caches: str | None, parent: Connection) 
     if caches is not None:
         for variable in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH"):
             os.environ[variable] = tempfile.mkdtemp(dir=caches)
-    w = workload_for(case.workload, case.device)
+    w = case.custom or workload_for(case.workload, case.device)
     before_data = time.time()
     arrays = (make_params(w), *make_data(w))
     started += time.time() - before_data
