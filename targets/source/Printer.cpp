@@ -178,7 +178,8 @@ private:
     Expr first = control(op, op.getLowerBound()), end = control(op, op.getUpperBound()),
          step = control(op, op.getStep());
     Lanes carried = carriedBy(op);
-    Expr counter = code.atom(code.freshName("i"));
+    // Not `i`, since `i32` is a type in WGSL.
+    Expr counter = code.atom(code.freshName("n"));
     bind(op.getInductionVar(), counter);
     bind(op.getRegionIterArgs(), carried);
     bind(op.getResults(), carried);

@@ -25,11 +25,11 @@ thread.kernel @inlined threads 1 writable [true] {
 // BOTH:      [[OUTSIDE:v[0-9]+]] = thread_id * thread_id;
 // BOTH-NEXT: [[A:a[0-9]+]] = 0u;
 // BOTH-NEXT: [[B:a[0-9]+]] = 1u;
-// BOTH-NEXT: for ({{uint|var}} i0 = 0u; i0 < 8u; i0 += 1u) {
+// BOTH-NEXT: for ({{uint|var}} n0 = 0u; n0 < 8u; n0 += 1u) {
 // BOTH-NEXT:   [[NEXT:v[0-9]+]] = [[A]] + [[OUTSIDE]];
-// CL-NEXT:     for (uint i1 = thread_id; (int)i1 < 8; i1 += 1u) {
-// WGSL-NEXT:   for (var i1 = thread_id; i32(i1) < 8; i1 += 1u) {
-// BOTH-NEXT:     [[B]] = [[B]] ^ i1;
+// CL-NEXT:     for (uint n1 = thread_id; (int)n1 < 8; n1 += 1u) {
+// WGSL-NEXT:   for (var n1 = thread_id; i32(n1) < 8; n1 += 1u) {
+// BOTH-NEXT:     [[B]] = [[B]] ^ n1;
 // BOTH-NEXT:   }
 // BOTH-NEXT:   [[A]] = [[B]];
 // BOTH-NEXT:   [[B]] = [[NEXT]];

@@ -45,20 +45,20 @@ thread.kernel @bounds threads 16 writable [false, true] {
   // CHECK-NOT: make_uniform
   %fixed = thread.load %in[%c0 + 0] : !thread.buffer, i32
   %changing = thread.load %state[%c0 + 0] : !thread.buffer, i32
-  // CHECK: for (var i0 = group_id;
+  // CHECK: for (var n0 = group_id;
   scf.for %i = %group to %fixed step %c1 : i32 {
     // CHECK-NEXT: let [[FIRST:v[0-9]+]] = make_uniform([[CHANGING]], thread_id);
     // CHECK-NOT: make_uniform
-    // CHECK: for (var i1 = [[FIRST]];
+    // CHECK: for (var n1 = [[FIRST]];
     scf.for %j = %changing to %i step %c1 : i32 {
       // CHECK-NEXT: workgroupBarrier();
       thread.barrier
     }
   }
   // CHECK-NOT: make_uniform
-  // CHECK: for (var i2 = [[CHANGING]];
+  // CHECK: for (var n2 = [[CHANGING]];
   scf.for %i = %changing to %c1 step %c1 : i32 {
-    // CHECK-NEXT: subgroupShuffleXor(i2, 4u)
+    // CHECK-NEXT: subgroupShuffleXor(n2, 4u)
     %other = thread.shuffle %i xor 4 : i32
     thread.store %other, %state[%i + 1] : !thread.buffer, i32
   }
