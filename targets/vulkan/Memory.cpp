@@ -282,10 +282,14 @@ Value Memory::loadMatrix(Place place, thread::CooperativeType type, int64_t stri
   using Layout = spirv::CooperativeMatrixLayoutKHR;
   Array array = arrayFor(place.memory, type);
   Value units = builder.integer(stride * bytesOf(type.getElement()) / array.unit.bytes());
+  Value pointer = unitPointer(array, place, type.getElement());
+  // The validation layer overlooks a matrix's load, and then reports a hazard on the variable that
+  // seems unused. This load shows it the read, and drivers drop it.
+  if (!array.isShared)
+    builder.make<spirv::LoadOp>(pointer);
   return builder.make<spirv::KHRCooperativeMatrixLoadOp>(
-      builder.laneType(type), unitPointer(array, place, type.getElement()),
-      transposed ? Layout::ColumnMajor : Layout::RowMajor, units, accessFlags(array),
-      IntegerAttr());
+      builder.laneType(type), pointer, transposed ? Layout::ColumnMajor : Layout::RowMajor, units,
+      accessFlags(array), IntegerAttr());
 }
 
 void Memory::storeMatrix(Value matrix, Place place, thread::CooperativeType type, int64_t stride) {

@@ -13,7 +13,9 @@ thread.kernel @product threads 8 writable [false, true] {
   %tile = thread.shared 64 of f16
   %c0 = arith.constant 0 : i32
   %zero = arith.constant 0.0 : f32
-  // CHECK: OpCooperativeMatrixLoadKHR {{.*}} %uint_0 %uint_8{{$}}
+  // The plain load is for the validation layer.
+  // CHECK: OpLoad %half
+  // CHECK-NEXT: OpCooperativeMatrixLoadKHR {{.*}} %uint_0 %uint_8{{$}}
   // CHECK: OpCooperativeMatrixLoadKHR {{.*}} %uint_1 %uint_16{{$}}
   %a = thread.load_matrix %in[%c0 + 0] stride 8 : !thread.buffer, !a
   %b = thread.load_matrix %in[%c0 + 64] stride 16 {transposed} : !thread.buffer, !b
