@@ -1,0 +1,106 @@
+# RUN: %python %s %S/../../tools/bench/models
+"""What models come to: which units multiply, what goes to memory, and how many kernels there are."""
+
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+benchmarks = Path(sys.argv[1])
+UNITS = {"cuda": "fragments", "vulkan": "opaque"}
+
+
+class Program:
+    """One entry of a model, with layouts."""
+
+    def __init__(self, model, entry, target="cuda", **constants):
+        with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
+            file.write(model)
+            file.flush()
+            flags = [flag for name, value in constants.items() for flag in ("-D", f"{name}={value}")]
+            command = ["nnc", file.name, f"--target={target}", f"--entries={entry}", "--emit=layout", *flags]
+            text = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        body = re.search(rf'thread.program "{entry}".*?^  }}', text, re.S | re.M)[0]
+        self.launches = re.findall(r"thread.launch @(\w+)", body)
+        self.kernels = re.findall(r"thread.kernel @(\w+)", text)
+        # The columns and the kind of layout of each product.
+        dots = re.findall(r"tile.dot .* -> !tile.tile<\d+, (\d+), f32, <(\w+)", text)
+        self.units = {unit for _, unit in dots}
+        self.widths = [int(columns) for columns, _ in dots]
+        self.stored_per_sample = sum(map(int, re.findall(r'thread.buffer .* "rows[.\d]*" .* per_row (\d+)', text)))
+
+
+ATTENTION = """
+precision: f16
+constants: {length: 128}
+inputs: {x: {shape: [batch, length, 192], grad: true}}
+model: ['out = attention(x[..., :64], x[..., 64:128], x[..., 128:], 4, causal=true)']
+train: {loss: 'mean(LOSS ** 2)', optimizer: sgd, batch: 32}
+params: {gain: {shape: [], init: 1}}
+"""
+
+
+def attention_stores_no_scores():
+    """A token's scores, in f16 and at the least length, take 512 bytes, and they would grow with the length."""
+    for loss in ("(gain * out)", "grad(gain * out ** 2, x)"):
+        model = ATTENTION.replace("LOSS", loss)
+        per_token = [Program(model, "grad", length=n).stored_per_sample / n for n in (64, 128, 1024)]
+        assert max(per_token) - min(per_token) < 512, (loss, per_token)
+
+
+def attention_runs_on_matrix_units():
+    """A tile's sample is (128 * (item / 2) + row) / 512 here. Unless that is seen to be the same for all its rows,
+    which are fewer than 128, each row has keys of its own, and the products become loops of multiply-adds.
+    """
+    model = ATTENTION.replace("LOSS", "(gain * out)")
+    for target, unit in UNITS.items():
+        for entry, results in (("infer", 1), ("grad", 4)):
+            program = Program(model, entry, target)
+            assert program.units == {unit}, (target, entry, program.units)
+            # The output, and the gradients of queries, keys and values, are as wide as a head. Scores are wider.
+            assert program.widths.count(16) >= results and max(program.widths) > 16, (target, entry, program.widths)
+
+
+CONVOLUTION = """
+precision: f16
+inputs: {x: [batch, 32, 12, 12], dy: [batch, 32, side, side]}
+constants: {side: 12}
+model: ['out = LAYER', 'dx = grad(out * dy, x)']
+outputs: [out]
+entries: {input_gradient: [dx]}
+"""
+
+
+def convolutions_are_products_and_store_no_windows():
+    for layer, side in [
+        ("conv2d(x, 32, 5, stride=2, padding=2, bias=false)", 6),
+        ("conv2d(x, 32, 3, dilation=2, padding=2, bias=false)", 12),
+        ("conv2d(x, 32, 3, groups=2, padding=1, bias=false)", 12),
+        ("conv_transpose2d(x, 32, 5, stride=2, padding=2, bias=false)", 23),
+    ]:
+        # `backward` has the weight's gradient alone.
+        for entry in ("infer", "input_gradient", "backward"):
+            program = Program(CONVOLUTION.replace("LAYER", layer), entry, side=side)
+            assert program.units == {"fragments"}, (layer, entry, program.units)
+            # The windows, in f16, would take more than a copy of the larger image in f32.
+            assert program.stored_per_sample <= 4 * 32 * max(side, 12) ** 2, (layer, entry, program.stored_per_sample)
+
+
+def a_hash_grids_step_is_three_launches():
+    for target in UNITS:
+        launches = Program((benchmarks / "hashgrid.yaml").read_text(), "fit", target).launches
+        assert len(launches) <= 3, (target, launches)
+
+
+def layers_share_their_kernels():
+    few, many = (Program((benchmarks / "char_gpt.yaml").read_text(), "fit", depth=depth) for depth in (2, 5))
+    assert len(many.launches) > 2 * len(few.launches), (few.launches, many.launches)
+    assert len(many.kernels) == len(few.kernels), (few.kernels, many.kernels)
+
+
+attention_stores_no_scores()
+attention_runs_on_matrix_units()
+convolutions_are_products_and_store_no_windows()
+a_hash_grids_step_is_three_launches()
+layers_share_their_kernels()
