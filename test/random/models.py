@@ -9,7 +9,7 @@ from graph import BATCH, Dice, Graph, Unfit, listed, suits_host
 from steps import KINDS
 
 MOST_STEPS = 8
-LAYER = r"linear|conv|_norm|embedding|hash_grid"
+LAYER = r"\blinear|conv|_norm|embedding|hash_grid"
 PRECISIONS = {"f32": 5, "f16": 3, "bf16": 1, "tf32": 1}
 OPTIMIZERS = [
     "sgd: {lr: 0.05}",
