@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass, field
 
 BATCH = -1
-# These keep the interpreter quick.
+# These keep the interpreter quick. A large model gets a multiple of them.
 MOST_ELEMENTS, MOST_MULTIPLICATIONS = 24_000, 600_000
 
 
@@ -43,7 +43,7 @@ class Dice:
 
     def size(self):
         """Mostly small and odd; sometimes a whole tile, or just past a limit of the compiler's."""
-        spans = {(1, 1): 2, (2, 9): 18, (10, 40): 8, (41, 100): 2, (129, 140): 1, (257, 300): 1}
+        spans = {(1, 1): 2, (2, 9): 18, (10, 40): 8, (41, 100): 2, (129, 140): 2, (257, 300): 2}
         return self.pick([4, 8, 16, 16, 32, 64]) if self.chance(0.2) else self.between(*self.weighted(spans))
 
     def divisor(self, number):
@@ -101,6 +101,7 @@ def suits_host(shape):
 @dataclass
 class Graph:
     rows: int
+    room: int = 1
     dice: Dice = None
     position: int = 0
     inputs: dict = field(default_factory=dict)
@@ -119,7 +120,7 @@ class Graph:
     def check(self, shape, depth=1):
         """`depth` is the number of multiplications for each element."""
         require(len(shape) <= 5 and shape.count(BATCH) <= 1 and all(size > 0 or size == BATCH for size in shape))
-        require(self.count(shape) <= min(MOST_ELEMENTS, MOST_MULTIPLICATIONS / depth))
+        require(self.count(shape) <= self.room * min(MOST_ELEMENTS, MOST_MULTIPLICATIONS / depth))
 
     def new_name(self, letter, taken):
         names = (f"{letter}{self.position}{suffix}" for suffix in ["", *"bcdefghijklmnopqrstuvwxyz"])

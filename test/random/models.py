@@ -5,7 +5,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from graph import BATCH, Dice, Graph, Unfit, listed, suits_host
+from graph import BATCH, Dice, Graph, Unfit, listed, require, suits_host
 from steps import KINDS
 
 MOST_STEPS = 8
@@ -31,22 +31,30 @@ class Model:
     workgroups: int
 
 
-def start(dice):
+def start(dice, is_large):
     """A graph of one input."""
     small = [dice.between(1, 12) for _ in range(3)]
     shapes = {
         (BATCH, dice.size()): 14,
-        (BATCH, dice.size(), dice.size()): 10,
-        (BATCH, dice.between(129, 150), small[0]): 1,
-        (BATCH, dice.size(), *small[:2]): 11,
+        (BATCH, dice.size(), dice.size()): 14,
+        (BATCH, dice.size(), *small[:2]): 16,
         (BATCH, dice.between(1, 3), *small): 1,
         (BATCH,): 1,
         (dice.size(), dice.size()): 1,
         tuple(small): 1,
     }
-    shape = dice.weighted(shapes)
-    most_rows = min(4000 // Graph(rows=1).count(shape), dice.pick([8, 40, 150, 400]))
-    g = Graph(dice.between(1, most_rows), dice)
+    large = {
+        (BATCH, dice.between(129, 160), dice.pick([4, 6, 8, 16])): 3,
+        (BATCH, dice.between(257, 600)): 2,
+        (BATCH, dice.size()): 1,
+        (BATCH, dice.size(), dice.between(9, 20), dice.between(9, 20)): 2,
+    }
+    room, shape = (5, dice.weighted(large)) if is_large else (1, dice.weighted(shapes))
+    most_rows = room * min(6000 // Graph(rows=1).count(shape), dice.pick([12, 40, 150, 400]))
+    if is_large and len(shape) == 3:
+        most_rows = 3  # Leaves room for attention.
+    require(most_rows >= 3)
+    g = Graph(1 if dice.chance(0.04) else dice.between(most_rows // 3 + 1, most_rows), room, dice)
     type = dice.weighted({"f32": 14, "f16": 1, "u8": 2, "i32": 1})
     x = g.input(shape, type, {"u8": (0, 255), "i32": (-200, 200)}.get(type))
     if type == "f32":
@@ -122,7 +130,7 @@ def make_model(seed, dropped=()):
     dice, g = Dice(seed, "input"), None
     while not g:
         with contextlib.suppress(Unfit):
-            g = start(dice)
+            g = start(dice, is_large=Dice(seed, "room").chance(0.1))
     for position in positions_of(seed):
         if position not in dropped:
             g = extended(g, Dice(seed, position), position, add_step)

@@ -242,7 +242,7 @@ def product_of_activations(g, x):
         g.add(f"{x} @ transpose({y}) / {depth}", (*groups, height, y.shape[-2]), x, y, depth=depth)
 
 
-@kind(9)
+@kind(14)
 def attention(g, x):
     length, width = x.last(2)
     heads, depth = g.dice.between(1, 3), g.dice.pick([1, 3, 4, 8, 12, 16, 32])
@@ -311,7 +311,7 @@ def conv2d(g, x):
     convolve(g, x, 2)
 
 
-@kind(5)
+@kind(8)
 def conv_transpose2d(g, x):
     (inputs, *sizes), channels = x.last(3), g.dice.size()
     kernel, stride, padding = (pairs(g, 2, choices) for choices in ([1, 2, 3, 4], [1, 2, 2, 3], [0, 0, 1]))
@@ -334,7 +334,7 @@ def pool(g, x):
     g.add(call, (*x.shape[:-2], *sizes), x, depth=10 * math.prod(kernel))
 
 
-@kind(4)
+@kind(6)
 def upsample(g, x):
     (channels, height, width), (up, across) = x.last(3), pairs(g, 2, [1, 2, 2, 3])
     if channels % up**2 == 0 and x.rank == 4 and g.dice.chance(0.7):
