@@ -68,8 +68,14 @@ void Trace::checkNewOps(Place place) {
   auto first = lastChecked ? std::next(lastChecked->getIterator()) : body.begin();
   for (Operation &op : llvm::make_range(first, body.end())) {
     program.spend(place, kWorkPerOp);
-    for (Value result : op.getResults())
-      checkShape(place, nn::typeOf(result).getShape());
+    for (Value result : op.getResults()) {
+      // Inside a function, as in the windows of a convolution, only the size is limited.
+      ArrayRef<int64_t> shape = nn::typeOf(result).getShape();
+      if (shape.size() > kMaxRank && !result.use_empty())
+        checkShape(place, staticElements(shape));
+      else
+        checkShape(place, shape);
+    }
     lastChecked = &op;
   }
 }

@@ -99,6 +99,11 @@ def pixel_shuffle_interleaves_channels():
     assert got.tolist() == [[[[0, 2, 1, 3], [4, 6, 5, 7]]]]
 
 
+def windows_do_not_count_against_the_limit_on_axes():
+    x = rng.normal(size=(2, 1, 1, 1, 3, 2, 4, 4))
+    close(evaluate("conv2d(x, 2, 4, groups=2, bias=false, init=1)", x=x), x.sum((-2, -1), keepdims=True))
+
+
 initial_weights_have_their_distributions()
 bce_is_finite_at_saturation()
 cross_entropy_skips_masked_logits_and_labels_out_of_range()
@@ -107,3 +112,4 @@ frequency_holds_at_high_octaves()
 spherical_harmonics_are_orthonormal()
 products_broadcast_as_in_numpy()
 pixel_shuffle_interleaves_channels()
+windows_do_not_count_against_the_limit_on_axes()
