@@ -1,5 +1,7 @@
 #include "passes/fusion/Plan.h"
 
+#include "passes/fusion/ComparedValues.h"
+
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace nnc::fusion {
@@ -245,7 +247,7 @@ void Plan::placeMapOrView(Operation *op) {
   places[result] = place;
   if (place.home)
     traceOrigin(op);
-  if (cuts.stored.contains(op) || isWorthStoring(result))
+  if (cuts.stored.contains(op) || isPinned(op) || isWorthStoring(result))
     placeInScratch(op);
 }
 

@@ -1,6 +1,7 @@
 #include "passes/fusion/Recomputation.h"
 
 #include "dialects/nn/Expr.h"
+#include "passes/fusion/ComparedValues.h"
 #include "passes/fusion/Plan.h"
 
 namespace nnc::fusion {
@@ -35,10 +36,11 @@ int64_t spend(Value value, int64_t budget, function_ref<bool(Value)> isFree) {
 } // namespace
 
 Recomputation::Recomputation(nn::EntryOp entry) {
-  // The ops whose results all end in a reader that takes them in chunks.
+  // The ops whose results all end in a reader that takes them in chunks. A product that is made
+  // twice may not equal itself, as its terms may be added in another order.
   DenseSet<Operation *> consumed;
   for (Operation &op : llvm::reverse(*entry.getBody())) {
-    if ((keepsElements(&op) || isGroupedProduct(&op)) &&
+    if ((keepsElements(&op) || isGroupedProduct(&op)) && !isEquality(&op) &&
         llvm::all_of(op.getUsers(), [&](Operation *user) {
           return isGroupedProduct(user) || reducesRows(user) || consumed.contains(user);
         }))
