@@ -54,6 +54,11 @@ Tensor generate(const Shape &shape, Function elementAt) {
   return result;
 }
 
+bool readsTf32(Operation *op) {
+  auto product = dyn_cast<ContractOp>(op);
+  return product && product.getTf32();
+}
+
 class Execution {
 public:
   Execution(EntryOp entry, Memory &memory, const Noise *noise)
@@ -95,8 +100,15 @@ private:
 
   const Tensor &valueOf(Value value) const { return values.at(value); }
 
+  // In a double, the errors of many equal terms would add up, and show in finite differences.
   double sumOf(ArrayRef<double> terms) const {
-    return noise ? noise->sum(terms) : llvm::sum_of(terms);
+    return noise ? noise->sum(terms) : double(llvm::sum_of(terms, 0.0L));
+  }
+
+  void cutToTf32(Tensor &x) const {
+    if (noise)
+      for (double &element : x.elements)
+        element = noise->cutToTf32(element);
   }
 
   Shape shapeOf(Value value) const {
@@ -159,6 +171,9 @@ private:
   Tensor resultOf(ReduceOp op) {
     Tensor x = withAxesLast(valueOf(op.getInput()), op.getAxes());
     int64_t length = countOf(ArrayRef(x.shape).take_back(op.getAxes().size()));
+    // A bias's gradient is summed beside its weight's, as a product with ones.
+    if (op.getKind() == ReduceKind::Sum && llvm::any_of(op.getInput().getUsers(), readsTf32))
+      cutToTf32(x);
     bool wraps = typeOf(op).getElementType().isInteger();
     return generate(shapeOf(op), [&](int64_t i) {
       ArrayRef<double> run = ArrayRef(x.elements).slice(i * length, length);
@@ -179,9 +194,10 @@ private:
     int64_t k = countOf(ArrayRef(lhs.shape).take_back(summed));
     int64_t m = countOf(ArrayRef(lhs.shape).drop_front(op.getGroups()).drop_back(summed));
     int64_t n = countOf(ArrayRef(rhs.shape).drop_front(op.getGroups()).drop_back(summed));
-    if (noise && op.getTf32())
-      for (double &element : llvm::concat<double>(lhs.elements, rhs.elements))
-        element = noise->cutToTf32(element);
+    if (op.getTf32()) {
+      cutToTf32(lhs);
+      cutToTf32(rhs);
+    }
     std::vector<double> terms(k);
     return generate(shapeOf(op), [&](int64_t i) {
       const double *row = lhs.elements.data() + i / n * k;

@@ -110,7 +110,7 @@ class Reference:
         given = self.inputs | self.weights
         here = self.expected.get("grad") or self.run("grad", "--as-written")
         varied = [name for name in given if f"{name}.grad" in here]
-        for step in (1e-7, 3e-8, 1e-8, 1e-9):
+        for step in (1e-7, 1e-8, 1e-9):
             direction = {name: self.random.normal(0, 1, given[name].shape) for name in varied}
             moved = given | {name: np.asarray(given[name] + step * d) for name, d in direction.items()}
             there = interpret(self.model.text, "grad", "--as-written", inputs=moved, weights=moved)
@@ -119,7 +119,7 @@ class Reference:
                 for end in (here, there)
             ]
             difference, slopes = (there["loss"] - here["loss"]) / step, np.sum(terms, axis=1)
-            rounding = 1e-6 * np.linalg.norm(terms[0]) + 1e-14 * (1 + abs(here["loss"])) / step
+            rounding = 1e-6 * np.linalg.norm(terms[0]) + 1e-15 * (1 + abs(here["loss"])) / step
             if abs(difference - slopes.mean()) <= np.ptp(slopes) + rounding:
                 return
         raise WrongGradient(f"the interpreter's slope is {slopes.mean():.9g}, but {difference:.9g} by differences")
