@@ -182,8 +182,8 @@ Value RegionEmitter::window(nn::ProductOp op, const Index &firstRow, int64_t dep
   if (!region.sizes.resident || !firstRow.isConstant())
     return matrix;
 
-  // A matrix and its transpose are one window.
-  Value &copy = residents[{op.getPacked(), offset}];
+  // A matrix and its transpose are one window, unless one of them is read in chunks.
+  Value &copy = residents[{op.getPacked(), offset, type}];
   if (!copy)
     copy = tile::StageOp::create(b.at(matrix), b.loc, stagedType(kernel.device, type, true), matrix,
                                  true, nullptr);

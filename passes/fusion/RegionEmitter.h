@@ -65,7 +65,7 @@ private:
   Value validRows;
   DenseMap<int64_t, Columns> columnsByWidth;
   /// The copies in shared memory of packed matrices, by their offset.
-  DenseMap<std::pair<Value, Value>, Value> residents;
+  DenseMap<std::tuple<Value, Value, Type>, Value> residents;
 };
 
 } // namespace nnc::fusion
