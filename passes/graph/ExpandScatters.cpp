@@ -141,6 +141,33 @@ private:
   Value batch;
 };
 
+// Makes a table's batch its first group, as scratch memory wants it.
+ScatterOp withBatchAsFirstGroup(ScatterOp op) {
+  ArrayRef<int64_t> shape = typeOf(op).getShape();
+  int64_t axis = llvm::find(shape, kBatch) - shape.begin();
+  if (axis == 0 || axis == std::ssize(shape))
+    return op;
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  auto orderOf = [](Value x) {
+    Shape order = otherAxes(typeOf(x).getRank(), {});
+    std::ranges::stable_partition(order, [&](int64_t at) { return typeOf(x).isDynamicDim(at); });
+    return order;
+  };
+  auto moved = [&](Value x) { return permute({builder, x}, orderOf(x)); };
+  bool isGroup = axis < int64_t(op.getGroups());
+  auto indices = llvm::map_to_vector(op.getIndices(), [&](Value x) {
+    Shape repeated{kBatch};
+    llvm::append_range(repeated, typeOf(x).getShape());
+    return isGroup ? moved(x)
+                   : broadcast({builder, x}, repeated, otherAxes(std::ssize(repeated), 0));
+  });
+  Expr table = scatter(moved(op.getTable()), llvm::map_to_vector(op.getUpdates(), moved), indices,
+                       int64_t(op.getGroups()) + !isGroup);
+  op.replaceAllUsesWith(permute(table, inverted(orderOf(op))).value());
+  op.erase();
+  return table.value().getDefiningOp<ScatterOp>();
+}
+
 void expandScatter(ScatterOp op, Value batch) {
   Expansion expansion(op, batch);
   for (Operation *user : llvm::to_vector(op->getUsers())) {
@@ -163,7 +190,7 @@ struct ExpandScattersPass : impl::ExpandScattersPassBase<ExpandScattersPass> {
       batch = op.getSize();
     for (ScatterOp op : llvm::make_early_inc_range(entry.getOps<ScatterOp>()))
       if (typeOf(op).getElementType().isF32())
-        expandScatter(op, batch);
+        expandScatter(withBatchAsFirstGroup(op), batch);
   }
 };
 
