@@ -14,5 +14,7 @@ foreach(dialect thread tile)
   nnc_tablegen(${source} ${dialect}/Attrs.h.inc -gen-attrdef-decls -attrdefs-dialect=${dialect})
   nnc_tablegen(${source} ${dialect}/Attrs.cpp.inc -gen-attrdef-defs -attrdefs-dialect=${dialect})
 endforeach()
+nnc_tablegen(tile/Tally.td tile/Tally.h.inc -gen-op-decls)
+nnc_tablegen(tile/Tally.td tile/Tally.cpp.inc -gen-op-defs)
 
 nnc_add_library(nnc-dialects)

@@ -2,6 +2,7 @@
 
 #include "passes/fusion/Index.h"
 #include "passes/fusion/Partials.h"
+#include "passes/graph/Slicing.h"
 #include "passes/schedule/MatrixUnit.h"
 
 #include <bit>
@@ -151,6 +152,12 @@ bool Chooser::shrink(Sizes &sizes) const {
 }
 
 SmallVector<Sizes> Chooser::candidates() const {
+  if (region.kind == Region::Slices) {
+    Slicing slicing = Slicing::of(cast<nn::ScatterOp>(region.steps.front()));
+    return {{.threads = threads,
+             .tileRows = powerBelow(mapElements() / 2 / slicing.columns),
+             .maxParts = slicing.parts}};
+  }
   Sizes sizes = !region.multiplies()               ? forMaps()
                 : region.kind == Region::WholeRows ? forLayers()
                 : region.kind == Region::Patches   ? forPatchedProduct()

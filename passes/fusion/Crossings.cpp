@@ -2,6 +2,8 @@
 
 #include "passes/fusion/Plan.h"
 
+#include "passes/graph/Slicing.h"
+
 #include "llvm/ADT/MapVector.h"
 
 #include <numeric>
@@ -87,6 +89,29 @@ void Plan::storeCrossingValues() {
   }
 }
 
+// Each slice reads all rows, and a few columns of each. So shuffled rows are stored in order, and
+// a slice's columns are kept together.
+void Plan::storeForSlices(const Region &region) {
+  constexpr int64_t kWideStrip = 16;
+  Slicing slicing = Slicing::of(cast<nn::ScatterOp>(region.steps.front()));
+  walkOperands(region.steps.front()->getOperands(), [&](Value value) {
+    Operation *op = value.getDefiningOp();
+    if (stored.contains(value) && !isa<nn::ScatterOp, nn::ReadRowsOp>(op) &&
+        region.rows.axesIn(shapeOf(value))) {
+      int64_t width = region.rows.widthOf(value);
+      if (width == slicing.bandCount())
+        strips.try_emplace(value, Strips{width, 1});
+      else if (width == slicing.bandCount() * slicing.width && slicing.columns < kWideStrip)
+        strips.try_emplace(value, Strips{width, slicing.columns});
+    }
+    int ready = places.lookup(value).ready;
+    if (isa<nn::ReadRowsOp>(op) && region.width > 1 && ready < region.stage &&
+        stored.insert(value).second)
+      addStep(op, forElements(ready, value), -1);
+    return !stepRegions.contains(op);
+  });
+}
+
 // Finds what a region takes from memory.
 void Plan::traceInputs(Region &region) {
   SmallVector<Value> inputs, reordered;
@@ -113,6 +138,12 @@ void Plan::traceInputs(Region &region) {
       lastUses[value] = std::max(lastUses[value], region.stage);
       if (isAccumulation(op) && !shapeOf(value).empty())
         region.sources.insert(regionOf(op));
+      return false;
+    }
+    // A check reads only the magnitudes of its sums.
+    if (isa<nn::AllFiniteOp>(op)) {
+      for (Value sum : op->getOperands())
+        lastUses[sum] = std::max(lastUses[sum], region.stage);
       return false;
     }
     if (isGroupedProduct(op))

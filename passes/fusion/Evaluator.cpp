@@ -1,8 +1,11 @@
 #include "passes/fusion/Evaluator.h"
 
 #include "dialects/nn/Expr.h"
+#include "passes/fusion/Constants.h"
 #include "passes/fusion/GroupedProducts.h"
 #include "passes/fusion/Partials.h"
+#include "passes/fusion/Slices.h"
+#include "passes/graph/Intervals.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -169,7 +172,9 @@ Value Evaluator::compute(Operation *op, const Indices &indices) {
     return addPartials(kernel, *region, op, flatten(indices, shapeOf(op->getResult(0))));
   return TypeSwitch<Operation *, Value>(op)
       .Case([&](nn::MapOp map) { return computeMap(map, indices); })
-      .Case([&](nn::ConstantOp constant) { return computeConstant(constant, indices); })
+      .Case([&](nn::ConstantOp constant) {
+        return constantAt(kernel, constant, flatten(indices, shapeOf(constant)));
+      })
       .Case([&](nn::ConcatOp concat) { return computeConcat(concat, indices); })
       .Case([&](nn::ShiftOp shift) { return computeShift(shift, indices); })
       .Case([&](nn::GatherOp gather) { return computeGather(gather, indices); })
@@ -205,33 +210,6 @@ Value Evaluator::computeMap(nn::MapOp op, const Indices &indices) {
   else if (!sources.empty())
     origins[result] = sources.front();
   return result;
-}
-
-// A table is searched by halves, so it needs no memory.
-Value Evaluator::computeConstant(nn::ConstantOp op, const Indices &indices) {
-  auto values = cast<DenseElementsAttr>(op.getValue());
-  auto element = [&](int64_t position) {
-    Attribute value = values.getValues<Attribute>()[position];
-    if (auto integer = dyn_cast<IntegerAttr>(value))
-      return b.constant(IntegerAttr::get(tileElementOf(op), integer.getValue()));
-    return b.constant(cast<TypedAttr>(value));
-  };
-  if (values.isSplat())
-    return element(0);
-
-  Index position = flatten(indices, shapeOf(op));
-  Value wanted = kernel.accesses.emit(position);
-  auto search = [&](auto &self, int64_t begin, int64_t end) -> Value {
-    if (end - begin == 1)
-      return element(begin);
-    int64_t middle = (begin + end) / 2;
-    Value low = self(self, begin, middle), high = self(self, middle, end);
-    if (low == high)
-      return low;
-    return b.map(MapKind::Select, {b.map(MapKind::Lt, wanted, middle), low, high});
-  };
-  return search(search, std::max<int64_t>(position.min(), 0),
-                std::min(position.max() + 1, values.getNumElements()));
 }
 
 // Each part is read at some index that it has, so no read needs a mask. Wrapping around keeps runs
@@ -291,10 +269,13 @@ std::pair<Indices, Value> Evaluator::inTable(Value table, Value rows, uint64_t g
   auto rest = indices.begin() + std::ssize(shapeOf(rows));
   Indices wanted(indices.begin(), rest), place(indices.begin(), indices.begin() + int64_t(groups));
   int64_t size = shapeOf(table)[groups];
-  Value number = at(rows, wanted);
-  Value valid = b.both(b.map(MapKind::Ge, number, 0), b.map(MapKind::Lt, number, size));
-  place.push_back(kernel.accesses.variable(b.map(MapKind::Select, {valid, number, b.integer(0)}),
-                                           size, wanted));
+  Value number = at(rows, wanted), valid;
+  // Columns past the end of a row may hold anything.
+  if (kernel.accesses.columns.limit || !intervalOf(rows).isWithin(size)) {
+    valid = b.both(b.map(MapKind::Ge, number, 0), b.map(MapKind::Lt, number, size));
+    number = b.map(MapKind::Select, {valid, number, b.integer(0)});
+  }
+  place.push_back(kernel.accesses.variable(number, size, wanted));
   place.insert(place.end(), rest, indices.end());
   return {place, valid};
 }
@@ -331,8 +312,8 @@ Value Evaluator::offsetOfRows(Operation *read, const Index &rows) {
 
 Value Evaluator::loadStored(Value value, const Indices &indices) {
   Type element = tileElementOf(value);
-  Value loaded = kernel.accesses.load(kernel.scratch.of(value), flatten(indices, shapeOf(value)),
-                                      scratchType(element));
+  Index place = storedPlace(kernel.plan, value, flatten(indices, shapeOf(value)));
+  Value loaded = kernel.accesses.load(kernel.scratch.of(value), place, scratchType(element));
   if (element.isInteger(1))
     return b.map(MapKind::Ne, loaded, 0);
   return element.isInteger(8) ? b.map(MapKind::Cast, loaded, element) : loaded;

@@ -16,6 +16,8 @@ struct KernelContext {
   const Scratch &scratch;
   TileBuilder b;
   Accesses accesses{b};
+  /// The constants that the kernel keeps in shared memory.
+  DenseMap<Attribute, Value> lists;
 
   Address addressOf(StringRef symbol) const {
     nn::GlobalOp global = globals.lookup(symbol);
@@ -48,7 +50,7 @@ public:
   bool holds(Value value) const { return kernel.plan.homeOf(value) == region; }
   Columns ownColumns(Value value) const { return columnsFor(region->rows.widthOf(value)); }
   /// The places in a gather's or scatter's table of the elements at `indices` of its other side,
-  /// and which of them are in range.
+  /// and which of them are in range; null if all are.
   std::pair<Indices, Value> inTable(Value table, Value rows, uint64_t groups,
                                     const Indices &indices);
 
@@ -70,7 +72,6 @@ private:
   Value held(Value value, const Indices &indices);
   Value compute(Operation *op, const Indices &indices);
   Value computeMap(nn::MapOp op, const Indices &indices);
-  Value computeConstant(nn::ConstantOp op, const Indices &indices);
   Value computeConcat(nn::ConcatOp op, const Indices &indices);
   Value computeShift(nn::ShiftOp op, Indices indices);
   Value computeGather(nn::GatherOp op, const Indices &indices);

@@ -4,6 +4,7 @@
 #include "passes/fusion/Tuning.h"
 
 #include "dialects/tile/Ops.h"
+#include "passes/graph/Batches.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -13,9 +14,6 @@ namespace nnc {
 
 namespace {
 using namespace fusion;
-
-/// The batch that a model with no `train.batch` is tuned for.
-constexpr int64_t kDefaultBatch = 4096;
 
 template <typename... Ops>
 ArrayAttr globalsUsedBy(nn::EntryOp entry) {
@@ -54,8 +52,7 @@ struct FusePass : impl::FusePassBase<FusePass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     nn::Globals globals(module);
-    auto tuned = module->getAttrOfType<IntegerAttr>("nnc.batch");
-    Setting setting{Device::of(module), globals, tuned ? tuned.getInt() : kDefaultBatch};
+    Setting setting{Device::of(module), globals, tunedBatchOf(module)};
     Buffers buffers(module, setting.device.bufferBytes);
     Footprints footprints;
 

@@ -111,23 +111,26 @@ int64_t Scratch::partStride(Value value) {
 Address Scratch::magnitudesOf(const Region &region) const { return at(&region.checked); }
 
 std::pair<StringAttr, int64_t> Scratch::Arenas::allocate(Buffers &buffers, int64_t size,
-                                                         int64_t alignment, Allocator::Life life) {
+                                                         int64_t alignment, Allocator::Life life,
+                                                         bool padded) {
   auto *arena = llvm::find_if(all, [&](const Arena &candidate) {
     return Allocator(candidate.allocator).allocate(size, alignment, life) + size <= capacity;
   });
   if (arena == all.end())
     arena = &all.emplace_back(Arena{buffers.arena(name, all.size())});
   int64_t offset = arena->allocator.allocate(size, alignment, life);
-  arena->lastOffset = std::max(arena->lastOffset, offset);
+  arena->paddedEnd = std::max(arena->paddedEnd, padded ? offset + size : offset);
   return {arena->buffer.getSymNameAttr(), offset};
 }
 
 Scratch::Scratch(const Plan &plan, Buffers &buffers, int64_t batch)
     : fixed{"scratch", buffers.limit()}, perRow{"rows", buffers.limit() / (batch + kAlignment)},
       fixedTables{"tables", fixed.capacity}, perRowTables{"row_tables", perRow.capacity} {
-  auto place = [&](Arenas &arenas, const void *key, int64_t bytes, Allocator::Life life) {
+  auto place = [&](Arenas &arenas, const void *key, int64_t bytes, Allocator::Life life,
+                   bool padded = false) {
     bool byRow = &arenas == &perRow || &arenas == &perRowTables;
-    auto [buffer, offset] = arenas.allocate(buffers, bytes, byRow ? 1 : alignmentFor(bytes), life);
+    auto [buffer, offset] =
+        arenas.allocate(buffers, bytes, byRow ? 1 : alignmentFor(bytes), life, padded);
     addresses[key] = {buffer, offset, byRow, key};
   };
   for (const Region *region : plan.regions()) {
@@ -136,7 +139,7 @@ Scratch::Scratch(const Plan &plan, Buffers &buffers, int64_t batch)
       if (step->getNumResults() == 0)
         continue;
       Value value = step->getResult(0);
-      if (auto scatter = dyn_cast<nn::ScatterOp>(step)) {
+      if (auto scatter = dyn_cast<nn::ScatterOp>(step); scatter && !isAccumulation(step)) {
         addresses[value.getAsOpaquePointer()] = of(scatter.getTable());
         continue;
       }
@@ -153,7 +156,8 @@ Scratch::Scratch(const Plan &plan, Buffers &buffers, int64_t batch)
       }
       int64_t bytes = size * bytesOf(scratchType(nn::typeOf(value).getElementType()));
       if (hasBatch(shapeOf(value)))
-        place(scatter ? perRowTables : perRow, value.getAsOpaquePointer(), bytes, life);
+        place(scatter ? perRowTables : perRow, value.getAsOpaquePointer(), bytes, life,
+              plan.stripsOf(value).width > 1);
       else
         place(scatter ? fixedTables : fixed, value.getAsOpaquePointer(), bytes, life);
     }
@@ -165,12 +169,12 @@ Scratch::Scratch(const Plan &plan, Buffers &buffers, int64_t batch)
 }
 
 void Scratch::reserve() {
-  for (auto &[buffer, allocator, lastOffset] : llvm::concat<Arena>(fixed.all, fixedTables.all))
+  for (auto &[buffer, allocator, paddedEnd] : llvm::concat<Arena>(fixed.all, fixedTables.all))
     buffer.setBytes(std::max(int64_t(buffer.getBytes()), allocator.size()));
   // Rounding the batch up moves a value by up to 15 rows of all that lie before it.
-  for (auto &[buffer, allocator, lastOffset] : llvm::concat<Arena>(perRow.all, perRowTables.all)) {
+  for (auto &[buffer, allocator, paddedEnd] : llvm::concat<Arena>(perRow.all, perRowTables.all)) {
     buffer.setBytesPerRow(std::max(int64_t(buffer.getBytesPerRow()), allocator.size()));
-    buffer.setBytes(std::max(int64_t(buffer.getBytes()), (kAlignment - 1) * lastOffset));
+    buffer.setBytes(std::max(int64_t(buffer.getBytes()), (kAlignment - 1) * paddedEnd));
   }
 }
 

@@ -76,7 +76,8 @@ private:
   struct Arena {
     thread::BufferOp buffer;
     Allocator allocator;
-    int64_t lastOffset = 0;
+    /// The bytes a row up to which values take up the batch rounded up.
+    int64_t paddedEnd = 0;
   };
   /// Arenas of one name, each of at most `capacity` bytes, or bytes a row.
   struct Arenas {
@@ -85,7 +86,7 @@ private:
     SmallVector<Arena> all;
 
     std::pair<StringAttr, int64_t> allocate(Buffers &buffers, int64_t size, int64_t alignment,
-                                            Allocator::Life life);
+                                            Allocator::Life life, bool padded);
   };
 
   Address at(const void *key) const {

@@ -25,9 +25,11 @@ struct Packing {
   Type element;
   /// The columns in a panel; 0 for a single panel.
   int64_t panel;
+  /// Whether it is a table, which a gather reads.
+  bool table = false;
 
   /// A large matrix is read in windows, of any power of two up to 64 columns.
-  static int64_t padded(int64_t size) { return roundUp(size, size > 64 ? 64 : 16); }
+  int64_t padded(int64_t size) const { return table ? size : roundUp(size, size > 64 ? 64 : 16); }
 
   int64_t rows() const {
     return staticSize(nn::picked(shape, ArrayRef(order).take_front(rowAxes)));
@@ -43,7 +45,7 @@ struct Packing {
   std::string name() const {
     std::string sizes = llvm::formatv("{0:$[x]}", llvm::iterator_range(shape));
     std::string axes = llvm::formatv("{0:$[_]}", llvm::iterator_range(order));
-    return llvm::formatv("{0}.{1}.{2}", sizes, axes, rowAxes);
+    return llvm::formatv("{0}.{1}.{2}{3}", sizes, axes, rowAxes, table ? ".table" : "");
   }
 
   Expr narrowed(Expr tensor) const {
@@ -72,7 +74,7 @@ struct Packing {
       if (covered != size)
         return std::nullopt;
     }
-    Packing earlier{nn::Shape(shapeOf(view.getInput())), {}, 0, element, panel};
+    Packing earlier{nn::Shape(shapeOf(view.getInput())), {}, 0, element, panel, table};
     for (auto [position, axis] : llvm::enumerate(order)) {
       earlier.order.append(parts[axis]);
       earlier.rowAxes += int64_t(position) < rowAxes ? std::ssize(parts[axis]) : 0;
@@ -86,6 +88,7 @@ public:
   explicit Packer(ModuleOp module) : device(Device::of(module)), globals(module) {}
 
   void packOperand(nn::ContractOp op);
+  void packTable(nn::GatherOp op);
   void refreshCaches(nn::EntryOp entry);
   void fillCaches(Location loc);
 
@@ -145,6 +148,18 @@ void Packer::packOperand(nn::ContractOp op) {
   op.erase();
 }
 
+void Packer::packTable(nn::GatherOp op) {
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  Expr table(builder, op.getTable());
+  auto narrowing = op.getTable().getDefiningOp<nn::MapOp>();
+  if (!narrowing || narrowing.getKind() != nn::MapKind::Narrow)
+    return;
+  Packing packing{
+      nn::Shape(table.shape()), nn::otherAxes(table.rank(), {}), 1, table.element(), 0, true};
+  if (nn::GlobalOp cache = cacheFor(table.value(), packing))
+    op.getTableMutable().assign(reshape(read(builder, cache), table.shape()).value());
+}
+
 void Packer::refreshCaches(nn::EntryOp entry) {
   DenseSet<StringRef> known;
   for (nn::ReadOp read : entry.getOps<nn::ReadOp>())
@@ -182,6 +197,8 @@ struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
       for (nn::ContractOp op : llvm::make_early_inc_range(entry.getOps<nn::ContractOp>()))
         if (!isAccumulation(op) && op.getGroups() == 0)
           packer.packOperand(op);
+    for (nn::EntryOp entry : entries)
+      entry.walk([&](nn::GatherOp op) { packer.packTable(op); });
     for (nn::EntryOp entry : entries)
       packer.refreshCaches(entry);
     packer.fillCaches(module.getLoc());

@@ -1,6 +1,8 @@
 #include "passes/fusion/Plan.h"
 
 #include "passes/fusion/ComparedValues.h"
+#include "passes/graph/Slicing.h"
+
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -59,6 +61,9 @@ Plan::Plan(nn::EntryOp entry, const Cuts &cuts) : cuts(cuts), recomputation(entr
     stepRegions[sum]->checked.insert(sum);
 
   storeCrossingValues();
+  for (size_t next = 0; next < storage.size(); ++next)
+    if (storage[next].kind == Region::Slices)
+      storeForSlices(storage[next]);
   copyBatchSize();
   for (Region &region : storage)
     traceInputs(region);
@@ -324,8 +329,16 @@ void Plan::placeGroupedProduct(nn::ContractOp op) {
   places[op] = {region->stage + 1, region, positions[op]};
 }
 
-// One launch writes the table, and a later one adds to it.
+// Unless the table is cut into slices, one launch writes it, and a later one adds to it.
 void Plan::placeScatter(nn::ScatterOp op) {
+  if (isAccumulation(op)) {
+    Slicing slicing = Slicing::of(op);
+    Rows rows{staticSize(shapeOf(op.getIndices().front())) / slicing.bandCount(), true};
+    int stage = firstStage(op, meet(op->getOperands()));
+    addStep(op, storage.emplace_back(Region{Region::Slices, stage, rows, slicing.slices()}), -1);
+    places[op] = {stage + 1};
+    return;
+  }
   placeInScratch(op.getTable().getDefiningOp());
   Region &region = forElements(firstStage(op, meet(op->getOperands())), op.getUpdates().front());
   addStep(op, region, positions[op]);

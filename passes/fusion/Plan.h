@@ -55,6 +55,8 @@ struct Region {
     Patches,
     /// One contraction over rows, whose result is too large to keep beside other work.
     Contraction,
+    /// One scatter of floats. Its `width` counts the slices of the table; see Slicing.h.
+    Slices,
   };
 
   Kind kind;
@@ -101,6 +103,12 @@ struct Cuts {
   DenseSet<Operation *> checked;
 };
 
+/// A stored value whose rows of `width` are read `columns` at a time, by different workgroups. In
+/// each block of 16 rows, those columns lie together.
+struct Strips {
+  int64_t width = 1, columns = 1;
+};
+
 class Plan {
 public:
   Plan(nn::EntryOp entry, const Cuts &cuts);
@@ -120,6 +128,7 @@ public:
   bool isStored(Value value) const { return stored.contains(value); }
   /// Whether `region` reads `value` from scratch memory.
   bool loads(const Region &region, Value value) const;
+  Strips stripsOf(Value value) const { return strips.lookup(value); }
   /// The last launch that reads a stored value or an accumulation.
   int lastUse(Value value) const { return lastUses.lookup(value); }
 
@@ -155,6 +164,7 @@ private:
 
   SmallVector<Value> crossingValues() const;
   void storeCrossingValues();
+  void storeForSlices(const Region &region);
   void traceInputs(Region &region);
   void copyBatchSize();
   void copyOverwrittenGlobals();
@@ -178,6 +188,7 @@ private:
   DenseMap<Operation *, std::pair<int, int>> turns;
   DenseMap<Operation *, Region *> stepRegions;
   DenseSet<Value> stored;
+  DenseMap<Value, Strips> strips;
   DenseMap<Value, int> lastUses;
   /// The region that writes each global.
   DenseMap<StringRef, Region *> writers;

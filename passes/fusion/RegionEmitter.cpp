@@ -2,6 +2,7 @@
 
 #include "passes/fusion/GroupedProducts.h"
 #include "passes/fusion/Partials.h"
+#include "passes/fusion/Slices.h"
 #include "passes/schedule/Storage.h"
 #include "passes/thread/ScalarCode.h"
 
@@ -54,6 +55,11 @@ void RegionEmitter::emitItem(Value item, Value parts, Value rowTiles) {
   for (Value scalar : region.scalars)
     if (!kernel.scratch.assumes(scalar))
       evaluator.scalar(scalar);
+  if (!accumulations.empty() && region.sizes.maxParts > 1)
+    accesses.store(parts, kernel.scratch.partCountOf(region), 0, b.map(MapKind::Eq, item, 0));
+  if (region.kind == Region::Slices)
+    return emitSlice(kernel, evaluator, region,
+                     {item, parts, rowTiles, [this](Value tile) { return rowsOf(tile); }});
 
   auto sums = llvm::map_to_vector(accumulations, [&](Operation *op) { return emptySum(op); });
   if (tileRows == kUniform)
@@ -66,11 +72,7 @@ void RegionEmitter::emitItem(Value item, Value parts, Value rowTiles) {
       return next;
     });
 
-  if (accumulations.empty())
-    return;
   storeSums(sums, item, part);
-  if (region.sizes.maxParts > 1)
-    accesses.store(parts, kernel.scratch.partCountOf(region), 0, b.map(MapKind::Eq, item, 0));
 }
 
 std::pair<Index, Value> RegionEmitter::rowsOf(Value tile) {
@@ -370,7 +372,8 @@ void RegionEmitter::storeScratch(Value value) {
     tile = b.map(MapKind::Cast, tile, element);
   int64_t width = region.rows.widthOf(value);
   llvm::SaveAndRestore current(accesses.columns, columnsFor(width));
-  accesses.store(tile, kernel.scratch.of(value), row * width + accesses.columns.index, validRows);
+  accesses.store(tile, kernel.scratch.of(value),
+                 storedPlace(kernel.plan, value, row * width + accesses.columns.index), validRows);
 }
 
 void RegionEmitter::scatter(nn::ScatterOp op) {

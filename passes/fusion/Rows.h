@@ -57,6 +57,8 @@ inline bool isGroupedProduct(Operation *op) {
 
 /// Whether `op` sums or reduces over leading axes. Workgroups then make a part of its result each.
 inline bool isAccumulation(Operation *op) {
+  if (auto scatter = dyn_cast_or_null<nn::ScatterOp>(op))
+    return nn::typeOf(scatter).getElementType().isF32();
   if (auto reduce = dyn_cast_or_null<nn::ReduceOp>(op))
     return isRun(reduce.getAxes(), 0);
   auto contract = dyn_cast_or_null<nn::ContractOp>(op);

@@ -16,6 +16,8 @@ constexpr int64_t kThreadsPerUnit = 1024;
 
 bool isWeightGradient(Operation *op) { return isa<nn::ContractOp>(op) && isAccumulation(op); }
 
+bool isSlices(const Region *region) { return region->kind == Region::Slices; }
+
 class Tuner {
 public:
   Tuner(nn::EntryOp entry, const Setting &setting, Buffers &buffers, Footprints &footprints)
@@ -30,6 +32,7 @@ private:
   void checkGradients();
   void spreadLargeProducts();
   bool deferContractions(const Region &region);
+  bool deferSlices(ArrayRef<Region *> regions);
   Region *sizeStage(const Plan &plan, ArrayRef<Region *> regions);
   bool size(const Plan &plan, Region &region, Footprint &kernel);
   bool takeBest(ArrayRef<Sizes> candidates, const Plan &plan, Region &region, Footprint &kernel);
@@ -94,6 +97,15 @@ bool Tuner::deferContractions(const Region &region) {
   return deferred;
 }
 
+// Slices want far more threads than products can use.
+bool Tuner::deferSlices(ArrayRef<Region *> regions) {
+  if (llvm::none_of(regions, [](Region *r) { return r->multiplies() && !isSlices(r); }))
+    return false;
+  for (const Region *region : llvm::make_filter_range(regions, isSlices))
+    cuts.firstStage[region->steps.front()] = region->stage + 1;
+  return llvm::any_of(regions, isSlices);
+}
+
 // A knob starts from the best sizes, which stay if its own do not fit.
 bool Tuner::size(const Plan &plan, Region &region, Footprint &kernel) {
   Footprint before = kernel;
@@ -153,6 +165,8 @@ Region *Tuner::sizeStage(const Plan &plan, ArrayRef<Region *> regions) {
   auto multiplies = [](const Region *region) { return region->multiplies(); };
   int64_t threads = llvm::any_of(regions, multiplies) ? kProductThreads : kMapThreads;
   threads = knob.threads(threads, llvm::any_of(regions, multiplies));
+  if (llvm::any_of(regions, isSlices))
+    threads = kSliceThreads;
   Footprint kernel;
   unplaced = Scratch(buffers);
   auto ordered = llvm::to_vector(regions);
@@ -162,7 +176,9 @@ Region *Tuner::sizeStage(const Plan &plan, ArrayRef<Region *> regions) {
     region->sizes.threads = std::min(threads, device.threads);
     if (!size(plan, *region, kernel))
       return region;
-    if (region->accumulates())
+    if (isSlices(region))
+      region->sizes.perUnit = ceilDiv(region->width * region->sizes.maxParts, device.units);
+    else if (region->accumulates())
       region->sizes.maxParts = partsFor(*region, setting);
     // A check of all gradients, or their norm, grows with the model, and so do the regions that
     // use it. The launch computes it once.
@@ -268,6 +284,8 @@ FailureOr<std::vector<Launch>> Tuner::run() {
       continue;
 
     SmallVector<ArrayRef<Region *>> stages = plan.stages();
+    if (llvm::any_of(stages, [&](ArrayRef<Region *> regions) { return deferSlices(regions); }))
+      continue;
     Region *tooLarge = nullptr;
     auto *stage = llvm::find_if(stages, [&](ArrayRef<Region *> regions) {
       tooLarge = sizeStage(plan, regions);

@@ -50,4 +50,10 @@ Batch takeNextBatch(ImplicitLocOpBuilder &builder, Globals &globals) {
   return {size, select(word("shuffle") != 0, shuffled, inOrder)};
 }
 
+int64_t tunedBatchOf(ModuleOp module) {
+  constexpr int64_t kDefaultBatch = 4096;
+  auto tuned = module->getAttrOfType<IntegerAttr>("nnc.batch");
+  return tuned ? tuned.getInt() : kDefaultBatch;
+}
+
 } // namespace nnc

@@ -16,4 +16,7 @@ struct Batch {
 /// Emits the choice of the next batch, and advances `cursor` and `epoch`.
 Batch takeNextBatch(ImplicitLocOpBuilder &builder, nn::Globals &globals);
 
+/// The batch that a module's kernels are tuned for.
+int64_t tunedBatchOf(ModuleOp module);
+
 } // namespace nnc

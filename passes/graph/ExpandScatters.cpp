@@ -1,10 +1,13 @@
 // Floats added in no order give other bits on each run, and WGSL cannot add them atomically at all.
 // So a scatter of floats becomes a sum with a fixed order where the table is small, and otherwise a
-// scatter of fixed-point integers, whose sum has no order.
+// sum of fixed-point integers, which has no order: in slices of the table, or in device memory.
+// Leaves: scatters of integers, and of floats with a `Slicing`, all into tables of zeros.
 
 #include "dialects/nn/Evaluate.h"
 #include "dialects/nn/Expr.h"
+#include "passes/graph/Batches.h"
 #include "passes/graph/Passes.h"
+#include "passes/graph/Slicing.h"
 
 namespace nnc {
 #define GEN_PASS_DEF_EXPANDSCATTERSPASS
@@ -28,7 +31,7 @@ class Expansion {
 public:
   Expansion(ScatterOp op, Value batch)
       : builder(op.getLoc(), op), shape(typeOf(op).getShape()), groups(int64_t(op.getGroups())),
-        batch(batch) {
+        batch(batch), module(op->getParentOfType<ModuleOp>()) {
     if (repeatedConstant(op.getTable()) != 0)
       add({builder, op.getTable()}, {builder, op.getTable()});
     llvm::MapVector<Type, Terms> byShape;
@@ -63,7 +66,7 @@ private:
     bool fewUpdates = !llvm::is_contained(sizes, kBatch) && llvm::product_of(sizes) <= kFewUpdates;
     bool byProduct = groups == 0 && !sizes.empty() && shape[groups] <= kFewRows;
     if (!byProduct && !(fewUpdates && (groups != 0 || sizes.empty())))
-      return addInFixedPoint(terms);
+      return addInSlices(terms) ? void() : addInFixedPoint(terms);
     for (auto [updates, indices] : llvm::zip(terms.updates, terms.indices)) {
       Expr sum = byProduct ? sumByProduct(updates, indices) : sumBySelecting(updates, indices);
       add(sum, sum);
@@ -91,6 +94,36 @@ private:
         select(broadcast(hits(indices), all, otherAxes(rowAxis + 1, {})),
                broadcast(updates, all, otherAxes(std::ssize(all), rowAxis)), updates.scalar(0));
     return reduce(ReduceKind::Sum, terms, otherAxes(rowAxis, {}, groups));
+  }
+
+  // What comes out of a narrow product has fewer good bits than one word keeps.
+  int64_t wordsFor(Expr updates) const {
+    auto precision = module->getAttrOfType<StringAttr>("nnc.precision");
+    SetVector<Value> factors;
+    factors.insert(updates.value());
+    for (size_t next = 0; next < factors.size(); ++next)
+      if (Operation *op = factors[next].getDefiningOp(); isa<MapOp>(op) || op->hasTrait<View>())
+        factors.insert_range(op->getOperands());
+    bool multiplied = llvm::any_of(factors, [](Value v) { return v.getDefiningOp<ContractOp>(); });
+    return precision && precision != "f32" && multiplied ? 1 : 2;
+  }
+
+  bool addInSlices(const Terms &terms) {
+    Device device = Device::of(module);
+    if (device.isCpu() || groups != 0 ||
+        !llvm::is_contained(terms.indices.front().shape(), kBatch) ||
+        llvm::is_contained(shape, kBatch))
+      return false;
+    auto indices = llvm::map_to_vector(terms.indices, [](Expr x) { return x.value(); });
+    std::optional<Slicing> slicing = Slicing::choose(
+        shape, indices, wordsFor(terms.updates.front()), device, tunedBatchOf(module));
+    if (!slicing)
+      return false;
+    Expr sum =
+        scatter(nn::expand(terms.updates.front().scalar(0), shape), terms.updates, terms.indices);
+    slicing->attachTo(sum.value().getDefiningOp<ScatterOp>());
+    add(sum, sum);
+    return true;
   }
 
   /// The most updates that can meet in one element.
@@ -139,6 +172,7 @@ private:
   Shape shape;
   int64_t groups;
   Value batch;
+  ModuleOp module;
 };
 
 // Makes a table's batch its first group, as scratch memory wants it.

@@ -2,6 +2,7 @@
 // narrow copy is read from that copy everywhere, so only half of its bytes stay live.
 
 #include "dialects/nn/Expr.h"
+#include "passes/graph/Batches.h"
 #include "passes/graph/Passes.h"
 
 namespace nnc {
@@ -20,7 +21,7 @@ bool isMap(Operation *op, MapKind kind) {
 
 class Narrowing {
 public:
-  Narrowing(EntryOp entry, const SymbolTable &symbols) {
+  Narrowing(EntryOp entry, const SymbolTable &symbols) : symbols(symbols) {
     for (Operation &op : *entry.getBody())
       if (op.getNumResults() == 1)
         values.push_back(op.getResult(0));
@@ -44,8 +45,9 @@ public:
   void narrowTo(Type element) {
     DenseSet<Value> kept;
     for (Operation *product : products)
-      if (Value sum = preActivationOf(product);
-          isBatched(sum) && readAgain.contains(sum) && cast<ContractOp>(product).getGroups() == 0)
+      if (Value sum = preActivationOf(product); isBatched(sum) &&
+                                                (readAgain.contains(sum) || isScattered(sum)) &&
+                                                cast<ContractOp>(product).getGroups() == 0)
         kept.insert(sum);
     for (Value value : values) {
       if (operandViews.contains(value.getDefiningOp()))
@@ -53,6 +55,9 @@ public:
       else if (feedsProduct(value) || (kept.contains(value) && mayBeReplaced(value)))
         narrow(value, element);
     }
+    for (Value value : values)
+      if (auto gather = value.getDefiningOp<GatherOp>(); gather && readsLargeTable(gather))
+        narrowTable(gather, element);
   }
 
 private:
@@ -109,6 +114,36 @@ private:
     return llvm::any_of(value.getUsers(), [&](Operation *user) { return readsNarrow(user); });
   }
 
+  // A scatter runs in a later launch, so what it scales and adds is stored.
+  static bool isScattered(Value value) {
+    return llvm::all_of(value.getUsers(), [](Operation *user) {
+      return isa<ScatterOp>(user) || ((isMap(user, MapKind::Mul) || isa<ReshapeOp>(user)) &&
+                                      isScattered(user->getResult(0)));
+    });
+  }
+
+  // A table that outgrows the first cache, and is read more often than it is written.
+  bool readsLargeTable(GatherOp op) const {
+    constexpr int64_t kLeastElements = 1 << 14;
+    RankedTensorType table = typeOf(op.getTable());
+    auto read = op.getTable().getDefiningOp<ReadOp>();
+    if (!read || symbols.lookup<GlobalOp>(read.getGlobal()).getRole() != Role::Parameter ||
+        !table.getElementType().isF32() || !isBatched(op) || exact.contains(op))
+      return false;
+    int64_t elements = 1;
+    for (int64_t size : typeOf(op).getShape())
+      elements *= size == kBatch ? tunedBatchOf(op->getParentOfType<ModuleOp>()) : size;
+    return table.getNumElements() >= kLeastElements && 2 * elements >= table.getNumElements();
+  }
+
+  static void narrowTable(GatherOp op, Type element) {
+    ImplicitLocOpBuilder builder(op.getLoc(), op);
+    Expr table = convert({builder, op.getTable()}, element, MapKind::Narrow);
+    Expr rows = gather(table, {builder, op.getIndices()}, int64_t(op.getGroups()));
+    op.replaceAllUsesWith(convert(rows, builder.getF32Type()).value());
+    op.erase();
+  }
+
   // A product with all that is added to it, such as a bias.
   static Value preActivationOf(Operation *product) {
     Value sum = product->getResult(0);
@@ -144,6 +179,7 @@ private:
     }
   }
 
+  const SymbolTable &symbols;
   SmallVector<Value> values;
   DenseSet<Operation *> products;
   /// The views that only products read.

@@ -3,6 +3,7 @@
 // costs less than moving them between threads.
 // Needs: placed tiles. Leaves: a layout on every tile, and only reductions that shuffles finish.
 
+#include "dialects/tile/Tally.h"
 #include "passes/schedule/Rewrites.h"
 #include "passes/schedule/Shuffles.h"
 #include "passes/schedule/Storage.h"
@@ -232,7 +233,8 @@ void Assigner::assign(Block &block) {
           fix(fold, layoutFor(fold.getInput()));
           setLayout(fold, layouts.ofThreads(1, 1));
         })
-        .Case<tile::StoreOp, tile::StageOp>([&](auto) { fix(op, layoutFor(op->getOperand(0))); })
+        .Case<tile::StoreOp, tile::StageOp, tile::TallyOp>(
+            [&](auto) { fix(op, layoutFor(op->getOperand(0))); })
         .Case([&](tile::AtomicAddOp add) {
           fix(op, layouts.forAtomics(extentOf(add.getValue().getType())));
         })

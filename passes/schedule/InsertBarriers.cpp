@@ -3,6 +3,7 @@
 // stands as late as it can, where one serves the most accesses.
 // Needs: offsets. Leaves: no race on shared memory.
 
+#include "dialects/tile/Tally.h"
 #include "passes/schedule/Rewrites.h"
 #include "passes/schedule/Storage.h"
 
@@ -14,11 +15,12 @@ namespace {
 struct Access {
   Type array;
   int64_t begin, end;
-  bool writes;
+  /// Only reads go together, and tallies.
+  enum Kind : uint8_t { Read, Write, Tally } kind;
 
   bool operator==(const Access &) const = default;
   bool racesWith(const Access &other) const {
-    return (writes || other.writes) && array == other.array && begin < other.end &&
+    return (kind == Write || kind != other.kind) && array == other.array && begin < other.end &&
            other.begin < end;
   }
 };
@@ -34,17 +36,17 @@ void addAll(Accesses &to, const Accesses &from) {
 /// The accesses of `op` and of all that it holds.
 Accesses accessesOf(Operation *op, const Device &device) {
   Accesses accesses;
-  auto add = [&](tile::StageOp stage, bool writes) {
+  auto add = [&](tile::StageOp stage, Access::Kind kind) {
     auto begin = int64_t(stage.getOffset().value());
     addAll(accesses,
-           {{stage.getType().getElement(), begin, begin + storedSize(device, stage), writes}});
+           {{stage.getType().getElement(), begin, begin + storedSize(device, stage), kind}});
   };
   op->walk([&](Operation *inner) {
     if (auto stage = dyn_cast<tile::StageOp>(inner))
-      add(stage, true);
+      add(stage, Access::Write);
     for (Value operand : inner->getOperands())
       if (auto stage = operand.getDefiningOp<tile::StageOp>())
-        add(stage, false);
+        add(stage, isa<tile::TallyOp>(inner) ? Access::Tally : Access::Read);
   });
   return accesses;
 }

@@ -47,14 +47,16 @@ Place placeOf(Registers &registers, Op op, const Geometry &geometry, Slot slot,
 
 } // namespace
 
-void lowerLoad(Registers &registers, tile::LoadOp op) {
-  Geometry geometry = registers.geometryOf(op);
-  int64_t length = runLength(op, geometry);
+// The loads take turns, run by run.
+void lowerLoads(Registers &registers, ArrayRef<tile::LoadOp> ops) {
+  Geometry geometry = registers.geometryOf(ops.front()->getResult(0));
+  int64_t length = runLength(ops.front(), geometry);
   for (Slot slot : runsOf(geometry, length)) {
-    Place place = placeOf(registers, op, geometry, slot, geometry.extent);
-    for (Value value : loadRun(registers, place, tile::elementOf(op.getType()), length)) {
-      registers.set(op, slot, value);
-      ++slot.element;
+    for (tile::LoadOp op : ops) {
+      Place place = placeOf(registers, op, geometry, slot, geometry.extent);
+      SmallVector<Value> run = loadRun(registers, place, tile::elementOf(op.getType()), length);
+      for (auto [next, value] : llvm::enumerate(run))
+        registers.set(op, {slot.down, slot.across, slot.element + int64_t(next)}, value);
     }
   }
 }

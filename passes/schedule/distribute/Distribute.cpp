@@ -112,7 +112,31 @@ void lowerLoop(Registers &registers, scf::ForOp op) {
   unflatten(registers, op.getResults(), loop.getResults());
 }
 
+/// `first`, and the independent loads like it that follow with only maps between. Reads of one
+/// table for one element, such as the corners of a cell, often share a cache line, which a whole
+/// tile's reads in between would evict.
+SmallVector<tile::LoadOp> loadsAlongWith(tile::LoadOp first) {
+  SmallVector<tile::LoadOp> loads{first};
+  if (first.getStride() != 0 || !tile::extentOf(first.getOffset().getType()).isFull())
+    return loads;
+  DenseSet<Operation *> dependent{first};
+  for (Operation *op = first->getNextNode(); op; op = op->getNextNode()) {
+    bool waits = llvm::any_of(op->getOperands(),
+                              [&](Value v) { return dependent.contains(v.getDefiningOp()); });
+    auto load = dyn_cast<tile::LoadOp>(op);
+    if (load && !waits && load.getBuffer() == first.getBuffer() &&
+        load.getType() == first.getType() && load.getProperties() == first.getProperties())
+      loads.push_back(load);
+    else if (!isa<tile::MapOp, tile::SpreadOp, tile::IotaOp>(op))
+      break;
+    if (load || waits)
+      dependent.insert(op);
+  }
+  return loads;
+}
+
 void lowerOps(Registers &registers, ArrayRef<Operation *> ops) {
+  SmallVector<tile::LoadOp> lastLoads;
   for (Operation *op : ops) {
     registers.builder().setLoc(op->getLoc());
     TypeSwitch<Operation *>(op)
@@ -122,13 +146,17 @@ void lowerOps(Registers &registers, ArrayRef<Operation *> ops) {
           scf::YieldOp::create(registers.builder(), next);
         })
         .Case([&](thread::BarrierOp) { thread::BarrierOp::create(registers.builder()); })
-        .Case([&](tile::LoadOp load) { lowerLoad(registers, load); })
+        .Case([&](tile::LoadOp load) {
+          if (!llvm::is_contained(lastLoads, load))
+            lowerLoads(registers, lastLoads = loadsAlongWith(load));
+        })
         .Case([&](tile::StoreOp store) { lowerStore(registers, store); })
         .Case([&](tile::AtomicAddOp add) { lowerAtomicAdd(registers, add); })
         .Case([&](tile::PrefetchOp prefetch) { lowerPrefetch(registers, prefetch); })
         .Case([&](tile::StageOp stage) { lowerStage(registers, stage); })
         .Case([&](tile::FetchOp fetch) { lowerFetch(registers, fetch); })
         .Case([&](tile::GatherOp gather) { lowerGather(registers, gather); })
+        .Case([&](tile::TallyOp tally) { lowerTally(registers, tally); })
         .Case([&](tile::DotOp dot) { lowerDot(registers, dot); })
         .Case([&](tile::FoldOp fold) { lowerFold(registers, fold); })
         .Case([&](tile::ReduceOp reduce) { lowerReduce(registers, reduce); });

@@ -63,6 +63,7 @@ Value Registers::get(Value value, Slot slot) {
   slot = geometry.canonical(slot);
   if (!geometry.isLive(slot))
     return zero(tile::elementOf(value.getType()));
+  slot.element -= slot.element % std::min(steadiness.of(value), geometry.run());
   if (Value known = elements.lookup(keyOf(value, slot)))
     return known;
   Value element = compute(value, slot);

@@ -4,8 +4,10 @@
 // element, with few values live at a time, and padding is never computed at all.
 #pragma once
 
+#include "dialects/tile/Tally.h"
 #include "passes/schedule/Storage.h"
 #include "passes/schedule/distribute/Positions.h"
+#include "passes/schedule/distribute/Steadiness.h"
 
 namespace nnc::distribution {
 
@@ -71,18 +73,20 @@ private:
   Value compute(Value value, Slot slot);
 
   SmallVector<std::pair<Block *, ImplicitLocOpBuilder>> builders;
+  Steadiness steadiness;
   DenseMap<Key, Value> elements, pairs, blocks;
   DenseMap<std::tuple<Block *, Value, Value>, Value> sums;
 };
 
 /// The lowerings, by topic. Each takes its op's operands from `registers` and leaves its result.
-void lowerLoad(Registers &registers, tile::LoadOp op);
+void lowerLoads(Registers &registers, ArrayRef<tile::LoadOp> ops);
 void lowerStore(Registers &registers, tile::StoreOp op);
 void lowerAtomicAdd(Registers &registers, tile::AtomicAddOp op);
 void lowerPrefetch(Registers &registers, tile::PrefetchOp op);
 void lowerStage(Registers &registers, tile::StageOp op);
 void lowerFetch(Registers &registers, tile::FetchOp op);
 void lowerGather(Registers &registers, tile::GatherOp op);
+void lowerTally(Registers &registers, tile::TallyOp op);
 void lowerDot(Registers &registers, tile::DotOp op);
 
 } // namespace nnc::distribution

@@ -218,10 +218,27 @@ void lowerGather(Registers &registers, tile::GatherOp op) {
     Position position = positions.of(geometry, slot);
     Offset down =
         positions.times(position.row, matrix.type.getRows() > 1 ? matrix.type.getRowStride() : 0);
-    Place place{matrix.memory, registers.addressIn(matrix, down, across),
-                positions.isWithin(position, geometry.extent)};
+    Value inside = positions.isWithin(position, geometry.extent);
+    // Padding reads an element of a list too, since that may be a divisor.
+    if (inside && matrix.type.getRows() == 1)
+      across = arith::SelectOp::create(b, std::exchange(inside, {}), across, positions.integer(0));
+    Place place{matrix.memory, registers.addressIn(matrix, down, across), inside};
     Value value = loadRun(registers, place, matrix.type.getElement(), 1).front();
     registers.set(op, slot, fromStored(registers, value, op));
+  }
+}
+
+void lowerTally(Registers &registers, tile::TallyOp op) {
+  Matrix row = registers.matrixOf(op.getRow());
+  Geometry geometry = registers.geometryOf(op.getValue());
+  for (Slot slot : geometry.slots()) {
+    Value value = registers.get(op.getValue(), slot);
+    Value mask = op.getMask() ? registers.get(op.getMask(), slot) : nullptr;
+    auto [index, offset] = registers.addressIn(row, {}, registers.get(op.getColumns(), slot));
+    if (Value inside = registers.positions.isWithin(registers.positions.of(geometry, slot),
+                                                    geometry.extent.join({1, 1})))
+      mask = mask ? arith::AndIOp::create(registers.builder(), mask, inside) : inside;
+    thread::AtomicAddOp::create(registers.builder(), value, row.memory, index, offset, mask);
   }
 }
 

@@ -1,0 +1,41 @@
+// Additions in shared memory are many times faster than those in device memory. So where a table
+// gets many updates for its size, it is cut into slices that fit there, and each workgroup takes
+// one slice and a share of the updates.
+#pragma once
+
+#include "dialects/Device.h"
+#include "dialects/nn/Ops.h"
+
+namespace nnc {
+
+/// How the table of a scatter of floats is cut. A slice is some columns of a run of rows.
+struct Slicing {
+  /// The first row of each run, and then the number of rows.
+  SmallVector<int64_t> firstRows;
+  /// Where each position on the last axis of the indices reaches only a *band* of rows, as a level
+  /// of a grid does, a slice looks at that position alone. This is each run's; all 0 otherwise.
+  SmallVector<int64_t> bands;
+  /// The columns in a slice, and in the table.
+  int64_t columns = 1, width = 1;
+  /// The words of fixed point that hold an element: 1 or 2.
+  int64_t words = 1;
+  /// The workgroups that share the updates of a slice.
+  int64_t parts = 1;
+
+  int64_t bandCount() const { return bands.back() + 1; }
+  int64_t slices() const { return std::ssize(bands) * (width / columns); }
+  /// The elements of the largest slice.
+  int64_t mostElements() const;
+
+  /// The fastest way for a batch of `batch`; none if additions in device memory are faster. All
+  /// `indices` have one shape, which starts with the batch.
+  static std::optional<Slicing> choose(ArrayRef<int64_t> table, ValueRange indices, int64_t words,
+                                       const Device &device, int64_t batch);
+  static Slicing of(nn::ScatterOp op);
+  void attachTo(nn::ScatterOp op) const;
+};
+
+/// The most rows of updates that a slice adds in one scale of fixed point.
+constexpr int64_t kRowsPerScale = int64_t{1} << 16;
+
+} // namespace nnc
