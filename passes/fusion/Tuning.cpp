@@ -167,6 +167,7 @@ Region *Tuner::sizeStage(const Plan &plan, ArrayRef<Region *> regions) {
   threads = knob.threads(threads, llvm::any_of(regions, multiplies));
   if (llvm::any_of(regions, isSlices))
     threads = kSliceThreads;
+  int64_t sliceItems = 0;
   Footprint kernel;
   unplaced = Scratch(buffers);
   auto ordered = llvm::to_vector(regions);
@@ -177,7 +178,7 @@ Region *Tuner::sizeStage(const Plan &plan, ArrayRef<Region *> regions) {
     if (!size(plan, *region, kernel))
       return region;
     if (isSlices(region))
-      region->sizes.perUnit = ceilDiv(region->width * region->sizes.maxParts, device.units);
+      sliceItems += region->width * region->sizes.maxParts;
     else if (region->accumulates())
       region->sizes.maxParts = partsFor(*region, setting);
     // A check of all gradients, or their norm, grows with the model, and so do the regions that
@@ -186,6 +187,9 @@ Region *Tuner::sizeStage(const Plan &plan, ArrayRef<Region *> regions) {
       if (!scalar.getDefiningOp<nn::ConstantOp>())
         unplaced.assume(scalar);
   }
+  // The parts of slices are chosen to run in waves.
+  for (Region *region : regions)
+    region->sizes.perUnit = std::max(region->sizes.perUnit, ceilDiv(sliceItems, device.units));
   return nullptr;
 }
 

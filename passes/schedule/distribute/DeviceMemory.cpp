@@ -45,19 +45,66 @@ Place placeOf(Registers &registers, Op op, const Geometry &geometry, Slot slot,
   return {op.getBuffer(), {registers.add(index, along.variable), along.constant}, condition};
 }
 
+using Run = SmallVector<Value>;
+
+// A cache serves one line a cycle, to all lanes that want it. Where a thread's two places are likely
+// to share a line, a partner `distance` lanes away reads the one while the thread reads the other;
+// then they do the same for the partner.
+std::array<Run, 2> loadWithPartner(Registers &registers, std::array<Place, 2> places, Type element,
+                                   int64_t length, int64_t distance) {
+  Positions &positions = registers.positions;
+  ImplicitLocOpBuilder &b = registers.builder();
+  auto select = [&](Value condition, Value x, Value y) -> Value {
+    return condition ? arith::SelectOp::create(b, condition, x, y) : x;
+  };
+  Value leads = positions.isBelow(positions.remainder(positions.thread(), 2 * distance), distance);
+  // The second value of the thread that leads changes places with the first of the other.
+  auto swap = [&](Value x, Value y) -> std::array<Value, 2> {
+    Value other = thread::ShuffleOp::create(b, x.getType(), select(leads, y, x), distance);
+    return {select(leads, x, other), select(leads, other, y)};
+  };
+  auto indexOf = [&](const Place &place) {
+    return select(place.condition, place.address.first, positions.integer(0));
+  };
+
+  std::array<Value, 2> indices = swap(indexOf(places[0]), indexOf(places[1]));
+  std::array<Run, 2> runs;
+  for (auto [run, place, index] : llvm::zip(runs, places, indices))
+    run = loadRun(registers, {place.memory, {index, 0}}, element, length);
+  for (auto [x, y] : llvm::zip(runs[0], runs[1])) {
+    auto [first, second] = swap(x, y);
+    x = select(places[0].condition, first, registers.zero(element));
+    y = select(places[1].condition, second, registers.zero(element));
+  }
+  return runs;
+}
+
 } // namespace
 
 // The loads take turns, run by run.
 void lowerLoads(Registers &registers, ArrayRef<tile::LoadOp> ops) {
-  Geometry geometry = registers.geometryOf(ops.front()->getResult(0));
-  int64_t length = runLength(ops.front(), geometry);
+  constexpr int64_t kShortRunBytes = 16;
+  tile::LoadOp first = ops.front();
+  Geometry geometry = registers.geometryOf(first);
+  Type element = tile::elementOf(first.getType());
+  auto contiguous = int64_t(first.getRun());
+  int64_t length = runLength(first, geometry), lanes = ceilDiv(contiguous, geometry.run());
+  bool inPairs = ops.size() % 2 == 0 && lanes < registers.device.shuffleLanes &&
+                 contiguous * bytesOf(element) <= kShortRunBytes;
   for (Slot slot : runsOf(geometry, length)) {
-    for (tile::LoadOp op : ops) {
-      Place place = placeOf(registers, op, geometry, slot, geometry.extent);
-      SmallVector<Value> run = loadRun(registers, place, tile::elementOf(op.getType()), length);
+    auto place = [&](tile::LoadOp op) {
+      return placeOf(registers, op, geometry, slot, geometry.extent);
+    };
+    SmallVector<Run> runs;
+    for (size_t next = 0; next < ops.size(); next = runs.size())
+      if (inPairs)
+        llvm::append_range(runs, loadWithPartner(registers, {place(ops[next]), place(ops[next + 1])},
+                                                 element, length, lanes));
+      else
+        runs.push_back(loadRun(registers, place(ops[next]), element, length));
+    for (auto [op, run] : llvm::zip(ops, runs))
       for (auto [next, value] : llvm::enumerate(run))
-        registers.set(op, {slot.down, slot.across, slot.element + int64_t(next)}, value);
-    }
+        registers.set(op->getResult(0), {slot.down, slot.across, slot.element + int64_t(next)}, value);
   }
 }
 

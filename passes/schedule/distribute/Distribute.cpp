@@ -112,12 +112,27 @@ void lowerLoop(Registers &registers, scf::ForOp op) {
   unflatten(registers, op.getResults(), loop.getResults());
 }
 
+/// Whether each element of `load` lies at a place of its own, which is computed from data.
+bool isScattered(tile::LoadOp load) {
+  if (load.getStride() != 0 || !tile::extentOf(load.getOffset().getType()).isFull())
+    return false;
+  SetVector<Value> parts;
+  parts.insert(load.getOffset());
+  for (size_t next = 0; next < parts.size(); ++next)
+    if (auto map = parts[next].getDefiningOp<tile::MapOp>())
+      parts.insert_range(map.getInputs());
+  return llvm::any_of(parts, [](Value part) {
+    return isa<tile::TileType>(part.getType()) &&
+           isa_and_present<tile::LoadOp, tile::DotOp>(part.getDefiningOp());
+  });
+}
+
 /// `first`, and the independent loads like it that follow with only maps between. Reads of one
 /// table for one element, such as the corners of a cell, often share a cache line, which a whole
 /// tile's reads in between would evict.
 SmallVector<tile::LoadOp> loadsAlongWith(tile::LoadOp first) {
   SmallVector<tile::LoadOp> loads{first};
-  if (first.getStride() != 0 || !tile::extentOf(first.getOffset().getType()).isFull())
+  if (!isScattered(first))
     return loads;
   DenseSet<Operation *> dependent{first};
   for (Operation *op = first->getNextNode(); op; op = op->getNextNode()) {
