@@ -152,6 +152,11 @@ bool Chooser::shrink(Sizes &sizes) const {
 }
 
 SmallVector<Sizes> Chooser::candidates() const {
+  if (region.kind == Region::Bands)
+    return {{.threads = threads,
+             .tileRows = powerBelow(mapElements() / 2 / region.sizes.tileCols),
+             .tileCols = region.sizes.tileCols,
+             .maxParts = std::max<int64_t>(device.units / region.columnTiles(), 1)}};
   if (region.kind == Region::Slices) {
     Slicing slicing = Slicing::of(cast<nn::ScatterOp>(region.steps.front()));
     return {{.threads = threads,

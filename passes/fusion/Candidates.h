@@ -8,7 +8,7 @@ namespace nnc::fusion {
 /// The threads of a workgroup that multiplies matrices, and of one that does not.
 constexpr int64_t kProductThreads = 128;
 constexpr int64_t kMapThreads = 256;
-/// Those of a workgroup whose slice of a table takes all of a multiprocessor's shared memory.
+/// Those of a workgroup whose part of a table takes all of a multiprocessor's memory.
 constexpr int64_t kSliceThreads = 1024;
 /// The fewest rows that are worth multiplying by a matrix.
 constexpr int64_t kLeastProductRows = 16;

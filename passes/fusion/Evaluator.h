@@ -17,7 +17,7 @@ struct KernelContext {
   TileBuilder b;
   Accesses accesses{b};
   /// The constants that the kernel keeps in shared memory.
-  DenseMap<Attribute, Value> lists;
+  DenseMap<Attribute, Value> lists{};
 
   Address addressOf(StringRef symbol) const {
     nn::GlobalOp global = globals.lookup(symbol);

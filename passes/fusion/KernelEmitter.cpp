@@ -14,7 +14,7 @@ EmittedKernel emitKernel(ArrayRef<const Region *> regions, const Setting &settin
   auto kernel = thread::KernelOp::create(builder, loc, "kernel", regions.front()->sizes.threads,
                                          ArrayRef<bool>());
   kernel.getBodyRegion().emplaceBlock();
-  KernelContext context{.device=setting.device, .globals=setting.globals, .plan=plan, .scratch=scratch, .b=TileBuilder(kernel), .lists=DenseMap<Attribute, Value>()};
+  KernelContext context{setting.device, setting.globals, plan, scratch, TileBuilder(kernel)};
   TileBuilder &b = context.b;
   Evaluator evaluator(context);
 

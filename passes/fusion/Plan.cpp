@@ -3,7 +3,6 @@
 #include "passes/fusion/ComparedValues.h"
 #include "passes/graph/Slicing.h"
 
-
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace nnc::fusion {
@@ -252,7 +251,9 @@ void Plan::placeMapOrView(Operation *op) {
   places[result] = place;
   if (place.home)
     traceOrigin(op);
-  if (cuts.stored.contains(op) || isPinned(op) || isWorthStoring(result))
+  if (cuts.banded.contains(op))
+    placeInBands(op);
+  else if (cuts.stored.contains(op) || isPinned(op) || isWorthStoring(result))
     placeInScratch(op);
 }
 
@@ -276,6 +277,18 @@ void Plan::placeInScratch(Operation *op) {
   Region &region = canJoin(op, place) ? *place.home : forElements(firstStage(op, place), value);
   addStep(op, region, &region == place.home ? place.after : -1);
   places[value] = {region.stage + 1};
+}
+
+void Plan::placeInBands(Operation *op) {
+  Value value = op->getResult(0);
+  int64_t width = (strips[value] = cuts.banded.at(op)).width;
+  int stage = firstStage(op, places.lookup(value));
+  Rows rows{staticSize(shapeOf(value)) / width, true};
+  Region &region = storage.emplace_back(Region{Region::Bands, stage, rows, width});
+  region.sizes.tileCols = strips[value].columns;
+  addStep(op, region, -1);
+  stored.insert(value);
+  places[value] = {stage + 1};
 }
 
 void Plan::placeProduct(nn::ProductOp op) {

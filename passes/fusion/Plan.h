@@ -57,6 +57,9 @@ struct Region {
     Contraction,
     /// One scatter of floats. Its `width` counts the slices of the table; see Slicing.h.
     Slices,
+    /// One stored map of gathers, whose columns of tiles each read a band of the table; see
+    /// Bands.h.
+    Bands,
   };
 
   Kind kind;
@@ -80,6 +83,8 @@ struct Region {
   Sizes sizes;
 
   bool accumulates() const { return llvm::any_of(steps, isAccumulation); }
+  /// Whether each of its workgroups wants all the memory of a multiprocessor.
+  bool fillsUnits() const { return kind == Slices || kind == Bands; }
   bool multiplies() const { return !products.empty(); }
   /// The tiles one below the other.
   int64_t rowTiles(int64_t batch) const;
@@ -87,6 +92,12 @@ struct Region {
   int64_t columnTiles() const;
   /// The most workgroups that can share its work.
   int64_t items(int64_t batch) const;
+};
+
+/// A stored value whose rows of `width` are read or written `columns` at a time, by different
+/// workgroups. In each block of 16 rows, those columns lie together.
+struct Strips {
+  int64_t width = 1, columns = 1;
 };
 
 /// Where fusion must stop short, for lack of room or of parallel work.
@@ -97,16 +108,12 @@ struct Cuts {
   DenseSet<Operation *> apart;
   /// Maps and views that are computed into scratch memory, for all their users.
   DenseSet<Operation *> stored;
+  /// Maps that are stored by a `Bands` region.
+  DenseMap<Operation *, Strips> banded;
   /// The first launch in which a step may run.
   DenseMap<Operation *, int> firstStage;
   /// Sums that are checked although nothing asks, so that `grad` has the kernels of `train`.
   DenseSet<Operation *> checked;
-};
-
-/// A stored value whose rows of `width` are read `columns` at a time, by different workgroups. In
-/// each block of 16 rows, those columns lie together.
-struct Strips {
-  int64_t width = 1, columns = 1;
 };
 
 class Plan {
@@ -155,6 +162,7 @@ private:
   void placeMapOrView(Operation *op);
   void traceOrigin(Operation *op);
   void placeInScratch(Operation *op);
+  void placeInBands(Operation *op);
   void placeProduct(nn::ProductOp op);
   void placeContraction(nn::ContractOp op);
   void placeGroupedProduct(nn::ContractOp op);

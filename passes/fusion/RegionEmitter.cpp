@@ -99,6 +99,12 @@ Columns RegionEmitter::columnsFor(int64_t width) {
   if (known != columnsByWidth.end() &&
       (known->second.index.isConstant() || b.isVisible(accesses.emit(known->second.index))))
     return known->second;
+  // The band is a term of its own, so that what depends on it alone is computed once.
+  if (int64_t count = region.sizes.tileCols; region.kind == Region::Bands) {
+    Columns band = accesses.columnsOf(count, count);
+    band.index = band.index + accesses.variable(columnTile, region.columnTiles()) * count;
+    return columnsByWidth[width] = band;
+  }
   return columnsByWidth[width] = region.kind == Region::WholeRows
                                      ? accesses.columnsOf(width, width)
                                      : accesses.columnsOf(width, region.sizes.tileCols, columnTile);

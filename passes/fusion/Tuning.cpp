@@ -1,5 +1,6 @@
 #include "passes/fusion/Tuning.h"
 
+#include "passes/fusion/Bands.h"
 #include "passes/fusion/Candidates.h"
 #include "passes/fusion/Knobs.h"
 #include "passes/fusion/Postpone.h"
@@ -16,7 +17,7 @@ constexpr int64_t kThreadsPerUnit = 1024;
 
 bool isWeightGradient(Operation *op) { return isa<nn::ContractOp>(op) && isAccumulation(op); }
 
-bool isSlices(const Region *region) { return region->kind == Region::Slices; }
+bool fillsUnits(const Region *region) { return region->fillsUnits(); }
 
 class Tuner {
 public:
@@ -97,13 +98,13 @@ bool Tuner::deferContractions(const Region &region) {
   return deferred;
 }
 
-// Slices want far more threads than products can use.
+// Slices and bands want far more threads than products can use.
 bool Tuner::deferSlices(ArrayRef<Region *> regions) {
-  if (llvm::none_of(regions, [](Region *r) { return r->multiplies() && !isSlices(r); }))
+  if (llvm::none_of(regions, [](Region *r) { return r->multiplies() && !r->fillsUnits(); }))
     return false;
-  for (const Region *region : llvm::make_filter_range(regions, isSlices))
+  for (const Region *region : llvm::make_filter_range(regions, fillsUnits))
     cuts.firstStage[region->steps.front()] = region->stage + 1;
-  return llvm::any_of(regions, isSlices);
+  return llvm::any_of(regions, fillsUnits);
 }
 
 // A knob starts from the best sizes, which stay if its own do not fit.
@@ -165,7 +166,7 @@ Region *Tuner::sizeStage(const Plan &plan, ArrayRef<Region *> regions) {
   auto multiplies = [](const Region *region) { return region->multiplies(); };
   int64_t threads = llvm::any_of(regions, multiplies) ? kProductThreads : kMapThreads;
   threads = knob.threads(threads, llvm::any_of(regions, multiplies));
-  if (llvm::any_of(regions, isSlices))
+  if (llvm::any_of(regions, fillsUnits))
     threads = kSliceThreads;
   int64_t sliceItems = 0;
   Footprint kernel;
@@ -177,8 +178,8 @@ Region *Tuner::sizeStage(const Plan &plan, ArrayRef<Region *> regions) {
     region->sizes.threads = std::min(threads, device.threads);
     if (!size(plan, *region, kernel))
       return region;
-    if (isSlices(region))
-      sliceItems += region->width * region->sizes.maxParts;
+    if (region->fillsUnits())
+      sliceItems += region->columnTiles() * region->sizes.maxParts;
     else if (region->accumulates())
       region->sizes.maxParts = partsFor(*region, setting);
     // A check of all gradients, or their norm, grows with the model, and so do the regions that
@@ -277,6 +278,8 @@ LogicalResult Tuner::cutForBindings(const Plan &plan, ArrayRef<Region *> regions
 FailureOr<std::vector<Launch>> Tuner::run() {
   checkGradients();
   spreadLargeProducts();
+
+  cutAfterBandedGathers(entry, setting, cuts);
   postponeEarlyWork(entry, cuts);
   while (true) {
     Plan plan(entry, cuts);

@@ -19,24 +19,6 @@ constexpr double kElementCycles = 0.5;
 /// To add to a sector of device memory, which holds four elements.
 constexpr double kSectorCycles = 3;
 
-/// The first row of each band, and then `rows`.
-SmallVector<int64_t> findBands(ValueRange indices, int64_t rows) {
-  ArrayRef<int64_t> shape = nn::typeOf(indices.front()).getShape();
-  if (shape.size() < 2 || shape.back() > kMostRuns)
-    return {0, rows};
-  SmallVector<int64_t> firstRows{0};
-  for (int64_t position : llvm::seq(shape.back())) {
-    Interval reached = intervalOf(indices.front(), position);
-    for (Value other : indices.drop_front())
-      reached = reached.join(intervalOf(other, position));
-    if (reached.least < firstRows.back() || reached.most >= rows)
-      return {0, rows};
-    firstRows.push_back(reached.most + 1);
-  }
-  firstRows.back() = rows;
-  return firstRows;
-}
-
 /// Cuts each band into equal runs of at most `mostRows`; false if those are too many.
 bool cutBands(Slicing &slicing, ArrayRef<int64_t> bands, int64_t mostRows) {
   for (int64_t band : llvm::seq(std::ssize(bands) - 1)) {
@@ -67,6 +49,23 @@ double cyclesOf(const Slicing &slicing, int64_t rows, int64_t terms, const Devic
 }
 
 } // namespace
+
+SmallVector<int64_t> findBands(ValueRange indices, int64_t rows) {
+  ArrayRef<int64_t> shape = nn::typeOf(indices.front()).getShape();
+  if (shape.size() < 2 || shape.back() > kMostRuns)
+    return {0, rows};
+  SmallVector<int64_t> firstRows{0};
+  for (int64_t position : llvm::seq(shape.back())) {
+    Interval reached = intervalOf(indices.front(), position);
+    for (Value other : indices.drop_front())
+      reached = reached.join(intervalOf(other, position));
+    if (reached.least < firstRows.back() || reached.most >= rows)
+      return {0, rows};
+    firstRows.push_back(reached.most + 1);
+  }
+  firstRows.back() = rows;
+  return firstRows;
+}
 
 int64_t Slicing::mostElements() const {
   int64_t rows = 0;

@@ -35,6 +35,10 @@ struct Slicing {
   void attachTo(nn::ScatterOp op) const;
 };
 
+/// The first row of each band that `indices` reach in a table, and then `rows`. If there are no
+/// bands, the table is one.
+SmallVector<int64_t> findBands(ValueRange indices, int64_t rows);
+
 /// The most rows of updates that a slice adds in one scale of fixed point.
 constexpr int64_t kRowsPerScale = int64_t{1} << 16;
 

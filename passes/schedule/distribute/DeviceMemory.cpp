@@ -47,9 +47,9 @@ Place placeOf(Registers &registers, Op op, const Geometry &geometry, Slot slot,
 
 using Run = SmallVector<Value>;
 
-// A cache serves one line a cycle, to all lanes that want it. Where a thread's two places are likely
-// to share a line, a partner `distance` lanes away reads the one while the thread reads the other;
-// then they do the same for the partner.
+// A cache serves one line a cycle, to all lanes that want it. Where a thread's two places are
+// likely to share a line, a partner `distance` lanes away reads the one while the thread reads the
+// other; then they do the same for the partner.
 std::array<Run, 2> loadWithPartner(Registers &registers, std::array<Place, 2> places, Type element,
                                    int64_t length, int64_t distance) {
   Positions &positions = registers.positions;
@@ -64,7 +64,8 @@ std::array<Run, 2> loadWithPartner(Registers &registers, std::array<Place, 2> pl
     return {select(leads, x, other), select(leads, other, y)};
   };
   auto indexOf = [&](const Place &place) {
-    return select(place.condition, place.address.first, positions.integer(0));
+    Value index = registers.add(place.address.first, positions.integer(place.address.second));
+    return select(place.condition, index, positions.integer(0));
   };
 
   std::array<Value, 2> indices = swap(indexOf(places[0]), indexOf(places[1]));
@@ -87,8 +88,9 @@ void lowerLoads(Registers &registers, ArrayRef<tile::LoadOp> ops) {
   tile::LoadOp first = ops.front();
   Geometry geometry = registers.geometryOf(first);
   Type element = tile::elementOf(first.getType());
-  auto contiguous = int64_t(first.getRun());
-  int64_t length = runLength(first, geometry), lanes = ceilDiv(contiguous, geometry.run());
+  int64_t contiguous = first.getStride() == 0 ? int64_t(first.getRun()) : geometry.extent.cols;
+  int64_t length = runLength(first, geometry),
+          lanes = int64_t(llvm::PowerOf2Ceil(ceilDiv(contiguous, geometry.run())));
   bool inPairs = ops.size() % 2 == 0 && lanes < registers.device.shuffleLanes &&
                  contiguous * bytesOf(element) <= kShortRunBytes;
   for (Slot slot : runsOf(geometry, length)) {
@@ -98,13 +100,15 @@ void lowerLoads(Registers &registers, ArrayRef<tile::LoadOp> ops) {
     SmallVector<Run> runs;
     for (size_t next = 0; next < ops.size(); next = runs.size())
       if (inPairs)
-        llvm::append_range(runs, loadWithPartner(registers, {place(ops[next]), place(ops[next + 1])},
-                                                 element, length, lanes));
+        llvm::append_range(runs,
+                           loadWithPartner(registers, {place(ops[next]), place(ops[next + 1])},
+                                           element, length, lanes));
       else
         runs.push_back(loadRun(registers, place(ops[next]), element, length));
     for (auto [op, run] : llvm::zip(ops, runs))
       for (auto [next, value] : llvm::enumerate(run))
-        registers.set(op->getResult(0), {slot.down, slot.across, slot.element + int64_t(next)}, value);
+        registers.set(op->getResult(0), {slot.down, slot.across, slot.element + int64_t(next)},
+                      value);
   }
 }
 

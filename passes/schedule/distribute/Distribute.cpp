@@ -112,9 +112,9 @@ void lowerLoop(Registers &registers, scf::ForOp op) {
   unflatten(registers, op.getResults(), loop.getResults());
 }
 
-/// Whether each element of `load` lies at a place of its own, which is computed from data.
+/// Whether `load` reads each row, or each run of it, at a place that is computed from data.
 bool isScattered(tile::LoadOp load) {
-  if (load.getStride() != 0 || !tile::extentOf(load.getOffset().getType()).isFull())
+  if (load.getStride() > 1 || tile::extentOf(load.getOffset().getType()).rows == kUniform)
     return false;
   SetVector<Value> parts;
   parts.insert(load.getOffset());
