@@ -278,7 +278,6 @@ LogicalResult Tuner::cutForBindings(const Plan &plan, ArrayRef<Region *> regions
 FailureOr<std::vector<Launch>> Tuner::run() {
   checkGradients();
   spreadLargeProducts();
-
   cutAfterBandedGathers(entry, setting, cuts);
   postponeEarlyWork(entry, cuts);
   while (true) {

@@ -34,7 +34,7 @@ nn.entry @each_element_looks_through_the_few_updates_of_its_group "" {
 // CHECK-LABEL: @a_large_table_takes_integers
 // CHECK: nn.map abs
 // CHECK: %[[MAGNITUDE:.+]] = nn.reduce {{.+}} -> tensor<f32>
-// CHECK: nn.scatter {{.+}} : tensor<5000x{{.+}}xi32>
+// CHECK: nn.scatter {{.+}} : tensor<500000x{{.+}}xi32>
 // CHECK: nn.all_finite %[[MAGNITUDE]] :
 nn.entry @a_large_table_takes_integers "" {
   %batch = nn.read @batch : tensor<i32>
@@ -42,7 +42,28 @@ nn.entry @a_large_table_takes_integers "" {
   %at = nn.read @at : !at
   %rows = nn.read @rows : !rows
   %zero = nn.constant dense<0.0> : tensor<f32>
-  %zeros = nn.broadcast %zero axes [] : tensor<f32> -> tensor<5000x4xf32>
-  %y = nn.scatter %zeros plus (%rows) at (%at) : tensor<5000x4xf32> (!rows) (!at)
-  %finite = nn.all_finite %y : (tensor<5000x4xf32>) -> tensor<i1>
+  %zeros = nn.broadcast %zero axes [] : tensor<f32> -> tensor<500000x4xf32>
+  %y = nn.scatter %zeros plus (%rows) at (%at) : tensor<500000x4xf32> (!rows) (!at)
+  %finite = nn.all_finite %y : (tensor<500000x4xf32>) -> tensor<i1>
+}
+
+// Each position reaches a band of its own. 16 KiB hold 1792 elements of two words, so the last band
+// is cut.
+// CHECK-LABEL: @a_table_with_many_updates_is_cut_into_slices
+// CHECK: %[[SUM:.+]] = nn.scatter {{.+}} {bands = array<i64: 0, 1, 2, 3, 4, 5, 6, 7, 7>, columns = 4 : i64,
+// CHECK-SAME: first_rows = array<i64: 0, 100, 200, 300, 400, 500, 600, 700, 1000, 1300>, {{.+}} words = 2
+// CHECK: nn.all_finite %[[SUM]] :
+nn.entry @a_table_with_many_updates_is_cut_into_slices "" {
+  %any = nn.read @at : !at
+  %rows = nn.read @rows : !rows
+  %sizes = nn.constant dense<[100, 100, 100, 100, 100, 100, 100, 600]> : tensor<8xi32>
+  %firsts = nn.constant dense<[0, 100, 200, 300, 400, 500, 600, 700]> : tensor<8xi32>
+  %size = nn.broadcast %sizes axes [1] : tensor<8xi32> -> !at
+  %first = nn.broadcast %firsts axes [1] : tensor<8xi32> -> !at
+  %within = nn.map unsigned_rem %any, %size : (!at, !at) -> !at
+  %at = nn.map add %within, %first : (!at, !at) -> !at
+  %zero = nn.constant dense<0.0> : tensor<f32>
+  %zeros = nn.broadcast %zero axes [] : tensor<f32> -> tensor<1300x4xf32>
+  %y = nn.scatter %zeros plus (%rows) at (%at) : tensor<1300x4xf32> (!rows) (!at)
+  %finite = nn.all_finite %y : (tensor<1300x4xf32>) -> tensor<i1>
 }

@@ -1,10 +1,10 @@
-# 6007 rows: slices of many columns, in two words, with several indices a sample and all in few rows.
+# 6007 rows: a slice of many columns in two words, indices out of range, and more updates than one scale takes.
 precision: f32
 inputs:
-  tokens: {shape: [batch, 3], type: i32}
+  tokens: {shape: [batch, 12], type: i32}
   y: [batch, 1]
 model:
-  - embedding: {name: table, input: tokens * 37 - 20, count: 300, width: 24}
+  - embedding: {name: table, input: tokens * 37 - 20, count: 300, width: 6}
   - total = sum(sum(table * table, -1), -1)
 train:
   loss: mse(total, y[:, 0])
