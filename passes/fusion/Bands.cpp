@@ -62,7 +62,8 @@ std::optional<Strips> stripsFor(ArrayRef<nn::GatherOp> gathers, const Setting &s
 } // namespace
 
 void cutAfterBandedGathers(nn::EntryOp entry, const Setting &setting, Cuts &cuts) {
-  if (setting.device.threads < kSliceThreads)
+  // A step that trains a table has three launches already.
+  if (setting.device.threads < kSliceThreads || !entry.getOps<nn::ScatterOp>().empty())
     return;
   llvm::MapVector<std::pair<Value, Type>, SmallVector<nn::GatherOp>> byTable;
   for (nn::GatherOp op : entry.getOps<nn::GatherOp>())
