@@ -177,7 +177,14 @@ def add_meeting_factors(m):
 
 
 m = Module()
-for add in (add_maps, add_views_and_reductions, add_shifts, add_gathers_and_scatters, add_contracts, add_meeting_factors):
+for add in (
+    add_maps,
+    add_views_and_reductions,
+    add_shifts,
+    add_gathers_and_scatters,
+    add_contracts,
+    add_meeting_factors,
+):
     add(m)
 
 cotangents = {f"{name}.grad": random(shape) for _, name, shape, _ in m.cases}

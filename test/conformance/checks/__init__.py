@@ -1,6 +1,6 @@
 """The checks of properties.py. Importing a module registers those in it."""
 
-from . import draws, training
+from . import draws, tables, training
 from .harness import CHECKS, Bundle, Check
 
-__all__ = ["CHECKS", "Bundle", "Check", "draws", "training"]
+__all__ = ["CHECKS", "Bundle", "Check", "draws", "tables", "training"]

@@ -1,4 +1,4 @@
-"""Writes conformance cases for the models beside it, with the f64 interpreter's values, into the folder given.
+"""Writes conformance cases for the models in one folder, with the f64 interpreter's values, into another.
 
 The conformance cases are small. These have the sizes at which fusion and the schedule take their other ways, and
 batches of many tiles. A model's first line gives its rows, and then says what it is for.
@@ -66,7 +66,7 @@ def make_case(path, folder):
     (folder / path.name).write_text(model)
 
 
-folder = Path(sys.argv[1])
+models, folder = map(Path, sys.argv[1:])
 folder.mkdir(parents=True, exist_ok=True)
-for path in sorted(here.glob("*.yaml")):
+for path in sorted(models.glob("*.yaml")):
     make_case(path, folder)

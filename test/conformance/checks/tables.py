@@ -1,0 +1,79 @@
+"""The gradients of large tables, which are added as integers."""
+
+from __future__ import annotations
+
+import os
+
+import numpy as np
+
+from run import Tensors
+
+from .harness import Bundle, check, expect, normal
+
+TABLE = """
+inputs: {token: {shape: [batch], type: i32}, slope: [batch, 3]}
+model: ['table = embedding(token, 5000, 3)']
+train: {loss: sum(table * slope), optimizer: {sgd: {lr: 1}}, batch: 4096}
+"""
+
+
+def colliding_rows() -> Tensors:
+    """Three quarters of the rows meet in one row of the table."""
+    token = np.where(np.arange(3001) % 4 == 0, np.arange(3001) * 13 % 5000, 77)
+    return normal(slope=(3001, 3)) | {"token": token.astype("i4")}
+
+
+@check(TABLE, "--entries=grad")
+def table_gradients_keep_their_digits_at_any_scale(bundle: Bundle) -> None:
+    data = colliding_rows()
+    common = data["token"][:, None] == 77
+    # Terms of one sign fill a word most. Rare rows must survive beside a row that is far larger.
+    for slope in (
+        data["slope"] * 1e-30,
+        np.abs(data["slope"]) * 1e25,
+        data["slope"] * np.where(common, 1, 1e-4),
+        data["slope"] * 0,
+    ):
+        want = np.zeros((5000, 3))
+        np.add.at(want, data["token"], slope.astype("f4"))
+        got = bundle.run("grad", inputs=data | {"slope": slope.astype("f4")})["table.weight.grad"]
+        expect({"common": got[77], "rare": np.delete(got, 77, 0)}, {"common": want[77], "rare": np.delete(want, 77, 0)})
+
+
+@check(TABLE, "--entries=fit,grad,update")
+def table_gradients_that_are_not_finite_skip_the_step(bundle: Bundle) -> None:
+    data, weights = colliding_rows(), normal(**{"table.weight": (5000, 3)})
+    flags = "--steps=1", "--batch=3001"
+    moved = bundle.run("train", *flags, inputs=data, weights=weights)
+    assert not np.array_equal(moved["table.weight"], weights["table.weight"])
+    for bad in (np.nan, -np.inf):
+        data["slope"][-1, 2] = bad
+        expect(bundle.run("train", *flags, inputs=data, weights=weights), weights, 0)
+        expect(bundle.play("grad update", inputs=data, weights=weights), weights, 0)
+
+
+@check(
+    """
+precision: f16
+inputs: {xy: [batch, 2], rgb: [batch, 3]}
+model:
+  - hash_grid: {name: grid, levels: 4, log2_size: 9, base: 4}
+  - linear: {units: 16, activation: relu}
+  - out = linear(_, 3)
+train: {loss: 'mse(out, rgb)', optimizer: {adam: {lr: 0.01, eps: 1e-15}}, batch: 8192}
+""",
+    "--entries=fit",
+)
+def table_updates_repeat_bit_for_bit(bundle: Bundle) -> None:
+    """On one core, a software device runs workgroups one after another. On several, their additions interleave."""
+    data = {name: np.abs(x) % 1 for name, x in normal(xy=(8192, 2), rgb=(8192, 3)).items()}
+    flags = "--steps=3", "--workgroups=7"
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        in_turn = bundle.run("train", *flags, inputs=data)
+    finally:
+        os.sched_setaffinity(0, cores)
+    assert not np.array_equal(in_turn["grid.weight"], bundle.initial()["grid.weight"])
+    for _ in range(2):
+        expect(bundle.run("train", *flags, inputs=data), in_turn, 0)
