@@ -27,6 +27,22 @@ config.substitutions += [
     ("%python", shlex.quote(config.nnc_python)),
 ]
 
+# Conformance cases for slow devices and second ways of running. Between them, they use every primitive.
+sample = [
+    "dense_branches",
+    "dense_classifier_tf32",
+    "dense_odd_widths_f16",
+    "tensor_scan_gather",
+    "edge_many_inputs",
+    "conv_pooling",
+    "conv_transposed",
+    "field_eikonal",
+    "field_hash_grid_f16",
+    "sequence_causal_attention",
+    "sequence_padding_sparse",
+]
+config.substitutions.append(("%few_cases", "--only " + ",".join(sample)))
+
 # A folder with nothing but `python3` in it chooses the Python without reordering the rest of PATH.
 python = Path(config.test_exec_root) / "python" / "python3"
 python.parent.mkdir(exist_ok=True)

@@ -1,6 +1,6 @@
-# RUN: rm -rf %t && %conformance --group dense --target webgpu --compile-to %t
+# RUN: rm -rf %t && %conformance %few_cases --target webgpu --compile-to %t
 # RUN: %python %s %t
-"""Chromium accepts the conformance cases' WGSL, in every variant that its adapter supports.
+"""Chromium accepts the WGSL of a sample of the conformance cases, in every variant that its adapter supports.
 
 Its compiler is not wgpu's: it is stricter about uniformity and about constants.
 """
