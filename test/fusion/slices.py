@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+
 from run import read_safetensors, write_safetensors
 
 ROWS, COUNT = 150_000, 300
