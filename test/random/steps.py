@@ -407,6 +407,8 @@ def hash_grid(g, x):
 @kind(2)
 def encoding(g, x):
     count, name = g.dice.between(1, 4), g.dice.pick(["frequency", "one_blob", "spherical_harmonics"])
+    if name == "spherical_harmonics":
+        count = max(count, 2)  # The first is a constant, which grad() refuses.
     p = coordinates(g, x, 3 if name == "spherical_harmonics" else g.dice.between(1, 3))
     width = {"frequency": 2 * p.shape[-1] * count, "one_blob": p.shape[-1] * count, "spherical_harmonics": count**2}
     g.add(f"{name}({p}, {count})", p.resized(-1, width[name]), p, depth=200)
