@@ -4,6 +4,7 @@
 
 #include "dialects/nn/Ops.h"
 #include "passes/fusion/Cost.h"
+#include "passes/schedule/Latency.h"
 
 #include "mlir/IR/Threading.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -20,6 +21,11 @@ constexpr int kFormat = 1;
 /// Vulkan promises 128 bytes of push constants.
 constexpr int64_t kMostWords = 32;
 
+/// From sm_90 on, any kernel's PTX lets its launch start early, so older PTX is no substitute.
+bool overlapsLaunches(const Variant &variant) {
+  return variant.requirements.getInteger("compute_capability") >= 90;
+}
+
 /// The code of every kernel of some programs, emitted once for kernels that are alike.
 class Kernels {
 public:
@@ -33,8 +39,10 @@ public:
   explicit Kernels(ArrayRef<Program> programs) {
     for (Program program : llvm::reverse(programs))
       for (KernelOp kernel : program.module.getOps<KernelOp>()) {
-        auto twin = llvm::find_if(
-            distinct, [&](const Emitted &other) { return kernel.hasCodeOf(other.kernel); });
+        auto twin = llvm::find_if(distinct, [&](const Emitted &other) {
+          return overlapsLaunches(*program.variant) == overlapsLaunches(*other.variant) &&
+                 kernel.hasCodeOf(other.kernel);
+        });
         positions[kernel] = twin - distinct.begin();
         if (twin == distinct.end())
           distinct.push_back({kernel, program.variant});
@@ -138,7 +146,11 @@ public:
     json::Array files = list<KernelOp>(module.getOps<KernelOp>());
     json::Object entries;
     for (auto entry : module.getOps<thread::ProgramOp>())
-      entries[entry.getLabel().str()] = describe(entry);
+      if (!entry->hasAttr(kLoop))
+        entries[entry.getLabel().str()] = describe(entry);
+    for (auto entry : module.getOps<thread::ProgramOp>())
+      if (entry->hasAttr(kLoop))
+        (*entries.getObject(entry.getLabel()))["loop"] = describeLoop(entry);
     auto maxBatch = module->getAttrOfType<IntegerAttr>("nnc.max_batch");
     return json::Object{{"name", program.variant->name},
                         {"precision", program.precision},
@@ -233,6 +245,15 @@ private:
     return json::Object{{"reads", positionsOf(entry.getReads())},
                         {"writes", positionsOf(entry.getWrites())},
                         {"dispatches", std::move(dispatches)}};
+  }
+
+  json::Object describeLoop(thread::ProgramOp entry) {
+    json::Object loop = describe(*entry.getOps<thread::LaunchOp>().begin());
+    loop.erase("grid");
+    loop.erase("words");
+    for (StringRef key : {"max_batch", "max_runs"})
+      loop[key] = entry->getAttrOfType<DictionaryAttr>(kLoop).getAs<IntegerAttr>(key).getInt();
+    return loop;
   }
 
   json::Object describe(thread::LaunchOp launch) {

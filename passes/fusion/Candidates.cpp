@@ -75,6 +75,10 @@ Sizes Chooser::forMaps() const {
     for (const Region *source : region.sources)
       if (!device.isCpu())
         width = std::min(width, powerBelow(threads * kPartialsPerThread / source->sizes.maxParts));
+    // A small tensor leaves multiprocessors idle, which can share the reading of its parts.
+    if (rows == 1 && !region.sources.empty() && !device.isCpu())
+      width = std::min(width,
+                       std::max(powerAbove(ceilDiv(16 * region.width, device.units)), threads / 2));
     width = sizes.tileCols = std::min(std::max<int64_t>(width, 16), region.width);
   }
   int64_t share = std::max(powerAbove(ceilDiv(rows, device.units)), powerBelow(threads / width));
@@ -94,11 +98,17 @@ Sizes Chooser::forLayers() const {
     int64_t forAllWarps = kFragmentBlock * threads / device.subgroupSize;
     most = 2 * forAllWarps;
     least = matrixBytes <= kSmallMatricesBytes ? forAllWarps : least;
+    // With most multiprocessors idle, the time is that of one warp's instructions.
+    if (!region.groupRows && 16 * ceilDiv(rows, least) <= device.units)
+      least = std::max(least / 2, kLeastProductRows);
   }
   if (device.isCpu()) {
     least = 2 * kLeastProductRows;
     most = widest() > 128 ? least : most;
   }
+  // A lone workgroup meets no larger batch than the tuned one.
+  if (!device.isCpu() && device.units == 1)
+    least = std::clamp(powerAbove(rows), leastRows(), most);
   sizes.tileRows = std::clamp(powerBelow(rows / device.units), least, most);
   sizes.chunk = 128;
   sizes.resident = unit != tile::LayoutKind::Threads && matrixBytes != 0;

@@ -1,7 +1,8 @@
 // Replaces each entry by a program: a kernel for each stage of its plan, and their launches.
 
+#include "passes/fusion/Alone.h"
 #include "passes/fusion/Passes.h"
-#include "passes/fusion/Tuning.h"
+#include "passes/schedule/Latency.h"
 
 #include "dialects/tile/Ops.h"
 #include "passes/graph/Batches.h"
@@ -24,7 +25,22 @@ ArrayAttr globalsUsedBy(nn::EntryOp entry) {
   return ArrayAttr::get(entry.getContext(), symbols.getArrayRef());
 }
 
-void emitProgram(nn::EntryOp entry, MutableArrayRef<Launch> launches, SymbolTable &symbols) {
+// A larger batch may still want two workgroups on a multiprocessor.
+void grantRoom(Launch &launch, const Setting &setting) {
+  const Device &device = setting.device;
+  thread::GridAttr grid = launch.grid;
+  int64_t workgroups =
+      grid.getFixed() + grid.getPerBlock() * ceilDiv(setting.batch, grid.getBlockRows());
+  if (device.isCpu() || workgroups > device.units)
+    return;
+  int64_t room = std::min(device.sharedBytes,
+                          device.sharedBytesPerUnit / std::min<int64_t>(grid.getPerUnit(), 2));
+  (*launch.kernel.op)->setAttr(kRoom, Builder(grid.getContext()).getI64IntegerAttr(room));
+}
+
+thread::ProgramOp emitProgram(nn::EntryOp entry, const Twine &name,
+                              MutableArrayRef<Launch> launches) {
+  SymbolTable symbols(entry->getParentOp());
   auto builder = ImplicitLocOpBuilder::atBlockEnd(entry.getLoc(), entry->getBlock());
   auto program = thread::ProgramOp::create(builder, entry.getLabel(),
                                            globalsUsedBy<nn::ReadOp, nn::ReadRowsOp>(entry),
@@ -32,12 +48,13 @@ void emitProgram(nn::EntryOp entry, MutableArrayRef<Launch> launches, SymbolTabl
   builder.createBlock(&program.getBodyRegion());
   for (auto [number, launch] : llvm::enumerate(launches)) {
     thread::KernelOp kernel = launch.kernel.op.release();
-    kernel.setSymName(llvm::formatv("{0}_{1}", entry.getSymName(), number).str());
+    kernel.setSymName((name + "_" + Twine(number)).str());
     symbols.insert(kernel, program->getIterator());
     launch.cost.attachTo(thread::LaunchOp::create(builder, kernel.getSymName(),
                                                   builder.getArrayAttr(launch.kernel.buffers),
                                                   launch.grid, launch.kernel.words));
   }
+  return program;
 }
 
 // A scatter adds in place, so two must not share their zeros.
@@ -56,13 +73,23 @@ struct FusePass : impl::FusePassBase<FusePass> {
     Buffers buffers(module, setting.device.bufferBytes);
     Footprints footprints;
 
-    for (nn::EntryOp entry : llvm::to_vector(module.getOps<nn::EntryOp>())) {
-      giveScattersTheirTables(entry);
+    auto entries = llvm::to_vector(module.getOps<nn::EntryOp>());
+    llvm::for_each(entries, giveScattersTheirTables);
+
+    // Only `fit` finds its own inputs, and so gains from being repeated without the host.
+    nn::EntryOp fit = globals.findEntry("fit");
+    if (auto lone = fit && module->hasAttr("nnc.batch")
+                        ? fuseAlone(fit, setting, buffers, footprints)
+                        : std::nullopt)
+      emitProgram(fit, fit.getSymName() + "_alone", lone->launches)->setAttr(kLoop, lone->loop);
+
+    for (nn::EntryOp entry : entries) {
       FailureOr<std::vector<Launch>> launches = fuseEntry(entry, setting, buffers, footprints);
       if (failed(launches))
         return signalPassFailure();
-      SymbolTable symbols(module);
-      emitProgram(entry, *launches, symbols);
+      for (Launch &launch : *launches)
+        grantRoom(launch, setting);
+      emitProgram(entry, entry.getSymName(), *launches);
       entry.erase();
     }
 

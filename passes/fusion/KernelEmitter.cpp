@@ -6,6 +6,18 @@
 #include "llvm/ADT/MapVector.h"
 
 namespace nnc::fusion {
+namespace {
+
+/// `(number + shift) % count` with no division, where `shift` is at most `count`, and else
+/// `number`.
+Value rotated(TileBuilder &b, Value number, int64_t shift, Value count) {
+  using nn::MapKind;
+  Value sum = b.add(number, b.map(MapKind::Min, count, shift));
+  return b.map(MapKind::Select,
+               {b.map(MapKind::Lt, {sum, count}), sum, b.map(MapKind::Sub, {sum, count})});
+}
+
+} // namespace
 
 EmittedKernel emitKernel(ArrayRef<const Region *> regions, const Setting &setting, const Plan &plan,
                          const Scratch &scratch) {
@@ -26,8 +38,15 @@ EmittedKernel emitKernel(ArrayRef<const Region *> regions, const Setting &settin
   for (const Region *region : regions)
     for (Value scalar : region->scalars)
       users[scalar] += region->items(setting.batch) > setting.device.units ? 2 : 1;
+  // Where no workgroup gets a second item, that would only delay the loads of its first.
+  constexpr size_t kFewRegions = 16;
+  int64_t items = 0;
+  for (const Region *region : regions)
+    items += region->items(setting.batch);
+  bool oneEach =
+      !setting.device.isCpu() && items <= setting.device.units && regions.size() <= kFewRegions;
   for (auto [scalar, count] : users)
-    if (count > 1 && !scratch.assumes(scalar))
+    if (count > 1 && !oneEach && !scratch.assumes(scalar))
       evaluator.scalar(scalar);
 
   // The largest region starts at the first workgroup. The others count back from the last, which
@@ -43,7 +62,9 @@ EmittedKernel emitKernel(ArrayRef<const Region *> regions, const Setting &settin
     Value first = workgroup;
     if (region != ordered.front()) {
       shift += region->items(setting.batch);
-      first = b.map(nn::MapKind::UnsignedRem, {b.add(workgroup, b.integer(shift)), workgroups});
+      first = oneEach ? rotated(b, workgroup, shift, workgroups)
+                      : b.map(nn::MapKind::UnsignedRem,
+                              {b.add(workgroup, b.integer(shift)), workgroups});
     }
     RegionEmitter(context, evaluator, *region).emit(first, workgroups);
   }

@@ -9,6 +9,9 @@ using nn::MapKind;
 /// The bits of 2^100. Fewer than 2^27 smaller terms cannot overflow their sum.
 constexpr int64_t kTooLarge = int64_t{127 + 100} << 23;
 
+/// So few parts are read by each thread for itself.
+constexpr int64_t kFewParts = 2;
+
 /// Partial results in scratch memory, `stride` elements apart.
 struct Parts {
   const Region &source;
@@ -76,7 +79,6 @@ Value addPartials(KernelContext &kernel, const Region &reader, Operation *accumu
       Scratch::hasPartPerItem(value),      kindOf(accumulation),     tileElementOf(value)};
 
   // Where the rows of the tile are free, the workgroup's threads share the parts among them.
-  constexpr int64_t kFewParts = 2;
   tile::Extent extent = tile::extentOf(kernel.accesses.emit(position).getType());
   if (kernel.device.isCpu() || extent.rows != tile::kUniform || parts.most() <= kFewParts)
     return readParts(kernel, parts, position, tile::kUniform);
@@ -91,7 +93,6 @@ Value checkPartials(KernelContext &kernel, const Region &reader, nn::AllFiniteOp
   for (Value sum : check.getInputs())
     sources.insert(kernel.plan.regionOf(sum.getDefiningOp()));
 
-  int64_t group = kernel.device.isCpu() ? tile::kUniform : 2 * reader.sizes.threads;
   Value largest = b.integer(0);
   for (const Region *source : sources) {
     Parts parts{*source,
@@ -100,6 +101,8 @@ Value checkPartials(KernelContext &kernel, const Region &reader, nn::AllFiniteOp
                 true,
                 nn::ReduceKind::Max,
                 b.innermost().getI32Type()};
+    bool shared = !kernel.device.isCpu() && parts.most() > kFewParts;
+    int64_t group = shared ? 2 * reader.sizes.threads : tile::kUniform;
     largest = b.map(MapKind::Max, {largest, readParts(kernel, parts, 0, group)});
   }
   if (isa<tile::TileType>(largest.getType()))

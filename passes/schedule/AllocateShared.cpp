@@ -2,16 +2,35 @@
 // another. In a backward pass each gradient takes the place of the activation that it was masked
 // by. Needs: layouts, whose changes add staged matrices. Leaves: an offset on each.
 
+#include "passes/schedule/Footprint.h"
+#include "passes/schedule/Latency.h"
 #include "passes/schedule/Rewrites.h"
 #include "passes/schedule/Storage.h"
 #include "passes/schedule/Timeline.h"
 
-void nnc::allocateShared(thread::KernelOp kernel, const Device &device) {
+namespace nnc {
+namespace {
+
+void allocate(thread::KernelOp kernel, const Device &device, bool reuse) {
   Timeline timeline(kernel);
   DenseMap<Type, Allocator> arrays;
   kernel.walk([&](tile::StageOp stage) {
     Type element = stage.getType().getElement();
     stage.setOffset(arrays[element].allocate(storedSize(device, stage), 16 / bytesOf(element),
-                                             timeline.lifeOf(stage)));
+                                             reuse ? timeline.lifeOf(stage) : Allocator::Life{}));
   });
 }
+
+} // namespace
+
+void allocateShared(thread::KernelOp kernel, const Device &device) {
+  // Each reuse can cost a barrier.
+  if (std::optional<int64_t> room = roomOf(kernel)) {
+    allocate(kernel, device, false);
+    if (Footprint{sharedArraysOf(kernel, device)}.sharedBytes() <= *room)
+      return;
+  }
+  allocate(kernel, device, true);
+}
+
+} // namespace nnc

@@ -72,6 +72,10 @@ Footprint Footprint::with(Footprint other) const {
 Footprint measure(thread::KernelOp kernel, const Device &device) {
   placeTiles(kernel, device);
   assignLayouts(kernel, device);
+  return measureLaidOut(kernel, device);
+}
+
+Footprint measureLaidOut(thread::KernelOp kernel, const Device &device) {
   allocateShared(kernel, device);
   return {sharedArraysOf(kernel, device), peakRegisters(kernel, device)};
 }

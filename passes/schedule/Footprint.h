@@ -17,5 +17,7 @@ struct Footprint {
 
 /// Schedules `kernel`, which is thereby used up, and measures it.
 Footprint measure(thread::KernelOp kernel, const Device &device);
+/// The same for a kernel that has layouts, which only gains offsets.
+Footprint measureLaidOut(thread::KernelOp kernel, const Device &device);
 
 } // namespace nnc

@@ -1,5 +1,6 @@
 #include "passes/schedule/Passes.h"
 
+#include "passes/schedule/Latency.h"
 #include "passes/schedule/Rewrites.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -7,14 +8,22 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace nnc {
+#define GEN_PASS_DEF_JOINLAUNCHESPASS
 #define GEN_PASS_DEF_PLACETILESPASS
 #define GEN_PASS_DEF_ASSIGNLAYOUTSPASS
+#define GEN_PASS_DEF_ORDERBYWAITSPASS
 #define GEN_PASS_DEF_ALLOCATESHAREDPASS
 #define GEN_PASS_DEF_INSERTBARRIERSPASS
 #define GEN_PASS_DEF_DISTRIBUTEPASS
+#define GEN_PASS_DEF_KEEPINSHAREDPASS
+#define GEN_PASS_DEF_BRANCHONSELECTSPASS
 #include "passes/schedule/Passes.h.inc"
 
 namespace {
+
+struct JoinLaunchesPass : impl::JoinLaunchesPassBase<JoinLaunchesPass> {
+  void runOnOperation() override { joinLaunches(getOperation(), Device::of(getOperation())); }
+};
 
 struct PlaceTilesPass : impl::PlaceTilesPassBase<PlaceTilesPass> {
   void runOnOperation() override { placeTiles(getOperation(), Device::of(getOperation())); }
@@ -22,6 +31,10 @@ struct PlaceTilesPass : impl::PlaceTilesPassBase<PlaceTilesPass> {
 
 struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
   void runOnOperation() override { assignLayouts(getOperation(), Device::of(getOperation())); }
+};
+
+struct OrderByWaitsPass : impl::OrderByWaitsPassBase<OrderByWaitsPass> {
+  void runOnOperation() override { orderByWaits(getOperation(), Device::of(getOperation())); }
 };
 
 struct AllocateSharedPass : impl::AllocateSharedPassBase<AllocateSharedPass> {
@@ -36,19 +49,32 @@ struct DistributePass : impl::DistributePassBase<DistributePass> {
   void runOnOperation() override { distribute(getOperation(), Device::of(getOperation())); }
 };
 
+struct KeepInSharedPass : impl::KeepInSharedPassBase<KeepInSharedPass> {
+  void runOnOperation() override { keepInShared(getOperation()); }
+};
+
+struct BranchOnSelectsPass : impl::BranchOnSelectsPassBase<BranchOnSelectsPass> {
+  void runOnOperation() override { branchOnSelects(getOperation()); }
+};
+
 } // namespace
 
 void addPlacementPasses(OpPassManager &passes) {
+  passes.addPass(createJoinLaunchesPass());
   OpPassManager &kernels = passes.nest<thread::KernelOp>();
   kernels.addPass(createPlaceTilesPass());
   kernels.addPass(createAssignLayoutsPass());
+  kernels.addPass(createOrderByWaitsPass());
   kernels.addPass(createAllocateSharedPass());
   kernels.addPass(createInsertBarriersPass());
 }
 
 void addSchedulePasses(OpPassManager &passes) {
   addPlacementPasses(passes);
-  passes.addNestedPass<thread::KernelOp>(createDistributePass());
+  OpPassManager &kernels = passes.nest<thread::KernelOp>();
+  kernels.addPass(createDistributePass());
+  kernels.addPass(createKeepInSharedPass());
+  kernels.addPass(createBranchOnSelectsPass());
 }
 
 void eraseDeadOps(Block &block) {

@@ -5,6 +5,11 @@ class KernelPass<string flag> : Pass<flag, "::nnc::thread::KernelOp"> {
                            "::mlir::math::MathDialect", "::mlir::vector::VectorDialect"];
 }
 
+def JoinLaunchesPass : Pass<"tile-join-launches", "::mlir::ModuleOp"> {
+  let summary = "Makes one kernel, with a loop, of each program that has an `nnc.loop`";
+  let dependentDialects = ["::mlir::scf::SCFDialect"];
+}
+
 def PlaceTilesPass : KernelPass<"tile-place"> {
   let summary = "Decides which tiles get a copy in shared memory";
   let description = [{
@@ -23,6 +28,10 @@ def AssignLayoutsPass : KernelPass<"tile-assign-layouts"> {
   }];
 }
 
+def OrderByWaitsPass : KernelPass<"tile-order-by-waits"> {
+  let summary = "Moves loads and stages together, in a kernel that has `nnc.room` for it";
+}
+
 def AllocateSharedPass : KernelPass<"tile-allocate-shared"> {
   let summary = "Gives each staged matrix an offset, reusing the room of those that are dead";
 }
@@ -33,4 +42,12 @@ def InsertBarriersPass : KernelPass<"tile-insert-barriers"> {
 
 def DistributePass : KernelPass<"tile-distribute"> {
   let summary = "Turns tile code with layouts into the code of one thread";
+}
+
+def KeepInSharedPass : KernelPass<"thread-keep-in-shared"> {
+  let summary = "Moves a kernel's `nnc.residents` to shared memory for the length of a launch";
+}
+
+def BranchOnSelectsPass : KernelPass<"thread-branch-on-selects"> {
+  let summary = "Skips costly integer work that all threads discard, in a kernel with `nnc.room`";
 }

@@ -84,7 +84,9 @@ void Workload::load(Session &session) {
 
 Timings Workload::time(Session &session, Effort effort) const {
   const nnc_entry_info &info = session.entry(entry);
-  Timings timings{.schedule = info.schedule, .batch = batch, .launches = info.dispatch_count};
+  Timings timings{.schedule = info.schedule,
+                  .batch = batch,
+                  .launches = profiling::loops(session.model(), entry) ? 1 : info.dispatch_count};
   // `fit` keeps its place among the batches from one sample to the next; a rotation does not.
   timings.microseconds = measure(session, effort, trains() ? 1 : batches,
                                  [&](uint64_t steps) { session.run(entry, steps); });

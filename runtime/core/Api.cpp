@@ -300,6 +300,10 @@ std::vector<DispatchInfo> dispatches(nnc_model *model, const std::string &entry,
   return list;
 }
 
+bool loops(const nnc_model *model, const std::string &entry) {
+  return model->model->loops(model->model->entry(entry));
+}
+
 const ModelSource &source(const nnc_model *model) { return model->manifest->source; }
 
 const std::vector<Candidate> &candidates(const nnc_model *model) {

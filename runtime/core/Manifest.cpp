@@ -153,12 +153,12 @@ Amount readAmount(const Field &field) {
 }
 
 /// `used` holds the kernels of the dispatches so far.
-DispatchSpec readDispatch(const Field &field, Schedule &schedule, std::set<size_t> &used) {
-  DispatchSpec dispatch{.kernel = field["kernel"].index(schedule.kernels.size(), "kernels")};
+DispatchSpec readCall(const Field &field, std::vector<int32_t> words, Schedule &schedule,
+                      std::set<size_t> &used) {
+  DispatchSpec dispatch{.kernel = field["kernel"].index(schedule.kernels.size(), "kernels"),
+                        .words = std::move(words)};
   for (const Field &binding : field["bindings"].list())
     dispatch.buffers.push_back(binding["buffer"].index(schedule.buffers.size(), "buffers"));
-  if (field.has("words"))
-    dispatch.words = readWords(field["words"]);
   if (field.has("bytes"))
     dispatch.bytes = readAmount(field["bytes"]);
   if (field.has("flops"))
@@ -184,7 +184,19 @@ DispatchSpec readDispatch(const Field &field, Schedule &schedule, std::set<size_
     writable[i] = binding["writable"].flag() || writable[i];
     ++i;
   }
+  return dispatch;
+}
 
+LoopSpec readLoop(const Field &field, Schedule &schedule, std::set<size_t> &used) {
+  return {.dispatch = readCall(field, {1}, schedule, used),
+          .maxBatch = static_cast<uint32_t>(field["max_batch"].number(1, INT32_MAX)),
+          .maxRuns = static_cast<uint32_t>(field["max_runs"].number(1, INT32_MAX))};
+}
+
+DispatchSpec readDispatch(const Field &field, Schedule &schedule, std::set<size_t> &used) {
+  DispatchSpec dispatch =
+      readCall(field, field.has("words") ? readWords(field["words"]) : std::vector<int32_t>(),
+               schedule, used);
   Field grid = field["grid"];
   dispatch.grid.fixed = grid["fixed"].number();
   dispatch.grid.perBlock = grid["per_block"].number();
@@ -214,6 +226,8 @@ bool readSchedule(const Field &field, const fs::path &folder, Schedule &schedule
     EntrySpec &entry = schedule.entries.emplace_back(EntrySpec{.name = name});
     for (const Field &dispatch : field["entries"][name]["dispatches"].list())
       entry.dispatches.push_back(readDispatch(dispatch, schedule, usedKernels));
+    if (field["entries"][name].has("loop"))
+      entry.loop = readLoop(field["entries"][name]["loop"], schedule, usedKernels);
   }
 
   // A kernel beyond the device's limits must never reach the driver, whatever `requires` says.

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -86,6 +87,13 @@ struct DispatchSpec {
   std::vector<uint32_t> lines;
 };
 
+/// One workgroup that runs an entry as many times as its only word says.
+struct LoopSpec {
+  DispatchSpec dispatch;
+  uint32_t maxBatch = 1;
+  uint32_t maxRuns = 1;
+};
+
 struct EntrySpec {
   std::string name;
   std::vector<size_t> reads;
@@ -93,6 +101,7 @@ struct EntrySpec {
   std::vector<DispatchSpec> dispatches;
   /// Whose dispatches those are.
   std::string schedule = kDefaultSchedule;
+  std::optional<LoopSpec> loop;
 };
 
 /// A way to run some entries.

@@ -9,6 +9,7 @@ namespace {
 constexpr uint64_t kBufferAlignment = 16;
 /// Enough to hide the cost of a submission behind the shortest kernels.
 constexpr uint64_t kLaunchesPerRecording = 256;
+constexpr uint64_t kLoopsPerRecording = 16;
 
 bool growsWithBatch(const BufferSpec &spec) { return spec.bytesPerRow != 0 && !spec.holdsDataset; }
 
@@ -106,7 +107,10 @@ void Model::run(std::string_view entryName, uint64_t times) {
   if (const EntrySpec *prepare = findEntry("prepare"); prepare && cachesAreStale)
     repeat(prepare->dispatches, 1);
   cachesAreStale = false;
-  repeat(spec.dispatches, times);
+  if (loops(spec))
+    repeat(*spec.loop, times);
+  else
+    repeat(spec.dispatches, times);
 }
 
 void Model::runDispatch(std::string_view entryName, size_t index, uint64_t times) {
@@ -126,6 +130,11 @@ const EntrySpec &Model::entry(std::string_view name) const {
   for (const EntrySpec &other : variant.entries)
     names.push_back(other.name);
   fail(NNC_INVALID_ARGUMENT, "the bundle has no entry '", name, "'; it has ", join(names));
+}
+
+/// Not by the number of runs, so that the bits do not depend on how a host groups them.
+bool Model::loops(const EntrySpec &entry) const {
+  return entry.loop && maxBatch <= entry.loop->maxBatch && forcedWorkgroups == 0;
 }
 
 /// By the largest batch and not the present one, so that recordings serve every batch.
@@ -237,23 +246,25 @@ Kernel &Model::kernel(size_t index) {
   return *kernels[index];
 }
 
+Launch Model::launchOf(const DispatchSpec &dispatch, uint64_t round) {
+  Launch launch{.kernel = &kernel(dispatch.kernel),
+                .workgroups = workgroups(dispatch),
+                .words = dispatch.words};
+  for (size_t index : dispatch.buffers) {
+    auto copies = buffer(index);
+    launch.buffers.push_back(copies[round % copies.size()].get());
+  }
+  return launch;
+}
+
 Recording &Model::recording(std::span<const DispatchSpec> dispatches, uint64_t repeats) {
   std::unique_ptr<Recording> &made = recordings[{dispatches.data(), dispatches.size(), repeats}];
   if (made)
     return *made;
   std::vector<Launch> launches;
-  for (uint64_t round = 0; round < repeats; ++round) {
-    for (const DispatchSpec &dispatch : dispatches) {
-      Launch launch{.kernel = &kernel(dispatch.kernel),
-                    .workgroups = workgroups(dispatch),
-                    .words = dispatch.words};
-      for (size_t index : dispatch.buffers) {
-        auto copies = buffer(index);
-        launch.buffers.push_back(copies[round % copies.size()].get());
-      }
-      launches.push_back(std::move(launch));
-    }
-  }
+  for (uint64_t round = 0; round < repeats; ++round)
+    for (const DispatchSpec &dispatch : dispatches)
+      launches.push_back(launchOf(dispatch, round));
   made = device.record(launches);
   return *made;
 }
@@ -267,6 +278,21 @@ void Model::repeat(std::span<const DispatchSpec> dispatches, uint64_t times) {
     uint64_t repeats = std::bit_floor(std::min(times, most));
     recording(dispatches, repeats).submit();
     times -= repeats;
+  }
+}
+
+void Model::repeat(const LoopSpec &loop, uint64_t times) {
+  uint64_t perLaunch = std::bit_floor(loop.maxRuns);
+  while (times != 0) {
+    uint64_t runs = std::bit_floor(std::min(times, perLaunch * kLoopsPerRecording));
+    std::unique_ptr<Recording> &made = recordings[{&loop.dispatch, 1, runs}];
+    if (!made) {
+      Launch launch = launchOf(loop.dispatch, 0);
+      launch.words = {static_cast<int32_t>(std::min(runs, perLaunch))};
+      made = device.record(std::vector(std::max<uint64_t>(runs / perLaunch, 1), launch));
+    }
+    made->submit();
+    times -= runs;
   }
 }
 

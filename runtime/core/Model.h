@@ -30,6 +30,8 @@ public:
   void runDispatch(std::string_view entryName, size_t index, uint64_t times);
   void rotateBatches(uint32_t copies);
   const EntrySpec &entry(std::string_view name) const;
+  /// Whether `run` uses the entry's loop in place of its dispatches.
+  bool loops(const EntrySpec &entry) const;
   uint32_t workgroups(const DispatchSpec &dispatch) const;
 
 private:
@@ -46,8 +48,10 @@ private:
   /// Frees the buffers whose size depends on the data set's rows, or else on the batch's.
   void dropBuffersWithRows(bool dataset);
   Kernel &kernel(size_t index);
+  Launch launchOf(const DispatchSpec &dispatch, uint64_t round);
   Recording &recording(std::span<const DispatchSpec> dispatches, uint64_t repeats);
   void repeat(std::span<const DispatchSpec> dispatches, uint64_t times);
+  void repeat(const LoopSpec &loop, uint64_t times);
 
   Device &device;
   const DeviceFacts &facts;

@@ -17,6 +17,8 @@ struct DispatchInfo {
 };
 
 std::vector<DispatchInfo> dispatches(nnc_model *model, const std::string &entry, uint32_t batch);
+/// Whether one launch runs the entry many times, in place of its dispatches.
+bool loops(const nnc_model *model, const std::string &entry);
 const ModelSource &source(const nnc_model *model);
 const std::vector<Candidate> &candidates(const nnc_model *model);
 

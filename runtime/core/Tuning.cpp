@@ -45,6 +45,7 @@ void adoptEntry(Variant &variant, const Candidate &candidate, const EntrySpec &w
   EntrySpec &entry = *std::ranges::find(variant.entries, wanted.name, &EntrySpec::name);
   entry.schedule = candidate.name;
   entry.dispatches = wanted.dispatches;
+  entry.loop.reset();
   for (DispatchSpec &dispatch : entry.dispatches) {
     dispatch.kernel = adoptKernel(variant, candidate.kernels[dispatch.kernel]);
     for (size_t &buffer : dispatch.buffers)

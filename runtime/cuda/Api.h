@@ -4,6 +4,9 @@
 
 #include "runtime/core/SharedLibrary.h"
 
+#include <array>
+#include <optional>
+
 namespace nnc::runtime::cuda {
 
 using Result = int;
@@ -35,6 +38,24 @@ constexpr int kJitErrorLogBufferSizeBytes = 6;
 constexpr unsigned kStreamNonBlocking = 1;
 // CUstreamCaptureMode
 constexpr int kCaptureThreadLocal = 1;
+
+// CUlaunchAttributeID
+constexpr int kProgrammaticStreamSerialization = 6;
+
+/// CUlaunchAttribute, whose value is a union of 64 bytes.
+struct LaunchAttribute {
+  int id;
+  alignas(8) std::array<int, 16> value;
+};
+
+/// CUlaunchConfig
+struct LaunchConfig {
+  std::array<unsigned, 3> grid, block;
+  unsigned sharedBytes;
+  Stream stream;
+  LaunchAttribute *attributes;
+  unsigned attributeCount;
+};
 
 class Api {
   SharedLibrary library{"libcuda.so.1"};
@@ -96,6 +117,16 @@ public:
   Call<Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream,
        void **, void **>
       launchKernel{this, "cuLaunchKernel"};
+
+  using LaunchWithAttributes = Call<const LaunchConfig *, Function, void **, void **>;
+  /// Absent before CUDA 12.3, whose graphs are the first to keep launches that overlap.
+  std::optional<LaunchWithAttributes> launchWithAttributes() const {
+    int version = 0;
+    Call<int *>(this, "cuDriverGetVersion")(&version);
+    if (version < 12030)
+      return std::nullopt;
+    return LaunchWithAttributes(this, "cuLaunchKernelEx");
+  }
 
   Call<GraphExec *, Graph, unsigned long long> graphInstantiate{this,
                                                                 "cuGraphInstantiateWithFlags"};

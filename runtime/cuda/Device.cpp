@@ -101,6 +101,8 @@ public:
     api->moduleGetFunction(&function, module.handle, spec.symbol.c_str());
     // More than 48 KiB must be asked for.
     api->functionSetAttribute(function, kMaxDynamicSharedSizeBytes, static_cast<int>(sharedBytes));
+    if (ptx.find("griddepcontrol.wait") != std::string::npos)
+      launchEarly = api->launchWithAttributes();
   }
 
   void launch(const Queue &queue, const Launch &launch) const {
@@ -111,6 +113,12 @@ public:
       arguments.push_back(static_cast<CudaBuffer *>(buffer)->address());
     for (int32_t &word : words)
       arguments.push_back(&word);
+    if (launchEarly) {
+      LaunchAttribute overlap{kProgrammaticStreamSerialization, {1}};
+      LaunchConfig config{
+          {launch.workgroups, 1, 1}, {threads, 1, 1}, sharedBytes, queue.stream, &overlap, 1};
+      return (*launchEarly)(&config, function, arguments.data(), nullptr);
+    }
     queue.api->launchKernel(function, launch.workgroups, 1, 1, threads, 1, 1, sharedBytes,
                             queue.stream, arguments.data(), nullptr);
   }
@@ -120,6 +128,8 @@ private:
   Function function = nullptr;
   uint32_t threads;
   uint32_t sharedBytes;
+  /// Set if the kernel itself waits for the launch before it, and so may start during that one.
+  std::optional<Api::LaunchWithAttributes> launchEarly;
 };
 
 class CudaGraph final : public Recording {

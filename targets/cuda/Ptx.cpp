@@ -3,6 +3,7 @@
 
 #include "targets/cuda/Ptx.h"
 
+#include "passes/schedule/Latency.h"
 #include "targets/cuda/Accesses.h"
 #include "targets/llvm/CodeGen.h"
 #include "targets/llvm/Translator.h"
@@ -28,7 +29,7 @@ constexpr unsigned kWarpBits = 5;
 class PtxTranslator : public Translator {
 public:
   PtxTranslator(llvm::Module &module, int capability)
-      : Translator(module), words(builder, capability) {}
+      : Translator(module), capability(capability), words(builder, capability) {}
 
   /// Gives the bytes of shared memory that the kernel takes.
   FailureOr<int64_t> translateKernel(thread::KernelOp op, StringRef symbol) {
@@ -41,9 +42,14 @@ public:
                                llvm::Function::ExternalLinkage, symbol, module);
     function->setCallingConv(llvm::CallingConv::PTX_Kernel);
     function->addFnAttr("nvvm.maxntid", std::to_string(kernel.getThreads()));
+    // Otherwise ptxas saves registers for workgroups that never come, by issuing loads one by one.
+    if (roomOf(kernel))
+      function->addFnAttr("nvvm.minctasm", "1");
     for (BlockArgument binding : body.getArguments())
       bind(binding, function->getArg(binding.getArgNumber()));
     builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "entry", function));
+    if (capability >= 90)
+      awaitPreviousLaunch();
     if (failed(translateBlock(body)))
       return failure();
     builder.CreateRetVoid();
@@ -57,6 +63,21 @@ public:
   }
 
 private:
+  /// Lets a host start the kernel as the workgroups of the one before it end; any earlier is
+  /// slower. Loads of memory that the kernel never writes could be moved above the wait, by LLVM
+  /// within a block and by ptxas anywhere, but for a branch that neither can decide. It is never
+  /// taken.
+  void awaitPreviousLaunch() {
+    builder.CreateIntrinsic(Intrinsic::nvvm_griddepcontrol_wait, {});
+    llvm::Function *function = builder.GetInsertBlock()->getParent();
+    auto *ready = llvm::BasicBlock::Create(module.getContext(), "ready", function);
+    auto *never = llvm::BasicBlock::Create(module.getContext(), "never", function);
+    llvm::Value *secondAxis = builder.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_ctaid_y, {});
+    builder.CreateCondBr(builder.CreateIsNull(secondAxis), ready, never);
+    llvm::ReturnInst::Create(module.getContext(), never);
+    builder.SetInsertPoint(ready);
+  }
+
   LogicalResult translate(Operation *op) override {
     if (translateWarpOp(op))
       return success();
@@ -140,8 +161,11 @@ private:
     bool known = true;
     llvm::TypeSwitch<Operation *>(op)
         .Case([&](thread::BarrierOp) {
-          builder.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all,
-                                  {builder.getInt32(0)});
+          if (kernel.getThreads() == 1U << kWarpBits)
+            builder.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {builder.getInt32(~0U)});
+          else
+            builder.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all,
+                                    {builder.getInt32(0)});
         })
         .Case<thread::ShuffleOp, thread::MmaOp, thread::LoadFragmentsOp, thread::StoreFragmentsOp,
               thread::PrefetchOp, vector::ToElementsOp>([&](auto typed) { emit(typed); })
@@ -242,6 +266,7 @@ private:
     accesses.atomicAdd(lookup(op.getValue()), address, condition);
   }
 
+  int capability;
   Words words;
   Accesses accesses{builder, words};
   thread::KernelOp kernel;

@@ -61,6 +61,10 @@ refuses("needs compute capability 9.0 (the device has 8.6)", cuda.write().folder
 cuda = counter("cuda")
 cuda.variant["buffers"][0]["bytes"] = 1 << 31
 refuses("cannot allocate 2147483648 bytes for 'parameter:total'", cuda.write().folder, "count", status=3)
+# A kernel that waits by itself starts early, if the driver's graphs allow it.
+(counter("cuda").folder / "count").write_text(".version 7.8 griddepcontrol.wait;")
+assert count(cuda, "count", PRETEND_CUDA_VERSION="12020") == 2
+assert count(cuda, "count", PRETEND_CUDA_VERSION="12030") == 2000
 (counter("cuda").folder / "count").write_text("not PTX")
 refuses("the driver cannot compile it: it went wrong (218)\nline 1: no .version", cuda.folder, "count", status=3)
 

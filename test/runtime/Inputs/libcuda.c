@@ -12,6 +12,13 @@ typedef struct {
   unsigned *words[kMostLaunches], terms[kMostLaunches];
 } Graph;
 
+typedef struct {
+  unsigned grid[3], block[3], shared;
+  void *stream;
+  int *attributes;
+  unsigned count;
+} LaunchConfig;
+
 static int contexts, objects, sharedLimit;
 static Graph *capture;
 
@@ -95,6 +102,13 @@ int cuLaunchKernel(void *function, unsigned grid, unsigned gridY, unsigned gridZ
   capture->terms[capture->count++] =
       *(char *)function ? *(int *)arguments[1] + *(int *)arguments[2] : grid;
   return 0;
+}
+int cuDriverGetVersion(int *version) { return *version = atoi(getenv("PRETEND_CUDA_VERSION")), 0; }
+// Counts each workgroup a thousand times, so that a test can tell.
+int cuLaunchKernelEx(const LaunchConfig *config, void *function, void **arguments, void **extra) {
+  assert(config->count == 1 && config->attributes[0] == 6 && config->attributes[2] == 1);
+  return cuLaunchKernel(function, 1000 * config->grid[0], 1, 1, config->block[0], 1, 1,
+                        config->shared, config->stream, arguments, extra);
 }
 int cuStreamEndCapture(void *stream, Graph **graph) { return *graph = capture, capture = NULL, 0; }
 int cuGraphInstantiateWithFlags(void **executable, Graph *graph, unsigned long long flags) {

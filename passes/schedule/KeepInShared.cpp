@@ -1,0 +1,162 @@
+// A kernel that repeats an entry hands values from launch to launch, and from run to run, through
+// what used to be device memory. A barrier orders only shared memory, which is also much nearer, so
+// everything that the kernel writes moves there for the length of the launch.
+// Needs: thread code, whose loop over the runs ends in a barrier.
+
+#include "passes/schedule/Latency.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
+#include "llvm/ADT/MapVector.h"
+
+namespace nnc {
+namespace {
+
+/// A shared array has one type, so a binding gets one for each, which starts where the binding
+/// does.
+using Sizes = llvm::MapVector<std::pair<int64_t, Type>, int64_t>;
+
+Sizes arraysFor(ArrayRef<Resident> residents) {
+  Sizes sizes;
+  for (const Resident &resident : residents) {
+    int64_t &size = sizes[{resident.binding, resident.element}];
+    size = std::max(size, roundUp(resident.end, 16 / bytesOf(resident.element)));
+  }
+  return sizes;
+}
+
+Type elementMovedBy(Operation *access) {
+  Type moved = access->getNumResults() != 0 ? access->getResultTypes().front()
+                                            : access->getOperandTypes().front();
+  auto matrix = dyn_cast<thread::CooperativeType>(moved);
+  return matrix ? matrix.getElement() : getElementTypeOrSelf(moved);
+}
+
+Value integer(ImplicitLocOpBuilder &b, int64_t value) {
+  return arith::ConstantIntOp::create(b, value, 32);
+}
+
+Value timesThread(ImplicitLocOpBuilder &b, int64_t factor) {
+  return arith::MulIOp::create(b, thread::IdOp::create(b, b.getI32Type()), integer(b, factor));
+}
+
+/// Each thread moves the same words in both directions, so none overwrites what another has to
+/// read.
+void copy(ImplicitLocOpBuilder &b, const Resident &part, Value from, Value to, int64_t threads) {
+  int64_t perWord = 4 / bytesOf(part.element);
+  Type word = perWord == 1 ? part.element : VectorType::get(perWord, part.element);
+  Value own = timesThread(b, perWord);
+
+  constexpr size_t kLoadsInFlight = 64;
+  SmallVector<thread::LoadOp> loads;
+  for (int64_t first = part.begin, step = threads * perWord; first < part.end; first += step) {
+    bool isLast = first + step >= part.end;
+    Value inside;
+    if (first + step > part.end)
+      inside =
+          arith::CmpIOp::create(b, arith::CmpIPredicate::slt, own, integer(b, part.end - first));
+    loads.push_back(thread::LoadOp::create(b, word, from, own, first, inside));
+    if (isLast || loads.size() == kLoadsInFlight)
+      for (thread::LoadOp load : std::exchange(loads, {}))
+        thread::StoreOp::create(b, load, to, own, load.getOffset(), load.getCondition());
+  }
+}
+
+/// Small tiles leave most threads with nothing to store, and drivers branch around such stores. So,
+/// while `spare` bytes last, these threads store to a slot of their own behind the array instead.
+void divertStores(thread::SharedOp array, int64_t threads, int64_t &spare) {
+  SmallVector<thread::StoreOp> stores;
+  int64_t lanes = 1;
+  for (Operation *user : array->getUsers())
+    if (auto store = dyn_cast<thread::StoreOp>(user); store && store.getCondition()) {
+      stores.push_back(store);
+      if (auto vector = dyn_cast<VectorType>(store.getValue().getType()))
+        lanes = std::max(lanes, vector.getNumElements());
+    }
+  int64_t bytes = threads * lanes * bytesOf(array.getElement());
+  if (stores.empty() || bytes > spare)
+    return;
+  spare -= bytes;
+  auto firstSlot = int64_t(array.getCount());
+  array.setCount(firstSlot + threads * lanes);
+
+  for (thread::StoreOp store : stores) {
+    ImplicitLocOpBuilder b(store.getLoc(), store);
+    auto plus = [&](Value x, int64_t y) -> Value {
+      return arith::AddIOp::create(b, x, integer(b, y));
+    };
+    Value slot = plus(timesThread(b, lanes), firstSlot);
+    Value place = plus(store.getIndex(), int64_t(store.getOffset()));
+    thread::StoreOp::create(b, store.getValue(), array,
+                            arith::SelectOp::create(b, store.getCondition(), place, slot), 0,
+                            nullptr);
+    store.erase();
+  }
+}
+
+} // namespace
+
+Resident Resident::of(Attribute attribute) {
+  auto fields = cast<DictionaryAttr>(attribute);
+  auto number = [&](StringRef name) { return fields.getAs<IntegerAttr>(name).getInt(); };
+  return {number("binding"), fields.getAs<TypeAttr>("element").getValue(), number("begin"),
+          number("end"), fields.getAs<BoolAttr>("lasts").getValue()};
+}
+
+Attribute Resident::toAttribute() const {
+  Builder b(element.getContext());
+  return b.getDictionaryAttr({{"binding", b.getI64IntegerAttr(binding)},
+                              {"element", TypeAttr::get(element)},
+                              {"begin", b.getI64IntegerAttr(begin)},
+                              {"end", b.getI64IntegerAttr(end)},
+                              {"lasts", b.getBoolAttr(lasts)}});
+}
+
+int64_t residentBytes(ArrayRef<Resident> residents) {
+  int64_t bytes = 0;
+  for (auto [key, size] : arraysFor(residents))
+    bytes += size * bytesOf(key.second);
+  return bytes;
+}
+
+void keepInShared(thread::KernelOp kernel) {
+  auto listed = dyn_cast_if_present<ArrayAttr>(kernel->removeAttr(kResidents));
+  if (!listed)
+    return;
+  auto residents = llvm::map_to_vector(listed, Resident::of);
+  auto threads = int64_t(kernel.getThreads());
+  int64_t spare = roomOf(kernel).value_or(0);
+  for (thread::SharedOp array : kernel.getOps<thread::SharedOp>())
+    spare -= int64_t(array.getCount()) * bytesOf(array.getElement());
+  Block *body = kernel.getBody();
+  auto start = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), body);
+  auto finish = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), body);
+
+  DenseMap<std::pair<int64_t, Type>, Value> arrays;
+  for (auto [key, size] : arraysFor(residents)) {
+    auto [binding, element] = key;
+    Value array =
+        thread::SharedOp::create(start, start.getType<thread::SharedType>(), size, element);
+    body->getArgument(binding).replaceUsesWithIf(array, [&](OpOperand &use) {
+      return !isa<thread::PrefetchOp>(use.getOwner()) && elementMovedBy(use.getOwner()) == element;
+    });
+    arrays[key] = array;
+  }
+  for (thread::SharedOp array : kernel.getOps<thread::SharedOp>())
+    divertStores(array, threads, spare);
+  for (scf::ForOp loop : kernel.getOps<scf::ForOp>())
+    moveLoopInvariantCode(loop);
+
+  start.setInsertionPoint(*kernel.getOps<scf::ForOp>().begin());
+  for (const Resident &part : residents) {
+    if (!part.lasts)
+      continue;
+    Value binding = body->getArgument(part.binding), array = arrays[{part.binding, part.element}];
+    copy(start, part, binding, array, threads);
+    copy(finish, part, array, binding, threads);
+  }
+  thread::BarrierOp::create(start);
+}
+
+} // namespace nnc

@@ -1,0 +1,114 @@
+// In the order that fusion writes, each load is waited for alone, and each staged tile has a
+// barrier to itself. This moves every op to the earliest phase in which it can run, where a phase
+// ends at a barrier, so that independent loads are in flight together and independent stages share
+// a barrier. Needs: layouts, and that a launch reads nothing from device memory that it has written
+// itself.
+
+#include "passes/schedule/Footprint.h"
+#include "passes/schedule/Latency.h"
+#include "passes/schedule/Rewrites.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace nnc {
+namespace {
+
+/// Tiles may fill this share of a thread's registers; addresses and maps need the rest.
+constexpr double kShareOfRegisters = 0.6;
+
+bool writes(Operation *op) { return isa<tile::StoreOp, tile::AtomicAddOp>(op); }
+
+bool canMove(Operation *op) {
+  return op->getNumRegions() == 0 && !op->hasTrait<OpTrait::IsTerminator>() &&
+         (isPure(op) || isa<tile::LoadOp>(op) || writes(op));
+}
+
+/// Reorders consecutive ops, all of which can move.
+void order(ArrayRef<Operation *> ops) {
+  DenseMap<Operation *, int64_t> phases;
+  int64_t lastRead = 0;
+  auto settle = [&](Operation *op, int64_t phase) {
+    for (Value operand : op->getOperands())
+      if (auto from = phases.find(operand.getDefiningOp()); from != phases.end())
+        phase = std::max(phase, from->second + isa<tile::StageOp>(from->first));
+    phases[op] = phase;
+    if (isa<tile::LoadOp>(op) ||
+        llvm::any_of(op->getOperands(), [](Value v) { return v.getDefiningOp<tile::WindowOp>(); }))
+      lastRead = std::max(lastRead, phase);
+  };
+  // A write may replace what is read, so it follows all reads. No two writes meet, but for atomics.
+  for (Operation *op : ops)
+    if (!writes(op))
+      settle(op, 0);
+  for (Operation *op : llvm::make_filter_range(ops, writes))
+    settle(op, lastRead);
+
+  // Within a phase, loads come first and all that is written comes last. A driver can reorder what
+  // lies between, but seldom knows that a read may pass a write.
+  DenseSet<Operation *> urgent;
+  for (Operation *op : llvm::reverse(ops))
+    if (isa<tile::LoadOp>(op) || llvm::any_of(op->getUsers(), [&](Operation *user) {
+          return urgent.contains(user) && phases.at(user) == phases.at(op);
+        }))
+      urgent.insert(op);
+  auto rank = [&](Operation *op) {
+    int within = urgent.contains(op) ? 0 : writes(op) ? 3 : isa<tile::StageOp>(op) ? 2 : 1;
+    return std::pair(phases.at(op), within);
+  };
+  auto sorted = llvm::to_vector(ops);
+  llvm::stable_sort(sorted, [&](Operation *a, Operation *b) { return rank(a) < rank(b); });
+  Block *block = ops.back()->getBlock();
+  auto end = std::next(ops.back()->getIterator());
+  for (Operation *op : sorted)
+    op->moveBefore(block, end);
+}
+
+void order(Block &block) {
+  SmallVector<Operation *> run;
+  auto finishRun = [&] {
+    if (!run.empty())
+      order(std::exchange(run, {}));
+  };
+  for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
+    if (canMove(op))
+      run.push_back(op);
+    else
+      finishRun();
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      order(*loop.getBody());
+  }
+  finishRun();
+}
+
+// The copies of the largest region's weights then need not wait for the size of the batch.
+void hoistWeights(Block &body) {
+  auto loops = body.getOps<scf::ForOp>();
+  if (loops.empty() || !(*loops.begin()).getStep().getDefiningOp<thread::WorkgroupsOp>())
+    return;
+  scf::ForOp items = *loops.begin();
+  for (auto stage : llvm::to_vector(items.getOps<tile::StageOp>())) {
+    auto window = stage.getSource().getDefiningOp<tile::WindowOp>();
+    if (!window || !items.isDefinedOutsideOfLoop(window.getOffset()))
+      continue;
+    if (items->isAncestor(window))
+      window->moveBefore(items);
+    stage->moveBefore(items);
+  }
+}
+
+} // namespace
+
+void orderByWaits(thread::KernelOp kernel, const Device &device) {
+  std::optional<int64_t> room = roomOf(kernel);
+  if (!room)
+    return;
+  OwningOpRef<thread::KernelOp> ordered(kernel.clone());
+  hoistWeights(*ordered->getBody());
+  order(*ordered->getBody());
+  Footprint footprint = measureLaidOut(*ordered, device);
+  if (footprint.sharedBytes() <= *room &&
+      double(footprint.registers) <= kShareOfRegisters * double(device.registers))
+    kernel.getBodyRegion().takeBody(ordered->getBodyRegion());
+}
+
+} // namespace nnc
