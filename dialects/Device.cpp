@@ -15,6 +15,7 @@ void forEachField(auto &device, auto visit) {
   visit("vector_lanes", device.vectorLanes);
   visit("fragments", device.fragments);
   visit("fragment_stores", device.fragmentStores);
+  visit("wide_products", device.wideProducts);
   visit("cooperative_size", device.cooperativeSize);
   visit("half_storage", device.halfStorage);
   visit("prefetch", device.prefetch);

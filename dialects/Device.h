@@ -27,6 +27,8 @@ struct Device {
   bool fragments = false;
   /// Whether warps have `stmatrix`.
   bool fragmentStores = false;
+  /// Whether groups of four warps have `wgmma`, for f16 and bf16.
+  bool wideProducts = false;
   /// N where subgroups multiply N x N cooperative matrices of f16, else 0.
   int64_t cooperativeSize = 0;
   /// Whether, with no matrix unit, shared and device memory can hold f16 for multiply-adds in f32.

@@ -180,6 +180,36 @@ def StoreFragmentsOp : Thread_AccessOp<"store_fragments", [MemoryEffects<[MemWri
   let assemblyFormat = "`(` $fragments `)` `,` " # place # "attr-dict `:` type($fragments)";
 }
 
+def WideMmaOp : Thread_Op<"wide_mma", [AttrSizedOperandSegments, MemoryEffects<[MemRead]>]> {
+  let summary = "Starts wgmma: four warps multiply 64 x `depth` by `depth` x N, and add `c` if given";
+  let description = [{
+    Each warp has 16 rows of the result, as the accumulators of N / 8 `mma`s in a row. `a` is four
+    registers for each 16 of depth, as for `mma`, or empty where that operand is in shared memory
+    too. An operand there has its element (r, c) at
+
+        index + offset + c / 8 * panel_stride + r * 8 + c % 8
+
+    and `a_place` and `b_place` are [offset, panel_stride]. Only `thread.await` may use the results,
+    and the memory must stay as it is until then.
+  }];
+  let arguments = (ins Variadic<AnyType>:$a, SharedType:$memory, I32:$a_index, I32:$b_index,
+                       Variadic<F32>:$c, TypeAttr:$element, I64Attr:$depth,
+                       DenseI64ArrayAttr:$a_place, DenseI64ArrayAttr:$b_place,
+                       UnitAttr:$transpose_a, UnitAttr:$transpose_b);
+  let results = (outs Variadic<F32>:$d);
+  let assemblyFormat = [{
+    $element `depth` $depth `(` $a `)` $memory `[` $a_index $a_place `,` $b_index $b_place `]`
+    `(` $c `)` attr-dict `:` `(` type($a) `)` `->` type($d)
+  }];
+}
+
+def AwaitOp : Thread_Op<"await"> {
+  let summary = "Waits for all but the last `pending` wide products, and gives these results of theirs";
+  let arguments = (ins Variadic<F32>:$started, I64Attr:$pending);
+  let results = (outs Variadic<F32>:$finished);
+  let assemblyFormat = "$started `but` $pending attr-dict `:` type($finished)";
+}
+
 //===--- Cooperative matrices, as in SPV_KHR_cooperative_matrix ---===//
 
 def LoadMatrixOp : Thread_AccessOp<"load_matrix", [MemoryEffects<[MemRead]>]> {

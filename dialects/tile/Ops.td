@@ -64,13 +64,14 @@ def ReduceOp : Tile_Op<"reduce", [Pure]> {
 }
 
 def FoldOp : Tile_Op<"fold", [Pure]> {
-  let summary = "The part of a reduction that needs no exchange between threads";
+  let summary = "The part of a reduction that needs no shared memory";
   let description = [{
     The elements are combined in groups of the lowering's choice, one for each thread or vector
     lane, into a `* x lanes` tile. With `axis`, only along that axis, down to one element for each
-    holder there.
+    holder there; by shuffles, each holder ends with the total of its aligned `group` of them.
   }];
-  let arguments = (ins ReduceKind:$kind, TileType:$input, OptionalAttr<I64Attr>:$axis);
+  let arguments = (ins ReduceKind:$kind, TileType:$input, OptionalAttr<I64Attr>:$axis,
+                       DefaultValuedAttr<I64Attr, "1">:$group);
   let results = (outs TileType:$result);
   let assemblyFormat = "$kind $input attr-dict `:` functional-type($input, $result)";
 }

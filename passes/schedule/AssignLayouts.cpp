@@ -174,8 +174,7 @@ Value Assigner::reduceInShared(OpBuilder &builder, nn::ReduceKind kind, Value ti
   // All threads would shuffle for each of their columns, to spare the few that read a total.
   if (axis == 0 && holders <= kFewTerms)
     group = 1;
-  if (group > 1)
-    parts->setAttr(kFoldGroup, builder.getI64IntegerAttr(group));
+  parts.setGroup(group);
 
   Value staged = stageAtDefinition(device, parts, false), total;
   Type type = tile::typeFor(resized(kUniform), element);

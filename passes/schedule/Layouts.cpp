@@ -94,6 +94,15 @@ bool LayoutChooser::takesRegisters(tile::DotOp dot) const {
          dot.getType().getRows() >= kFragmentBlock * threads / device.subgroupSize;
 }
 
+bool LayoutChooser::isWide(tile::DotOp dot) const {
+  constexpr int64_t kWarpsTogether = 4, kMostColumns = 256;
+  int64_t warps = threads / std::max<int64_t>(device.subgroupSize, 1);
+  return device.wideProducts && warps % kWarpsTogether == 0 &&
+         bytesOf(tile::elementOf(dot.getB().getType())) == 2 &&
+         !dot.getB().getDefiningOp<tile::WindowOp>() && dot.getType().getCols() <= kMostColumns &&
+         ceilDiv(dot.getType().getRows(), kFragmentBlock) % warps == 0;
+}
+
 LayoutAttr LayoutChooser::forDot(tile::DotOp dot) const {
   LayoutKind kind = matrixUnitFor(device, dot);
   tile::Extent extent = tile::extentOf(dot.getType());
@@ -105,7 +114,7 @@ LayoutAttr LayoutChooser::forDot(tile::DotOp dot) const {
     });
 
   int64_t warps = threads / device.subgroupSize, block = matrixBlockOf(device);
-  if (takesRegisters(dot))
+  if (takesRegisters(dot) || isWide(dot))
     return LayoutAttr::get(context, kind, block, warps, 1);
   // A layer's matrix may come from device memory, so each part of it should have few readers.
   int64_t matrixCost = dot.getTransposeA() ? 1 : 3;

@@ -47,6 +47,8 @@ public:
   tile::LayoutAttr forDot(tile::DotOp dot) const;
   /// Whether each warp holds whole rows of the product, and so can take them from its registers.
   bool takesRegisters(tile::DotOp dot) const;
+  /// Whether groups of four warps can multiply it together, straight from shared memory.
+  bool isWide(tile::DotOp dot) const;
   /// For a tile that only loads, maps and stores touch: wide accesses, and few idle threads.
   tile::LayoutAttr forMaps(tile::Extent extent) const;
   /// Atomics move no vectors, but those of neighbouring threads on neighbouring words are joined.

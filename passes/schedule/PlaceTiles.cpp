@@ -25,6 +25,7 @@ private:
   Value copyOf(Value tile);
   void stage(OpOperand &operand);
   void fetchLateUses(Value tile);
+  void startEarly(tile::DotOp dot);
   /// The products between the definition of a tile and a use.
   int64_t wait(OpOperand &use) const;
 
@@ -76,6 +77,18 @@ void Placer::fetchLateUses(Value tile) {
   }
 }
 
+// Wide products run in the order of their start, while their warps go on. So a layer's goes before
+// the sums over rows that stand just ahead of it, and the maps that follow it overlap with those.
+void Placer::startEarly(tile::DotOp dot) {
+  if (!layouts.isWide(dot) || isa<tile::MatrixType>(dot.getA().getType()))
+    return;
+  while (auto before = dyn_cast_if_present<tile::DotOp>(dot->getPrevNode())) {
+    if (!before.getTransposeA())
+      return;
+    dot->moveBefore(before);
+  }
+}
+
 void Placer::place(Block &block) {
   SmallVector<Operation *> ops = llvm::to_vector(llvm::make_pointer_range(block));
   int64_t products = 0;
@@ -102,6 +115,10 @@ void Placer::place(Block &block) {
       if (isa<tile::TileType>(result.getType()) && tile::extentOf(result.getType()).isFull() &&
           !isa<tile::SpreadOp>(op))
         fetchLateUses(result);
+
+  for (Operation *op : ops)
+    if (auto dot = dyn_cast<tile::DotOp>(op))
+      startEarly(dot);
 }
 
 } // namespace

@@ -5,10 +5,6 @@
 
 namespace nnc {
 
-/// On a `tile.fold` along an axis: each holder there ends with the total of its aligned group of
-/// this many. Absent means 1.
-constexpr StringLiteral kFoldGroup = "group";
-
 /// By how much the numbers of two threads differ that are neighbours along `axis`.
 inline int64_t holderDistance(const Geometry &geometry, int64_t axis) {
   return axis == 0 ? geometry.holders.cols : 1;

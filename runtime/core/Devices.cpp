@@ -80,6 +80,9 @@ std::vector<std::string> unmetRequirements(const Schedule &schedule, const Devic
   if (uint32_t need = needs.computeCapability, have = facts.computeCapability; need > have)
     unmet.push_back(concat("compute capability ", need / 10, ".", need % 10, " (the device has ",
                            have / 10, ".", have % 10, ")"));
+  if (uint32_t most = needs.maxComputeCapability, have = facts.computeCapability; most < have)
+    unmet.push_back(concat("a compute capability of at most ", most / 10, ".", most % 10,
+                           " (the device has ", have / 10, ".", have % 10, ")"));
   if (needs.subgroupSize && lacks(facts.subgroupSizes, needs.subgroupSize))
     unmet.push_back(concat("full subgroups of ", needs.subgroupSize, " threads"));
   if (needs.minSubgroupSize > facts.minSubgroupSize)

@@ -36,6 +36,8 @@ Requirements readRequirements(const Field &field) {
       needs.bindings = value.number();
     else if (key == "compute_capability")
       needs.computeCapability = value.number();
+    else if (key == "max_compute_capability")
+      needs.maxComputeCapability = value.number();
     else if (key == "subgroup_size")
       needs.subgroupSize = value.number();
     else if (key == "min_subgroup_size")

@@ -22,6 +22,7 @@ struct Requirements {
   uint64_t sharedBytes = 0;
   uint64_t bindings = 0;
   uint32_t computeCapability = 0;
+  uint32_t maxComputeCapability = UINT32_MAX;
   uint32_t subgroupSize = 0;
   uint32_t minSubgroupSize = 0;
   uint32_t cooperativeMatrix = 0;

@@ -48,16 +48,6 @@ bool isShared(llvm::Value *address) {
 std::string spaceOf(llvm::Value *address) { return isShared(address) ? "shared" : "global"; }
 std::string constraintOf(llvm::Value *address) { return isShared(address) ? "r" : "l"; }
 
-llvm::Value *callAssembly(llvm::IRBuilder<> &builder, llvm::Type *result, const std::string &text,
-                          ArrayRef<std::string> constraints, ArrayRef<llvm::Value *> operands) {
-  auto types =
-      llvm::map_to_vector(operands, [](llvm::Value *operand) { return operand->getType(); });
-  auto *type = llvm::FunctionType::get(result, types, false);
-  return builder.CreateCall(
-      llvm::InlineAsm::get(type, text, llvm::join(constraints, ","), /*hasSideEffects=*/true),
-      operands);
-}
-
 Values loadIf(llvm::IRBuilder<> &builder, Registers registers, llvm::Value *address,
               llvm::Value *condition, bool readOnly) {
   unsigned count = registers.count();
@@ -96,6 +86,16 @@ void storeIf(llvm::IRBuilder<> &builder, Registers registers, Values operands, l
 }
 
 } // namespace
+
+llvm::Value *callAssembly(llvm::IRBuilder<> &builder, llvm::Type *result, const std::string &text,
+                          ArrayRef<std::string> constraints, ArrayRef<llvm::Value *> operands) {
+  auto types =
+      llvm::map_to_vector(operands, [](llvm::Value *operand) { return operand->getType(); });
+  auto *type = llvm::FunctionType::get(result, types, false);
+  return builder.CreateCall(
+      llvm::InlineAsm::get(type, text, llvm::join(constraints, ","), /*hasSideEffects=*/true),
+      operands);
+}
 
 llvm::Value *Accesses::load(llvm::Type *type, llvm::Value *address, llvm::Value *condition,
                             bool readOnly) {

@@ -8,6 +8,10 @@ namespace nnc::cuda {
 constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
 
 /// An address is aligned to the size of its access, and a `condition` may be null.
+/// Inline assembly that keeps its place among other such.
+llvm::Value *callAssembly(llvm::IRBuilder<> &builder, llvm::Type *result, const std::string &text,
+                          ArrayRef<std::string> constraints, ArrayRef<llvm::Value *> operands);
+
 class Accesses {
 public:
   Accesses(llvm::IRBuilder<> &builder, Words &words) : builder(builder), words(words) {}

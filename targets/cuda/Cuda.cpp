@@ -35,7 +35,7 @@ constexpr Device kHopper = [] {
   device.sharedBytes = 227 * KiB;
   device.sharedBytesPerUnit = 228 * KiB;
   device.units = 132;
-  device.fragmentStores = true;
+  device.fragmentStores = device.wideProducts = true;
   return device;
 }();
 
@@ -45,6 +45,14 @@ Variant variantFor(std::string name, const Device &device, int capability,
                    std::vector<std::string> precisions) {
   return {std::move(name), device, llvm::json::Object{{StringRef(kCapability), capability}},
           std::move(precisions)};
+}
+
+/// Later generations have no `wgmma`, and take the variant for Ampere.
+Variant hopperVariant() {
+  constexpr int kHopperCapability = 90;
+  Variant variant = variantFor("sm_90", kHopper, kHopperCapability, {});
+  variant.requirements["max_compute_capability"] = kHopperCapability;
+  return variant;
 }
 
 FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, CodeForm) {
@@ -57,8 +65,7 @@ Target cudaTarget() {
   return {.name = "cuda",
           .api = "cuda",
           .extension = "ptx",
-          .variants = {variantFor("sm_90", kHopper, 90, {}),
-                       variantFor("sm_80", kAmpere, 80, {"f16", "bf16", "tf32"}),
+          .variants = {hopperVariant(), variantFor("sm_80", kAmpere, 80, {"f16", "bf16", "tf32"}),
                        variantFor("baseline", kMaxwell, 50, {})},
           .emit = emit};
 }

@@ -5,6 +5,7 @@
 
 #include "passes/schedule/Latency.h"
 #include "targets/cuda/Accesses.h"
+#include "targets/cuda/WideProducts.h"
 #include "targets/llvm/CodeGen.h"
 #include "targets/llvm/Translator.h"
 
@@ -34,6 +35,7 @@ public:
   /// Gives the bytes of shared memory that the kernel takes.
   FailureOr<int64_t> translateKernel(thread::KernelOp op, StringRef symbol) {
     kernel = op;
+    isWide = hasWideProducts(kernel);
     Block &body = *kernel.getBody();
     SmallVector<llvm::Type *> parameters(body.getNumArguments(), builder.getPtrTy(kGlobalSpace));
     parameters.append(kernel.countWords(), builder.getInt32Ty());
@@ -161,6 +163,8 @@ private:
     bool known = true;
     llvm::TypeSwitch<Operation *>(op)
         .Case([&](thread::BarrierOp) {
+          if (isWide)
+            publishToWideProducts(builder);
           if (kernel.getThreads() == 1U << kWarpBits)
             builder.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {builder.getInt32(~0U)});
           else
@@ -168,7 +172,8 @@ private:
                                     {builder.getInt32(0)});
         })
         .Case<thread::ShuffleOp, thread::MmaOp, thread::LoadFragmentsOp, thread::StoreFragmentsOp,
-              thread::PrefetchOp, vector::ToElementsOp>([&](auto typed) { emit(typed); })
+              thread::WideMmaOp, thread::AwaitOp, thread::PrefetchOp, vector::ToElementsOp>(
+            [&](auto typed) { emit(typed); })
         .Default([&](Operation *) { known = false; });
     return known;
   }
@@ -198,6 +203,23 @@ private:
     for (auto [operand, parameter] : llvm::zip_equal(op->getOperands(), mma->args()))
       operands.push_back(builder.CreateBitCast(lookup(operand), parameter.getType()));
     bindFields(op.getD(), builder.CreateCall(mma, operands));
+  }
+
+  void emit(thread::WideMmaOp op) {
+    auto start = [&](Value index, ArrayRef<int64_t> place) {
+      return addressOf(op.getMemory(), index, place.front(), op.getElement());
+    };
+    Values rows;
+    for (Value pair : op.getA())
+      rows.append(words.wordsOf(lookup(pair)));
+    bindFields(op.getD(),
+               startWideProduct(builder, op, rows, start(op.getAIndex(), op.getAPlace()),
+                                start(op.getBIndex(), op.getBPlace()), lookup(op.getC())));
+  }
+
+  void emit(thread::AwaitOp op) {
+    bindFields(op.getFinished(),
+               awaitWideProducts(builder, lookup(op.getStarted()), op.getPending()));
   }
 
   llvm::Value *addressOfFragments(auto op) {
@@ -270,6 +292,7 @@ private:
   Words words;
   Accesses accesses{builder, words};
   thread::KernelOp kernel;
+  bool isWide = false;
   llvm::GlobalVariable *sharedMemory = nullptr;
   DenseMap<Value, int64_t> sharedOffsets;
   int64_t sharedBytes = 0;
@@ -287,8 +310,8 @@ void initializeBackEnd() {
 }
 
 /// The oldest PTX that has the instructions used, so that old drivers load it.
-StringRef ptxVersionFor(int capability) {
-  return capability >= 90 ? "+ptx78" : capability >= 80 ? "+ptx70" : "+ptx63";
+StringRef ptxVersionFor(int capability, bool isWide) {
+  return isWide ? "+ptx80" : capability >= 90 ? "+ptx78" : capability >= 80 ? "+ptx70" : "+ptx63";
 }
 
 } // namespace
@@ -296,9 +319,11 @@ StringRef ptxVersionFor(int capability) {
 FailureOr<KernelCode> emitPtx(thread::KernelOp kernel, int capability) {
   static std::once_flag initialized;
   std::call_once(initialized, initializeBackEnd);
+  bool isWide = hasWideProducts(kernel);
   std::unique_ptr<llvm::TargetMachine> machine =
-      createMachine(kernel.getLoc(), "nvptx64-nvidia-cuda", "sm_" + std::to_string(capability),
-                    ptxVersionFor(capability), llvm::CodeGenOptLevel::None);
+      createMachine(kernel.getLoc(), "nvptx64-nvidia-cuda",
+                    "sm_" + std::to_string(capability) + (isWide ? "a" : ""),
+                    ptxVersionFor(capability, isWide), llvm::CodeGenOptLevel::None);
   if (!machine)
     return failure();
 

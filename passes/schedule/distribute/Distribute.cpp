@@ -55,8 +55,8 @@ void lowerFold(Registers &registers, tile::FoldOp op) {
   foldInto(registers, op.getKind(), op.getInput(), reduced, op, [&](Slot slot) {
     return !axis ? Slot{} : *axis == 0 ? Slot{0, slot.across, slot.element} : Slot{slot.down};
   });
-  if (auto group = op->getAttrOfType<IntegerAttr>(kFoldGroup); group && axis)
-    combineAmong(registers, op.getKind(), op, group.getInt(),
+  if (axis)
+    combineAmong(registers, op.getKind(), op, int64_t(op.getGroup()),
                  holderDistance(registers.geometryOf(op), int64_t(*axis)));
 }
 
@@ -150,6 +150,18 @@ SmallVector<tile::LoadOp> loadsAlongWith(tile::LoadOp first) {
   return loads;
 }
 
+// What is staged next is computed first, while the other warps and the wide products finish.
+void lowerBarrier(Registers &registers, thread::BarrierOp op) {
+  auto stage = dyn_cast_if_present<tile::StageOp>(op->getNextNode());
+  if (stage && registers.device.wideProducts && bytesOf(stage.getType().getElement()) == 2) {
+    Geometry geometry = registers.geometryOf(stage.getSource());
+    if (geometry.kind == tile::LayoutKind::Fragments && geometry.extent.isFull())
+      for (Slot slot : runsOf(geometry, 2))
+        registers.getPair(stage.getSource(), slot);
+  }
+  thread::BarrierOp::create(registers.builder());
+}
+
 void lowerOps(Registers &registers, ArrayRef<Operation *> ops) {
   SmallVector<tile::LoadOp> lastLoads;
   for (Operation *op : ops) {
@@ -160,7 +172,7 @@ void lowerOps(Registers &registers, ArrayRef<Operation *> ops) {
           SmallVector<Value> next = flatten(registers, yield.getResults());
           scf::YieldOp::create(registers.builder(), next);
         })
-        .Case([&](thread::BarrierOp) { thread::BarrierOp::create(registers.builder()); })
+        .Case([&](thread::BarrierOp barrier) { lowerBarrier(registers, barrier); })
         .Case([&](tile::LoadOp load) {
           if (!llvm::is_contained(lastLoads, load))
             lowerLoads(registers, lastLoads = loadsAlongWith(load));
@@ -188,4 +200,6 @@ void nnc::distribute(thread::KernelOp kernel, const Device &device) {
   for (Operation *op : llvm::reverse(tileCode))
     op->erase();
   eraseDeadOps(*kernel.getBody());
+  if (device.wideProducts)
+    distribution::awaitWideProducts(*kernel.getBody(), registers.steadyProducts);
 }

@@ -216,6 +216,8 @@ void DotLowering::withCooperativeMatrices() {
 } // namespace
 
 void lowerDot(Registers &registers, tile::DotOp op) {
+  if (registers.layouts.isWide(op))
+    return lowerWideDot(registers, op);
   DotLowering lowering(registers, op);
   switch (op.getType().getLayout().getKind()) {
   case tile::LayoutKind::Threads:

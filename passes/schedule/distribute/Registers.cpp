@@ -29,7 +29,8 @@ Slot blockOf(Slot slot) { return {slot.down, slot.across, 0}; }
 Registers::Registers(thread::KernelOp kernel, const Device &device)
     : device(device), threads(int64_t(kernel.getThreads())), shared(declareShared(kernel, device)),
       positions(firstTileOp(kernel), device, threads,
-                shared.lookup(Float32Type::get(kernel.getContext()))) {
+                shared.lookup(Float32Type::get(kernel.getContext()))),
+      layouts(kernel, device) {
   builders.emplace_back(kernel.getBody(),
                         ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), kernel.getBody()));
 }

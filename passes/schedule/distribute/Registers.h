@@ -32,6 +32,9 @@ public:
   /// The kernel's shared arrays, by their element type.
   llvm::SmallMapVector<Type, Value, 4> shared;
   Positions positions;
+  LayoutChooser layouts;
+  /// The wide products whose matrices stay in shared memory for as long as their block runs.
+  DenseSet<Operation *> steadyProducts;
 
   /// The builder for the op that is being lowered.
   ImplicitLocOpBuilder &builder() { return builders.back().second; }
@@ -88,5 +91,9 @@ void lowerFetch(Registers &registers, tile::FetchOp op);
 void lowerGather(Registers &registers, tile::GatherOp op);
 void lowerTally(Registers &registers, tile::TallyOp op);
 void lowerDot(Registers &registers, tile::DotOp op);
+void lowerWideDot(Registers &registers, tile::DotOp op);
+
+/// Adds the `thread.await`s to finished thread code, each as late as it can stand.
+void awaitWideProducts(Block &block, const DenseSet<Operation *> &steady);
 
 } // namespace nnc::distribution

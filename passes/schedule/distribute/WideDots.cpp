@@ -1,0 +1,105 @@
+// Products that four warps do together. The matrix unit reads shared memory by itself, and works
+// while the warps go on, so each product is a start and a later wait.
+
+#include "passes/schedule/distribute/Runs.h"
+
+#include <deque>
+
+namespace nnc::distribution {
+namespace {
+
+constexpr int64_t kWideRows = 64;
+
+/// The registers of one row of blocks, in the order of the instruction's accumulators.
+SmallVector<Slot> accumulatorsOf(const Geometry &geometry, int64_t down) {
+  SmallVector<Slot> slots;
+  for (int64_t number : llvm::seq(roundUp(geometry.extent.cols, kFragmentPanel) / 2))
+    slots.push_back({down, number / geometry.elements, number % geometry.elements});
+  return slots;
+}
+
+} // namespace
+
+void lowerWideDot(Registers &registers, tile::DotOp op) {
+  Positions &positions = registers.positions;
+  Geometry geometry = registers.geometryOf(op);
+  Matrix right = registers.matrixOf(op.getB());
+  int64_t depth =
+      roundUp(op.getTransposeB() ? right.type.getCols() : right.type.getRows(), kFragmentBlock);
+  bool isStaged = isa<tile::MatrixType>(op.getA().getType());
+  auto rowsOf = [&](int64_t down) {
+    SmallVector<Value> pairs;
+    for (int64_t across : llvm::seq(isStaged ? 0 : depth / kFragmentBlock))
+      for (int64_t element = 0; element < geometry.elements; element += 2)
+        pairs.push_back(registers.getPair(op.getA(), {down, across, element}));
+    return pairs;
+  };
+  auto sumsOf = [&](int64_t down) {
+    SmallVector<Value> sums;
+    if (op.getSum())
+      for (Slot slot : accumulatorsOf(geometry, down))
+        sums.push_back(registers.get(op.getSum(), slot));
+    return sums;
+  };
+
+  for (int64_t down : llvm::seq(geometry.repeats.rows)) {
+    std::pair<Value, int64_t> start{positions.integer(0), 0};
+    int64_t stride = 0;
+    if (isStaged) {
+      Matrix left = registers.matrixOf(op.getA());
+      Offset group = positions.quotient(positions.thread(), 4 * registers.device.subgroupSize);
+      Offset first =
+          positions.sum(positions.times(group, kWideRows), {nullptr, geometry.least({down}).rows});
+      Position corner = op.getTransposeA() ? Position{{}, first} : Position{first, {}};
+      start = registers.addressIn(left, positions.inMatrix(left.type, corner));
+      stride = left.type.getPanelStride();
+    }
+    SmallVector<Value> rows = rowsOf(down), sums = sumsOf(down);
+    SmallVector<Slot> slots = accumulatorsOf(geometry, down);
+    auto product = thread::WideMmaOp::create(
+        registers.builder(), SmallVector<Type>(slots.size(), op.getType().getElement()), rows,
+        right.memory, start.first, positions.integer(0), sums, right.type.getElement(), depth,
+        ArrayRef{start.second, stride}, ArrayRef{right.constant, right.type.getPanelStride()},
+        op.getTransposeA(), op.getTransposeB());
+    for (auto [slot, sum] : llvm::zip(slots, product.getD()))
+      registers.set(op, slot, sum);
+    if (!isStaged && op.getB().getParentBlock() != op->getBlock())
+      registers.steadyProducts.insert(product);
+  }
+}
+
+void awaitWideProducts(Block &block, const DenseSet<Operation *> &steady) {
+  std::deque<Operation *> running;
+  // Waits, before `place`, for the running products up to the last one that `matters`.
+  auto await = [&](Operation *place, function_ref<bool(Operation *)> matters) {
+    auto end = std::find_if(running.rbegin(), running.rend(), matters).base();
+    SmallVector<Value> started;
+    for (Operation *product : llvm::make_range(running.begin(), end))
+      llvm::append_range(started, product->getResults());
+    running.erase(running.begin(), end);
+    if (started.empty())
+      return;
+    OpBuilder builder(place);
+    auto wait = thread::AwaitOp::create(builder, started.front().getLoc(),
+                                        ValueRange(started).getTypes(), started, running.size());
+    for (auto [value, finished] : llvm::zip(started, wait.getFinished()))
+      value.replaceAllUsesExcept(finished, wait);
+  };
+
+  for (Operation &op : block) {
+    bool ends = op.getNumRegions() != 0 || op.hasTrait<OpTrait::IsTerminator>();
+    if (!running.empty())
+      await(&op, [&](Operation *product) {
+        return ends || (isa<thread::BarrierOp>(op) && !steady.contains(product)) ||
+               llvm::any_of(op.getOperands(),
+                            [&](Value v) { return v.getDefiningOp() == product; });
+      });
+    for (Region &region : op.getRegions())
+      for (Block &inner : region)
+        awaitWideProducts(inner, steady);
+    if (isa<thread::WideMmaOp>(op))
+      running.push_back(&op);
+  }
+}
+
+} // namespace nnc::distribution

@@ -1,0 +1,103 @@
+#include "targets/cuda/WideProducts.h"
+
+#include "targets/cuda/Accesses.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace nnc::cuda {
+namespace {
+
+constexpr int64_t kStep = 16, kRowRegisters = 4;
+
+/// An operand in shared memory, as blocks of 8 x 8. Descriptors count in units of 16 bytes, which
+/// are 8 elements.
+class Operand {
+public:
+  Operand(llvm::IRBuilder<> &builder, llvm::Value *address, int64_t panelStride, bool depthAcross)
+      : builder(builder), alongDepth(depthAcross ? panelStride / 8 : kBlockUnits),
+        alongOther(depthAcross ? kBlockUnits : panelStride / 8),
+        start(builder.CreateLShr(builder.CreatePtrToInt(address, builder.getInt32Ty()), 4)) {}
+
+  /// The address and the stride along the depth are in the low word, and the other in the high.
+  llvm::Value *descriptor(int64_t depth) const {
+    llvm::Value *low =
+        builder.CreateAdd(start, builder.getInt32(depth / 8 * alongDepth + (alongDepth << 16)));
+    return builder.CreateOr(builder.CreateZExt(low, builder.getInt64Ty()), alongOther << 32);
+  }
+
+private:
+  static constexpr int64_t kBlockUnits = 8;
+  llvm::IRBuilder<> &builder;
+  int64_t alongDepth, alongOther;
+  llvm::Value *start;
+};
+
+std::string registerList(size_t first, size_t count) {
+  auto name = [](size_t number) { return "$" + llvm::utostr(number); };
+  return "{" + llvm::join(llvm::map_range(llvm::seq(first, first + count), name), ", ") + "}";
+}
+
+llvm::Type *floats(llvm::IRBuilder<> &builder, size_t count) {
+  return llvm::StructType::get(builder.getContext(),
+                               SmallVector<llvm::Type *>(count, builder.getFloatTy()));
+}
+
+} // namespace
+
+bool hasWideProducts(thread::KernelOp kernel) {
+  return kernel.walk([](thread::WideMmaOp) { return WalkResult::interrupt(); }).wasInterrupted();
+}
+
+// One statement holds all steps, so that nothing can touch the accumulators between them.
+llvm::Value *startWideProduct(llvm::IRBuilder<> &builder, thread::WideMmaOp op,
+                              ArrayRef<llvm::Value *> rows, llvm::Value *left, llvm::Value *right,
+                              ArrayRef<llvm::Value *> sums) {
+  size_t count = op.getNumResults();
+  SmallVector<std::string> constraints(count, "=&f");
+  Values operands;
+  auto add = [&](ArrayRef<llvm::Value *> values, StringRef constraint) {
+    size_t first = constraints.size();
+    constraints.append(values.size(), constraint.str());
+    llvm::append_range(operands, values);
+    return values.size() == 1 ? "$" + llvm::utostr(first) : registerList(first, values.size());
+  };
+
+  Operand a(builder, left, op.getAPlace().back(), !op.getTransposeA());
+  Operand b(builder, right, op.getBPlace().back(), op.getTransposeB());
+  std::string turns = rows.empty() ? (op.getTransposeA() ? "1, " : "0, ") : "";
+  turns += op.getTransposeB() ? "0" : "1";
+  std::string text = "wgmma.fence.sync.aligned;";
+  for (int64_t depth = 0; depth < int64_t(op.getDepth()); depth += kStep) {
+    std::string first = rows.empty()
+                            ? add(a.descriptor(depth), "l")
+                            : add(rows.slice(depth / kStep * kRowRegisters, kRowRegisters), "r");
+    std::string second = add(b.descriptor(depth), "l");
+    text += llvm::formatv(
+        "\n\twgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {2}, {3}, {4}, {5}, 1, 1, {6};",
+        2 * count, op.getElement(), registerList(0, count), first, second,
+        depth != 0 || !sums.empty() ? 1 : 0, turns);
+  }
+  for (auto [result, sum] : llvm::enumerate(sums))
+    add(sum, llvm::utostr(result));
+  return callAssembly(builder, floats(builder, count),
+                      text + "\n\twgmma.commit_group.sync.aligned;", constraints, operands);
+}
+
+// The moves keep every use of a result behind the wait; ptxas removes them.
+llvm::Value *awaitWideProducts(llvm::IRBuilder<> &builder, ArrayRef<llvm::Value *> started,
+                               uint64_t pending) {
+  size_t count = started.size();
+  SmallVector<std::string> constraints(count, "=f");
+  constraints.append(count, "f");
+  std::string text = llvm::formatv("wgmma.wait_group.sync.aligned {0};", pending);
+  for (size_t result : llvm::seq(count))
+    text += llvm::formatv("\n\tmov.f32 ${0}, ${1};", result, count + result);
+  return callAssembly(builder, floats(builder, count), text, constraints, started);
+}
+
+void publishToWideProducts(llvm::IRBuilder<> &builder) {
+  callAssembly(builder, builder.getVoidTy(), "fence.proxy.async.shared::cta;", {}, {});
+}
+
+} // namespace nnc::cuda

@@ -1,0 +1,22 @@
+// `wgmma`, for which LLVM has no intrinsic.
+#pragma once
+
+#include "dialects/thread/Ops.h"
+#include "targets/cuda/Words.h"
+
+namespace nnc::cuda {
+
+bool hasWideProducts(thread::KernelOp kernel);
+
+/// `rows` are the words of `a`, and `left` and `right` the addresses of the operands in shared
+/// memory. This and `awaitWideProducts` give a struct of floats.
+llvm::Value *startWideProduct(llvm::IRBuilder<> &builder, thread::WideMmaOp op,
+                              ArrayRef<llvm::Value *> rows, llvm::Value *left, llvm::Value *right,
+                              ArrayRef<llvm::Value *> sums);
+llvm::Value *awaitWideProducts(llvm::IRBuilder<> &builder, ArrayRef<llvm::Value *> started,
+                               uint64_t pending);
+
+/// Lets wide products see this thread's stores to shared memory, after the next barrier.
+void publishToWideProducts(llvm::IRBuilder<> &builder);
+
+} // namespace nnc::cuda
