@@ -26,7 +26,7 @@ Command findCommand(const std::string &entry) {
             {"--weights", "--partial", "--input", "--save", "--steps", "--epochs", "--batch",
              "--seed", "--no-shuffle"}};
   if (entry == "bench")
-    return {bench, {"--weights", "--partial", "--entry", "--batch", "--seed", "--dispatches"}};
+    return {bench, {"--weights", "--partial", "--entry", "--batch", "--seed"}};
   if (entry == "profile")
     return {profile, {"--weights", "--partial", "--entry", "--batch", "--seed"}};
   if (entry == "tune")
@@ -94,7 +94,6 @@ void declareOptions(CLI::App &app, Options &options) {
 
   app.option_defaults()->group("bench, profile and tune");
   text("--entry", options.entry, "NAME", "What to time: train, infer or another entry");
-  app.add_flag("--dispatches", options.dispatches, "The same as profile")->group("");
 }
 
 /// Fills in the rest of `options`, and refuses those that the command would ignore.

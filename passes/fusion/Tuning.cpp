@@ -4,6 +4,8 @@
 #include "passes/fusion/Candidates.h"
 #include "passes/fusion/Knobs.h"
 #include "passes/fusion/Postpone.h"
+#include "passes/fusion/Rematerialize.h"
+#include "passes/schedule/MatrixUnit.h"
 
 namespace nnc::fusion {
 namespace {
@@ -16,6 +18,12 @@ constexpr int64_t kRegistersPerUnit = 64 << 10;
 constexpr int64_t kThreadsPerUnit = 1024;
 
 bool isWeightGradient(Operation *op) { return isa<nn::ContractOp>(op) && isAccumulation(op); }
+
+/// The accumulators that a weight's gradient takes.
+int64_t heldBy(Operation *gradient, Rows rows) {
+  return roundUp(rows.widthOf(gradient->getOperand(0)), 16) *
+         roundUp(rows.widthOf(gradient->getOperand(1)), 8);
+}
 
 bool fillsUnits(const Region *region) { return region->fillsUnits(); }
 
@@ -32,7 +40,10 @@ public:
 private:
   void checkGradients();
   void spreadLargeProducts();
+  bool isLong(const Region &region) const;
+  int64_t threadsFor(const Region &region) const;
   bool deferContractions(const Region &region);
+  void cutBackwardPass(const Region &region, Operation *gradient, bool isLastCut);
   bool deferSlices(ArrayRef<Region *> regions);
   Region *sizeStage(const Plan &plan, ArrayRef<Region *> regions);
   bool size(const Plan &plan, Region &region, Footprint &kernel);
@@ -76,10 +87,46 @@ void Tuner::spreadLargeProducts() {
   }
 }
 
+// Whether each multiprocessor's matrix unit works through so many tiles that a launch is cheap.
+bool Tuner::isLong(const Region &region) const {
+  constexpr int64_t kManyRowsPerUnit = 256;
+  auto usesUnit = [&](Operation *op) {
+    return matrixUnitFor(device, nn::typeOf(op->getOperand(0)).getElementType(), false) !=
+           tile::LayoutKind::Threads;
+  };
+  return region.kind == Region::WholeRows && llvm::any_of(region.products, usesUnit) &&
+         region.rows.at(setting.batch) >= kManyRowsPerUnit * device.units;
+}
+
+// Twice the threads have room for a gradient that would fill half of the usual number's registers.
+int64_t Tuner::threadsFor(const Region &region) const {
+  auto isLarge = [&](Operation *op) {
+    return isWeightGradient(op) && heldBy(op, region.rows) > kProductThreads * device.registers / 4;
+  };
+  return isLong(region) && llvm::any_of(region.steps, isLarge) ? 2 * kProductThreads
+                                                               : kProductThreads;
+}
+
+// The steps from `gradient` on get a launch of their own. Only the last such launch recomputes
+// activations, so that the work stays linear in the layers.
+void Tuner::cutBackwardPass(const Region &region, Operation *gradient, bool isLastCut) {
+  SmallVector<Operation *> steps = movableSteps(region);
+  auto *first = llvm::find(steps, gradient);
+  for (Operation *op : llvm::make_range(first, steps.end()))
+    cuts.firstStage[op] = region.stage + 1;
+  if (isLastCut)
+    rematerialize(entry, cuts, *std::prev(first), gradient, device);
+}
+
 // A weight's gradient stays in its region while there is room for it, and while its partial sums
 // move fewer bytes than storing its operands would, counting a launch as bytes too.
+// With many rows, those that find no room take the rest of the backward pass to the next launch.
 bool Tuner::deferContractions(const Region &region) {
-  int64_t room = device.isCpu() ? device.sharedBytes / 8 : kProductThreads * (device.registers / 2);
+  constexpr int64_t kForSmallGradients = 9;
+  int64_t perThread = device.registers / 2 + (isLong(region) ? kForSmallGradients : 0);
+  int64_t capacity = device.isCpu() ? device.sharedBytes / 8 : threadsFor(region) * perThread;
+  int64_t room = capacity, leftOver = 0;
+  Operation *firstLeftOver = nullptr;
   int64_t rows = region.rows.at(setting.batch);
   int64_t parts = std::min(ceilDiv(rows, 2 * kLeastProductRows), 2 * device.units);
   int64_t launchBytes = device.units * (8 << 10);
@@ -87,15 +134,23 @@ bool Tuner::deferContractions(const Region &region) {
   for (Operation *op : llvm::make_filter_range(region.steps, isWeightGradient)) {
     int64_t left = region.rows.widthOf(op->getOperand(0));
     int64_t right = region.rows.widthOf(op->getOperand(1));
-    int64_t held = roundUp(left, 16) * roundUp(right, 8);
+    int64_t held = heldBy(op, region.rows);
     int64_t operandBytes = bytesOf(nn::typeOf(op->getOperand(0)).getElementType());
-    if (!knob.defers(held > room ||
-                     parts * left * right * 4 > rows * (left + right) * operandBytes + launchBytes))
-      room -= held;
-    else
+    if (knob.defers(held > (isLong(region) ? capacity : room) ||
+                    parts * left * right * 4 >
+                        rows * (left + right) * operandBytes + launchBytes)) {
       deferred |= cuts.apart.insert(op).second;
+    } else if (held <= room && !firstLeftOver) {
+      room -= held;
+    } else {
+      firstLeftOver = firstLeftOver ? firstLeftOver : op;
+      leftOver += held;
+    }
   }
-  return deferred;
+  if (deferred || !firstLeftOver || room == capacity)
+    return deferred;
+  cutBackwardPass(region, firstLeftOver, leftOver <= capacity);
+  return true;
 }
 
 // Slices and bands want far more threads than products can use.
@@ -138,7 +193,9 @@ bool Tuner::takeBest(ArrayRef<Sizes> candidates, const Plan &plan, Region &regio
     region.sizes = candidate;
     Footprint footprint =
         kernel.with(footprints.of(emitKernel(&region, setting, plan, unplaced).op, device));
-    int64_t registers = footprint.registers + kSpareRegisters;
+    // Wide products keep no fragments of their matrices in registers.
+    bool isLean = device.wideProducts && candidate.resident && candidate.threads > kProductThreads;
+    int64_t registers = footprint.registers + (isLean ? kSpareRegisters / 2 : kSpareRegisters);
     bool lastResort = &candidate == &candidates.back() && region.steps.size() == 1;
     if (footprint.sharedBytes() > device.sharedBytes ||
         (registers > device.registers && !lastResort))
@@ -165,6 +222,8 @@ bool Tuner::takeBest(ArrayRef<Sizes> candidates, const Plan &plan, Region &regio
 Region *Tuner::sizeStage(const Plan &plan, ArrayRef<Region *> regions) {
   auto multiplies = [](const Region *region) { return region->multiplies(); };
   int64_t threads = llvm::any_of(regions, multiplies) ? kProductThreads : kMapThreads;
+  for (const Region *region : regions)
+    threads = std::max(threads, threadsFor(*region));
   threads = knob.threads(threads, llvm::any_of(regions, multiplies));
   if (llvm::any_of(regions, fillsUnits))
     threads = kSliceThreads;

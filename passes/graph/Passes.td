@@ -32,7 +32,7 @@ def ShiftOperandsPass : Pass<"nn-shift-operands", "::mlir::ModuleOp"> {
 }
 
 def ExpandScattersPass : Pass<"nn-expand-scatters", "::nnc::nn::EntryOp"> {
-  let summary = "Leaves only scatters of integers, into tables of zeros";
+  let summary = "Leaves only scatters into zeros: of integers, or of floats in slices";
 }
 
 def HoistFiniteChecksPass : Pass<"nn-hoist-finite-checks", "::mlir::ModuleOp"> {

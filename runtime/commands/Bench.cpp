@@ -4,8 +4,6 @@
 namespace nnc::runtime {
 
 void bench(const Options &options) {
-  if (options.dispatches)
-    return profile(options);
   Session session(options);
   Workload workload(session, options, entryToTime(session, options));
   workload.load(session);

@@ -34,7 +34,6 @@ struct Options {
   std::optional<uint32_t> seed;
   bool noShuffle = false;
 
-  bool dispatches = false;
 };
 
 void listDevices(const Options &options);

@@ -1,0 +1,84 @@
+#include "passes/fusion/Rematerialize.h"
+
+#include "passes/schedule/MatrixUnit.h"
+
+namespace nnc::fusion {
+namespace {
+
+/// The multiply-adds that a GPU does, in a fused kernel, while its memory moves a byte.
+int64_t productsPerByte(const Device &device, nn::ProductOp op) {
+  Type element = nn::typeOf(op.getLhs()).getElementType();
+  return matrixUnitFor(device, element, op.getTf32()) == tile::LayoutKind::Threads ? 3 : 50;
+}
+
+class Copier {
+public:
+  Copier(const Plan &plan, const Region &before, const Region &after, Cuts &cuts)
+      : plan(plan), before(before), after(after), cuts(cuts) {}
+
+  /// Takes a stored value if it adds less work than it saves, given those taken so far.
+  void consider(Value value, const Device &device) {
+    int64_t cost = 0;
+    SmallVector<Value> needed;
+    walkOperands(value, [&](Value part) {
+      if (plan.homeOf(part) != &before || chosen.contains(part))
+        return false;
+      needed.push_back(part);
+      if (auto layer = part.getDefiningOp<nn::ProductOp>())
+        cost += before.rows.widthOf(layer.getLhs()) * before.rows.widthOf(part) /
+                productsPerByte(device, layer);
+      return true;
+    });
+    if (cost < 2 * before.rows.widthOf(value) * bytesOf(nn::typeOf(value).getElementType()))
+      chosen.insert_range(needed);
+  }
+
+  Value copyOf(Value value) {
+    Operation *op = value.getDefiningOp();
+    bool isStep = plan.regionOf(op) != nullptr;
+    if (plan.homeOf(value) != &before || (isStep && !chosen.contains(value)))
+      return value;
+    if (Value known = copies.lookup(value))
+      return known;
+    auto operands = llvm::map_to_vector(op->getOperands(), [&](Value v) { return copyOf(v); });
+    if (!isStep && llvm::equal(operands, op->getOperands()))
+      return copies[value] = value;
+
+    OpBuilder builder(op);
+    Operation *copy = builder.clone(*op);
+    copy->setOperands(operands);
+    if (isStep)
+      cuts.firstStage[copy] = after.stage;
+    return copies[value] = copy->getResult(0);
+  }
+
+private:
+  const Plan &plan;
+  const Region &before, &after;
+  Cuts &cuts;
+  DenseSet<Value> chosen;
+  DenseMap<Value, Value> copies;
+};
+
+} // namespace
+
+void rematerialize(nn::EntryOp entry, Cuts &cuts, Operation *last, Operation *first,
+                   const Device &device) {
+  Plan plan(entry, cuts);
+  const Region &before = *plan.regionOf(last), &after = *plan.regionOf(first);
+  Copier copier(plan, before, after, cuts);
+  SmallVector<Operation *> later;
+  for (Operation &op : *entry.getBody()) {
+    Value value = op.getNumResults() == 1 ? op.getResult(0) : nullptr;
+    const Region *home = value ? plan.homeOf(value) : nullptr;
+    if (home == &before && plan.isStored(value) && plan.lastUse(value) == after.stage)
+      copier.consider(value, device);
+    if (home == &after || plan.regionOf(&op) == &after)
+      later.push_back(&op);
+  }
+  for (Operation *op : later)
+    for (OpOperand &operand : op->getOpOperands())
+      operand.set(copier.copyOf(operand.get()));
+}
+
+} // namespace nnc::fusion
