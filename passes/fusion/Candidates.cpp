@@ -24,6 +24,7 @@ public:
       RankedTensorType right = nn::typeOf(op->getOperand(1));
       tile::LayoutKind kind = matrixUnitFor(device, right.getElementType(), op->hasAttr("tf32"));
       unit = std::max(unit, kind);
+      isWide |= device.wideProducts && bytesOf(right.getElementType()) == 2;
       if (isa<nn::ProductOp>(op))
         matrixBytes += right.getNumElements() * bytesOf(right.getElementType());
     }
@@ -47,6 +48,7 @@ private:
   const Device &device;
   int64_t rows, maxWidth, threads;
   tile::LayoutKind unit = tile::LayoutKind::Threads;
+  bool isWide = false;
   int64_t matrixBytes = 0;
 };
 
@@ -96,7 +98,8 @@ Sizes Chooser::forLayers() const {
     // every matrix whole.
     constexpr int64_t kSmallMatricesBytes = 128 << 10;
     int64_t forAllWarps = kFragmentBlock * threads / device.subgroupSize;
-    most = 2 * forAllWarps;
+    // A second row of blocks shares the loads of a matrix, which a wide product does not make.
+    most = isWide ? forAllWarps : 2 * forAllWarps;
     least = matrixBytes <= kSmallMatricesBytes ? forAllWarps : least;
     // With most multiprocessors idle, the time is that of one warp's instructions.
     if (!region.groupRows && 16 * ceilDiv(rows, least) <= device.units)

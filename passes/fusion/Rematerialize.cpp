@@ -1,15 +1,10 @@
 #include "passes/fusion/Rematerialize.h"
 
-#include "passes/schedule/MatrixUnit.h"
-
 namespace nnc::fusion {
 namespace {
 
-/// The multiply-adds that a GPU does, in a fused kernel, while its memory moves a byte.
-int64_t productsPerByte(const Device &device, nn::ProductOp op) {
-  Type element = nn::typeOf(op.getLhs()).getElementType();
-  return matrixUnitFor(device, element, op.getTf32()) == tile::LayoutKind::Threads ? 3 : 50;
-}
+/// The multiply-adds that a matrix unit does, in a fused kernel, while memory moves a byte.
+constexpr int64_t kProductsPerByte = 50;
 
 class Copier {
 public:
@@ -17,7 +12,7 @@ public:
       : plan(plan), before(before), after(after), cuts(cuts) {}
 
   /// Takes a stored value if it adds less work than it saves, given those taken so far.
-  void consider(Value value, const Device &device) {
+  void consider(Value value) {
     int64_t cost = 0;
     SmallVector<Value> needed;
     walkOperands(value, [&](Value part) {
@@ -25,8 +20,7 @@ public:
         return false;
       needed.push_back(part);
       if (auto layer = part.getDefiningOp<nn::ProductOp>())
-        cost += before.rows.widthOf(layer.getLhs()) * before.rows.widthOf(part) /
-                productsPerByte(device, layer);
+        cost += before.rows.widthOf(layer.getLhs()) * before.rows.widthOf(part) / kProductsPerByte;
       return true;
     });
     if (cost < 2 * before.rows.widthOf(value) * bytesOf(nn::typeOf(value).getElementType()))
@@ -62,8 +56,7 @@ private:
 
 } // namespace
 
-void rematerialize(nn::EntryOp entry, Cuts &cuts, Operation *last, Operation *first,
-                   const Device &device) {
+void rematerialize(nn::EntryOp entry, Cuts &cuts, Operation *last, Operation *first) {
   Plan plan(entry, cuts);
   const Region &before = *plan.regionOf(last), &after = *plan.regionOf(first);
   Copier copier(plan, before, after, cuts);
@@ -72,7 +65,7 @@ void rematerialize(nn::EntryOp entry, Cuts &cuts, Operation *last, Operation *fi
     Value value = op.getNumResults() == 1 ? op.getResult(0) : nullptr;
     const Region *home = value ? plan.homeOf(value) : nullptr;
     if (home == &before && plan.isStored(value) && plan.lastUse(value) == after.stage)
-      copier.consider(value, device);
+      copier.consider(value);
     if (home == &after || plan.regionOf(&op) == &after)
       later.push_back(&op);
   }

@@ -3,14 +3,12 @@
 // gets a copy of the layers that made it.
 #pragma once
 
-#include "dialects/Device.h"
 #include "passes/fusion/Plan.h"
 
 namespace nnc::fusion {
 
 /// `first` is the first step behind a cut in `cuts`, and `last` the last before it. Adds the copies
 /// to `entry`, and their places to `cuts`.
-void rematerialize(nn::EntryOp entry, Cuts &cuts, Operation *last, Operation *first,
-                   const Device &device);
+void rematerialize(nn::EntryOp entry, Cuts &cuts, Operation *last, Operation *first);
 
 } // namespace nnc::fusion

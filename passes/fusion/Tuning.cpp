@@ -87,12 +87,13 @@ void Tuner::spreadLargeProducts() {
   }
 }
 
-// Whether each multiprocessor's matrix unit works through so many tiles that a launch is cheap.
+// Whether each multiprocessor multiplies so many tiles of fragments that a launch is cheap.
+// Cooperative matrices are left out: with their 48 KiB, a cut doubles the time.
 bool Tuner::isLong(const Region &region) const {
   constexpr int64_t kManyRowsPerUnit = 256;
   auto usesUnit = [&](Operation *op) {
-    return matrixUnitFor(device, nn::typeOf(op->getOperand(0)).getElementType(), false) !=
-           tile::LayoutKind::Threads;
+    return matrixUnitFor(device, nn::typeOf(op->getOperand(0)).getElementType(), false) ==
+           tile::LayoutKind::Fragments;
   };
   return region.kind == Region::WholeRows && llvm::any_of(region.products, usesUnit) &&
          region.rows.at(setting.batch) >= kManyRowsPerUnit * device.units;
@@ -115,7 +116,7 @@ void Tuner::cutBackwardPass(const Region &region, Operation *gradient, bool isLa
   for (Operation *op : llvm::make_range(first, steps.end()))
     cuts.firstStage[op] = region.stage + 1;
   if (isLastCut)
-    rematerialize(entry, cuts, *std::prev(first), gradient, device);
+    rematerialize(entry, cuts, *std::prev(first), gradient);
 }
 
 // A weight's gradient stays in its region while there is room for it, and while its partial sums
@@ -191,14 +192,15 @@ bool Tuner::takeBest(ArrayRef<Sizes> candidates, const Plan &plan, Region &regio
                  (device.fragments && candidate.resident < best->first.resident)))
       break;
     region.sizes = candidate;
-    Footprint footprint =
-        kernel.with(footprints.of(emitKernel(&region, setting, plan, unplaced).op, device));
+    const Footprint &own = footprints.of(emitKernel(&region, setting, plan, unplaced).op, device);
+    Footprint footprint = kernel.with(own);
     // Wide products keep no fragments of their matrices in registers.
     bool isLean = device.wideProducts && candidate.resident && candidate.threads > kProductThreads;
-    int64_t registers = footprint.registers + (isLean ? kSpareRegisters / 2 : kSpareRegisters);
+    int64_t spare = isLean ? kSpareRegisters / 2 : kSpareRegisters;
+    int64_t registers = footprint.registers + spare;
     bool lastResort = &candidate == &candidates.back() && region.steps.size() == 1;
     if (footprint.sharedBytes() > device.sharedBytes ||
-        (registers > device.registers && !lastResort))
+        (own.registers + spare > device.registers && !lastResort))
       continue;
 
     constexpr int64_t kSharedOverhead = 1024;

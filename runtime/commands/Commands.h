@@ -33,7 +33,6 @@ struct Options {
   std::optional<uint32_t> batch;
   std::optional<uint32_t> seed;
   bool noShuffle = false;
-
 };
 
 void listDevices(const Options &options);
