@@ -89,7 +89,7 @@ private:
   /// On a batch that ends in a ragged tile, and then on the whole one.
   std::vector<Outcome> outcomesOf(Session &session) const {
     std::vector<Outcome> outcomes;
-    if (uint32_t ragged = (workload.batch - workload.batch / 3) | 1; ragged < workload.batch)
+    if (uint32_t ragged = (workload.batch - workload.batch / 3 - 1) | 1; ragged < workload.batch)
       outcomes.emplace_back(session, workload.entry, ragged);
     outcomes.emplace_back(session, workload.entry, workload.batch);
     return outcomes;

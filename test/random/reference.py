@@ -113,7 +113,8 @@ class Reference:
         for step in (1e-7, 1e-8, 1e-9):
             direction = {name: self.random.normal(0, 1, given[name].shape) for name in varied}
             moved = given | {name: np.asarray(given[name] + step * d) for name, d in direction.items()}
-            there = interpret(self.model.text, "grad", "--as-written", inputs=moved, weights=moved)
+            # Where no input has rows, the cotangents give the batch.
+            there = interpret(self.model.text, "grad", "--as-written", inputs=self.cotangents | moved, weights=moved)
             terms = [
                 np.concatenate([np.ravel(end[f"{name}.grad"] * d) for name, d in direction.items()])
                 for end in (here, there)
