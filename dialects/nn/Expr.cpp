@@ -4,7 +4,7 @@ namespace nnc::nn {
 namespace {
 
 template <typename Op, typename... Settings>
-Expr makeView(Expr x, ArrayRef<int64_t> shape, Settings... settings) {
+Expr makeView(Expr x, ArrayRef<int64_t> shape, const Settings &...settings) {
   return {x.builder(), Op::create(x.builder(), x.type().clone(shape), x.value(), settings...)};
 }
 
