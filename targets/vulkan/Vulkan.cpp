@@ -28,8 +28,8 @@ constexpr Device kCooperative16 = [] {
   return device;
 }();
 
-/// Mesa's lavapipe, with vectors of 256 bits.
-constexpr Device kCooperative8{.threads = 1024,
+/// Mesa's lavapipe, with vectors of 256 bits. A workgroup has at most 32 subgroups there.
+constexpr Device kCooperative8{.threads = 256,
                                .sharedBytes = 32 * KiB,
                                .subgroupSize = 8,
                                .shuffleLanes = 8,
