@@ -20,17 +20,5 @@ target_link_libraries(nnc-runtime PRIVATE nlohmann_json::nlohmann_json Threads::
                                           ${CMAKE_DL_LIBS})
 add_subdirectory(metal)
 
-# Data files and the commands of nnc-run. Static libraries are preferred, so that nnc-run can be
-# copied to a machine that has only a GPU driver.
-find_package(ZLIB REQUIRED)
-find_path(NNC_STB_INCLUDE stb_image.h PATH_SUFFIXES stb REQUIRED)
-find_library(NNC_STB_LIBRARY NAMES libstb.a stb REQUIRED)
-find_library(NNC_YAML_LIBRARY NAMES libyaml-cpp.a yaml-cpp REQUIRED)
-
-file(GLOB command_sources CONFIGURE_DEPENDS data/*.cpp commands/*.cpp)
-add_library(nnc-commands STATIC ${command_sources})
-set_source_files_properties(data/Array.cpp commands/Outcome.cpp PROPERTIES COMPILE_OPTIONS -O2)
-target_include_directories(nnc-commands PUBLIC ${PROJECT_SOURCE_DIR})
-target_include_directories(nnc-commands SYSTEM PRIVATE ${NNC_STB_INCLUDE})
-target_link_libraries(nnc-commands PUBLIC nnc-runtime PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB
-                                   ${NNC_STB_LIBRARY} ${NNC_YAML_LIBRARY})
+add_subdirectory(data)
+add_subdirectory(commands)

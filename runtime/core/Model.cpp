@@ -84,7 +84,8 @@ void Model::setDataset(uint32_t rows, bool shuffle) {
 }
 
 void Model::write(nnc_role role, std::string_view name, std::span<const std::byte> data) {
-  if (role == NNC_ROLE_OUTPUT || role == NNC_ROLE_CACHE || role == NNC_ROLE_CONTROL)
+  bool hasOwnCall = name == "batch" || name == "rows" || name == "shuffle";
+  if (role == NNC_ROLE_OUTPUT || role == NNC_ROLE_CACHE || (role == NNC_ROLE_CONTROL && hasOwnCall))
     fail(NNC_INVALID_ARGUMENT, "the host cannot write the ", roleName(role), " '", name, "'");
   size_t index = tensorOfSize(role, name, data.size());
   const TensorSpec &tensor = variant.tensors[index];

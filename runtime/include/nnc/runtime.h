@@ -206,8 +206,8 @@ nnc_error *nnc_model_resize(nnc_model *model, uint32_t max_batch);
 nnc_error *nnc_model_set_dataset(nnc_model *model, uint32_t rows, bool shuffle);
 
 /* Copy a whole tensor, dense and row-major, whose size must be `bytes`, after all earlier runs.
-   Any tensor can be read; outputs, caches and control words cannot be written. After a parameter is
-   written, the next run starts with `prepare`. */
+   Any tensor can be read; outputs, caches and the words "batch", "rows" and "shuffle" cannot be
+   written. After a parameter is written, the next run starts with `prepare`. */
 nnc_error *nnc_model_write(nnc_model *model, nnc_role role, const char *name, const void *data,
                            size_t bytes);
 nnc_error *nnc_model_read(nnc_model *model, nnc_role role, const char *name, void *out_data,
