@@ -1,24 +1,59 @@
+# The runtime. It needs no LLVM, and builds alone, as a part of nnc, or as a part of another project.
+cmake_minimum_required(VERSION 3.25)
+include(cmake/Version.cmake)
+if(NOT PROJECT_NAME STREQUAL "nnc")
+  project(nnc-runtime VERSION ${NNC_VERSION} LANGUAGES C CXX)
+  include(cmake/Settings.cmake)
+endif()
+
 find_package(Threads REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
-find_path(NNC_VULKAN_INCLUDE vulkan/vulkan_core.h HINTS ${NNC_DEPS}/include REQUIRED)
-find_path(NNC_OPENCL_INCLUDE CL/cl.h REQUIRED)
-find_path(NNC_WGPU_INCLUDE wgpu.h HINTS ${NNC_DEPS}/include REQUIRED)
 
-# The C API and its back ends.
-file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp cpu/*.cpp cuda/*.cpp opencl/*.cpp
-     vulkan/*.cpp webgpu/*.cpp)
-if(APPLE)
-  list(FILTER core_sources EXCLUDE REGEX "/cpu/(Device|ElfObject|ThreadPool)\\.cpp$")
+# Sources include "runtime/...", also in a copy of this folder that has another name.
+cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH root)
+if(NOT CMAKE_CURRENT_SOURCE_DIR STREQUAL "${root}/runtime")
+  set(root ${CMAKE_CURRENT_BINARY_DIR}/root)
+  file(MAKE_DIRECTORY ${root})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/runtime SYMBOLIC)
 endif()
-add_library(nnc-runtime STATIC ${core_sources})
-set_target_properties(nnc-runtime PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_compile_options(nnc-runtime PRIVATE -O2)
-target_include_directories(nnc-runtime PUBLIC include PRIVATE ${PROJECT_SOURCE_DIR})
-target_include_directories(nnc-runtime SYSTEM PRIVATE ${NNC_VULKAN_INCLUDE} ${NNC_OPENCL_INCLUDE}
-                                                      ${NNC_WGPU_INCLUDE})
-target_link_libraries(nnc-runtime PRIVATE nlohmann_json::nlohmann_json Threads::Threads
-                                          ${CMAKE_DL_LIBS})
-add_subdirectory(metal)
+include_directories(${root})
 
-add_subdirectory(data)
-add_subdirectory(commands)
+# The C API and its back ends, with their internals in sight, as nnc-run needs them.
+file(GLOB sources CONFIGURE_DEPENDS core/*.cpp cpu/*.cpp cuda/*.cpp)
+if(APPLE)
+  list(FILTER sources EXCLUDE REGEX "/cpu/(Device|ElfObject|ThreadPool)\\.cpp$")
+endif()
+add_library(nnc-core OBJECT ${sources})
+set_target_properties(nnc-core PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(nnc-core PRIVATE $<$<CONFIG:>:-O2>)
+target_include_directories(nnc-core PUBLIC include ${root})
+set(system_libraries Threads::Threads ${CMAKE_DL_LIBS})
+if(APPLE)
+  list(APPEND system_libraries "-framework Metal" "-framework Foundation" "-framework CoreGraphics")
+endif()
+target_link_libraries(nnc-core PRIVATE nlohmann_json::nlohmann_json ${system_libraries})
+include(cmake/Backends.cmake)
+
+# The library that hosts link. BUILD_SHARED_LIBS chooses its kind.
+add_library(nnc-runtime $<TARGET_OBJECTS:nnc-core>)
+add_library(nnc::runtime ALIAS nnc-runtime)
+target_include_directories(nnc-runtime INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(nnc-runtime PRIVATE ${system_libraries})
+set_target_properties(nnc-runtime PROPERTIES
+  EXPORT_NAME runtime VERSION ${NNC_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+if(BUILD_SHARED_LIBS AND APPLE)
+  target_link_options(nnc-runtime PRIVATE "LINKER:-exported_symbol,_nnc_*")
+elseif(BUILD_SHARED_LIBS)
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/cmake/Exports.map)
+  target_link_options(nnc-runtime PRIVATE LINKER:--version-script=${exports})
+  set_target_properties(nnc-runtime PROPERTIES LINK_DEPENDS ${exports})
+endif()
+
+add_subdirectory(metal)
+if(NNC_BUILD_TOOLS)
+  add_subdirectory(data)
+  add_subdirectory(commands)
+  if(PROJECT_NAME STREQUAL "nnc-runtime")
+    add_subdirectory(../tools tools)
+  endif()
+endif()

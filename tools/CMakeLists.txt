@@ -1,16 +1,23 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(nnc-run nnc-run.cpp)
-target_link_libraries(nnc-run PRIVATE nnc-commands CLI11::CLI11
-                                      $<TARGET_NAME_IF_EXISTS:nnc-metal-emulator>)
+# A program made of NAME.cpp and NAME/*.cpp.
+function(nnc_add_program name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}.cpp ${name}/*.cpp)
+  add_executable(${name} ${sources})
+  # On the sources, because a target's definitions must match those of the precompiled header.
+  set_source_files_properties(${sources} PROPERTIES COMPILE_DEFINITIONS NNC_VERSION="${NNC_VERSION}")
+  target_link_libraries(${name} PRIVATE CLI11::CLI11)
+endfunction()
+
+nnc_add_program(nnc-run)
+target_link_libraries(nnc-run PRIVATE nnc-core nnc-commands $<TARGET_NAME_IF_EXISTS:nnc-metal-emulator>)
 
 if(NNC_BUILD_COMPILER)
   add_executable(nnc-opt nnc-opt.cpp)
   nnc_use_mlir(nnc-opt)
   target_link_libraries(nnc-opt PUBLIC nnc-compiler)
 
-  add_executable(nnc nnc.cpp)
+  nnc_add_program(nnc)
   nnc_use_mlir(nnc)
-  target_link_libraries(nnc PUBLIC nnc-compiler CLI11::CLI11)
-  set_source_files_properties(nnc.cpp PROPERTIES COMPILE_DEFINITIONS NNC_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(nnc PUBLIC nnc-compiler)
 endif()

@@ -1,11 +1,11 @@
-target_sources(nnc-runtime PRIVATE Driver.cpp)
+target_sources(nnc-core PRIVATE Driver.cpp)
 
 if(APPLE)
-  target_sources(nnc-runtime PRIVATE Framework.mm)
-  set_source_files_properties(Framework.mm TARGET_DIRECTORY nnc-runtime
+  target_sources(nnc-core PRIVATE Framework.mm)
+  set_source_files_properties(Framework.mm TARGET_DIRECTORY nnc-core
                               PROPERTIES COMPILE_OPTIONS -fobjc-arc)
-  target_link_libraries(nnc-runtime PRIVATE "-framework Metal" "-framework Foundation"
-                                            "-framework CoreGraphics")
+endif()
+if(APPLE OR NOT NNC_BUILD_TOOLS)
   return()
 endif()
 
@@ -22,7 +22,6 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/runtime/metal/emulated/Hea
 file(GLOB sources CONFIGURE_DEPENDS emulated/*.cpp)
 add_library(nnc-metal-emulator STATIC ${sources})
 set_source_files_properties(emulated/Threadgroup.cpp PROPERTIES COMPILE_OPTIONS -O2)
-target_include_directories(nnc-metal-emulator PRIVATE ${PROJECT_SOURCE_DIR}
-                                                      ${PROJECT_BINARY_DIR}/generated)
+target_include_directories(nnc-metal-emulator PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_compile_definitions(nnc-metal-emulator INTERFACE NNC_METAL_EMULATOR)
 target_link_libraries(nnc-metal-emulator PRIVATE nnc-runtime)
