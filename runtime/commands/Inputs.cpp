@@ -126,7 +126,8 @@ void Inputs::writeRows(Session &session, uint32_t first, uint32_t count) const {
 }
 
 Inputs gatherInputs(const Session &session, const std::string &entry,
-                    std::span<const std::string> arguments, const std::string &split) {
+                    std::span<const std::string> arguments, const std::string &split,
+                    const Classes &known) {
   Tensors needed = session.inputsOf(entry);
   bool fromSplit = arguments.empty() && !split.empty();
   Sources sources = fromSplit ? session.sources(split) : parseArguments(session, arguments);
@@ -141,6 +142,7 @@ Inputs gatherInputs(const Session &session, const std::string &entry,
                             : readAll(needed, sources, "input '", "'");
   if (!inputs.rows && needsBatch(session, entry))
     inputs.rows = rowsOfUnread(session, sources);
+  inputs.classes = known;
   return inputs;
 }
 

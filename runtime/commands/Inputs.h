@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/commands/Session.h"
+#include "runtime/data/Classes.h"
 #include "runtime/data/Image.h"
 
 namespace nnc::runtime {
@@ -18,6 +19,9 @@ struct Inputs {
   std::optional<uint32_t> rows;
   /// Set if the rows are the pixels of an image.
   std::optional<ImageSize> image;
+  /// Those that were known, and those found in this data: what to save with the weights, and to
+  /// read the test split with.
+  Classes classes;
 
   /// The batch, or the data set, must have the size of what is written.
   void writeAll(Session &session) const;
@@ -25,7 +29,9 @@ struct Inputs {
 };
 
 /// From the arguments of --input if there are any, and otherwise from `split`, which may be empty.
+/// `known` comes from the metadata of the weights or the checkpoint, or from the training data.
 Inputs gatherInputs(const Session &session, const std::string &entry,
-                    std::span<const std::string> arguments, const std::string &split);
+                    std::span<const std::string> arguments, const std::string &split,
+                    const Classes &known = {});
 
 } // namespace nnc::runtime

@@ -56,13 +56,25 @@ json parseHeader(std::string_view text) {
   return header;
 }
 
-NamedArrays parse(std::string_view file) {
+Metadata readMetadata(const json &header) {
+  auto found = header.find(kMetadata);
+  if (found == header.end() || found->is_null())
+    return {};
+  if (!found->is_object() ||
+      !std::all_of(found->begin(), found->end(), std::mem_fn(&json::is_string)))
+    fail(NNC_INVALID_ARGUMENT, "its ", kMetadata, " must map names to text");
+  return found->get<Metadata>();
+}
+
+NamedArrays parse(std::string_view file, Metadata *metadata) {
   uint64_t length = 0;
   if (file.size() > kLengthBytes)
     std::memcpy(&length, file.data(), kLengthBytes);
   if (length == 0 || length > file.size() - kLengthBytes)
     fail(NNC_INVALID_ARGUMENT, "not a safetensors file, or cut short");
   json header = parseHeader(file.substr(kLengthBytes, length));
+  if (metadata)
+    *metadata = readMetadata(header);
   auto data = std::as_bytes(std::span(file.substr(kLengthBytes + length)));
   NamedArrays arrays;
   for (const auto &item : header.items())
@@ -74,15 +86,18 @@ NamedArrays parse(std::string_view file) {
 
 } // namespace
 
-NamedArrays readSafetensors(const std::filesystem::path &path) {
+NamedArrays readSafetensors(const std::filesystem::path &path, Metadata *metadata) {
   std::string file = readFile(path);
-  return within(path.string(), [&] { return parse(file); });
+  return within(path.string(), [&] { return parse(file, metadata); });
 }
 
-void writeSafetensors(const std::filesystem::path &path, const NamedArrays &arrays) {
+void writeSafetensors(const std::filesystem::path &path, const NamedArrays &arrays,
+                      const Metadata &metadata) {
   if (arrays.contains(kMetadata))
     fail(NNC_INVALID_ARGUMENT, "a safetensors file cannot hold a tensor named ", kMetadata);
   json header = json::object();
+  if (!metadata.empty())
+    header[kMetadata] = metadata;
   std::string data;
   // The widest types go first, which aligns every tensor.
   for (size_t width = sizeof(double); width != 0; width /= 2) {

@@ -9,8 +9,11 @@
 namespace nnc::runtime {
 
 using NamedArrays = std::map<std::string, Array>;
+using Metadata = std::map<std::string, std::string>;
 
-NamedArrays readSafetensors(const std::filesystem::path &path);
-void writeSafetensors(const std::filesystem::path &path, const NamedArrays &arrays);
+/// Also gives the file's metadata, if `metadata` is not null.
+NamedArrays readSafetensors(const std::filesystem::path &path, Metadata *metadata = nullptr);
+void writeSafetensors(const std::filesystem::path &path, const NamedArrays &arrays,
+                      const Metadata &metadata = {});
 
 } // namespace nnc::runtime
