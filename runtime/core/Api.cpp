@@ -126,6 +126,12 @@ const T *itemOrNull(const std::vector<T> &items, size_t index) {
   return index < items.size() ? &items[index] : nullptr;
 }
 
+void readBundle(BundleFiles files, nnc_bundle &bundle) {
+  bundle.manifest = std::make_shared<Manifest>(readManifest(std::move(files)));
+  if (hasCandidates(*bundle.manifest))
+    bundle.choices = readChoices(bundle.manifest->files);
+}
+
 void listContents(nnc_model &model) {
   for (const TensorSpec &tensor : model.variant.tensors)
     model.tensors.push_back({.name = tensor.name.c_str(),
@@ -145,6 +151,8 @@ void listContents(nnc_model &model) {
 
 } // namespace
 
+const char *nnc_version() { return NNC_VERSION_STRING; }
+
 nnc_code nnc_error_code(const nnc_error *error) { return error ? error->code : NNC_OK; }
 
 const char *nnc_error_message(const nnc_error *error) {
@@ -160,9 +168,14 @@ nnc_error *nnc_bundle_open(const char *folder, nnc_bundle **out_bundle) {
   return create(out_bundle, [&](nnc_bundle &bundle) {
     std::filesystem::path path = *required(folder, "folder") ? folder : ".";
     // Kernels are read later, perhaps from another working directory.
-    bundle.manifest = std::make_shared<Manifest>(readManifest(std::filesystem::absolute(path)));
-    if (hasCandidates(*bundle.manifest))
-      bundle.choices = readChoices(path);
+    readBundle(std::filesystem::absolute(path), bundle);
+  });
+}
+
+nnc_error *nnc_bundle_open_memory(const nnc_bundle_file *files, size_t count,
+                                  nnc_bundle **out_bundle) {
+  return create(out_bundle, [&](nnc_bundle &bundle) {
+    readBundle(BundleFiles(std::span(required(files, "files"), count)), bundle);
   });
 }
 
@@ -220,7 +233,8 @@ nnc_error *nnc_model_create(nnc_device *device, const nnc_bundle *bundle,
       useChoices(model.variant, open.facts, bundle->choices);
     listContents(model);
     std::scoped_lock lock(model.device->mutex);
-    model.model = std::make_unique<Model>(*open.device, open.facts, model.variant, full);
+    model.model = std::make_unique<Model>(*open.device, open.facts, model.manifest->files,
+                                          model.variant, full);
   });
 }
 

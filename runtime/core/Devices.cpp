@@ -12,13 +12,33 @@ struct Backend {
   std::unique_ptr<Driver> (*load)(const DriverOptions &);
 };
 
+[[maybe_unused]] std::unique_ptr<Driver> loadNothing(const DriverOptions &) {
+  fail(NNC_NO_DEVICE, "this runtime was built without that back end");
+}
+
+#ifdef NNC_WITHOUT_VULKAN
+constexpr auto kLoadVulkan = loadNothing;
+#else
+constexpr auto kLoadVulkan = loadVulkanDriver;
+#endif
+#ifdef NNC_WITHOUT_OPENCL
+constexpr auto kLoadOpenCl = loadNothing;
+#else
+constexpr auto kLoadOpenCl = loadOpenClDriver;
+#endif
+#ifdef NNC_WITHOUT_WEBGPU
+constexpr auto kLoadWebGpu = loadNothing;
+#else
+constexpr auto kLoadWebGpu = loadWebGpuDriver;
+#endif
+
 /// Among devices of one kind, the earlier API is the faster.
 constexpr std::array kBackends{
     Backend{.api = "cuda", .load = loadCudaDriver},
     Backend{.api = "metal", .load = loadMetalDriver},
-    Backend{.api = "vulkan", .load = loadVulkanDriver},
-    Backend{.api = "opencl", .load = loadOpenClDriver},
-    Backend{.api = "webgpu", .load = loadWebGpuDriver},
+    Backend{.api = "vulkan", .load = kLoadVulkan},
+    Backend{.api = "opencl", .load = kLoadOpenCl},
+    Backend{.api = "webgpu", .load = kLoadWebGpu},
     Backend{.api = "cpu", .load = loadCpuDriver},
 };
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
 #include <map>
 #include <set>
 #include <span>
@@ -125,14 +124,13 @@ void checkSharing(const Field &tensorList, const Variant &variant) {
   }
 }
 
-KernelSpec readKernel(const Field &field, const fs::path &folder) {
+KernelSpec readKernel(const Field &field, const BundleFiles &files) {
   fs::path file = fs::path(field["file"].text()).lexically_normal();
   if (file.empty() || file.has_root_path() || *file.begin() == "..")
     field["file"].reject("must be a path inside the bundle");
-  std::error_code ignored;
-  if (!fs::is_regular_file(folder / file, ignored))
+  if (!files.isFile(files.path(file)))
     field["file"].reject("is '" + file.string() + "', which the bundle lacks");
-  return {.file = folder / file,
+  return {.file = files.path(file),
           .symbol = field["symbol"].text(),
           .threads = static_cast<uint32_t>(field["threads"].number(1)),
           .sharedBytes = static_cast<uint32_t>(field["shared_bytes"].number())};
@@ -210,7 +208,7 @@ DispatchSpec readDispatch(const Field &field, Schedule &schedule, std::set<size_
 
 /// What a variant and a candidate both have. False if a requirement is unknown, and the rest
 /// unread.
-bool readSchedule(const Field &field, const fs::path &folder, Schedule &schedule) {
+bool readSchedule(const Field &field, const BundleFiles &files, Schedule &schedule) {
   schedule.name = field["name"].text();
   Requirements &needs = schedule.requirements;
   if (field.has("requires"))
@@ -222,7 +220,7 @@ bool readSchedule(const Field &field, const fs::path &folder, Schedule &schedule
   for (const Field &buffer : field["buffers"].list())
     schedule.buffers.push_back(readBuffer(buffer));
   for (const Field &kernel : field["kernels"].list())
-    schedule.kernels.push_back(readKernel(kernel, folder));
+    schedule.kernels.push_back(readKernel(kernel, files));
   std::set<size_t> usedKernels;
   for (const std::string &name : field["entries"].keys()) {
     EntrySpec &entry = schedule.entries.emplace_back(EntrySpec{.name = name});
@@ -241,9 +239,9 @@ bool readSchedule(const Field &field, const fs::path &folder, Schedule &schedule
   return true;
 }
 
-Candidate readCandidate(const Field &field, const fs::path &folder, const Variant &variant) {
+Candidate readCandidate(const Field &field, const BundleFiles &files, const Variant &variant) {
   Candidate candidate;
-  if (!readSchedule(field, folder, candidate))
+  if (!readSchedule(field, files, candidate))
     return candidate;
   candidate.id = field["id"].text();
   if (candidate.name == kDefaultSchedule)
@@ -262,9 +260,9 @@ Candidate readCandidate(const Field &field, const fs::path &folder, const Varian
   return candidate;
 }
 
-Variant readVariant(const Field &field, const fs::path &folder) {
+Variant readVariant(const Field &field, const BundleFiles &files) {
   Variant variant;
-  if (!readSchedule(field, folder, variant))
+  if (!readSchedule(field, files, variant))
     return variant;
 
   variant.precision = field["precision"].text();
@@ -281,7 +279,7 @@ Variant readVariant(const Field &field, const fs::path &folder) {
   }
   if (field.has("candidates"))
     for (const Field &candidate : field["candidates"].list())
-      variant.candidates.push_back(readCandidate(candidate, folder, variant));
+      variant.candidates.push_back(readCandidate(candidate, files, variant));
   return variant;
 }
 
@@ -294,13 +292,12 @@ ModelSource readSource(const Field &field) {
 
 } // namespace
 
-Manifest readManifest(const fs::path &folder) {
-  fs::path path = folder / "manifest.json";
-  std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored))
-    fail(NNC_INVALID_BUNDLE, folder.string(), " is not a bundle: it has no manifest.json");
+Manifest readManifest(BundleFiles files) {
+  fs::path path = files.path("manifest.json");
+  if (!files.isFile(path))
+    fail(NNC_INVALID_BUNDLE, files.name(), " is not a bundle: it has no manifest.json");
 
-  Manifest manifest{.text = readBundleFile(path)};
+  Manifest manifest{.text = files.read(path)};
   within(path.string(), [&] {
     json document = parseJson(manifest.text);
     Field root(document, "the manifest");
@@ -308,21 +305,14 @@ Manifest readManifest(const fs::path &folder) {
       root["format"].reject(concat("is ", format, ", but this runtime reads format ", kFormat));
     manifest.api = root["api"].text();
     for (const Field &variant : root["variants"].list())
-      manifest.variants.push_back(readVariant(variant, folder));
+      manifest.variants.push_back(readVariant(variant, files));
     if (manifest.variants.empty())
       root["variants"].reject("is empty");
     if (root.has("source"))
       manifest.source = readSource(root["source"]);
   });
+  manifest.files = std::move(files);
   return manifest;
-}
-
-std::string readBundleFile(const fs::path &path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file)
-    fail(NNC_INVALID_BUNDLE, "cannot read ", path.string(), ": ",
-         std::generic_category().message(errno));
-  return {std::istreambuf_iterator<char>(file), {}};
 }
 
 const char *roleName(nnc_role role) {

@@ -1,7 +1,7 @@
 // A bundle's manifest as checked data. docs/bundle.md gives the meaning of each field.
 #pragma once
 
-#include "nnc/runtime.h"
+#include "runtime/core/BundleFiles.h"
 
 #include <filesystem>
 #include <map>
@@ -131,6 +131,7 @@ struct ModelSource {
 };
 
 struct Manifest {
+  BundleFiles files;
   std::string text;
   std::string api;
   std::vector<Variant> variants;
@@ -138,10 +139,8 @@ struct Manifest {
 };
 
 /// Every index in the result is in range, every tensor lies in its buffer, and every kernel's file
-/// is in `folder`.
-Manifest readManifest(const std::filesystem::path &folder);
-
-std::string readBundleFile(const std::filesystem::path &path);
+/// is among `files`.
+Manifest readManifest(BundleFiles files);
 
 const char *roleName(nnc_role role);
 uint64_t elementBytes(nnc_type type);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 namespace nnc::runtime {
 namespace {
@@ -15,11 +16,11 @@ bool growsWithBatch(const BufferSpec &spec) { return spec.bytesPerRow != 0 && !s
 
 } // namespace
 
-Model::Model(Device &device, const DeviceFacts &facts, const Variant &variant,
-             const nnc_model_desc &desc)
-    : device(device), facts(facts), variant(variant), forcedWorkgroups(desc.workgroups),
-      poison(desc.poison), writtenRows(variant.tensors.size()), buffers(variant.buffers.size()),
-      kernels(variant.kernels.size()) {
+Model::Model(Device &device, const DeviceFacts &facts, const BundleFiles &files,
+             const Variant &variant, const nnc_model_desc &desc)
+    : device(device), facts(facts), files(files), variant(variant),
+      forcedWorkgroups(desc.workgroups), poison(desc.poison), writtenRows(variant.tensors.size()),
+      buffers(variant.buffers.size()), kernels(variant.kernels.size()) {
   if (forcedWorkgroups > facts.maxWorkgroups)
     fail(NNC_INVALID_ARGUMENT, "the device runs at most ", facts.maxWorkgroups, " workgroups, not ",
          forcedWorkgroups);
@@ -88,6 +89,13 @@ void Model::write(nnc_role role, std::string_view name, std::span<const std::byt
   if (role == NNC_ROLE_OUTPUT || role == NNC_ROLE_CACHE || (role == NNC_ROLE_CONTROL && hasOwnCall))
     fail(NNC_INVALID_ARGUMENT, "the host cannot write the ", roleName(role), " '", name, "'");
   size_t index = tensorOfSize(role, name, data.size());
+  if (role == NNC_ROLE_CONTROL && name == "cursor") {
+    uint32_t cursor = 0;
+    std::memcpy(&cursor, data.data(), sizeof(cursor));
+    if (cursor != 0 && cursor >= datasetRows)
+      fail(NNC_INVALID_ARGUMENT, "'cursor' is ", cursor, ", but the data set has only ",
+           datasetRows, " rows");
+  }
   const TensorSpec &tensor = variant.tensors[index];
   for (const auto &copy : buffer(tensor.buffer))
     if (!data.empty())
@@ -240,7 +248,7 @@ void Model::dropBuffersWithRows(bool dataset) {
 Kernel &Model::kernel(size_t index) {
   if (!kernels[index]) {
     const KernelSpec &spec = variant.kernels[index];
-    std::string code = readBundleFile(spec.file);
+    std::string code = files.read(spec.file);
     kernels[index] =
         within(spec.file.string(), [&] { return device.load(code, spec, variant.requirements); });
   }

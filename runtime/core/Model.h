@@ -10,8 +10,8 @@ namespace nnc::runtime {
 
 class Model {
 public:
-  /// The device, its facts and the variant must outlive the model.
-  Model(Device &device, const DeviceFacts &facts, const Variant &variant,
+  /// The device, its facts, the files and the variant must outlive the model.
+  Model(Device &device, const DeviceFacts &facts, const BundleFiles &files, const Variant &variant,
         const nnc_model_desc &desc);
   Model(const Model &) = delete;
   Model &operator=(const Model &) = delete;
@@ -55,6 +55,7 @@ private:
 
   Device &device;
   const DeviceFacts &facts;
+  const BundleFiles &files;
   const Variant &variant;
   const uint32_t forcedWorkgroups;
   const bool poison;

@@ -61,15 +61,14 @@ bool hasCandidates(const Manifest &manifest) {
                              [](const Variant &variant) { return !variant.candidates.empty(); });
 }
 
-std::vector<Choice> readChoices(const std::filesystem::path &folder) {
-  std::filesystem::path path = folder / kTuningFile;
-  std::error_code ignored;
-  if (!std::filesystem::exists(path, ignored))
+std::vector<Choice> readChoices(const BundleFiles &files) {
+  std::filesystem::path path = files.path(kTuningFile);
+  if (!files.exists(path))
     return {};
   try {
-    if (!std::filesystem::is_regular_file(path, ignored))
+    if (!files.isFile(path))
       fail(NNC_INVALID_BUNDLE, "not a file");
-    nlohmann::json document = parseJson(readBundleFile(path));
+    nlohmann::json document = parseJson(files.read(path));
     Field root(document, "the file");
     if (uint64_t format = root["format"].number(); format != kFormat)
       root["format"].reject(concat("is ", format, ", but this runtime reads format ", kFormat));

@@ -18,7 +18,7 @@ struct Choice {
 bool hasCandidates(const Manifest &manifest);
 
 /// None if the bundle has not been tuned.
-std::vector<Choice> readChoices(const std::filesystem::path &folder);
+std::vector<Choice> readChoices(const BundleFiles &files);
 /// The contents of the file.
 std::string choicesAsText(std::span<const Choice> choices);
 

@@ -30,6 +30,8 @@ static void *trainsToALine(void *model) {
   OK(nnc_model_write(model, NNC_ROLE_DATASET, "x", kX, sizeof kX));
   OK(nnc_model_write(model, NNC_ROLE_DATASET, "y", kY, sizeof kY));
   OK(nnc_model_write(model, NNC_ROLE_INPUT, "rate", &rate, sizeof rate));
+  REFUSED(nnc_model_write(model, NNC_ROLE_CONTROL, "cursor", &(uint32_t){4}, 4), "only 4 rows");
+  OK(nnc_model_write(model, NNC_ROLE_CONTROL, "cursor", &(uint32_t){3}, 4));
   OK(nnc_model_run(model, "fit", 1001));
   OK(nnc_model_wait(model));
   uint32_t step = 0;
@@ -80,8 +82,39 @@ static void refusesMisuse(nnc_model *model) {
   OK(nnc_model_resize(model, 4));
 }
 
+static nnc_bundle_file readFile(const char *folder, const char *name) {
+  enum { kMostBytes = 1 << 16 };
+  char path[4096];
+  snprintf(path, sizeof path, "%s/%s", folder, name);
+  FILE *file = fopen(path, "rb");
+  unsigned char *bytes = malloc(kMostBytes);
+  CHECK(file && bytes);
+  size_t size = fread(bytes, 1, kMostBytes, file);
+  fclose(file);
+  return (nnc_bundle_file){name, bytes, size};
+}
+
+static nnc_bundle *openFromMemory(const char *folder) {
+  nnc_bundle_file manifest = readFile(folder, "manifest.json"), code = readFile(folder, "line.o");
+  nnc_bundle_file files[] = {manifest, code, code};
+  nnc_bundle *bundle;
+  expect(nnc_bundle_open_memory(files, 0, &bundle), NNC_INVALID_BUNDLE, "no manifest", __LINE__);
+  expect(nnc_bundle_open_memory(files, 1, &bundle), NNC_INVALID_BUNDLE, "lacks", __LINE__);
+  REFUSED(nnc_bundle_open_memory(files, 3, &bundle), "two files are named 'line.o'");
+  REFUSED(nnc_bundle_open_memory(&(nnc_bundle_file){0}, 1, &bundle), "name of file 0 is NULL");
+  OK(nnc_bundle_open_memory(files, 2, &bundle));
+  free((void *)manifest.bytes);
+  free((void *)code.bytes);
+  return bundle;
+}
+
 int main(int argc, char **argv) {
   CHECK(argc == 2);
+  char version[32];
+  snprintf(version, sizeof version, "%d.%d.%d", NNC_VERSION_MAJOR, NNC_VERSION_MINOR,
+           NNC_VERSION_PATCH);
+  CHECK(strcmp(nnc_version(), version) == 0);
+
   nnc_bundle *bundle;
   expect(nnc_bundle_open("nowhere", &bundle), NNC_INVALID_BUNDLE, "not a bundle", __LINE__);
   CHECK(bundle == NULL);
@@ -97,6 +130,8 @@ int main(int argc, char **argv) {
   nnc_model *first, *second;
   nnc_model_desc desc = {.size = sizeof desc, .max_batch = 4, .poison = true};
   OK(nnc_model_create(device, bundle, &desc, &first));
+  nnc_bundle_destroy(bundle);
+  bundle = openFromMemory(argv[1]);
   OK(nnc_model_create(device, bundle, &desc, &second));
   nnc_bundle_destroy(bundle);
   nnc_device_destroy(device);

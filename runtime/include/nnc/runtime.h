@@ -48,6 +48,14 @@
 extern "C" {
 #endif
 
+#define NNC_VERSION_MAJOR 0
+#define NNC_VERSION_MINOR 1
+#define NNC_VERSION_PATCH 0
+#define NNC_VERSION_STRING "0.1.0"
+
+/* The NNC_VERSION_STRING of the library, which may be later than this header's. */
+const char *nnc_version(void);
+
 /* ---- Errors ---- */
 
 typedef enum nnc_code {
@@ -73,6 +81,17 @@ typedef struct nnc_bundle nnc_bundle;
 /* Reads and checks the manifest, and what tuning chose. A kernel's file is read when an entry first
    needs it. */
 nnc_error *nnc_bundle_open(const char *folder, nnc_bundle **out_bundle);
+
+typedef struct nnc_bundle_file {
+  const char *name; /* Its path in the bundle, such as "manifest.json". */
+  const unsigned char *bytes;
+  size_t size;
+} nnc_bundle_file;
+
+/* The same for files in memory, such as those in a bundle's NAME.c. It copies them. */
+nnc_error *nnc_bundle_open_memory(const nnc_bundle_file *files, size_t count,
+                                  nnc_bundle **out_bundle);
+
 /* Such as "vulkan", "cuda", "opencl", "webgpu" or "cpu". */
 const char *nnc_bundle_api(const nnc_bundle *bundle);
 /* The manifest's JSON text, for hosts that want its `train` settings or `data` sources. */
@@ -207,7 +226,8 @@ nnc_error *nnc_model_set_dataset(nnc_model *model, uint32_t rows, bool shuffle);
 
 /* Copy a whole tensor, dense and row-major, whose size must be `bytes`, after all earlier runs.
    Any tensor can be read; outputs, caches and the words "batch", "rows" and "shuffle" cannot be
-   written. After a parameter is written, the next run starts with `prepare`. */
+   written, and "cursor" must be 0 or a row of the data set. After a parameter is written, the next
+   run starts with `prepare`. */
 nnc_error *nnc_model_write(nnc_model *model, nnc_role role, const char *name, const void *data,
                            size_t bytes);
 nnc_error *nnc_model_read(nnc_model *model, nnc_role role, const char *name, void *out_data,

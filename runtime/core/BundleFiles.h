@@ -1,0 +1,36 @@
+// The files of a bundle, in a folder or in memory.
+#pragma once
+
+#include "nnc/runtime.h"
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace nnc::runtime {
+
+class BundleFiles {
+public:
+  BundleFiles(std::filesystem::path folder = {}) : folder(std::move(folder)) {}
+  /// Keeps copies.
+  explicit BundleFiles(std::span<const nnc_bundle_file> files);
+
+  /// What to call the bundle in a message.
+  std::string name() const { return copies ? "the list of files" : folder.string(); }
+  /// How messages, and the functions below, refer to the file with this name in the bundle.
+  std::filesystem::path path(const std::filesystem::path &file) const { return folder / file; }
+
+  bool exists(const std::filesystem::path &path) const;
+  bool isFile(const std::filesystem::path &path) const;
+  std::string read(const std::filesystem::path &path) const;
+
+private:
+  std::filesystem::path folder;
+  std::optional<std::map<std::filesystem::path, std::string>> copies;
+};
+
+std::string readBundleFile(const std::filesystem::path &path);
+
+} // namespace nnc::runtime
