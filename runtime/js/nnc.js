@@ -1,0 +1,1440 @@
+// @ts-check
+/**
+ * The nnc runtime for JavaScript: plays a webgpu bundle on the page's own GPUDevice. The calls, in order:
+ *
+ *     const bundle = await Bundle.open("xor/");
+ *     const adapter = await navigator.gpu.requestAdapter();
+ *     const device = await adapter.requestDevice(bundle.requirements(adapter));
+ *     const model = await Model.create(device, bundle, { maxBatch: 4 });
+ *
+ *     model.setDataset(4, true);
+ *     model.write("dataset", "x", x);
+ *     model.write("dataset", "y", y);
+ *     await model.run("fit", 500);
+ *
+ *     model.write("input", "x", x);
+ *     await model.run("infer");
+ *     const output = await model.read("output", "l3");
+ *     model.destroy();
+ *
+ * It is one file with no imports, so that a page can take it as it is. docs/browser.md is the guide.
+ * @module
+ */
+
+// ---- Errors ----
+
+/** @typedef {"invalid-argument" | "invalid-bundle" | "no-device" | "out-of-memory" | "device-failed"} Code */
+
+export class NncError extends Error {
+  /**
+   * @param {Code} code
+   * @param {string} message
+   * @param {ErrorOptions} [options]
+   */
+  constructor(code, message, options) {
+    super(message, options);
+    this.name = "NncError";
+    /** @readonly */
+    this.code = code;
+  }
+}
+
+/** @param {string} message */
+const invalidArgument = (message) => new NncError("invalid-argument", message);
+
+/** @param {unknown} thrown */
+const messageOf = (thrown) => thrown instanceof Error ? thrown.message : String(thrown);
+
+const INT32_MAX = 2 ** 31 - 1;
+const UINT32_MAX = 2 ** 32 - 1;
+
+/** @type {(value: unknown, least: number, most: number) => boolean} */
+const isWhole = (value, least, most) => Number.isInteger(value) && least <= Number(value) && Number(value) <= most;
+
+/** @type {(what: string, value: number, least: number, most: number) => void} */
+function checkWhole(what, value, least, most) {
+  if (!isWhole(value, least, most)) {
+    throw invalidArgument(`${what} must be a whole number from ${least} to ${most}, not ${value}`);
+  }
+}
+
+/** A JSON value that knows its place, so that a complaint can name it. */
+class Field {
+  /**
+   * @param {unknown} value
+   * @param {(problem: string) => NncError} complain
+   * @param {string} place empty at the top level
+   */
+  constructor(value, complain, place = "") {
+    this.value = value;
+    this.complain = complain;
+    this.place = place;
+  }
+
+  /** @type {(text: string, complain: (problem: string) => NncError) => Field} */
+  static parse(text, complain) {
+    try {
+      return new Field(JSON.parse(text), complain);
+    } catch (error) {
+      throw complain(`not JSON: ${messageOf(error)}`);
+    }
+  }
+
+  /** @param {string} problem */
+  error(problem) {
+    return this.complain(`${this.place || "the top level"} ${problem}`);
+  }
+
+  #object() {
+    if (typeof this.value !== "object" || !this.value || Array.isArray(this.value)) {
+      throw this.error("must be an object");
+    }
+    return /** @type {Record<string, unknown>} */ (this.value);
+  }
+
+  keys() {
+    return Object.keys(this.#object());
+  }
+
+  /** @param {string} key */
+  optional(key) {
+    return Object.hasOwn(this.#object(), key) ? this.get(key) : undefined;
+  }
+
+  /** @type {(key: string) => Field} */
+  get(key) {
+    if (!Object.hasOwn(this.#object(), key)) throw this.error(`lacks the key '${key}'`);
+    return new Field(this.#object()[key], this.complain, this.place ? `${this.place}.${key}` : key);
+  }
+
+  /** @returns {Field[]} */
+  list() {
+    if (!Array.isArray(this.value)) throw this.error("must be a list");
+    return this.value.map((item, i) => new Field(item, this.complain, `${this.place}[${i}]`));
+  }
+
+  text() {
+    if (typeof this.value !== "string") throw this.error("must be text");
+    return this.value;
+  }
+
+  flag() {
+    if (typeof this.value !== "boolean") throw this.error("must be true or false");
+    return this.value;
+  }
+
+  number(least = 0, most = INT32_MAX) {
+    if (!isWhole(this.value, least, most)) throw this.error(`must be a whole number from ${least} to ${most}`);
+    return Number(this.value);
+  }
+
+  /** @type {<T>(items: readonly T[], plural: string) => T} */
+  pick(items, plural) {
+    const index = this.number();
+    if (index >= items.length) throw this.error(`is ${index}, but the number of ${plural} is ${items.length}`);
+    return items[index];
+  }
+
+  /** @type {<T extends string>(words: readonly T[]) => T} */
+  oneOf(words) {
+    const word = words.find((each) => each === this.text());
+    if (!word) throw this.error(`is '${this.value}', which is none of ${words.join(", ")}`);
+    return word;
+  }
+}
+
+// ---- Bytes ----
+
+/** @typedef {ArrayBuffer | ArrayBufferView} Bytes */
+
+/** @type {(data: Bytes, what: string) => Uint8Array<ArrayBuffer>} */
+function bytesOf(data, what) {
+  if (data instanceof ArrayBuffer) return new Uint8Array(data);
+  if (!ArrayBuffer.isView(data)) throw invalidArgument(`${what} must be a typed array or an ArrayBuffer`);
+  return new Uint8Array(/** @type {ArrayBuffer} */ (data.buffer), data.byteOffset, data.byteLength);
+}
+
+/** @type {(value: number, multiple: number) => number} */
+const roundUp = (value, multiple) => Math.ceil(value / multiple) * multiple;
+
+/** @type {(sizes: readonly number[]) => number} */
+const product = (sizes) => sizes.reduce((total, size) => total * size, 1);
+
+/** @param {readonly (number | string)[]} shape */
+const shapeText = (shape) => `[${shape.join(", ")}]`;
+
+// ---- Safetensors ----
+
+/**
+ * @typedef {object} StoredTensor
+ * @property {string} dtype as safetensors spells it, such as "F32"
+ * @property {readonly number[]} shape
+ * @property {Bytes} data
+ */
+
+const DTYPE_BYTES = new Map(Object.entries({
+  ...{ F64: 8, I64: 8, U64: 8, F32: 4, I32: 4, U32: 4 },
+  ...{ F16: 2, BF16: 2, I16: 2, U16: 2, I8: 1, U8: 1, BOOL: 1 },
+}));
+/** A file starts with the length of its JSON header. */
+const LENGTH_BYTES = 8;
+const METADATA = "__metadata__";
+
+/**
+ * JSON.parse would keep the last of two equal keys, and say nothing.
+ * @param {string} json a valid object
+ */
+function findRepeatedKey(json) {
+  const keys = new Set();
+  let depth = 0;
+  for (const [token, text, colon] of json.matchAll(/("[^"\\]*(?:\\.[^"\\]*)*")\s*(:)?|[{}]/g)) {
+    if (!text) depth += token === "{" ? 1 : -1;
+    if (!colon || depth !== 1) continue;
+    if (keys.has(JSON.parse(text))) return text;
+    keys.add(JSON.parse(text));
+  }
+}
+
+/**
+ * The tensors of a safetensors file. Each has its own copy of its bytes.
+ * @param {Bytes} file
+ * @returns {Map<string, StoredTensor & {data: ArrayBuffer}>}
+ */
+export function readSafetensors(file) {
+  const bytes = bytesOf(file, "a safetensors file");
+  const view = new DataView(bytes.buffer, bytes.byteOffset);
+  const length = bytes.length > LENGTH_BYTES ? Number(view.getBigUint64(0, true)) : 0;
+  if (!isWhole(length, 1, bytes.length - LENGTH_BYTES)) throw invalidArgument("not a safetensors file, or cut short");
+  const json = new TextDecoder().decode(bytes.subarray(LENGTH_BYTES, LENGTH_BYTES + length));
+  const header = Field.parse(json, (problem) => invalidArgument(`the safetensors header: ${problem}`));
+  const names = header.keys().filter((name) => name !== METADATA);
+  const repeated = findRepeatedKey(json);
+  if (repeated) throw header.complain(`two tensors are named ${repeated}`);
+
+  const body = bytes.subarray(LENGTH_BYTES + length);
+  return new Map(names.map((name) => {
+    const field = header.get(name);
+    /** @param {string} key */
+    const numbers = (key) => field.get(key).list().map((item) => item.number(0, Number.MAX_SAFE_INTEGER));
+    const dtype = field.get("dtype").oneOf([...DTYPE_BYTES.keys()]);
+    const shape = numbers("shape"), range = numbers("data_offsets");
+    if (range.length !== 2 || range[0] > range[1] || range[1] > body.length) {
+      throw field.error("has bytes outside the file, which may be cut short");
+    }
+    const tensor = { dtype, shape, data: new Uint8Array(body.subarray(range[0], range[1])).buffer };
+    checkStoredSize(name, tensor);
+    return [name, tensor];
+  }));
+}
+
+/** @type {(name: string, tensor: StoredTensor) => void} */
+function checkStoredSize(name, { dtype, shape, data }) {
+  const width = DTYPE_BYTES.get(dtype);
+  if (!width) throw invalidArgument(`tensor '${name}': the type '${dtype}' is not supported`);
+  const needed = product(shape) * width;
+  if (needed !== data.byteLength) {
+    throw invalidArgument(
+      `tensor '${name}': its shape ${shapeText(shape)} takes ${needed} bytes, but it has ${data.byteLength}`,
+    );
+  }
+}
+
+/**
+ * @param {ReadonlyMap<string, StoredTensor>} tensors
+ * @returns {Uint8Array<ArrayBuffer>} a safetensors file
+ */
+export function writeSafetensors(tensors) {
+  if (tensors.has(METADATA)) throw invalidArgument(`a safetensors file cannot hold a tensor named ${METADATA}`);
+  for (const [name, tensor] of tensors) checkStoredSize(name, tensor);
+  // The widest types go first, which aligns every tensor.
+  const sorted = [...tensors].sort(([, a], [, b]) =>
+    Number(DTYPE_BYTES.get(b.dtype)) - Number(DTYPE_BYTES.get(a.dtype))
+  );
+  let end = 0;
+  const header = Object.fromEntries(
+    sorted.map((
+      [name, { dtype, shape, data }],
+    ) => [name, { dtype, shape, data_offsets: [end, end += data.byteLength] }]),
+  );
+  const json = new TextEncoder().encode(JSON.stringify(header));
+  const start = LENGTH_BYTES + roundUp(json.length, 8);
+
+  const file = new Uint8Array(start + end).fill(" ".charCodeAt(0), 0, start);
+  new DataView(file.buffer).setBigUint64(0, BigInt(start - LENGTH_BYTES), true);
+  file.set(json, LENGTH_BYTES);
+  for (const [name, { data }] of sorted) file.set(bytesOf(data, `'${name}'`), start + header[name].data_offsets[0]);
+  return file;
+}
+
+/** @param {number} bits */
+function fromHalf(bits) {
+  const exponent = (bits >> 10) & 31, fraction = (bits & 1023) / 1024;
+  const sign = bits >> 15 ? -1 : 1;
+  if (exponent === 31) return fraction ? NaN : sign * Infinity;
+  return sign * (exponent ? (1 + fraction) * 2 ** (exponent - 15) : fraction * 2 ** -14);
+}
+
+/** @type {(name: string, dtype: string, data: ArrayBuffer) => Float32Array} */
+function toFloat32(name, dtype, data) {
+  if (dtype === "F32") return new Float32Array(data);
+  if (dtype === "F16") return Float32Array.from(new Uint16Array(data), fromHalf);
+  if (dtype === "BF16") return new Float32Array(Uint32Array.from(new Uint16Array(data), (bits) => bits << 16).buffer);
+  if (dtype !== "F64") throw invalidArgument(`'${name}' is ${dtype}, not a float`);
+  return Float32Array.from(new Float64Array(data), (value, i) => {
+    if (Number.isFinite(value) === Number.isFinite(Math.fround(value))) return value;
+    throw invalidArgument(`'${name}': element ${i} is ${value}, which F32 cannot hold`);
+  });
+}
+
+// ---- The manifest as checked data. docs/bundle.md gives the meaning of each field. ----
+
+const FORMAT = 1;
+const MAX_WORDS = 32;
+/** Far above any device's memory, and low enough that sums of sizes stay exact. */
+const MAX_BYTES = 2 ** 48;
+/** WebGPU copies only whole, aligned words. */
+const WORD_BYTES = 4;
+const BUFFER_ALIGNMENT = 16;
+
+/** @typedef {typeof ROLES[number]} Role */
+const ROLES = /** @type {const} */ (
+  ["input", "output", "dataset", "parameter", "gradient", "optimizer", "cache", "control"]
+);
+/** @type {readonly Role[]} */
+const ROLES_WITH_ROWS = ["input", "output", "dataset"];
+
+/** @typedef {keyof typeof ARRAYS} Type */
+/** @typedef {Float32Array | Uint16Array | Int32Array | Uint8Array} TensorData f16 and bf16 are their bits */
+const ARRAYS = { f32: Float32Array, f16: Uint16Array, bf16: Uint16Array, i32: Int32Array, u8: Uint8Array };
+
+/**
+ * @typedef {object} TensorInfo
+ * @property {string} name unique within the role
+ * @property {Role} role
+ * @property {Type} type
+ * @property {readonly (number | "batch")[]} shape only the first size can be "batch"
+ *
+ * @typedef {object} EntryInfo
+ * @property {string} name
+ * @property {readonly TensorInfo[]} reads
+ * @property {readonly TensorInfo[]} writes
+ */
+
+/**
+ * @typedef {{name: string, bytes: number, bytesPerRow: number, holdsDataset: boolean}} BufferSpec
+ * @typedef {{info: TensorInfo, buffer: BufferSpec, offset: number, hasRows: boolean, bytes: number}} TensorSpec
+ *   `bytes` are those of one row, if it has rows.
+ * @typedef {{writable: boolean[], words: number}} Signature
+ * @typedef {{file: string, symbol: string, threads: number, sharedBytes: number, signature?: Signature}} KernelSpec
+ * @typedef {{kernel: KernelSpec, signature: Signature, buffers: BufferSpec[], words: number[]}} Call
+ * @typedef {Call & {fixed: number, perBlock: number, blockRows: number, perUnit: number}} Dispatch
+ * @typedef {Call & {maxBatch: number, maxRuns: number}} Loop
+ * @typedef {{name: string, reads: TensorSpec[], writes: TensorSpec[], dispatches: Dispatch[], loop?: Loop}} EntrySpec
+ * @typedef {{threads: number, sharedBytes: number, bindings: number, minSubgroupSize: number, shaderF16: boolean}} Needs
+ * @typedef {{name: string, precision: string, maxBatch: number, needs: Needs, buffers: BufferSpec[],
+ *   tensors: TensorSpec[], kernels: KernelSpec[], entries: EntrySpec[]}} Variant
+ * @typedef {{name: string, unknown: string[]}} LaterVariant one with requirements from a later version, left unread
+ * @typedef {{batch?: number, steps?: number, epochs?: number, seed: number, shuffle: boolean}} TrainSettings
+ */
+
+/** @type {(field: Field) => BufferSpec} */
+const readBuffer = (field) => ({
+  name: field.get("name").text(),
+  bytes: field.get("bytes").number(0, MAX_BYTES),
+  bytesPerRow: field.get("bytes_per_row").number(0, UINT32_MAX),
+  holdsDataset: false,
+});
+
+/** @type {(field: Field, buffers: BufferSpec[]) => TensorSpec} */
+function readTensor(field, buffers) {
+  const name = field.get("name").text(), role = field.get("role").oneOf(ROLES);
+  const type = field.get("type").oneOf(/** @type {Type[]} */ (Object.keys(ARRAYS)));
+  const shape = field.get("shape").list().map((axis, i) => i === 0 && axis.value === "batch" ? "batch" : axis.number());
+  const buffer = field.get("buffer").pick(buffers, "buffers"), offset = field.get("offset").number(0, MAX_BYTES);
+  const hasRows = shape[0] === "batch";
+  const bytes = product(shape.filter((size) => size !== "batch")) * ARRAYS[type].BYTES_PER_ELEMENT;
+
+  const fits = hasRows ? offset <= buffer.bytes && bytes <= buffer.bytesPerRow : offset + bytes <= buffer.bytes;
+  if (!fits) throw field.error(`('${name}') does not fit in buffer '${buffer.name}'`);
+  if (offset % WORD_BYTES) throw field.get("offset").error(`must be a multiple of ${WORD_BYTES}`);
+  if (role === "control" && (hasRows || bytes !== 4)) throw field.error("is a control word, so it must have 32 bits");
+  if (role === "dataset" && !hasRows) throw field.error("is a data set, so its shape must start with 'batch'");
+  // Buffers with rows are replaced when the batch or the data set changes size.
+  if (buffer.bytesPerRow && !ROLES_WITH_ROWS.includes(role)) {
+    throw field.error("must be in a buffer whose size does not depend on the batch");
+  }
+  buffer.holdsDataset ||= role === "dataset";
+  return { info: Object.freeze({ name, role, type, shape: Object.freeze(shape) }), buffer, offset, hasRows, bytes };
+}
+
+/** @type {(list: Field, buffers: BufferSpec[]) => TensorSpec[]} */
+function readTensors(list, buffers) {
+  const items = list.list().map((field) => ({ field, tensor: readTensor(field, buffers) }));
+  const names = new Set();
+  for (const { field, tensor: { info } } of items) {
+    if (names.has(`${info.role} ${info.name}`)) throw field.error(`is a second ${info.role} named '${info.name}'`);
+    names.add(`${info.role} ${info.name}`);
+  }
+  /** @type {Map<BufferSpec, TensorSpec>} */
+  const lastIn = new Map();
+  const byOffset = items.filter(({ tensor }) => tensor.bytes).sort((a, b) => a.tensor.offset - b.tensor.offset);
+  for (const { field, tensor } of byOffset) {
+    const before = lastIn.get(tensor.buffer);
+    if (before && (before.hasRows || tensor.hasRows || before.offset + before.bytes > tensor.offset)) {
+      throw field.error(`('${tensor.info.name}') overlaps '${before.info.name}'`);
+    }
+    lastIn.set(tensor.buffer, tensor);
+  }
+  return items.map(({ tensor }) => tensor);
+}
+
+/** @type {(field: Field) => KernelSpec} */
+function readKernel(field) {
+  const file = field.get("file").text();
+  if (file.includes("\\") || file.split("/").some((part) => ["", ".", ".."].includes(part))) {
+    throw field.get("file").error("must be a path inside the bundle");
+  }
+  return {
+    file,
+    symbol: field.get("symbol").text(),
+    threads: field.get("threads").number(1),
+    sharedBytes: field.get("shared_bytes").number(),
+  };
+}
+
+/** @type {(field: Field, words: number[], buffers: BufferSpec[], kernels: KernelSpec[]) => Call} */
+function readCall(field, words, buffers, kernels) {
+  const kernel = field.get("kernel").pick(kernels, "kernels"), bindings = field.get("bindings").list();
+  const signature = kernel.signature ??= { writable: bindings.map(() => false), words: words.length };
+  if (bindings.length !== signature.writable.length) {
+    throw field.get("bindings").error(`must have ${signature.writable.length} items, as in the kernel's other uses`);
+  }
+  if (words.length !== signature.words) {
+    throw field.error(`must have ${signature.words} words, as in the kernel's other uses`);
+  }
+  signature.writable = bindings.map((binding, i) => binding.get("writable").flag() || signature.writable[i]);
+  return { kernel, signature, words, buffers: bindings.map((each) => each.get("buffer").pick(buffers, "buffers")) };
+}
+
+/** @type {(field: Field, buffers: BufferSpec[], kernels: KernelSpec[]) => Dispatch} */
+function readDispatch(field, buffers, kernels) {
+  const words = field.optional("words")?.list().map((word) => word.number(-INT32_MAX - 1)) ?? [];
+  if (words.length > MAX_WORDS) {
+    throw field.get("words").error(`has ${words.length} items, but the most is ${MAX_WORDS}`);
+  }
+  const grid = field.get("grid"), perBlock = grid.get("per_block").number();
+  return {
+    ...readCall(field, words, buffers, kernels),
+    fixed: grid.get("fixed").number(),
+    perBlock,
+    blockRows: perBlock ? grid.get("block_rows").number(1) : 1,
+    perUnit: grid.get("per_unit").number(),
+  };
+}
+
+/** @type {(field: Field, buffers: BufferSpec[], kernels: KernelSpec[]) => Loop} */
+const readLoop = (field, buffers, kernels) => ({
+  ...readCall(field, [1], buffers, kernels),
+  maxBatch: field.get("max_batch").number(1),
+  maxRuns: field.get("max_runs").number(1),
+});
+
+const KNOWN_REQUIREMENTS = ["threads", "shared_bytes", "bindings", "min_subgroup_size", "shader_f16"];
+
+/** @type {(field: Field) => Variant | LaterVariant} */
+function readVariant(field) {
+  const name = field.get("name").text(), requires = field.optional("requires");
+  const unknown = requires?.keys().filter((key) => !KNOWN_REQUIREMENTS.includes(key));
+  if (unknown?.length) return { name, unknown };
+
+  const buffers = field.get("buffers").list().map(readBuffer);
+  const tensors = readTensors(field.get("tensors"), buffers);
+  const kernels = field.get("kernels").list().map(readKernel);
+  const entries = field.get("entries").keys().map((name) => {
+    const entry = field.get("entries").get(name), loop = entry.optional("loop");
+    return {
+      name,
+      reads: entry.get("reads").list().map((index) => index.pick(tensors, "tensors")),
+      writes: entry.get("writes").list().map((index) => index.pick(tensors, "tensors")),
+      dispatches: entry.get("dispatches").list().map((dispatch) => readDispatch(dispatch, buffers, kernels)),
+      loop: loop && readLoop(loop, buffers, kernels),
+    };
+  });
+
+  /** @type {(key: string, use?: (kernel: KernelSpec) => number) => number} */
+  const need = (key, use = () => 0) =>
+    kernels.reduce((most, kernel) => Math.max(most, use(kernel)), requires?.optional(key)?.number() ?? 0);
+  const needs = {
+    threads: need("threads", (kernel) => kernel.threads),
+    sharedBytes: need("shared_bytes", (kernel) => kernel.sharedBytes),
+    bindings: need("bindings", (kernel) => kernel.signature?.writable.length ?? 0),
+    minSubgroupSize: need("min_subgroup_size"),
+    shaderF16: requires?.optional("shader_f16")?.flag() ?? false,
+  };
+  const maxBatch = Math.min(field.get("max_batch").number(1, 2 ** 64), INT32_MAX);
+  return { name, precision: field.get("precision").text(), maxBatch, needs, buffers, tensors, kernels, entries };
+}
+
+/** @type {(field: Field | undefined) => TrainSettings} */
+const readTrainSettings = (field) => ({
+  batch: field?.optional("batch")?.number(1, UINT32_MAX),
+  steps: field?.optional("steps")?.number(0, UINT32_MAX),
+  epochs: field?.optional("epochs")?.number(0, UINT32_MAX),
+  seed: field?.optional("seed")?.number(0, UINT32_MAX) ?? 0,
+  shuffle: field?.optional("shuffle")?.flag() ?? true,
+});
+
+// ---- What a device can run ----
+
+/** @typedef {GPUAdapter | GPUDevice} Gpu */
+
+/** @type {(gpu: Gpu) => Partial<GPUAdapterInfo>} */
+const adapterInfoOf = (gpu) => ("info" in gpu ? gpu.info : gpu.adapterInfo) ?? {};
+
+/** @param {Gpu} gpu */
+function factsOf(gpu) {
+  /** @param {(keyof GPUSupportedLimits)[]} names */
+  const least = (...names) => Math.min(...names.map((name) => Number(gpu.limits[name])));
+  const hasSubgroups = gpu.features.has("subgroups") &&
+    Reflect.get(navigator.gpu, "wgslLanguageFeatures")?.has("subgroup_id");
+  return {
+    threads: least("maxComputeInvocationsPerWorkgroup", "maxComputeWorkgroupSizeX"),
+    sharedBytes: least("maxComputeWorkgroupStorageSize"),
+    bindings: least("maxStorageBuffersPerShaderStage"),
+    bufferBytes: Math.floor(least("maxStorageBufferBindingSize", "maxBufferSize") / BUFFER_ALIGNMENT) *
+      BUFFER_ALIGNMENT,
+    workgroups: least("maxComputeWorkgroupsPerDimension"),
+    offsetAlignment: least("minStorageBufferOffsetAlignment"),
+    minSubgroupSize: hasSubgroups ? adapterInfoOf(gpu).subgroupMinSize ?? 0 : 0,
+    shaderF16: gpu.features.has("shader-f16"),
+  };
+}
+
+/**
+ * WebGPU does not count multiprocessors. Too many costs less than too few.
+ * @param {Gpu} gpu
+ */
+function estimateUnits(gpu) {
+  const { vendor = "", description = "", isFallbackAdapter } = adapterInfoOf(gpu);
+  if (isFallbackAdapter || description.startsWith("llvmpipe")) return 4;
+  return ["nvidia", "amd"].includes(vendor) ? 128 : 32;
+}
+
+/** @type {(variant: Variant, gpu: Gpu) => string[]} */
+function unmetRequirements({ needs, buffers }, gpu) {
+  const facts = factsOf(gpu);
+  /** @type {(need: number, have: number, what: string) => string[]} */
+  const atLeast = (need, have, what) => need > have ? [`${need} ${what} (it has ${have})`] : [];
+  return [
+    ...atLeast(needs.threads, facts.threads, "threads in a workgroup"),
+    ...atLeast(needs.sharedBytes, facts.sharedBytes, "bytes of shared memory"),
+    ...atLeast(needs.bindings, facts.bindings, "buffers in a kernel"),
+    ...buffers.flatMap(({ name, bytes, bytesPerRow }) =>
+      atLeast(bytes + bytesPerRow, facts.bufferBytes, `bytes in one buffer, for '${name}'`)
+    ),
+    ...needs.shaderF16 && !facts.shaderF16 ? ["the feature shader-f16"] : [],
+    ...needs.minSubgroupSize > facts.minSubgroupSize ? [`subgroups of at least ${needs.minSubgroupSize} threads`] : [],
+  ];
+}
+
+/** @type {(variants: (Variant | LaterVariant)[], gpu: Gpu, name: string | undefined) => Variant} */
+function chooseVariant(variants, gpu, name) {
+  if (!gpu?.limits) throw new NncError("no-device", "there is no WebGPU adapter or device");
+  const refusals = [];
+  for (const variant of variants) {
+    if (name !== undefined && variant.name !== name) continue;
+    const unmet = "unknown" in variant
+      ? variant.unknown.map((key) => `'${key}', which this module does not know`)
+      : unmetRequirements(variant, gpu);
+    if (!("unknown" in variant || unmet.length)) return variant;
+    refusals.push(`variant '${variant.name}' needs ${unmet.join(" and ")}`);
+  }
+  if (!refusals.length) {
+    throw invalidArgument(`the bundle has no variant '${name}'; it has ${variants.map((v) => v.name).join(", ")}`);
+  }
+  const kind = "queue" in gpu ? "device" : "adapter";
+  throw new NncError("no-device", `the ${kind} cannot run the bundle: ${refusals.join("; ")}`);
+}
+
+// ---- Bundles ----
+
+const MANIFEST = "manifest.json";
+
+/** @typedef {{variants: (Variant | LaterVariant)[], readFile: (path: string) => Promise<string>}} Contents */
+/** What a Model needs of a Bundle, and a page does not. @type {WeakMap<Bundle, Contents>} */
+const bundleContents = new WeakMap();
+
+/** A compiled model. It holds nothing on a device, and serves any number of models. */
+export class Bundle {
+  #variants;
+
+  /**
+   * Fetches and checks the manifest. A kernel's file is fetched when an entry first needs it.
+   * @param {string | URL} folder
+   * @param {RequestInit} [options] for each `fetch`
+   */
+  static async open(folder, options) {
+    const base = URL.parse(folder, Reflect.get(globalThis, "document")?.baseURI ?? globalThis.location?.href);
+    if (!base?.pathname.startsWith("/")) throw invalidArgument(`'${folder}' is not the URL of a folder`);
+    if (!base.pathname.endsWith("/")) base.pathname += "/";
+    return await Bundle.#read(base.href, async (path) => {
+      // Escaped, no part of a path can pass for a scheme, a query or a step up.
+      const response = await fetch(new URL(path.split("/").map(encodeURIComponent).join("/"), base), options);
+      if (!response.ok) throw new Error(`the server answers ${response.status}`);
+      return response.text();
+    });
+  }
+
+  /**
+   * The same for files in memory, by their paths in the bundle.
+   * @param {ReadonlyMap<string, string | Bytes | Blob> | Record<string, string | Bytes | Blob>} files
+   */
+  static async openMemory(files) {
+    const copies = new Map(
+      Array.from(files instanceof Map ? files : Object.entries(files), ([path, file]) => [path, new Blob([file])]),
+    );
+    return await Bundle.#read("", (path) => {
+      const file = copies.get(path);
+      if (!file) throw new Error("the bundle has no such file");
+      return file.text();
+    });
+  }
+
+  /** @type {(folder: string, read: (path: string) => Promise<string>) => Promise<Bundle>} */
+  static async #read(folder, read) {
+    /** @param {string} path */
+    const readFile = async (path) => {
+      try {
+        return await read(path);
+      } catch (cause) {
+        throw new NncError("invalid-bundle", `cannot read ${folder}${path}: ${messageOf(cause)}`, { cause });
+      }
+    };
+    /** @param {string} problem */
+    const complain = (problem) => new NncError("invalid-bundle", `${folder}${MANIFEST}: ${problem}`);
+    return new Bundle(Field.parse(await readFile(MANIFEST), complain), readFile);
+  }
+
+  /**
+   * @private
+   * @param {Field} root
+   * @param {Contents["readFile"]} readFile
+   */
+  constructor(root, readFile) {
+    const format = root.get("format"), api = root.get("api"), variants = root.get("variants");
+    if (format.number() !== FORMAT) throw format.error(`is ${format.value}, but this module reads format ${FORMAT}`);
+    if (api.text() !== "webgpu") throw api.error(`is '${api.value}'; compile the model with --target=webgpu`);
+    this.#variants = variants.list().map(readVariant);
+    if (!this.#variants.length) throw variants.error("is empty");
+    bundleContents.set(this, { variants: this.#variants, readFile });
+
+    /** The manifest as parsed JSON. @readonly */
+    this.manifest = /** @type {Record<string, unknown>} */ (root.value);
+    /** The model's `train` settings. @readonly */
+    this.train = readTrainSettings(root.optional("train"));
+    /** The names of the variants, best first. @readonly @type {readonly string[]} */
+    this.variants = this.#variants.map(({ name }) => name);
+  }
+
+  /**
+   * What to pass to `adapter.requestDevice`, so that the device can run the best variant that the adapter can.
+   * @param {GPUAdapter} adapter
+   * @param {{variant?: string}} [options]
+   * @returns {{requiredFeatures: GPUFeatureName[], requiredLimits: Record<string, number>}}
+   */
+  requirements(adapter, { variant } = {}) {
+    const { needs } = chooseVariant(this.#variants, adapter, variant);
+    /** @type {GPUFeatureName[]} */
+    const requiredFeatures = [];
+    if (needs.shaderF16) requiredFeatures.push("shader-f16");
+    if (needs.minSubgroupSize) requiredFeatures.push("subgroups");
+    // Some implementations give no more than is asked, even below WebGPU's defaults, which the page may count on.
+    const requiredLimits = {
+      ...needs.threads > 128 && {
+        maxComputeInvocationsPerWorkgroup: Math.max(needs.threads, 256),
+        maxComputeWorkgroupSizeX: Math.max(needs.threads, 256),
+      },
+      ...needs.sharedBytes > 16384 && { maxComputeWorkgroupStorageSize: needs.sharedBytes },
+      ...needs.bindings > 8 && { maxStorageBuffersPerShaderStage: needs.bindings },
+      // These two bound the batch and the data set.
+      maxStorageBufferBindingSize: Number(adapter.limits.maxStorageBufferBindingSize),
+      maxBufferSize: Number(adapter.limits.maxBufferSize),
+    };
+    return { requiredFeatures, requiredLimits };
+  }
+}
+
+// ---- The page's device ----
+
+/** One for each device, since a handler on `lost` would keep each model alive. @type {WeakMap<GPUDevice, {error?: NncError}>} */
+const losses = new WeakMap();
+
+/** Makes calls on a device, and keeps their errors from the page's own scopes and handlers. */
+class Context {
+  /** @type {NncError | undefined} */
+  #failure;
+  /** @type {Promise<unknown>} */
+  #reports = Promise.resolve();
+  #loss;
+
+  /** @param {GPUDevice} device */
+  constructor(device) {
+    this.device = device;
+    const loss = this.#loss = losses.get(device) ?? {};
+    if (!losses.has(device)) Context.#watch(device, loss);
+  }
+
+  /** @type {(device: GPUDevice, loss: {error?: NncError}) => void} */
+  static #watch(device, loss) {
+    losses.set(device, loss);
+    device.lost.then(({ reason, message }) => {
+      loss.error = new NncError("device-failed", `the device was lost: ${message || reason}`);
+    });
+  }
+
+  /** Throws the first failure that is known so far. */
+  check() {
+    const failure = this.#loss.error ?? this.#failure;
+    if (failure) throw failure;
+  }
+
+  /** The same, once the device has judged all calls so far. */
+  async settle() {
+    await this.#reports;
+    this.check();
+  }
+
+  /** @param {NncError} error */
+  close(error) {
+    this.#failure = error;
+  }
+
+  /** The buffers that may not have fit are about to be dropped. */
+  forgetOutOfMemory() {
+    if (this.#failure?.code === "out-of-memory") this.#failure = undefined;
+  }
+
+  /**
+   * Calls `action`. WebGPU reports errors later, so a later `check` throws them.
+   * @type {<T>(what: string, action: () => T) => T}
+   */
+  attempt(what, action) {
+    this.device.pushErrorScope("validation");
+    this.device.pushErrorScope("out-of-memory");
+    try {
+      return action();
+    } finally {
+      const errors = Promise.all([this.#popError(), this.#popError()]);
+      this.#reports = this.#reports.then(() => errors).then(([memory, validation]) => {
+        const error = memory ?? validation;
+        if (error) {
+          this.#failure ??= new NncError(memory ? "out-of-memory" : "device-failed", `${what}: ${error.message}`);
+        }
+      });
+    }
+  }
+
+  /** Some browsers reject this where the device is lost, which `lost` reports. */
+  #popError() {
+    return this.device.popErrorScope().catch(() => null);
+  }
+
+  /** @type {(what: string, record: (encoder: GPUCommandEncoder) => void) => void} */
+  submit(what, record) {
+    this.attempt(what, () => {
+      const encoder = this.device.createCommandEncoder();
+      record(encoder);
+      this.device.queue.submit([encoder.finish()]);
+    });
+  }
+
+  /** @type {(name: string, size: number, usage: number) => GPUBuffer} */
+  allocate(name, size, usage) {
+    const descriptor = { label: `nnc ${name}`, size, usage };
+    return this.attempt(`cannot allocate ${size} bytes for '${name}'`, () => this.device.createBuffer(descriptor));
+  }
+
+  /**
+   * Writes zeros after the bytes, up to the end of their last word.
+   * @type {(name: string, buffer: GPUBuffer, offset: number, bytes: Uint8Array<ArrayBuffer>) => void}
+   */
+  write(name, buffer, offset, bytes) {
+    const whole = bytes.length - bytes.length % WORD_BYTES, tail = new Uint8Array(WORD_BYTES);
+    tail.set(bytes.subarray(whole));
+    this.attempt(`cannot write '${name}'`, () => {
+      if (whole) this.device.queue.writeBuffer(buffer, offset, bytes.subarray(0, whole));
+      if (whole < bytes.length) this.device.queue.writeBuffer(buffer, offset + whole, tail);
+    });
+  }
+
+  /** @type {(name: string, place: Place) => Promise<ArrayBuffer>} */
+  async read(name, { buffer, offset, size }) {
+    const padded = roundUp(size, WORD_BYTES);
+    const staging = this.allocate(name, padded + WORD_BYTES, GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST);
+    try {
+      this.submit(`cannot read '${name}'`, (encoder) => encoder.copyBufferToBuffer(buffer, offset, staging, 0, padded));
+      const mapped = this.attempt(`cannot read '${name}'`, () => staging.mapAsync(GPUMapMode.READ));
+      await mapped.catch(async (cause) => {
+        await this.settle();
+        throw new NncError("device-failed", `cannot read '${name}': ${messageOf(cause)}`, { cause });
+      });
+      await this.settle();
+      return staging.getMappedRange().slice(0, size);
+    } finally {
+      staging.destroy();
+    }
+  }
+
+  /**
+   * @param {string} code
+   * @param {Call} call
+   * @param {Needs} needs
+   * @returns {Promise<Kernel>}
+   */
+  async compile(code, { kernel: { file, symbol }, signature }, needs) {
+    const device = this.device;
+    // On the file's first line, so that messages have its line numbers.
+    const enables = (needs.shaderF16 ? "enable f16; " : "") + (needs.minSubgroupSize ? "enable subgroups; " : "");
+    /** @type {GPUBufferBindingType[]} */
+    const types = signature.writable.map((writable) => writable ? "storage" : "read-only-storage");
+    if (signature.words) types.push("uniform");
+
+    device.pushErrorScope("validation");
+    const module = device.createShaderModule({ label: file, code: enables + code });
+    // A layout derived from the code would lack the bindings that it never uses.
+    const layout = device.createBindGroupLayout({
+      entries: types.map((type, binding) => ({ binding, visibility: GPUShaderStage.COMPUTE, buffer: { type } })),
+    });
+    const pipelineLayout = device.createPipelineLayout({ bindGroupLayouts: [layout] });
+    const refusal = await this.#popError();
+    try {
+      if (refusal) throw refusal;
+      const compute = { module, entryPoint: symbol };
+      return {
+        layout,
+        pipeline: await device.createComputePipelineAsync({ label: file, layout: pipelineLayout, compute }),
+      };
+    } catch (cause) {
+      this.check();
+      const message = refusal?.message ?? messageOf(cause);
+      throw new NncError("device-failed", `${file}: the browser cannot compile it: ${message}`, { cause });
+    }
+  }
+}
+
+// ---- Models ----
+
+/**
+ * @typedef {object} ModelOptions
+ * @property {number} [maxBatch] The largest batch, and the batch at first. Default: 1.
+ * @property {number} [seed] Keys the initial parameters and the shuffle. Default: 0.
+ * @property {string} [variant] Default: the bundle's first that the device can run.
+ * @property {number} [units] The device's multiprocessors, which size the grids. Default: an estimate.
+ * @property {number} [workgroups] For tests: the grid of every dispatch. Default: what is fastest.
+ * @property {boolean} [poison] For tests: fill new buffers with 0xFF bytes, which are NaNs.
+ *
+ * @typedef {{buffer: GPUBuffer, offset: number, size: number}} Place A range of bytes in a buffer.
+ */
+
+/**
+ * @typedef {{pipeline: GPUComputePipeline, layout: GPUBindGroupLayout}} Kernel
+ * @typedef {{pipeline: GPUComputePipeline, group: GPUBindGroup, workgroups: number}} Launch
+ */
+
+/** Enough to hide the cost of a submission behind the shortest kernels. */
+const LAUNCHES_PER_SUBMISSION = 256;
+/** A long run waits for the device after this many, so that the queue stays short. */
+const SUBMISSIONS_PER_WAIT = 64;
+const WORDS_WITH_OWN_CALL = ["batch", "rows", "shuffle"];
+/** Beside bytes, and the array that `read` gives. */
+const OTHER_ARRAYS = { f32: "", f16: "Float16Array", bf16: "", i32: "Uint32Array", u8: "Uint8ClampedArray" };
+
+/** @param {BufferSpec} spec */
+const growsWithBatch = (spec) => spec.bytesPerRow !== 0 && !spec.holdsDataset;
+
+/** @param {TensorSpec} tensor */
+const titleOf = ({ info }) => `the ${info.role} '${info.name}'`;
+
+/**
+ * A bundle's variant on a device, with its parameters and state. Calls take effect in the order of the device's
+ * queue: what `record` adds to an encoder runs when the page submits it, after all other calls until then.
+ */
+export class Model {
+  #gpu;
+  #facts;
+  #variant;
+  #readFile;
+  #units;
+  #workgroups;
+  #poison;
+
+  #maxBatch = 1;
+  #batch = 1;
+  #datasetRows = 0;
+  /** @type {Map<TensorSpec, number>} */
+  #writtenRows = new Map();
+  /** @type {Map<BufferSpec, Place & {isOwn: boolean}>} */
+  #buffers = new Map();
+  /** By their words. @type {Map<string, GPUBuffer>} */
+  #uniforms = new Map();
+  /** @type {Map<KernelSpec, Promise<void>>} */
+  #compiling = new Map();
+  /** @type {Map<KernelSpec, Kernel>} */
+  #kernels = new Map();
+  /** A loop has a launch for each power of two of runs. @type {Map<EntrySpec, Launch[]>} */
+  #launches = new Map();
+
+  /**
+   * Chooses a variant, and runs `init`. Other kernels and buffers are loaded when first used.
+   * @param {GPUDevice} device
+   * @param {Bundle} bundle
+   * @param {ModelOptions} [options]
+   */
+  static async create(device, bundle, { maxBatch = 1, seed = 0, ...options } = {}) {
+    checkWhole("the seed", seed, 0, UINT32_MAX);
+    const model = new Model(device, bundle, options);
+    try {
+      model.resize(maxBatch);
+      model.#writeControl("seed", seed);
+      await model.load(...["init", "prepare"].filter((name) => model.#findEntry(name)));
+      if (model.#findEntry("init")) await model.run("init");
+      await model.wait();
+      return model;
+    } catch (error) {
+      model.destroy();
+      throw error;
+    }
+  }
+
+  /**
+   * @private
+   * @param {GPUDevice} device
+   * @param {Bundle} bundle
+   * @param {ModelOptions} options
+   */
+  constructor(device, bundle, { variant: name, units, workgroups = 0, poison = false }) {
+    const contents = bundleContents.get(bundle);
+    if (!contents) throw invalidArgument("the bundle must be what Bundle.open or Bundle.openMemory resolves to");
+    const variant = this.#variant = chooseVariant(contents.variants, device, name);
+    this.#readFile = contents.readFile;
+    this.#gpu = new Context(device);
+    this.#facts = factsOf(device);
+    this.#units = units ?? estimateUnits(device);
+    this.#workgroups = workgroups;
+    this.#poison = poison;
+    checkWhole("units", this.#units, 1, INT32_MAX);
+    checkWhole("workgroups", workgroups, 0, this.#facts.workgroups);
+
+    /** @readonly */
+    this.variant = variant.name;
+    /** That of the variant's products, which may be wider than the model asks. @readonly */
+    this.precision = variant.precision;
+    /** The largest `maxBatch` that the variant and the device can address. @readonly */
+    this.batchLimit = variant.buffers.filter(growsWithBatch).reduce(
+      (most, { bytes, bytesPerRow }) => Math.min(most, Math.floor((this.#facts.bufferBytes - bytes) / bytesPerRow)),
+      variant.maxBatch,
+    );
+    /** @readonly @type {readonly TensorInfo[]} */
+    this.tensors = variant.tensors.map(({ info }) => info);
+    /** @readonly @type {readonly EntryInfo[]} */
+    this.entries = variant.entries.map(({ name, reads, writes }) => ({
+      name,
+      reads: reads.map(({ info }) => info),
+      writes: writes.map(({ info }) => info),
+    }));
+  }
+
+  /** Frees the model's own buffers. The device, and buffers that were bound, stay as they are. */
+  destroy() {
+    this.#drop(() => true);
+    for (const buffer of this.#uniforms.values()) buffer.destroy();
+    for (const map of [this.#uniforms, this.#compiling, this.#kernels]) map.clear();
+    this.#gpu.close(invalidArgument("the model has been destroyed"));
+  }
+
+  // Sizes
+
+  get batch() {
+    return this.#batch;
+  }
+
+  get maxBatch() {
+    return this.#maxBatch;
+  }
+
+  /**
+   * Sets the rows, from 1 to `maxBatch`, that later writes, runs and reads work on.
+   * @param {number} rows
+   */
+  setBatch(rows) {
+    this.#gpu.check();
+    checkWhole("the batch", rows, 1, this.#maxBatch);
+    this.#writeControl("batch", rows);
+    this.#batch = rows;
+  }
+
+  /**
+   * Sets `maxBatch` and the batch. Inputs and outputs with a batch axis lose their contents, places and bindings.
+   * @param {number} maxBatch
+   */
+  resize(maxBatch) {
+    checkWhole("the largest batch of this model on this device", maxBatch, 1, this.batchLimit);
+    this.#gpu.forgetOutOfMemory();
+    this.#drop(growsWithBatch);
+    this.#maxBatch = maxBatch;
+    this.setBatch(maxBatch);
+  }
+
+  /**
+   * Drops the data set, and starts `fit` at the top of a new one, which the page then writes or binds.
+   * @param {number} rows
+   * @param {boolean} [shuffle]
+   */
+  setDataset(rows, shuffle = true) {
+    checkWhole("the rows of a data set", rows, 1, INT32_MAX);
+    for (const { info, bytes, buffer } of this.#variant.tensors.filter(({ info }) => info.role === "dataset")) {
+      if (bytes / ARRAYS[info.type].BYTES_PER_ELEMENT * rows > INT32_MAX) {
+        throw invalidArgument(`${rows} rows of '${info.name}' are more elements than a kernel can address`);
+      }
+      const size = buffer.bytes + buffer.bytesPerRow * rows, most = this.#facts.bufferBytes;
+      if (size > most) {
+        throw new NncError(
+          "out-of-memory",
+          `${rows} rows of '${info.name}' take ${size} bytes, but a buffer holds ${most}`,
+        );
+      }
+    }
+    this.#gpu.forgetOutOfMemory();
+    this.#gpu.check();
+    this.#drop((spec) => spec.holdsDataset);
+    this.#datasetRows = rows;
+    this.#writeControl("rows", rows);
+    this.#writeControl("shuffle", shuffle ? 1 : 0);
+    this.#writeControl("cursor", 0);
+  }
+
+  // Copying tensors
+
+  /**
+   * Copies a whole tensor, dense and row-major, to the device. Outputs, caches and the words "batch", "rows" and
+   * "shuffle" cannot be written. Writing a parameter also runs `prepare`.
+   * @param {Role} role
+   * @param {string} name
+   * @param {Bytes} data an array of the tensor's type, or its bytes
+   */
+  write(role, name, data) {
+    const tensor = this.#tensor(role, name), title = titleOf(tensor), type = tensor.info.type;
+    if (role === "output" || role === "cache" || (role === "control" && WORDS_WITH_OWN_CALL.includes(name))) {
+      throw invalidArgument(`the page cannot write ${title}`);
+    }
+    const bytes = bytesOf(data, `the data for ${title}`), kind = Reflect.get(data, Symbol.toStringTag);
+    if (!["ArrayBuffer", "DataView", "Uint8Array", ARRAYS[type].name, OTHER_ARRAYS[type]].includes(kind)) {
+      throw invalidArgument(`${title} is ${type}, so its data must be ${ARRAYS[type].name}, not ${kind}`);
+    }
+    const size = this.#sizeOf(tensor);
+    if (bytes.length !== size) {
+      throw invalidArgument(`${title} ${shapeText(this.#shapeOf(tensor))} has ${size} bytes, not ${bytes.length}`);
+    }
+    if (role === "control" && name === "cursor") {
+      const cursor = new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
+      checkWhole("the cursor", cursor, 0, Math.max(this.#datasetRows - 1, 0));
+    }
+    this.#write(tensor, bytes);
+    if (role === "parameter") this.#prepare();
+  }
+
+  /**
+   * Copies a whole tensor from the device, after all that has been submitted.
+   * @param {Role} role
+   * @param {string} name
+   * @returns {Promise<TensorData>}
+   */
+  async read(role, name) {
+    const tensor = this.#tensor(role, name);
+    return new ARRAYS[tensor.info.type](await this.#gpu.read(name, this.#placeOf(tensor, "COPY_SRC")));
+  }
+
+  /**
+   * Writes the parameters from a safetensors file of any float type. Where it throws, it has written none.
+   * @param {Bytes} file
+   * @param {{partial?: boolean}} [options] `partial` allows missing, extra and misshapen weights
+   * @returns {string[]} what did not match
+   */
+  loadWeights(file, { partial = false } = {}) {
+    this.#gpu.check();
+    const weights = readSafetensors(file);
+    const problems = [], matches = [];
+    for (const tensor of this.#parameters()) {
+      const { name, type, shape } = tensor.info, weight = weights.get(name);
+      weights.delete(name);
+      if (!weight) {
+        problems.push(`'${name}' is missing`);
+      } else if (shapeText(weight.shape) !== shapeText(shape)) {
+        problems.push(`'${name}' has the shape ${shapeText(weight.shape)}, not ${shapeText(shape)}`);
+      } else if (type === "f32" || weight.dtype === type.toUpperCase()) {
+        matches.push({ tensor, data: type === "f32" ? toFloat32(name, weight.dtype, weight.data) : weight.data });
+      } else {
+        throw invalidArgument(`'${name}' is ${weight.dtype}, not ${type.toUpperCase()}`);
+      }
+    }
+    for (const name of weights.keys()) {
+      if (!name.endsWith("num_batches_tracked")) problems.push(`'${name}' is not a parameter of the model`);
+    }
+    if (problems.length && !partial) {
+      throw invalidArgument(
+        ["the weights do not match the model; `partial` loads what does", ...problems].join("\n  "),
+      );
+    }
+    for (const { tensor, data } of matches) this.#write(tensor, bytesOf(data, titleOf(tensor)));
+    this.#prepare();
+    return problems;
+  }
+
+  /** All parameters and running statistics, as they are after what has been submitted, as a safetensors file. */
+  async saveWeights() {
+    this.#gpu.check();
+    const weights = this.#parameters().map(async (tensor) => {
+      const { name, role, type } = tensor.info;
+      const weight = { dtype: type.toUpperCase(), shape: this.#shapeOf(tensor), data: await this.read(role, name) };
+      return /** @type {const} */ ([name, weight]);
+    });
+    return writeSafetensors(new Map(await Promise.all(weights)));
+  }
+
+  // Sharing buffers with the page
+
+  /**
+   * Makes an input, an output or a data set live in the page's buffer, which needs the usage STORAGE and room for
+   * `maxBatch` rows, or the data set's, rounded up to 16 bytes. Null gives the tensor a buffer of its own again.
+   * @param {"input" | "output" | "dataset"} role
+   * @param {string} name
+   * @param {GPUBuffer | null} buffer
+   * @param {number} [offset] a multiple of the device's `minStorageBufferOffsetAlignment`
+   */
+  bind(role, name, buffer, offset = 0) {
+    const tensor = this.#tensor(role, name), title = titleOf(tensor), spec = tensor.buffer;
+    if (!ROLES_WITH_ROWS.includes(role) || this.#variant.tensors.some((t) => t !== tensor && t.buffer === spec)) {
+      throw invalidArgument(`${title} has no buffer to itself, so it cannot be bound; \`locate\` gives its place`);
+    }
+    if (buffer === null) return this.#drop((other) => other === spec);
+
+    const size = this.#bufferBytes(spec), alignment = this.#facts.offsetAlignment;
+    if (!(buffer?.usage & GPUBufferUsage.STORAGE)) {
+      throw invalidArgument(`${title} needs a buffer with the usage STORAGE`);
+    }
+    if (!isWhole(offset / alignment, 0, MAX_BYTES)) {
+      throw invalidArgument(`the offset of ${title} must be a multiple of ${alignment}, not ${offset}`);
+    }
+    if (offset + size > buffer.size) {
+      throw invalidArgument(
+        `${title} needs ${size} bytes at offset ${offset}, but the buffer has ${buffer.size} in all`,
+      );
+    }
+    // The page may give back what `locate` gave it.
+    if (this.#buffers.get(spec)?.buffer === buffer && this.#buffers.get(spec)?.isOwn) return;
+    this.#drop((other) => other === spec);
+    this.#buffers.set(spec, { buffer, offset, size, isOwn: false });
+    this.#writtenRows.set(tensor, Infinity);
+  }
+
+  /**
+   * Where a tensor is, for the page's own shaders and copies. `size` is for the present batch. An input or a data
+   * set then counts as written. After changing a parameter there, run `prepare`.
+   * @param {Role} role
+   * @param {string} name
+   * @returns {Place}
+   */
+  locate(role, name) {
+    const tensor = this.#tensor(role, name);
+    const place = this.#placeOf(tensor, "STORAGE");
+    this.#writtenRows.set(tensor, Infinity);
+    return place;
+  }
+
+  // Running
+
+  /**
+   * Fetches and compiles the entries' kernels, so that `record` can take them.
+   * @param {string[]} entries
+   */
+  async load(...entries) {
+    const calls = entries.flatMap((name) => this.#callsOf(this.#entry(name)));
+    await Promise.all(calls.map((call) => this.#compile(call)));
+    await this.#gpu.settle();
+  }
+
+  /**
+   * Adds `times` runs of a loaded entry to the page's encoder or compute pass. It neither submits nor waits.
+   * @param {GPUCommandEncoder | GPUComputePassEncoder} encoder
+   * @param {string} entry
+   * @param {number} [times]
+   */
+  record(encoder, entry, times = 1) {
+    const spec = this.#runnable(entry, times);
+    if (!this.#isLoaded(spec)) throw invalidArgument(`'${entry}' is not loaded; await load("${entry}") first`);
+    this.#encode(encoder, spec, times);
+  }
+
+  /**
+   * Loads an entry, and submits `times` runs of it. It may resolve before they end; a failure on the device is then
+   * reported by a later call.
+   * @param {string} entry
+   * @param {number} [times]
+   */
+  async run(entry, times = 1) {
+    const spec = this.#runnable(entry, times);
+    if (!this.#isLoaded(spec)) await this.load(entry);
+    const most = this.#loopOf(spec)?.maxRuns ?? Math.ceil(LAUNCHES_PER_SUBMISSION / spec.dispatches.length);
+    for (let left = times, submissions = 1; left > 0; left -= most, ++submissions) {
+      this.#gpu.submit(`cannot run '${entry}'`, (encoder) => this.record(encoder, entry, Math.min(left, most)));
+      if (submissions % SUBMISSIONS_PER_WAIT === 0) await this.wait();
+    }
+  }
+
+  /** Waits for all that has been submitted, and throws if any of the model's calls failed. */
+  async wait() {
+    this.#gpu.check();
+    // It is rejected only where the device is lost.
+    await this.#gpu.device.queue.onSubmittedWorkDone().catch(() => this.#gpu.device.lost);
+    await this.#gpu.settle();
+  }
+
+  // Tensors and buffers
+
+  /** @type {(role: Role, name: string) => TensorSpec | undefined} */
+  #findTensor(role, name) {
+    return this.#variant.tensors.find(({ info }) => info.role === role && info.name === name);
+  }
+
+  /** @type {(role: Role, name: string) => TensorSpec} */
+  #tensor(role, name) {
+    this.#gpu.check();
+    const tensor = this.#findTensor(role, name);
+    if (!ROLES.includes(role)) throw invalidArgument(`the role '${role}' is none of ${ROLES.join(", ")}`);
+    if (!tensor) throw invalidArgument(`the model has no ${role} '${name}'`);
+    if (role === "dataset" && !this.#datasetRows) throw invalidArgument("there is no data set; call setDataset first");
+    return tensor;
+  }
+
+  #parameters() {
+    return this.#variant.tensors.filter(({ info }) => info.role === "parameter");
+  }
+
+  /** @param {TensorSpec} tensor */
+  #rowsOf({ hasRows, info }) {
+    if (!hasRows) return 1;
+    return info.role === "dataset" ? this.#datasetRows : this.#batch;
+  }
+
+  /** @param {TensorSpec} tensor */
+  #shapeOf(tensor) {
+    return tensor.info.shape.map((size) => size === "batch" ? this.#rowsOf(tensor) : size);
+  }
+
+  /** @param {TensorSpec} tensor */
+  #sizeOf(tensor) {
+    return tensor.bytes * this.#rowsOf(tensor);
+  }
+
+  /** @type {(tensor: TensorSpec, usage: "STORAGE" | "COPY_SRC" | "COPY_DST") => Place} */
+  #placeOf(tensor, usage) {
+    const { buffer, offset } = this.#buffer(tensor.buffer);
+    if (!(buffer.usage & GPUBufferUsage[usage])) {
+      throw invalidArgument(`${titleOf(tensor)} is bound to a buffer without the usage ${usage}`);
+    }
+    return { buffer, offset: offset + tensor.offset, size: this.#sizeOf(tensor) };
+  }
+
+  /** @type {(tensor: TensorSpec, bytes: Uint8Array<ArrayBuffer>) => void} */
+  #write(tensor, bytes) {
+    const { buffer, offset } = this.#placeOf(tensor, "COPY_DST");
+    this.#gpu.write(tensor.info.name, buffer, offset, bytes);
+    const before = this.#writtenRows.get(tensor) ?? 0;
+    const spoilsNextRow = bytes.length % WORD_BYTES !== 0 && before !== Infinity;
+    this.#writtenRows.set(tensor, Math.max(spoilsNextRow ? 0 : before, this.#rowsOf(tensor)));
+  }
+
+  /** @type {(name: string, value: number) => void} */
+  #writeControl(name, value) {
+    const word = this.#findTensor("control", name);
+    if (word) this.#write(word, new Uint8Array(Uint32Array.of(value).buffer));
+  }
+
+  /** @param {BufferSpec} spec */
+  #bufferBytes({ bytes, bytesPerRow, holdsDataset }) {
+    return roundUp(bytes + bytesPerRow * (holdsDataset ? this.#datasetRows : this.#maxBatch) || 1, BUFFER_ALIGNMENT);
+  }
+
+  /** @type {(spec: BufferSpec) => Place} */
+  #buffer(spec) {
+    let place = this.#buffers.get(spec);
+    if (!place) {
+      const { STORAGE, COPY_SRC, COPY_DST, VERTEX } = GPUBufferUsage, size = this.#bufferBytes(spec);
+      const buffer = this.#gpu.allocate(spec.name, size, STORAGE | COPY_SRC | COPY_DST | VERTEX);
+      if (this.#poison) this.#gpu.write(spec.name, buffer, 0, new Uint8Array(size).fill(0xFF));
+      this.#buffers.set(spec, place = { buffer, offset: 0, size, isOwn: true });
+    }
+    return place;
+  }
+
+  /** @param {(spec: BufferSpec) => boolean} isDropped */
+  #drop(isDropped) {
+    this.#launches.clear();
+    for (const [spec, { buffer, isOwn }] of this.#buffers) {
+      if (!isDropped(spec)) continue;
+      if (isOwn) buffer.destroy();
+      this.#buffers.delete(spec);
+    }
+    for (const tensor of this.#writtenRows.keys()) if (isDropped(tensor.buffer)) this.#writtenRows.delete(tensor);
+  }
+
+  // Entries and launches
+
+  /** @param {string} name */
+  #findEntry(name) {
+    return this.#variant.entries.find((entry) => entry.name === name);
+  }
+
+  /** @param {string} name */
+  #entry(name) {
+    this.#gpu.check();
+    const entry = this.#findEntry(name);
+    if (entry) return entry;
+    throw invalidArgument(`the bundle has no entry '${name}'; it has ${this.entries.map((e) => e.name).join(", ")}`);
+  }
+
+  /** @type {(name: string, times: number) => EntrySpec} */
+  #runnable(name, times) {
+    const entry = this.#entry(name);
+    checkWhole("the number of runs", times, 0, INT32_MAX);
+    for (const tensor of entry.reads.filter(({ info }) => info.role === "input" || info.role === "dataset")) {
+      if ((this.#writtenRows.get(tensor) ?? 0) < Math.max(this.#rowsOf(tensor), 1)) {
+        throw invalidArgument(`'${name}' reads ${titleOf(tensor)}, which has not been written in full`);
+      }
+    }
+    return entry;
+  }
+
+  /** At once, and not before the next run: that may be in an encoder which is recorded already. */
+  #prepare() {
+    const entry = this.#findEntry("prepare");
+    if (entry) this.#gpu.submit("cannot run 'prepare'", (encoder) => this.#encode(encoder, entry, 1));
+  }
+
+  /**
+   * Not by the number of runs, so that the bits do not depend on how a page groups them.
+   * @param {EntrySpec} entry
+   */
+  #loopOf({ loop }) {
+    return loop && this.#maxBatch <= loop.maxBatch && !this.#workgroups ? loop : undefined;
+  }
+
+  /** @type {(entry: EntrySpec) => Call[]} */
+  #callsOf(entry) {
+    const loop = this.#loopOf(entry);
+    return loop ? [loop] : entry.dispatches;
+  }
+
+  /** @param {EntrySpec} entry */
+  #isLoaded(entry) {
+    return this.#callsOf(entry).every(({ kernel }) => this.#kernels.has(kernel));
+  }
+
+  /** @param {Call} call */
+  #compile(call) {
+    const spec = call.kernel;
+    if (!this.#compiling.has(spec)) {
+      const compiling = this.#readFile(spec.file).then(async (code) => {
+        this.#kernels.set(spec, await this.#gpu.compile(code, call, this.#variant.needs));
+      });
+      this.#compiling.set(spec, compiling);
+      // A fetch that failed may work the next time.
+      compiling.catch(() => this.#compiling.delete(spec));
+    }
+    return this.#compiling.get(spec);
+  }
+
+  /**
+   * By the largest batch and not the present one, so that what is recorded serves every batch.
+   * @param {Dispatch} dispatch
+   */
+  #gridOf({ fixed, perBlock, blockRows, perUnit }) {
+    const fast = Math.min(fixed + perBlock * Math.ceil(this.#maxBatch / blockRows), perUnit * this.#units);
+    return this.#workgroups || Math.max(Math.min(fast, this.#facts.workgroups), 1);
+  }
+
+  /** @param {number[]} words */
+  #uniform(words) {
+    let buffer = this.#uniforms.get(String(words));
+    if (!buffer) {
+      buffer = this.#gpu.allocate("words", MAX_WORDS * WORD_BYTES, GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST);
+      this.#gpu.write("words", buffer, 0, new Uint8Array(Int32Array.from(words).buffer));
+      this.#uniforms.set(String(words), buffer);
+    }
+    return buffer;
+  }
+
+  /**
+   * WebGPU would refuse such a dispatch, and with it all else in the page's encoder.
+   * @param {Call} call
+   */
+  #checkAliasing({ buffers, signature: { writable } }) {
+    const uses = buffers.map((spec, i) => ({ ...this.#buffer(spec), name: spec.name, writes: writable[i] }));
+    for (const a of uses.filter(({ writes }) => writes)) {
+      for (const b of uses.filter((other) => other !== a && other.buffer === a.buffer)) {
+        if (b.writes && (a.offset + a.size <= b.offset || b.offset + b.size <= a.offset)) continue;
+        throw invalidArgument(
+          `'${a.name}' and '${b.name}' are in one GPUBuffer, but a kernel with both writes '${a.name}'`,
+        );
+      }
+    }
+  }
+
+  /** @type {(call: Call, words: number[], workgroups: number) => Launch} */
+  #launch(call, words, workgroups) {
+    this.#checkAliasing(call);
+    const { pipeline, layout } = /** @type {Kernel} */ (this.#kernels.get(call.kernel));
+    /** @type {GPUBufferBinding[]} */
+    const resources = call.buffers.map((spec) => this.#buffer(spec));
+    if (words.length) resources.push({ buffer: this.#uniform(words) });
+    const descriptor = { layout, entries: resources.map((resource, binding) => ({ binding, resource })) };
+    const group = this.#gpu.attempt(
+      `cannot bind the buffers of ${call.kernel.file}`,
+      () => this.#gpu.device.createBindGroup(descriptor),
+    );
+    return { pipeline, group, workgroups };
+  }
+
+  /** @param {EntrySpec} entry */
+  #launchesOf(entry) {
+    let launches = this.#launches.get(entry);
+    if (!launches) {
+      const loop = this.#loopOf(entry);
+      launches = loop
+        ? Array.from({ length: 32 - Math.clz32(loop.maxRuns) }, (_, power) => this.#launch(loop, [2 ** power], 1))
+        : entry.dispatches.map((dispatch) => this.#launch(dispatch, dispatch.words, this.#gridOf(dispatch)));
+      this.#launches.set(entry, launches);
+    }
+    return launches;
+  }
+
+  /** @type {(encoder: GPUCommandEncoder | GPUComputePassEncoder, entry: EntrySpec, times: number) => void} */
+  #encode(encoder, entry, times) {
+    const launches = this.#launchesOf(entry);
+    const pass = "beginComputePass" in encoder ? encoder.beginComputePass({ label: `nnc ${entry.name}` }) : encoder;
+    /** @param {Launch} launch */
+    const dispatch = ({ pipeline, group, workgroups }) => {
+      pass.setPipeline(pipeline);
+      pass.setBindGroup(0, group);
+      pass.dispatchWorkgroups(workgroups);
+    };
+    if (this.#loopOf(entry)) {
+      for (let power = launches.length - 1, left = times; power >= 0; --power) {
+        for (; left >= 2 ** power; left -= 2 ** power) dispatch(launches[power]);
+      }
+    } else {
+      for (let run = 0; run < times; ++run) launches.forEach(dispatch);
+    }
+    if (pass !== encoder) pass.end();
+  }
+}
