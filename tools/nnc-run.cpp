@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
+#include <csignal>
 #include <iostream>
 
 using namespace nnc::runtime;
@@ -13,6 +14,8 @@ using namespace nnc::runtime;
 namespace {
 
 enum Status : uint8_t { kDone = 0, kBadInput = 1, kBadUsage = 2, kDeviceTrouble = 3 };
+/// Plus the signal's number, as shells have it.
+constexpr int kInterrupted = 128;
 
 struct Command {
   void (*run)(const Options &);
@@ -24,7 +27,8 @@ Command findCommand(const std::string &entry) {
   if (entry == "train" || entry == "fit")
     return {train,
             {"--weights", "--partial", "--input", "--save", "--steps", "--epochs", "--batch",
-             "--seed", "--no-shuffle"}};
+             "--seed", "--no-shuffle", "--checkpoint", "--checkpoint-every", "--resume", "--log",
+             "--report", "--eval-every", "--data-memory", "--mpi"}};
   if (entry == "bench")
     return {bench, {"--weights", "--partial", "--entry", "--batch", "--seed"}};
   if (entry == "profile")
@@ -43,6 +47,21 @@ uint32_t parseNumber(const std::string &name, const std::string &text, uint32_t 
     throw CLI::ValidationError(
         concat(name, " must be a whole number from ", least, " to ", UINT32_MAX, ", not ", text));
   return value;
+}
+
+/// Such as 4096, 512M or 2GiB. The units are powers of 1024.
+uint64_t parseSize(const std::string &name, const std::string &text) {
+  uint64_t value = 0;
+  auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  std::string unit = CLI::detail::to_lower(end);
+  int shift = 0;
+  for (std::string prefix : {"", "k", "m", "g", "t"}) {
+    bool matches = unit == prefix || unit == prefix + "b" || (shift && unit == prefix + "ib");
+    if (matches && error == std::errc() && value != 0 && value <= UINT64_MAX >> shift)
+      return value << shift;
+    shift += 10;
+  }
+  throw CLI::ValidationError(concat(name, " must be a size such as 4096, 512M or 2G, not ", text));
 }
 
 std::string environment(const char *name) {
@@ -64,6 +83,7 @@ void declareOptions(CLI::App &app, Options &options) {
     return app.add_option(name, target, help)->type_name(kind)->check(check);
   };
 
+  app.set_version_flag("--version", "nnc-run " NNC_VERSION);
   app.add_flag("--json", options.json, "Print one JSON object");
   text("--device", options.device, "NAME", "Part of a device's name, or its position from 0");
   text("--variant", options.variant, "NAME", "The bundle's variant to run")->envname("NNC_VARIANT");
@@ -91,6 +111,24 @@ void declareOptions(CLI::App &app, Options &options) {
   auto *steps = number("--steps", options.steps, 0, "Steps to train for");
   number("--epochs", options.epochs, 0, "Passes over the data to train for")->excludes(steps);
   app.add_flag("--no-shuffle", options.noShuffle, "Take the rows in order");
+  auto *checkpoint = text("--checkpoint", options.checkpoint, "FILE",
+                          "Write the run's state periodically, on Ctrl-C, and at the end");
+  number("--checkpoint-every", options.checkpointEvery, 1, "Steps between checkpoints")
+      ->needs(checkpoint);
+  text("--resume", options.resume, "FILE", "Go on from a checkpoint");
+  text("--log", options.log, "FILE.csv", "Write the loss and the metrics as a table");
+  text("--report", options.report, "FILE.html", "Write a page with the curves");
+  number("--eval-every", options.evalEvery, 0, "Epochs between scores; 0 for only the last");
+  auto *memory =
+      app.add_option_function<std::string>(
+             "--data-memory",
+             [&](const std::string &size) {
+               options.dataMemory = parseSize("--data-memory", size);
+             },
+             "The most device memory for the training data, which streams if it is larger")
+          ->type_name("SIZE");
+  app.add_flag("--mpi", options.mpi, "Share each batch among the ranks of mpirun")
+      ->excludes(memory);
 
   app.option_defaults()->group("bench, profile and tune");
   text("--entry", options.entry, "NAME", "What to time: train, infer or another entry");
@@ -110,6 +148,9 @@ Command chooseCommand(const CLI::App &app, const std::string &entry, Options &op
                                  (listing ? options.bundle : entry));
   if (entry == "tune" && !options.schedule.empty())
     throw CLI::ValidationError("--schedule does not apply to tune");
+  // With one file for both, the weights serve until there is a checkpoint.
+  if (!options.weights.empty() && !options.resume.empty() && options.resume != options.checkpoint)
+    throw CLI::ValidationError("--resume excludes --weights: a checkpoint has its own");
   if (!std::ranges::count(command.options, "--entry"))
     options.entry = entry;
 #ifdef NNC_METAL_EMULATOR
@@ -140,6 +181,8 @@ Status run(int argc, char **argv) {
   try {
     app.parse(argc, argv);
     chooseCommand(app, entry, options).run(options);
+  } catch (const CLI::CallForVersion &version) {
+    std::cout << version.what() << "\n";
   } catch (const CLI::Success &) {
     std::cout << app.help();
   } catch (const CLI::ParseError &error) {
@@ -151,8 +194,11 @@ Status run(int argc, char **argv) {
 } // namespace
 
 int main(int argc, char **argv) {
+  std::signal(SIGXFSZ, SIG_IGN); // A file that may grow no more is then an error like any other.
   try {
     return run(argc, argv);
+  } catch (const Interrupted &interrupted) {
+    return kInterrupted + interrupted.signal;
   } catch (const Error &error) {
     bool usersFault = error.code == NNC_INVALID_ARGUMENT || error.code == NNC_INVALID_BUNDLE;
     return complain(error.what(), usersFault ? kBadInput : kDeviceTrouble);

@@ -16,6 +16,8 @@ struct Options {
   bool json = false;
 
   std::string device;
+  /// Where no device is named: how many processes on this machine choose one before this one.
+  uint32_t deviceTurn = 0;
   std::string variant;
   std::string schedule;
   uint32_t workgroups = 0;
@@ -33,6 +35,20 @@ struct Options {
   std::optional<uint32_t> batch;
   std::optional<uint32_t> seed;
   bool noShuffle = false;
+
+  std::string checkpoint;
+  std::optional<uint32_t> checkpointEvery;
+  std::string resume;
+  std::string log;
+  std::string report;
+  std::optional<uint32_t> evalEvery;
+  std::optional<uint64_t> dataMemory;
+  bool mpi = false;
+};
+
+/// Thrown by a command that a signal has asked to stop, once it has.
+struct Interrupted {
+  int signal;
 };
 
 void listDevices(const Options &options);

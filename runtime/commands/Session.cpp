@@ -1,5 +1,7 @@
 #include "runtime/commands/Session.h"
 
+#include "runtime/commands/training/Checkpoint.h"
+
 #include <algorithm>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -39,6 +41,34 @@ TrainSettings readSettings(const json &train) {
           .shuffle = shuffle.get<bool>()};
 }
 
+std::string textOf(const json &parent, const char *key) {
+  auto found = parent.find(key);
+  return found != parent.end() && found->is_string() ? found->get<std::string>() : "";
+}
+
+void collectKernelFiles(const json &schedules, std::vector<std::string> &files) {
+  for (const json &schedule : schedules) {
+    if (schedule.contains("kernels"))
+      for (const json &kernel : schedule["kernels"])
+        files.push_back(textOf(kernel, "file"));
+    if (schedule.contains("candidates"))
+      collectKernelFiles(schedule["candidates"], files);
+  }
+}
+
+/// The position of a device. Turns go round the API's devices of the best kind.
+std::string deviceInTurn(const std::string &api, uint32_t turn) {
+  nnc_device_list *created = nullptr;
+  check(nnc_device_list_create(&created));
+  std::unique_ptr<nnc_device_list, void (*)(nnc_device_list *)> list(created,
+                                                                     nnc_device_list_destroy);
+  std::vector<nnc_device_kind> kinds;
+  for (size_t i = 0; const nnc_device_info *device = nnc_device_list_device(list.get(), i); ++i)
+    if (device->api == api)
+      kinds.push_back(device->kind);
+  return kinds.empty() ? "" : std::to_string(turn % std::ranges::count(kinds, kinds.front()));
+}
+
 } // namespace
 
 void check(nnc_error *error) {
@@ -54,9 +84,12 @@ Session::Session(const Options &options) {
   manifest = std::make_shared<json>(json::parse(nnc_bundle_manifest(bundle.get())));
   settings = readSettings(section(*manifest, "train"));
 
+  std::string api = nnc_bundle_api(bundle.get()), device = options.device;
+  if (device.empty() && options.deviceTurn != 0 && api != "cpu")
+    device = deviceInTurn(api, options.deviceTurn);
   nnc_device_desc deviceDesc{.size = sizeof(deviceDesc),
-                             .api = nnc_bundle_api(bundle.get()),
-                             .name = options.device.c_str(),
+                             .api = api.c_str(),
+                             .name = device.c_str(),
                              .validate = options.validate};
   nnc_device *openedDevice = nullptr;
   check(nnc_device_open(&deviceDesc, &openedDevice));
@@ -86,7 +119,7 @@ void Session::createModel(const Options &options) {
 }
 
 void Session::loadWeights(const std::string &path, bool partial) {
-  NamedArrays weights = readSafetensors(path);
+  NamedArrays weights = readWeights(path, classes);
   std::vector<std::string> problems;
   size_t loaded = 0;
   for (const nnc_tensor_info *parameter : tensors(NNC_ROLE_PARAMETER)) {
@@ -117,6 +150,16 @@ void Session::loadWeights(const std::string &path, bool partial) {
          join(problems, "\n  "));
   std::cerr << "nnc-run: warning: loaded " << loaded << " of " << tensors(NNC_ROLE_PARAMETER).size()
             << " parameters from " << path << "\n  " << join(problems, "\n  ") << "\n";
+}
+
+std::string Session::name() const { return textOf(*manifest, "name"); }
+
+std::string Session::modelFile() const { return textOf(section(*manifest, "source"), "file"); }
+
+std::vector<std::string> Session::bundleFiles() const {
+  std::vector<std::string> files{"manifest.json", "tuning.json"};
+  collectKernelFiles(manifest->at("variants"), files);
+  return files;
 }
 
 std::map<std::string, Source> Session::sources(const std::string &split) const {
@@ -186,12 +229,20 @@ void Session::setBatch(uint32_t rows) {
 }
 
 void Session::write(const nnc_tensor_info &tensor, std::span<const std::byte> bytes) {
-  check(nnc_model_write(model(), tensor.role, tensor.name, bytes.data(), bytes.size()));
+  write(tensor.role, tensor.name, bytes);
+}
+
+void Session::write(nnc_role role, const char *name, std::span<const std::byte> bytes) {
+  check(nnc_model_write(model(), role, name, bytes.data(), bytes.size()));
+}
+
+void Session::read(const nnc_tensor_info &tensor, std::span<std::byte> bytes) {
+  check(nnc_model_read(model(), tensor.role, tensor.name, bytes.data(), bytes.size()));
 }
 
 Array Session::read(const nnc_tensor_info &tensor) {
   Array array = Array::zeros(toType(tensor.type), shapeWithRows(tensor, batch));
-  check(nnc_model_read(model(), tensor.role, tensor.name, array.bytes.data(), array.bytes.size()));
+  read(tensor, array.bytes);
   return array;
 }
 
@@ -209,6 +260,12 @@ uint32_t Session::control(std::string_view name) {
     if (word->name == name)
       check(nnc_model_read(model(), word->role, word->name, &value, sizeof(value)));
   return value;
+}
+
+void Session::setControl(std::string_view name, uint32_t value) {
+  for (const nnc_tensor_info *word : tensors(NNC_ROLE_CONTROL))
+    if (word->name == name)
+      write(*word, std::as_bytes(std::span(&value, 1)));
 }
 
 void Session::run(const std::string &entryName, uint64_t times) {

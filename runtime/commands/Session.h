@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/commands/Commands.h"
+#include "runtime/data/Classes.h"
 #include "runtime/data/Safetensors.h"
 #include "runtime/data/Source.h"
 
@@ -24,6 +25,10 @@ struct TrainSettings {
 
 using Tensors = std::vector<const nnc_tensor_info *>;
 
+inline bool isScalar(const nnc_tensor_info &tensor) {
+  return !hasRows(tensor) && countElements(shapeOf(tensor)) == 1;
+}
+
 class Session {
 public:
   /// The model has its weights, and a batch of 1.
@@ -35,6 +40,11 @@ public:
   const nnc_model_info &info() const { return *nnc_model_describe(model()); }
   const nnc_device_info &device() const { return *nnc_device_describe(deviceHandle.get()); }
 
+  std::string name() const;
+  /// The name of the file that was compiled; empty if the manifest does not say.
+  std::string modelFile() const;
+  /// Relative to the bundle's folder.
+  std::vector<std::string> bundleFiles() const;
   /// The sources of a split of the model's `data`, by input; none if there is no such split.
   std::map<std::string, Source> sources(const std::string &split) const;
 
@@ -48,15 +58,22 @@ public:
   /// Sets the largest batch, and the batch.
   void resize(uint64_t rows);
   void setBatch(uint32_t rows);
+  uint32_t rows() const { return batch; }
   void write(const nnc_tensor_info &tensor, std::span<const std::byte> bytes);
+  void write(nnc_role role, const char *name, std::span<const std::byte> bytes);
+  void read(const nnc_tensor_info &tensor, std::span<std::byte> bytes);
   Array read(const nnc_tensor_info &tensor);
   NamedArrays read(const Tensors &list);
   /// 0 if the variant has no such word.
   uint32_t control(std::string_view name);
+  /// Does nothing if the variant has no such word.
+  void setControl(std::string_view name, uint32_t value);
   void run(const std::string &entryName, uint64_t times = 1);
   void wait();
 
   TrainSettings settings;
+  /// Those saved with the weights.
+  Classes classes;
 
 private:
   template <typename T>

@@ -1,0 +1,33 @@
+// The file from which a run goes on. docs/training.md describes its format.
+#pragma once
+
+#include "runtime/commands/Inputs.h"
+#include "runtime/commands/training/History.h"
+#include "runtime/commands/training/State.h"
+
+namespace nnc::runtime {
+
+/// What a checkpoint says of its run, beside the state.
+struct RunFacts {
+  Plan plan;
+  uint32_t dataChecksum = 0;
+  Classes classes;
+};
+
+struct Checkpoint {
+  RunFacts facts;
+  State state;
+  History history;
+};
+
+void writeCheckpoint(const std::string &path, const RunFacts &facts, const State &state,
+                     const History &history);
+Checkpoint readCheckpoint(const std::string &path);
+
+/// The tensors of a file of weights, or the parameters of a checkpoint.
+NamedArrays readWeights(const std::string &path, Classes &classes);
+
+/// Of the inputs that have rows. The others, such as a rate, may change between runs.
+uint32_t checksumOf(const Inputs &data);
+
+} // namespace nnc::runtime
