@@ -2,6 +2,8 @@
 
 #include "compiler/Bundle.h"
 
+#include "compiler/ManifestText.h"
+#include "compiler/linkable/Linkable.h"
 #include "dialects/nn/Ops.h"
 #include "passes/fusion/Cost.h"
 #include "passes/schedule/Latency.h"
@@ -55,8 +57,8 @@ public:
       if (failed(code))
         return failure();
       emitted.code = std::move(*code);
-      emitted.file = llvm::formatv("{0}.{1:x-16}.{2}", plainName(emitted.kernel.getSymName()),
-                                   llvm::xxh3_64bits(emitted.code.bytes), target.extension);
+      emitted.file = llvm::formatv("{0}.{1}.{2}", plainName(emitted.kernel.getSymName()),
+                                   hashOfKernel(emitted.code.bytes), target.extension);
       return success();
     });
   }
@@ -289,6 +291,10 @@ private:
 
 } // namespace
 
+std::string hashOfKernel(StringRef code) {
+  return llvm::formatv("{0:x-16}", llvm::xxh3_64bits(code));
+}
+
 FailureOr<Bundle> makeBundle(const Model &model, const Target &target, ArrayRef<Program> programs,
                              StringRef source) {
   for (const Program &program : programs)
@@ -312,6 +318,7 @@ FailureOr<Bundle> makeBundle(const Model &model, const Target &target, ArrayRef<
   }
   Bundle bundle{.manifest = json::Object{{"format", kFormat},
                                          {"name", text(model.name)},
+                                         {"identifier", identifierFor(model.name)},
                                          {"target", target.name},
                                          {"api", target.api},
                                          {"variants", std::move(variants)}}};
@@ -323,6 +330,9 @@ FailureOr<Bundle> makeBundle(const Model &model, const Target &target, ArrayRef<
     bundle.manifest["data"] = json::Object(model.data);
   for (const Kernels::Emitted &emitted : kernels.all())
     bundle.files[emitted.file] = emitted.code.bytes;
+  bundle.manifestText = manifestText(json::Object(bundle.manifest));
+  if (failed(addLinkableFiles(bundle, target, ModuleOp(programs.front().module).getLoc())))
+    return failure();
   return bundle;
 }
 

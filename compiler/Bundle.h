@@ -23,16 +23,22 @@ struct Program {
 
 struct Bundle {
   llvm::json::Object manifest;
-  /// Kernels by file name. A name ends in a hash of the contents.
+  std::string manifestText;
+  /// Kernels by file name.
   std::map<std::string, std::string> files;
+  /// NAME.h, NAME.c and, for a CPU, NAME.o, by file name.
+  std::map<std::string, std::string> linkable;
 };
+
+/// What a kernel's file has between the two dots of its name.
+std::string hashOfKernel(StringRef code);
 
 /// Emits the kernels of `programs`, and describes them. They are best first, and candidates follow
 /// their variant. `source` is the text of the model's file.
 FailureOr<Bundle> makeBundle(const Model &model, const Target &target, ArrayRef<Program> programs,
                              StringRef source = "");
 
-/// Fails unless `folder` is absent, empty or a bundle.
+/// Fails unless `folder` is absent, empty or a bundle, and can be written.
 llvm::Error checkBundleFolder(const std::filesystem::path &folder);
 /// Makes `folder`, or replaces the bundle in it and leaves its other files alone. Whenever this is
 /// stopped, the folder holds the old bundle or the new one.

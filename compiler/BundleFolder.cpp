@@ -1,16 +1,12 @@
 // Puts a bundle on disk. Kernel files are named after their contents, so new ones can stand beside
-// the old until one rename of the manifest switches from the old bundle to the new.
+// the old until one rename of the manifest switches from the old bundle to the new. NAME.c and
+// NAME.o each hold a whole bundle, and so switch with a rename of their own.
 
 #include "compiler/Bundle.h"
-#include "compiler/ManifestText.h"
+#include "compiler/BundleStaging.h"
+#include "compiler/linkable/Linkable.h"
 
-#include "llvm/ADT/ScopeExit.h"
-#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Process.h"
-
-#include <fstream>
-#include <set>
 
 namespace nnc {
 namespace {
@@ -34,96 +30,166 @@ const json::Array &listIn(const json::Value &value, StringRef key) {
   return list ? *list : kAbsent;
 }
 
-/// The kernel files of the bundle in `folder`, if it holds one.
-std::optional<std::set<std::string>> kernelFilesIn(const fs::path &folder) {
-  auto file = llvm::MemoryBuffer::getFile((folder / kManifestFile.str()).string());
-  if (!file)
-    return std::nullopt;
-  std::optional<json::Value> parsed = llvm::expectedToOptional(json::parse((*file)->getBuffer()));
-  const json::Object *manifest = parsed ? parsed->getAsObject() : nullptr;
-  if (!manifest || !manifest->getInteger("format") || !manifest->getString("api") ||
-      !manifest->getArray("variants"))
-    return std::nullopt;
+/// Empty for what is not a readable plain file, such as a pipe that would never end.
+std::string contentsOf(const fs::path &path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored))
+    return "";
+  auto file = llvm::MemoryBuffer::getFile(path.string());
+  return file ? (*file)->getBuffer().str() : "";
+}
 
+/// Also true of a link that leads nowhere.
+bool isTaken(const fs::path &path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
+
+bool isKernelFile(const fs::path &path) {
+  std::string hash = path.stem().extension().string();
+  return !hash.empty() && hash == "." + hashOfKernel(contentsOf(path));
+}
+
+bool isLinkableFile(const fs::path &path) {
+  return StringRef(contentsOf(path)).contains(kLinkableMark);
+}
+
+/// Null unless `folder` holds a bundle.
+json::Value manifestIn(const fs::path &folder) {
+  json::Value manifest =
+      llvm::expectedToOptional(json::parse(contentsOf(folder / kManifestFile.str())))
+          .value_or(nullptr);
+  bool isOurs = memberOf(manifest, "format").getAsInteger() &&
+                memberOf(manifest, "api").getAsString() &&
+                memberOf(manifest, "variants").getAsArray();
+  return isOurs ? std::move(manifest) : nullptr;
+}
+
+/// The files that the manifest in `folder` names, and whose contents show that nnc wrote them.
+std::set<std::string> ownFilesIn(const fs::path &folder) {
+  json::Value manifest = manifestIn(folder);
   std::set<std::string> names;
+  auto add = [&](const std::string &name, bool (*isOwn)(const fs::path &)) {
+    if (!StringRef(name).contains('/') && !names.contains(name) && isOwn(folder / name))
+      names.insert(name);
+  };
   auto addKernelsOf = [&](const json::Value &program) {
     for (const json::Value &kernel : listIn(program, "kernels"))
-      if (auto name = memberOf(kernel, "file").getAsString(); name && !name->contains('/'))
-        names.insert(name->str());
+      add(memberOf(kernel, "file").getAsString().value_or("").str(), isKernelFile);
   };
-  for (const json::Value &variant : *manifest->getArray("variants")) {
+  for (const json::Value &variant : listIn(manifest, "variants")) {
     addKernelsOf(variant);
     llvm::for_each(listIn(variant, "candidates"), addKernelsOf);
   }
+  if (std::optional<StringRef> identifier = memberOf(manifest, "identifier").getAsString())
+    for (StringRef ending : kLinkableEndings)
+      add((*identifier + ending).str(), isLinkableFile);
   return names;
 }
 
-llvm::Error writeFile(const fs::path &path, StringRef bytes) {
-  std::ofstream file(path, std::ios::binary);
-  file.write(bytes.data(), std::streamsize(bytes.size()));
-  file.close();
-  return file ? llvm::Error::success() : cannotWrite(path, llvm::errnoAsErrorCode().message());
-}
-
-llvm::Error writeFiles(const Bundle &bundle, const fs::path &folder) {
-  for (const auto &[name, bytes] : bundle.files)
-    if (llvm::Error error = writeFile(folder / name, bytes))
-      return error;
-  return writeFile(folder / kManifestFile.str(), manifestText(json::Object(bundle.manifest)));
-}
-
-llvm::Error move(const fs::path &from, const fs::path &to) {
+/// Whether `folder` is a bundle, is empty, or holds only what a killed nnc left in an empty one.
+bool canTakeBundle(const fs::path &folder) {
   std::error_code problem;
-  fs::rename(from, to, problem);
-  return problem ? cannotWrite(to, problem.message()) : llvm::Error::success();
+  fs::directory_iterator entries(folder, problem);
+  auto isLeftover = [](const fs::path &path) { return Staging::isOne(path) || isKernelFile(path); };
+  return !problem && (std::ranges::all_of(entries, isLeftover) || manifestIn(folder).getAsObject());
 }
 
-llvm::Error replaceBundle(const Bundle &bundle, const fs::path &staging, const fs::path &folder) {
-  std::set<std::string> oldFiles = kernelFilesIn(folder).value_or(std::set<std::string>());
-  for (const std::string &name : llvm::make_first_range(bundle.files))
-    if (llvm::Error error = move(staging / name, folder / name))
+/// Writes one destination. Its messages keep the user's spelling of the path.
+class BundleWriter {
+public:
+  explicit BundleWriter(fs::path destination) : destination(std::move(destination)) {}
+
+  /// Tries a write, because permissions don't tell of root, or of a file system's own refusals.
+  llvm::Error check() {
+    std::error_code problem;
+    folder = fs::weakly_canonical(fs::current_path(problem) / destination, problem);
+    if (problem)
+      return cannotWrite(destination, problem.message());
+    if (!folder.has_filename())
+      folder = folder.parent_path();
+    if (isTaken(folder) && !canTakeBundle(folder))
+      return notABundle();
+    fs::path nearest = folder;
+    while (!isTaken(nearest) && nearest.has_relative_path())
+      nearest = nearest.parent_path();
+    return errorOf(Staging().createIn(nearest));
+  }
+
+  llvm::Error write(const Bundle &bundle) {
+    if (llvm::Error error = check())
       return error;
-  if (llvm::Error error = move(staging / kManifestFile.str(), folder / kManifestFile.str()))
-    return error;
-  std::error_code ignored;
-  for (const std::string &name : oldFiles)
-    if (!bundle.files.contains(name) && name != kManifestFile &&
-        fs::is_regular_file(folder / name, ignored))
-      fs::remove(folder / name, ignored);
-  return llvm::Error::success();
-}
+    // Renaming needs the staged files on the folder's own file system.
+    bool isNew = !isTaken(folder);
+    fs::path home = isNew ? folder.parent_path() : folder;
+    std::error_code problem;
+    fs::create_directories(home, problem);
+    Staging::removeAbandoned(home);
+    if (problem || (problem = staging.createIn(home)))
+      return errorOf(problem);
+    for (auto [name, bytes] : filesOf(bundle))
+      if ((problem = staging.write(name, bytes)))
+        return errorOf(problem, name);
+
+    if (isNew) {
+      fs::rename(staging.path(), folder, problem);
+      // Unless another nnc has made the folder meanwhile, that is all.
+      if (!problem || !isTaken(folder))
+        return errorOf(problem);
+    }
+    return replace(bundle);
+  }
+
+private:
+  /// In the order in which they can take their places.
+  static std::vector<std::pair<StringRef, StringRef>> filesOf(const Bundle &bundle) {
+    std::vector<std::pair<StringRef, StringRef>> files(bundle.files.begin(), bundle.files.end());
+    files.emplace_back(kManifestFile, bundle.manifestText);
+    files.insert(files.end(), bundle.linkable.begin(), bundle.linkable.end());
+    return files;
+  }
+
+  llvm::Error replace(const Bundle &bundle) const {
+    FolderLock lock(folder, FolderLock::Wait);
+    if (!canTakeBundle(folder))
+      return notABundle();
+    for (const std::string &name : llvm::make_first_range(bundle.linkable))
+      if (isTaken(folder / name) && !isLinkableFile(folder / name))
+        return cannotWrite(destination / name, "it exists and is not from nnc; move it, or choose "
+                                               "another folder with -o");
+    std::set<std::string> outdated = ownFilesIn(folder);
+    std::error_code problem;
+    for (auto [name, bytes] : filesOf(bundle)) {
+      fs::rename(staging.path() / name.str(), folder / name.str(), problem);
+      if (problem)
+        return errorOf(problem, name);
+      outdated.erase(name.str());
+    }
+    for (const std::string &name : outdated)
+      fs::remove(folder / name, problem);
+    return llvm::Error::success();
+  }
+
+  llvm::Error notABundle() const {
+    return cannotWrite(destination, "it exists and is not a bundle; choose another folder with -o");
+  }
+
+  llvm::Error errorOf(std::error_code problem, StringRef file = "") const {
+    if (!problem)
+      return llvm::Error::success();
+    return cannotWrite(file.empty() ? destination : destination / file.str(), problem.message());
+  }
+
+  fs::path destination, folder;
+  Staging staging;
+};
 
 } // namespace
 
-llvm::Error checkBundleFolder(const fs::path &folder) {
-  std::error_code problem;
-  if (!fs::exists(folder, problem))
-    return llvm::Error::success();
-  if (fs::is_directory(folder, problem) && (fs::is_empty(folder, problem) || kernelFilesIn(folder)))
-    return llvm::Error::success();
-  return cannotWrite(folder, "it exists and is not a bundle; choose another folder with -o");
-}
+llvm::Error checkBundleFolder(const fs::path &folder) { return BundleWriter(folder).check(); }
 
-llvm::Error writeBundle(const Bundle &bundle, const fs::path &destination) {
-  fs::path folder = destination.has_filename() ? destination : destination.parent_path();
-  if (llvm::Error error = checkBundleFolder(folder))
-    return error;
-
-  // Renaming needs the staged files on the folder's own file system.
-  std::error_code problem;
-  bool exists = fs::exists(folder, problem);
-  fs::path staging = (exists ? folder : folder.parent_path()) /
-                     llvm::formatv(".nnc-{0}-{1:x-}", llvm::sys::Process::getProcessId(),
-                                   llvm::sys::Process::GetRandomNumber())
-                         .str();
-  fs::create_directories(staging, problem);
-  if (problem)
-    return cannotWrite(folder, problem.message());
-  llvm::scope_exit cleanUp([&] { fs::remove_all(staging, problem); });
-
-  if (llvm::Error error = writeFiles(bundle, staging))
-    return error;
-  return exists ? replaceBundle(bundle, staging, folder) : move(staging, folder);
+llvm::Error writeBundle(const Bundle &bundle, const fs::path &folder) {
+  return BundleWriter(folder).write(bundle);
 }
 
 } // namespace nnc

@@ -18,7 +18,9 @@ def variants_in(folder):
 
 
 def listed_in(folder):
-    return {"manifest.json"} | {kernel["file"] for each in variants_in(folder).values() for kernel in each["kernels"]}
+    identifier = json.loads(Path(folder, "manifest.json").read_text())["identifier"]
+    kernels = {kernel["file"] for each in variants_in(folder).values() for kernel in each["kernels"]}
+    return {"manifest.json", f"{identifier}.h", f"{identifier}.c"} | kernels
 
 
 def files_in(folder):
@@ -62,3 +64,43 @@ for occupied in ("site", "deep", "wide.yaml"):
     done = nnc("--target=cuda", "-o", occupied)
     assert done.returncode == 1 and f"'{occupied}': it exists and is not a bundle" in done.stderr, done.stderr
 assert Path("site/manifest.json").read_text() == '{"name": "a web application"}'
+
+
+def small(folder, source="plain.yaml", target="cuda"):
+    return nnc(f"--target={target}", "--variant=baseline", "-o", folder, source=source)
+
+
+# A file of the user's is neither replaced nor removed, though it has a name that nnc would use,
+for name in ("plain", "other"):
+    Path(f"{name}.yaml").write_text("inputs: {x: [batch, 2]}\nmodel: [y = exp(x)]")
+assert small("mine", target="cpu").returncode == 0
+Path("mine/other.c").write_text("int main(void) {}")
+before = files_in("mine")
+done = small("mine", "other.yaml")
+assert done.returncode == 1 and "'mine/other.c': it exists and is not from nnc" in done.stderr, done.stderr
+assert files_in("mine") == before
+
+# or has taken the place of one that nnc wrote, or is a copy of one, or the manifest calls it a kernel.
+Path("mine/other.c").rename("mine/main.c")
+Path("mine/plain.o").write_text("compiled by the user")
+Path("mine/copy.h").write_text(Path("mine/plain.h").read_text())
+Path("mine/notes").mkdir()
+Path("mine/notes/today").write_text("precious")
+manifest = json.loads(Path("mine/manifest.json").read_text())
+manifest["variants"][0]["kernels"] += [{"file": name} for name in ("main.c", "notes", "../plain.yaml", "")]
+Path("mine/manifest.json").write_text(json.dumps(manifest))
+assert small("mine", "other.yaml").returncode == 0
+assert files_in("mine") == listed_in("mine") | {"main.c", "plain.o", "copy.h", "notes"}
+assert Path("mine/notes/today").exists() and Path("plain.yaml").exists()
+
+# A link leads to the bundle, and stays a link.
+Path("link").symlink_to("mine")
+assert small("link/.").returncode == 0
+assert Path("link").is_symlink() and Path("mine/plain.c").exists() and not Path("mine/other.c").exists()
+
+# What cannot be written is refused before compiling, which would give a note first.
+Path("dangling").symlink_to("nowhere")
+for folder in ("plain.yaml/bundle", "dangling", "dangling/bundle", "n" * 300, "/proc/bundle"):
+    done = nnc("--target=vulkan", "-o", folder, source="wide.yaml")
+    assert done.returncode == 1 and done.stderr.startswith(f"nnc: error: cannot write '{folder}': "), done.stderr
+assert not list(Path().rglob(".nnc*"))

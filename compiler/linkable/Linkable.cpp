@@ -1,0 +1,59 @@
+#include "compiler/linkable/Linkable.h"
+
+#include "compiler/linkable/Tables.h"
+
+#include "llvm/Support/xxhash.h"
+
+namespace nnc {
+namespace {
+
+// kTablesHeader and kNativeHeader, which hold the files in include/.
+#include "compiler/linkable/Headers.inc"
+
+/// Nothing in it depends on more than the symbol, so it serves an old NAME.c as well as a new one.
+std::string headerText(StringRef symbol, StringRef nativeSymbol) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  out << "/* " << kLinkableMark << " */\n\n" << kTablesHeader << "\n";
+  if (!nativeSymbol.empty())
+    out << kNativeHeader << "\n";
+  out << "#ifndef NNC_INCLUDED_" << symbol << "\n#define NNC_INCLUDED_" << symbol << "\n"
+      << "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
+      << "extern const nnc_tables " << symbol << "; /* In the .c file. */\n";
+  if (!nativeSymbol.empty())
+    out << "extern const nnc_tables " << nativeSymbol << "; /* In the .o file. */\n";
+  out << "\n#ifdef __cplusplus\n}\n#endif\n#endif\n";
+  return text;
+}
+
+} // namespace
+
+std::string identifierFor(StringRef modelName) {
+  std::string plain = plainName(modelName);
+  SmallVector<StringRef> words;
+  StringRef(plain).split(words, '_', /*MaxSplit=*/-1, /*KeepEmpty=*/false);
+  if (words.empty() || llvm::isDigit(words.front().front()) || words.front() == "nnc")
+    words.insert(words.begin(), "model");
+  std::string identifier = llvm::join(words, "_");
+  if (identifier == modelName)
+    return identifier;
+  return llvm::formatv("{0}_{1:x-8}", identifier, uint32_t(llvm::xxh3_64bits(modelName)));
+}
+
+LogicalResult addLinkableFiles(Bundle &bundle, const Target &target, Location loc) {
+  using namespace linkable;
+  std::string name = bundle.manifest.getString("identifier")->str();
+  std::string symbol = name + "_" + plainName(target.name), nativeSymbol;
+  if (target.api == "cpu" && !target.hidden) {
+    nativeSymbol = symbol + "_native";
+    FailureOr<std::string> object = objectOf(tabulate(bundle, nativeSymbol, Code::Functions), loc);
+    if (failed(object))
+      return failure();
+    bundle.linkable[name + ".o"] = std::move(*object);
+  }
+  bundle.linkable[name + ".h"] = headerText(symbol, nativeSymbol);
+  bundle.linkable[name + ".c"] = sourceOf(tabulate(bundle, symbol, Code::Bytes), name + ".h");
+  return success();
+}
+
+} // namespace nnc

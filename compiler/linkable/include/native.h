@@ -1,0 +1,159 @@
+/* Runs the kernels of NAME.o on the calling thread, with nothing but the C library. */
+#if !defined(NNC_NATIVE_H) && defined(__x86_64__) && defined(__GNUC__)
+#define NNC_NATIVE_H
+
+#include <cpuid.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+typedef struct nnc_native_desc {
+  uint32_t max_batch; /* The largest batch, and the batch at first. */
+  uint32_t seed;      /* Keys the initial parameters and the shuffle. */
+  uint32_t rows;      /* Of the data set that `fit` reads, or 0. */
+  bool shuffle;
+} nnc_native_desc;
+
+typedef struct nnc_native_model {
+  const nnc_table_variant *variant;
+  nnc_native_desc desc;
+  void **buffers; /* One for each of the variant's. */
+  void **bindings;
+  void *shared;
+} nnc_native_model;
+
+/* Not __builtin_cpu_supports, which needs the compiler's own library. */
+static inline bool nnc_native_has_feature(const char *feature) {
+  unsigned a, b, c, d, saved_registers;
+  if (!__get_cpuid(1, &a, &b, &c, &d) || !(c & bit_OSXSAVE) || !(c & bit_AVX))
+    return false;
+  __asm__("xgetbv" : "=a"(saved_registers), "=d"(d) : "c"(0));
+  if ((saved_registers & 6) != 6) /* The system must save the vector registers, at full width. */
+    return false;
+  if (strcmp(feature, "fma") == 0)
+    return (c & bit_FMA) != 0;
+  if (strcmp(feature, "f16c") == 0)
+    return (c & bit_F16C) != 0;
+  return strcmp(feature, "avx2") == 0 && __get_cpuid_count(7, 0, &a, &b, &c, &d) && (b & bit_AVX2);
+}
+
+/* The best variant that this processor can run, or NULL. */
+static inline const nnc_table_variant *nnc_native_best_variant(const nnc_tables *tables) {
+  for (size_t i = 0; i < tables->variant_count; ++i) {
+    const nnc_table_variant *variant = &tables->variants[i];
+    bool met = true;
+    for (size_t j = 0; j < variant->requirement_count; ++j)
+      if (strcmp(variant->requirements[j].key, "cpu_features") == 0)
+        met = met && nnc_native_has_feature(variant->requirements[j].text);
+    if (met)
+      return variant;
+  }
+  return NULL;
+}
+
+/* The tensor's memory, to read and write in place, or NULL if there is no such tensor. */
+static inline void *nnc_native_tensor(const nnc_native_model *model, const char *role,
+                                      const char *name) {
+  const nnc_table_tensor *tensor = nnc_table_find_tensor(model->variant, role, name);
+  return tensor ? (char *)model->buffers[tensor->buffer] + tensor->offset : NULL;
+}
+
+static inline void nnc_native_set_word_(nnc_native_model *model, const char *name, uint32_t value) {
+  void *word = nnc_native_tensor(model, "control", name);
+  if (word)
+    memcpy(word, &value, sizeof value);
+}
+
+/* False if `rows` is more than `max_batch`. */
+static inline bool nnc_native_set_batch(nnc_native_model *model, uint32_t rows) {
+  if (rows > model->desc.max_batch)
+    return false;
+  nnc_native_set_word_(model, "batch", rows);
+  return true;
+}
+
+/* False if there is no such entry, or it reads a data set and the model has none. */
+static inline bool nnc_native_run(nnc_native_model *model, const char *name, uint64_t times) {
+  const nnc_table_variant *variant = model->variant;
+  const nnc_table_entry *entry = nnc_table_find_entry(variant, name);
+  if (!entry)
+    return false;
+  for (size_t i = 0; i < entry->read_count; ++i)
+    if (model->desc.rows == 0 && strcmp(variant->tensors[entry->reads[i]].role, "dataset") == 0)
+      return false;
+
+  for (; times > 0; --times)
+    for (size_t i = 0; i < entry->dispatch_count; ++i) {
+      const nnc_table_dispatch *dispatch = &entry->dispatches[i];
+      uint32_t workgroups = nnc_table_workgroups(dispatch, model->desc.max_batch, 1);
+      for (size_t j = 0; j < dispatch->binding_count; ++j)
+        model->bindings[j] = model->buffers[dispatch->bindings[j].buffer];
+      for (uint32_t workgroup = 0; workgroup < workgroups; ++workgroup)
+        variant->kernels[dispatch->kernel].function(model->bindings, workgroup, workgroups,
+                                                    model->shared, dispatch->words);
+    }
+  return true;
+}
+
+/* Whether the variant's kernels are linked in, and can address that many rows. */
+static inline bool nnc_native_accepts_(const nnc_table_variant *variant,
+                                       const nnc_native_desc *desc) {
+  for (size_t i = 0; i < variant->tensor_count; ++i) {
+    const nnc_table_tensor *tensor = &variant->tensors[i];
+    int64_t elements = desc->rows;
+    for (size_t axis = 1; axis < tensor->rank; ++axis)
+      elements *= tensor->shape[axis];
+    if (elements > INT32_MAX && strcmp(tensor->role, "dataset") == 0)
+      return false;
+  }
+  return desc->max_batch >= 1 && desc->max_batch <= variant->max_batch &&
+         (variant->kernel_count == 0 || variant->kernels[0].function);
+}
+
+static inline size_t nnc_native_limit_(const nnc_table_variant *variant, const char *key) {
+  for (size_t i = 0; i < variant->requirement_count; ++i)
+    if (strcmp(variant->requirements[i].key, key) == 0)
+      return (size_t)variant->requirements[i].number;
+  return 0;
+}
+
+/* Allocates the buffers and runs `init`. NULL if `variant` is NULL or not from NAME.o, if `desc` is
+   beyond its limits, or if memory runs out. */
+static inline nnc_native_model *nnc_native_create(const nnc_table_variant *variant,
+                                                  const nnc_native_desc *desc) {
+  if (!variant || !nnc_native_accepts_(variant, desc))
+    return NULL;
+
+  /* One block holds the model, its lists of pointers, and then each aligned piece of memory. */
+  const size_t alignment = 64;
+  size_t pointers = variant->buffer_count + nnc_native_limit_(variant, "bindings");
+  size_t bytes = sizeof(nnc_native_model) + pointers * sizeof(void *) + alignment +
+                 nnc_native_limit_(variant, "shared_bytes");
+  for (size_t i = 0; i < variant->buffer_count; ++i)
+    bytes += nnc_table_buffer_bytes(&variant->buffers[i], desc->max_batch, desc->rows) + alignment;
+  nnc_native_model *model = (nnc_native_model *)calloc(1, bytes);
+  if (!model)
+    return NULL;
+
+  model->variant = variant;
+  model->desc = *desc;
+  model->buffers = (void **)(model + 1);
+  model->bindings = model->buffers + variant->buffer_count;
+  char *next = (char *)(model->buffers + pointers);
+  for (size_t i = 0; i < variant->buffer_count; ++i) {
+    next += -(uintptr_t)next % alignment;
+    model->buffers[i] = next;
+    next += nnc_table_buffer_bytes(&variant->buffers[i], desc->max_batch, desc->rows);
+  }
+  model->shared = next + -(uintptr_t)next % alignment;
+
+  nnc_native_set_word_(model, "batch", desc->max_batch);
+  nnc_native_set_word_(model, "seed", desc->seed);
+  nnc_native_set_word_(model, "rows", desc->rows);
+  nnc_native_set_word_(model, "shuffle", desc->shuffle);
+  nnc_native_run(model, "init", 1);
+  return model;
+}
+
+static inline void nnc_native_destroy(nnc_native_model *model) { free(model); }
+
+#endif
