@@ -41,12 +41,25 @@ target_include_directories(nnc-runtime INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRE
 target_link_libraries(nnc-runtime PRIVATE ${system_libraries})
 set_target_properties(nnc-runtime PROPERTIES
   EXPORT_NAME runtime VERSION ${NNC_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-if(BUILD_SHARED_LIBS AND APPLE)
+if(NOT BUILD_SHARED_LIBS)
+  # A project that has not enabled C++ links with the C compiler, which leaves these out.
+  set(cxx_libraries ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+  list(FILTER cxx_libraries INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|m)$")
+  list(REMOVE_DUPLICATES cxx_libraries)
+  foreach(library ${cxx_libraries})
+    target_link_libraries(nnc-runtime INTERFACE $<$<LINK_LANGUAGE:C>:${library}>)
+  endforeach()
+elseif(APPLE)
   target_link_options(nnc-runtime PRIVATE "LINKER:-exported_symbol,_nnc_*")
-elseif(BUILD_SHARED_LIBS)
+else()
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/cmake/Exports.map)
   target_link_options(nnc-runtime PRIVATE LINKER:--version-script=${exports})
   set_target_properties(nnc-runtime PROPERTIES LINK_DEPENDS ${exports})
+endif()
+
+include(cmake/AddModel.cmake)
+if(NNC_INSTALL)
+  include(cmake/Install.cmake)
 endif()
 
 add_subdirectory(metal)

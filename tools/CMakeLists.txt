@@ -11,6 +11,13 @@ endfunction()
 
 nnc_add_program(nnc-run)
 target_link_libraries(nnc-run PRIVATE nnc-core nnc-commands $<TARGET_NAME_IF_EXISTS:nnc-metal-emulator>)
+if(BUILD_SHARED_LIBS AND NOT APPLE)
+  # nnc-core leaves it nothing to take from the shared runtime, which the loaders' libraries name.
+  target_link_options(nnc-run PRIVATE LINKER:--as-needed)
+endif()
+if(NNC_INSTALL)
+  install(TARGETS nnc-run)
+endif()
 
 if(NNC_BUILD_COMPILER)
   add_executable(nnc-opt nnc-opt.cpp)
@@ -18,6 +25,7 @@ if(NNC_BUILD_COMPILER)
   target_link_libraries(nnc-opt PUBLIC nnc-compiler)
 
   nnc_add_program(nnc)
+  add_executable(nnc::nnc ALIAS nnc)
   nnc_use_mlir(nnc)
   target_link_libraries(nnc PUBLIC nnc-compiler)
 endif()

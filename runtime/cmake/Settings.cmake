@@ -5,6 +5,12 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 
 option(NNC_BUILD_TOOLS "Build nnc-run and its data loaders" ${PROJECT_IS_TOP_LEVEL})
+option(NNC_INSTALL "Give nnc's files to `cmake --install`" ${PROJECT_IS_TOP_LEVEL})
+
+if(NNC_INSTALL)
+  include(GNUInstallDirs)
+  set(NNC_INSTALL_DOCDIR ${CMAKE_INSTALL_DATAROOTDIR}/doc/nnc)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

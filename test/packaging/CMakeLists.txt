@@ -1,0 +1,7 @@
+list(APPEND CMAKE_PREFIX_PATH ${NNC_DEPS})
+find_package(Vulkan QUIET)
+if(NNC_BUILD_COMPILER AND Vulkan_FOUND)
+  foreach(example plain_cpu plain_vulkan)
+    add_subdirectory(../../examples/embedding/${example} ${example})
+  endforeach()
+endif()

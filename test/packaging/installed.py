@@ -1,0 +1,70 @@
+# An installation outside the checkout, and then moved, does the main job and serves other projects.
+# RUN: %python %s %t
+import json
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from support import (
+    BARE,
+    BUILD,
+    DEPS,
+    INPUTS,
+    ROOT,
+    assert_close,
+    build_consumer,
+    build_with_pkg_config,
+    last_column,
+    run,
+    trained_output,
+    version,
+)
+
+outside = tempfile.TemporaryDirectory()
+os.chdir(outside.name)
+run("cmake", "--install", BUILD, "--prefix", Path("first").resolve())
+prefix = Path("first").rename("moved here").resolve()
+user = {"env": {"PATH": f"{prefix}/bin:{BARE['PATH']}"}}
+
+for path in [*prefix.glob("lib/cmake/nnc/*"), prefix / "lib/pkgconfig/nnc.pc"]:
+    assert not any(str(place) in path.read_text() for place in (ROOT, BUILD, DEPS, outside.name)), path
+for program in "nnc", "nnc-run":
+    libraries = run("ldd", prefix / "bin" / program, env=BARE)
+    assert not any(str(text) in libraries for text in (BUILD, DEPS, "not found")), libraries
+
+for folder, installed in ("runtime/include/nnc", "include/nnc"), ("docs", "share/doc/nnc/docs"):
+    assert sorted(os.listdir(ROOT / folder)) == sorted(os.listdir(prefix / installed))
+for module in ROOT.glob("runtime/js/nnc.js"):
+    assert module.read_bytes() == (prefix / "share/nnc/nnc.js").read_bytes()
+assert json.loads(run("nnc", "schema", **user)) == json.loads((prefix / "share/nnc/model.schema.json").read_text())
+assert "Apache License" in (prefix / "share/doc/nnc/LICENSE").read_text()
+
+# Compile, train and infer. Vulkan's kernels need the copy of SPIRV-Tools.
+examples = prefix / "share/doc/nnc/examples"
+run("nnc", examples / "xor.yaml", "--target=vulkan", "--entries=infer", "-o", "vulkan", **user)
+run("nnc", "train", examples / "xor.yaml", "--target=cpu", "-o", "xor", **user)
+np.testing.assert_allclose(trained_output("xor", **user), [0, 1, 1, 0], atol=0.1)
+
+# find_package and pkg-config.
+project = Path(shutil.copytree(INPUTS / "consumer", "project"))
+build_consumer("build", f"-DCMAKE_PREFIX_PATH={prefix}", source=project, env=BARE)
+build_with_pkg_config(prefix, "build/consumer-models")
+assert "no work to do" in run("cmake", "--build", "build", env=BARE)
+
+# The model is compiled again when it changes, even if its name does.
+model = project / "the model.yaml"
+model.write_text(model.read_text().replace("2 * x", "5 * x") + "name: renamed\n")
+run("cmake", "--build", "build", env=BARE)
+assert run("build/consumer", env=BARE) == f"{version()} 115\n"
+model.write_text(model.read_text().replace("5 * x", "5 * z"))
+assert "the model.yaml:3:" in run("cmake", "--build", "build", status=1, env=BARE)
+
+# An example, as a project of its own.
+run(
+    "cmake", "-S", examples / "embedding/plain_cpu", "-B", "plain", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}", env=BARE
+)
+run("cmake", "--build", "plain", env=BARE)
+assert_close(last_column(run("plain/plain_cpu")), last_column(run("plain_cpu")))
+outside.cleanup()
