@@ -704,6 +704,12 @@ class Context {
     this.check();
   }
 
+  /** The same, once the device has done all that is submitted. By then, a loss is known too. */
+  async wait() {
+    await this.device.queue.onSubmittedWorkDone().catch(() => this.device.lost);
+    await this.settle();
+  }
+
   /** @param {NncError} error */
   close(error) {
     this.#failure = error;
@@ -775,7 +781,7 @@ class Context {
       this.submit(`cannot read '${name}'`, (encoder) => encoder.copyBufferToBuffer(buffer, offset, staging, 0, padded));
       const mapped = this.attempt(`cannot read '${name}'`, () => staging.mapAsync(GPUMapMode.READ));
       await mapped.catch(async (cause) => {
-        await this.settle();
+        await this.wait();
         throw new NncError("device-failed", `cannot read '${name}': ${messageOf(cause)}`, { cause });
       });
       await this.settle();
@@ -805,20 +811,17 @@ class Context {
     const layout = device.createBindGroupLayout({
       entries: types.map((type, binding) => ({ binding, visibility: GPUShaderStage.COMPUTE, buffer: { type } })),
     });
-    const pipelineLayout = device.createPipelineLayout({ bindGroupLayouts: [layout] });
-    const refusal = await this.#popError();
-    try {
-      if (refusal) throw refusal;
-      const compute = { module, entryPoint: symbol };
-      return {
-        layout,
-        pipeline: await device.createComputePipelineAsync({ label: file, layout: pipelineLayout, compute }),
-      };
-    } catch (cause) {
-      this.check();
-      const message = refusal?.message ?? messageOf(cause);
-      throw new NncError("device-failed", `${file}: the browser cannot compile it: ${message}`, { cause });
-    }
+    const compiling = device.createComputePipelineAsync({
+      label: file,
+      layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
+      compute: { module, entryPoint: symbol },
+    });
+    // The scope has the errors of the code, and in Deno those of the pipeline too.
+    const [refusal, [result]] = await Promise.all([this.#popError(), Promise.allSettled([compiling])]);
+    if (!refusal && result.status === "fulfilled") return { layout, pipeline: result.value };
+    await this.wait();
+    const cause = refusal ?? Reflect.get(result, "reason");
+    throw new NncError("device-failed", `${file}: the browser cannot compile it: ${cause.message}`, { cause });
   }
 }
 
@@ -1193,10 +1196,7 @@ export class Model {
 
   /** Waits for all that has been submitted, and throws if any of the model's calls failed. */
   async wait() {
-    this.#gpu.check();
-    // It is rejected only where the device is lost.
-    await this.#gpu.device.queue.onSubmittedWorkDone().catch(() => this.#gpu.device.lost);
-    await this.#gpu.settle();
+    await this.#gpu.wait();
   }
 
   // Tensors and buffers
