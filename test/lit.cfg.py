@@ -23,6 +23,7 @@ config.substitutions += [
         "%properties",
         shlex.join([config.nnc_python, str(tests / "conformance" / "properties.py"), "--bin", config.nnc_bin]),
     ),
+    ("%cpu_variant", "avx2" if " avx2 " in Path("/proc/cpuinfo").read_text() else "baseline"),
     ("%bin", shlex.quote(config.nnc_bin)),
     ("%python", shlex.quote(config.nnc_python)),
 ]

@@ -134,6 +134,10 @@ class Case:
         """The parts that hold expected values, each with its tolerance."""
         return dict(json.loads(self.metadata["tolerance"]))
 
+    def entries(self) -> list[str]:
+        """What the parts run; `nnc-run train` runs `fit`."""
+        return ["fit" if part == "train" else part.removeprefix("entry.") for part in self.tolerances()]
+
     def inputs(self, part: str) -> Tensors:
         given = self.under("input")
         needed = json.loads(self.metadata["reads"])[part]
@@ -231,8 +235,7 @@ def check_part(case: Case, part: str, bundle: Path, work: Path, options: argpars
 
 def compile_case(case: Case, bundle: Path, options: argparse.Namespace) -> None:
     command = [str(options.bin / "nnc"), str(case.model), f"--target={options.target}", "-o", str(bundle)]
-    if "entries" in case.metadata:
-        command += ["--entries", case.metadata["entries"]]
+    command += ["--entries", ",".join(case.entries())]
     if options.variant:
         command += ["--variant", options.variant]
     execute(command, options.timeout)
