@@ -1,6 +1,7 @@
 #include "targets/cpu/Cpu.h"
 
 #include "targets/cpu/KernelTranslator.h"
+#include "targets/cpu/Outline.h"
 #include "targets/llvm/CodeGen.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -182,6 +183,7 @@ FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, Code
   if (failed(function))
     return failure();
   optimize(**function, *machine);
+  outlineLoops(**function);
   FailureOr<std::string> bytes = compileObject(kernel.getLoc(), *module, *machine, form);
   if (failed(bytes))
     return failure();
