@@ -16,13 +16,9 @@ namespace {
 using namespace fusion;
 using nn::Expr;
 using nn::inverted;
+using nn::otherAxes;
 using nn::picked;
 using nn::Shape;
-
-Shape otherAxes(Expr x, ArrayRef<int64_t> axes, int64_t first = 0) {
-  return llvm::filter_to_vector(llvm::seq(first, x.rank()),
-                                [&](int64_t axis) { return !llvm::is_contained(axes, axis); });
-}
 
 Shape joined(ArrayRef<int64_t> first, ArrayRef<int64_t> second) {
   return llvm::to_vector(llvm::concat<const int64_t>(first, second));
@@ -47,7 +43,7 @@ Expr unrolledReduce(nn::ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {
       total = map(combinerOf(kind), {total, slice(x, axis, term, 1)});
     x = total;
   }
-  return reshape(x, picked(x.shape(), otherAxes(x, axes)));
+  return reshape(x, picked(x.shape(), otherAxes(x.rank(), axes)));
 }
 
 Expr reduceWithinRows(nn::ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {
@@ -58,7 +54,7 @@ Expr reduceWithinRows(nn::ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {
 }
 
 Expr normalReduce(nn::ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {
-  Shape keptShape = picked(x.shape(), otherAxes(x, axes));
+  Shape keptShape = picked(x.shape(), otherAxes(x.rank(), axes));
   Shape order = batchFirst(x.shape());
   Shape moved = picked(inverted(order), axes);
   llvm::sort(moved);
@@ -78,7 +74,7 @@ Expr multiplyAndReduce(nn::ContractOp op, Expr lhs, Expr rhs) {
   Shape summed = run(nn::typeOf(op).getRank(), op.getLhsAxes().size());
   int64_t nextFree = groups;
   auto spread = [&](Expr x, ArrayRef<int64_t> axes) {
-    Shape free = otherAxes(x, axes, groups);
+    Shape free = otherAxes(x.rank(), axes, groups);
     x = permute(convert(x, nn::typeOf(op).getElementType()),
                 joined(joined(run(0, groups), free), axes));
     Shape places = joined(joined(run(0, groups), run(nextFree, free.size())), summed);
@@ -98,7 +94,7 @@ Expr contractLike(nn::ContractOp model, Expr lhs, ArrayRef<int64_t> lhsAxes, Exp
 
 Expr layerProduct(nn::ContractOp op, Expr rows, ArrayRef<int64_t> rowAxes, Expr matrix,
                   ArrayRef<int64_t> matrixAxes) {
-  Shape free = otherAxes(rows, rowAxes);
+  Shape free = otherAxes(rows.rank(), rowAxes);
   Shape order = batchFirst(picked(rows.shape(), free));
   rows = permute(rows, joined(picked(free, order), rowAxes));
   Expr result =
@@ -129,7 +125,7 @@ Expr normalContract(nn::ContractOp op, ImplicitLocOpBuilder &builder) {
   Shape summedShape = picked(lhs.shape(), lhsAxes);
   if (hasBatch(summedShape) || isAccumulation(op)) {
     auto sumsFirst = [&](Expr x, ArrayRef<int64_t> axes) {
-      return permute(x, joined(picked(axes, batchFirst(summedShape)), otherAxes(x, axes)));
+      return permute(x, joined(picked(axes, batchFirst(summedShape)), otherAxes(x.rank(), axes)));
     };
     Shape leading = run(0, lhsAxes.size());
     return contractLike(op, sumsFirst(lhs, lhsAxes), leading, sumsFirst(rhs, rhsAxes), leading);
@@ -143,6 +139,7 @@ Expr normalContract(nn::ContractOp op, ImplicitLocOpBuilder &builder) {
 }
 
 /// The sum over rows as a contraction with ones, if a contraction over those rows reads its input.
+/// Not under tf32, where the contraction would round terms that the sum must keep whole.
 Expr sumAsContraction(nn::ReduceOp op, ImplicitLocOpBuilder &builder) {
   if (op.getKind() != nn::ReduceKind::Sum || !isAccumulation(op))
     return {};
@@ -153,7 +150,7 @@ Expr sumAsContraction(nn::ReduceOp op, ImplicitLocOpBuilder &builder) {
   for (Value copy : copies) {
     for (Operation *user : copy.getUsers()) {
       auto model = dyn_cast<nn::ContractOp>(user);
-      if (!model || !isAccumulation(model) || model.getLhsAxes() != op.getAxes())
+      if (!model || model.getTf32() || !isAccumulation(model) || model.getLhsAxes() != op.getAxes())
         continue;
       Expr x(builder, copy);
       Expr ones = expand(x.scalar(1), x.shape().take_front(op.getAxes().size()));

@@ -12,7 +12,8 @@ def NormalizeSumsPass : Pass<"nn-normalize-sums", "::nnc::nn::EntryOp"> {
     - `nn.all_finite` reads only sums over leading axes, and `nn.concat` has at most three parts.
 
     On a GPU, a sum over rows of a value that a weight's gradient reads too (the gradient of a bias)
-    becomes a contraction with ones, which reads the same copy in shared memory.
+    becomes a contraction with ones, which reads the same copy in shared memory. A tf32 contraction
+    would round the terms, so there the sum stays.
   }];
 }
 

@@ -79,3 +79,11 @@ nn.entry @what_is_no_sum_is_judged_by_its_bits "e" {
   %finite = nn.all_finite %x : (tensor<?x3x5xf32>) -> tensor<i1>
   nn.write @finite, %finite : tensor<i1>
 }
+
+// CHECK-LABEL: @a_sum_is_not_rounded_to_tf32
+// CHECK: nn.reduce sum
+nn.entry @a_sum_is_not_rounded_to_tf32 "" {
+  %x = nn.read @x : tensor<?x3x5xf32>
+  %square = nn.contract %x [0], %x [0] {tf32} : tensor<?x3x5xf32>, tensor<?x3x5xf32> -> tensor<3x5x3x5xf32>
+  %sums = nn.reduce sum %x axes [0] : tensor<?x3x5xf32> -> tensor<3x5xf32>
+}

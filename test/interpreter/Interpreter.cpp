@@ -54,11 +54,6 @@ Tensor generate(const Shape &shape, Function elementAt) {
   return result;
 }
 
-bool readsTf32(Operation *op) {
-  auto product = dyn_cast<ContractOp>(op);
-  return product && product.getTf32();
-}
-
 class Execution {
 public:
   Execution(EntryOp entry, Memory &memory, const Noise *noise)
@@ -171,9 +166,6 @@ private:
   Tensor resultOf(ReduceOp op) {
     Tensor x = withAxesLast(valueOf(op.getInput()), op.getAxes());
     int64_t length = countOf(ArrayRef(x.shape).take_back(op.getAxes().size()));
-    // A bias's gradient is summed beside its weight's, as a product with ones.
-    if (op.getKind() == ReduceKind::Sum && llvm::any_of(op.getInput().getUsers(), readsTf32))
-      cutToTf32(x);
     bool wraps = typeOf(op).getElementType().isInteger();
     return generate(shapeOf(op), [&](int64_t i) {
       ArrayRef<double> run = ArrayRef(x.elements).slice(i * length, length);

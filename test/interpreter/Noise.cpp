@@ -29,15 +29,18 @@ double Noise::moved(double x, double most) const {
   return std::isfinite(most) ? x + most * 0x1p-63 * double(int64_t(scramble(key))) : x;
 }
 
-// By up to twice what rounding to the nearest does.
+// By up to twice what rounding to the nearest does. Numbers that round to one value move alike, so
+// the errors of many nearly equal terms add up, as they do on a device.
 double Noise::narrowed(double x, const llvm::fltSemantics &type) const {
   double size = std::abs(x), leastNormal = std::ldexp(1, APFloat::semanticsMinExponent(type));
   if (size >= std::ldexp(1, APFloat::semanticsMaxExponent(type)))
     return x * INFINITY;
   if (isShort(x) && (x == 0 || size >= leastNormal))
     return x;
-  return moved(x,
-               std::ldexp(std::max(size, leastNormal), 1 - int(APFloat::semanticsPrecision(type))));
+  double epsilon = std::ldexp(1, 1 - int(APFloat::semanticsPrecision(type)));
+  double spacing = std::ldexp(epsilon, std::ilogb(std::max(size, leastNormal)));
+  double nearest = std::round(x / spacing) * spacing;
+  return x + (moved(nearest, epsilon * std::max(std::abs(nearest), leastNormal)) - nearest);
 }
 
 double Noise::cutToTf32(double x) const { return narrowed(x, APFloat::FloatTF32()); }
