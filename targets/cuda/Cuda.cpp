@@ -18,14 +18,22 @@ constexpr Device kMaxwell{.threads = 1024,
                           .sharedBytesPerUnit = 64 * KiB,
                           .registers = 255};
 
+/// A T4, whose matrix units take f16 alone.
+constexpr Device kTuring = [] {
+  Device device = kMaxwell;
+  device.sharedBytes = 64 * KiB;
+  device.units = 40;
+  device.fragments = device.prefetch = true;
+  return device;
+}();
+
 /// The limits of compute capability 8.6, the least of its generation, and the size of an RTX 3090
 /// Ti.
 constexpr Device kAmpere = [] {
-  Device device = kMaxwell;
+  Device device = kTuring;
   device.sharedBytes = 99 * KiB;
   device.sharedBytesPerUnit = 100 * KiB;
   device.units = 84;
-  device.fragments = device.prefetch = true;
   return device;
 }();
 
@@ -66,6 +74,7 @@ Target cudaTarget() {
           .api = "cuda",
           .extension = "ptx",
           .variants = {hopperVariant(), variantFor("sm_80", kAmpere, 80, {"f16", "bf16", "tf32"}),
+                       variantFor("sm_75", kTuring, 75, {"f16"}),
                        variantFor("baseline", kMaxwell, 50, {})},
           .emit = emit};
 }

@@ -193,7 +193,22 @@ private:
                  id, {allLanes, lookup(op.getValue()), builder.getInt32(op.getMask()), lastLane}));
   }
 
+  /// Turing's product is half as deep, and its fragments are the halves of Ampere's.
+  void emitInHalves(thread::MmaOp op) {
+    Values a = lookup(op.getA()), b = lookup(op.getB()), sums = lookup(op.getC());
+    for (size_t half : {0, 1}) {
+      Values operands{a[2 * half], a[2 * half + 1], b[half]};
+      operands.append(sums);
+      llvm::Value *product =
+          builder.CreateIntrinsic(Intrinsic::nvvm_mma_m16n8k8_row_col_f32_f32, operands);
+      bindFields(op.getD(), product);
+      sums = lookup(op.getD());
+    }
+  }
+
   void emit(thread::MmaOp op) {
+    if (capability < 80)
+      return emitInHalves(op);
     Type element = getElementTypeOrSelf(op.getA().front());
     Intrinsic::ID id = element.isF16()    ? Intrinsic::nvvm_mma_m16n8k16_row_col_f32_f32
                        : element.isBF16() ? Intrinsic::nvvm_mma_m16n8k16_row_col_bf16
@@ -311,7 +326,21 @@ void initializeBackEnd() {
 
 /// The oldest PTX that has the instructions used, so that old drivers load it.
 StringRef ptxVersionFor(int capability, bool isWide) {
-  return isWide ? "+ptx80" : capability >= 90 ? "+ptx78" : capability >= 80 ? "+ptx70" : "+ptx63";
+  if (isWide)
+    return "+ptx80";
+  return capability >= 90   ? "+ptx78"
+         : capability >= 80 ? "+ptx70"
+         : capability >= 75 ? "+ptx65"
+                            : "+ptx63";
+}
+
+LogicalResult checkProducts(thread::KernelOp kernel, int capability) {
+  WalkResult found = kernel.walk([&](thread::MmaOp op) -> WalkResult {
+    if (capability >= 80 || getElementTypeOrSelf(op.getA().front()).isF16())
+      return success();
+    return emitError(op.getLoc()) << "matrix units before sm_80 multiply only f16";
+  });
+  return failure(found.wasInterrupted());
 }
 
 } // namespace
@@ -319,6 +348,8 @@ StringRef ptxVersionFor(int capability, bool isWide) {
 FailureOr<KernelCode> emitPtx(thread::KernelOp kernel, int capability) {
   static std::once_flag initialized;
   std::call_once(initialized, initializeBackEnd);
+  if (failed(checkProducts(kernel, capability)))
+    return failure();
   bool isWide = hasWideProducts(kernel);
   std::unique_ptr<llvm::TargetMachine> machine =
       createMachine(kernel.getLoc(), "nvptx64-nvidia-cuda",
