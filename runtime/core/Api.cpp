@@ -1,43 +1,8 @@
-// The C API: handles, argument checks, locking, and exceptions turned into errors.
-#include "runtime/core/Devices.h"
-#include "runtime/core/Model.h"
+// The C API, but for the calls on a host's device.
+#include "runtime/core/Handles.h"
 #include "runtime/core/Profiling.h"
-#include "runtime/core/Tuning.h"
-
-#include <algorithm>
-#include <cstring>
-#include <mutex>
 
 using namespace nnc::runtime;
-
-namespace {
-
-nnc_device_info describe(const FoundDevice &device) {
-  return {.api = device.api,
-          .name = device.facts.name.c_str(),
-          .kind = device.facts.kind,
-          .units = device.facts.units};
-}
-
-struct SharedDevice {
-  explicit SharedDevice(OpenDevice opened) : open(std::move(opened)), info(describe(open)) {}
-
-  OpenDevice open;
-  nnc_device_info info;
-  std::mutex mutex;
-};
-
-} // namespace
-
-struct nnc_error {
-  nnc_code code;
-  std::string message;
-};
-
-struct nnc_bundle {
-  std::shared_ptr<const Manifest> manifest;
-  std::vector<Choice> choices;
-};
 
 struct nnc_device_list {
   Survey survey;
@@ -45,81 +10,7 @@ struct nnc_device_list {
   std::vector<nnc_missing_api> missing;
 };
 
-struct nnc_device {
-  std::shared_ptr<SharedDevice> shared;
-};
-
-struct nnc_model {
-  std::shared_ptr<SharedDevice> device;
-  std::shared_ptr<const Manifest> manifest;
-  Variant variant;
-  std::vector<nnc_tensor_info> tensors;
-  std::vector<nnc_entry_info> entries;
-  std::unique_ptr<Model> model;
-};
-
 namespace {
-
-/// The one error that is never allocated, changed or freed.
-nnc_error *outOfHostMemory() {
-  static nnc_error error{NNC_OUT_OF_MEMORY, "out of memory"};
-  return &error;
-}
-
-template <typename Action>
-nnc_error *guard(Action &&action) noexcept {
-  try {
-    try {
-      action();
-      return nullptr;
-    } catch (const Error &error) {
-      return new nnc_error{error.code, error.what()};
-    } catch (const std::bad_alloc &) {
-      throw;
-    } catch (const std::exception &error) {
-      return new nnc_error{NNC_DEVICE_FAILED, error.what()};
-    }
-  } catch (const std::bad_alloc &) {
-    return outOfHostMemory();
-  }
-}
-
-template <typename T>
-T *required(T *pointer, const char *name) {
-  if (!pointer)
-    fail(NNC_INVALID_ARGUMENT, "'", name, "' is NULL");
-  return pointer;
-}
-
-template <typename Handle, typename Fill>
-nnc_error *create(Handle **out, Fill &&fill) noexcept {
-  return guard([&] {
-    *required(out, "out") = nullptr;
-    auto handle = std::make_unique<Handle>();
-    fill(*handle);
-    *out = handle.release();
-  });
-}
-
-template <typename Action>
-nnc_error *withModel(nnc_model *handle, Action &&action) noexcept {
-  return guard([&] {
-    std::scoped_lock lock(required(handle, "model")->device->mutex);
-    action(*handle->model);
-  });
-}
-
-/// A host built against an older header gives a shorter descriptor, whose other fields are zero.
-template <typename Desc>
-Desc complete(const Desc *given) {
-  size_t size = required(given, "desc")->size;
-  if (size < sizeof(size) || size > sizeof(Desc))
-    fail(NNC_INVALID_ARGUMENT, "the descriptor's size is ", size, ", but in this runtime it is ",
-         sizeof(Desc));
-  Desc desc{};
-  std::memcpy(&desc, given, size);
-  return desc;
-}
 
 template <typename T>
 const T *itemOrNull(const std::vector<T> &items, size_t index) {
@@ -292,6 +183,22 @@ nnc_error *nnc_model_run(nnc_model *model, const char *entry, uint64_t times) {
 
 nnc_error *nnc_model_wait(nnc_model *model) {
   return withModel(model, [&](Model &) { model->device->open.device->wait(); });
+}
+
+nnc_error *nnc_model_stage_dataset(nnc_model *model, uint32_t rows, bool shuffle) {
+  return withModel(model, [&](Model &self) { self.stageDataset(rows, shuffle); });
+}
+
+nnc_error *nnc_model_write_staged(nnc_model *model, const char *name, const void *data,
+                                  size_t bytes) {
+  return withModel(model, [&](Model &self) {
+    const void *start = bytes ? required(data, "data") : data;
+    self.writeStaged(required(name, "name"), {static_cast<const std::byte *>(start), bytes});
+  });
+}
+
+nnc_error *nnc_model_swap_dataset(nnc_model *model) {
+  return withModel(model, [](Model &self) { self.swapDataset(); });
 }
 
 namespace nnc::runtime::profiling {

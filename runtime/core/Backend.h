@@ -9,6 +9,9 @@
 
 namespace nnc::runtime {
 
+/// Of every buffer's start and size.
+constexpr uint32_t kBufferAlignment = 16;
+
 /// What a device is and can do. The core compares this with a variant's requirements.
 struct DeviceFacts {
   std::string name;
@@ -22,9 +25,13 @@ struct DeviceFacts {
   uint64_t maxBindings = UINT64_MAX;
   uint64_t maxBufferBytes = UINT64_MAX;
   uint64_t maxWorkgroups = INT32_MAX;
+  /// Of the offset of a host's buffer.
+  uint32_t bufferAlignment = kBufferAlignment;
   uint32_t computeCapability = 0;
   /// The sizes that a kernel can ask for.
   std::vector<uint32_t> subgroupSizes;
+  /// In a workgroup that asks for a size.
+  uint64_t maxSubgroups = UINT32_MAX;
   /// The least size that a kernel may get where it cannot ask; 0 if there are none, or it is
   /// unknown.
   uint32_t minSubgroupSize = 0;
@@ -34,10 +41,42 @@ struct DeviceFacts {
   std::vector<std::string> cpuFeatures;
 };
 
-/// Copies and fills come after all submitted work, and have ended when they return.
-class Buffer {
+/// An API's handle as an nnc_buffer holds it.
+template <typename Handle>
+uint64_t toHandle(Handle handle) {
+  return (uint64_t)handle;
+}
+
+template <typename Handle>
+Handle handleOf(const nnc_buffer &buffer) {
+  return (Handle)buffer.handle; // NOLINT(performance-no-int-to-ptr)
+}
+
+/// For the APIs whose handles are addresses.
+inline void checkAddress(const nnc_buffer &place) {
+  if (place.handle % kBufferAlignment != 0)
+    fail(NNC_INVALID_ARGUMENT, "its address is no multiple of ", kBufferAlignment);
+}
+
+/// For the APIs that know a buffer's size.
+inline void checkInside(const nnc_buffer &place, uint64_t bytes) {
+  if (place.offset > bytes || place.size > bytes - place.offset)
+    fail(NNC_INVALID_ARGUMENT, "its ", place.size, " bytes from offset ", place.offset,
+         " end beyond the buffer's ", bytes);
+}
+
+/// Memory that a kernel can bind: the model's own, or the host's.
+class Region {
 public:
-  virtual ~Buffer() = default;
+  explicit Region(const nnc_buffer &place = {}) : place(place) {}
+  virtual ~Region() = default;
+
+  nnc_buffer place;
+};
+
+/// Copies and fills come after all submitted work, and have ended when they return.
+class Buffer : public Region {
+public:
   virtual void write(uint64_t offset, std::span<const std::byte> data) = 0;
   virtual void read(uint64_t offset, std::span<std::byte> data) = 0;
   virtual void fill(uint8_t byte) = 0;
@@ -50,17 +89,42 @@ public:
 
 struct Launch {
   Kernel *kernel;
-  std::vector<Buffer *> buffers;
+  std::vector<Region *> buffers;
   uint32_t workgroups;
   std::vector<int32_t> words;
 };
 
-/// Launches in the form that the API replays fastest.
+/// Of whole, aligned words, between ranges of one size.
+struct Copy {
+  nnc_buffer from;
+  nnc_buffer to;
+};
+
+/// Launches or copies in the form that the API replays fastest.
 class Recording {
 public:
   virtual ~Recording() = default;
-  /// Queues the launches, each of which sees all earlier writes.
+  /// Queues them. Each sees all earlier writes.
   virtual void submit() = 0;
+  /// Appends them to the host's commands, on an adopted device. It must not allocate or wait, nor
+  /// change anything of the device's, which another thread may be using.
+  virtual void encode(void *) {
+    fail(NNC_INVALID_ARGUMENT, "this device takes no host's commands");
+  }
+};
+
+/// Fills buffers while submitted work, which does not use them, still runs. This one is for
+/// devices whose work has ended when `submit` returns.
+class Uploader {
+public:
+  virtual ~Uploader() = default;
+  /// Says that the work submitted so far may use the buffers of later writes.
+  virtual void retire() {}
+  /// Comes after the retired work and before all later work, and waits for no other. Nothing that
+  /// matters follows the data in its buffer.
+  virtual void write(Buffer &buffer, uint64_t offset, std::span<const std::byte> data) {
+    buffer.write(offset, data);
+  }
 };
 
 /// Used by one thread at a time. It outlives what it makes, which is destroyed only when idle.
@@ -69,10 +133,24 @@ public:
   virtual ~Device() = default;
   /// `bytes` is a multiple of 16, and not 0.
   virtual std::unique_ptr<Buffer> allocate(uint64_t bytes) = 0;
+  /// `place` is aligned, and has the size that kernels may use.
+  virtual std::unique_ptr<Region> borrow(const nnc_buffer &place) {
+    return std::make_unique<Region>(place);
+  }
+  virtual std::unique_ptr<Uploader> createUploader() { return std::make_unique<Uploader>(); }
   virtual std::unique_ptr<Kernel> load(const std::string &code, const KernelSpec &spec,
                                        const Requirements &requirements) = 0;
   virtual std::unique_ptr<Recording> record(std::span<const Launch> launches) = 0;
+  virtual std::unique_ptr<Recording> recordCopies(std::span<const Copy> copies) = 0;
   virtual void wait() = 0;
+};
+
+/// What a host must enable on its device, as in nnc_needs_info.
+struct Needs {
+  std::vector<const char *> features;
+  std::shared_ptr<const void> nativeFeatures;
+  std::vector<const char *> extensions;
+  std::vector<nnc_limit> limits;
 };
 
 /// A loaded API. The devices that it opens do not need it to stay.
@@ -81,10 +159,14 @@ public:
   virtual ~Driver() = default;
   virtual std::vector<DeviceFacts> devices() = 0;
   virtual std::unique_ptr<Device> open(size_t index) = 0;
+  /// For a host's device, which meets the requirements.
+  virtual Needs needs(const Requirements &, uint64_t /*largestBuffer*/) { return {}; }
 };
 
 struct DriverOptions {
   bool validate = false;
+  /// Makes the host's device the driver's only one, which `open` adopts. It outlives the driver.
+  const nnc_host_desc *host = nullptr;
 };
 
 // These fail with the reason why the API is not there.

@@ -42,6 +42,13 @@ constexpr std::array kBackends{
     Backend{.api = "cpu", .load = loadCpuDriver},
 };
 
+const Backend &backendFor(const std::string &api) {
+  auto backend = std::ranges::find(kBackends, api, &Backend::api);
+  if (backend == kBackends.end())
+    fail(NNC_NO_DEVICE, "this runtime has no back end for the API '", api, "'");
+  return *backend;
+}
+
 void sortBestFirst(std::vector<FoundDevice> &devices) {
   std::ranges::sort(devices, {}, [](const FoundDevice &device) {
     auto backend = std::ranges::find(kBackends, device.api, &Backend::api);
@@ -105,6 +112,8 @@ std::vector<std::string> unmetRequirements(const Schedule &schedule, const Devic
                            " (the device has ", have / 10, ".", have % 10, ")"));
   if (needs.subgroupSize && lacks(facts.subgroupSizes, needs.subgroupSize))
     unmet.push_back(concat("full subgroups of ", needs.subgroupSize, " threads"));
+  else if (uint64_t size = needs.subgroupSize; size && needs.threads <= facts.maxThreads)
+    atLeast((needs.threads + size - 1) / size, facts.maxSubgroups, "subgroups in a workgroup");
   if (needs.minSubgroupSize > facts.minSubgroupSize)
     unmet.push_back(concat("subgroups of at least ", needs.minSubgroupSize, " threads"));
   if (uint32_t n = needs.cooperativeMatrix; n && lacks(facts.cooperativeMatrixSizes, n))
@@ -135,13 +144,20 @@ Survey surveyDevices() {
 
 OpenDevice openDevice(const std::string &api, const std::string &name,
                       const DriverOptions &options) {
-  auto backend = std::ranges::find(kBackends, api, &Backend::api);
-  if (backend == kBackends.end())
-    fail(NNC_NO_DEVICE, "this runtime has no back end for the API '", api, "'");
+  const Backend &backend = backendFor(api);
   return within("no " + api + " device", [&] {
-    std::unique_ptr<Driver> driver = backend->load(options);
-    FoundDevice found = findByName(findDevices(backend->api, *driver), name);
+    std::unique_ptr<Driver> driver = backend.load(options);
+    FoundDevice found = findByName(findDevices(backend.api, *driver), name);
     return OpenDevice{found, driver->open(found.index)};
+  });
+}
+
+HostDevice findHostDevice(const nnc_host_desc &host) {
+  const Backend &backend = backendFor(required(host.api, "api"));
+  return within(concat("cannot use the host's ", backend.api, " device"), [&] {
+    std::unique_ptr<Driver> driver = backend.load({.host = &host});
+    FoundDevice found = findDevices(backend.api, *driver).front();
+    return HostDevice{found, std::move(driver)};
   });
 }
 

@@ -27,11 +27,19 @@ Survey surveyDevices();
 
 struct OpenDevice : FoundDevice {
   std::unique_ptr<Device> device;
+  bool adopted = false;
 };
 
 /// `name` is as in nnc_device_desc, or empty.
 OpenDevice openDevice(const std::string &api, const std::string &name,
                       const DriverOptions &options);
+
+struct HostDevice : FoundDevice {
+  std::unique_ptr<Driver> driver;
+};
+
+/// `host` must outlive the result.
+HostDevice findHostDevice(const nnc_host_desc &host);
 
 /// Each as it would follow "needs".
 std::vector<std::string> unmetRequirements(const Schedule &schedule, const DeviceFacts &facts);

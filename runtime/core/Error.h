@@ -39,6 +39,13 @@ template <typename... Parts>
   throw Error(code, concat(parts...));
 }
 
+template <typename T>
+T *required(T *pointer, const char *name) {
+  if (!pointer)
+    fail(NNC_INVALID_ARGUMENT, "'", name, "' is NULL");
+  return pointer;
+}
+
 /// Calls `action`, and puts `place` before the message of any failure.
 template <typename Action>
 auto within(const std::string &place, Action &&action) {

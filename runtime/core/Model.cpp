@@ -7,7 +7,6 @@
 namespace nnc::runtime {
 namespace {
 
-constexpr uint64_t kBufferAlignment = 16;
 /// Enough to hide the cost of a submission behind the shortest kernels.
 constexpr uint64_t kLaunchesPerRecording = 256;
 constexpr uint64_t kLoopsPerRecording = 16;
@@ -16,11 +15,18 @@ bool growsWithBatch(const BufferSpec &spec) { return spec.bytesPerRow != 0 && !s
 
 } // namespace
 
+uint64_t bufferBytes(const BufferSpec &spec, uint32_t rows) {
+  uint64_t bytes = spec.bytes + spec.bytesPerRow * rows;
+  return std::max<uint64_t>((bytes + kBufferAlignment - 1) / kBufferAlignment, 1) *
+         kBufferAlignment;
+}
+
 Model::Model(Device &device, const DeviceFacts &facts, const BundleFiles &files,
              const Variant &variant, const nnc_model_desc &desc)
     : device(device), facts(facts), files(files), variant(variant),
       forcedWorkgroups(desc.workgroups), poison(desc.poison), writtenRows(variant.tensors.size()),
-      buffers(variant.buffers.size()), kernels(variant.kernels.size()) {
+      buffers(variant.buffers.size()), bound(variant.buffers.size()),
+      kernels(variant.kernels.size()), spare{.buffers = Buffers(variant.buffers.size())} {
   if (forcedWorkgroups > facts.maxWorkgroups)
     fail(NNC_INVALID_ARGUMENT, "the device runs at most ", facts.maxWorkgroups, " workgroups, not ",
          forcedWorkgroups);
@@ -69,7 +75,7 @@ void Model::resize(uint32_t rows) {
   setBatch(rows);
 }
 
-void Model::setDataset(uint32_t rows, bool shuffle) {
+void Model::checkDatasetRows(uint32_t rows) const {
   if (rows == 0 || rows > INT32_MAX)
     fail(NNC_INVALID_ARGUMENT, "a data set must have from 1 to ", INT32_MAX, " rows, not ", rows);
   for (const TensorSpec &tensor : variant.tensors)
@@ -77,8 +83,13 @@ void Model::setDataset(uint32_t rows, bool shuffle) {
         tensor.bytes / elementBytes(tensor.type) * rows > INT32_MAX)
       fail(NNC_INVALID_ARGUMENT, rows, " rows of '", tensor.name, "' are more than the ", INT32_MAX,
            " elements that a kernel can address");
+}
+
+void Model::setDataset(uint32_t rows, bool shuffle) {
+  checkDatasetRows(rows);
   dropBuffersWithRows(/*dataset=*/true);
-  datasetRows = rows;
+  datasetRows = datasetCapacity = rows;
+  spare.rows = spare.capacity = 0;
   writeControl("rows", rows);
   writeControl("shuffle", shuffle);
   writeControl("cursor", 0);
@@ -102,6 +113,10 @@ void Model::write(nnc_role role, std::string_view name, std::span<const std::byt
       copy->write(tensor.offset, data);
   writtenRows[index] = std::max(writtenRows[index], rowsOf(tensor));
   cachesAreStale |= role == NNC_ROLE_PARAMETER;
+  if (hasMadePasses && cachesAreStale) {
+    refreshCaches();
+    device.wait();
+  }
 }
 
 void Model::read(nnc_role role, std::string_view name, std::span<std::byte> data) {
@@ -113,13 +128,19 @@ void Model::read(nnc_role role, std::string_view name, std::span<std::byte> data
 void Model::run(std::string_view entryName, uint64_t times) {
   const EntrySpec &spec = entry(entryName);
   checkInputs(spec);
-  if (const EntrySpec *prepare = findEntry("prepare"); prepare && cachesAreStale)
-    repeat(prepare->dispatches, 1);
-  cachesAreStale = false;
+  refreshCaches();
+  if (batchCopy)
+    batchCopy->submit();
   if (loops(spec))
     repeat(*spec.loop, times);
   else
     repeat(spec.dispatches, times);
+}
+
+void Model::refreshCaches() {
+  if (const EntrySpec *prepare = findEntry("prepare"); prepare && cachesAreStale)
+    repeat(prepare->dispatches, 1);
+  cachesAreStale = false;
 }
 
 void Model::runDispatch(std::string_view entryName, size_t index, uint64_t times) {
@@ -141,9 +162,10 @@ const EntrySpec &Model::entry(std::string_view name) const {
   fail(NNC_INVALID_ARGUMENT, "the bundle has no entry '", name, "'; it has ", join(names));
 }
 
-/// Not by the number of runs, so that the bits do not depend on how a host groups them.
+/// Not by the number of runs, so that the bits do not depend on how a host groups them. A loop
+/// cannot take the empty batch that a bound word may hold.
 bool Model::loops(const EntrySpec &entry) const {
-  return entry.loop && maxBatch <= entry.loop->maxBatch && forcedWorkgroups == 0;
+  return entry.loop && maxBatch <= entry.loop->maxBatch && forcedWorkgroups == 0 && !batchCopy;
 }
 
 /// By the largest batch and not the present one, so that recordings serve every batch.
@@ -168,17 +190,25 @@ std::optional<size_t> Model::findTensor(nnc_role role, std::string_view name) co
   return std::nullopt;
 }
 
-size_t Model::tensorOfSize(nnc_role role, std::string_view name, size_t bytes) const {
+size_t Model::tensorIndex(nnc_role role, std::string_view name) const {
   std::optional<size_t> index = findTensor(role, name);
   if (!index)
     fail(NNC_INVALID_ARGUMENT, "the model has no ", roleName(role), " '", name, "'");
   if (role == NNC_ROLE_DATASET && datasetRows == 0)
     fail(NNC_INVALID_ARGUMENT, "the model has no data set; call nnc_model_set_dataset first");
-  const TensorSpec &tensor = variant.tensors[*index];
+  return *index;
+}
+
+size_t Model::tensorOfSize(nnc_role role, std::string_view name, size_t bytes) const {
+  size_t index = tensorIndex(role, name);
+  const TensorSpec &tensor = variant.tensors[index];
+  if (bound[tensor.buffer])
+    fail(NNC_INVALID_ARGUMENT, "the ", roleName(role), " '", name,
+         "' is bound to a buffer of the host's");
   if (uint64_t size = tensor.bytes * rowsOf(tensor); size != bytes)
     fail(NNC_INVALID_ARGUMENT, "the ", roleName(role), " '", name, "' has ", size, " bytes, not ",
          bytes);
-  return *index;
+  return index;
 }
 
 uint32_t Model::rowsOf(const TensorSpec &tensor) const {
@@ -199,46 +229,65 @@ void Model::checkInputs(const EntrySpec &entry) const {
     const TensorSpec &tensor = variant.tensors[index];
     if (tensor.role != NNC_ROLE_INPUT && tensor.role != NNC_ROLE_DATASET)
       continue;
-    if (writtenRows[index] < std::max(rowsOf(tensor), 1U))
+    if (!bound[tensor.buffer] && writtenRows[index] < std::max(rowsOf(tensor), 1U))
       fail(NNC_INVALID_ARGUMENT, "'", entry.name, "' reads the ", roleName(tensor.role), " '",
            tensor.name, "', which has not been written in full");
   }
 }
 
-uint64_t Model::bufferBytes(const BufferSpec &spec) const {
-  uint64_t bytes = spec.bytes + spec.bytesPerRow * (spec.holdsDataset ? datasetRows : maxBatch);
-  return std::max<uint64_t>((bytes + kBufferAlignment - 1) / kBufferAlignment, 1) *
-         kBufferAlignment;
+std::shared_ptr<Buffer> Model::allocate(const BufferSpec &spec, uint32_t rows) {
+  uint64_t bytes = bufferBytes(spec, rows);
+  std::shared_ptr<Buffer> made =
+      within(concat("cannot allocate ", bytes, " bytes for '", spec.name, "'"), [&] {
+        if (bytes > facts.maxBufferBytes)
+          fail(NNC_OUT_OF_MEMORY, "a buffer on ", facts.name, " holds at most ",
+               facts.maxBufferBytes);
+        return device.allocate(bytes);
+      });
+  if (poison)
+    made->fill(0xFF);
+  (spec.holdsDataset ? info.dataset_bytes : info.device_bytes) += made->place.size;
+  return made;
 }
 
-std::span<const std::unique_ptr<Buffer>> Model::buffer(size_t index) {
+void Model::release(const BufferSpec &spec, std::vector<std::shared_ptr<Buffer>> &copies) {
+  for (const auto &copy : copies)
+    (spec.holdsDataset ? info.dataset_bytes : info.device_bytes) -= copy->place.size;
+  copies.clear();
+}
+
+std::span<const std::shared_ptr<Buffer>> Model::buffer(size_t index) {
   const BufferSpec &spec = variant.buffers[index];
   bool holdsTensor = std::ranges::count(variant.tensors, index, &TensorSpec::buffer) != 0;
   size_t copies = holdsTensor && growsWithBatch(spec) ? batchCopies : 1;
-  uint64_t bytes = bufferBytes(spec);
-  while (buffers[index].size() < copies) {
-    within(concat("cannot allocate ", bytes, " bytes for '", spec.name, "'"), [&] {
-      if (bytes > facts.maxBufferBytes)
-        fail(NNC_OUT_OF_MEMORY, "a buffer on ", facts.name, " holds at most ",
-             facts.maxBufferBytes);
-      buffers[index].push_back(device.allocate(bytes));
-    });
-    (spec.holdsDataset ? info.dataset_bytes : info.device_bytes) += bytes;
-    if (poison)
-      buffers[index].back()->fill(0xFF);
-  }
+  while (buffers[index].size() < copies)
+    buffers[index].push_back(allocate(spec, spec.holdsDataset ? datasetCapacity : maxBatch));
   return buffers[index];
 }
 
-void Model::dropBuffersWithRows(bool dataset) {
+std::shared_ptr<Region> Model::region(size_t index, uint64_t round) {
+  if (bound[index])
+    return bound[index];
+  auto copies = buffer(index);
+  return copies[round % copies.size()];
+}
+
+void Model::dropRecordings() {
   device.wait();
   recordings.clear();
+  spare.recordings.clear();
+}
+
+void Model::dropBuffersWithRows(bool dataset) {
+  dropRecordings();
+  outdatePasses();
   for (size_t i = 0; i < buffers.size(); ++i) {
     const BufferSpec &spec = variant.buffers[i];
     if (dataset ? !spec.holdsDataset : !growsWithBatch(spec))
       continue;
-    (dataset ? info.dataset_bytes : info.device_bytes) -= buffers[i].size() * bufferBytes(spec);
-    buffers[i].clear();
+    release(spec, buffers[i]);
+    release(spec, spare.buffers[i]);
+    bound[i].reset();
   }
   for (size_t i = 0; i < writtenRows.size(); ++i)
     if (buffers[variant.tensors[i].buffer].empty())
@@ -259,10 +308,8 @@ Launch Model::launchOf(const DispatchSpec &dispatch, uint64_t round) {
   Launch launch{.kernel = &kernel(dispatch.kernel),
                 .workgroups = workgroups(dispatch),
                 .words = dispatch.words};
-  for (size_t index : dispatch.buffers) {
-    auto copies = buffer(index);
-    launch.buffers.push_back(copies[round % copies.size()].get());
-  }
+  for (size_t index : dispatch.buffers)
+    launch.buffers.push_back(region(index, round).get());
   return launch;
 }
 

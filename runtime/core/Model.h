@@ -8,6 +8,18 @@
 
 namespace nnc::runtime {
 
+uint64_t bufferBytes(const BufferSpec &spec, uint32_t rows);
+
+/// One run of an entry, ready for the host's commands.
+struct Pass {
+  void encode(void *commands) const;
+
+  /// Expires when the sizes or the data set that it was made for change.
+  std::weak_ptr<const void> layout;
+  std::vector<std::shared_ptr<const void>> kernelsAndBuffers;
+  std::vector<std::unique_ptr<Recording>> parts;
+};
+
 class Model {
 public:
   /// The device, its facts, the files and the variant must outlive the model.
@@ -25,6 +37,14 @@ public:
   void write(nnc_role role, std::string_view name, std::span<const std::byte> data);
   void read(nnc_role role, std::string_view name, std::span<std::byte> data);
   void run(std::string_view entryName, uint64_t times);
+  // ModelStaging.cpp
+  void stageDataset(uint32_t rows, bool shuffle);
+  void writeStaged(std::string_view name, std::span<const std::byte> data);
+  void swapDataset();
+  // ModelBinding.cpp
+  void bind(nnc_role role, std::string_view name, const nnc_buffer *place);
+  nnc_buffer locate(nnc_role role, std::string_view name);
+  Pass createPass(std::string_view entryName);
 
   // As in Profiling.h.
   void runDispatch(std::string_view entryName, size_t index, uint64_t times);
@@ -35,16 +55,52 @@ public:
   uint32_t workgroups(const DispatchSpec &dispatch) const;
 
 private:
+  /// For each of the variant's buffers: none yet, or one, or several if they are rotated.
+  using Buffers = std::vector<std::vector<std::shared_ptr<Buffer>>>;
+  /// By first dispatch, number of dispatches and repeats.
+  using Recordings =
+      std::map<std::tuple<const DispatchSpec *, size_t, uint64_t>, std::unique_ptr<Recording>>;
+
+  /// The data set that is not the current one. A swap exchanges the first three members with the
+  /// model's.
+  struct SpareDataset {
+    Buffers buffers;
+    uint32_t capacity = 0;
+    Recordings recordings;
+    /// 0 unless it is staged.
+    uint32_t rows = 0;
+    bool shuffle = false;
+    /// For each tensor.
+    std::vector<bool> written;
+    /// The next values of the words "rows", "shuffle" and "cursor", and their copies into place.
+    std::shared_ptr<Buffer> words;
+    std::unique_ptr<Recording> setWords;
+    std::unique_ptr<Uploader> uploader;
+  };
+
   const EntrySpec *findEntry(std::string_view name) const;
   std::optional<size_t> findTensor(nnc_role role, std::string_view name) const;
+  size_t tensorIndex(nnc_role role, std::string_view name) const;
   size_t tensorOfSize(nnc_role role, std::string_view name, size_t bytes) const;
   uint32_t rowsOf(const TensorSpec &tensor) const;
   void writeControl(std::string_view name, uint32_t value);
   void checkInputs(const EntrySpec &entry) const;
+  void checkDatasetRows(uint32_t rows) const;
+  void refreshCaches();
+  void bindBatch(const nnc_buffer *place);
+  std::unique_ptr<Recording> recordBatchCopy(const nnc_buffer &from);
+  void startStaging();
+  void dropSpareBuffers();
 
-  uint64_t bufferBytes(const BufferSpec &spec) const;
-  /// The buffer, or each of its copies if it is rotated.
-  std::span<const std::unique_ptr<Buffer>> buffer(size_t index);
+  std::shared_ptr<Buffer> allocate(const BufferSpec &spec, uint32_t rows);
+  void release(const BufferSpec &spec, std::vector<std::shared_ptr<Buffer>> &copies);
+  /// The model's own buffer, or each of its copies if it is rotated.
+  std::span<const std::shared_ptr<Buffer>> buffer(size_t index);
+  /// The host's buffer if one is bound, and otherwise the model's.
+  std::shared_ptr<Region> region(size_t index, uint64_t round = 0);
+  /// Waits for them first.
+  void dropRecordings();
+  void outdatePasses() { layout = std::make_shared<char>(); }
   /// Frees the buffers whose size depends on the data set's rows, or else on the batch's.
   void dropBuffersWithRows(bool dataset);
   Kernel &kernel(size_t index);
@@ -64,16 +120,24 @@ private:
   uint32_t maxBatch = 1;
   uint32_t batch = 1;
   uint32_t datasetRows = 0;
+  /// The rows that the data set's buffers have room for.
+  uint32_t datasetCapacity = 0;
   uint32_t batchCopies = 1;
   bool cachesAreStale = false;
+  bool hasMadePasses = false;
+  std::shared_ptr<const void> layout;
   /// For each tensor, the rows that the host has written, where a tensor without rows is one row.
   std::vector<uint32_t> writtenRows;
 
-  std::vector<std::vector<std::unique_ptr<Buffer>>> buffers;
-  std::vector<std::unique_ptr<Kernel>> kernels;
-  /// By first dispatch, number of dispatches and repeats.
-  std::map<std::tuple<const DispatchSpec *, size_t, uint64_t>, std::unique_ptr<Recording>>
-      recordings;
+  Buffers buffers;
+  /// For each of the variant's buffers, the host's that takes its place.
+  std::vector<std::shared_ptr<Region>> bound;
+  std::vector<std::shared_ptr<Kernel>> kernels;
+  Recordings recordings;
+  /// Where the host keeps the word "batch", if it does, and the copy from there.
+  nnc_buffer boundBatch{};
+  std::unique_ptr<Recording> batchCopy;
+  SpareDataset spare;
 };
 
 } // namespace nnc::runtime

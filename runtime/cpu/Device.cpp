@@ -1,10 +1,9 @@
 // The CPU back end: a workgroup is a call of a function, on a thread of the pool.
-#include "runtime/core/Backend.h"
+#include "runtime/core/HostMemory.h"
 #include "runtime/cpu/ElfObject.h"
 #include "runtime/cpu/ThreadPool.h"
 
 #include <algorithm>
-#include <cstring>
 #include <fstream>
 #include <sched.h>
 #include <sys/mman.h>
@@ -14,28 +13,17 @@ namespace nnc::runtime::cpu {
 namespace {
 
 /// Pages of its own, so it is aligned for any vector and shares no cache line.
-class Memory final : public Buffer {
+class Memory final : public HostBuffer {
 public:
-  explicit Memory(uint64_t bytes) : bytes(bytes) {
+  explicit Memory(uint64_t bytes) {
     void *pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED)
       fail(NNC_OUT_OF_MEMORY, "out of memory");
-    start = static_cast<std::byte *>(pages);
+    place = {.handle = toHandle(pages), .size = bytes};
   }
   Memory(const Memory &) = delete;
   Memory &operator=(const Memory &) = delete;
-  ~Memory() override { munmap(start, bytes); }
-
-  void write(uint64_t offset, std::span<const std::byte> data) override {
-    std::memcpy(start + offset, data.data(), data.size());
-  }
-  void read(uint64_t offset, std::span<std::byte> data) override {
-    std::memcpy(data.data(), start + offset, data.size());
-  }
-  void fill(uint8_t byte) override { std::memset(start, byte, bytes); }
-
-  std::byte *start;
-  uint64_t bytes;
+  ~Memory() override { munmap(addressOf(place), place.size); }
 };
 
 using KernelFunction = void(void *const *bindings, uint32_t workgroup, uint32_t workgroups,
@@ -62,15 +50,24 @@ public:
     return std::make_unique<Memory>(bytes);
   }
 
+  std::unique_ptr<Region> borrow(const nnc_buffer &place) override {
+    checkAddress(place);
+    return Device::borrow(place);
+  }
+
   std::unique_ptr<Kernel> load(const std::string &code, const KernelSpec &spec,
                                const Requirements &) override {
     for (std::unique_ptr<Memory> &memory : shared)
-      if (!memory || memory->bytes < spec.sharedBytes)
+      if (!memory || memory->place.size < spec.sharedBytes)
         memory = std::make_unique<Memory>(std::max(spec.sharedBytes, 1U));
     return std::make_unique<CpuKernel>(code, spec.symbol);
   }
 
   std::unique_ptr<Recording> record(std::span<const Launch> launches) override;
+
+  std::unique_ptr<Recording> recordCopies(std::span<const Copy> copies) override {
+    return std::make_unique<HostCopies>(copies);
+  }
 
   /// Submitting has waited already.
   void wait() override {}
@@ -79,8 +76,8 @@ public:
     pool.lead([&] {
       for (const Call &call : calls)
         pool.share(call.workgroups, [&](uint32_t workgroup, unsigned thread) {
-          call.function(call.bindings.data(), workgroup, call.workgroups, shared[thread]->start,
-                        call.words.data());
+          call.function(call.bindings.data(), workgroup, call.workgroups,
+                        addressOf(shared[thread]->place), call.words.data());
         });
     });
   }
@@ -106,8 +103,8 @@ std::unique_ptr<Recording> CpuDevice::record(std::span<const Launch> launches) {
     Call call{.function = reinterpret_cast<KernelFunction *>(function),
               .workgroups = launch.workgroups,
               .words = launch.words};
-    for (Buffer *buffer : launch.buffers)
-      call.bindings.push_back(static_cast<Memory *>(buffer)->start);
+    for (Region *buffer : launch.buffers)
+      call.bindings.push_back(addressOf(buffer->place));
     list->calls.push_back(std::move(call));
   }
   return list;
@@ -166,6 +163,8 @@ public:
 } // namespace
 } // namespace nnc::runtime::cpu
 
-std::unique_ptr<nnc::runtime::Driver> nnc::runtime::loadCpuDriver(const DriverOptions &) {
+std::unique_ptr<nnc::runtime::Driver> nnc::runtime::loadCpuDriver(const DriverOptions &options) {
+  if (options.host)
+    fail(NNC_INVALID_ARGUMENT, "there is nothing to adopt; call nnc_device_open");
   return std::make_unique<cpu::CpuDriver>();
 }

@@ -14,6 +14,7 @@ using Ordinal = int;
 using Address = unsigned long long;
 using Context = struct OpaqueContext *;
 using Stream = struct OpaqueStream *;
+using Event = struct OpaqueEvent *;
 using Module = struct OpaqueModule *;
 using Function = struct OpaqueFunction *;
 using Graph = struct OpaqueGraph *;
@@ -36,6 +37,8 @@ constexpr int kJitErrorLogBuffer = 5;
 constexpr int kJitErrorLogBufferSizeBytes = 6;
 // CUstream_flags
 constexpr unsigned kStreamNonBlocking = 1;
+// CUevent_flags
+constexpr unsigned kEventDisableTiming = 2;
 // CUstreamCaptureMode
 constexpr int kCaptureThreadLocal = 1;
 
@@ -96,6 +99,7 @@ public:
   Call<Ordinal> primaryContextRelease{this, "cuDevicePrimaryCtxRelease_v2"};
   Call<Context> contextPush{this, "cuCtxPushCurrent_v2"};
   Call<Context *> contextPop{this, "cuCtxPopCurrent_v2"};
+  Call<Ordinal *> contextGetDevice{this, "cuCtxGetDevice"};
 
   Call<Stream *, unsigned> streamCreate{this, "cuStreamCreate"};
   Call<Stream> streamDestroy{this, "cuStreamDestroy_v2"};
@@ -103,10 +107,18 @@ public:
   Call<Stream, int> streamBeginCapture{this, "cuStreamBeginCapture_v2"};
   Call<Stream, Graph *> streamEndCapture{this, "cuStreamEndCapture"};
 
+  Call<Event *, unsigned> eventCreate{this, "cuEventCreate"};
+  Call<Event> eventDestroy{this, "cuEventDestroy_v2"};
+  Call<Event, Stream> eventRecord{this, "cuEventRecord"};
+  Call<Event> eventSynchronize{this, "cuEventSynchronize"};
+
+  Call<void **, size_t> memAllocHost{this, "cuMemAllocHost_v2"};
+  Call<void *> memFreeHost{this, "cuMemFreeHost"};
   Call<Address *, size_t> memAlloc{this, "cuMemAlloc_v2"};
   Call<Address> memFree{this, "cuMemFree_v2"};
   Call<Address, const void *, size_t, Stream> copyToDevice{this, "cuMemcpyHtoDAsync_v2"};
   Call<void *, Address, size_t, Stream> copyToHost{this, "cuMemcpyDtoHAsync_v2"};
+  Call<Address, Address, size_t, Stream> copyOnDevice{this, "cuMemcpyDtoDAsync_v2"};
   Call<Address, unsigned char, size_t, Stream> memset{this, "cuMemsetD8Async"};
 
   Call<Module *, const void *, unsigned, int *, void **> moduleLoad{this, "cuModuleLoadDataEx"};

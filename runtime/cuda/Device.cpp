@@ -1,61 +1,20 @@
-// The CUDA back end: PTX compiled by the driver, and launches replayed as graphs on one stream.
-#include "runtime/core/Backend.h"
-#include "runtime/cuda/Api.h"
+// PTX compiled by the driver, and launches replayed as graphs on one stream.
+#include "runtime/cuda/Device.h"
 
 #include <array>
+#include <cstring>
+#include <list>
 
 namespace nnc::runtime::cuda {
 namespace {
 
-/// The most that a kernel's arguments can take.
-constexpr size_t kArgumentBytes = 4096;
-
-/// A stream in a device's primary context.
-struct Queue {
-  std::shared_ptr<const Api> api;
-  Context context = nullptr;
-  Stream stream = nullptr;
-};
-
-/// Gives the API with the context current, and restores the thread's own context afterwards. If
-/// that fails, so does the next call.
-class Current {
-public:
-  explicit Current(const Queue &queue)
-      : api(*queue.api), pushed(api.contextPush.unchecked(queue.context) == kSuccess) {}
-  Current(const Current &) = delete;
-  Current &operator=(const Current &) = delete;
-  ~Current() {
-    if (Context popped = nullptr; pushed)
-      api.contextPop.unchecked(&popped);
-  }
-
-  const Api *operator->() const { return &api; }
-
-private:
-  const Api &api;
-  bool pushed;
-};
-
-/// Owns a handle, which the API's function `Destroy` frees.
-template <typename Handle, auto Destroy>
-struct Owned {
-  explicit Owned(const Queue &queue) : queue(queue) {}
-  Owned(const Owned &) = delete;
-  Owned &operator=(const Owned &) = delete;
-  ~Owned() {
-    if (Current current(queue); handle)
-      (*queue.api.*Destroy).unchecked(handle);
-  }
-
-  const Queue &queue;
-  Handle handle{};
-};
+Address addressOf(const nnc_buffer &place) { return place.handle + place.offset; }
 
 class CudaBuffer final : public Buffer {
 public:
-  CudaBuffer(const Queue &queue, uint64_t bytes) : queue(queue), memory(queue), bytes(bytes) {
+  CudaBuffer(const Queue &queue, uint64_t bytes) : queue(queue), memory(queue) {
     Current(queue)->memAlloc(&memory.handle, bytes);
+    place = {.handle = memory.handle, .size = bytes};
   }
 
   void write(uint64_t offset, std::span<const std::byte> data) override {
@@ -72,16 +31,49 @@ public:
 
   void fill(uint8_t byte) override {
     Current api(queue);
-    api->memset(memory.handle, byte, bytes, queue.stream);
+    api->memset(memory.handle, byte, place.size, queue.stream);
     api->streamSynchronize(queue.stream);
   }
-
-  Address *address() { return &memory.handle; }
 
 private:
   const Queue &queue;
   Owned<Address, &Api::memFree> memory;
-  uint64_t bytes;
+};
+
+/// Copies on a stream of its own, from pinned memory: only such copies overlap with kernels.
+class CudaUploader final : public Uploader {
+public:
+  explicit CudaUploader(const Queue &queue)
+      : queue(queue), stream(queue), retired(queue), pinned(queue) {
+    Current api(queue);
+    api->streamCreate(&stream.handle, kStreamNonBlocking);
+    api->eventCreate(&retired.handle, kEventDisableTiming);
+    api->memAllocHost(&pinned.handle, 2 * kPieceBytes);
+  }
+
+  void retire() override { Current(queue)->eventRecord(retired.handle, queue.stream); }
+
+  /// The host fills one half of the pinned memory while the device reads the other.
+  void write(Buffer &buffer, uint64_t offset, std::span<const std::byte> data) override {
+    Current api(queue);
+    api->eventSynchronize(retired.handle);
+    for (size_t done = 0; done < data.size(); done += kPieceBytes) {
+      size_t bytes = std::min(kPieceBytes, data.size() - done);
+      std::byte *half = static_cast<std::byte *>(pinned.handle) + done % (2 * kPieceBytes);
+      std::memcpy(half, &data[done], bytes);
+      api->streamSynchronize(stream.handle);
+      api->copyToDevice(addressOf(buffer.place) + offset + done, half, bytes, stream.handle);
+    }
+    api->streamSynchronize(stream.handle);
+  }
+
+private:
+  static constexpr size_t kPieceBytes = size_t{4} << 20;
+
+  const Queue &queue;
+  Owned<Stream, &Api::streamDestroy> stream;
+  Owned<Event, &Api::eventDestroy> retired;
+  Owned<void *, &Api::memFreeHost> pinned;
 };
 
 class CudaKernel final : public Kernel {
@@ -105,22 +97,15 @@ public:
       launchEarly = api->launchWithAttributes();
   }
 
-  void launch(const Queue &queue, const Launch &launch) const {
-    std::vector<int32_t> words = launch.words;
-    std::vector<void *> arguments;
-    arguments.reserve(launch.buffers.size() + words.size());
-    for (Buffer *buffer : launch.buffers)
-      arguments.push_back(static_cast<CudaBuffer *>(buffer)->address());
-    for (int32_t &word : words)
-      arguments.push_back(&word);
-    if (launchEarly) {
+  void launch(const Api &api, Stream stream, uint32_t workgroups, void **arguments,
+              bool mayStartEarly) const {
+    if (launchEarly && mayStartEarly) {
       LaunchAttribute overlap{kProgrammaticStreamSerialization, {1}};
-      LaunchConfig config{
-          {launch.workgroups, 1, 1}, {threads, 1, 1}, sharedBytes, queue.stream, &overlap, 1};
-      return (*launchEarly)(&config, function, arguments.data(), nullptr);
+      LaunchConfig config{{workgroups, 1, 1}, {threads, 1, 1}, sharedBytes, stream, &overlap, 1};
+      return (*launchEarly)(&config, function, arguments, nullptr);
     }
-    queue.api->launchKernel(function, launch.workgroups, 1, 1, threads, 1, 1, sharedBytes,
-                            queue.stream, arguments.data(), nullptr);
+    api.launchKernel(function, workgroups, 1, 1, threads, 1, 1, sharedBytes, stream, arguments,
+                     nullptr);
   }
 
 private:
@@ -132,48 +117,118 @@ private:
   std::optional<Api::LaunchWithAttributes> launchEarly;
 };
 
+/// A launch with its arguments as the driver takes them.
+class Call {
+public:
+  explicit Call(const Launch &launch)
+      : kernel(*static_cast<const CudaKernel *>(launch.kernel)), workgroups(launch.workgroups),
+        words(launch.words) {
+    for (const Region *buffer : launch.buffers)
+      addresses.push_back(addressOf(buffer->place));
+    for (Address &address : addresses)
+      arguments.push_back(&address);
+    for (int32_t &word : words)
+      arguments.push_back(&word);
+  }
+  Call(const Call &) = delete;
+  Call &operator=(const Call &) = delete;
+
+  void launch(const Api &api, Stream stream, bool mayStartEarly) {
+    kernel.launch(api, stream, workgroups, arguments.data(), mayStartEarly);
+  }
+
+private:
+  const CudaKernel &kernel;
+  uint32_t workgroups;
+  std::vector<Address> addresses;
+  std::vector<int32_t> words;
+  std::vector<void *> arguments;
+};
+
 class CudaGraph final : public Recording {
 public:
-  CudaGraph(const Queue &queue, std::span<const Launch> launches)
-      : queue(queue), executable(queue) {
+  CudaGraph(const Queue &queue, Stream capturing, std::span<const Launch> launches)
+      : queue(queue), calls(launches.begin(), launches.end()), executable(queue) {
     Current api(queue);
     Owned<Graph, &Api::graphDestroy> graph(queue);
-    api->streamBeginCapture(queue.stream, kCaptureThreadLocal);
+    api->streamBeginCapture(capturing, kCaptureThreadLocal);
     try {
-      for (const Launch &launch : launches)
-        static_cast<const CudaKernel *>(launch.kernel)->launch(queue, launch);
+      for (Call &call : calls)
+        call.launch(*queue.api, capturing, /*mayStartEarly=*/true);
     } catch (...) {
-      api->streamEndCapture.unchecked(queue.stream, &graph.handle);
+      api->streamEndCapture.unchecked(capturing, &graph.handle);
       throw;
     }
-    api->streamEndCapture(queue.stream, &graph.handle);
+    api->streamEndCapture(capturing, &graph.handle);
     api->graphInstantiate(&executable.handle, graph.handle, 0);
   }
 
   void submit() override { Current(queue)->graphLaunch(executable.handle, queue.stream); }
 
+  /// Plain launches, which the host can capture in a graph of its own. The first waits in full for
+  /// the host's kernel.
+  void encode(void *stream) override {
+    Current current(queue);
+    for (Call &call : calls)
+      call.launch(*queue.api, static_cast<Stream>(stream), &call != &calls.front());
+  }
+
 private:
   const Queue &queue;
+  std::list<Call> calls;
   Owned<GraphExec, &Api::graphExecDestroy> executable;
+};
+
+class CudaCopies final : public Recording {
+public:
+  CudaCopies(const Queue &queue, std::span<const Copy> copies)
+      : queue(queue), copies(copies.begin(), copies.end()) {}
+
+  void submit() override { encode(queue.stream); }
+
+  void encode(void *stream) override {
+    Current api(queue);
+    for (const Copy &copy : copies)
+      api->copyOnDevice(addressOf(copy.to), addressOf(copy.from), copy.to.size,
+                        static_cast<Stream>(stream));
+  }
+
+private:
+  const Queue &queue;
+  std::vector<Copy> copies;
+};
+
+struct PrimaryContext {
+  PrimaryContext(std::shared_ptr<const Api> loaded, Ordinal ordinal)
+      : api(std::move(loaded)), ordinal(ordinal) {
+    api->primaryContextRetain(&context, ordinal);
+  }
+  PrimaryContext(const PrimaryContext &) = delete;
+  PrimaryContext &operator=(const PrimaryContext &) = delete;
+  ~PrimaryContext() { api->primaryContextRelease.unchecked(ordinal); }
+
+  std::shared_ptr<const Api> api;
+  Ordinal ordinal;
+  Context context = nullptr;
 };
 
 class CudaDevice final : public Device {
 public:
-  CudaDevice(std::shared_ptr<const Api> api, Ordinal ordinal)
-      : queue{.api = std::move(api)}, ordinal(ordinal) {
-    queue.api->primaryContextRetain(&queue.context, ordinal);
-    try {
-      Current(queue)->streamCreate(&queue.stream, kStreamNonBlocking);
-    } catch (...) {
-      queue.api->primaryContextRelease.unchecked(ordinal);
-      throw;
-    }
+  /// Without a `primary` context, the context and the stream are the host's.
+  CudaDevice(Queue given, std::unique_ptr<PrimaryContext> retained)
+      : primary(std::move(retained)), queue(std::move(given)), ownStream(queue) {
+    Current(queue)->streamCreate(&ownStream.handle, kStreamNonBlocking);
+    if (primary)
+      queue.stream = ownStream.handle;
   }
-  CudaDevice(const CudaDevice &) = delete;
-  CudaDevice &operator=(const CudaDevice &) = delete;
-  ~CudaDevice() override {
-    Current(queue)->streamDestroy.unchecked(queue.stream);
-    queue.api->primaryContextRelease.unchecked(ordinal);
+
+  std::unique_ptr<Region> borrow(const nnc_buffer &place) override {
+    checkAddress(place);
+    return Device::borrow(place);
+  }
+
+  std::unique_ptr<Uploader> createUploader() override {
+    return std::make_unique<CudaUploader>(queue);
   }
 
   std::unique_ptr<Buffer> allocate(uint64_t bytes) override {
@@ -186,67 +241,32 @@ public:
   }
 
   std::unique_ptr<Recording> record(std::span<const Launch> launches) override {
-    return std::make_unique<CudaGraph>(queue, launches);
+    return std::make_unique<CudaGraph>(queue, ownStream.handle, launches);
+  }
+
+  std::unique_ptr<Recording> recordCopies(std::span<const Copy> copies) override {
+    return std::make_unique<CudaCopies>(queue, copies);
   }
 
   void wait() override { Current(queue)->streamSynchronize(queue.stream); }
 
 private:
+  std::unique_ptr<PrimaryContext> primary;
   Queue queue;
-  Ordinal ordinal;
-};
-
-class CudaDriver final : public Driver {
-public:
-  CudaDriver() { api->init(0); }
-
-  std::vector<DeviceFacts> devices() override {
-    int count = 0;
-    api->deviceGetCount(&count);
-    std::vector<DeviceFacts> list;
-    list.reserve(count);
-    for (int index = 0; index < count; ++index)
-      list.push_back(describe(ordinalOf(index)));
-    return list;
-  }
-
-  std::unique_ptr<Device> open(size_t index) override {
-    return std::make_unique<CudaDevice>(api, ordinalOf(static_cast<int>(index)));
-  }
-
-private:
-  Ordinal ordinalOf(int index) const {
-    Ordinal ordinal = 0;
-    api->deviceGet(&ordinal, index);
-    return ordinal;
-  }
-
-  DeviceFacts describe(Ordinal ordinal) const {
-    auto attribute = [&](int which) {
-      int value = 0;
-      api->deviceGetAttribute(&value, which, ordinal);
-      return static_cast<uint32_t>(value);
-    };
-    std::array<char, 256> name{};
-    api->deviceGetName(name.data(), name.size() - 1, ordinal);
-    return {.name = name.data(),
-            .kind = NNC_DEVICE_GPU,
-            .units = attribute(kMultiprocessorCount),
-            .maxThreads = attribute(kMaxThreadsPerBlock),
-            .maxSharedBytes = attribute(kMaxSharedMemoryPerBlockOptIn),
-            .maxBindings = (kArgumentBytes - kMaxWords * sizeof(int32_t)) / sizeof(Address),
-            .maxWorkgroups = attribute(kMaxGridDimX),
-            .computeCapability =
-                attribute(kComputeCapabilityMajor) * 10 + attribute(kComputeCapabilityMinor),
-            .subgroupSizes = {32}};
-  }
-
-  std::shared_ptr<const Api> api = std::make_shared<Api>();
+  /// Graphs are captured here, since the host's stream may be one that cannot capture.
+  Owned<Stream, &Api::streamDestroy> ownStream;
 };
 
 } // namespace
-} // namespace nnc::runtime::cuda
 
-std::unique_ptr<nnc::runtime::Driver> nnc::runtime::loadCudaDriver(const DriverOptions &) {
-  return std::make_unique<cuda::CudaDriver>();
+std::unique_ptr<Device> openDevice(std::shared_ptr<const Api> api, Ordinal ordinal) {
+  auto primary = std::make_unique<PrimaryContext>(api, ordinal);
+  Queue queue{.api = std::move(api), .context = primary->context};
+  return std::make_unique<CudaDevice>(std::move(queue), std::move(primary));
 }
+
+std::unique_ptr<Device> adoptDevice(Queue queue) {
+  return std::make_unique<CudaDevice>(std::move(queue), nullptr);
+}
+
+} // namespace nnc::runtime::cuda

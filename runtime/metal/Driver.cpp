@@ -4,19 +4,21 @@ namespace nnc::runtime {
 namespace {
 
 #ifdef __APPLE__
-std::unique_ptr<Driver> (*chosen)() = metal::loadFrameworkDriver;
+std::unique_ptr<Driver> (*chosen)(const DriverOptions &) = metal::loadFrameworkDriver;
 #else
-std::unique_ptr<Driver> (*chosen)() = nullptr;
+std::unique_ptr<Driver> (*chosen)(const DriverOptions &) = nullptr;
 #endif
 
 } // namespace
 
-void metal::substituteDriver(std::unique_ptr<Driver> (*load)()) { chosen = load; }
+void metal::substituteDriver(std::unique_ptr<Driver> (*load)(const DriverOptions &)) {
+  chosen = load;
+}
 
-std::unique_ptr<Driver> loadMetalDriver(const DriverOptions &) {
+std::unique_ptr<Driver> loadMetalDriver(const DriverOptions &options) {
   if (!chosen)
     fail(NNC_NO_DEVICE, "Metal needs macOS, and this runtime was built for another system");
-  return chosen();
+  return chosen(options);
 }
 
 } // namespace nnc::runtime

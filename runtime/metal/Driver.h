@@ -11,9 +11,9 @@ constexpr uint64_t kMaxBindings = 30;
 constexpr uint32_t kSimdWidth = 32;
 
 /// Defined only on macOS.
-std::unique_ptr<Driver> loadFrameworkDriver();
+std::unique_ptr<Driver> loadFrameworkDriver(const DriverOptions &options);
 
 /// Puts another driver in the framework's place, for tests. Call it before any other thread starts.
-void substituteDriver(std::unique_ptr<Driver> (*load)());
+void substituteDriver(std::unique_ptr<Driver> (*load)(const DriverOptions &));
 
 } // namespace nnc::runtime::metal

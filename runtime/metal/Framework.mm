@@ -37,11 +37,17 @@ Object made(Object object, const char *what) {
   return object;
 }
 
+id<MTLBuffer> bufferOf(const nnc_buffer &place) {
+  return (__bridge id<MTLBuffer>)handleOf<void *>(place);
+}
+
 /// A command queue that keeps each command buffer until its outcome is known. After one has failed,
 /// so does every call, as the buffers then hold nothing that can be trusted.
 class Queue {
 public:
-  explicit Queue(id<MTLDevice> device) : queue(made([device newCommandQueue], "a command queue")) {}
+  Queue(id<MTLDevice> device, id<MTLCommandQueue> hostQueue)
+      : queue(hostQueue ? hostQueue : made([device newCommandQueue], "a command queue")),
+        sharedWithHost(hostQueue != nil) {}
 
   /// Commits what `encode` puts into a new command buffer.
   template <typename Encode>
@@ -50,7 +56,7 @@ public:
       while (!pending.empty() && hasEnded(pending.front()))
         retireOldest();
       if (failure)
-        wait();
+        waitFor(UINT64_MAX);
       id<MTLCommandBuffer> commands = made([queue commandBuffer], "a command buffer");
       encode(commands);
       pending.push_back(commands);
@@ -58,14 +64,24 @@ public:
     }
   }
 
-  void wait() {
+  /// Stands for all the work so far.
+  uint64_t mark() {
+    // The host's command buffers are not among the pending ones, but this one follows them.
+    if (sharedWithHost)
+      submit([](id<MTLCommandBuffer>) {});
+    return retired + pending.size();
+  }
+
+  void waitFor(uint64_t marked) {
     @autoreleasepool {
-      while (!pending.empty())
+      while (!pending.empty() && (retired < marked || failure))
         retireOldest();
     }
     if (failure)
       fail(failure->code, failure->what());
   }
+
+  void wait() { waitFor(mark()); }
 
 private:
   static bool hasEnded(id<MTLCommandBuffer> commands) {
@@ -76,6 +92,7 @@ private:
   void retireOldest() {
     id<MTLCommandBuffer> commands = pending.front();
     pending.pop_front();
+    ++retired;
     [commands waitUntilCompleted];
     if (failure || commands.status != MTLCommandBufferStatusError)
       return;
@@ -86,7 +103,10 @@ private:
   }
 
   id<MTLCommandQueue> queue;
+  bool sharedWithHost;
   std::deque<id<MTLCommandBuffer>> pending;
+  /// How many command buffers have left `pending`.
+  uint64_t retired = 0;
   std::optional<Error> failure;
 };
 
@@ -95,33 +115,40 @@ private:
 class MetalBuffer final : public Buffer {
 public:
   MetalBuffer(id<MTLDevice> device, Queue &queue, uint64_t bytes)
-      : queue(queue), bytes(bytes), hasTwoCopies(!device.hasUnifiedMemory) {
+      : queue(queue), hasTwoCopies(!device.hasUnifiedMemory) {
     buffer = [device newBufferWithLength:bytes
                                  options:hasTwoCopies ? MTLResourceStorageModeManaged
                                                       : MTLResourceStorageModeShared];
     if (!buffer)
       fail(NNC_OUT_OF_MEMORY, "out of memory");
+    place = {.handle = toHandle((__bridge void *)buffer), .size = bytes};
   }
 
   void write(uint64_t offset, std::span<const std::byte> data) override {
+    synchronize();
+    writeNow(offset, data);
+  }
+
+  /// For a buffer that no pending work uses.
+  void writeNow(uint64_t offset, std::span<const std::byte> data) {
     std::memcpy(hostCopy() + offset, data.data(), data.size());
     markWritten(offset, data.size());
   }
 
   void read(uint64_t offset, std::span<std::byte> data) override {
+    synchronize();
     std::memcpy(data.data(), hostCopy() + offset, data.size());
   }
 
   void fill(uint8_t byte) override {
-    std::memset(hostCopy(), byte, bytes);
-    markWritten(0, bytes);
+    synchronize();
+    std::memset(hostCopy(), byte, place.size);
+    markWritten(0, place.size);
   }
 
-  id<MTLBuffer> handle() const { return buffer; }
-
 private:
-  /// Waits until it holds all that the GPU has written.
-  std::byte *hostCopy() {
+  /// Waits until the host's copy holds all that the GPU has written.
+  void synchronize() {
     if (hasTwoCopies)
       queue.submit([&](id<MTLCommandBuffer> commands) {
         id<MTLBlitCommandEncoder> encoder = made([commands blitCommandEncoder], "a blit encoder");
@@ -129,6 +156,9 @@ private:
         [encoder endEncoding];
       });
     queue.wait();
+  }
+
+  std::byte *hostCopy() {
     // ARC autoreleases an object that gives out a pointer to its insides.
     @autoreleasepool {
       return static_cast<std::byte *>([buffer contents]);
@@ -141,9 +171,24 @@ private:
   }
 
   Queue &queue;
-  uint64_t bytes;
   bool hasTwoCopies;
   id<MTLBuffer> buffer;
+};
+
+class MetalUploader final : public Uploader {
+public:
+  explicit MetalUploader(Queue &queue) : queue(queue) {}
+
+  void retire() override { retired = queue.mark(); }
+
+  void write(Buffer &buffer, uint64_t offset, std::span<const std::byte> data) override {
+    queue.waitFor(retired);
+    static_cast<MetalBuffer &>(buffer).writeNow(offset, data);
+  }
+
+private:
+  Queue &queue;
+  uint64_t retired = 0;
 };
 
 id<MTLFunction> compile(id<MTLDevice> device, const std::string &code, const std::string &symbol) {
@@ -196,8 +241,8 @@ public:
   void encode(id<MTLComputeCommandEncoder> encoder, const Launch &launch) const {
     [encoder setComputePipelineState:pipeline];
     for (size_t i = 0; i < launch.buffers.size(); ++i)
-      [encoder setBuffer:static_cast<MetalBuffer *>(launch.buffers[i])->handle()
-                  offset:0
+      [encoder setBuffer:bufferOf(launch.buffers[i]->place)
+                  offset:launch.buffers[i]->place.offset
                  atIndex:i];
     if (!launch.words.empty())
       [encoder setBytes:launch.words.data()
@@ -212,30 +257,82 @@ private:
   id<MTLComputePipelineState> pipeline;
 };
 
-class MetalRecording final : public Recording {
+/// Encodes itself alike for the runtime's command buffers and for the host's.
+class MetalRecording : public Recording {
 public:
-  MetalRecording(Queue &queue, std::span<const Launch> launches)
-      : queue(queue), launches(launches.begin(), launches.end()) {}
+  explicit MetalRecording(Queue &queue) : queue(queue) {}
 
-  void submit() override {
-    queue.submit([&](id<MTLCommandBuffer> commands) {
-      // This encoder is serial: each dispatch sees all that the one before wrote.
-      id<MTLComputeCommandEncoder> encoder =
-          made([commands computeCommandEncoder], "a compute encoder");
-      for (const Launch &launch : launches)
-        static_cast<const MetalKernel *>(launch.kernel)->encode(encoder, launch);
-      [encoder endEncoding];
-    });
+  void submit() final {
+    queue.submit([&](id<MTLCommandBuffer> commands) { encodeInto(commands); });
+  }
+
+  void encode(void *commands) final {
+    id<MTLCommandBuffer> hosts = (__bridge id<MTLCommandBuffer>)required(commands, "commands");
+    @autoreleasepool {
+      encodeInto(hosts);
+    }
   }
 
 private:
+  virtual void encodeInto(id<MTLCommandBuffer> commands) const = 0;
+
   Queue &queue;
+};
+
+class MetalLaunches final : public MetalRecording {
+public:
+  MetalLaunches(Queue &queue, std::span<const Launch> launches)
+      : MetalRecording(queue), launches(launches.begin(), launches.end()) {}
+
+private:
+  void encodeInto(id<MTLCommandBuffer> commands) const override {
+    // This encoder is serial: each dispatch sees all that the one before wrote.
+    id<MTLComputeCommandEncoder> encoder =
+        made([commands computeCommandEncoder], "a compute encoder");
+    for (const Launch &launch : launches)
+      static_cast<const MetalKernel *>(launch.kernel)->encode(encoder, launch);
+    [encoder endEncoding];
+  }
+
   std::vector<Launch> launches;
+};
+
+class MetalCopies final : public MetalRecording {
+public:
+  MetalCopies(Queue &queue, std::span<const Copy> copies)
+      : MetalRecording(queue), copies(copies.begin(), copies.end()) {
+    for (const Copy &copy : copies)
+      checkInside(copy.from, bufferOf(copy.from).length);
+  }
+
+private:
+  void encodeInto(id<MTLCommandBuffer> commands) const override {
+    id<MTLBlitCommandEncoder> encoder = made([commands blitCommandEncoder], "a blit encoder");
+    for (const Copy &copy : copies)
+      [encoder copyFromBuffer:bufferOf(copy.from)
+                 sourceOffset:copy.from.offset
+                     toBuffer:bufferOf(copy.to)
+            destinationOffset:copy.to.offset
+                         size:copy.to.size];
+    [encoder endEncoding];
+  }
+
+  std::vector<Copy> copies;
 };
 
 class MetalDevice final : public Device {
 public:
-  explicit MetalDevice(id<MTLDevice> device) : device(device), queue(device) {}
+  MetalDevice(id<MTLDevice> device, id<MTLCommandQueue> hostQueue)
+      : device(device), queue(device, hostQueue) {}
+
+  std::unique_ptr<Region> borrow(const nnc_buffer &place) override {
+    checkInside(place, bufferOf(place).length);
+    return Device::borrow(place);
+  }
+
+  std::unique_ptr<Uploader> createUploader() override {
+    return std::make_unique<MetalUploader>(queue);
+  }
 
   std::unique_ptr<Buffer> allocate(uint64_t bytes) override {
     @autoreleasepool {
@@ -252,7 +349,11 @@ public:
   }
 
   std::unique_ptr<Recording> record(std::span<const Launch> launches) override {
-    return std::make_unique<MetalRecording>(queue, launches);
+    return std::make_unique<MetalLaunches>(queue, launches);
+  }
+
+  std::unique_ptr<Recording> recordCopies(std::span<const Copy> copies) override {
+    return std::make_unique<MetalCopies>(queue, copies);
   }
 
   void wait() override { queue.wait(); }
@@ -291,7 +392,7 @@ public:
   std::unique_ptr<Device> open(size_t index) override {
     @autoreleasepool {
       id<MTLDevice> device = [all objectAtIndex:index];
-      return std::make_unique<MetalDevice>(device);
+      return std::make_unique<MetalDevice>(device, id<MTLCommandQueue>{});
     }
   }
 
@@ -299,10 +400,35 @@ private:
   NSArray<id<MTLDevice>> *all = MTLCopyAllDevices();
 };
 
+class HostDriver final : public Driver {
+public:
+  explicit HostDriver(const nnc_host_desc &host)
+      : device((__bridge id<MTLDevice>)required(host.device, "device")),
+        queue((__bridge id<MTLCommandQueue>)host.queue) {}
+
+  std::vector<DeviceFacts> devices() override {
+    @autoreleasepool {
+      return {factsOf(device)};
+    }
+  }
+
+  std::unique_ptr<Device> open(size_t) override {
+    @autoreleasepool {
+      return std::make_unique<MetalDevice>(device, queue);
+    }
+  }
+
+private:
+  id<MTLDevice> device;
+  id<MTLCommandQueue> queue;
+};
+
 } // namespace
 
-std::unique_ptr<Driver> loadFrameworkDriver() {
+std::unique_ptr<Driver> loadFrameworkDriver(const DriverOptions &options) {
   @autoreleasepool {
+    if (options.host)
+      return std::make_unique<HostDriver>(*options.host);
     return std::make_unique<MetalDriver>();
   }
 }

@@ -33,10 +33,14 @@ public:
   NNC_FUNCTION(clGetDeviceIDs);
   NNC_FUNCTION(clGetDeviceInfo);
   NNC_FUNCTION(clCreateContext);
+  NNC_FUNCTION(clRetainContext);
   NNC_FUNCTION(clReleaseContext);
 
   NNC_FUNCTION(clCreateCommandQueue);
+  NNC_FUNCTION(clGetCommandQueueInfo);
+  NNC_FUNCTION(clRetainCommandQueue);
   NNC_FUNCTION(clReleaseCommandQueue);
+  NNC_FUNCTION(clEnqueueMarkerWithWaitList);
   NNC_FUNCTION(clEnqueueNDRangeKernel);
   NNC_FUNCTION(clFlush);
   NNC_FUNCTION(clFinish);
@@ -44,7 +48,10 @@ public:
   NNC_FUNCTION(clReleaseEvent);
 
   NNC_FUNCTION(clCreateBuffer);
+  NNC_FUNCTION(clCreateSubBuffer);
+  NNC_FUNCTION(clGetMemObjectInfo);
   NNC_FUNCTION(clReleaseMemObject);
+  NNC_FUNCTION(clEnqueueCopyBuffer);
   NNC_FUNCTION(clEnqueueWriteBuffer);
   NNC_FUNCTION(clEnqueueReadBuffer);
   NNC_FUNCTION(clEnqueueFillBuffer);
@@ -69,6 +76,16 @@ public:
     Owned<Handle> made(create(arguments..., &status), release);
     check(status, action);
     return made;
+  }
+
+  /// Asks one of the clGet...Info functions for a value of a fixed size.
+  template <typename Value, typename Query, typename... Arguments>
+  static Value value(Query query, Arguments... arguments) {
+    Value answer{};
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): some values are handles.
+    check(query(arguments..., sizeof(Value), static_cast<void *>(&answer), nullptr),
+          "answer a query");
+    return answer;
   }
 
   /// Asks one of the clGet...Info functions for its text's size, and then for the text.

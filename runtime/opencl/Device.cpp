@@ -1,10 +1,8 @@
-// The OpenCL back end: source compiled by the driver, and launches on one in-order queue.
-#include "runtime/core/Backend.h"
+// Source compiled by the driver, and launches on one in-order queue.
+#include "runtime/opencl/Device.h"
+
 #include "runtime/opencl/Compiler.h"
 
-#include <CL/cl_ext.h>
-#include <algorithm>
-#include <array>
 #include <deque>
 
 namespace nnc::runtime::opencl {
@@ -13,13 +11,27 @@ namespace {
 /// Keeps the device busy, while bounding the memory that a driver spends on queued launches.
 constexpr size_t kSubmissionsInFlight = 4;
 
+template <typename Handle>
+Owned<Handle> share(Handle handle, cl_int (*retain)(Handle), cl_int (*release)(Handle)) {
+  check(retain(handle), "share the host's queue");
+  return {handle, release};
+}
+
 struct Queue {
-  Queue(std::shared_ptr<const Api> api, cl_device_id device)
-      : cl(std::move(api)),
-        context(Api::make("open the device", cl->clCreateContext, cl->clReleaseContext, nullptr, 1,
-                          &device, nullptr, nullptr)),
-        commands(Api::make("make a queue", cl->clCreateCommandQueue, cl->clReleaseCommandQueue,
-                           context.get(), device, 0)) {}
+  Queue(std::shared_ptr<const Api> api, cl_device_id device, cl_command_queue host)
+      : cl(std::move(api)), device(device),
+        context(
+            host ? share(Api::value<cl_context>(cl->clGetCommandQueueInfo, host, CL_QUEUE_CONTEXT),
+                         cl->clRetainContext, cl->clReleaseContext)
+                 : Api::make("open the device", cl->clCreateContext, cl->clReleaseContext, nullptr,
+                             1, &device, nullptr, nullptr)),
+        commands(host ? share(host, cl->clRetainCommandQueue, cl->clReleaseCommandQueue)
+                      : makeQueue()) {}
+
+  Owned<cl_command_queue> makeQueue() const {
+    return Api::make("make a queue", cl->clCreateCommandQueue, cl->clReleaseCommandQueue,
+                     context.get(), device, 0);
+  }
 
   /// Some drivers report a kernel's failure only through its event, and not from clFinish.
   void waitUntilInFlight(size_t submissions) {
@@ -37,6 +49,7 @@ struct Queue {
   }
 
   std::shared_ptr<const Api> cl;
+  cl_device_id device;
   Owned<cl_context> context;
   Owned<cl_command_queue> commands;
   /// The last launch of each submission, oldest first.
@@ -46,9 +59,11 @@ struct Queue {
 class OpenClBuffer final : public Buffer {
 public:
   OpenClBuffer(Queue &queue, uint64_t bytes)
-      : queue(queue), bytes(bytes),
+      : queue(queue),
         memory(Api::make("make a buffer", queue.cl->clCreateBuffer, queue.cl->clReleaseMemObject,
-                         queue.context.get(), CL_MEM_READ_WRITE, bytes, nullptr)) {}
+                         queue.context.get(), CL_MEM_READ_WRITE, bytes, nullptr)) {
+    place = {.handle = toHandle(handle()), .size = bytes};
+  }
 
   void write(uint64_t offset, std::span<const std::byte> data) override {
     check(queue.cl->clEnqueueWriteBuffer(queue.commands.get(), handle(), CL_TRUE, offset,
@@ -67,7 +82,7 @@ public:
   void fill(uint8_t byte) override {
     uint32_t word = byte * 0x01010101U;
     check(queue.cl->clEnqueueFillBuffer(queue.commands.get(), handle(), &word, sizeof word, 0,
-                                        bytes, 0, nullptr, nullptr),
+                                        place.size, 0, nullptr, nullptr),
           "fill a buffer");
     queue.finish();
   }
@@ -76,8 +91,67 @@ public:
 
 private:
   Queue &queue;
-  uint64_t bytes;
   Owned<cl_mem> memory;
+};
+
+/// A kernel's argument has no offset, so a range that starts later is a sub-buffer.
+class HostRegion final : public Region {
+public:
+  HostRegion(const Api &cl, const nnc_buffer &place)
+      : Region(place), part(nullptr, cl.clReleaseMemObject) {
+    auto *memory = handleOf<cl_mem>(place);
+    auto bytes = Api::value<size_t>(cl.clGetMemObjectInfo, memory, CL_MEM_SIZE);
+    checkInside(place, bytes);
+    if (place.offset == 0)
+      return;
+    cl_buffer_region range{.origin = place.offset, .size = place.size};
+    // A sub-buffer cannot be cut again.
+    if (auto *whole =
+            Api::value<cl_mem>(cl.clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT)) {
+      range.origin += Api::value<size_t>(cl.clGetMemObjectInfo, memory, CL_MEM_OFFSET);
+      memory = whole;
+    }
+    part = Api::make("make a sub-buffer", cl.clCreateSubBuffer, cl.clReleaseMemObject, memory, 0,
+                     CL_BUFFER_CREATE_TYPE_REGION, &range);
+  }
+
+  static cl_mem argumentFor(const Region &region) {
+    return region.place.offset == 0 ? handleOf<cl_mem>(region.place)
+                                    : static_cast<const HostRegion &>(region).part.get();
+  }
+
+private:
+  Owned<cl_mem> part;
+};
+
+/// Writes through a queue of its own, which a driver can serve beside the kernels.
+class OpenClUploader final : public Uploader {
+public:
+  explicit OpenClUploader(Queue &queue)
+      : queue(queue), uploads(queue.makeQueue()), retired(nullptr, queue.cl->clReleaseEvent) {}
+
+  void retire() override {
+    cl_event marker = nullptr;
+    check(queue.cl->clEnqueueMarkerWithWaitList(queue.commands.get(), 0, nullptr, &marker),
+          "mark its work");
+    retired.reset(marker);
+    check(queue.cl->clFlush(queue.commands.get()), "start its work");
+  }
+
+  void write(Buffer &buffer, uint64_t offset, std::span<const std::byte> data) override {
+    if (cl_event marker = retired.get())
+      check(queue.cl->clWaitForEvents(1, &marker), "finish its work");
+    check(queue.cl->clEnqueueWriteBuffer(uploads.get(), handleOf<cl_mem>(buffer.place), CL_TRUE,
+                                         offset, data.size(), data.data(), 0, nullptr, nullptr),
+          "write a buffer");
+    // A blocking write has only taken the data. Another queue sees it once the write has ended.
+    check(queue.cl->clFinish(uploads.get()), "write a buffer");
+  }
+
+private:
+  Queue &queue;
+  Owned<cl_command_queue> uploads;
+  Owned<cl_event> retired;
 };
 
 class OpenClKernel final : public Kernel {
@@ -88,18 +162,19 @@ public:
         kernel(Api::make("load '" + spec.symbol + "'", cl.clCreateKernel, cl.clReleaseKernel,
                          program, spec.symbol.c_str())) {}
 
-  void launch(const Queue &queue, const Launch &launch, cl_event *done) const {
+  void launch(const Api &cl, cl_command_queue commands, const Launch &launch,
+              cl_event *done) const {
     for (cl_uint binding = 0; binding < launch.buffers.size(); ++binding) {
-      cl_mem memory = static_cast<OpenClBuffer *>(launch.buffers[binding])->handle();
-      check(queue.cl->clSetKernelArg(kernel.get(), binding, sizeof(cl_mem),
-                                     static_cast<const void *>(&memory)),
+      cl_mem memory = HostRegion::argumentFor(*launch.buffers[binding]);
+      check(cl.clSetKernelArg(kernel.get(), binding, sizeof(cl_mem),
+                              static_cast<const void *>(&memory)),
             action);
     }
     for (cl_uint position = launch.buffers.size(); int32_t word : launch.words)
-      check(queue.cl->clSetKernelArg(kernel.get(), position++, sizeof word, &word), action);
+      check(cl.clSetKernelArg(kernel.get(), position++, sizeof word, &word), action);
     size_t allThreads = threads * launch.workgroups;
-    check(queue.cl->clEnqueueNDRangeKernel(queue.commands.get(), kernel.get(), 1, nullptr,
-                                           &allThreads, &threads, 0, nullptr, done),
+    check(cl.clEnqueueNDRangeKernel(commands, kernel.get(), 1, nullptr, &allThreads, &threads, 0,
+                                    nullptr, done),
           action);
   }
 
@@ -120,10 +195,17 @@ public:
     cl_event done = nullptr;
     for (const Launch &launch : launches)
       static_cast<const OpenClKernel *>(launch.kernel)
-          ->launch(queue, launch, &launch == &launches.back() ? &done : nullptr);
+          ->launch(*queue.cl, queue.commands.get(), launch,
+                   &launch == &launches.back() ? &done : nullptr);
     if (done)
       queue.inFlight.emplace_back(done, queue.cl->clReleaseEvent);
     check(queue.cl->clFlush(queue.commands.get()), "start its work");
+  }
+
+  void encode(void *commands) override {
+    cl_command_queue host = checkQueue(*queue.cl, required(commands, "commands"));
+    for (const Launch &launch : launches)
+      static_cast<const OpenClKernel *>(launch.kernel)->launch(*queue.cl, host, launch, nullptr);
   }
 
 private:
@@ -131,13 +213,42 @@ private:
   std::vector<Launch> launches;
 };
 
+class OpenClCopies final : public Recording {
+public:
+  OpenClCopies(Queue &queue, std::span<const Copy> copies)
+      : queue(queue), copies(copies.begin(), copies.end()) {}
+
+  void submit() override { encode(queue.commands.get()); }
+
+  void encode(void *commands) override {
+    cl_command_queue target = checkQueue(*queue.cl, required(commands, "commands"));
+    for (const auto &[from, to] : copies)
+      check(queue.cl->clEnqueueCopyBuffer(target, handleOf<cl_mem>(from), handleOf<cl_mem>(to),
+                                          from.offset, to.offset, to.size, 0, nullptr, nullptr),
+            "copy a word");
+  }
+
+private:
+  Queue &queue;
+  std::vector<Copy> copies;
+};
+
 class OpenClDevice final : public Device {
 public:
-  OpenClDevice(std::shared_ptr<const Api> api, cl_device_id device)
-      : queue(std::move(api), device), compiler(*queue.cl, queue.context.get(), device) {}
+  OpenClDevice(std::shared_ptr<const Api> api, cl_device_id device, cl_command_queue hostQueue)
+      : queue(std::move(api), device, hostQueue), compiler(*queue.cl, queue.context.get(), device) {
+  }
 
   std::unique_ptr<Buffer> allocate(uint64_t bytes) override {
     return std::make_unique<OpenClBuffer>(queue, bytes);
+  }
+
+  std::unique_ptr<Region> borrow(const nnc_buffer &place) override {
+    return std::make_unique<HostRegion>(*queue.cl, place);
+  }
+
+  std::unique_ptr<Uploader> createUploader() override {
+    return std::make_unique<OpenClUploader>(queue);
   }
 
   std::unique_ptr<Kernel> load(const std::string &code, const KernelSpec &spec,
@@ -149,6 +260,10 @@ public:
     return std::make_unique<OpenClRecording>(queue, launches);
   }
 
+  std::unique_ptr<Recording> recordCopies(std::span<const Copy> copies) override {
+    return std::make_unique<OpenClCopies>(queue, copies);
+  }
+
   void wait() override { queue.finish(); }
 
 private:
@@ -156,84 +271,20 @@ private:
   Compiler compiler;
 };
 
-class OpenClDriver final : public Driver {
-public:
-  OpenClDriver() {
-    cl_uint count = 0;
-    cl_int status = cl->clGetPlatformIDs(0, nullptr, &count);
-    if (status == CL_PLATFORM_NOT_FOUND_KHR || (status == CL_SUCCESS && count == 0))
-      fail(NNC_NO_DEVICE, "no OpenCL driver is installed");
-    check(status, "list its platforms");
-    std::vector<cl_platform_id> platforms(count);
-    check(cl->clGetPlatformIDs(count, platforms.data(), nullptr), "list its platforms");
-    for (cl_platform_id platform : platforms)
-      addDevices(platform);
-  }
-
-  std::vector<DeviceFacts> devices() override {
-    std::vector<DeviceFacts> list;
-    list.reserve(handles.size());
-    for (cl_device_id device : handles)
-      list.push_back(describe(device));
-    return list;
-  }
-
-  std::unique_ptr<Device> open(size_t index) override {
-    return std::make_unique<OpenClDevice>(cl, handles[index]);
-  }
-
-private:
-  /// A platform that fails, as one does whose hardware is absent, must not hide the others.
-  void addDevices(cl_platform_id platform) {
-    cl_uint count = 0;
-    if (cl->clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS)
-      return;
-    std::vector<cl_device_id> found(count);
-    if (cl->clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, found.data(), nullptr) ==
-        CL_SUCCESS)
-      std::ranges::copy_if(found, std::back_inserter(handles),
-                           [&](cl_device_id device) { return isUsable(device); });
-  }
-
-  bool isUsable(cl_device_id device) const {
-    if (!ask<cl_bool>(device, CL_DEVICE_AVAILABLE) ||
-        !ask<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE))
-      return false;
-    std::string language = Api::text(cl->clGetDeviceInfo, device, CL_DEVICE_OPENCL_C_VERSION);
-    return !language.starts_with("OpenCL C 1.0") && !language.starts_with("OpenCL C 1.1");
-  }
-
-  /// Zero if the driver does not say.
-  template <typename Value>
-  Value ask(cl_device_id device, cl_device_info which) const {
-    Value value{};
-    cl->clGetDeviceInfo(device, which, sizeof value, &value, nullptr);
-    return value;
-  }
-
-  DeviceFacts describe(cl_device_id device) const {
-    bool onCpu = ask<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
-    auto threadsByAxis = ask<std::array<size_t, 8>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
-    size_t argumentBytes = ask<size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE);
-    argumentBytes -= std::min(argumentBytes, kMaxWords * sizeof(int32_t));
-    return {.name = Api::text(cl->clGetDeviceInfo, device, CL_DEVICE_NAME),
-            .kind = onCpu ? NNC_DEVICE_SOFTWARE : NNC_DEVICE_GPU,
-            .integrated = onCpu || ask<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY),
-            .units = std::max(ask<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS), 1U),
-            .maxThreads =
-                std::min(ask<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE), threadsByAxis[0]),
-            .maxSharedBytes = ask<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE),
-            .maxBindings = argumentBytes / sizeof(cl_ulong),
-            .maxBufferBytes = ask<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)};
-  }
-
-  std::shared_ptr<const Api> cl = std::make_shared<Api>();
-  std::vector<cl_device_id> handles;
-};
-
 } // namespace
-} // namespace nnc::runtime::opencl
 
-std::unique_ptr<nnc::runtime::Driver> nnc::runtime::loadOpenClDriver(const DriverOptions &) {
-  return std::make_unique<opencl::OpenClDriver>();
+cl_command_queue checkQueue(const Api &cl, void *queue) {
+  auto *commands = static_cast<cl_command_queue>(queue);
+  if (Api::value<cl_command_queue_properties>(cl.clGetCommandQueueInfo, commands,
+                                              CL_QUEUE_PROPERTIES) &
+      CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+    fail(NNC_INVALID_ARGUMENT, "the queue must run its commands in order");
+  return commands;
 }
+
+std::unique_ptr<Device> makeDevice(std::shared_ptr<const Api> api, cl_device_id device,
+                                   cl_command_queue hostQueue) {
+  return std::make_unique<OpenClDevice>(std::move(api), device, hostQueue);
+}
+
+} // namespace nnc::runtime::opencl

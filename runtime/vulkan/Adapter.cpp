@@ -1,5 +1,7 @@
 #include "runtime/vulkan/Adapter.h"
 
+#include "runtime/vulkan/Features.h"
+
 #include <algorithm>
 #include <optional>
 #include <set>
@@ -20,25 +22,6 @@ Extension queryProperties(const Instance &vk, VkPhysicalDevice device, VkStructu
   return extension;
 }
 
-/// The features beyond Vulkan 1.1, all off, for asking or for enabling.
-struct Features {
-  explicit Features(bool withMatrices) {
-    all.pNext = &v11;
-    v11.pNext = &v12;
-    v12.pNext = &v13;
-    v13.pNext = withMatrices ? &matrices : nullptr;
-  }
-  Features(const Features &) = delete;
-  Features &operator=(const Features &) = delete;
-
-  VkPhysicalDeviceFeatures2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
-  VkPhysicalDeviceVulkan11Features v11{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES};
-  VkPhysicalDeviceVulkan12Features v12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
-  VkPhysicalDeviceVulkan13Features v13{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES};
-  VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices{
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
-};
-
 using Extensions = std::set<std::string>;
 
 Extensions findExtensions(const Instance &vk, VkPhysicalDevice device) {
@@ -51,9 +34,13 @@ Extensions findExtensions(const Instance &vk, VkPhysicalDevice device) {
   return names;
 }
 
-std::optional<uint32_t> findComputeFamily(const Instance &vk, VkPhysicalDevice device) {
-  auto families = enumerate<VkQueueFamilyProperties>(
+std::vector<VkQueueFamilyProperties> findFamilies(const Instance &vk, VkPhysicalDevice device) {
+  return enumerate<VkQueueFamilyProperties>(
       [&](auto... list) { vk.vkGetPhysicalDeviceQueueFamilyProperties(device, list...); });
+}
+
+std::optional<uint32_t> findComputeFamily(const Instance &vk, VkPhysicalDevice device) {
+  auto families = findFamilies(vk, device);
   for (uint32_t family = 0; family < families.size(); ++family)
     if (families[family].queueFlags & VK_QUEUE_COMPUTE_BIT)
       return family;
@@ -110,6 +97,8 @@ void describeSubgroups(const Instance &vk, Adapter &adapter, const Extensions &e
   auto limits = queryProperties<VkPhysicalDeviceVulkan13Properties>(
       vk, adapter.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES);
   adapter.choosesSubgroupSize = limits.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT;
+  if (adapter.choosesSubgroupSize)
+    adapter.facts.maxSubgroups = limits.maxComputeWorkgroupSubgroups;
   if (adapter.choosesSubgroupSize || limits.minSubgroupSize == limits.maxSubgroupSize)
     for (uint32_t size = limits.minSubgroupSize; size && size <= limits.maxSubgroupSize; size *= 2)
       adapter.facts.subgroupSizes.push_back(size);
@@ -141,7 +130,9 @@ std::optional<Adapter> describe(const Instance &vk, VkPhysicalDevice device) {
                 .maxBindings = std::min(limits.maxPerStageDescriptorStorageBuffers,
                                         limits.maxDescriptorSetStorageBuffers),
                 .maxBufferBytes = limits.maxStorageBufferRange,
-                .maxWorkgroups = limits.maxComputeWorkGroupCount[0]}};
+                .maxWorkgroups = limits.maxComputeWorkGroupCount[0],
+                .bufferAlignment =
+                    std::max<uint32_t>(limits.minStorageBufferOffsetAlignment, kBufferAlignment)}};
   Extensions extensions = findExtensions(vk, device);
   adapter.facts.units = std::max(countUnits(vk, adapter, extensions), 1U);
   if (std::min(vk.version, properties.apiVersion) >= VK_API_VERSION_1_3)
@@ -161,21 +152,53 @@ std::vector<Adapter> findAdapters(const Instance &vk) {
   return adapters;
 }
 
+Adapter findHostAdapter(const Instance &vk, const nnc_host_desc &host) {
+  auto *physical = static_cast<VkPhysicalDevice>(required(host.adapter, "adapter"));
+  std::optional<Adapter> adapter = describe(vk, physical);
+  if (!adapter)
+    fail(NNC_NO_DEVICE, "it lacks Vulkan 1.1, or a compute queue");
+  if (!host.device)
+    return *adapter;
+
+  auto families = findFamilies(vk, physical);
+  if (host.queue_family >= families.size() ||
+      !(families[host.queue_family].queueFlags & VK_QUEUE_COMPUTE_BIT))
+    fail(NNC_INVALID_ARGUMENT, "its queue family ", host.queue_family,
+         " cannot run compute shaders");
+  adapter->queueFamily = host.queue_family;
+
+  auto isEnabled = [&](bool matrices) {
+    Features features(matrices);
+    features.enable(adapter->hasDeviceScope);
+    return host.create_info &&
+           features.areEnabledBy(*static_cast<const VkDeviceCreateInfo *>(host.create_info));
+  };
+  if (!isEnabled(/*matrices=*/false))
+    adapter->facts.subgroupSizes.clear();
+  if (!isEnabled(/*matrices=*/true))
+    adapter->facts.cooperativeMatrixSizes.clear();
+  return *adapter;
+}
+
+Needs needsOf(const Adapter &adapter, const Requirements &requirements) {
+  bool matrices = requirements.cooperativeMatrix != 0;
+  if (!matrices && requirements.subgroupSize == 0)
+    return {};
+  auto features = std::make_shared<Features>(matrices);
+  features->enable(adapter.hasDeviceScope);
+  // Without VkPhysicalDeviceFeatures2, which would forbid the host's pEnabledFeatures.
+  Needs needs{.features = features->enabledNames(), .nativeFeatures = {features, &features->v11}};
+  if (matrices)
+    needs.extensions.push_back(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
+  return needs;
+}
+
 /// Enables nothing that a variant cannot ask for, so that validation catches a kernel that uses it.
 VkDevice createDevice(const Instance &vk, const Adapter &adapter) {
   bool subgroups = !adapter.facts.subgroupSizes.empty();
   bool matrices = !adapter.facts.cooperativeMatrixSizes.empty();
-  Features enable(matrices);
-  enable.v13.subgroupSizeControl = subgroups;
-  enable.v13.computeFullSubgroups = subgroups;
-  enable.matrices.cooperativeMatrix = matrices;
-  enable.v11.storageBuffer16BitAccess = matrices;
-  enable.v12.shaderFloat16 = matrices;
-  enable.v12.vulkanMemoryModel = matrices;
-  enable.v12.vulkanMemoryModelDeviceScope = matrices && adapter.hasDeviceScope;
-  // Every Vulkan 1.3 device has these, so a kernel for one may count on them.
-  enable.v12.shaderSubgroupExtendedTypes = subgroups || matrices;
-  enable.v13.maintenance4 = subgroups || matrices;
+  Features features(matrices);
+  features.enable(adapter.hasDeviceScope);
 
   float priority = 1;
   VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
@@ -184,7 +207,7 @@ VkDevice createDevice(const Instance &vk, const Adapter &adapter) {
                                 .pQueuePriorities = &priority};
   const char *extension = VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME;
   VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                          .pNext = subgroups || matrices ? &enable.all : nullptr,
+                          .pNext = subgroups || matrices ? &features.all : nullptr,
                           .queueCreateInfoCount = 1,
                           .pQueueCreateInfos = &queue,
                           .enabledExtensionCount = matrices,

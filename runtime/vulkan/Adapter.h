@@ -17,6 +17,11 @@ struct Adapter {
 /// The devices with Vulkan 1.1 and a compute queue.
 std::vector<Adapter> findAdapters(const Instance &vk);
 
+/// Once the host has a device, the facts are only those that it has enabled.
+Adapter findHostAdapter(const Instance &vk, const nnc_host_desc &host);
+
+Needs needsOf(const Adapter &adapter, const Requirements &requirements);
+
 VkDevice createDevice(const Instance &vk, const Adapter &adapter);
 
 } // namespace nnc::runtime::vulkan

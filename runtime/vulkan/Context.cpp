@@ -21,9 +21,28 @@ Context::Context(std::shared_ptr<const Instance> instance, Adapter chosen)
   vk->vkGetDeviceQueue(device, adapter.queueFamily, 0, &queue);
 }
 
+Context::Context(std::shared_ptr<const Instance> instance, Adapter chosen,
+                 const nnc_host_desc &host)
+    : vk(std::move(instance)), adapter(std::move(chosen)),
+      device(static_cast<VkDevice>(required(host.device, "device"))),
+      queue(static_cast<VkQueue>(required(host.queue, "queue"))), adopted(true) {}
+
+Context::~Context() {
+  if (!adopted)
+    vk->vkDestroyDevice(device, nullptr);
+}
+
 void Context::wait() const {
   check(vk->vkQueueWaitIdle(queue), "finish the work");
   vk->checkValidation();
+}
+
+void Context::barrier(VkCommandBuffer commands, Access before, Access after) const {
+  VkMemoryBarrier barrier{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                          .srcAccessMask = before.kinds,
+                          .dstAccessMask = after.kinds};
+  vk->vkCmdPipelineBarrier(commands, before.stages, after.stages, 0, 1, &barrier, 0, nullptr, 0,
+                           nullptr);
 }
 
 Allocation::Allocation(const Context &context, uint64_t bytes, VkMemoryPropertyFlags required,
@@ -66,23 +85,15 @@ void CommandBuffer::begin(VkCommandBufferUsageFlags usage) {
   check(context.vk->vkBeginCommandBuffer(handle, &info), "record commands");
 }
 
-void CommandBuffer::barrier(Access before, Access after) {
-  VkMemoryBarrier barrier{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-                          .srcAccessMask = before.kinds,
-                          .dstAccessMask = after.kinds};
-  context.vk->vkCmdPipelineBarrier(handle, before.stages, after.stages, 0, 1, &barrier, 0, nullptr,
-                                   0, nullptr);
-}
-
 void CommandBuffer::end() {
   check(context.vk->vkEndCommandBuffer(handle), "record commands");
   context.vk->checkValidation();
 }
 
-void CommandBuffer::submit() {
+void CommandBuffer::submit(VkFence done) {
   VkSubmitInfo info{
       .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &handle};
-  check(context.vk->vkQueueSubmit(context.queue, 1, &info, VK_NULL_HANDLE), "submit work");
+  check(context.vk->vkQueueSubmit(context.queue, 1, &info, done), "submit work");
 }
 
 } // namespace nnc::runtime::vulkan

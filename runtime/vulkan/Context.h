@@ -5,19 +5,37 @@
 
 namespace nnc::runtime::vulkan {
 
+/// One side of a barrier.
+struct Access {
+  VkPipelineStageFlags stages;
+  VkAccessFlags kinds;
+};
+
+constexpr Access kKernels{VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                          VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT};
+constexpr Access kKernelWrites{VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_WRITE_BIT};
+constexpr Access kCopies{VK_PIPELINE_STAGE_TRANSFER_BIT,
+                         VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT};
+constexpr Access kKernelsAndCopies{kKernels.stages | kCopies.stages,
+                                   kKernels.kinds | kCopies.kinds};
+
 class Context {
 public:
   Context(std::shared_ptr<const Instance> instance, Adapter adapter);
+  /// Uses the host's device, and leaves it alive.
+  Context(std::shared_ptr<const Instance> instance, Adapter adapter, const nnc_host_desc &host);
   Context(const Context &) = delete;
   Context &operator=(const Context &) = delete;
-  ~Context() { vk->vkDestroyDevice(device, nullptr); }
+  ~Context();
 
   void wait() const;
+  void barrier(VkCommandBuffer commands, Access before, Access after) const;
 
   const std::shared_ptr<const Instance> vk;
   const Adapter adapter;
   VkDevice device;
   VkQueue queue = VK_NULL_HANDLE;
+  const bool adopted = false;
 };
 
 /// Owns a handle, which the instance's function `Destroy` frees.
@@ -42,21 +60,15 @@ struct Allocation {
   Owned<VkBuffer, &Instance::vkDestroyBuffer> buffer;
 };
 
-/// One side of a barrier.
-struct Access {
-  VkPipelineStageFlags stages;
-  VkAccessFlags kinds;
-};
-
 class CommandBuffer {
 public:
   explicit CommandBuffer(const Context &context);
 
   /// Drops what was recorded before.
   void begin(VkCommandBufferUsageFlags usage);
-  void barrier(Access before, Access after);
+  void barrier(Access before, Access after) { context.barrier(handle, before, after); }
   void end();
-  void submit();
+  void submit(VkFence done = VK_NULL_HANDLE);
 
   VkCommandBuffer handle = VK_NULL_HANDLE;
 

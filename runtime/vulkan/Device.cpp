@@ -1,5 +1,6 @@
 // The Vulkan back end: buffers in the device's memory, and launches replayed as command buffers.
 #include "runtime/vulkan/Pipeline.h"
+#include "runtime/vulkan/Uploader.h"
 
 #include <algorithm>
 #include <cstring>
@@ -8,13 +9,8 @@
 namespace nnc::runtime::vulkan {
 namespace {
 
-constexpr Access kKernels{VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
-                          VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT};
-constexpr Access kKernelWrites{VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_WRITE_BIT};
-constexpr Access kCopies{VK_PIPELINE_STAGE_TRANSFER_BIT,
-                         VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT};
-constexpr Access kEverything{kKernels.stages | kCopies.stages | VK_PIPELINE_STAGE_HOST_BIT,
-                             kKernels.kinds | kCopies.kinds | VK_ACCESS_HOST_READ_BIT};
+constexpr Access kEverything{kKernelsAndCopies.stages | VK_PIPELINE_STAGE_HOST_BIT,
+                             kKernelsAndCopies.kinds | VK_ACCESS_HOST_READ_BIT};
 
 /// Moves data between the host and buffers, a piece at a time, through memory that both can see.
 class Staging {
@@ -78,7 +74,9 @@ private:
 class VulkanBuffer final : public Buffer {
 public:
   VulkanBuffer(const Context &context, Staging &staging, uint64_t bytes)
-      : staging(staging), allocation(context, bytes, 0, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) {}
+      : staging(staging), allocation(context, bytes, 0, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) {
+    place = {.handle = toHandle(handle()), .size = bytes};
+  }
 
   void write(uint64_t offset, std::span<const std::byte> data) override {
     staging.upload(handle(), offset, data);
@@ -105,27 +103,42 @@ public:
       sets[{launch.kernel, launch.buffers}] = VK_NULL_HANDLE;
     createSets(sets);
 
-    const Instance &vk = *context.vk;
+    for (const Launch &launch : launches)
+      dispatches.push_back({.kernel = static_cast<const Pipeline *>(launch.kernel),
+                            .set = sets.at({launch.kernel, launch.buffers}),
+                            .workgroups = launch.workgroups,
+                            .words = launch.words});
     commands.begin(VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT);
-    for (const Launch &launch : launches) {
-      const auto &kernel = *static_cast<const Pipeline *>(launch.kernel);
-      commands.barrier(kKernelWrites, kKernels);
-      vk.vkCmdBindPipeline(commands.handle, VK_PIPELINE_BIND_POINT_COMPUTE, kernel.pipeline.handle);
-      vk.vkCmdBindDescriptorSets(commands.handle, VK_PIPELINE_BIND_POINT_COMPUTE,
-                                 kernel.layout.handle, 0, 1,
-                                 &sets.at({launch.kernel, launch.buffers}), 0, nullptr);
-      if (!launch.words.empty())
-        vk.vkCmdPushConstants(commands.handle, kernel.layout.handle, VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                              std::span(launch.words).size_bytes(), launch.words.data());
-      vk.vkCmdDispatch(commands.handle, launch.workgroups, 1, 1);
-    }
+    encode(commands.handle);
     commands.end();
   }
 
   void submit() override { commands.submit(); }
 
+  void encode(void *into) override {
+    auto *target = static_cast<VkCommandBuffer>(required(into, "commands"));
+    const Instance &vk = *context.vk;
+    for (const auto &[kernel, set, workgroups, words] : dispatches) {
+      context.barrier(target, kKernelWrites, kKernels);
+      vk.vkCmdBindPipeline(target, VK_PIPELINE_BIND_POINT_COMPUTE, kernel->pipeline.handle);
+      vk.vkCmdBindDescriptorSets(target, VK_PIPELINE_BIND_POINT_COMPUTE, kernel->layout.handle, 0,
+                                 1, &set, 0, nullptr);
+      if (!words.empty())
+        vk.vkCmdPushConstants(target, kernel->layout.handle, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                              std::span(words).size_bytes(), words.data());
+      vk.vkCmdDispatch(target, workgroups, 1, 1);
+    }
+  }
+
 private:
-  using Arguments = std::pair<Kernel *, std::vector<Buffer *>>;
+  struct Dispatch {
+    const Pipeline *kernel;
+    VkDescriptorSet set;
+    uint32_t workgroups;
+    std::vector<int32_t> words;
+  };
+
+  using Arguments = std::pair<Kernel *, std::vector<Region *>>;
 
   void createSets(std::map<Arguments, VkDescriptorSet> &sets) {
     VkDescriptorPoolSize size{.type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, .descriptorCount = 1};
@@ -141,7 +154,7 @@ private:
       set = createSet(*static_cast<const Pipeline *>(arguments.first), arguments.second);
   }
 
-  VkDescriptorSet createSet(const Pipeline &kernel, std::span<Buffer *const> buffers) const {
+  VkDescriptorSet createSet(const Pipeline &kernel, std::span<Region *const> buffers) const {
     VkDescriptorSetAllocateInfo request{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
                                         .descriptorPool = pool.handle,
                                         .descriptorSetCount = 1,
@@ -150,9 +163,9 @@ private:
     check(context.vk->vkAllocateDescriptorSets(context.device, &request, &set),
           "create descriptors");
     for (uint32_t binding = 0; binding < buffers.size(); ++binding) {
-      VkDescriptorBufferInfo buffer{.buffer =
-                                        static_cast<VulkanBuffer *>(buffers[binding])->handle(),
-                                    .range = VK_WHOLE_SIZE};
+      const nnc_buffer &place = buffers[binding]->place;
+      VkDescriptorBufferInfo buffer{
+          .buffer = handleOf<VkBuffer>(place), .offset = place.offset, .range = place.size};
       VkWriteDescriptorSet write{.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
                                  .dstSet = set,
                                  .dstBinding = binding,
@@ -166,6 +179,35 @@ private:
 
   const Context &context;
   Owned<VkDescriptorPool, &Instance::vkDestroyDescriptorPool> pool;
+  std::vector<Dispatch> dispatches;
+  CommandBuffer commands;
+};
+
+class VulkanCopies final : public Recording {
+public:
+  VulkanCopies(const Context &context, std::span<const Copy> copies)
+      : context(context), copies(copies.begin(), copies.end()), commands(context) {
+    commands.begin(VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT);
+    encode(commands.handle);
+    commands.end();
+  }
+
+  void submit() override { commands.submit(); }
+
+  void encode(void *into) override {
+    auto *target = static_cast<VkCommandBuffer>(required(into, "commands"));
+    context.barrier(target, kKernelWrites, kCopies);
+    for (const auto &[from, to] : copies) {
+      VkBufferCopy range{.srcOffset = from.offset, .dstOffset = to.offset, .size = to.size};
+      context.vk->vkCmdCopyBuffer(target, handleOf<VkBuffer>(from), handleOf<VkBuffer>(to), 1,
+                                  &range);
+    }
+    context.barrier(target, kCopies, kKernelsAndCopies);
+  }
+
+private:
+  const Context &context;
+  std::vector<Copy> copies;
   CommandBuffer commands;
 };
 
@@ -173,10 +215,14 @@ class VulkanDevice final : public Device {
 public:
   VulkanDevice(std::shared_ptr<const Instance> instance, Adapter adapter)
       : context(std::move(instance), std::move(adapter)), staging(context) {}
+  VulkanDevice(std::shared_ptr<const Instance> instance, Adapter adapter, const nnc_host_desc &host)
+      : context(std::move(instance), std::move(adapter), host), staging(context) {}
 
   std::unique_ptr<Buffer> allocate(uint64_t bytes) override {
     return std::make_unique<VulkanBuffer>(context, staging, bytes);
   }
+
+  std::unique_ptr<Uploader> createUploader() override { return makeUploader(context); }
 
   std::unique_ptr<Kernel> load(const std::string &code, const KernelSpec &spec,
                                const Requirements &requirements) override {
@@ -185,6 +231,10 @@ public:
 
   std::unique_ptr<Recording> record(std::span<const Launch> launches) override {
     return std::make_unique<VulkanRecording>(context, launches);
+  }
+
+  std::unique_ptr<Recording> recordCopies(std::span<const Copy> copies) override {
+    return std::make_unique<VulkanCopies>(context, copies);
   }
 
   void wait() override { context.wait(); }
@@ -216,9 +266,33 @@ private:
   std::vector<Adapter> adapters;
 };
 
+class HostDriver final : public Driver {
+public:
+  explicit HostDriver(const nnc_host_desc &host)
+      : host(host), instance(std::make_shared<Instance>(host)),
+        adapter(findHostAdapter(*instance, host)) {}
+
+  std::vector<DeviceFacts> devices() override { return {adapter.facts}; }
+
+  std::unique_ptr<Device> open(size_t) override {
+    return std::make_unique<VulkanDevice>(instance, adapter, host);
+  }
+
+  Needs needs(const Requirements &requirements, uint64_t) override {
+    return needsOf(adapter, requirements);
+  }
+
+private:
+  const nnc_host_desc &host;
+  std::shared_ptr<const Instance> instance;
+  Adapter adapter;
+};
+
 } // namespace
 } // namespace nnc::runtime::vulkan
 
 std::unique_ptr<nnc::runtime::Driver> nnc::runtime::loadVulkanDriver(const DriverOptions &options) {
+  if (options.host)
+    return std::make_unique<vulkan::HostDriver>(*options.host);
   return std::make_unique<vulkan::VulkanDriver>(options.validate);
 }

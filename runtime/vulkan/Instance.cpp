@@ -24,9 +24,31 @@ void check(VkResult result, const char *action) {
   }
 }
 
-Instance::Instance(bool validate)
-    : getProcAddress(
-          library.find<std::remove_pointer_t<PFN_vkGetInstanceProcAddr>>("vkGetInstanceProcAddr")) {
+PFN_vkGetInstanceProcAddr Instance::loadLibrary() {
+  return library.emplace("libvulkan.so.1")
+      .find<std::remove_pointer_t<PFN_vkGetInstanceProcAddr>>("vkGetInstanceProcAddr");
+}
+
+void Instance::findFunctions() {
+#define NNC_FIND(name) name = find<PFN_##name>(#name);
+  NNC_VULKAN_FUNCTIONS(NNC_FIND)
+#undef NNC_FIND
+}
+
+Instance::Instance(const nnc_host_desc &host)
+    : handle(static_cast<VkInstance>(required(host.instance, "instance"))),
+      version(host.api_version ? std::min(host.api_version, VK_API_VERSION_1_3)
+                               : VK_API_VERSION_1_1),
+      adopted(true),
+      getProcAddress(host.get_proc_address
+                         ? reinterpret_cast<PFN_vkGetInstanceProcAddr>(host.get_proc_address)
+                         : loadLibrary()) {
+  findFunctions();
+  if (version < VK_API_VERSION_1_1 || !vkGetPhysicalDeviceProperties2)
+    fail(NNC_NO_DEVICE, "its instance is older than Vulkan 1.1");
+}
+
+Instance::Instance(bool validate) : getProcAddress(loadLibrary()) {
   if (auto query = find<PFN_vkEnumerateInstanceVersion>("vkEnumerateInstanceVersion"))
     query(&version);
   if (version < VK_API_VERSION_1_1)
@@ -44,10 +66,7 @@ Instance::Instance(bool validate)
                             .enabledExtensionCount = validate,
                             .ppEnabledExtensionNames = &extension};
   check(find<PFN_vkCreateInstance>("vkCreateInstance")(&info, nullptr, &handle), "start Vulkan");
-
-#define NNC_FIND(name) name = find<PFN_##name>(#name);
-  NNC_VULKAN_FUNCTIONS(NNC_FIND)
-#undef NNC_FIND
+  findFunctions();
 
   if (!validate)
     return;
@@ -69,7 +88,8 @@ Instance::~Instance() {
   if (messenger)
     find<PFN_vkDestroyDebugUtilsMessengerEXT>("vkDestroyDebugUtilsMessengerEXT")(handle, messenger,
                                                                                  nullptr);
-  vkDestroyInstance(handle, nullptr);
+  if (!adopted)
+    vkDestroyInstance(handle, nullptr);
 }
 
 void Instance::checkValidation() const {

@@ -5,6 +5,7 @@
 #include "runtime/core/SharedLibrary.h"
 
 #include <mutex>
+#include <optional>
 
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
@@ -29,6 +30,7 @@
   X(vkCreateDescriptorPool)                                                                        \
   X(vkCreateDescriptorSetLayout)                                                                   \
   X(vkCreateDevice)                                                                                \
+  X(vkCreateFence)                                                                                 \
   X(vkCreatePipelineLayout)                                                                        \
   X(vkCreateShaderModule)                                                                          \
   X(vkDestroyBuffer)                                                                               \
@@ -36,6 +38,7 @@
   X(vkDestroyDescriptorPool)                                                                       \
   X(vkDestroyDescriptorSetLayout)                                                                  \
   X(vkDestroyDevice)                                                                               \
+  X(vkDestroyFence)                                                                                \
   X(vkDestroyInstance)                                                                             \
   X(vkDestroyPipeline)                                                                             \
   X(vkDestroyPipelineLayout)                                                                       \
@@ -46,6 +49,7 @@
   X(vkFreeMemory)                                                                                  \
   X(vkGetBufferMemoryRequirements)                                                                 \
   X(vkGetDeviceQueue)                                                                              \
+  X(vkGetFenceStatus)                                                                              \
   X(vkGetPhysicalDeviceFeatures2)                                                                  \
   X(vkGetPhysicalDeviceMemoryProperties)                                                           \
   X(vkGetPhysicalDeviceProperties)                                                                 \
@@ -54,7 +58,9 @@
   X(vkMapMemory)                                                                                   \
   X(vkQueueSubmit)                                                                                 \
   X(vkQueueWaitIdle)                                                                               \
-  X(vkUpdateDescriptorSets)
+  X(vkResetFences)                                                                                 \
+  X(vkUpdateDescriptorSets)                                                                        \
+  X(vkWaitForFences)
 
 namespace nnc::runtime::vulkan {
 
@@ -75,6 +81,8 @@ std::vector<Item> enumerate(Query &&query, const Item &blank = {}) {
 class Instance {
 public:
   explicit Instance(bool validate);
+  /// Uses the host's instance, and leaves it alive.
+  explicit Instance(const nnc_host_desc &host);
   Instance(const Instance &) = delete;
   Instance &operator=(const Instance &) = delete;
   ~Instance();
@@ -99,7 +107,11 @@ private:
   static VkBool32 onMessage(VkDebugUtilsMessageSeverityFlagBitsEXT, VkDebugUtilsMessageTypeFlagsEXT,
                             const VkDebugUtilsMessengerCallbackDataEXT *data, void *instance);
 
-  SharedLibrary library{"libvulkan.so.1"};
+  PFN_vkGetInstanceProcAddr loadLibrary();
+  void findFunctions();
+
+  bool adopted = false;
+  std::optional<SharedLibrary> library;
   PFN_vkGetInstanceProcAddr getProcAddress;
   VkDebugUtilsMessengerEXT messenger = VK_NULL_HANDLE;
   mutable std::mutex mutex;

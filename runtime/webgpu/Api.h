@@ -4,6 +4,7 @@
 #include "runtime/core/SharedLibrary.h"
 
 #include <cstdlib>
+#include <optional>
 #include <wgpu.h>
 
 namespace nnc::runtime::webgpu {
@@ -14,12 +15,38 @@ class Api {
     return chosen && *chosen ? chosen : "libwgpu_native.so";
   }
 
-  SharedLibrary library{libraryName()};
+  /// A host's objects work only with the copy of wgpu-native that made them.
+  template <typename Function>
+  Function *find(const char *symbol) {
+    if (lookUp) {
+      if (nnc_function found = lookUp(instance, symbol))
+        return reinterpret_cast<Function *>(found);
+      fail(NNC_NO_DEVICE, "the host's wgpu-native lacks ", symbol);
+    }
+    if (!library)
+      library.emplace(libraryName());
+    return library->find<Function>(symbol);
+  }
+
+  static nnc_get_proc_address lookUpOf(const nnc_host_desc &host) {
+    nnc_get_proc_address exported = [](void *, const char *symbol) {
+      return reinterpret_cast<nnc_function>(dlsym(RTLD_DEFAULT, symbol));
+    };
+    if (host.get_proc_address)
+      return host.get_proc_address;
+    return exported(nullptr, "wgpuDeviceGetQueue") ? exported : nullptr;
+  }
+
+  nnc_get_proc_address lookUp;
+  void *instance;
+  std::optional<SharedLibrary> library;
 
 public:
+  explicit Api(const nnc_host_desc *host)
+      : lookUp(host ? lookUpOf(*host) : nullptr), instance(host ? host->instance : nullptr) {}
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name being declared.
-#define NNC_FUNCTION(name)                                                                         \
-  decltype(&::wgpu##name) name = library.find<decltype(::wgpu##name)>("wgpu" #name)
+#define NNC_FUNCTION(name) decltype(&::wgpu##name) name = find<decltype(::wgpu##name)>("wgpu" #name)
   NNC_FUNCTION(GetVersion);
   NNC_FUNCTION(CreateInstance);
   NNC_FUNCTION(InstanceEnumerateAdapters);
@@ -31,6 +58,11 @@ public:
   NNC_FUNCTION(AdapterRequestDevice);
   NNC_FUNCTION(AdapterRelease);
 
+  NNC_FUNCTION(DeviceAddRef);
+  NNC_FUNCTION(DeviceGetLimits);
+  NNC_FUNCTION(DeviceHasFeature);
+  NNC_FUNCTION(DevicePushErrorScope);
+  NNC_FUNCTION(DevicePopErrorScope);
   NNC_FUNCTION(DeviceGetQueue);
   NNC_FUNCTION(DevicePoll);
   NNC_FUNCTION(DeviceRelease);
@@ -39,6 +71,8 @@ public:
   NNC_FUNCTION(QueueRelease);
 
   NNC_FUNCTION(DeviceCreateBuffer);
+  NNC_FUNCTION(BufferGetSize);
+  NNC_FUNCTION(BufferGetUsage);
   NNC_FUNCTION(BufferMapAsync);
   NNC_FUNCTION(BufferGetConstMappedRange);
   NNC_FUNCTION(BufferRelease);

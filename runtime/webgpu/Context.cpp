@@ -1,5 +1,6 @@
 #include "runtime/webgpu/Context.h"
 
+#include <array>
 #include <cstring>
 #include <utility>
 
@@ -9,6 +10,8 @@ namespace {
 /// Keeps the device busy, while bounding the memory that queued commands hold.
 constexpr size_t kSubmissionsInFlight = 4;
 
+constexpr std::array kScopes{WGPUErrorFilter_Validation, WGPUErrorFilter_OutOfMemory};
+
 } // namespace
 
 Context::Context(std::shared_ptr<const Api> loaded, WGPUAdapter adapter, const WGPULimits &limits,
@@ -17,11 +20,7 @@ Context::Context(std::shared_ptr<const Api> loaded, WGPUAdapter adapter, const W
   auto onLoss = [](const WGPUDevice *, WGPUDeviceLostReason, WGPUStringView message, void *self,
                    void *) { static_cast<Context *>(self)->loss = textOf(message); };
   auto onError = [](const WGPUDevice *, WGPUErrorType type, WGPUStringView message, void *self,
-                    void *) {
-    if (std::optional<Error> &first = static_cast<Context *>(self)->error; !first)
-      first.emplace(type == WGPUErrorType_OutOfMemory ? NNC_OUT_OF_MEMORY : NNC_DEVICE_FAILED,
-                    textOf(message));
-  };
+                    void *) { static_cast<Context *>(self)->note(type, message); };
   auto onDevice = [](WGPURequestDeviceStatus status, WGPUDevice device, WGPUStringView message,
                      void *self, void *) {
     auto *context = static_cast<Context *>(self);
@@ -46,6 +45,13 @@ Context::Context(std::shared_ptr<const Api> loaded, WGPUAdapter adapter, const W
   ownedQueue = make(&Api::DeviceGetQueue, &Api::QueueRelease, device());
 }
 
+Context::Context(std::shared_ptr<const Api> loaded, WGPUDevice hostDevice)
+    : api(std::move(loaded)), adopted(true) {
+  api->DeviceAddRef(hostDevice);
+  ownedDevice = {hostDevice, {this, api->DeviceRelease}};
+  ownedQueue = make(&Api::DeviceGetQueue, &Api::QueueRelease, device());
+}
+
 Owned<WGPUCommandEncoder> Context::beginCommands() {
   return make(&Api::DeviceCreateCommandEncoder, &Api::CommandEncoderRelease, device(), nullptr);
 }
@@ -55,7 +61,7 @@ void Context::submit(Owned<WGPUCommandEncoder> encoder) {
       make(&Api::CommandEncoderFinish, &Api::CommandBufferRelease, encoder.get(), nullptr);
   WGPUCommandBuffer commands = finished.get();
   WGPUSubmissionIndex index = 0;
-  guard([&] { index = api->QueueSubmitForIndex(queue(), 1, &commands); });
+  watch([&] { index = api->QueueSubmitForIndex(queue(), 1, &commands); });
   throwError();
   inFlight.push_back(index);
   if (inFlight.size() > kSubmissionsInFlight) {
@@ -80,11 +86,32 @@ void Context::readBack(WGPUBuffer buffer, std::span<std::byte> data) {
            .mode = WGPUCallbackMode_AllowSpontaneous, .callback = onMapped, .userdata1 = this});
   wait();
   const void *mapped = nullptr;
-  guard([&] { mapped = api->BufferGetConstMappedRange(buffer, 0, data.size()); });
+  watch([&] { mapped = api->BufferGetConstMappedRange(buffer, 0, data.size()); });
   throwError();
   if (!mapped)
     fail(NNC_DEVICE_FAILED, "cannot map a buffer");
   std::memcpy(data.data(), mapped, data.size());
+}
+
+void Context::openScopes() {
+  for (WGPUErrorFilter filter : kScopes)
+    api->DevicePushErrorScope(device(), filter);
+}
+
+void Context::closeScopes() {
+  auto onClosed = [](WGPUPopErrorScopeStatus, WGPUErrorType type, WGPUStringView message,
+                     void *self, void *) { static_cast<Context *>(self)->note(type, message); };
+  // wgpu-native answers before it returns.
+  for (size_t i = 0; i < kScopes.size(); ++i)
+    api->DevicePopErrorScope(
+        device(),
+        {.mode = WGPUCallbackMode_AllowSpontaneous, .callback = onClosed, .userdata1 = this});
+}
+
+void Context::note(WGPUErrorType type, WGPUStringView message) {
+  if (type != WGPUErrorType_NoError && !error)
+    error.emplace(type == WGPUErrorType_OutOfMemory ? NNC_OUT_OF_MEMORY : NNC_DEVICE_FAILED,
+                  textOf(message));
 }
 
 void Context::throwError() {

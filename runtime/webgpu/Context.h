@@ -29,13 +29,15 @@ class Context {
 public:
   Context(std::shared_ptr<const Api> api, WGPUAdapter adapter, const WGPULimits &limits,
           std::span<const WGPUFeatureName> features);
+  /// Shares the host's device.
+  Context(std::shared_ptr<const Api> api, WGPUDevice hostDevice);
   Context(const Context &) = delete;
   Context &operator=(const Context &) = delete;
 
   /// Calls a function of the API, and fails with any error that it causes.
   template <typename Function, typename... Arguments>
   void call(Function Api::*function, Arguments... arguments) {
-    guard([&] { (*api.*function)(arguments...); });
+    watch([&] { (*api.*function)(arguments...); });
     throwError();
   }
 
@@ -44,12 +46,14 @@ public:
   Owned<Handle> make(Function Api::*function, void (*Api::*release)(Handle),
                      Arguments... arguments) {
     Handle handle = nullptr;
-    guard([&] { handle = (*api.*function)(arguments...); });
+    watch([&] { handle = (*api.*function)(arguments...); });
     Owned<Handle> made(handle, {this, *api.*release});
     throwError();
     return made;
   }
 
+  /// For the host's encoders, whose errors are the host's to hear.
+  const Api &unchecked() const { return *api; }
   WGPUDevice device() const { return ownedDevice.get(); }
   WGPUQueue queue() const { return ownedQueue.get(); }
 
@@ -71,9 +75,25 @@ private:
       loss = "wgpu-native gave up, and wrote why to standard error";
   }
 
+  /// The host's device reports to the host's callback, unless a scope catches the error.
+  template <typename Action>
+  void watch(Action action) {
+    guard([&] {
+      if (adopted)
+        openScopes();
+      action();
+      if (adopted)
+        closeScopes();
+    });
+  }
+
+  void openScopes();
+  void closeScopes();
+  void note(WGPUErrorType type, WGPUStringView message);
   void throwError();
 
   std::shared_ptr<const Api> api;
+  bool adopted = false;
   /// The first error of the present call.
   std::optional<Error> error;
   /// Why the device was lost, if it was.

@@ -15,9 +15,11 @@ constexpr uint64_t kPieceBytes = 4 << 20;
 class WebGpuBuffer final : public Buffer {
 public:
   WebGpuBuffer(Context &gpu, uint64_t bytes)
-      : gpu(gpu), bytes(bytes),
+      : gpu(gpu),
         buffer(create(WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst,
-                      bytes)) {}
+                      bytes)) {
+    place = {.handle = toHandle(buffer.get()), .size = bytes};
+  }
 
   void write(uint64_t offset, std::span<const std::byte> data) override {
     forEachPiece(offset, data, [&](uint64_t start, std::span<const std::byte> piece) {
@@ -43,13 +45,10 @@ public:
   }
 
   void fill(uint8_t byte) override {
+    uint64_t bytes = place.size;
     std::vector<std::byte> piece(std::min(bytes, kPieceBytes), std::byte{byte});
     for (uint64_t start = 0; start < bytes; start += piece.size())
       writeWords(start, std::span(piece).first(std::min<uint64_t>(piece.size(), bytes - start)));
-  }
-
-  WGPUBindGroupEntry bindAt(uint32_t binding) const {
-    return {.binding = binding, .buffer = buffer.get(), .size = bytes};
   }
 
 private:
@@ -87,8 +86,35 @@ private:
   }
 
   Context &gpu;
-  uint64_t bytes;
   Owned<WGPUBuffer> buffer;
+};
+
+/// The queue takes a copy of the data, and writes it after the work so far.
+class WebGpuUploader final : public Uploader {
+public:
+  explicit WebGpuUploader(Context &gpu) : gpu(gpu) {}
+
+  void write(Buffer &buffer, uint64_t offset, std::span<const std::byte> data) override {
+    if (offset % kWordBytes != 0)
+      return buffer.write(offset, data);
+    while (!data.empty()) {
+      size_t size = std::min<size_t>(data.size() / kWordBytes * kWordBytes, kPieceBytes);
+      std::span<const std::byte> piece = data.first(size);
+      std::array<std::byte, kWordBytes> lastWord{};
+      if (size == 0) {
+        size = data.size();
+        std::ranges::copy(data, lastWord.begin());
+        piece = lastWord;
+      }
+      gpu.call(&Api::QueueWriteBuffer, gpu.queue(), handleOf<WGPUBuffer>(buffer.place), offset,
+               piece.data(), piece.size());
+      offset += size;
+      data = data.subspan(size);
+    }
+  }
+
+private:
+  Context &gpu;
 };
 
 class WebGpuKernel final : public Kernel {
@@ -107,8 +133,11 @@ public:
   Owned<WGPUBindGroup> bind(const Launch &launch) const {
     std::vector<WGPUBindGroupEntry> entries;
     entries.reserve(launch.buffers.size() + 1);
-    for (Buffer *buffer : launch.buffers)
-      entries.push_back(static_cast<WebGpuBuffer *>(buffer)->bindAt(entries.size()));
+    for (const Region *buffer : launch.buffers)
+      entries.push_back({.binding = static_cast<uint32_t>(entries.size()),
+                         .buffer = handleOf<WGPUBuffer>(buffer->place),
+                         .offset = buffer->place.offset,
+                         .size = buffer->place.size});
     // The group keeps the buffer alive.
     Owned<WGPUBuffer> words = launch.words.empty() ? nullptr : makeUniforms(launch.words);
     if (words)
@@ -203,6 +232,19 @@ public:
     gpu.submit(std::move(encoder));
   }
 
+  void encode(void *commands) override {
+    const Api &api = gpu.unchecked();
+    WGPUComputePassEncoder pass = api.CommandEncoderBeginComputePass(
+        static_cast<WGPUCommandEncoder>(required(commands, "commands")), nullptr);
+    for (const Dispatch &dispatch : dispatches) {
+      api.ComputePassEncoderSetPipeline(pass, dispatch.pipeline);
+      api.ComputePassEncoderSetBindGroup(pass, 0, dispatch.group, 0, nullptr);
+      api.ComputePassEncoderDispatchWorkgroups(pass, dispatch.workgroups, 1, 1);
+    }
+    api.ComputePassEncoderEnd(pass);
+    api.ComputePassEncoderRelease(pass);
+  }
+
 private:
   struct Dispatch {
     WGPUComputePipeline pipeline;
@@ -210,11 +252,46 @@ private:
     uint32_t workgroups;
   };
 
-  using Arguments = std::tuple<const Kernel *, std::vector<Buffer *>, std::vector<int32_t>>;
+  using Arguments = std::tuple<const Kernel *, std::vector<Region *>, std::vector<int32_t>>;
 
   Context &gpu;
   std::map<Arguments, Owned<WGPUBindGroup>> groups;
   std::vector<Dispatch> dispatches;
+};
+
+void checkHostBuffer(const Api &api, const nnc_buffer &place, WGPUBufferUsage usage,
+                     const char *usageName) {
+  auto *buffer = handleOf<WGPUBuffer>(place);
+  checkInside(place, api.BufferGetSize(buffer));
+  if (!(api.BufferGetUsage(buffer) & usage))
+    fail(NNC_INVALID_ARGUMENT, "its buffer lacks the usage ", usageName);
+}
+
+class WebGpuCopies final : public Recording {
+public:
+  WebGpuCopies(Context &gpu, std::span<const Copy> copies)
+      : gpu(gpu), copies(copies.begin(), copies.end()) {
+    for (const Copy &copy : copies)
+      checkHostBuffer(gpu.unchecked(), copy.from, WGPUBufferUsage_CopySrc, "CopySrc");
+  }
+
+  void submit() override {
+    auto encoder = gpu.beginCommands();
+    encode(encoder.get());
+    gpu.submit(std::move(encoder));
+  }
+
+  void encode(void *commands) override {
+    auto *encoder = static_cast<WGPUCommandEncoder>(required(commands, "commands"));
+    for (const auto &[from, to] : copies)
+      gpu.unchecked().CommandEncoderCopyBufferToBuffer(encoder, handleOf<WGPUBuffer>(from),
+                                                       from.offset, handleOf<WGPUBuffer>(to),
+                                                       to.offset, to.size);
+  }
+
+private:
+  Context &gpu;
+  std::vector<Copy> copies;
 };
 
 class WebGpuDevice final : public Device {
@@ -225,6 +302,15 @@ public:
     return std::make_unique<WebGpuBuffer>(*gpu, bytes);
   }
 
+  std::unique_ptr<Region> borrow(const nnc_buffer &place) override {
+    checkHostBuffer(gpu->unchecked(), place, WGPUBufferUsage_Storage, "Storage");
+    return Device::borrow(place);
+  }
+
+  std::unique_ptr<Uploader> createUploader() override {
+    return std::make_unique<WebGpuUploader>(*gpu);
+  }
+
   std::unique_ptr<Kernel> load(const std::string &code, const KernelSpec &spec,
                                const Requirements &requirements) override {
     return std::make_unique<WebGpuKernel>(*gpu, code, spec, requirements);
@@ -232,6 +318,10 @@ public:
 
   std::unique_ptr<Recording> record(std::span<const Launch> launches) override {
     return std::make_unique<WebGpuRecording>(*gpu, launches);
+  }
+
+  std::unique_ptr<Recording> recordCopies(std::span<const Copy> copies) override {
+    return std::make_unique<WebGpuCopies>(*gpu, copies);
   }
 
   void wait() override { gpu->wait(); }

@@ -26,6 +26,8 @@
      nnc_device_destroy(device);
      nnc_bundle_destroy(bundle);
 
+   A program that has a GPU device of its own goes on to "On the host's device", below.
+
    Errors     A call that can fail returns NULL, or an error that the caller destroys. It then sets
               its `out_` handle to NULL.
    Lifetimes  A model keeps its device and its bundle alive, so handles can be destroyed in any
@@ -111,6 +113,7 @@ typedef struct nnc_device_info {
   const char *name;
   nnc_device_kind kind;
   uint32_t units; /* Multiprocessors or cores; an estimate where the driver does not say. */
+  uint32_t buffer_alignment; /* Of the offsets that nnc_model_bind takes. */
 } nnc_device_info;
 
 typedef struct nnc_missing_api {
@@ -237,6 +240,174 @@ nnc_error *nnc_model_read(nnc_model *model, nnc_role role, const char *name, voi
    end; a failure on the device is then reported by a later call. */
 nnc_error *nnc_model_run(nnc_model *model, const char *entry, uint64_t times);
 nnc_error *nnc_model_wait(nnc_model *model);
+
+/* ---- Data sets larger than the device's memory ----
+
+   A model has room for a second, staged data set, which the host fills while `fit` still runs on
+   the current one. No nnc_model_set_dataset need come first. For each part of the data:
+
+     nnc_model_stage_dataset(model, rows, true);
+     nnc_model_write_staged(model, "x", x, x_bytes);
+     nnc_model_write_staged(model, "y", y, y_bytes);
+     nnc_model_swap_dataset(model);
+     nnc_model_run(model, "fit", (rows + batch - 1) / batch);
+
+   The two sets take turns and keep their memory, until nnc_model_set_dataset drops both. Start with
+   the largest part: a set that must grow waits for all runs. */
+
+/* Starts a staged data set, in the place of any that was not swapped in. */
+nnc_error *nnc_model_stage_dataset(nnc_model *model, uint32_t rows, bool shuffle);
+/* Copies a whole tensor of it; `data` can be reused on return. It may wait for the runs from before
+   the last swap, which read the same memory, but not for later ones. */
+nnc_error *nnc_model_write_staged(nnc_model *model, const char *name, const void *data,
+                                  size_t bytes);
+/* Makes the staged set, all of which must be written, the current one. Earlier runs still read the
+   old set; later ones come after the copies, and start with "cursor" at 0. The word "epoch", which
+   keys the shuffle, goes on counting each time that `fit` reaches the end of a set. */
+nnc_error *nnc_model_swap_dataset(nnc_model *model);
+
+/* ---- On the host's device ----
+
+   A model can live on a device that the host made, read and write the host's buffers, and be
+   recorded among the host's commands. With Vulkan:
+
+     nnc_host_desc host = {.size = sizeof host, .api = "vulkan", .instance = instance,
+                           .api_version = VK_API_VERSION_1_3, .adapter = physical_device};
+     nnc_needs_create(&host, bundle, &model_desc, &needs);
+     ... vkCreateDevice, with what nnc_needs_describe(needs) lists ...
+     host.device = vk_device, host.create_info = &create_info;
+     host.queue = queue, host.queue_family = family;
+     nnc_device_adopt(&host, &device);
+     nnc_model_create(device, bundle, &model_desc, &model);
+
+     nnc_model_bind(model, NNC_ROLE_INPUT, "x", &(nnc_buffer){(uint64_t)samples, 0, bytes});
+     nnc_model_bind(model, NNC_ROLE_CONTROL, "batch", &(nnc_buffer){(uint64_t)count, 0, 4});
+     nnc_pass_create(model, "train", &pass);
+
+     nnc_pass_record(pass, command_buffer);     in each frame
+
+               a buffer's handle   `commands`, for nnc_pass_record
+     vulkan    VkBuffer            VkCommandBuffer, outside a render pass
+     cuda      CUdeviceptr         CUstream, which may be capturing a graph
+     opencl    cl_mem              cl_command_queue, in order
+     webgpu    WGPUBuffer          WGPUCommandEncoder, with no pass open
+     metal     id<MTLBuffer>       id<MTLCommandBuffer>, with no encoder open
+     cpu       a pointer           none: open the device, bind, and call nnc_model_run
+
+   Lifetimes  The host's device and queue must outlive the nnc_device, its models and their passes.
+              A bound buffer must outlive its binding and the passes made with it. A pass must
+              outlive the commands recorded from it, until they have run.
+   Threads    A pass counts as a part of its model. nnc_pass_record touches only `commands`. Any
+              other call on a model may submit to the host's queue and wait for it, so with Vulkan
+              no other thread may use that queue meanwhile, and with WebGPU that device.
+   Order      Those other calls come after all that the host has submitted to that queue. Work on
+              other queues or streams is for the host to order. Runs of one model must not overlap.
+   Barriers   Only Vulkan needs any. A pass begins with a barrier after all earlier compute shaders.
+              After any other use of its buffers, put one before the pass whose destination is the
+              stages COMPUTE_SHADER and TRANSFER. A pass ends with none: before using its buffers,
+              put one whose source is COMPUTE_SHADER, with SHADER_WRITE. A pass changes the bound
+              compute pipeline, its descriptor sets and the push constants. */
+
+typedef void (*nnc_function)(void);
+typedef nnc_function (*nnc_get_proc_address)(void *instance, const char *name);
+
+/* The host's handles. An API ignores the fields that do not name it. */
+typedef struct nnc_host_desc {
+  size_t size;
+  const char *api;
+  void *instance; /* VkInstance */
+  void *adapter;  /* VkPhysicalDevice, WGPUAdapter */
+  void *device;   /* VkDevice, CUcontext, WGPUDevice, id<MTLDevice> */
+  /* VkQueue, CUstream (NULL is the default stream), cl_command_queue (in order),
+     id<MTLCommandQueue> (default: a new one) */
+  void *queue;
+  uint32_t queue_family; /* Vulkan: of `queue`, and of the command buffers to record into. */
+  uint32_t api_version;  /* Vulkan: the instance's apiVersion. Default: 1.1, the least. */
+  /* Vulkan: the VkDeviceCreateInfo that made `device`, which tells what is enabled. It is read only
+     during the call. Default: nothing is. */
+  const void *create_info;
+  /* Vulkan: the host's vkGetInstanceProcAddr. Default: that of libvulkan.so.1.
+     WebGPU: finds wgpu-native's functions by name, given `instance`. Default: those that the
+     process exports, or else those of the library that nnc_device_open loads. */
+  nnc_get_proc_address get_proc_address;
+} nnc_host_desc;
+
+typedef struct nnc_limit {
+  const char *name;
+  uint64_t value;
+} nnc_limit;
+
+/* Names are as in the API's headers. Only Vulkan and WebGPU have anything to enable. */
+typedef struct nnc_needs_info {
+  const char *variant;
+  size_t feature_count;
+  const char *const *features;
+  /* The same features, ready for use. Vulkan: a chain for VkDeviceCreateInfo's pNext, or NULL.
+     WebGPU: `feature_count` values of WGPUFeatureName. */
+  const void *native_features;
+  size_t extension_count;
+  const char *const *extensions;
+  /* WebGPU: the least values of fields of WGPULimits. A data set may need larger buffers. */
+  size_t limit_count;
+  const nnc_limit *limits;
+} nnc_needs_info;
+
+typedef struct nnc_needs nnc_needs;
+
+/* What to enable for the best variant that the host's `adapter` can run, or the one that `model`
+   names, at its `max_batch`. With Vulkan and WebGPU, `device` and `queue` need not exist yet. A
+   device with less enabled runs a slower variant, if the bundle has one. */
+nnc_error *nnc_needs_create(const nnc_host_desc *host, const nnc_bundle *bundle,
+                            const nnc_model_desc *model, nnc_needs **out_needs);
+const nnc_needs_info *nnc_needs_describe(const nnc_needs *needs);
+void nnc_needs_destroy(nnc_needs *needs);
+
+/* Destroying the result leaves the host's device and queue as they are. */
+nnc_error *nnc_device_adopt(const nnc_host_desc *host, nnc_device **out_device);
+
+/* A range of bytes in a buffer of the API. */
+typedef struct nnc_buffer {
+  uint64_t handle;
+  uint64_t offset;
+  uint64_t size;
+} nnc_buffer;
+
+/* Makes later runs and passes use the host's buffer for a tensor; NULL ends that. Existing passes
+   keep the buffers that they were made with, so each frame in flight can have its own.
+
+   An input, an output or a tensor of the data set is used in place. Its range starts at a multiple
+   of the device's `buffer_alignment`, holds `max_batch` rows (or the data set's) rounded up to 16
+   bytes, and overlaps no other. It needs storage usage; on WebGPU an input and an output cannot
+   share a buffer. nnc_model_write and nnc_model_read refuse it. nnc_model_resize and
+   nnc_model_set_dataset end the bindings whose size they set.
+
+   The control word "batch" is copied from the host's buffer as each run or pass starts, so the
+   host's own kernel can set it. It is 32 bits at a multiple of 4 bytes, and needs usage as a copy's
+   source. It must be from 0 to `max_batch`, which nothing checks. A batch of 0 reads and writes no
+   row, and trains nothing: parameters, the optimizer and "step" stay as they are. */
+nnc_error *nnc_model_bind(nnc_model *model, nnc_role role, const char *name,
+                          const nnc_buffer *buffer);
+
+/* Where a tensor lies, with all the rows that it can have. The model's buffers have storage and
+   copy usage, but a tensor's offset need not meet `buffer_alignment`. The answer holds while the
+   model lives or, for a tensor with rows, until its rows are resized, replaced or swapped. The host
+   may write inputs, data sets, gradients and parameters there; after parameters, it must run the
+   entry `prepare`. */
+nnc_error *nnc_model_locate(nnc_model *model, nnc_role role, const char *name,
+                            nnc_buffer *out_buffer);
+
+typedef struct nnc_pass nnc_pass;
+
+/* Does all the loading and allocating that one run of an entry needs, with the buffers bound now.
+   The device must be adopted, and the entry's inputs bound, located or written. From then on,
+   nnc_model_write of a parameter runs `prepare` at once, so recorded commands see the new value.
+
+   nnc_model_resize, nnc_model_set_dataset, nnc_model_swap_dataset and nnc_model_destroy outdate a
+   model's passes: these then refuse to record, and what they recorded must not be submitted. */
+nnc_error *nnc_pass_create(nnc_model *model, const char *entry, nnc_pass **out_pass);
+/* Appends the run to the host's commands. The runtime does not allocate, lock, submit or wait. */
+nnc_error *nnc_pass_record(nnc_pass *pass, void *commands);
+void nnc_pass_destroy(nnc_pass *pass);
 
 #ifdef __cplusplus
 }

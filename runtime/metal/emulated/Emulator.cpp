@@ -1,28 +1,20 @@
 #include "runtime/metal/emulated/Emulator.h"
 
+#include "runtime/core/HostMemory.h"
 #include "runtime/metal/Driver.h"
 #include "runtime/metal/emulated/Compiler.h"
 #include "runtime/metal/emulated/Threadgroup.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace nnc::runtime::metal {
 namespace {
 
-class EmulatedBuffer final : public Buffer {
+class EmulatedBuffer final : public HostBuffer {
 public:
-  explicit EmulatedBuffer(uint64_t bytes) : memory(bytes) {}
-
-  void write(uint64_t offset, std::span<const std::byte> data) override {
-    std::memcpy(start() + offset, data.data(), data.size());
+  explicit EmulatedBuffer(uint64_t bytes) : memory(bytes) {
+    place = {.handle = toHandle(memory.bytes().data()), .size = bytes};
   }
-  void read(uint64_t offset, std::span<std::byte> data) override {
-    std::memcpy(data.data(), start() + offset, data.size());
-  }
-  void fill(uint8_t byte) override { std::memset(start(), byte, memory.bytes().size()); }
-
-  std::byte *start() const { return memory.bytes().data(); }
 
 private:
   GuardedMemory memory;
@@ -36,8 +28,8 @@ public:
   void run(const Launch &launch, Threadgroup &group) const {
     std::vector<void *> buffers;
     buffers.reserve(launch.buffers.size() + 1);
-    for (Buffer *buffer : launch.buffers)
-      buffers.push_back(static_cast<EmulatedBuffer *>(buffer)->start());
+    for (Region *buffer : launch.buffers)
+      buffers.push_back(addressOf(buffer->place));
     std::vector<int32_t> words = launch.words;
     buffers.push_back(words.data());
     within(file, [&] {
@@ -86,6 +78,10 @@ public:
     return std::make_unique<EmulatedRecording>(group, launches);
   }
 
+  std::unique_ptr<Recording> recordCopies(std::span<const Copy> copies) override {
+    return std::make_unique<HostCopies>(copies);
+  }
+
   /// Submitting has waited already.
   void wait() override {}
 
@@ -113,7 +109,9 @@ public:
 } // namespace
 
 void useEmulator() {
-  substituteDriver([]() -> std::unique_ptr<Driver> { return std::make_unique<EmulatedDriver>(); });
+  substituteDriver([](const DriverOptions &) -> std::unique_ptr<Driver> {
+    return std::make_unique<EmulatedDriver>();
+  });
 }
 
 } // namespace nnc::runtime::metal

@@ -58,10 +58,22 @@ int cuDevicePrimaryCtxRelease_v2(int device) { return assert(objects == 0 && con
 int cuCtxPushCurrent_v2(void *context) { return assert(context == &contexts), ++contexts, 0; }
 int cuCtxPopCurrent_v2(void **context) { return --contexts, 0; }
 
+int cuCtxGetDevice(int *device) { return assert(contexts > 0), *device = 0, 0; }
+
 int cuStreamCreate(void **stream, unsigned flags) { return make(stream, 1); }
 int cuStreamDestroy_v2(void *stream) { return destroy(stream); }
 int cuStreamSynchronize(void *stream) { return assert(contexts > 0 && !capture), 0; }
 
+int cuEventCreate(void **event, unsigned flags) { return make(event, 1); }
+int cuEventDestroy_v2(void *event) { return destroy(event); }
+int cuEventRecord(void *event, void *stream) { return 0; }
+int cuEventSynchronize(void *event) { return 0; }
+
+int cuMemAllocHost_v2(void **address, size_t bytes) { return make(address, bytes); }
+int cuMemFreeHost(void *address) { return destroy(address); }
+int cuMemcpyDtoDAsync_v2(void *to, void *from, size_t bytes, void *stream) {
+  return copy(to, from, bytes);
+}
 int cuMemAlloc_v2(void **address, size_t bytes) { return bytes >> 30 ? 2 : make(address, bytes); }
 int cuMemFree_v2(void *address) { return destroy(address); }
 int cuMemcpyHtoDAsync_v2(void *to, void *from, size_t bytes, void *stream) {

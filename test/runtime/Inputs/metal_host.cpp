@@ -6,6 +6,10 @@
 
 using namespace nnc::runtime;
 
+/// It is also its own queue.
+void *makeHostDevice();
+void *makeHostBuffer(size_t bytes);
+void *makeHostCommands();
 void failNextCommandBuffer(long code);
 
 namespace {
@@ -51,10 +55,43 @@ void failToRun(Device &device, long code) {
   attempt([&] { buffer->fill(0); });
 }
 
+void shareWithHost() {
+  void *handle = makeHostDevice();
+  nnc_host_desc host{.device = handle, .queue = handle};
+  std::unique_ptr<Driver> driver = metal::loadFrameworkDriver({.host = &host});
+  std::cout << "adopting " << driver->devices().at(0).name << "\n";
+  std::unique_ptr<Device> device = driver->open(0);
+
+  uint64_t buffer = toHandle(makeHostBuffer(64));
+  attempt([&] { device->borrow({buffer, 48, 32}); });
+  auto borrowed = device->borrow({buffer, 16, 32});
+  auto own = device->allocate(16);
+  auto kernel = load(*device, "kernel");
+  std::array copies{Copy{{buffer, 4, 4}, {own->place.handle, 8, 4}}};
+  std::array launches{Launch{kernel.get(), {borrowed.get()}, 3}};
+  void *commands = makeHostCommands();
+  device->recordCopies(copies)->encode(commands);
+  device->record(launches)->encode(commands);
+  std::cout << "recorded\n";
+  device->wait();
+}
+
+void upload(Device &device) {
+  auto buffer = device.allocate(16);
+  auto uploader = device.createUploader();
+  auto recording = device.record({});
+  recording->submit();
+  uploader->retire();
+  recording->submit();
+  std::cout << "uploading\n";
+  uploader->write(*buffer, 0, std::as_bytes(std::span("abc", 3)));
+  std::cout << "uploaded\n";
+}
+
 } // namespace
 
 int main() {
-  std::unique_ptr<Driver> driver = metal::loadFrameworkDriver();
+  std::unique_ptr<Driver> driver = metal::loadFrameworkDriver({});
   for (size_t index = 0; const DeviceFacts &facts : driver->devices()) {
     std::cout << facts.name << ": " << facts.maxThreads << " threads, " << facts.maxSharedBytes
               << " shared, " << facts.maxBufferBytes << " in a buffer, subgroups from "
@@ -74,4 +111,7 @@ int main() {
   constexpr long kPageFault = 3, kOutOfMemory = 8;
   for (long code : {kPageFault, kOutOfMemory})
     failToRun(*driver->open(0), code);
+
+  shareWithHost();
+  upload(*driver->open(1));
 }

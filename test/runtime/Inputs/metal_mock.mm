@@ -80,7 +80,7 @@ NSString *text(const char *bytes) {
   NSUInteger length;
 }
 @property(nonatomic) void *contents;
-@property(nonatomic) NSUInteger length;
+@property NSUInteger length;
 @end
 @implementation MockBuffer
 @synthesize contents, length;
@@ -106,6 +106,14 @@ NSString *text(const char *bytes) {
 }
 - (void)synchronizeResource:(id<MTLResource>)resource {
   puts("synchronize");
+}
+- (void)copyFromBuffer:(id<MTLBuffer>)from
+          sourceOffset:(NSUInteger)start
+              toBuffer:(id<MTLBuffer>)to
+     destinationOffset:(NSUInteger)place
+                  size:(NSUInteger)size {
+  printf("copy %lu bytes from %lu of %lu to %lu of %lu\n", size, start, from.length, place,
+         to.length);
 }
 - (void)setComputePipelineState:(id<MTLComputePipelineState>)state {
   puts("set pipeline");
@@ -167,6 +175,7 @@ NSString *text(const char *bytes) {
   return hasUnifiedMemory ? 32 : 64;
 }
 - (id)newCommandQueue {
+  puts("new queue");
   return self;
 }
 - (id)commandBuffer {
@@ -213,5 +222,13 @@ NSString *text(const char *bytes) {
 @end
 
 NSArray<id<MTLDevice>> *MTLCopyAllDevices() { return [NSArray new]; }
+
+void *makeHostDevice() { return [MTLCopyAllDevices() objectAtIndex:0]; }
+
+void *makeHostBuffer(size_t bytes) {
+  return [static_cast<MockDevice *>(makeHostDevice()) newBufferWithLength:bytes options:0];
+}
+
+void *makeHostCommands() { return [MockCommands new]; }
 
 void failNextCommandBuffer(long code) { nextFault = code; }

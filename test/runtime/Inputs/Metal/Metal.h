@@ -82,6 +82,7 @@ enum : MTLResourceOptions { MTLResourceStorageModeShared = 0, MTLResourceStorage
 @end
 
 @protocol MTLBuffer <MTLResource>
+@property(readonly) NSUInteger length;
 - (void *)contents;
 - (void)didModifyRange:(NSRange)range;
 @end
@@ -118,6 +119,11 @@ enum : MTLResourceOptions { MTLResourceStorageModeShared = 0, MTLResourceStorage
 
 @protocol MTLBlitCommandEncoder <MTLCommandEncoder>
 - (void)synchronizeResource:(id<MTLResource>)resource;
+- (void)copyFromBuffer:(id<MTLBuffer>)sourceBuffer
+          sourceOffset:(NSUInteger)sourceOffset
+              toBuffer:(id<MTLBuffer>)destinationBuffer
+     destinationOffset:(NSUInteger)destinationOffset
+                  size:(NSUInteger)size;
 @end
 
 @protocol MTLComputeCommandEncoder <MTLCommandEncoder>

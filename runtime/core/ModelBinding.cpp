@@ -1,0 +1,103 @@
+// What a host shares with a model: its buffers, the model's buffers, and its commands.
+#include "runtime/core/Model.h"
+
+#include <algorithm>
+
+namespace nnc::runtime {
+namespace {
+
+/// The first `bytes` of the host's range.
+nnc_buffer checkRange(const nnc_buffer &place, uint64_t bytes, uint32_t alignment) {
+  if (place.handle == 0)
+    fail(NNC_INVALID_ARGUMENT, "its handle is 0");
+  if (place.offset % alignment != 0)
+    fail(NNC_INVALID_ARGUMENT, "its offset, ", place.offset, ", is no multiple of ", alignment);
+  if (place.size < bytes)
+    fail(NNC_INVALID_ARGUMENT, "it needs ", bytes, " bytes, not ", place.size);
+  return {.handle = place.handle, .offset = place.offset, .size = bytes};
+}
+
+} // namespace
+
+void Pass::encode(void *commands) const {
+  if (layout.expired())
+    fail(NNC_INVALID_ARGUMENT,
+         "the pass is outdated: its model was resized, given another data set, or destroyed");
+  for (const auto &part : parts)
+    part->encode(commands);
+}
+
+void Model::bind(nnc_role role, std::string_view name, const nnc_buffer *place) {
+  const TensorSpec &tensor = variant.tensors[tensorIndex(role, name)];
+  within(concat("cannot bind the ", roleName(role), " '", name, "'"), [&] {
+    if (role == NNC_ROLE_CONTROL && name == "batch")
+      return bindBatch(place);
+    if (role > NNC_ROLE_DATASET || tensor.offset != 0 ||
+        std::ranges::count(variant.tensors, tensor.buffer, &TensorSpec::buffer) != 1)
+      fail(NNC_INVALID_ARGUMENT,
+           "it must stay in the model's buffer, which nnc_model_locate finds");
+
+    std::shared_ptr<Region> borrowed;
+    if (place) {
+      uint64_t bytes = bufferBytes(variant.buffers[tensor.buffer],
+                                   role == NNC_ROLE_DATASET ? datasetRows : maxBatch);
+      if (bytes > facts.maxBufferBytes)
+        fail(NNC_INVALID_ARGUMENT, "it has ", bytes, " bytes, and a buffer on ", facts.name,
+             " holds at most ", facts.maxBufferBytes);
+      borrowed = device.borrow(checkRange(*place, bytes, facts.bufferAlignment));
+    }
+    dropRecordings();
+    bound[tensor.buffer] = std::move(borrowed);
+  });
+}
+
+void Model::bindBatch(const nnc_buffer *place) {
+  nnc_buffer word = place ? checkRange(*place, sizeof(batch), sizeof(batch)) : nnc_buffer{};
+  // This also waits for the last copy.
+  writeControl("batch", batch);
+  batchCopy = place ? recordBatchCopy(word) : nullptr;
+  boundBatch = word;
+}
+
+std::unique_ptr<Recording> Model::recordBatchCopy(const nnc_buffer &from) {
+  Copy copy{.from = from, .to = locate(NNC_ROLE_CONTROL, "batch")};
+  return device.recordCopies({&copy, 1});
+}
+
+nnc_buffer Model::locate(nnc_role role, std::string_view name) {
+  size_t index = tensorIndex(role, name);
+  const TensorSpec &tensor = variant.tensors[index];
+  uint32_t rows = !tensor.hasRows() ? 1 : role == NNC_ROLE_DATASET ? datasetRows : maxBatch;
+  nnc_buffer place = region(tensor.buffer)->place;
+  if (!bound[tensor.buffer])
+    writtenRows[index] = rows;
+  return {
+      .handle = place.handle, .offset = place.offset + tensor.offset, .size = tensor.bytes * rows};
+}
+
+/// Never the entry's loop: the batch may be empty by the time that the commands run.
+Pass Model::createPass(std::string_view entryName) {
+  const EntrySpec &spec = entry(entryName);
+  checkInputs(spec);
+  Pass pass{.layout = layout};
+  std::vector<Launch> launches;
+  for (const DispatchSpec &dispatch : spec.dispatches) {
+    launches.push_back(launchOf(dispatch, 0));
+    pass.kernelsAndBuffers.push_back(kernels[dispatch.kernel]);
+    for (size_t index : dispatch.buffers)
+      pass.kernelsAndBuffers.push_back(region(index));
+  }
+  if (batchCopy) {
+    pass.kernelsAndBuffers.push_back(
+        region(variant.tensors[tensorIndex(NNC_ROLE_CONTROL, "batch")].buffer));
+    pass.parts.push_back(recordBatchCopy(boundBatch));
+  }
+  if (!launches.empty())
+    pass.parts.push_back(device.record(launches));
+  refreshCaches();
+  device.wait();
+  hasMadePasses = true;
+  return pass;
+}
+
+} // namespace nnc::runtime
