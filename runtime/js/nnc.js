@@ -4,7 +4,7 @@
  *
  *     const bundle = await Bundle.open("xor/");
  *     const adapter = await navigator.gpu.requestAdapter();
- *     const device = await adapter.requestDevice(bundle.requirements(adapter));
+ *     const device = await adapter.requestDevice(bundle.needs(adapter));
  *     const model = await Model.create(device, bundle, { maxBatch: 4 });
  *
  *     model.setDataset(4, true);
@@ -642,13 +642,13 @@ export class Bundle {
    * @param {{variant?: string}} [options]
    * @returns {{requiredFeatures: GPUFeatureName[], requiredLimits: Record<string, number>}}
    */
-  requirements(adapter, { variant } = {}) {
+  needs(adapter, { variant } = {}) {
     const { needs } = chooseVariant(this.#variants, adapter, variant);
     /** @type {GPUFeatureName[]} */
     const requiredFeatures = [];
     if (needs.shaderF16) requiredFeatures.push("shader-f16");
     if (needs.minSubgroupSize) requiredFeatures.push("subgroups");
-    // Some implementations give no more than is asked, even below WebGPU's defaults, which the page may count on.
+    // Nothing below WebGPU's defaults, which the page's own shaders may count on.
     const requiredLimits = {
       ...needs.threads > 128 && {
         maxComputeInvocationsPerWorkgroup: Math.max(needs.threads, 256),
@@ -873,6 +873,8 @@ export class Model {
 
   #maxBatch = 1;
   #batch = 1;
+  /** A word of the page's that holds the batch's size. @type {{buffer: GPUBuffer, offset: number} | undefined} */
+  #boundBatch;
   #datasetRows = 0;
   /** @type {Map<TensorSpec, number>} */
   #writtenRows = new Map();
@@ -1109,13 +1111,17 @@ export class Model {
   /**
    * Makes an input, an output or a data set live in the page's buffer, which needs the usage STORAGE and room for
    * `maxBatch` rows, or the data set's, rounded up to 16 bytes. Null gives the tensor a buffer of its own again.
-   * @param {"input" | "output" | "dataset"} role
+   *
+   * The control word "batch" can be bound too, to a u32 from 0 to `maxBatch` in a buffer with the usage COPY_SRC.
+   * Each `record` and `run` then starts by copying it, so that the page's shaders can decide the rows.
+   * @param {"input" | "output" | "dataset" | "control"} role
    * @param {string} name
    * @param {GPUBuffer | null} buffer
-   * @param {number} [offset] a multiple of the device's `minStorageBufferOffsetAlignment`
+   * @param {number} [offset] a multiple of the device's `minStorageBufferOffsetAlignment`, or for "batch" of 4
    */
   bind(role, name, buffer, offset = 0) {
     const tensor = this.#tensor(role, name), title = titleOf(tensor), spec = tensor.buffer;
+    if (role === "control" && name === "batch") return this.#bindBatch(buffer, offset);
     if (!ROLES_WITH_ROWS.includes(role) || this.#variant.tensors.some((t) => t !== tensor && t.buffer === spec)) {
       throw invalidArgument(`${title} has no buffer to itself, so it cannot be bound; \`locate\` gives its place`);
     }
@@ -1260,6 +1266,21 @@ export class Model {
     if (word) this.#write(word, new Uint8Array(Uint32Array.of(value).buffer));
   }
 
+  /** @type {(buffer: GPUBuffer | null, offset: number) => void} */
+  #bindBatch(buffer, offset) {
+    if (buffer !== null) {
+      if (!(buffer?.usage & GPUBufferUsage.COPY_SRC)) {
+        throw invalidArgument("'batch' needs a buffer with the usage COPY_SRC");
+      }
+      if (!isWhole(offset / WORD_BYTES, 0, buffer.size / WORD_BYTES - 1)) {
+        throw invalidArgument(`'batch' needs an aligned word, but its offset is ${offset} in ${buffer.size} bytes`);
+      }
+    }
+    this.#boundBatch = buffer ? { buffer, offset } : undefined;
+    this.#launches.clear();
+    this.#writeControl("batch", this.#batch);
+  }
+
   /** @param {BufferSpec} spec */
   #bufferBytes({ bytes, bytesPerRow, holdsDataset }) {
     return roundUp(bytes + bytesPerRow * (holdsDataset ? this.#datasetRows : this.#maxBatch) || 1, BUFFER_ALIGNMENT);
@@ -1322,11 +1343,12 @@ export class Model {
   }
 
   /**
-   * Not by the number of runs, so that the bits do not depend on how a page groups them.
+   * Not by the number of runs, so that the bits do not depend on how a page groups them. A loop cannot take the
+   * empty batch that a bound word may hold.
    * @param {EntrySpec} entry
    */
   #loopOf({ loop }) {
-    return loop && this.#maxBatch <= loop.maxBatch && !this.#workgroups ? loop : undefined;
+    return loop && this.#maxBatch <= loop.maxBatch && !this.#workgroups && !this.#boundBatch ? loop : undefined;
   }
 
   /** @type {(entry: EntrySpec) => Call[]} */
@@ -1421,6 +1443,11 @@ export class Model {
   /** @type {(encoder: GPUCommandEncoder | GPUComputePassEncoder, entry: EntrySpec, times: number) => void} */
   #encode(encoder, entry, times) {
     const launches = this.#launchesOf(entry);
+    if (this.#boundBatch) {
+      if (!("beginComputePass" in encoder)) throw invalidArgument("a bound 'batch' is copied, which a pass cannot do");
+      const word = this.#placeOf(this.#tensor("control", "batch"), "COPY_DST");
+      encoder.copyBufferToBuffer(this.#boundBatch.buffer, this.#boundBatch.offset, word.buffer, word.offset, word.size);
+    }
     const pass = "beginComputePass" in encoder ? encoder.beginComputePass({ label: `nnc ${entry.name}` }) : encoder;
     /** @param {Launch} launch */
     const dispatch = ({ pipeline, group, workgroups }) => {

@@ -1,4 +1,5 @@
 # RUN: rm -rf %t && %python %s %t
+# RUN: deno check --quiet %S/Inputs/types.js
 """The module's calls do what they say, and refuse what they must: in Chromium, and in Deno, whose WebGPU is wgpu."""
 
 import json

@@ -5,98 +5,67 @@
 Its compiler is not wgpu's: it is stricter about uniformity and about constants.
 """
 
-import functools
 import json
-import os
-import shutil
-import signal
-import subprocess
 import sys
-import time
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+from collections import Counter
 from pathlib import Path
+from unittest import TestCase
 
-PATIENCE_SECONDS = 300
+from chromium import PageError, browse, serve
+
 site = Path(sys.argv[1]).resolve()
+# Variants share some files, whose names hash their code. Each is compiled once, with the least limits that it is for.
+accepted = set()
 
 
-class Site(SimpleHTTPRequestHandler):
-    def do_POST(self):
-        self.server.report = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.send_response(204)
-        self.end_headers()
-
-    def log_message(self, *arguments):
-        self.server.last_heard = time.monotonic()
-
-
-def visit():
-    """Opens the site in a browser that can reach nothing else, and gives what the page posts."""
-    server = HTTPServer(("127.0.0.1", 0), functools.partial(Site, directory=site))
-    server.timeout, server.report, server.last_heard = 1, None, time.monotonic()
-    command = [
-        "chromium",
-        "--headless",
-        "--enable-unsafe-webgpu",
-        f"--user-data-dir={site / 'profile'}",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--no-proxy-server",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        *(["--no-sandbox"] if os.geteuid() == 0 else []),  # Chromium has none for root.
-        f"http://127.0.0.1:{server.server_port}/",
-    ]
-    # Chromium brings its own Vulkan loader and driver.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("VK_", "LD_"))}
-    log = site / "chromium.log"
-    with log.open("w") as output:
-        browser = subprocess.Popen(command, env=environment, stdout=output, stderr=output, start_new_session=True)
-    try:
-        while server.report is None:
-            assert browser.poll() is None, f"Chromium stopped:\n{log.read_text()}"
-            assert time.monotonic() - server.last_heard < PATIENCE_SECONDS, f"Chromium hangs:\n{log.read_text()}"
-            server.handle_request()
-    finally:
-        if browser.poll() is None:
-            os.killpg(browser.pid, signal.SIGKILL)
-            browser.wait()
-    return server.report
+def compile_variant(folder, variant, is_last):
+    """Gives the number of kernels that the browser accepts, or None if the variant is beyond its adapter."""
+    calls = {}
+    for entry in variant["entries"].values():
+        loops = [{**entry["loop"], "words": [1]}] if "loop" in entry else []
+        for call in entry["dispatches"] + loops:
+            calls[variant["kernels"][call["kernel"]]["file"]] = call
+    calls = {file: call for file, call in calls.items() if file not in accepted}
+    grid = {"fixed": 1, "per_block": 0, "per_unit": 1}
+    entry = {"reads": [], "writes": [], "dispatches": [{**call, "grid": grid} for call in calls.values()]}
+    # Nothing runs, so the subgroup's size can be left aside.
+    requires = {key: 1 if key == "min_subgroup_size" else value for key, value in variant["requires"].items()}
+    manifest = {
+        "format": 1,
+        "api": "webgpu",
+        "variants": [{**variant, "requires": requires, "entries": {"all": entry}}],
+    }
+    files = {file: (folder / file).read_text() for file in calls} | {"manifest.json": json.dumps(manifest)}
+    if not page.call("compile.js", "compile", files, is_last):
+        return None
+    accepted.update(calls)
+    return len(calls)
 
 
-def faulty(name, code):
-    """A bundle that the browser must refuse, which shows that its errors get here."""
-    (site / name).mkdir()
-    (site / name / "kernel.wgsl").write_text(code)
-    variant = {"name": "baseline", "requires": {}, "kernels": [{"file": "kernel.wgsl", "symbol": "main"}]}
-    variant["entries"] = {"infer": {"dispatches": [{"kernel": 0, "bindings": []}]}}
-    (site / name / "manifest.json").write_text(json.dumps({"variants": [variant]}))
-    return name
-
-
-cases = sorted(f"webgpu/{folder.name}" for folder in (site / "webgpu").iterdir())
-DIVERGENT = (
-    "@compute @workgroup_size(2) fn main(@builtin(local_invocation_index) i: u32) { if i == 0 { workgroupBarrier(); } }"
-)
-faults = {
-    faulty("divergent", DIVERGENT): "uniform control flow",
-    faulty("wide", "@compute @workgroup_size(32, 16) fn main() {}"): "exceeds the maximum",
+FAULTS = {
+    "uniform control flow": "@compute @workgroup_size(2) fn main(@builtin(local_invocation_index) i: u32) { if i == 0 { workgroupBarrier(); } }",
+    "exceeds the maximum": "@compute @workgroup_size(32, 16) fn main() {}",
 }
-(site / "bundles.json").write_text(json.dumps([*cases, *faults]))
-(site / "index.html").write_text('<!DOCTYPE html><script type="module" src="compile.js"></script>')
-shutil.copy(Path(__file__).parent / "Inputs/compile.js", site)
+compiled, beyond = Counter(), Counter()
+with serve(site) as url, browse(url) as page:
+    # The browser's refusals get here.
+    for message, code in FAULTS.items():
+        (site / "faulty.wgsl").write_text(code)
+        variant = {"name": "faulty", "precision": "f32", "max_batch": 1, "requires": {}, "buffers": [], "tensors": []}
+        variant["kernels"] = [{"file": "faulty.wgsl", "symbol": "main", "threads": 1, "shared_bytes": 0}]
+        variant["entries"] = {"infer": {"dispatches": [{"kernel": 0, "bindings": []}]}}
+        with TestCase().assertRaisesRegex(PageError, message):
+            compile_variant(site, variant, True)
 
-report = visit()
-assert "results" in report, report
-last_variants = {result["bundle"]: result for result in report["results"]}
-for name, message in faults.items():
-    assert message in "".join(last_variants[name]["errors"]), last_variants[name]
+    for folder in sorted((site / "webgpu").iterdir()):
+        manifest = json.loads((folder / "manifest.json").read_text())
+        for position, variant in enumerate(reversed(manifest["variants"])):
+            print(folder.name, variant["name"], file=sys.stderr)
+            count = compile_variant(folder, variant, position == 0)
+            compiled[variant["name"]] += count or 0
+            beyond[variant["name"]] += count is None
 
-results = [result for result in report["results"] if result["bundle"] in cases]
-errors = [error for result in results for error in result["errors"]]
-assert not errors, "\n".join(errors)
-assert cases and all(last_variants[case]["compiled"] for case in cases)
 # Chromium's own adapter has subgroups, but no shader-f16.
-assert any(result["compiled"] for result in results if result["variant"] == "subgroup16")
-for name in sorted({result["variant"] for result in results}):
-    counts = [result["compiled"] for result in results if result["variant"] == name]
-    print(f"{name}: {sum(counts)} kernels compiled; {counts.count(0)} of {len(counts)} cases are beyond the adapter")
+assert compiled["baseline"] and compiled["subgroup16"] and not beyond["baseline"]
+for name in sorted(compiled):
+    print(f"{name}: {compiled[name]} kernels compiled; {beyond[name]} cases are beyond the adapter")

@@ -31,7 +31,7 @@ const counted = (count) => count.toLocaleString("en");
 async function openDevice(bundle) {
   const adapter = await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" });
   if (!adapter) throw new Error("This page needs a browser with WebGPU, and HTTPS or localhost.");
-  return adapter.requestDevice(bundle.requirements(adapter));
+  return adapter.requestDevice(bundle.needs(adapter));
 }
 
 /** @type {(device: GPUDevice, fitting: Fitting) => Promise<{pictures: View[], draw: (encoder: GPUCommandEncoder) => void}>} */

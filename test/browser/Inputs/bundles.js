@@ -127,9 +127,9 @@ export async function variants(device) {
   );
 
   const adapter = await requestAdapter();
-  await refuses("no-device", "the adapter cannot run", () => bundle.requirements(adapter, { variant: "wide" }));
-  await refuses("no-device", "there is no WebGPU adapter", () => bundle.requirements(/** @type {any} */ (null)));
-  const better = await adapter.requestDevice(bundle.requirements(adapter));
+  await refuses("no-device", "the adapter cannot run", () => bundle.needs(adapter, { variant: "wide" }));
+  await refuses("no-device", "there is no WebGPU adapter", () => bundle.needs(/** @type {any} */ (null)));
+  const better = await adapter.requestDevice(bundle.needs(adapter));
   equal((await Model.create(better, bundle)).variant, adapter.features.has("shader-f16") ? "half" : "shared");
   equal(better.limits.maxStorageBuffersPerShaderStage, device.limits.maxStorageBuffersPerShaderStage);
   better.destroy();
@@ -142,7 +142,7 @@ export async function enableLines() {
     : [{ min_subgroup_size: 4 }, "subgroupAdd(grid.x)"];
   const init = KERNELS["init.wgsl"].replace("step = 0", `step = ${value}`);
   const bundle = await toyBundle((variant) => variant.requires = requires, { "init.wgsl": init });
-  const device = await adapter.requestDevice(bundle.requirements(adapter));
+  const device = await adapter.requestDevice(bundle.needs(adapter));
   equal(await (await Model.create(device, bundle)).read("control", "step"), [1]);
   device.destroy();
 }

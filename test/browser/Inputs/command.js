@@ -67,7 +67,7 @@ export async function runCommand(root, [folder, command, ...words]) {
   const urlOf = (path) => root + path.split("/").map(encodeURIComponent).join("/");
   const options = parseOptions(words), variant = options["--variant"];
   const bundle = await Bundle.open(urlOf(folder));
-  const adapter = await requestAdapter(), requirements = bundle.requirements(adapter, { variant });
+  const adapter = await requestAdapter(), requirements = bundle.needs(adapter, { variant });
   const device = last?.key === JSON.stringify(requirements) ? last.device : await adapter.requestDevice(requirements);
   const seed = numberOf(options["--seed"]) ?? bundle.train.seed, workgroups = numberOf(options["--workgroups"]);
   const model = await Model.create(device, bundle, { seed, variant, workgroups, poison: true });

@@ -140,6 +140,29 @@ export async function recordingOnThePagesBuffers(device) {
 }
 
 /** @param {GPUDevice} device */
+export async function batchFromTheDevice(device) {
+  const model = await toyModel(device);
+  const count = device.createBuffer({ size: 8, usage: COPY_SRC | COPY_DST });
+  await invalid("its offset is 8 in 8 bytes", () => model.bind("control", "batch", count, 8));
+  await invalid("cannot be bound", () => model.bind("control", "step", count));
+  model.bind("control", "batch", count, 4);
+  model.write("input", "x", floats(5, 6, 7, 8));
+  device.queue.writeBuffer(count, 4, Uint32Array.of(2));
+  await model.run("infer");
+  equal(await model.read("output", "y"), [4, 5, NaN, NaN]);
+  await invalid("a pass cannot do", () => model.record(device.createCommandEncoder().beginComputePass(), "infer"));
+
+  model.setDataset(1);
+  model.write("dataset", "x", floats(1));
+  await model.run("fit");
+  equal(await model.read("control", "step"), [0]);
+
+  model.bind("control", "batch", null);
+  await model.run("infer");
+  equal(await model.read("output", "y"), [4, 5, 6, 7]);
+}
+
+/** @param {GPUDevice} device */
 export async function wrongBuffers(device) {
   const model = await toyModel(device);
   const buffer = device.createBuffer({ size: 268, usage: STORAGE });

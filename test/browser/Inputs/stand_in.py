@@ -1,6 +1,6 @@
-"""Usage: stand_in.py chromium|deno SCRIPT [OPTION]...
+"""Usage: stand_in.py chromium|deno [OPTION]...
 
-Runs test/conformance's run.py or properties.py for webgpu, with a stand-in for nnc-run that uses the module.
+Runs test/conformance/run.py for webgpu, with a stand-in for nnc-run that uses the module.
 """
 
 import base64
@@ -16,7 +16,7 @@ import threading
 from pathlib import Path
 from socketserver import StreamRequestHandler, UnixStreamServer
 
-from chromium import PageError, browse, serve
+from chromium import ROOT, PageError, browse, serve
 
 FORWARD = """
 import json, socket, sys
@@ -53,13 +53,13 @@ def in_chromium(work):
         server.shutdown()
 
 
-def main(engine, script, *options):
+def main(engine, *options):
     work = Path(tempfile.mkdtemp(prefix="nnc-js-"))
     with {"chromium": in_chromium, "deno": in_deno}[engine](work) as command:
         (work / "nnc").symlink_to(shutil.which("nnc"))
         (work / "nnc-run").write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
         (work / "nnc-run").chmod(0o755)
-        arguments = [sys.executable, script, "--bin", str(work), "--target", "webgpu", *options]
+        arguments = [sys.executable, ROOT / "test/conformance/run.py", "--bin", str(work), "--target", "webgpu", *options]
         status = subprocess.run(arguments, env={**os.environ, "TMPDIR": str(work)}).returncode
     if status == 0:
         shutil.rmtree(work)
