@@ -25,7 +25,7 @@ inline StringRef globalOf(Operation *op) {
 /// Visits `roots` and, where `enter` returns true, their operands, each once.
 void walkOperands(ValueRange roots, function_ref<bool(Value)> enter);
 
-/// The sizes that Tuning.h chooses for a region.
+/// The sizes that Sizing.h chooses for a region.
 struct Sizes {
   int64_t threads = 1;
   int64_t tileRows = 1;
