@@ -6,9 +6,7 @@ from __future__ import annotations
 import argparse
 import shutil
 import sys
-import tempfile
 import traceback
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from checks import CHECKS, Bundle, Check
@@ -17,10 +15,11 @@ from run import (
     execute,
     is_selected,
     make_parser,
+    run_all,
 )
 
 
-def perform(item: Check, work: Path, options: argparse.Namespace) -> str | None:
+def perform(item: Check, work: Path, options: argparse.Namespace) -> list[str]:
     """Says what failed, if anything did. `work` is kept only then."""
     work.mkdir()
     store = options.bundles or options.compile_to
@@ -33,33 +32,25 @@ def perform(item: Check, work: Path, options: argparse.Namespace) -> str | None:
             shutil.rmtree(kept, ignore_errors=True)
             kept.parent.mkdir(parents=True, exist_ok=True)
             command = [str(options.bin / "nnc"), str(model), f"--target={options.target}", "-o", str(kept)]
+            command += ["--variant", options.variant] if options.variant else []
             execute([*command, *item.flags], options.timeout)
         if options.bundles:
             shutil.copytree(kept, folder)  # `play` adds to the manifest.
         if not options.compile_to:
             item.body(Bundle(folder, options))
     except (Failure, OSError) as failure:
-        return f"FAIL {item.name}: {failure}"
+        return [f"FAIL {item.name}: {failure}"]
     except AssertionError as failure:
         line = traceback.extract_tb(failure.__traceback__)[1].lineno
-        return f"FAIL {item.name}, line {line}: {failure}; its files are in {work}"
+        return [f"FAIL {item.name}, line {line}: {failure}; its files are in {work}"]
     shutil.rmtree(work)
-    return None
+    return []
 
 
 def main() -> int:
     options = make_parser(__doc__).parse_args()
     checks = [item for item in CHECKS if is_selected(item.name, options)]
-    work = Path(tempfile.mkdtemp(prefix="nnc-properties-"))
-    failed = 0
-    with ThreadPoolExecutor(max(1, options.jobs)) as pool:
-        for line in filter(None, pool.map(lambda item: perform(item, work / item.name, options), checks)):
-            failed += 1
-            print(line, flush=True)
-    if not failed:
-        work.rmdir()
-    print(f"{len(checks) - failed} passed, {failed} failed")
-    return 1 if failed or not checks else 0
+    return run_all(checks, lambda item, work: perform(item, work / item.name, options), options.jobs)
 
 
 if __name__ == "__main__":

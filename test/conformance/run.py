@@ -13,15 +13,17 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Item = TypeVar("Item")
 Tensors = dict[str, Array]
 
 DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "U8": "|u1", "BOOL": "|b1"}
@@ -274,6 +276,7 @@ def make_parser(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--bin", type=absolute, required=True, metavar="DIR", help="holds nnc and nnc-run")
     parser.add_argument("--target", required=True, help="passed to nnc")
+    parser.add_argument("--variant", metavar="NAME", help="passed to nnc")
     parser.add_argument("--only", default="*", metavar="GLOB,...", help="only the cases with such a name")
     parser.add_argument("--without", default="", metavar="GLOB,...", help="not the cases with such a name")
     parser.add_argument("--device", metavar="NAME", help="passed to nnc-run")
@@ -295,11 +298,25 @@ def is_selected(name: str, options: argparse.Namespace) -> bool:
     return matches(options.only) and not matches(options.without)
 
 
+def run_all(items: Sequence[Item], check: Callable[[Item, Path], list[str]], jobs: int) -> int:
+    """Prints the failures that `check` returns for each item, and gives the exit status. The items share a folder."""
+    work = Path(tempfile.mkdtemp(prefix="nnc-conformance-"))
+    failed = 0
+    with ThreadPoolExecutor(max(1, jobs)) as pool:
+        for lines in pool.map(lambda item: check(item, work), items):
+            failed += bool(lines)
+            for line in lines:
+                print(line, flush=True)
+    if not failed:
+        work.rmdir()
+    print(f"{len(items) - failed} passed, {failed} failed")
+    return 1 if failed or not items else 0
+
+
 def main() -> int:
     parser = make_parser(__doc__)
     parser.add_argument("--cases", type=absolute, default=absolute(__file__).parent / "cases", metavar="DIR")
     parser.add_argument("--group", metavar="G,...", help="only these groups")
-    parser.add_argument("--variant", metavar="NAME", help="passed to nnc")
     options = parser.parse_args()
 
     models = sorted(options.cases.glob("*.yaml"))
@@ -310,17 +327,7 @@ def main() -> int:
         parser.error(f"no case is in group {', '.join(sorted(groups - known))}")
     cases = [c for c in cases if c.metadata["group"] in groups and is_selected(c.model.stem, options)]
 
-    work = Path(tempfile.mkdtemp(prefix="nnc-conformance-"))
-    failed = 0
-    with ThreadPoolExecutor(max(1, options.jobs)) as pool:
-        for lines in pool.map(lambda case: check_case(case, work / case.model.stem, options), cases):
-            failed += bool(lines)
-            for line in lines:
-                print(line, flush=True)
-    if not failed:
-        work.rmdir()
-    print(f"{len(cases) - failed} passed, {failed} failed")
-    return 1 if failed or not cases else 0
+    return run_all(cases, lambda case, work: check_case(case, work / case.model.stem, options), options.jobs)
 
 
 if __name__ == "__main__":
