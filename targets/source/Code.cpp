@@ -79,7 +79,27 @@ bool mentionsAny(Expr node, const DenseSet<Expr> &variables) {
           }));
 }
 
+/// `text`, which is the definition of `helper` or a call of it, with `prefix` before its name.
+std::string withPrefix(std::string text, StringRef helper, StringRef prefix) {
+  if (!helper.empty() && !prefix.empty())
+    text.insert(text.find(helper.split('(').first.rsplit(' ').second.str() + "("), prefix);
+  return text;
+}
+
 } // namespace
+
+std::string wordLiteral(uint32_t value) {
+  constexpr uint32_t kMostDecimal = 1 << 23;
+  return (value < kMostDecimal ? llvm::utostr(value) : "0x" + llvm::utohexstr(value, true)) + "u";
+}
+
+std::string harmless(StringRef text) {
+  std::string kept = text.str();
+  // `??/` is a backslash in C.
+  std::ranges::replace_if(
+      kept, [](char c) { return !llvm::isPrint(c) || StringRef("\\?$`\"").contains(c); }, '.');
+  return kept;
+}
 
 Expr Code::append(Kind kind, StringRef type, Spelling spelling, ArrayRef<Expr> operands) {
   return &nodes.emplace_back(Node{.kind = kind,
@@ -127,6 +147,8 @@ void Code::statement(Spelling spelling, ArrayRef<Expr> operands, Expr condition)
   append(Kind::Statement, "", std::move(spelling), operands)->condition = condition;
 }
 
+void Code::comment(StringRef text) { statement("// " + harmless(text)); }
+
 std::string Code::freshName(StringRef prefix) {
   return prefix.str() + std::to_string(nameCounts[prefix.str()]++);
 }
@@ -156,12 +178,9 @@ void Code::block(Spelling header, ArrayRef<Expr> operands, function_ref<void()> 
 }
 
 Expr Code::word(uint32_t value) {
-  constexpr uint32_t kMostDecimal = 1 << 23;
   Expr &node = words[value];
   if (!node)
-    node = atom((value < kMostDecimal ? llvm::utostr(value) : "0x" + llvm::utohexstr(value, true)) +
-                    "u",
-                value);
+    node = atom(wordLiteral(value), value);
   return node;
 }
 
@@ -228,11 +247,13 @@ Code::Text Code::print() {
   for (Node &node : nodes) {
     if (isDead(node))
       continue;
-    if (!node.spelling.helper.empty() && helpers.insert(node.spelling.helper))
-      text.helpers += node.spelling.helper.str() + "\n\n";
+    StringRef helper = node.spelling.helper;
+    if (!helper.empty() && helpers.insert(helper))
+      text.helpers += withPrefix(helper.str(), helper, helperPrefix) + "\n\n";
     auto operands =
         llvm::map_to_vector(node.operands, [](Expr operand) { return StringRef(operand->text); });
-    std::string line = substitute(node.spelling.pattern, operands);
+    std::string line =
+        substitute(withPrefix(node.spelling.pattern, helper, helperPrefix), operands);
     if (node.kind == Kind::Atom || (isInlined(node) && line.size() <= kLongestOperand)) {
       node.text = std::move(line);
       continue;

@@ -49,6 +49,10 @@ struct Declarations {
   const char *guarded;
 };
 
+std::string wordLiteral(uint32_t value);
+/// `text`, without what could end a `//` comment, continue it, or end a string that holds the code.
+std::string harmless(StringRef text);
+
 class Code {
 public:
   Code(const Declarations &declarations, StringRef wordType)
@@ -66,6 +70,10 @@ public:
   Expr read(StringRef type, Spelling spelling, ArrayRef<Expr> operands, Expr condition = nullptr);
   /// Does nothing unless `condition` is null or true.
   void statement(Spelling spelling, ArrayRef<Expr> operands = {}, Expr condition = nullptr);
+
+  /// Any text, of which only harmless characters are printed.
+  void comment(StringRef text);
+  bool isInBlock() const { return scopes.size() > 1; }
 
   std::string freshName(StringRef prefix);
   Expr variable(StringRef type, Expr initial);
@@ -85,6 +93,9 @@ public:
     std::string helpers, body;
   };
   Text print();
+
+  /// Goes before the name of each helper, so that texts can share a file.
+  std::string helperPrefix;
 
 private:
   Expr append(Node::Kind kind, StringRef type, Spelling spelling, ArrayRef<Expr> operands);

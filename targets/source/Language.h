@@ -10,8 +10,7 @@
 
 namespace nnc::source {
 
-/// The operators of C, `floor`, `ceil`, `sqrt`, and `min` and `max` of integers need no entry.
-/// An empty entry is something that the language lacks.
+/// The operators of C need no entry. An empty entry is something that the language lacks.
 struct Spellings {
   StringRef real, word, signedWord, truth;
   Declarations declarations;
@@ -37,6 +36,13 @@ struct Spellings {
   Spelling exp2, log2, rsqrt;
   /// The first may round twice.
   Spelling multiplyAdd, exactMultiplyAdd;
+
+  Spelling floor = "floor($0)", ceil = "ceil($0)", sqrt = "sqrt($0)";
+  /// Of two words of one kind.
+  Spelling min = "min($0, $1)", max = "max($0, $1)";
+  /// The operators that join two truth values.
+  StringRef both = "&", either = "|";
+  bool hasHexFloats = true;
 };
 
 // Words that each language defines before a kernel's body.
@@ -68,6 +74,9 @@ public:
   virtual Expr launchWord(int64_t position) = 0;
   /// A bound or a condition that leads to a barrier, and so is the same in all threads.
   virtual Expr uniform(Value /*value*/, Expr printed) { return printed; }
+
+  /// Comes before each op of the kernel's own block is printed.
+  virtual void introduce(Operation * /*op*/) {}
 
   /// The whole file, around the kernel's body.
   virtual std::string file(StringRef symbol, const Code::Text &text) = 0;

@@ -22,6 +22,8 @@ public:
     for (Operation &op : block) {
       if (unknown)
         return;
+      if (isa<thread::KernelOp>(block.getParentOp()))
+        language.introduce(&op);
       llvm::TypeSwitch<Operation *>(&op)
           .Case<thread::SharedOp, thread::PrefetchOp, scf::YieldOp>([](Operation *) {})
           .Case<scf::ForOp, scf::IfOp, thread::StoreOp, thread::AtomicAddOp, thread::BarrierOp,

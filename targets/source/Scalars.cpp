@@ -12,21 +12,6 @@
 namespace nnc::source {
 namespace {
 
-/// The shortest decimal, unless a compiler that first reads it as a double would get another float
-/// or find it out of range.
-std::string realLiteral(float value) {
-  std::array<char, 32> digits{};
-  char *first = digits.data(), *last = first + digits.size();
-  std::string text(first, std::to_chars(first, last, value).ptr);
-  double wide = 0;
-  std::from_chars(text.data(), text.data() + text.size(), wide);
-  if (std::abs(wide) > std::numeric_limits<float>::max() || float(wide) != value) {
-    text.assign(first, std::to_chars(first, last, value, std::chars_format::hex).ptr);
-    text.insert(std::signbit(value), "0x");
-  }
-  return text + (text.find_first_of(".ep") == std::string::npos ? ".0f" : "f");
-}
-
 class ScalarPrinter {
 public:
   ScalarPrinter(Language &language, Operation *op, ArrayRef<Expr> lanes)
@@ -51,10 +36,10 @@ public:
         .Case([&](arith::MinimumFOp) { return extremum("$0 > $1"); })
         .Case([&](arith::MaximumFOp) { return extremum("$0 < $1"); })
         .Case([&](math::AbsFOp) { return as(spell.abs); })
-        .Case([&](math::FloorOp) { return as("floor($0)"); })
-        .Case([&](math::CeilOp) { return as("ceil($0)"); })
+        .Case([&](math::FloorOp) { return as(spell.floor); })
+        .Case([&](math::CeilOp) { return as(spell.ceil); })
         .Case([&](math::RoundEvenOp) { return as(spell.roundEven); })
-        .Case([&](math::SqrtOp) { return as("sqrt($0)"); })
+        .Case([&](math::SqrtOp) { return as(spell.sqrt); })
         .Case([&](math::RsqrtOp) { return as(spell.rsqrt); })
         .Case([&](math::Exp2Op) { return as(spell.exp2); })
         .Case([&](math::Log2Op) { return as(spell.log2); })
@@ -66,19 +51,20 @@ public:
         .Case([&](arith::RemUIOp) { return as("$0 % $1"); })
         .Case([&](arith::DivSIOp) { return ofSigned("$0 / $1"); })
         .Case([&](arith::RemSIOp) { return signedRemainder(); })
-        .Case([&](arith::MinSIOp) { return ofSigned("min($0, $1)"); })
-        .Case([&](arith::MaxSIOp) { return ofSigned("max($0, $1)"); })
-        .Case([&](arith::MinUIOp) { return as("min($0, $1)"); })
-        .Case([&](arith::MaxUIOp) { return as("max($0, $1)"); })
+        .Case([&](arith::MinSIOp) { return ofSigned(spell.min); })
+        .Case([&](arith::MaxSIOp) { return ofSigned(spell.max); })
+        .Case([&](arith::MinUIOp) { return as(spell.min); })
+        .Case([&](arith::MaxUIOp) { return as(spell.max); })
         .Case([&](arith::ShLIOp) { return as("$0 << $1"); })
         .Case([&](arith::ShRUIOp) { return as("$0 >> $1"); })
         .Case([&](arith::ShRSIOp) { return shiftSigned(a, b); })
-        .Case([&](arith::AndIOp) { return as("$0 & $1"); })
-        .Case([&](arith::OrIOp) { return as("$0 | $1"); })
+        .Case([&](arith::AndIOp) { return as(to.isInteger(1) ? both() : "$0 & $1"); })
+        .Case([&](arith::OrIOp) { return as(to.isInteger(1) ? either() : "$0 | $1"); })
         .Case([&](arith::XOrIOp) { return exclusiveOr(); })
         // WGSL would take `a < b, c > d` in a call for a template's arguments.
         .Case([&](arith::SelectOp) {
-          return as(to.isInteger(1) ? "($0 & $1) | (!$0 & $2)" : spell.select);
+          return as(to.isInteger(1) ? either("(" + both() + ")", "(" + both("!$0", "$2") + ")")
+                                    : spell.select);
         })
         .Case<arith::CmpFOp, arith::CmpIOp>([&](auto test) { return compare(test.getPredicate()); })
         .Case([&](arith::TruncFOp) { return to.isF16() ? as(spell.roundToHalf) : nullptr; })
@@ -111,6 +97,13 @@ private:
   }
   Expr truth(const Spelling &spelling, ArrayRef<Expr> of) {
     return code.pure(spell.truth, spelling, of);
+  }
+
+  std::string both(const Twine &x = "$0", const Twine &y = "$1") const {
+    return (x + " " + spell.both + " " + y).str();
+  }
+  std::string either(const Twine &x = "$0", const Twine &y = "$1") const {
+    return (x + " " + spell.either + " " + y).str();
   }
 
   /// Leaves nothing that could fail if it were evaluated when the text is compiled.
@@ -156,7 +149,7 @@ private:
       std::swap(a, b);
     Expr takeSecond = truth(loses, {a, b});
     if (!isNumber(b))
-      takeSecond = truth("$0 | $1", {takeSecond, truth(spell.isNan, b)});
+      takeSecond = truth(either(), {takeSecond, truth(spell.isNan, b)});
     return real(spell.select, {takeSecond, b, a});
   }
 
@@ -198,7 +191,7 @@ private:
     case OEQ:
       return as("$0 == $1");
     case ONE:
-      return as("($0 < $1) | ($0 > $1)");
+      return as(either("($0 < $1)", "($0 > $1)"));
     case OLT:
       return as("$0 < $1");
     case OLE:
@@ -208,7 +201,7 @@ private:
     case OGE:
       return as("$0 >= $1");
     case UNO:
-      return truth("$0 | $1", {truth(spell.isNan, a), truth(spell.isNan, b)});
+      return truth(either(), {truth(spell.isNan, a), truth(spell.isNan, b)});
     case AlwaysFalse:
       return code.atom("false", 0);
     case UEQ:
@@ -264,6 +257,22 @@ private:
 
 } // namespace
 
+std::string realLiteral(float value, bool hasHexFloats) {
+  std::array<char, 32> digits{};
+  char *first = digits.data(), *last = first + digits.size();
+  std::string text(first, std::to_chars(first, last, value).ptr);
+  double wide = 0;
+  std::from_chars(text.data(), text.data() + text.size(), wide);
+  bool isMisread = std::abs(wide) > std::numeric_limits<float>::max() || float(wide) != value;
+  if (isMisread && !hasHexFloats) {
+    text.assign(first, std::to_chars(first, last, double(value)).ptr);
+  } else if (isMisread) {
+    text.assign(first, std::to_chars(first, last, value, std::chars_format::hex).ptr);
+    text.insert(std::signbit(value), "0x");
+  }
+  return text + (text.find_first_of(".ep") == std::string::npos ? ".0f" : "f");
+}
+
 Expr asSigned(Language &language, Expr word) {
   const Spellings &spell = language.spellings;
   // The lowest number has no literal.
@@ -288,7 +297,7 @@ Expr printConstant(Language &language, TypedAttr value) {
   float number = exact.convertToFloat();
   Spelling spelling = std::isnan(number)   ? language.spellings.nan
                       : std::isinf(number) ? language.spellings.infinity
-                                           : realLiteral(number);
+                                           : realLiteral(number, language.spellings.hasHexFloats);
   if (std::isinf(number) && number < 0)
     spelling.pattern.insert(0, "-");
   return code.atom(spelling, std::bit_cast<uint32_t>(number));

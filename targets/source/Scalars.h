@@ -5,6 +5,9 @@
 
 namespace nnc::source {
 
+/// Of a finite number: the shortest decimal, unless a compiler that first reads it as a double
+/// would get another float or find it out of range.
+std::string realLiteral(float value, bool hasHexFloats);
 Expr printConstant(Language &language, TypedAttr value);
 /// One lane of an op's result. Null if the language has no spelling for it.
 Expr printScalar(Language &language, Operation *op, ArrayRef<Expr> operands);
