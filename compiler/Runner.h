@@ -3,7 +3,23 @@
 
 #include "targets/Target.h"
 
+#include <csignal>
+
 namespace nnc {
+
+constexpr std::array kStopSignals{SIGINT, SIGTERM, SIGHUP};
+
+/// While one lives, these signals go to nnc-run, or keep it from starting. So this program outlives
+/// that one, which may be writing a checkpoint, and can remove its own temporary files.
+class StopSignals {
+public:
+  StopSignals();
+  StopSignals(const StopSignals &) = delete;
+  ~StopSignals();
+
+private:
+  std::array<struct sigaction, kStopSignals.size()> previous{};
+};
 
 class Runner {
 public:
@@ -12,7 +28,7 @@ public:
   /// The target of the first device that `device` names or, if that is empty, of the best GPU, or
   /// else of the CPU.
   llvm::Expected<const Target *> chooseTarget(StringRef device) const;
-  /// Gives the exit status.
+  /// Gives the exit status, as a shell would if one of `kStopSignals` ended the run.
   llvm::Expected<int> run(ArrayRef<std::string> arguments,
                           std::optional<StringRef> outputFile = std::nullopt) const;
 

@@ -1,0 +1,137 @@
+#include "compiler/Function.h"
+
+#include "compiler/Pipeline.h"
+#include "compiler/Weights.h"
+#include "dialects/nn/Globals.h"
+#include "passes/fusion/Memory.h"
+#include "targets/function/Names.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace nnc {
+namespace {
+
+using Places = DenseMap<nn::GlobalOp, function::Place>;
+
+/// They train, or work on a whole data set.
+constexpr StringRef kOtherEntries[] = {"eval",  "grad", "forward", "backward", "update",
+                                       "train", "fit",  "init",    "prepare"};
+
+LogicalResult checkEntry(ModuleOp module, StringRef wanted) {
+  SmallVector<StringRef> labels;
+  for (nn::EntryOp entry : module.getOps<nn::EntryOp>())
+    if (!llvm::is_contained(kOtherEntries, entry.getLabel()))
+      labels.push_back(entry.getLabel());
+  if (llvm::is_contained(labels, wanted))
+    return success();
+  return emitError(UnknownLoc::get(module.getContext()))
+         << "'" << wanted << "' cannot be a function; 'infer' and the model's own 'entries' can: "
+         << llvm::join(labels, ", ");
+}
+
+SmallVector<nn::GlobalOp> parametersOf(ModuleOp module) {
+  return llvm::filter_to_vector(module.getOps<nn::GlobalOp>(), [](nn::GlobalOp global) {
+    return global.getRole() == nn::Role::Parameter;
+  });
+}
+
+LogicalResult bakeWeights(nn::EntryOp entry, const nn::Globals &globals, StringRef path) {
+  llvm::Expected<Weights> weights =
+      readWeights(path, parametersOf(entry->getParentOfType<ModuleOp>()));
+  if (!weights)
+    return emitError(UnknownLoc::get(entry.getContext())) << toString(weights.takeError());
+  for (nn::ReadOp read : llvm::make_early_inc_range(entry.getOps<nn::ReadOp>())) {
+    nn::GlobalOp global = globals.lookup(read.getGlobal());
+    DenseElementsAttr values = weights->lookup(global);
+    if (!values)
+      continue;
+    OpBuilder builder(read);
+    auto constant = nn::ConstantOp::create(builder, read.getLoc(), read.getType(), values);
+    constant->setDiscardableAttr(sample::kLabel, global.getLabelAttr());
+    read.replaceAllUsesWith(constant.getResult());
+    read.erase();
+  }
+  return success();
+}
+
+/// Where a bundle has the parameters if its buffers hold `limit` bytes. Fails, with an error, if
+/// one is larger.
+FailureOr<Places> layOut(ModuleOp module, int64_t limit) {
+  SmallVector<nn::GlobalOp> parameters = parametersOf(module);
+  OwningOpRef<ModuleOp> copy = ModuleOp::create(module.getLoc());
+  for (nn::GlobalOp parameter : parameters)
+    copy->push_back(parameter.clone());
+  if (failed(fusion::Buffers(*copy, limit).finish()))
+    return failure();
+
+  Places places;
+  SetVector<Attribute> arenas;
+  for (auto [parameter, placed] : llvm::zip_equal(parameters, parametersOf(*copy))) {
+    arenas.insert(placed.getBufferAttr());
+    places[parameter] = {int64_t(arenas.size()) - 1, int64_t(placed.getOffset() / sizeof(float))};
+  }
+  return places;
+}
+
+/// The places of the parameters that `function` reads, on which all variants must agree.
+FailureOr<Places> findPlaces(ModuleOp module, const sample::Function &function,
+                             ArrayRef<const Variant *> variants) {
+  SmallVector<nn::GlobalOp> read;
+  for (sample::Memory memory : function.memories)
+    if (memory.global && memory.global.getRole() == nn::Role::Parameter)
+      read.push_back(memory.global);
+  if (read.empty())
+    return Places();
+  std::set<int64_t> limits;
+  for (const Variant *variant : variants)
+    limits.insert(variant->device.bufferBytes);
+  FailureOr<Places> places = layOut(module, *limits.rbegin());
+  if (failed(places))
+    return failure();
+
+  for (int64_t limit : limits) {
+    FailureOr<Places> others = [&] {
+      // No bundle has a variant that the model is too large for.
+      ScopedDiagnosticHandler quiet(module.getContext(), [](Diagnostic &) { return success(); });
+      return layOut(module, limit);
+    }();
+    for (nn::GlobalOp parameter : read)
+      if (succeeded(others) && others->at(parameter) != places->at(parameter))
+        return emitError(parameter.getLoc())
+               << "the parameters take several buffers where one holds " << (limit >> 20)
+               << " MiB, so the place of '" << parameter.getLabel()
+               << "' depends on the bundle; name its --target and --variant";
+  }
+  return places;
+}
+
+} // namespace
+
+FailureOr<std::string> compileFunction(Model &model, StringRef source, FunctionRequest request) {
+  ModuleOp module = *model.module;
+  if (failed(checkEntry(module, request.entry)) || failed(lowerToGraph(model, request.entry)))
+    return failure();
+  nn::Globals globals(module);
+  nn::EntryOp entry = globals.findEntry(request.entry);
+  if (!request.weights.empty() && failed(bakeWeights(entry, globals, request.weights)))
+    return failure();
+  FailureOr<sample::Function> lowered = sample::lowerEntry(entry);
+  if (failed(lowered))
+    return failure();
+  FailureOr<Places> places = findPlaces(module, *lowered, request.variants);
+  if (failed(places))
+    return failure();
+
+  if (request.style.name.empty())
+    request.style.name =
+        function::identifierFor("nnc_" + plainName(model.name) + "_" + request.entry);
+  auto start = dyn_cast<FileLineColLoc>(module.getLoc());
+  function::Origin origin{.title = "Written by nnc: the entry '" + request.entry +
+                                   "' of the model '" + model.name + "', for one sample.",
+                          .file = start ? start.getFilename().getValue() : "",
+                          .text = source,
+                          .places = std::move(*places)};
+  return function::print(*lowered, origin, request.style);
+}
+
+} // namespace nnc

@@ -1,0 +1,23 @@
+// From a model to the function of docs/shaders.md, which evaluates one sample.
+#pragma once
+
+#include "compiler/frontend/Frontend.h"
+#include "targets/Target.h"
+#include "targets/function/Function.h"
+
+namespace nnc {
+
+struct FunctionRequest {
+  std::string entry;
+  /// An empty name becomes one made of the model's and the entry's.
+  function::Style style;
+  /// If not empty, the file whose weights become constants.
+  std::string weights;
+  /// The variants of the bundles whose buffers the function must be able to read.
+  SmallVector<const Variant *> variants;
+};
+
+/// Takes a model at Stage::Nn, and uses it up. `source` is the text of its file.
+FailureOr<std::string> compileFunction(Model &model, StringRef source, FunctionRequest request);
+
+} // namespace nnc

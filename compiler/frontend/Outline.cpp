@@ -1,0 +1,167 @@
+// Traces the model once more, a step at a time. Each step's ops end in a write, which marks where
+// the next step's begin.
+
+#include "compiler/frontend/Outline.h"
+
+#include "compiler/frontend/Network.h"
+#include "passes/graph/Passes.h"
+
+#include "mlir/Pass/PassManager.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+
+namespace nnc::frontend {
+namespace {
+
+using fusion::Amount;
+using Kind = OutlineRow::Kind;
+
+void listCalls(const Syntax &syntax, SetVector<StringRef> &calls) {
+  for (const Syntax &operand : syntax.operands)
+    if (operand.keyword.text != "init")
+      listCalls(operand, calls);
+  if (syntax.kind == Syntax::Kind::Call)
+    calls.insert(syntax.text);
+}
+
+/// The functions that a step calls, in order, or else what its expression does last.
+std::string operationOf(const Step &step) {
+  SetVector<StringRef> calls;
+  listCalls(step.body, calls);
+  if (step.activation)
+    listCalls(*step.activation, calls);
+  using enum Syntax::Kind;
+  return !calls.empty()             ? llvm::join(calls, ", ")
+         : step.body.kind == Index  ? "index"
+         : step.body.kind == List   ? "list"
+         : step.body.kind == Number ? "number"
+                                    : step.body.text;
+}
+
+class Outliner {
+public:
+  Outliner(ModuleOp module, const llvm::SourceMgr &sources)
+      : program(module, sources), entry(program.globals.addEntry(module.getLoc(), "outline")),
+        trace(program, *entry.getBody(), Mode::Inference), scope(trace), sources(sources) {}
+
+  void run(const Node &root, ArrayRef<StringRef> defines) {
+    Network network(program, root, defines);
+    for (const auto &[name, input] : network.inputs) {
+      Expr x = trace.read(input);
+      scope.defineArgument(name, x.element().isF16() ? toFloat(x) : x);
+      addRow({Kind::Input, name.text, "input"}, name.place, x);
+    }
+    if (const Node *params = root.find("params"))
+      for (auto [item, parameter] : llvm::zip_equal(params->asMapping("'params'"),
+                                                    llvm::make_first_range(program.parameters))) {
+        Name name = readNewName(item.key);
+        scope.define(name, trace.read(parameter));
+        trace.parameters[name.text] = parameter;
+        addRow({Kind::Parameter, name.text, "parameter"}, name.place, trace.read(parameter));
+      }
+
+    std::vector<Step> steps = readSteps(root.require("a model", "model"), "'model'");
+    llvm::StringSet<> names;
+    for (const Step &step : steps)
+      names.insert(step.name.text);
+    for (auto [position, step] : llvm::enumerate(steps))
+      runStep(step, std::to_string(position), names);
+  }
+
+  LogicalResult countFlops() {
+    splitMergedAxes(program.module);
+    auto passes = PassManager::on<ModuleOp>(entry.getContext());
+    passes.addPass(createExpandGradientsPass());
+    if (failed(passes.run(program.module)))
+      return failure();
+    auto row = rows.begin();
+    for (Operation &op : *entry.getBody()) {
+      if (auto product = dyn_cast<nn::ContractOp>(op))
+        row->flops += flopsOf(product);
+      row += isa<nn::WriteOp>(op);
+    }
+    return success();
+  }
+
+  std::vector<OutlineRow> rows;
+
+private:
+  // A step that runs alone would stand at position 0, so it takes its position as a name.
+  void runStep(Step step, const std::string &position, const llvm::StringSet<> &names) {
+    Place place = step.body.place;
+    OutlineRow row{Kind::Step, step.name.text.empty() ? position : step.name.text};
+    if (step.name.text.empty()) {
+      if (step.body.kind == Syntax::Kind::Name && scope.isFunction(step.body.text))
+        step.body = applyToSubject({step.body.text, place});
+      step.name = {names.contains(position) ? "#" + position : position, place};
+    }
+    row.operation = operationOf(step);
+    if (step.repeat)
+      row.operation += " x " + describe(scope.evaluate(*step.repeat).number("'repeat'"));
+    addRow(std::move(row), place, scope.run(step));
+  }
+
+  void addRow(OutlineRow row, Place place, const Term &result) {
+    row.line = sources.FindLineNumber(place);
+    if (const Expr *tensor = result.ifTensor()) {
+      Type element = tensor->element();
+      row.type = element.isF32()         ? "f32"
+                 : element.isF16()       ? "f16"
+                 : element.isInteger(32) ? "i32"
+                 : element.isInteger(8)  ? "u8"
+                                         : "bool";
+      for (int64_t size : tensor->shape())
+        row.shape.push_back(isBatchAxis(size) ? Amount{.perRow = staticFactor(size)}
+                                              : Amount{size});
+    }
+    if (row.kind == Kind::Parameter)
+      row.parameters = result.ifTensor()->type().getNumElements();
+    for (; row.kind == Kind::Step && counted < program.parameters.size(); ++counted)
+      row.parameters +=
+          (program.parameters.begin() + counted)->first.getTensorType().getNumElements();
+    counted += row.kind == Kind::Parameter;
+
+    Expr mark = nn::scalar(trace.builder, trace.builder.getF32Type(), 0);
+    nn::write(program.globals.get(entry.getLoc(), nn::Role::Output, std::to_string(rows.size()),
+                                  mark.type()),
+              mark);
+    rows.push_back(std::move(row));
+  }
+
+  static Amount flopsOf(nn::ContractOp product) {
+    Shape summed = nn::picked(nn::typeOf(product.getLhs()).getShape(), product.getLhsAxes());
+    ArrayRef<int64_t> kept = nn::typeOf(product).getShape();
+    int64_t count = 2 * staticElements(summed) * staticElements(kept);
+    return hasBatch(summed) || hasBatch(kept) ? Amount{.perRow = count} : Amount{count};
+  }
+
+  Program program;
+  nn::EntryOp entry;
+  Trace trace;
+  Scope scope;
+  const llvm::SourceMgr &sources;
+  /// The parameters that belong to a row so far.
+  size_t counted = 0;
+};
+
+} // namespace
+} // namespace nnc::frontend
+
+mlir::FailureOr<std::vector<nnc::OutlineRow>> nnc::outlineModel(MLIRContext &context,
+                                                                const llvm::SourceMgr &sources) {
+  using namespace frontend;
+  auto textOf = [&](unsigned buffer) { return sources.getMemoryBuffer(buffer)->getBuffer(); };
+  auto defines = llvm::map_to_vector(
+      llvm::seq(sources.getMainFileID() + 1, sources.getNumBuffers() + 1), textOf);
+  OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
+  try {
+    Document document(textOf(sources.getMainFileID()));
+    Outliner outliner(*module, sources);
+    outliner.run(document.root(), defines);
+    if (failed(outliner.countFlops()))
+      return failure();
+    return std::move(outliner.rows);
+  } catch (const ModelError &error) {
+    return emitError(locate(context, sources, error.cause.place), error.cause.message);
+  }
+}

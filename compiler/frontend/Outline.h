@@ -1,0 +1,34 @@
+// The steps of a model as its author wrote them, for `nnc summary`.
+#pragma once
+
+#include "dialects/nn/Ops.h"
+#include "passes/fusion/Cost.h"
+
+#include "llvm/Support/SourceMgr.h"
+
+namespace nnc {
+
+struct OutlineRow {
+  enum class Kind { Input, Parameter, Step };
+
+  Kind kind;
+  /// Of a step that has none, its position.
+  std::string name;
+  /// The functions that a step calls, and how often it repeats.
+  std::string operation;
+  unsigned line = 0;
+  /// Empty where a step gives a number or a list.
+  std::string type;
+  /// Each size is a number, `batch`, or a multiple of that.
+  SmallVector<fusion::Amount> shape;
+  /// The elements of the parameters that it makes, running statistics included.
+  int64_t parameters = 0;
+  /// Two for each multiply-add of its matrix products, in inference.
+  fusion::Amount flops;
+};
+
+/// `sources` holds a model that `loadModel` has accepted, and its `-D` options.
+FailureOr<std::vector<OutlineRow>> outlineModel(MLIRContext &context,
+                                                const llvm::SourceMgr &sources);
+
+} // namespace nnc

@@ -1,0 +1,63 @@
+// Writes nests of loops, and the arithmetic of the indices that their counters make.
+#pragma once
+
+#include "dialects/thread/Ops.h"
+#include "passes/fusion/Index.h"
+#include "passes/thread/Number.h"
+
+namespace nnc::sample {
+
+using fusion::Index;
+using fusion::Indices;
+
+class Nests {
+public:
+  explicit Nests(thread::KernelOp kernel)
+      : builder(ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), kernel.getBody())),
+        top(kernel.getBody()) {}
+
+  ImplicitLocOpBuilder builder;
+
+  thread::Number number(Value value) { return {builder, value}; }
+  thread::Number constant(Type type, double value);
+  thread::Number integer(int64_t value) { return constant(builder.getI32Type(), double(value)); }
+  thread::Number emit(const Index &index);
+  /// An index for a number that is known to be in [0, range).
+  Index variable(Value value, int64_t range);
+
+  /// A position that may lie outside an axis.
+  struct Bounded {
+    /// The position if that is inside, and else 0.
+    Index index;
+    /// Null if it always is.
+    Value isInside;
+  };
+  Bounded bound(thread::Number position, int64_t size);
+  Bounded bound(const Index &position, int64_t size);
+
+  /// Loops over `shape`. An axis of size 1 gets no loop.
+  void forEach(ArrayRef<int64_t> shape, function_ref<void(const Indices &)> body);
+  /// The same, handing a value from each trip to the next.
+  Value fold(ArrayRef<int64_t> shape, Value initial,
+             function_ref<Value(const Indices &, Value)> body);
+
+  /// The op before which an element at `indices` is best computed: the builder's own place, or the
+  /// outermost loop around that in which the indices do not change.
+  Operation *placeFor(const Indices &indices) const;
+  /// How often the loops around `op` run it.
+  static int64_t runsOf(Operation *op);
+  /// Whether `op` meets each element of `shape` once at `indices`, as the loops around it run.
+  bool sweeps(Operation *op, const Indices &indices, ArrayRef<int64_t> shape) const;
+  /// The op of the kernel's own block that is or holds `op`.
+  Operation *outermost(Operation *op) const { return top->findAncestorOpInBlock(*op); }
+
+private:
+  Value nest(ArrayRef<int64_t> shape, Indices &counters, Value carried,
+             function_ref<Value(const Indices &, Value)> body);
+  Block *innermostBlock(const Index &index, Block *atLeast) const;
+
+  Block *top;
+  SmallVector<Value> variables;
+};
+
+} // namespace nnc::sample

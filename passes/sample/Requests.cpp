@@ -1,0 +1,119 @@
+#include "passes/sample/Requests.h"
+
+#include "dialects/nn/Evaluate.h"
+#include "passes/fusion/Rows.h"
+#include "passes/thread/ScalarCode.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace nnc::sample {
+namespace {
+
+/// The indices in a view's operand of the element at `indices` in its result, if `op` is a view
+/// that changes nothing else.
+std::optional<Indices> throughView(Operation *op, Indices indices) {
+  return TypeSwitch<Operation *, std::optional<Indices>>(op)
+      .Case([&](nn::ReshapeOp view) {
+        return unflatten(flatten(indices, shapeInSample(view)), shapeInSample(view.getInput()));
+      })
+      .Case([&](nn::BroadcastOp view) {
+        Indices source;
+        for (int64_t axis : view.getAxes())
+          source.push_back(indices[axis]);
+        return source;
+      })
+      .Case([&](nn::PermuteOp view) {
+        Indices source(indices.size());
+        for (auto [index, axis] : llvm::zip(indices, view.getAxes()))
+          source[axis] = index;
+        return source;
+      })
+      .Case([&](nn::SliceOp view) {
+        Index &index = indices[view.getAxis()];
+        index = index * view.getStep() + int64_t(view.getStart());
+        return indices;
+      })
+      .Default([](Operation *) { return std::nullopt; });
+}
+
+} // namespace
+
+SmallVector<int64_t> shapeInSample(Value value) {
+  SmallVector<int64_t> shape(fusion::shapeOf(value));
+  llvm::replace(shape, nn::kBatch, int64_t{1});
+  return shape;
+}
+
+Operation *Requests::standIn(TypeRange type) {
+  return standIns.emplace_back(
+      UnrealizedConversionCastOp::create(nests.builder, type, ValueRange()));
+}
+
+Value Requests::at(Value value, Indices indices) {
+  Type type = registerType(nn::typeOf(value).getElementType());
+  // Formulas fold where they see a constant.
+  if (std::optional<double> number = nn::repeatedConstant(value))
+    return nests.constant(type, *number).value();
+  while (std::optional<Indices> source = throughView(value.getDefiningOp(), indices)) {
+    indices = std::move(*source);
+    value = value.getDefiningOp()->getOperand(0);
+  }
+
+  Operation *place = nests.placeFor(indices);
+  Operation *&request = open[value][indices];
+  if (!request) {
+    OpBuilder::InsertionGuard guard(nests.builder);
+    nests.builder.setInsertionPoint(place);
+    request = standIn(type);
+  } else if (place->isBeforeInBlock(request)) {
+    request->moveBefore(place);
+  }
+  return request->getResult(0);
+}
+
+int64_t Requests::runsOf(Value value) {
+  int64_t runs = 0;
+  for (Operation *request : llvm::make_second_range(open[value]))
+    runs += Nests::runsOf(request);
+  return runs;
+}
+
+void Requests::answer(Value value, function_ref<Value(const Indices &)> element) {
+  // An index may refer to a stand-in, so each stays until the end, and holds its answer.
+  for (const auto &[indices, request] : std::exchange(open[value], {})) {
+    nests.builder.setInsertionPoint(request);
+    nests.builder.setLoc(request->getLoc());
+    request->setOperands(element(indices));
+  }
+}
+
+bool Requests::answerFirst(Value value, function_ref<Value(const Indices &, Operation *)> element) {
+  std::map<Indices, Operation *> &all = open[value];
+  auto first = std::ranges::min_element(all, [&](const auto &a, const auto &b) {
+    return nests.outermost(a.second)->isBeforeInBlock(nests.outermost(b.second));
+  });
+  auto [indices, request] = *first;
+  Operation *loop = nests.outermost(request);
+  auto isInLoop = [&](const auto &other) { return loop->isAncestor(other.second); };
+  if (llvm::count_if(all, isInLoop) > 1 || !nests.sweeps(request, indices, shapeInSample(value)))
+    return false;
+  all.erase(first);
+  nests.builder.setInsertionPoint(request);
+  request->setOperands(element(indices, loop));
+  return true;
+}
+
+void Requests::startEarlier(thread::KernelOp kernel) {
+  nests.builder.setInsertionPointToStart(kernel.getBody());
+  nests.builder.setInsertionPoint(standIn(nests.builder.getI1Type()));
+}
+
+void Requests::close() {
+  for (Operation *op : standIns) {
+    if (!op->use_empty())
+      op->replaceAllUsesWith(op->getOperands());
+    op->erase();
+  }
+}
+
+} // namespace nnc::sample

@@ -1,0 +1,271 @@
+// Every name that comes from the model follows a prefix, so none is a keyword.
+
+#include "targets/function/Function.h"
+
+#include "passes/fusion/Rows.h"
+#include "targets/function/Names.h"
+#include "targets/source/Printer.h"
+#include "targets/source/Scalars.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <set>
+
+namespace nnc::function {
+namespace {
+
+using llvm::formatv;
+using source::Access;
+using source::Expr;
+
+constexpr size_t kColumns = 100;
+
+/// The items with commas between them, in indented lines.
+std::string wrapped(ArrayRef<std::string> items) {
+  std::string text;
+  size_t column = kColumns;
+  for (const std::string &item : items) {
+    bool breaks = column + item.size() + 3 > kColumns;
+    text += text.empty() ? "" : ",";
+    text += (breaks ? "\n    " : " ") + item;
+    column = (breaks ? 4 : column + 2) + item.size();
+  }
+  return text;
+}
+
+/// One sample's part of a tensor, such as `f32 [28, 28]`.
+std::string describe(nn::GlobalOp global) {
+  RankedTensorType type = global.getTensorType();
+  ArrayRef<int64_t> shape = type.getShape().drop_front(!type.hasStaticShape());
+  Type element = type.getElementType();
+  return formatv("'{0}', {1} [{2:$[, ]}]", source::harmless(global.getLabel()),
+                 element.isInteger(8)    ? "u8"
+                 : element.isInteger(32) ? "i32"
+                 : element.isF16()       ? "f16"
+                                         : "f32",
+                 llvm::make_range(shape.begin(), shape.end()));
+}
+
+class Writer : public source::Language {
+public:
+  Writer(sample::Function &function, const Origin &origin, const Style &style)
+      : Language(style.language->spellings), function(function), origin(origin), style(style),
+        forms(*style.language) {
+    code.helperPrefix = style.name + "_";
+    origin.text.split(lines, '\n');
+    declareArenas();
+    declareTensors(nn::Role::Input);
+    declareWords();
+    declareTensors(nn::Role::Output);
+    declareArrays();
+  }
+
+  source::Lanes load(const Access &access) override {
+    const Array &array = arrays.at(access.memory);
+    Expr index = code.add(access.index, array.offset);
+    // Arrays are written again, but never in the loops that read their earlier values.
+    bool mayChange = access.memory.getDefiningOp() && !code.isInBlock();
+    Expr element = mayChange ? code.read(array.type, array.element, index)
+                             : code.pure(array.type, array.element, index);
+    return {isSigned(array) ? code.pure(spellings.word, spellings.toWord, element) : element};
+  }
+
+  void store(const Access &access, ArrayRef<Expr> lanes) override {
+    const Array &array = arrays.at(access.memory);
+    code.statement(array.element + " = $1;",
+                   {access.index, isSigned(array) ? asSigned(*this, lanes[0]) : lanes[0]});
+  }
+
+  void atomicAdd(const Access &, Expr) override { llvm_unreachable("one thread has no atomics"); }
+  Expr launchWord(int64_t position) override { return code.atom(words[position]); }
+  int64_t sharedBytes() const override { return 0; }
+
+  /// Quotes the lines of the model that a loop works for, where they change.
+  void introduce(Operation *op) override {
+    constexpr size_t kLongestQuote = 80;
+    if (!isa<scf::ForOp>(op))
+      return;
+    std::set<size_t> numbers;
+    op->walk([&](Operation *inner) {
+      auto place = dyn_cast<FileLineColLoc>(inner->getLoc());
+      if (place && place.getFilename() == origin.file && place.getLine() <= lines.size())
+        numbers.insert(place.getLine());
+    });
+    for (size_t number : numbers) {
+      StringRef line = lines[number - 1].trim();
+      line.consume_front("- ");
+      if (!quoted.contains(number))
+        code.comment(formatv("{0}: {1}{2}", number, line.take_front(kLongestQuote),
+                             line.size() > kLongestQuote ? "..." : "")
+                         .str());
+    }
+    quoted = std::move(numbers);
+  }
+
+  std::string file(StringRef, const source::Code::Text &text) override {
+    std::string whole = formatv("// {0}\n//\n{1}", source::harmless(origin.title), legend);
+    if (function.localBytes)
+      whole += formatv("//\n// Its arrays take {0} bytes of a thread's own memory.\n",
+                       function.localBytes);
+    auto paragraph = [&](const Twine &part) { whole += ("\n" + part + "\n").str(); };
+    if (!forms.preamble.empty())
+      paragraph(forms.preamble);
+    for (const std::string &global : globals)
+      paragraph(global);
+    for (StringRef helper : llvm::split(text.helpers, "\n\n"))
+      if (!helper.empty())
+        paragraph(forms.qualifiers + helper);
+
+    auto header = [&](StringRef list) {
+      return forms.qualifiers.str() + formatv(forms.header, style.name, list).str();
+    };
+    std::string oneLine = header(llvm::join(arguments, ", "));
+    paragraph((oneLine.size() + 2 <= kColumns ? oneLine : header(wrapped(arguments))) + " {\n" +
+              locals + text.body + "}");
+    return whole;
+  }
+
+private:
+  struct Array {
+    StringRef type;
+    /// Of the index `$0`.
+    std::string element;
+    int64_t offset = 0;
+  };
+
+  static std::string declare(const char *form, StringRef type, StringRef name, int64_t count = 0,
+                             StringRef elements = "") {
+    return formatv(/*Validate=*/false, form, type, name, count, elements);
+  }
+
+  bool isSigned(const Array &array) const { return array.type == spellings.signedWord; }
+
+  auto memories() {
+    return llvm::zip(function.kernel->getBody()->getArguments(), function.memories);
+  }
+
+  void explain(StringRef name, const Twine &meaning) {
+    legend += ("//   " + name + ": " + meaning + "\n").str();
+  }
+
+  void addArgument(std::string declaration, StringRef name, bool isUsed) {
+    arguments.push_back(std::move(declaration));
+    if (!isUsed && forms.discard)
+      locals += "  " + declare(forms.discard, "", name) + "\n";
+  }
+
+  void declareArenas() {
+    std::map<int64_t, SmallVector<std::pair<Value, int64_t>>> arenas;
+    for (auto [value, memory] : memories())
+      if (memory.global && memory.global.getRole() == nn::Role::Parameter) {
+        Place place = origin.places.at(memory.global);
+        arenas[place.arena].emplace_back(value, place.offset);
+      }
+    for (const auto &[number, tensors] : arenas) {
+      bool isUsed = llvm::any_of(tensors, [](auto tensor) { return !tensor.first.use_empty(); });
+      std::string element = declareArena(number, isUsed);
+      for (auto [value, offset] : tensors)
+        arrays[value] = {spellings.real, element, offset};
+    }
+  }
+
+  /// Gives the spelling of its elements.
+  std::string declareArena(int64_t number, bool isUsed) {
+    std::string suffix = number ? formatv("_{0}", number).str() : "";
+    std::string buffer = formatv("the buffer 'parameters{0}' of the model's bundle",
+                                 number ? "." + std::to_string(number) : "");
+    if (!style.reader.empty()) {
+      explain(style.reader + suffix + "(i)", "yours to define, as float i of " + buffer);
+      return style.reader + suffix + "($0)";
+    }
+    std::string name = names.claim((forms.bind ? style.name + "_" : "") + "parameters" + suffix);
+    explain(name, buffer);
+    if (forms.bind)
+      globals.push_back(
+          forms.bind(name, {style.binding.set, style.binding.number + uint32_t(number)}));
+    else
+      addArgument(declare(forms.pointer, "", name), name, isUsed);
+    return name + "[$0]";
+  }
+
+  void declareTensors(nn::Role role) {
+    bool isOutput = role == nn::Role::Output;
+    for (auto [value, memory] : memories()) {
+      if (!memory.global || memory.global.getRole() != role)
+        continue;
+      RankedTensorType tensor = memory.global.getTensorType();
+      Type element = tensor.getElementType();
+      StringRef type = element.isInteger(32) ? spellings.signedWord : typeOf(element);
+      std::string name = names.claim((isOutput ? "out_" : "in_") + memory.global.getLabel());
+      explain(name, describe(memory.global));
+      addArgument(declare(isOutput ? forms.output : forms.input, type, name,
+                          fusion::staticSize(tensor.getShape())),
+                  name, !value.use_empty());
+      arrays[value] = {type, (isOutput ? declare(forms.outputArray, type, name) : name) + "[$0]"};
+    }
+  }
+
+  void declareWords() {
+    DenseSet<size_t> used;
+    function.kernel->walk([&](thread::WordOp word) { used.insert(word.getPosition()); });
+    for (auto [position, word] : llvm::enumerate(function.words)) {
+      const std::string &name = words.emplace_back(names.claim("in_" + word));
+      explain(name, word == sample::kRow ? "the sample's position in its batch"
+                                         : "the control word '" + word.str() + "'");
+      addArgument(declare(forms.word, spellings.word, name), name, used.contains(position));
+    }
+  }
+
+  SmallVector<std::string> literalsOf(DenseElementsAttr table) const {
+    if (table.getElementType().isInteger())
+      return llvm::map_to_vector(table.getValues<uint32_t>(), source::wordLiteral);
+    return llvm::map_to_vector(table.getValues<float>(), [&](float x) {
+      return source::realLiteral(x, spellings.hasHexFloats);
+    });
+  }
+
+  void declareArrays() {
+    for (auto [value, memory] : memories()) {
+      if (!memory.table)
+        continue;
+      StringRef type = typeOf(memory.table.getElementType());
+      std::string name =
+          names.claim(style.name + "_table" + (memory.label.empty() ? "" : "_") + memory.label);
+      globals.push_back(
+          declare(forms.table, type, name, memory.table.size(), wrapped(literalsOf(memory.table))));
+      arrays[value] = {type, name + "[$0]"};
+    }
+    for (auto array : function.kernel->getOps<thread::SharedOp>()) {
+      std::string name = code.freshName("t");
+      StringRef type = typeOf(array.getElement());
+      locals += "  " + declare(forms.local, type, name, int64_t(array.getCount())) + "\n";
+      arrays[array] = {type, name + "[$0]"};
+    }
+  }
+
+  sample::Function &function;
+  const Origin &origin;
+  const Style &style;
+  const function::Language &forms;
+  SmallVector<StringRef> lines;
+  std::set<size_t> quoted;
+
+  Names names;
+  DenseMap<Value, Array> arrays;
+  std::vector<std::string> words, arguments, globals;
+  std::string legend, locals;
+};
+
+} // namespace
+
+FailureOr<std::string> print(sample::Function &function, const Origin &origin, const Style &style) {
+  Writer writer(function, origin, style);
+  FailureOr<KernelCode> code = source::printKernel(*function.kernel, writer);
+  if (failed(code))
+    return failure();
+  return std::move(code->bytes);
+}
+
+} // namespace nnc::function

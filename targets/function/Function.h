@@ -1,0 +1,36 @@
+// One sample's thread code, as a function for somebody else's shader.
+#pragma once
+
+#include "passes/sample/Sample.h"
+#include "targets/function/Languages.h"
+
+namespace nnc::function {
+
+/// Where a bundle has a parameter: in `parameters`, `parameters.1`, ..., from this float on.
+struct Place {
+  int64_t arena = 0, offset = 0;
+
+  bool operator==(const Place &) const = default;
+};
+
+struct Style {
+  const Language *language;
+  /// Of the function, and the start of every other name that the text defines.
+  std::string name;
+  /// Of the first arena. The others take the numbers after it.
+  Binding binding;
+  /// If not empty, the caller's own function that gives a weight, in place of a buffer.
+  std::string reader;
+};
+
+struct Origin {
+  /// The first line of the opening comment.
+  std::string title;
+  /// The model's file, of which comments quote lines.
+  StringRef file, text;
+  DenseMap<nn::GlobalOp, Place> places;
+};
+
+FailureOr<std::string> print(sample::Function &function, const Origin &origin, const Style &style);
+
+} // namespace nnc::function

@@ -1,0 +1,117 @@
+// `nnc MODEL`: writes bundles, a function, or a stage of the compilation.
+
+#include "tools/nnc/Command.h"
+#include "tools/nnc/Function.h"
+
+namespace nnc::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Options : ModelOptions {
+  std::string output, stage;
+  std::vector<std::string> entries;
+  bool tune = false;
+  FunctionOptions function;
+};
+
+const std::map<std::string, Stage> kStages{{"nn", Stage::Nn},         {"graph", Stage::Graph},
+                                           {"tile", Stage::Tile},     {"layout", Stage::Layout},
+                                           {"thread", Stage::Thread}, {"code", Stage::Code}};
+
+/// A name that stays in the current folder, and that no shell or option parser misreads.
+std::string folderFor(StringRef modelName) {
+  std::string folder = plainName(modelName);
+  for (size_t i = 1; i < folder.size(); ++i)
+    if (modelName[i] == '-' || modelName[i] == '.')
+      folder[i] = modelName[i];
+  return folder;
+}
+
+Status emit(const Options &options) {
+  Stage stage = kStages.at(options.stage);
+  bool needsTarget = stage > Stage::Graph;
+  if (needsTarget && options.targets.size() != 1)
+    return fail(WrongUsage, "--emit=" + options.stage + " needs exactly one --target");
+  Compilation compilation(options);
+  Model &model = compilation.model;
+  if (failed(compilation.load()) ||
+      (stage != Stage::Nn && failed(lowerToGraph(model, options.entries))))
+    return BadInput;
+  if (!needsTarget) {
+    model.module.get().print(llvm::outs());
+    return Done;
+  }
+
+  const Target &target = *findTarget(options.targets.front());
+  const Variant *variant = compilation.variantsOf(target).front();
+  return failed(printStage(model, target, *variant, stage, llvm::outs())) ? BadInput : Done;
+}
+
+Status writeBundles(const Options &options) {
+  if (options.targets.empty())
+    return fail(WrongUsage, "--target is required: " + targetNames());
+  Compilation compilation(options);
+  if (failed(compilation.load()) || failed(lowerToGraph(compilation.model, options.entries)))
+    return BadInput;
+  fs::path root = options.output.empty() ? folderFor(compilation.model.name) : options.output;
+  for (const std::string &name : options.targets) {
+    fs::path folder = options.targets.size() == 1 ? root : root / name;
+    if (llvm::Error error = checkBundleFolder(folder))
+      return fail(BadInput, std::move(error));
+    FailureOr<Bundle> bundle = compilation.bundleFor(*findTarget(name), options.tune);
+    if (failed(bundle))
+      return BadInput;
+    if (llvm::Error error = writeBundle(*bundle, folder))
+      return fail(BadInput, std::move(error));
+  }
+  return Done;
+}
+
+void addOptions(CLI::App &app, Options &options) {
+  app.footer("'nnc train MODEL.yaml' compiles for the best device here, and trains.\n"
+             "'nnc summary MODEL.yaml' lists its steps, and what it costs.\n"
+             "'nnc functions' lists the built-in functions.\n"
+             "'nnc schema' prints a JSON Schema of model files, for editors.");
+  app.set_version_flag("--version", "nnc " NNC_VERSION);
+  options.addTo(app);
+  CLI::Option *output =
+      app.add_option("-o", options.output,
+                     "The bundle, or with several targets a folder of them; by default the model's "
+                     "name. With --function, a file; by default standard output")
+          ->type_name("PATH");
+  CLI::Option *entries = app.add_option("--entries", options.entries, "Compiles only these entries")
+                             ->type_name("NAME")
+                             ->delimiter(',')
+                             ->allow_extra_args(false);
+  CLI::Option *tune =
+      app.add_flag("--tune", options.tune, "Adds other schedules, for 'nnc-run DIR tune' to try");
+  CLI::Option *stage =
+      app.add_option("--emit", options.stage, "Prints a stage of the compilation instead")
+          ->type_name("STAGE")
+          ->check(CLI::IsMember(kStages))
+          ->excludes(output)
+          ->excludes(tune);
+  app.add_option("--variant", options.variant,
+                 "Compiles only this variant; by default all, or for --emit the best")
+      ->type_name("NAME");
+  options.function.addTo(app)->excludes(entries)->excludes(tune)->excludes(stage);
+}
+
+} // namespace
+
+int build(int argc, char **argv) {
+  CLI::App app("Compiles a model to a bundle of kernels, which nnc-run or a host program runs.",
+               "nnc");
+  Options options;
+  addOptions(app, options);
+  if (std::optional<int> status = parse(app, argc, argv))
+    return *status;
+  if (Status status = options.resolve(); status != Done)
+    return status;
+  if (app.count("--function"))
+    return writeFunction(options, options.function, options.output);
+  return options.stage.empty() ? writeBundles(options) : emit(options);
+}
+
+} // namespace nnc::cli

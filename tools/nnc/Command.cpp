@@ -1,0 +1,110 @@
+#include "tools/nnc/Command.h"
+
+namespace nnc::cli {
+namespace {
+
+constexpr StringLiteral kAllTargets = "all";
+
+std::vector<std::string> listedTargets() {
+  std::vector<std::string> names;
+  for (const Target &target : allTargets())
+    if (!target.hidden)
+      names.push_back(target.name);
+  return names;
+}
+
+std::vector<std::string> expandAll(ArrayRef<std::string> given) {
+  std::vector<std::string> names;
+  for (const std::string &name : given)
+    llvm::append_range(names, name == kAllTargets ? listedTargets() : std::vector{name});
+  return names;
+}
+
+} // namespace
+
+Status fail(Status status, const Twine &message) {
+  llvm::errs() << "nnc: error: " << message << "\n";
+  return status;
+}
+
+Status fail(Status status, llvm::Error error) { return fail(status, toString(std::move(error))); }
+
+std::optional<int> parse(CLI::App &app, int argc, char **argv) {
+  try {
+    app.parse(argc, argv);
+    return std::nullopt;
+  } catch (const CLI::Success &request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError &error) {
+    return fail(WrongUsage, Twine(error.what()) + "; see '" + app.get_name() + " --help'");
+  }
+}
+
+std::string targetNames() { return llvm::join(listedTargets(), ", ") + " or " + kAllTargets.str(); }
+
+void ModelOptions::addTo(CLI::App &app) {
+  app.add_option("model", model, "The model file")->required()->type_name("MODEL.yaml");
+  app.add_option("--target", targets, "What to compile for: " + targetNames())
+      ->type_name("NAME")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check([](const std::string &name) {
+        return findTarget(name) || name == kAllTargets
+                   ? ""
+                   : "there is no target '" + name + "', but " + targetNames();
+      });
+  app.add_option("-D", defines, "Overrides one of the model's constants")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+}
+
+Status ModelOptions::resolve() {
+  targets = expandAll(targets);
+  for (const std::string &name : targets) {
+    const Target &target = *findTarget(name);
+    if (variant.empty() || target.findVariant(variant))
+      continue;
+    auto names = llvm::map_range(target.variants,
+                                 [](const Variant &known) { return StringRef(known.name); });
+    return fail(WrongUsage,
+                target.name + " has no variant '" + variant + "', but " + llvm::join(names, ", "));
+  }
+  return Done;
+}
+
+Compilation::Compilation(const ModelOptions &options) : options(options) {
+  DialectRegistry registry;
+  registerAllDialects(registry);
+  context.appendDialectRegistry(registry);
+  context.loadAllAvailableDialects();
+  context.printOpOnDiagnostic(false);
+}
+
+LogicalResult Compilation::load() {
+  FailureOr<Model> loaded = loadModel(context, sources, options.model, options.defines);
+  if (failed(loaded))
+    return failure();
+  model = std::move(*loaded);
+  return success();
+}
+
+StringRef Compilation::source() const {
+  return sources.getMemoryBuffer(sources.getMainFileID())->getBuffer();
+}
+
+SmallVector<const Variant *> Compilation::variantsOf(const Target &target) const {
+  if (options.variant.empty())
+    return variantsFor(target, model.precision);
+  return {target.findVariant(options.variant)};
+}
+
+FailureOr<Bundle> Compilation::bundleFor(const Target &target, bool withCandidates) const {
+  SmallVector<const Variant *> variants = variantsOf(target);
+  StringRef best = precisionOn(variants.front()->device, model.precision);
+  if (best != model.precision)
+    llvm::errs() << "nnc: note: " << (options.variant.empty() ? target.name : options.variant)
+                 << " has no " << model.precision << " products, so they use " << best << "\n";
+  return compile(model, source(), target, variants, withCandidates);
+}
+
+} // namespace nnc::cli

@@ -1,0 +1,54 @@
+// What the commands of nnc share.
+#pragma once
+
+#include "compiler/Pipeline.h"
+
+#include <CLI/CLI.hpp>
+
+namespace nnc::cli {
+
+enum Status { Done = 0, BadInput = 1, WrongUsage = 2, NoDevice = 3 };
+
+Status fail(Status status, const Twine &message);
+Status fail(Status status, llvm::Error error);
+/// A status, if the command ends here.
+std::optional<int> parse(CLI::App &app, int argc, char **argv);
+
+/// The options of every command that reads a model.
+struct ModelOptions {
+  std::string model, variant;
+  std::vector<std::string> targets, defines;
+
+  /// Adds all but `--variant`.
+  void addTo(CLI::App &app);
+  /// Spells `all` out, and checks that each target has the variant.
+  Status resolve();
+};
+
+std::string targetNames();
+
+/// A model, with the context that it lives in and whose diagnostics go to standard error.
+struct Compilation {
+  explicit Compilation(const ModelOptions &options);
+
+  /// Leaves the model at Stage::Nn.
+  LogicalResult load();
+  StringRef source() const;
+  /// Best first.
+  SmallVector<const Variant *> variantsOf(const Target &target) const;
+  /// Compiles a model that is at Stage::Graph.
+  FailureOr<Bundle> bundleFor(const Target &target, bool withCandidates) const;
+
+  const ModelOptions &options;
+  MLIRContext context;
+  llvm::SourceMgr sources;
+  SourceMgrDiagnosticHandler diagnostics{sources, &context};
+  Model model;
+};
+
+// Each takes the arguments from its own name on.
+int build(int argc, char **argv);
+int train(int argc, char **argv, const char *program);
+int summary(int argc, char **argv, const char *program);
+
+} // namespace nnc::cli
