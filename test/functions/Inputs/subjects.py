@@ -58,7 +58,7 @@ class Call:
         ]
         self.inputs = [each for each in tensors if each.name.startswith("in_")]
         self.outputs = [each for each in tensors if each.name.startswith("out_")]
-        self.words = re.findall(r"^//   in_(\w+): the ", text, re.MULTILINE)
+        self.words = re.findall(r"^//   in_([a-z]+)\w*: the ", text, re.MULTILINE)
         self.takes_buffer = "\n//   parameters: " in text
 
     def given(self):
