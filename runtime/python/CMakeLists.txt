@@ -1,0 +1,19 @@
+# The library in the Python package's wheel. pip runs this; it is no part of nnc's own build.
+cmake_minimum_required(VERSION 3.25)
+project(nnc-python LANGUAGES C CXX)
+
+set(BUILD_SHARED_LIBS ON)
+set(NNC_BUILD_TOOLS OFF)
+add_subdirectory(.. runtime EXCLUDE_FROM_ALL)
+
+# pip builds from nothing each time, and most of that is parsing these.
+foreach(header algorithm filesystem fstream functional map memory mutex optional set span sstream thread vector)
+  target_precompile_headers(nnc-core PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
+endforeach()
+
+# A wheel holds no links, so this is one file, with the name that nnc/_library.py loads on every system.
+set_target_properties(nnc-runtime PROPERTIES EXCLUDE_FROM_ALL OFF SUFFIX .so)
+set_property(TARGET nnc-runtime PROPERTY VERSION)
+set_property(TARGET nnc-runtime PROPERTY SOVERSION)
+install(TARGETS nnc-runtime LIBRARY DESTINATION nnc)
+install(FILES ../../LICENSE DESTINATION ${SKBUILD_METADATA_DIR}/licenses)

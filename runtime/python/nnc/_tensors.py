@@ -1,0 +1,99 @@
+"""A model's tensors and entries, and the conversion of arrays to them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._errors import ArgumentError
+
+Array = NDArray[Any]
+
+# Both are in the order of the C API's enums.
+Role = Literal["input", "output", "dataset", "parameter", "gradient", "optimizer", "cache", "control"]
+Type = Literal["f32", "f16", "bf16", "i32", "u8"]
+ROLES: tuple[Role, ...] = get_args(Role)
+TYPES: tuple[Type, ...] = get_args(Type)
+
+_STORAGE = {"f32": "<f4", "f16": "<f2", "bf16": "<u2", "i32": "<i4", "u8": "u1"}
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """Its name is unique within its role. A shape starts with None where it has a batch axis."""
+
+    name: str
+    role: Role
+    type: Type
+    shape: tuple[int | None, ...]
+
+    def __str__(self) -> str:
+        return f"the {self.role} {self.name!r}"
+
+    @property
+    def has_rows(self) -> bool:
+        return self.shape[:1] == (None,)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """How it is stored. NumPy has no bf16, so that is uint16."""
+        return np.dtype(_STORAGE[self.type])
+
+    def shape_with(self, rows: int) -> tuple[int, ...]:
+        return tuple(rows if size is None else size for size in self.shape)
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    reads: tuple[Tensor, ...]
+    writes: tuple[Tensor, ...]
+
+
+def shape_text(shape: Sequence[int | None]) -> str:
+    return "[" + ", ".join("batch" if size is None else str(size) for size in shape) + "]"
+
+
+def widen_bf16(bits: Array) -> Array:
+    return np.asarray(bits.astype("<u4") << np.uint32(16)).view("<f4")
+
+
+def as_numbers(value: ArrayLike, tensor: Tensor) -> Array:
+    if np.ma.is_masked(value):
+        raise ArgumentError(f"{tensor} is given masked elements; fill them first")
+    try:
+        array = np.asarray(value)
+    except ValueError as problem:
+        raise ArgumentError(f"{tensor} is not given an array: {problem}") from None
+    if array.dtype.kind not in "biuf":
+        raise ArgumentError(f"{tensor} takes real numbers, not {array.dtype}")
+    return array
+
+
+def conform(value: ArrayLike, tensor: Tensor) -> Array:
+    """A dense array of the tensor's type and shape, which is `value` itself if that is one."""
+    array = as_numbers(value, tensor)
+    if array.shape != tensor.shape_with(len(array) if array.ndim else 0):
+        raise ArgumentError(f"{tensor} has the shape {shape_text(tensor.shape)}, not {shape_text(array.shape)}")
+    if tensor.has_rows and len(array) == 0:
+        raise ArgumentError(f"{tensor} is given no rows")
+
+    with np.errstate(all="ignore"):
+        result = array.astype(tensor.dtype, order="C", copy=False)
+        if array.dtype != result.dtype and (lost := _lost(array, result)).any():
+            at = np.unravel_index(np.argmax(lost), array.shape)
+            place = f" at {[int(i) for i in at]}" if at else ""
+            raise ArgumentError(f"{tensor} is {tensor.type}, which cannot hold the {array[at]}{place}")
+    return result
+
+
+def _lost(given: Array, converted: Array) -> Array:
+    """A float may round to a narrower float, but not overflow. Every other value must stay exactly what it was."""
+    if given.dtype.kind == converted.dtype.kind == "f":
+        return np.asarray(np.isinf(converted) & np.isfinite(given))
+    # The first test sees a wrap that the way back undoes; the second, a 64-bit integer that the first would round.
+    return np.asarray((converted != given) | (converted.astype(given.dtype) != given))

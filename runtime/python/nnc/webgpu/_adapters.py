@@ -1,0 +1,115 @@
+"""What a variant needs of an adapter or a device, and which variant to run."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import wgpu  # type: ignore[import-untyped]
+
+from .._bundle import Bundle, as_bundle
+from .._errors import ArgumentError, NoDeviceError, listed
+from .._fields import Field
+from .._player import DeviceInfo
+from ._manifest import read_buffers
+
+# The limits behind each key of `requires`, with WebGPU's defaults.
+_LIMITS = {
+    "threads": {"max-compute-invocations-per-workgroup": 256, "max-compute-workgroup-size-x": 256},
+    "shared_bytes": {"max-compute-workgroup-storage-size": 16384},
+    "bindings": {"max-storage-buffers-per-shader-stage": 8},
+}
+_BUFFER_LIMITS = ("max-buffer-size", "max-storage-buffer-binding-size")
+# WebGPU's name, and wgpu's own.
+_SUBGROUP_FEATURES = ("subgroups", "subgroup")
+# The PCI vendors NVIDIA, Apple and AMD.
+_VENDORS_WITH_SUBGROUPS_OF_32 = (0x10DE, 0x106B, 0x1002)
+
+
+@dataclass(frozen=True)
+class Requirements:
+    """What to request of a device, so that it can run `variant`. No limit is below WebGPU's default."""
+
+    variant: str
+    features: list[str]
+    limits: dict[str, int]
+
+
+def requirements(
+    bundle: Bundle | str | os.PathLike[str], adapter: wgpu.GPUAdapter, *, variant: str | None = None
+) -> Requirements:
+    """For the best variant that the adapter can run, or for the one that is named."""
+    chosen = choose_variant(as_bundle(bundle), adapter, adapter.info, variant)
+    needs = chosen.get("requires", {})
+    features = ["shader-f16"] if needs.get("shader_f16", False).flag() else []
+    if needs.get("min_subgroup_size", 0).number():
+        features.append(next(name for name in _SUBGROUP_FEATURES if name in adapter.features))
+    # The batch and the data set are not known yet, so buffers may be as large as the adapter allows.
+    limits = {name: adapter.limits[name] for name in _BUFFER_LIMITS}
+    for key, defaults in _LIMITS.items():
+        for name, default in defaults.items():
+            limits[name] = min(max(needs.get(key, 0).number(), default), adapter.limits[name])
+    return Requirements(chosen["name"].text(), features, limits)
+
+
+def choose_variant(
+    bundle: Bundle, offer: wgpu.GPUAdapter | wgpu.GPUDevice, info: Mapping[str, Any], name: str | None
+) -> Field:
+    if bundle.api != "webgpu":
+        raise ArgumentError(f"the bundle is for {bundle.api}, but wgpu-py needs one compiled with --target=webgpu")
+    variants = {variant["name"].text(): variant for variant in bundle._manifest["variants"].elements()}
+    if not variants:
+        bundle._manifest["variants"].reject("is empty")
+    if name is not None and name not in variants:
+        raise ArgumentError(f"the bundle has no variant {name!r}; it has {listed(variants)}")
+    refusals = []
+    for candidate in variants if name is None else [name]:
+        if not (unmet := list(_unmet(variants[candidate], offer, info))):
+            return variants[candidate]
+        refusals.append(f"variant {candidate!r} needs {' and '.join(unmet)}")
+    raise NoDeviceError(f"{info['device']} cannot run the bundle: {'; '.join(refusals)}")
+
+
+def largest_buffer(offer: wgpu.GPUAdapter | wgpu.GPUDevice) -> int:
+    return int(min(offer.limits[name] for name in _BUFFER_LIMITS))
+
+
+def describe(info: Mapping[str, Any]) -> DeviceInfo:
+    """WebGPU does not count multiprocessors. These are the C runtime's guesses, so that sums have its order."""
+    kind = info.get("adapter_type")
+    if kind == "CPU":
+        return DeviceInfo("webgpu", info["device"], "software", 4)
+    return DeviceInfo("webgpu", info["device"], "gpu", 128 if kind == "DiscreteGPU" else 32)
+
+
+def _unmet(variant: Field, offer: wgpu.GPUAdapter | wgpu.GPUDevice, info: Mapping[str, Any]) -> Iterator[str]:
+    needs = variant.get("requires", {}).members()
+    if unknown := needs.keys() - {*_LIMITS, "shader_f16", "min_subgroup_size"}:
+        yield f"{listed(sorted(unknown))}, which this package does not know"
+        return
+    for key, need in needs.items():
+        for name in _LIMITS.get(key, ()):
+            if need.number() > offer.limits[name]:
+                yield f"a {name} of {need.value} (the device has {offer.limits[name]})"
+        if key == "shader_f16" and need.flag() and "shader-f16" not in offer.features:
+            yield "the feature shader-f16"
+        if key == "min_subgroup_size" and need.number() > _least_subgroup(offer, info):
+            yield f"the feature subgroup, with at least {need.value} threads in one"
+    for buffer in read_buffers(variant):
+        if buffer.size(1) > largest_buffer(offer):
+            yield f"{buffer.size(1)} bytes in one buffer, for {buffer.name!r} (the device has {largest_buffer(offer)})"
+
+
+def _least_subgroup(offer: wgpu.GPUAdapter | wgpu.GPUDevice, info: Mapping[str, Any]) -> int:
+    """Where wgpu-py does not pass on the adapter's sizes, this follows the C runtime."""
+    if not any(name in offer.features for name in _SUBGROUP_FEATURES):
+        return 0
+    if reported := info.get("subgroup_min_size"):
+        return int(reported)
+    if info.get("vendor_id") in _VENDORS_WITH_SUBGROUPS_OF_32:
+        return 32
+    vector = re.fullmatch(r"llvmpipe .* (256|512) bits\)", info["device"])
+    return int(vector[1]) // 32 if vector else 4

@@ -1,0 +1,247 @@
+"""Plays a variant on a wgpu-py device: buffers, copies and dispatches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import wgpu  # type: ignore[import-untyped]
+
+from .._errors import INT32_MAX, ArgumentError, OutOfMemoryError, whole
+from .._tensors import Array, Entry, Tensor
+from ._adapters import describe, largest_buffer
+from ._kernels import BufferRange, Kernels, Launch, attempt, words_buffer
+from ._manifest import WORD_BYTES, Buffer, Call, Variant, byte_count, round_up
+
+_USAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
+# Bounds the memory that the commands of a long run take.
+_RUNS_BETWEEN_WAITS = 1024
+
+
+class WebGpuPlayer:
+    """It never destroys a buffer, since the host's encoder may still use it; wgpu frees one when nothing does."""
+
+    def __init__(self, device: wgpu.GPUDevice, variant: Variant, seed: int, workgroups: int | None) -> None:
+        self.device_info = describe(device.adapter.info)
+        self.variant, self.precision = variant.name, variant.precision
+        self.tensors: Sequence[Tensor] = variant.tensors
+        self.entries = variant.entries
+        self._open_device: wgpu.GPUDevice | None = device
+        self._spec = variant
+        self._kernels = Kernels(device, variant.uses_f16)
+        self._most_workgroups: int = device.limits["max-compute-workgroups-per-dimension"]
+        self._workgroups = None if workgroups is None else whole("workgroups", workgroups, 1, self._most_workgroups)
+        self._controls = {tensor.name: tensor for tensor in variant.tensors if tensor.role == "control"}
+        self._dataset_buffers = {place.buffer for t, place in variant.places.items() if t.role == "dataset"}
+        self._batch_buffers = {b for b in variant.buffers if b.bytes_per_row and b not in self._dataset_buffers}
+        self.bytes_per_row = sum(buffer.bytes_per_row for buffer in self._batch_buffers)
+
+        self._memory: dict[Buffer, BufferRange] = {}
+        self._shared: set[Tensor] = set()  # The host has their buffers, which therefore stay.
+        self._written_rows: dict[Tensor, int] = {}
+        self._launches: dict[Call | str, list[Launch]] = {}
+        self._batch_source: tuple[int, wgpu.GPUBuffer] = (0, None)
+        self._batch = self._max_batch = 1
+        self._dataset_rows = 0
+
+        self._write_controls(batch=1, seed=seed, rows=0, shuffle=0)
+        self._run_if_present("init")
+
+    @property
+    def device(self) -> wgpu.GPUDevice:
+        if self._open_device is None:
+            raise ArgumentError("the model is closed")
+        return self._open_device
+
+    @property
+    def batch_limit(self) -> int:
+        kept = self._kept_buffers()
+        room = {b: self._memory[b].size if b in kept else largest_buffer(self.device) for b in self._batch_buffers}
+        return min([self._spec.max_batch, *(buffer.rows_within(size) for buffer, size in room.items())])
+
+    def resize(self, max_batch: int) -> None:
+        self._check_room(self._batch_buffers, max_batch)
+        if max_batch > self.batch_limit:
+            raise ArgumentError(
+                f"a batch of this model on {self.device_info.name} must have from 1 to {self.batch_limit} rows, "
+                f"not {max_batch}"
+            )
+        self._drop(self._batch_buffers - self._kept_buffers())
+        self._max_batch = max_batch
+
+    def set_batch(self, rows: int) -> None:
+        self._write_controls(batch=rows)
+        self._batch = rows
+
+    def set_dataset(self, rows: int, shuffle: bool) -> None:
+        for tensor in self.tensors:
+            if tensor.role == "dataset" and byte_count(tensor, rows) // tensor.dtype.itemsize > INT32_MAX:
+                raise ArgumentError(f"{rows} rows of {tensor.name!r} are more elements than a kernel can address")
+        self._check_room(self._dataset_buffers, rows)
+        self._drop(self._dataset_buffers - self._kept_buffers())
+        self._dataset_rows = rows
+        self._write_controls(rows=rows, shuffle=shuffle, cursor=0)
+
+    def is_shared(self, tensor: Tensor) -> bool:
+        return tensor in self._shared
+
+    def bind(self, tensor: Tensor, buffer: wgpu.GPUBuffer, offset: int) -> None:
+        spec = self._spec.places[tensor].buffer
+        if not buffer.usage & wgpu.BufferUsage.STORAGE:
+            raise ArgumentError(f"the buffer for {tensor} lacks the usage STORAGE")
+        if offset % (alignment := self.device.limits["min-storage-buffer-offset-alignment"]):
+            raise ArgumentError(f"the offset for {tensor} must be a multiple of {alignment}, not {offset}")
+        size = min(buffer.size - offset, largest_buffer(self.device))
+        if size < (needed := spec.size(self._rows_of(spec))):
+            raise ArgumentError(f"{tensor} takes {needed} bytes, but the buffer has {max(size, 0)} from {offset} on")
+        self._drop({spec})
+        self._memory[spec] = BufferRange(buffer, offset, size)
+        self._shared.add(tensor)
+
+    def release(self, tensor: Tensor) -> None:
+        self._shared.discard(tensor)
+        if tensor.role in ("input", "output", "dataset"):
+            self._drop({self._spec.places[tensor].buffer})
+
+    def share(self, tensor: Tensor) -> BufferRange:
+        spec = self._spec.places[tensor].buffer
+        found = self._locate(tensor, byte_count(tensor, self._rows_of(spec)))
+        self._shared.add(tensor)
+        return found
+
+    def write(self, arrays: Mapping[Tensor, Array]) -> None:
+        for tensor, array in arrays.items():
+            data = array.reshape(-1).view(np.uint8)
+            if padding := -len(data) % WORD_BYTES:
+                data = np.pad(data, (0, padding))
+            target = self._locate(tensor, len(data), needs="COPY_DST")
+            if target.size:
+                with attempt(f"write {tensor}"):
+                    self.device.queue.write_buffer(target.buffer, target.offset, data)
+            self._written_rows[tensor] = len(array) if tensor.has_rows else 1
+        # At once, so that the packed copies are right for commands that the host has recorded and not yet submitted.
+        if any(tensor.role == "parameter" for tensor in arrays):
+            self._run_if_present("prepare")
+
+    def read(self, tensor: Tensor, out: Array) -> None:
+        source = self._locate(tensor, round_up(out.nbytes, WORD_BYTES), needs="COPY_SRC")
+        if source.size:
+            with attempt(f"read {tensor}"):
+                data = self.device.queue.read_buffer(*source)
+            out[...] = np.frombuffer(data, out.dtype, out.size).reshape(out.shape)
+
+    def run(self, entry: Entry, times: int) -> None:
+        for first in range(0, times, _RUNS_BETWEEN_WAITS):
+            if first:
+                self.wait()
+            with attempt(f"run {entry.name!r}"):
+                encoder = self.device.create_command_encoder()
+                self.record(encoder, entry, min(times - first, _RUNS_BETWEEN_WAITS), None)
+                self.device.queue.submit([encoder.finish()])
+
+    def record(self, encoder: wgpu.GPUCommandEncoder, entry: Entry, times: int, batch: int | None) -> None:
+        """All that can fail comes first, so that an error leaves the encoder as it was."""
+        self._check_inputs(entry, batch or self._batch)
+        launches = list(self._plan(entry, times))
+        word = self._controls.get("batch")
+        if word in entry.reads and (batch or word not in self._shared):
+            # A write to the queue would apply to all of the encoder's commands alike.
+            target = self._locate(word, WORD_BYTES)
+            encoder.copy_buffer_to_buffer(self._source_of(batch or self._batch), 0, *target)
+        compute = encoder.begin_compute_pass(label=entry.name)
+        for launch in launches:
+            compute.set_pipeline(launch.pipeline)
+            compute.set_bind_group(0, launch.group)
+            compute.dispatch_workgroups(launch.workgroups)
+        compute.end()
+
+    def wait(self) -> None:
+        with attempt("wait for the device"):
+            self.device.queue.on_submitted_work_done_sync()
+
+    def close(self) -> None:
+        self._drop(self._spec.buffers)
+        self._shared.clear()
+        self._kernels.clear()
+        self._open_device = None
+
+    def _run_if_present(self, name: str) -> None:
+        if name in self.entries:
+            self.run(self.entries[name], 1)
+
+    def _write_controls(self, **words: int) -> None:
+        self.write({self._controls[name]: np.array(n, "<u4") for name, n in words.items() if name in self._controls})
+
+    def _source_of(self, batch: int) -> wgpu.GPUBuffer:
+        if self._batch_source[0] != batch:
+            self._batch_source = (batch, words_buffer(self.device, [batch], wgpu.BufferUsage.COPY_SRC))
+        return self._batch_source[1]
+
+    def _check_inputs(self, entry: Entry, batch: int) -> None:
+        for tensor in entry.reads:
+            if tensor.role in ("input", "dataset") and tensor not in self._shared:
+                rows = self._dataset_rows if tensor.role == "dataset" else batch if tensor.has_rows else 1
+                if self._written_rows.get(tensor, 0) < max(rows, 1):
+                    raise ArgumentError(f"{entry.name!r} reads {tensor}, which has not been written in full")
+
+    def _plan(self, entry: Entry, times: int) -> Iterator[Launch]:
+        """Grids, and the use of a loop, go by the largest batch, so that the bits are those of the C runtime."""
+        loop = self._spec.loops.get(entry.name)
+        if loop and self._max_batch <= loop.max_batch and not self._workgroups:
+            for first in range(0, times, loop.max_runs):
+                call = replace(loop.call, words=(min(times - first, loop.max_runs),))
+                yield from self._cached(call, [(call, 1)])
+            return
+        grids = (
+            (dispatch.call, self._workgroups or dispatch.workgroups(self._max_batch, self.device_info.units))
+            for dispatch in self._spec.dispatches[entry.name]
+        )
+        yield from self._cached(entry.name, grids) * times
+
+    def _cached(self, key: Call | str, grids: Iterable[tuple[Call, int]]) -> list[Launch]:
+        if key not in self._launches:
+            self._launches[key] = [
+                self._kernels.launch(call, [self._binding(b) for b in call.buffers], min(count, self._most_workgroups))
+                for call, count in grids
+            ]
+        return self._launches[key]
+
+    def _rows_of(self, buffer: Buffer) -> int:
+        return self._dataset_rows if buffer in self._dataset_buffers else self._max_batch
+
+    def _binding(self, buffer: Buffer) -> BufferRange:
+        size = buffer.size(self._rows_of(buffer))
+        if buffer not in self._memory:
+            action = f"allocate {size} bytes for {buffer.name!r}"
+            if size > (most := largest_buffer(self.device)):
+                raise OutOfMemoryError(f"cannot {action}: a buffer on {self.device_info.name} holds at most {most}")
+            with attempt(action):
+                made = self.device.create_buffer(label=buffer.name, size=size, usage=_USAGE)
+            self._memory[buffer] = BufferRange(made, 0, size)
+        return self._memory[buffer]._replace(size=size)
+
+    def _locate(self, tensor: Tensor, size: int, needs: str = "STORAGE") -> BufferRange:
+        place = self._spec.places[tensor]
+        buffer, start, _ = self._binding(place.buffer)
+        if not buffer.usage & getattr(wgpu.BufferUsage, needs):
+            raise ArgumentError(f"the buffer that is bound to {tensor} lacks the usage {needs}")
+        return BufferRange(buffer, start + place.offset, size)
+
+    def _kept_buffers(self) -> set[Buffer]:
+        return {self._spec.places[tensor].buffer for tensor in self._shared}
+
+    def _check_room(self, buffers: set[Buffer], rows: int) -> None:
+        for buffer in buffers & self._kept_buffers():
+            if buffer.size(rows) > (size := self._memory[buffer].size):
+                raise ArgumentError(
+                    f"your buffer for {buffer.name!r} holds {buffer.rows_within(size)} rows, not {rows}; "
+                    "release() it, or bind() a larger one"
+                )
+
+    def _drop(self, buffers: Iterable[Buffer]) -> None:
+        self._launches.clear()
+        for buffer in buffers:
+            self._memory.pop(buffer, None)
+        places = self._spec.places
+        self._written_rows = {t: rows for t, rows in self._written_rows.items() if places[t].buffer in self._memory}
