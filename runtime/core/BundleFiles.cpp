@@ -2,11 +2,14 @@
 
 #include "runtime/core/Error.h"
 
+#include <algorithm>
 #include <fstream>
 
 namespace nnc::runtime {
 
 namespace fs = std::filesystem;
+
+constexpr uintmax_t kMaxFileBytes = 256 << 20;
 
 BundleFiles::BundleFiles(std::span<const nnc_bundle_file> files) {
   auto &byName = copies.emplace();
@@ -25,12 +28,23 @@ bool BundleFiles::exists(const fs::path &path) const {
   return copies ? copies->contains(path) : fs::exists(path, ignored);
 }
 
-bool BundleFiles::isFile(const fs::path &path) const {
+const char *BundleFiles::faultOf(const fs::path &path) const {
+  if (copies)
+    return nullptr;
   std::error_code ignored;
-  return copies ? copies->contains(path) : fs::is_regular_file(path, ignored);
+  if (!fs::is_regular_file(path, ignored))
+    return "is not an ordinary file";
+  fs::path root = fs::canonical(folder, ignored), target = fs::canonical(path, ignored);
+  if (root.empty() || std::ranges::mismatch(root, target).in1 != root.end())
+    return "leads out of the bundle by a symbolic link";
+  if (fs::file_size(path, ignored) > kMaxFileBytes)
+    return "is larger than the limit of 256 MiB";
+  return nullptr;
 }
 
 std::string BundleFiles::read(const fs::path &path) const {
+  if (const char *fault = exists(path) ? faultOf(path) : nullptr)
+    fail(NNC_INVALID_BUNDLE, path.string(), " ", fault);
   return copies ? copies->at(path) : readBundleFile(path);
 }
 

@@ -23,7 +23,8 @@ public:
   std::filesystem::path path(const std::filesystem::path &file) const { return folder / file; }
 
   bool exists(const std::filesystem::path &path) const;
-  bool isFile(const std::filesystem::path &path) const;
+  /// Why a file that exists may not be read, as it would follow "which"; or null.
+  const char *faultOf(const std::filesystem::path &path) const;
   std::string read(const std::filesystem::path &path) const;
 
 private:

@@ -1,6 +1,7 @@
 #include "runtime/core/Manifest.h"
 
 #include "runtime/core/Field.h"
+#include "runtime/core/KernelSource.h"
 
 #include <algorithm>
 #include <array>
@@ -12,7 +13,6 @@ namespace nnc::runtime {
 namespace {
 
 namespace fs = std::filesystem;
-using nlohmann::json;
 
 constexpr uint64_t kFormat = 1;
 /// Far above any device's memory, and low enough that sums of sizes cannot overflow.
@@ -69,8 +69,8 @@ void readShape(const Field &field, TensorSpec &tensor) {
       tensor.shape.push_back(NNC_BATCH);
       continue;
     }
-    uint64_t size = axis.number();
-    if (size != 0 && tensor.bytes > kMaxBytes / size)
+    uint64_t size = axis.number(1);
+    if (tensor.bytes > kMaxBytes / size)
       field.reject("is too large");
     tensor.bytes *= size;
     tensor.shape.push_back(static_cast<int64_t>(size));
@@ -111,8 +111,7 @@ void checkSharing(const Field &tensorList, const Variant &variant) {
       fields[i].reject(concat("is a second ", roleName(tensor.role), " named '", tensor.name, "'"));
     if (tensor.role > NNC_ROLE_DATASET && variant.buffers[tensor.buffer].bytesPerRow != 0)
       fields[i].reject("must be in a buffer whose size does not depend on the batch");
-    if (tensor.bytes != 0)
-      byPlace.emplace(std::pair(tensor.buffer, tensor.offset), i);
+    byPlace.emplace(std::pair(tensor.buffer, tensor.offset), i);
   }
   const TensorSpec *before = nullptr;
   for (auto [place, i] : byPlace) {
@@ -128,8 +127,12 @@ KernelSpec readKernel(const Field &field, const BundleFiles &files) {
   fs::path file = fs::path(field["file"].text()).lexically_normal();
   if (file.empty() || file.has_root_path() || *file.begin() == "..")
     field["file"].reject("must be a path inside the bundle");
-  if (!files.isFile(files.path(file)))
+  if (!files.exists(files.path(file)))
     field["file"].reject("is '" + file.string() + "', which the bundle lacks");
+  if (const char *fault = files.faultOf(files.path(file)))
+    field["file"].reject(concat("is '", file.string(), "', which ", fault));
+  if (!isIdentifier(field["symbol"].text()))
+    field["symbol"].reject("must be a name of letters, digits and '_'");
   return {.file = files.path(file),
           .symbol = field["symbol"].text(),
           .threads = static_cast<uint32_t>(field["threads"].number(1)),
@@ -283,6 +286,23 @@ Variant readVariant(const Field &field, const BundleFiles &files) {
   return variant;
 }
 
+/// A driver compiles these kernels with a preprocessor, which can read files.
+void checkKernelSources(const Manifest &manifest, const BundleFiles &files) {
+  std::set<fs::path> checked;
+  auto check = [&](const Schedule &schedule) {
+    for (const KernelSpec &kernel : schedule.kernels) {
+      if (!checked.insert(kernel.file).second)
+        continue;
+      std::string source = files.read(kernel.file);
+      within(kernel.file.string(), [&] { checkSelfContained(source); });
+    }
+  };
+  for (const Variant &variant : manifest.variants) {
+    check(variant);
+    std::ranges::for_each(variant.candidates, check);
+  }
+}
+
 ModelSource readSource(const Field &field) {
   ModelSource source{.file = field["file"].text()};
   for (const Field &line : field["lines"].list())
@@ -294,15 +314,13 @@ ModelSource readSource(const Field &field) {
 
 Manifest readManifest(BundleFiles files) {
   fs::path path = files.path("manifest.json");
-  if (!files.isFile(path))
+  if (!files.exists(path))
     fail(NNC_INVALID_BUNDLE, files.name(), " is not a bundle: it has no manifest.json");
 
   Manifest manifest{.text = files.read(path)};
   within(path.string(), [&] {
-    json document = parseJson(manifest.text);
-    Field root(document, "the manifest");
-    if (uint64_t format = root["format"].number(); format != kFormat)
-      root["format"].reject(concat("is ", format, ", but this runtime reads format ", kFormat));
+    Field root = Field::parse(manifest.text, "the manifest");
+    root.expectFormat(kFormat);
     manifest.api = root["api"].text();
     for (const Field &variant : root["variants"].list())
       manifest.variants.push_back(readVariant(variant, files));
@@ -311,6 +329,8 @@ Manifest readManifest(BundleFiles files) {
     if (root.has("source"))
       manifest.source = readSource(root["source"]);
   });
+  if (manifest.api == "opencl" || manifest.api == "metal")
+    checkKernelSources(manifest, files);
   manifest.files = std::move(files);
   return manifest;
 }

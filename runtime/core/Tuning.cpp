@@ -3,6 +3,8 @@
 #include "runtime/core/Devices.h"
 #include "runtime/core/Field.h"
 
+#include <nlohmann/json.hpp>
+
 namespace nnc::runtime {
 namespace {
 
@@ -65,13 +67,10 @@ std::vector<Choice> readChoices(const BundleFiles &files) {
   std::filesystem::path path = files.path(kTuningFile);
   if (!files.exists(path))
     return {};
+  std::string text = files.read(path);
   try {
-    if (!files.isFile(path))
-      fail(NNC_INVALID_BUNDLE, "not a file");
-    nlohmann::json document = parseJson(files.read(path));
-    Field root(document, "the file");
-    if (uint64_t format = root["format"].number(); format != kFormat)
-      root["format"].reject(concat("is ", format, ", but this runtime reads format ", kFormat));
+    Field root = Field::parse(text, "the file");
+    root.expectFormat(kFormat);
     std::vector<Choice> choices;
     for (const Field &choice : root["choices"].list())
       choices.push_back({.device = choice["device"].text(),

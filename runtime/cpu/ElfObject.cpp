@@ -14,6 +14,7 @@ namespace nnc::runtime::cpu {
 namespace {
 
 constexpr uint64_t kPageBytes = 4096;
+constexpr size_t kMaxSections = 1024;
 
 template <typename... Parts>
 [[noreturn]] void reject(const Parts &...parts) {
@@ -52,7 +53,14 @@ public:
       reject("not a relocatable object for x86-64");
     sections =
         records<Elf64_Shdr>(slice(file, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)));
+    if (sections.size() > kMaxSections)
+      reject("the object has ", sections.size(), " sections, and the limit is ", kMaxSections);
+    uint64_t stored = 0;
     for (const Elf64_Shdr &section : sections) {
+      if (section.sh_type != SHT_NOBITS && (stored += contents(section).size()) > file.size())
+        reject("the object is damaged: its sections overlap");
+      if (section.sh_type == SHT_REL)
+        reject("the object has relocations without addends");
       offsets.push_back(place(section, text(header.e_shstrndx, section.sh_name)));
       if (section.sh_type == SHT_SYMTAB) {
         symbols = records<Elf64_Sym>(contents(section));
@@ -77,9 +85,15 @@ public:
   }
 
   uint64_t functionOffset(const std::string &name) const {
-    for (const Elf64_Sym &symbol : symbols)
-      if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && text(symbolNames, symbol.st_name) == name)
-        return offsetOf(symbol);
+    for (const Elf64_Sym &symbol : symbols) {
+      if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || text(symbolNames, symbol.st_name) != name)
+        continue;
+      uint64_t offset = offsetOf(symbol);
+      const Elf64_Shdr &section = sections[symbol.st_shndx];
+      if (!(section.sh_flags & SHF_EXECINSTR) || symbol.st_value == section.sh_size)
+        reject("the function '", name, "' is outside the code");
+      return offset;
+    }
     reject("the object has no function '", name, "'");
   }
 
@@ -98,7 +112,8 @@ private:
     if (!(section.sh_flags & SHF_ALLOC) || section.sh_size == 0 || name == ".eh_frame")
       return std::nullopt;
     // Tables of addresses are marked writable only for the loader's sake.
-    if ((section.sh_flags & SHF_WRITE) && !name.starts_with(".data.rel.ro"))
+    if (section.sh_type == SHT_NOBITS ||
+        ((section.sh_flags & SHF_WRITE) && !name.starts_with(".data.rel.ro")))
       reject("the object has variables, in section ", name);
     uint64_t alignment = std::max<uint64_t>(section.sh_addralign, 1);
     if (!std::has_single_bit(alignment) || alignment > kPageBytes)
@@ -112,7 +127,9 @@ private:
     std::string_view name = text(symbolNames, symbol.st_name);
     if (symbol.st_shndx == SHN_UNDEF)
       reject("the object needs the undefined symbol '", name, "'");
-    const std::optional<uint64_t> &section = at(offsets, symbol.st_shndx);
+    // An absolute address has an index beyond all sections.
+    std::optional<uint64_t> section =
+        symbol.st_shndx < offsets.size() ? offsets[symbol.st_shndx] : std::nullopt;
     if (!section || symbol.st_value > sections[symbol.st_shndx].sh_size)
       reject("the symbol '", name, "' is outside the code and the constants");
     return *section + symbol.st_value;

@@ -20,4 +20,4 @@ function(nnc_add_harnesses group)
 endfunction()
 
 nnc_add_harnesses(data nnc-data nlohmann_json::nlohmann_json)
-nnc_add_harnesses(runtime nnc-runtime nlohmann_json::nlohmann_json)
+nnc_add_harnesses(runtime nnc-core nlohmann_json::nlohmann_json)
