@@ -9,7 +9,7 @@ set(checks -fsanitize=address,undefined -fno-sanitize=function -fno-sanitize-rec
 add_library(nnc-sanitizers INTERFACE)
 target_link_options(nnc-sanitizers INTERFACE ${checks})
 target_compile_options(nnc-sanitizers INTERFACE ${checks} -D_GLIBCXX_ASSERTIONS -gline-tables-only
-                       -fPIC -pthread "SHELL:-Xclang -fno-pch-timestamp")
+                       -fPIC -pthread)
 if(NNC_SANITIZE STREQUAL "fuzz")
   target_compile_options(nnc-sanitizers INTERFACE -O1 -fsanitize=fuzzer-no-link)
 else()
