@@ -17,7 +17,7 @@ const Parameter &matchKeyword(const Signature &signature, const Name &keyword, b
     known.push_back(parameter.name);
   }
   if (isMapping)
-    known.append({"name", "input", "activation", "repeat"});
+    llvm::append_range(known, kStepKeys);
   throw ModelError(keyword.place, "'{}' has no argument '{}'{}", signature.name, keyword.text,
                    suggest(keyword.text, known));
 }
@@ -32,6 +32,13 @@ const Parameter &matchPosition(const Signature &signature, size_t position, Plac
                      "{0}imum(a, b) to compare elements",
                      signature.name);
   throw ModelError(place, "too many arguments for {}", signature.describe());
+}
+
+// As in PyTorch's `Linear(3, 16)` and `ReLU()`, which are given their tensor later.
+StringRef adviseOnTensor(const Syntax &call) {
+  bool lacksTensor = call.operands.empty() || call.operands.front().kind == Syntax::Kind::Number ||
+                     !call.operands.front().keyword.text.empty();
+  return lacksTensor ? "; the tensor comes first, and '_' is the previous value" : "";
 }
 
 } // namespace
@@ -84,8 +91,9 @@ Call::Call(Scope &scope, const Syntax &syntax, const Signature &signature)
     if (arguments.contains(parameter.name))
       continue;
     if (parameter.fallback.empty())
-      throw ModelError(place(), "'{}' is missing from this call of {}", parameter.name,
-                       signature.describe());
+      throw ModelError(place(), "'{}' is missing from this call of {}{}", parameter.name,
+                       signature.describe(),
+                       signature.parameters.front().name == "x" ? adviseOnTensor(syntax) : "");
     arguments[parameter.name].fallback = parseExpression(PlacedText{parameter.fallback, {place()}});
   }
 }
@@ -124,15 +132,15 @@ bool Call::boolean(StringRef name) { return term(name).boolean(quote(name)); }
 
 StringRef Call::word(StringRef name, ArrayRef<StringRef> choices) {
   const Syntax &argument = written(name);
-  if (argument.kind != Syntax::Kind::Name || !llvm::is_contained(choices, argument.text))
-    throw ModelError(argument.place, "'{}' must be {}", name, listChoices(choices));
+  checkChoice(argument.place, quote(name),
+              argument.kind == Syntax::Kind::Name ? StringRef(argument.text) : "", choices);
   return argument.text;
 }
 
 int64_t Call::staticSize(Expr x, int64_t axis) const {
   if (axis < -x.rank() || axis >= x.rank())
-    throw ModelError(place(), "'{}' needs more axes than a tensor of shape {} has", name(),
-                     describe(x.shape()));
+    throw ModelError(place(), "'{}' needs more axes than a tensor of shape {} has{}", name(),
+                     describe(x.shape()), x.rank() == 0 ? adviseOnTensor(syntax) : "");
   int64_t size = x.shape()[axis < 0 ? axis + x.rank() : axis];
   if (isBatchAxis(size))
     throw ModelError(place(), "'{}' cannot work along the batch axis, which is axis {} of {}",

@@ -46,9 +46,7 @@ void buildForward(const Network &network) {
 }
 
 void buildUserEntry(const Network &network, const Name &name, const Node &node) {
-  if (!isDottedName(name.text))
-    throw ModelError(name.place, "'{}' is not a name; use letters, digits, '_' and dots",
-                     name.text);
+  checkName(name);
   if (llvm::is_contained(kReservedEntries, name.text))
     throw ModelError(name.place, "'{}' is a built-in entry or command; choose another name",
                      name.text);
@@ -100,7 +98,7 @@ void buildInfer(const Network &network) {
 void buildEntries(const Network &network, const Node *entries) {
   buildForward(network);
   if (entries)
-    for (const auto &[key, value] : entries->asMapping("'entries'"))
+    for (const auto &[key, value] : entries->limited("'entries'").asMapping("'entries'"))
       buildUserEntry(network, {key.text, key.place}, value);
 }
 

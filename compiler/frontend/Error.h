@@ -42,5 +42,10 @@ std::string listChoices(ArrayRef<StringRef> choices);
 /// How a message about the unknown `name` ends: with the nearest of `known`, with all of them if
 /// they are few, or with nothing.
 std::string suggest(StringRef name, ArrayRef<StringRef> known);
+/// Like `suggest`, but never lists them.
+std::string didYouMean(StringRef name, ArrayRef<StringRef> known);
+
+/// Refuses a word that is not among `choices`. `what` names it in the error.
+void checkChoice(Place place, StringRef what, StringRef given, ArrayRef<StringRef> choices);
 
 } // namespace nnc::frontend

@@ -1,5 +1,6 @@
 #include "compiler/frontend/Frontend.h"
 
+#include "compiler/frontend/ModelFile.h"
 #include "compiler/frontend/Sections.h"
 
 #include "mlir/IR/Verifier.h"
@@ -10,7 +11,8 @@ namespace nnc {
 namespace frontend {
 namespace {
 
-StringRef addSource(llvm::SourceMgr &sources, std::unique_ptr<llvm::MemoryBuffer> buffer) {
+StringRef addSource(llvm::SourceMgr &sources, StringRef text, const Twine &name) {
+  auto buffer = llvm::MemoryBuffer::getMemBufferCopy(text, name);
   return sources.getMemoryBuffer(sources.AddNewSourceBuffer(std::move(buffer), {}))->getBuffer();
 }
 
@@ -20,6 +22,9 @@ void checkKeys(const Node &root) {
   if (version && version->asText("'format'") != "1")
     throw ModelError(version->place, "this nnc reads format 1, but the model has format {}",
                      version->text);
+  for (const auto &[key, value] : root.entries)
+    if (llvm::is_contained(kTrainKeys, key.text) && root.find("model"))
+      throw ModelError(key.place, "'{}' belongs under 'train'", key.text);
   root.expectKeys("a model", {"format", "name", "precision", "constants", "inputs", "params",
                               "blocks", "model", "outputs", "entries", "train", "data"});
 }
@@ -34,10 +39,11 @@ std::string readName(const Node *node, StringRef path) {
 }
 
 std::string readPrecision(const Node *node) {
-  constexpr StringRef kPrecisions[] = {"f32", "tf32", "f16", "bf16"};
-  if (node && !llvm::is_contained(kPrecisions, node->asText("'precision'")))
-    throw ModelError(node->place, "'precision' must be {}", listChoices(kPrecisions));
-  return node ? node->text : "f32";
+  if (!node)
+    return "f32";
+  checkChoice(node->place, "'precision'", node->asText("'precision'"),
+              {"f32", "tf32", "f16", "bf16"});
+  return node->text;
 }
 
 std::string folderOf(StringRef path, Place place) {
@@ -85,14 +91,14 @@ FailureOr<Model> loadModel(MLIRContext &context, llvm::SourceMgr &sources, Strin
                            ArrayRef<std::string> defines) {
   using namespace frontend;
   context.loadDialect<nn::NnDialect>();
-  auto file = llvm::MemoryBuffer::getFile(path);
+  auto file = readModelFile(path);
   if (!file)
     return emitError(UnknownLoc::get(&context))
-           << "cannot read '" << path << "': " << file.getError().message();
-  StringRef text = addSource(sources, std::move(*file));
+           << "cannot read '" << path << "': " << toString(file.takeError());
+  StringRef text = addSource(sources, *file, path);
   // Each -D is a small file of its own, so that an error can point into it.
   auto options = llvm::map_to_vector(defines, [&](const std::string &define) {
-    return addSource(sources, llvm::MemoryBuffer::getMemBufferCopy(define, "-D " + define));
+    return addSource(sources, define, "-D " + define);
   });
 
   try {

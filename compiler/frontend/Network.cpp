@@ -33,6 +33,8 @@ llvm::StringMap<Syntax> readDefines(ArrayRef<StringRef> defines, ArrayRef<Node::
 void readConstants(Settings &settings, ArrayRef<Node::Entry> constants,
                    ArrayRef<StringRef> defines) {
   llvm::StringMap<Syntax> overrides = readDefines(defines, constants);
+  for (const Node::Entry &constant : constants)
+    settings.scope.announce({constant.key.text, constant.key.place});
   for (const auto &[key, value] : constants) {
     Name name = readNewName(key);
     auto given = overrides.find(name.text);
@@ -45,19 +47,28 @@ void readConstants(Settings &settings, ArrayRef<Node::Entry> constants,
 
 Type readElementType(Builder &types, const Node *node) {
   StringRef name = node ? node->asText("'type'") : "f32";
+  if (node)
+    checkChoice(node->place, "an input's type", name, {"f32", "f16", "i32", "u8"});
   if (name == "f32" || name == "f16")
     return name == "f32" ? types.getF32Type() : types.getF16Type();
-  if (name == "i32" || name == "u8")
-    return name == "i32" ? types.getI32Type() : types.getIntegerType(8, false);
-  throw ModelError(node->place, "an input's type must be 'f32', 'f16', 'i32' or 'u8', but is '{}'",
-                   name);
+  return name == "i32" ? types.getI32Type() : types.getIntegerType(8, false);
+}
+
+Shape readInputShape(Settings &settings, const Node &node, StringRef what) {
+  if (node.kind == Node::Kind::Null)
+    throw ModelError(node.place, "{} needs a shape, such as [batch, 3]", what);
+  for (const Node *size : node.items)
+    if (size->kind == Node::Kind::Null || size->text == "None" || size->text == "-1")
+      throw ModelError(size->place, "the one size that can vary is written 'batch'");
+  return settings.evaluate(node).shape();
 }
 
 Network::Tensor readInput(Settings &settings, const Name &name, const Node &node) {
   std::string what = formatText("the input '{}'", name.text);
   if (node.isMapping())
     node.expectKeys(what, {"shape", "type", "grad"});
-  Shape shape = settings.evaluate(node.isMapping() ? node.require(what, "shape") : node).shape();
+  Shape shape =
+      readInputShape(settings, node.isMapping() ? node.require(what, "shape") : node, what);
   Type element = readElementType(settings.trace.builder, node.find("type"));
   nn::GlobalOp global = settings.trace.program.hostTensor(nn::Role::Input, name,
                                                           RankedTensorType::get(shape, element));
@@ -86,7 +97,8 @@ Network::Network(Program &program, const Node &root, ArrayRef<StringRef> defines
     program.blocks[readNewName(key).text] = readBlock(value, key.text);
   Settings settings(program);
   readConstants(settings, section(root, "constants"), defines);
-  for (const auto &[key, value] : root.require("a model", "inputs").asMapping("'inputs'"))
+  for (const auto &[key, value] :
+       root.require("a model", "inputs").limited("'inputs'").asMapping("'inputs'"))
     inputs.push_back(readInput(settings, readNewName(key), value));
   for (const auto &[key, value] : section(root, "params"))
     freeParameters.push_back(readFreeParameter(settings, readNewName(key), value));
@@ -113,6 +125,8 @@ void Network::run(Scope &scope) const {
     scope.define(name, trace.read(parameter));
     trace.parameters[name.text] = parameter;
   }
+  for (const Step &step : steps)
+    scope.announce(step.name);
   Term result = scope.run(steps);
   if (steps.back().name.text.empty() && (returnsLastStep || !scope.lookup("output")))
     scope.define({"output", steps.back().body.place}, result);
@@ -121,7 +135,7 @@ void Network::run(Scope &scope) const {
 std::vector<Name> readValueNames(const Node &list, StringRef what) {
   std::vector<Name> names;
   llvm::StringSet<> seen;
-  for (const Node *item : list.asList(what)) {
+  for (const Node *item : list.limited(what).asList(what)) {
     if (!isDottedName(item->asText("a name")) || item->text == "_")
       throw ModelError(item->place, "{} lists names; compute '{}' in a step that has one", what,
                        item->text);

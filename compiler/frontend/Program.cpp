@@ -1,12 +1,6 @@
 #include "compiler/frontend/Program.h"
 
 namespace nnc::frontend {
-namespace {
-
-constexpr size_t kMaxParameters = 4096;
-constexpr size_t kMaxWork = 1 << 24;
-
-} // namespace
 
 Location locate(MLIRContext &context, const llvm::SourceMgr &sources, Place place) {
   unsigned buffer = sources.FindBufferContainingLoc(place);
@@ -58,9 +52,11 @@ nn::GlobalOp Program::parameter(const Name &name, ArrayRef<int64_t> shape,
 
 void Program::spend(Place place, size_t work) {
   workDone += work;
-  if (workDone > kMaxWork)
+  if (workDone > kMaxOperations * kWorkPerOperation)
     throw ModelError(place,
-                     "the model is too large once its blocks, repeats and lists are expanded");
+                     "the model is too large: with its blocks, repeats, lists and gradients "
+                     "expanded, it has more than {} operations",
+                     kMaxOperations);
 }
 
 } // namespace nnc::frontend

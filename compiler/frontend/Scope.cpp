@@ -8,9 +8,6 @@
 namespace nnc::frontend {
 namespace {
 
-constexpr int64_t kMaxRepeat = 1024;
-constexpr int kMaxNesting = 400;
-
 // Lists are copied, and one made of names can double at each step.
 size_t countTerms(const Term &term, Place place, size_t depth = 0) {
   if (depth > kMaxRank)
@@ -71,6 +68,11 @@ Term Scope::resolve(const Name &name) {
   }
   if (name.text == "_")
     throw ModelError(name.place, "there is no previous value here");
+  if (auto later = announced.find(name.text); later != announced.end())
+    throw ModelError(name.place, "'{}' is used before it is defined", name.text)
+        .note(later->second, "it is defined here");
+  if (llvm::is_contained({"yes", "no", "on", "off"}, StringRef(name.text).lower()))
+    throw ModelError(name.place, "unknown name '{}'; write true or false", name.text);
   if (isFunction(name.text))
     throw ModelError(name.place, "'{0}' is a function, not a value; call it as {0}(...)",
                      name.text);
@@ -124,16 +126,21 @@ Term Scope::runStep(const Step &step, size_t position) {
 
 Term Scope::evaluate(const Syntax &syntax) {
   llvm::SaveAndRestore nested(trace.nesting, trace.nesting + 1);
-  if (trace.nesting > kMaxNesting)
-    throw ModelError(syntax.place, "blocks and expressions nest more than {} deep", kMaxNesting);
+  if (trace.nesting > kMaxEvaluationDepth)
+    throw ModelError(syntax.place, "blocks and expressions nest more than {} deep",
+                     kMaxEvaluationDepth);
   Location outer = trace.builder.getLoc();
-  if (syntax.kind != Syntax::Kind::Number && syntax.kind != Syntax::Kind::List)
+  if (syntax.kind != Syntax::Kind::Number && syntax.kind != Syntax::Kind::List) {
+    trace.program.spend(syntax.place, kWorkPerExpression);
     trace.builder.setLoc(trace.program.locate(syntax.place));
+  }
   Term term = evaluateByKind(syntax);
   trace.builder.setLoc(outer);
 
   trace.checkNewOps(syntax.place);
-  trace.program.spend(syntax.place, countTerms(term, syntax.place));
+  // What a name stands for is a copy, whose memory the size of the file does not limit.
+  size_t workPerTerm = syntax.kind == Syntax::Kind::Name ? 8 : 1;
+  trace.program.spend(syntax.place, countTerms(term, syntax.place) * workPerTerm);
   term.place = syntax.place;
   return term;
 }
@@ -169,20 +176,41 @@ Term Scope::evaluateByKind(const Syntax &syntax) {
 }
 
 Term Scope::evaluateCall(const Syntax &call) {
+  trace.program.spend(call.place, kWorkPerOperation);
   const auto &blocks = trace.program.blocks;
   if (auto block = blocks.find(call.text); block != blocks.end())
     return callBlock(block->second, call);
   const Function *function = findFunction(call.text);
-  if (!function) {
-    SmallVector<StringRef> known(llvm::make_first_range(blocks));
-    known.append(functionNames());
-    throw ModelError(call.place, "unknown function '{}'{}", call.text, suggest(call.text, known));
-  }
+  if (!function)
+    rejectFunction(call);
   Call bound(*this, call, function->signature);
   return function->build(bound);
 }
 
+void Scope::rejectFunction(const Syntax &call) const {
+  SmallVector<StringRef> known(llvm::make_first_range(trace.program.blocks));
+  known.append(functionNames());
+  ArrayRef<Syntax> operands = call.operands;
+  bool isStep = !operands.empty() && operands.front().kind == Syntax::Kind::Subject;
+  // A word may also be meant for a value.
+  if (isStep && operands.size() == 1)
+    llvm::append_range(known, llvm::make_first_range(values));
+
+  std::string advice = didYouMean(call.text, known);
+  if (isStep && llvm::is_contained(kStepKeys, call.text))
+    advice = "; as a key of a step, it belongs under the step's function";
+  else if (isStep && operands.size() == 2 && operands.back().kind == Syntax::Kind::Call &&
+           operands.back().keyword.text.empty())
+    advice = formatText("; to name a step, write '{} = ...'", call.text);
+  else if (values.contains(StringRef(call.text).rsplit('.').first) &&
+           StringRef(call.text).contains('.'))
+    advice = "; a tensor has no methods, so write sum(x) or transpose(x)";
+  throw ModelError(call.place, "unknown function '{}'{}", call.text,
+                   advice.empty() ? "; 'nnc functions' lists them" : advice);
+}
+
 Term Scope::callBlock(const UserBlock &block, const Syntax &call) {
+  trace.program.spend(call.place, trace.nesting + block.arguments.size() * kWorkPerExpression);
   for (const Scope *scope = this; scope->caller; scope = scope->caller)
     if (scope->calledAt->text == call.text)
       throw ModelError(call.place, "the block '{}' calls itself, which would never end", call.text);
@@ -194,6 +222,10 @@ Term Scope::callBlock(const UserBlock &block, const Syntax &call) {
   inner.caller = this;
   inner.calledAt = &call;
   inner.prefix = owner.path + ".";
+  if (owner.path.size() > kMaxPathLength)
+    throw ModelError(call.place,
+                     "the names of the steps that lead here have more than {} characters together",
+                     kMaxPathLength);
   inner.sharesParameters = owner.shared;
   for (const Name &argument : block.arguments)
     inner.defineArgument(argument, bound.term(argument.text));

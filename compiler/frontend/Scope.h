@@ -21,6 +21,8 @@ public:
   /// The first argument, or input, is also the previous value of the first step.
   void defineArgument(const Name &name, const Term &term);
   void define(const Name &name, const Term &term);
+  /// Lets the error about a name that is used too early say where it will be defined.
+  void announce(const Name &name) { announced.try_emplace(name.text, name.place); }
   std::optional<Term> lookup(StringRef name);
   /// Like `lookup`, but an unknown name is an error.
   Term resolve(const Name &name);
@@ -42,9 +44,11 @@ private:
   Term runStep(const Step &step, size_t position);
   Term evaluateByKind(const Syntax &syntax);
   Term evaluateCall(const Syntax &call);
+  [[noreturn]] void rejectFunction(const Syntax &call) const;
   Term callBlock(const UserBlock &block, const Syntax &call);
 
   Bindings values;
+  llvm::StringMap<Place> announced;
   std::optional<Term> previous, subject;
 
   // In a block: who called it, and how its parameters are named.

@@ -7,6 +7,9 @@
 
 namespace nnc::frontend {
 
+constexpr StringRef kTrainKeys[] = {"loss", "metrics", "optimizer", "batch",  "steps",   "epochs",
+                                    "seed", "shuffle", "clip_norm", "freeze", "lr_scale"};
+
 /// Adds an entry and runs the network in it.
 class EntryBuilder {
 public:

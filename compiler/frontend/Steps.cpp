@@ -1,16 +1,12 @@
 #include "compiler/frontend/Steps.h"
 
+#include "compiler/frontend/Limits.h"
+
 namespace nnc::frontend {
 namespace {
 
-constexpr size_t kMaxNameLength = 200;
-
 Name checkNewName(Name name) {
-  if (name.text.size() > kMaxNameLength)
-    throw ModelError(name.place, "a name can have at most {} characters", kMaxNameLength);
-  if (!isDottedName(name.text))
-    throw ModelError(name.place, "'{}' is not a name; use letters, digits, '_' and dots",
-                     name.text);
+  checkName(name);
   if (llvm::is_contained({"_", "batch", "step", "training", "pi", "inf", "None", "true", "True",
                           "TRUE", "false", "False", "FALSE"},
                          StringRef(name.text)))
@@ -20,8 +16,27 @@ Name checkNewName(Name name) {
   return name;
 }
 
+// YAML joins a step that is indented too far to the one before, which makes it a subtraction.
+void checkForJoinedSteps(const PlacedText &text) {
+  int brackets = 0;
+  for (auto [at, character] : llvm::enumerate(text.characters)) {
+    brackets += (character == '(' || character == '[') - (character == ')' || character == ']');
+    if (at == 0 || brackets != 0 || !text.characters.substr(at).starts_with("- "))
+      continue;
+    size_t before = text.characters.take_front(at).rtrim().size() - 1;
+    const char *from = text.placeOf(before).getPointer(), *to = text.placeOf(at).getPointer();
+    if (from < to && StringRef(from, to - from).contains('\n'))
+      throw ModelError(text.placeOf(at),
+                       "YAML joins this line to the step above; indent it like that step or, to "
+                       "subtract, end the line above with the '-'");
+  }
+}
+
 Step readExpressionStep(const Node &node) {
-  Step step{.body = parseAssignment(node.placedText())};
+  PlacedText text = node.placedText();
+  if (node.plain)
+    checkForJoinedSteps(text);
+  Step step{.body = parseAssignment(text)};
   if (!step.body.keyword.text.empty())
     step.name = checkNewName(std::exchange(step.body.keyword, {}));
   return step;
@@ -34,6 +49,9 @@ Step readMappingStep(const Node &node) {
   if (!isDottedName(function.text))
     throw ModelError(function.place, "YAML reads this step as a mapping, since it holds ': '; put "
                                      "the step in quotes");
+  if (node.entries.size() > 1 && (function.text == "type" || function.text == "name"))
+    throw ModelError(function.place, "a step's one key is its function, as in {}",
+                     "linear: {units: 16, name: hidden}");
   if (node.entries.size() > 1) {
     const Node &extra = node.entries[1].key;
     throw ModelError(extra.place,
@@ -53,6 +71,8 @@ Step readMappingStep(const Node &node) {
     } else if (key.text == "repeat") {
       step.repeat = parseExpression(value);
     } else if (key.text == "activation") {
+      if (value.text == "None" || value.kind == Node::Kind::Null)
+        throw ModelError(value.place, "for no activation, leave the key out");
       if (!isDottedName(value.asText("'activation'")))
         throw ModelError(value.place, "'activation' must name a function or a block; to give it "
                                       "arguments, make it a step of its own");
@@ -72,6 +92,14 @@ Syntax applyToSubject(const Name &function) {
           function.place,
           function.text,
           {Syntax{Syntax::Kind::Subject, function.place}}};
+}
+
+void checkName(const Name &name) {
+  if (name.text.size() > kMaxNameLength)
+    throw ModelError(name.place, "a name can have at most {} characters", kMaxNameLength);
+  if (!isDottedName(name.text))
+    throw ModelError(name.place, "'{}' is not a name; use letters, digits, '_' and dots",
+                     name.text);
 }
 
 Name readNewName(const Node &node) {
@@ -94,7 +122,7 @@ UserBlock readBlock(const Node &node, StringRef name) {
   std::string what = formatText("the block '{}'", name);
   node.expectKeys(what, {"args", "steps"});
   UserBlock block;
-  for (const Node *argument : node.require(what, "args").asList("'args'")) {
+  for (const Node *argument : node.require(what, "args").limited("'args'").asList("'args'")) {
     if (argument->text == "share")
       throw ModelError(argument->place, "every block takes 'share'; choose another name");
     if (llvm::any_of(block.arguments, [&](Name &other) { return other.text == argument->text; }))

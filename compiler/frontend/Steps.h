@@ -5,6 +5,9 @@
 
 namespace nnc::frontend {
 
+/// What a mapping takes beside the arguments of its function.
+constexpr StringRef kStepKeys[] = {"name", "input", "activation", "repeat"};
+
 struct Step {
   /// Empty if the step has none.
   Name name;
@@ -22,6 +25,8 @@ struct UserBlock {
 /// A call of `function` on the subject of a step.
 Syntax applyToSubject(const Name &function);
 
+/// Refuses text that is no name, or too long for one.
+void checkName(const Name &name);
 /// The name that `node` gives to a new value, constant or parameter.
 Name readNewName(const Node &node);
 std::vector<Step> readSteps(const Node &list, StringRef what);

@@ -1,6 +1,8 @@
 // A recursive-descent parser for Python's expressions.
 #include "compiler/frontend/Syntax.h"
 
+#include "compiler/frontend/Limits.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 
@@ -8,8 +10,6 @@ namespace nnc::frontend {
 namespace {
 
 using Kind = Syntax::Kind;
-
-constexpr int kMaxDepth = 200;
 
 enum Precedence { NoOperator, Comparison, Or, And, Sum, Product, Unary };
 
@@ -68,9 +68,48 @@ StringRef firstToken(StringRef text) {
   return word;
 }
 
+// Text from a web page or a paper holds these, which would otherwise pass for letters.
+void checkForLookalikes(const PlacedText &text) {
+  constexpr std::pair<StringRef, StringRef> kLookalikes[] = {
+      {"\u00a0", "a no-break space; use an ordinary one"},
+      {"\u200b", "a space of no width; delete it"},
+      {"\u2212", "a typographic minus; use '-'"},
+      {"\u2013", "a dash; use '-'"},
+      {"\u00d7", "a multiplication sign; use '*'"},
+      {"\u2018", "a curly quote; use a straight one"},
+      {"\u201c", "a curly quote; use a straight one"}};
+  if (llvm::isASCII(text.characters))
+    return;
+  for (auto [character, what] : kLookalikes)
+    if (size_t at = text.characters.find(character); at != StringRef::npos)
+      throw ModelError(text.placeOf(at), "this is {}", what);
+}
+
+StringRef adviseOn(StringRef previous, StringRef token) {
+  if (previous.empty() && precedenceOf(token) != NoOperator)
+    return "; the previous value is written '_'";
+  if (previous == "not" || (previous == token && (token == "&" || token == "|")))
+    token = "and";
+  if (token == "=" && precedenceOf(previous) != NoOperator)
+    return "; a name is assigned once, so give the result a new one";
+  return llvm::StringSwitch<StringRef>(token)
+      .Case("^", "; a power is written '**'")
+      .Cases({"and", "or", "!"}, "; comparisons are joined by '&', '|' and '~'")
+      .Case("if", "; choose with where(condition, a, b)")
+      .Case("=", "; equality is written '=='")
+      .Case(":", "; YAML needs a space after the colon of a key")
+      .Case("#", "; YAML needs a space before a comment")
+      .Case(",", "; a list stands in [brackets], and a number has no commas")
+      .Cases({"'", "\""}, "; a word in an expression takes no quotes")
+      .Default(isDottedName(previous) && !readNumber(previous) && isDottedName(token)
+                   ? "; a function's arguments are written 'f: a' or 'f(_, a)'"
+                   : "");
+}
+
 class Parser {
 public:
   explicit Parser(const PlacedText &text) : text(text), token(text.characters.take_front(0)) {
+    checkForLookalikes(text);
     advance();
   }
 
@@ -85,7 +124,7 @@ private:
   StringRef afterToken() const {
     return text.characters.substr(token.end() - text.characters.begin()).ltrim();
   }
-  void advance() { token = firstToken(afterToken()); }
+  void advance() { previous = std::exchange(token, firstToken(afterToken())); }
   Place here() const { return text.placeOf(token.begin() - text.characters.begin()); }
 
   bool accept(StringRef symbol) {
@@ -98,14 +137,8 @@ private:
   [[noreturn]] void reject(StringRef wanted) const {
     if (token.empty())
       throw ModelError(here(), "expected {}, but the expression ends", wanted);
-    StringRef advice =
-        llvm::StringSwitch<StringRef>(token)
-            .Case("^", "; a power is written '**'")
-            .Cases({"and", "or", "!"}, "; comparisons are joined by '&', '|' and '~'")
-            .Case("if", "; choose with where(condition, a, b)")
-            .Case("=", "; equality is written '=='")
-            .Default("");
-    throw ModelError(here(), "expected {}, but found '{}'{}", wanted, token, advice);
+    throw ModelError(here(), "expected {}, but found '{}'{}", wanted, token,
+                     adviseOn(previous, token));
   }
 
   void close(StringRef bracket, Place opening) {
@@ -117,9 +150,9 @@ private:
   }
 
   static void checkDepth(Place place, int depth) {
-    if (depth > kMaxDepth)
+    if (depth > kMaxExpressionDepth)
       throw ModelError(place, "the expression nests more than {} deep; split it into steps",
-                       kMaxDepth);
+                       kMaxExpressionDepth);
   }
 
   static void append(Syntax &parent, Syntax operand) {
@@ -288,6 +321,7 @@ private:
   const PlacedText &text;
   /// Empty at the end of the text.
   StringRef token;
+  StringRef previous;
   int nesting = 0;
 };
 

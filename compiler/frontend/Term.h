@@ -1,6 +1,7 @@
 // What an expression stands for while a model is compiled.
 #pragma once
 
+#include "compiler/frontend/Limits.h"
 #include "compiler/frontend/MergedAxes.h"
 #include "compiler/frontend/Syntax.h"
 
@@ -13,9 +14,6 @@ using nn::kBatch;
 using nn::MapKind;
 using nn::ReduceKind;
 using nn::Shape;
-
-constexpr int64_t kMaxElements = 1 << 30;
-constexpr size_t kMaxRank = 8;
 
 /// `batch` or a multiple of it: a size in a shape, and an i32 anywhere else.
 struct BatchSize {

@@ -3,9 +3,6 @@
 namespace nnc::frontend {
 namespace {
 
-// An op costs later passes far more than an expression costs the front end.
-constexpr size_t kWorkPerOp = 32;
-
 int32_t toI32(Place place, double value) {
   if (value < INT32_MIN || value > INT32_MAX)
     throw ModelError(place, "{0} does not fit in i32; write {0}.0 for a float", describe(value));
@@ -67,7 +64,7 @@ Expr Trace::count(ArrayRef<int64_t> sizes) {
 void Trace::checkNewOps(Place place) {
   auto first = lastChecked ? std::next(lastChecked->getIterator()) : body.begin();
   for (Operation &op : llvm::make_range(first, body.end())) {
-    program.spend(place, kWorkPerOp);
+    program.spend(place, kWorkPerOperation);
     for (Value result : op.getResults()) {
       // Inside a function, as in the windows of a convolution, only the size is limited.
       ArrayRef<int64_t> shape = nn::typeOf(result).getShape();

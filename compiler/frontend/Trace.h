@@ -43,6 +43,8 @@ public:
   /// The expressions that are being evaluated, in all blocks.
   int nesting = 0;
   std::vector<Observation> observations;
+  /// For each result of `grad`, how many times it differentiates.
+  DenseMap<Value, int> gradientOrders;
   /// How many keys the random functions have taken.
   int randomKeys = 0;
 

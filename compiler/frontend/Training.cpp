@@ -7,6 +7,8 @@
 namespace nnc::frontend {
 namespace {
 
+constexpr const char *kOptimizerExample = "{adam: {lr: 1e-3}}";
+
 struct Optimizer {
   DictionaryAttr settings;
   Syntax rate;
@@ -97,11 +99,12 @@ private:
 };
 
 Optimizer readOptimizer(Settings &settings, const Node &node) {
-  if (node.isScalar())
+  if (isDottedName(node.text))
     return OptimizerReader(settings, node, Node()).read();
-  if (node.entries.size() != 1)
-    throw ModelError(node.place, "'optimizer' must name one optimizer, as in {}",
-                     "{adam: {lr: 1e-3}}");
+  if (node.entries.size() != 1 || node.entries.front().value.isScalar())
+    throw ModelError(node.place,
+                     "'optimizer' must name one optimizer, with its settings under it, as in {}",
+                     kOptimizerExample);
   return OptimizerReader(settings, node.entries.front().key, node.entries.front().value).read();
 }
 
@@ -134,6 +137,24 @@ Expr evaluateRate(Scope &scope, const Syntax &syntax) {
   return rate;
 }
 
+// A comparison, an integer or a `detach` on every path leaves the gradients zero, as in `accuracy`.
+void warnIfNothingIsTrained(Program &program, Expr loss, Place place) {
+  auto isTrained = [](nn::GlobalOp global) { return global.getDifferentiable(); };
+  llvm::SetVector<Value> reached;
+  reached.insert(loss.value());
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Operation *op = reached[next].getDefiningOp();
+    auto read = dyn_cast<nn::ReadOp>(op);
+    if (read && isTrained(program.globals.lookup(read.getGlobal())))
+      return;
+    if (isa<FloatType>(nn::typeOf(reached[next]).getElementType()) && !isa<nn::DetachOp>(op))
+      reached.insert_range(op->getOperands());
+  }
+  if (llvm::any_of(llvm::make_first_range(program.parameters), isTrained))
+    emitWarning(program.locate(place),
+                "the loss has no gradient for any parameter, so training will change nothing");
+}
+
 void buildObjective(const Network &network, Settings &settings, const Node &train) {
   Program &program = network.program;
   const Node &lossNode = train.require("'train'", "loss");
@@ -153,6 +174,7 @@ void buildObjective(const Network &network, Settings &settings, const Node &trai
   network.run(scope);
   Expr loss = evaluateScalar(scope, parseExpression(lossNode), "the loss");
   Expr rate = evaluateRate(scope, optimizer.rate);
+  warnIfNothingIsTrained(program, loss, lossNode.place);
   writeStatistics(trace, loss.value());
   nn::MinimizeOp::create(trace.builder, program.locate(train.find("optimizer")->place),
                          loss.value(), rate.value());
@@ -165,7 +187,7 @@ void buildEval(const Network &network, const Node &train) {
   builder.write({"loss", loss.place},
                 evaluateScalar(builder.scope, parseExpression(loss), "the loss"));
   if (const Node *metrics = train.find("metrics")) {
-    for (const auto &[key, value] : metrics->asMapping("'metrics'")) {
+    for (const auto &[key, value] : metrics->limited("'metrics'").asMapping("'metrics'")) {
       Syntax metric = parseExpression(value);
       if (key.text == "loss")
         throw ModelError(key.place, "the loss is always reported; give this metric another name");
@@ -176,8 +198,10 @@ void buildEval(const Network &network, const Node &train) {
 }
 
 SmallVector<nn::GlobalOp> matchParameters(Program &program, const Node &pattern) {
+  if (pattern.asText("a pattern").size() > kMaxPathLength)
+    throw ModelError(pattern.place, "a pattern can have at most {} characters", kMaxPathLength);
   // Of a glob's special characters, only `*` is promised.
-  bool plain = pattern.asText("a pattern").find_first_of("?[]{}\\") == StringRef::npos;
+  bool plain = pattern.text.find_first_of("?[]{}\\") == std::string::npos;
   std::optional<llvm::GlobPattern> glob =
       llvm::expectedToOptional(llvm::GlobPattern::create(pattern.text));
   SmallVector<nn::GlobalOp> matches;
@@ -187,7 +211,7 @@ SmallVector<nn::GlobalOp> matchParameters(Program &program, const Node &pattern)
     if (plain && glob && glob->match(parameter.getLabel()))
       matches.push_back(parameter);
   }
-  program.spend(pattern.place, known.size());
+  program.spend(pattern.place, known.size() * (1 + pattern.text.size() / 16));
   if (!matches.empty())
     return matches;
   if (llvm::any_of(known, [&](StringRef name) { return name.starts_with(pattern.text + "."); }))
@@ -234,8 +258,12 @@ void markParameters(Program &program, const Node &train) {
 }
 
 llvm::json::Object buildTraining(const Network &network, const Node &train) {
-  train.expectKeys("'train'", {"loss", "metrics", "optimizer", "batch", "steps", "epochs", "seed",
-                               "shuffle", "clip_norm", "freeze", "lr_scale"});
+  for (const auto &[key, value] : train.entries)
+    if (llvm::is_contained({"lr", "learning_rate", "momentum", "weight_decay"},
+                           StringRef(key.text)))
+      throw ModelError(key.place, "'{}' belongs to the optimizer, as in optimizer: {}", key.text,
+                       kOptimizerExample);
+  train.expectKeys("'train'", kTrainKeys);
   Settings settings(network.program);
   buildEval(network, train);
   buildObjective(network, settings, train);

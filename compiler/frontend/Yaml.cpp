@@ -2,6 +2,9 @@
 // keys and can hold cycles.
 #include "compiler/frontend/Yaml.h"
 
+#include "compiler/frontend/Limits.h"
+#include "compiler/frontend/YamlTraps.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/JSON.h"
@@ -13,9 +16,6 @@
 
 namespace nnc::frontend {
 namespace {
-
-constexpr size_t kMaxNesting = 64;
-constexpr size_t kMaxAliasedSize = 1 << 20;
 
 Place placeAt(StringRef source, size_t offset) {
   return Place::getFromPointer(source.substr(offset).begin());
@@ -108,29 +108,38 @@ public:
     if (!llvm::json::isUTF8(text) || llvm::is_contained(text, '\0'))
       throw ModelError(scalar.place, "this holds an escape that is not text");
     scalar.text = text;
+    scalar.plain = tag == "?";
     scalar.size += text.size();
     attach(scalar);
   }
 
   void OnSequenceStart(const YAML::Mark &mark, const std::string &tag, YAML::anchor_t anchor,
-                       YAML::EmitterStyle::value) override {
+                       YAML::EmitterStyle::value style) override {
     open.push_back(&start(Node::Kind::List, mark, tag, anchor));
+    open.back()->bracketed = style == YAML::EmitterStyle::Flow;
   }
-  void OnSequenceEnd() override { attach(*open.pop_back_val()); }
+  void OnSequenceEnd() override {
+    checkForMisreading(*open.back());
+    attach(*open.pop_back_val());
+  }
 
   void OnMapStart(const YAML::Mark &mark, const std::string &tag, YAML::anchor_t anchor,
-                  YAML::EmitterStyle::value) override {
+                  YAML::EmitterStyle::value style) override {
     open.push_back(&start(Node::Kind::Mapping, mark, tag, anchor));
+    open.back()->bracketed = style == YAML::EmitterStyle::Flow;
   }
   void OnMapEnd() override {
+    checkForMisreading(*open.back());
     makeEntries(*open.back());
     attach(*open.pop_back_val());
   }
 
+  const Node *innermost() const { return open.empty() ? nullptr : open.back(); }
+
 private:
   void checkNesting(Place place, size_t depth) const {
-    if (open.size() + depth > kMaxNesting)
-      throw ModelError(place, "lists and mappings nest more than {} deep", kMaxNesting);
+    if (open.size() + depth > kMaxYamlNesting)
+      throw ModelError(place, "lists and mappings nest more than {} deep", kMaxYamlNesting);
   }
 
   Node &start(Node::Kind kind, const YAML::Mark &mark, StringRef tag, YAML::anchor_t anchor) {
@@ -162,9 +171,11 @@ private:
   size_t aliasedSize = 0;
 };
 
-[[noreturn]] void rejectKind(const Node &node, StringRef what, StringRef wanted) {
+[[noreturn]] void rejectKind(const Node &node, StringRef what, StringRef wanted,
+                             StringRef advice = "") {
   constexpr const char *kFound[] = {"empty", "a single value", "a list", "a mapping"};
-  throw ModelError(node.place, "{} must be {}, but is {}", what, wanted, kFound[int(node.kind)]);
+  throw ModelError(node.place, "{} must be {}, but is {}{}", what, wanted, kFound[int(node.kind)],
+                   advice);
 }
 
 } // namespace
@@ -177,26 +188,32 @@ StringRef Node::asText(StringRef what) const {
 
 ArrayRef<const Node *> Node::asList(StringRef what) const {
   if (!isList())
-    rejectKind(*this, what, "a list");
+    rejectKind(*this, what, "a list",
+               kind == Kind::Null ? "" : "; put it in [brackets], or start each item with '- '");
   return items;
 }
 
 ArrayRef<Node::Entry> Node::asMapping(StringRef what) const {
   if (!isMapping() && kind != Kind::Null)
-    rejectKind(*this, what, "a mapping");
+    rejectKind(*this, what, "a mapping", "; write it as {key: value}");
   return entries;
 }
 
 void Node::expectKeys(StringRef what, ArrayRef<StringRef> keys) const {
-  for (const auto &[key, value] : asMapping(what)) {
+  for (auto [position, entry] : llvm::enumerate(asMapping(what))) {
+    const Node &key = entry.key;
     if (llvm::is_contained(keys, key.text))
       continue;
-    if (value.kind == Kind::Null && StringRef(key.text).contains(')'))
-      throw ModelError(key.place, "YAML cut an expression at the comma before this; put the "
-                                  "expression in quotes");
+    std::string advice = adviseOnLayout(*this, position);
     throw ModelError(key.place, "unknown key '{}' in {}{}", key.text, what,
-                     suggest(key.text, keys));
+                     advice.empty() ? suggest(key.text, keys) : advice);
   }
+}
+
+const Node &Node::limited(StringRef what) const {
+  if (size_t count = items.size() + entries.size(); count > kMaxListedNames)
+    throw ModelError(place, "{} has {} items, and the limit is {}", what, count, kMaxListedNames);
+  return *this;
 }
 
 const Node *Node::find(StringRef key) const {
@@ -241,11 +258,7 @@ PlacedText Node::placedText() const {
 }
 
 Document::Document(StringRef source) {
-  source.consume_front("\xef\xbb\xbf");
-  size_t offset = source.find('\0');
-  if (offset != StringRef::npos || !llvm::json::isUTF8(source, &offset))
-    throw ModelError(placeAt(source, offset), "a model file must be UTF-8 text");
-
+  checkYamlText(source);
   std::istringstream stream(source.str());
   TreeBuilder builder(source, nodes);
   try {
@@ -253,7 +266,7 @@ Document::Document(StringRef source) {
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception &problem) {
-    throw ModelError(placeAt(source, problem.mark.pos), "invalid YAML: {}", problem.msg);
+    throw explainYamlError(source, problem.mark.pos, problem.msg, builder.innermost());
   }
   if (nodes.empty())
     nodes.emplace_back().place = placeAt(source, 0);

@@ -33,6 +33,8 @@ struct Node {
   ArrayRef<Entry> asMapping(StringRef what) const;
   /// Requires a mapping with no keys but these.
   void expectKeys(StringRef what, ArrayRef<StringRef> keys) const;
+  /// Requires a list or mapping no longer than a model's lists of names may be.
+  const Node &limited(StringRef what) const;
   const Node *find(StringRef key) const;
   const Node &require(StringRef what, StringRef key) const;
 
@@ -44,6 +46,8 @@ struct Node {
   std::string text;
   std::vector<const Node *> items;
   std::vector<Entry> entries;
+  /// A scalar with no quotes, and a list or mapping in brackets.
+  bool plain = false, bracketed = false;
   /// The file from `place` on.
   StringRef source;
   /// With every alias expanded: the nodes and characters, and the levels of nesting.
@@ -52,6 +56,7 @@ struct Node {
 
 class Document {
 public:
+  /// `source` is as `plainText` gives it.
   explicit Document(StringRef source);
   const Node &root() const { return nodes.front(); }
 

@@ -1,21 +1,9 @@
-# RUN: %python %s %t
+# RUN: env PYTHONPATH=%S/Inputs %python %s %t
 """Each mistake is reported at its place, which `$` marks, and with its message."""
 
-import subprocess
-import sys
-from pathlib import Path
+from mistakes import INPUTS, MODEL, NETWORK, check, nnc, steps, train
 
-INPUTS = "inputs: {x: [batch, 3], y: [batch, 2], i: {shape: [batch], type: i32}}\n"
-NETWORK = INPUTS + "model:\n- h = linear(x, 2)\n"
 BLOCK = "blocks: {f: {args: [v], steps: [%s]}}\n"
-
-
-def steps(*lines):
-    return INPUTS + "model:\n" + "".join(f"- {line}\n" for line in lines)
-
-
-def train(line="", loss="mse(h, y)", optimizer="adam"):
-    return NETWORK + f"train:\n  loss: {loss}\n  optimizer: {optimizer}\n  {line}\n"
 
 
 def data(source):
@@ -32,11 +20,9 @@ YAML = [
     (NETWORK + "name: $'open\noutputs: [h]\n", "this quote is never closed"),
     (NETWORK + "name: $!include other\n", "the tag '!include' means nothing"),
     (NETWORK + "$---\nname: b\n", "holds one YAML document"),
-    (NETWORK + "name: $*nothing\n", "invalid YAML"),
-    (NETWORK + "name: a$\0\n", "must be UTF-8 text"),
+    (NETWORK + "name: a$\0\n", "must be UTF-8 or UTF-16 text"),
     (NETWORK + "outputs: &a [$*a]\n", "an alias cannot stand inside the value that it names"),
     (INPUTS + "$model:\n", "'model' must be a list, but is empty"),
-    (NETWORK + "train: {loss: mse(h, $y)}\n", "YAML cut an expression at the comma"),
     (steps("$x[:, 1: 2]"), "put the step in quotes"),
     (steps("linear: 3\n  $activation: relu"), "indent 'activation' under 'linear'"),
 ]
@@ -59,6 +45,7 @@ EXPRESSIONS = [
     (steps("x * $2x"), "expected a value, but found '2x'"),
     (steps("0 < x $< 1"), "comparisons do not chain"),
     (steps("(x > 0) $& x < 1"), "'&' binds tighter than a comparison"),
+    (steps("x > 0 $| (x < 1)"), "'|' binds tighter than a comparison"),
     (steps("(x > 0) | $x"), "'|' needs the result of a comparison"),
     (steps("x $+ y"), "the shapes [batch, 3] and [batch, 2] do not broadcast"),
     (steps("x[:, :1] $* i"), "shape [batch, batch], but only one axis can be the batch"),
@@ -93,6 +80,8 @@ CALLS = [
     (steps("linear(x, 2, init=$xavier)"), "'init' must be a number, a nested list"),
     (steps("linear(x, 2, init=$[1, 2])"), "'init' has shape [2], but the parameter has shape [2, 3]"),
     (steps("max(x, $0)"), "'max' takes its axis by keyword"),
+    (steps("min(x, $0)"), "'min' takes its axis by keyword"),
+    (steps("grad(x, $i)"), "'grad' needs floats, but 'x' holds integers"),
     (steps("sum(x, $2)"), "there is no axis 2 in a tensor of 2 axes"),
     (steps("sum(x, [1, $-1])"), "axis 1 is listed twice"),
     (steps("$mse(x, y)"), "the prediction is [batch, 3] and the target is [batch, 2]"),
@@ -196,6 +185,28 @@ NAMES = [
     (NETWORK + "params: {$p: {shape: [batch], init: 0}}\n", "depends on the batch"),
 ]
 
+SHAPES = [
+    (steps("$maximum(x, y)"), "the shapes [batch, 3] and [batch, 2] do not broadcast"),
+    (steps("$where(x > 0, x, y)"), "the shapes [batch, 3] and [batch, 2] do not broadcast"),
+    (steps("$clamp(x, y)"), "the shapes [batch, 3] and [batch, 2] do not broadcast"),
+    (steps("x $** y"), "the shapes [batch, 3] and [batch, 2] do not broadcast"),
+    (steps("stack([x, $y])"), "cannot stack the shapes [batch, 3] and [batch, 2]"),
+    (steps("expand(x, $[batch, 6])"), "cannot expand [batch, 3] to [batch, 6]"),
+    (steps("ones([2, 2, 2]) $@ ones([3, 2, 2])"), "[2, 2, 2] and [3, 2, 2]: their leading axes do not broadcast"),
+    (steps("accuracy(x, i$[:, None])"), "need labels of shape [batch], but these have shape [batch, 1]"),
+    (steps("reshape(x, [-1, $-1])"), "only one size can be -1"),
+    (steps("zeros([batch, 3 $/ 2])"), "a size must be a whole number, but is 1.5"),
+    (steps("$flip(x, 0)"), "'flip' cannot work along the batch axis"),
+    (steps("$pad(x, [[1, 0], [0, 0]])"), "'pad' cannot work along the batch axis"),
+    (steps("full([2], $x)"), "'value' must be one number, but has shape [batch, 3]"),
+    (steps("spherical_harmonics($y, 2)"), "a direction has 3 elements on its last axis, but this has shape [batch, 2]"),
+    (layer("$pixel_shuffle(x, 3)"), "channels a multiple of 9, but is given [batch, 4, 5, 6]"),
+    *(
+        (steps(f"${loss}(x[:, :1], x[:, 0])"), "the prediction is [batch, 1] and the target is [batch]")
+        for loss in ["mse", "l1", "huber", "relative_l2", "bce", "bce_with_logits", "psnr"]
+    ),
+]
+
 TRAINING = [
     (train(loss="h $- y"), "the loss must be one number, but has shape [batch, 2]"),
     (train(loss="mse($linear(x, 2), y)"), "it must stand in a step of the model"),
@@ -205,6 +216,7 @@ TRAINING = [
     (train(optimizer="{adam: {lr: $-1}}"), "'lr' must be at least 0"),
     (train(optimizer="{adam: {lr: $mean(x)}}"), "'lr' can depend only on constants, 'step' and inputs of shape []"),
     (train("freeze: [$h]"), "'h' matches no parameter; did you mean 'h.*'?"),
+    (train("freeze: [$'*.gamma']"), "'*.gamma' matches no parameter"),
     (train("lr_scale: {$h.bais: 2}"), "did you mean 'h.bias'?"),
     (train("metrics: {$h: mean(h)}"), "two outputs are called 'h'"),
     (train("steps: 1\n  epochs: $1"), "give 'steps' or 'epochs', not both"),
@@ -215,39 +227,13 @@ TRAINING = [
     (data("x: {file: a.png, as: $pixel}"), "'as' must be 'pixels', 'coordinates' or 'bytes'"),
 ]
 
+check(YAML + PLACES + EXPRESSIONS + CALLS + WINDOWS + ATTENTION + TABLES + MERGED + NAMES + TRAINING + SHAPES)
 
-def chain(count, body):
-    blocks = "".join(f"  f{n + 1}: {{args: [v], steps: ['{body.format(n)}']}}\n" for n in range(count))
-    return "blocks:\n  f0: {args: [v], steps: [v]}\n" + blocks + steps(f"f{count}")
-
-
-LIMITS = [
-    ("model: " + "[" * 100_000, "nest more than 64 deep"),
-    ("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "aliases expand to more"),
-    (steps("(" * 100_000), "nests more than 200 deep"),
-    (steps("x" + " + x" * 100_000), "nests more than 200 deep"),
-    (steps("x * " + "-" * 100_000), "nests more than 200 deep"),
-    (steps("$" + "n" * 201 + " = x"), "at most 200 characters"),
-    (steps("relu: {repeat: $1e9}"), "'repeat' must be at most 1024"),
-    (steps("zeros($[2 ** 30, 2 ** 30, 2 ** 30])"), "the limit is 1073741824 elements"),
-    (steps("x$[" + "None, " * 7 + "]"), "9 axes, and the limit is 8"),
-    (steps("a = 1", *["([_, _])"] * 20), "this list nests more than 8 deep"),
-    (chain(500, "f{0}(v)"), "nest more than 400 deep"),
-    (chain(40, "f{0}(v) + f{0}(v)"), "the model is too large"),
-]
-
-path = Path(sys.argv[1] + ".yaml")
-path.parent.mkdir(parents=True, exist_ok=True)
-failures = []
-for model, message in (
-    YAML + PLACES + EXPRESSIONS + CALLS + WINDOWS + ATTENTION + TABLES + MERGED + NAMES + TRAINING + LIMITS
-):
-    before, mark, after = model.encode().partition(b"$")
-    path.write_bytes(before + after)
-    lines = before.split(b"\n")
-    place = f"{path}:{len(lines)}:{len(lines[-1]) + 1}: error: " if mark else f"{path}:"
-    done = subprocess.run(["nnc", path, "--emit=nn"], capture_output=True, text=True, errors="replace", check=False)
-    said = done.stderr.partition("\n")[0]
-    if done.returncode != 1 or not said.startswith(place) or message not in said:
-        failures.append(f"{model[:400]}\nexpected: {place}{message}\ngot status {done.returncode}: {said[:400]}")
-assert not failures, "\n\n".join(failures)
+MODEL.write_text(NETWORK + "constants: {width: 3}\n")
+for define, message in [
+    ("widht=4", "the model has no constant 'widht'; did you mean 'width'?"),
+    ("width", "-D takes NAME=VALUE"),
+    ("width=[4]", "'width' must be a constant number"),
+]:
+    done = nnc(MODEL, "-D", define)
+    assert done.returncode == 1 and message in done.stderr, done

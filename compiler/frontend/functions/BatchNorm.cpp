@@ -83,7 +83,7 @@ private:
     Expr y = affine(distance - alongChannels(fixed, x), scale, bias - (drift - fixed) * scale);
 
     // One element says nothing about the variance.
-    Expr count = trace.count(sizesOf(x, axes)), varies = count > 1;
+    Expr count = trace.count(nn::picked(x.shape(), axes)), varies = count > 1;
     Expr correction = count / map(MapKind::Max, {count - 1, count.scalar(1)});
     observe(y, runningMean, origin + drift, count.scalar(momentum));
     observe(y, runningVariance, variance * correction, toFloat(varies) * momentum);

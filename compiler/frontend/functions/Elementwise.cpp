@@ -112,6 +112,28 @@ Term buildDetach(Call &call) {
   return x.ifTensor() && isFloat(*x.ifTensor()) ? detach(*x.ifTensor()) : x;
 }
 
+// The order of a gradient with respect to `x`, of a value that is computed from `sources`. Each
+// order about doubles the ops between the two, so they are counted before a pass makes them.
+int orderOfGradient(Call &call, Value x, const llvm::SetVector<Value> &sources) {
+  Trace &trace = call.trace();
+  llvm::SetVector<Value> between;
+  between.insert(x);
+  int order = 1;
+  for (size_t next = 0; next < between.size(); ++next) {
+    for (Operation *user : between[next].getUsers()) {
+      trace.program.spend(call.place(), 1);
+      if (user->getNumResults() == 1 && sources.contains(user->getResult(0)) &&
+          between.insert(user->getResult(0)))
+        order = std::max(order, trace.gradientOrders.lookup(between.back()) + 1);
+    }
+  }
+  if (order > kMaxGradientOrder)
+    throw ModelError(call.place(), "this is a derivative of order {}, and the limit is {}", order,
+                     kMaxGradientOrder);
+  trace.program.spend(call.place(), between.size() * kWorkPerOperation << (order - 1));
+  return order;
+}
+
 Term buildGrad(Call &call) {
   Expr y = call.tensor("y"), x = call.tensor("x");
   for (auto [name, tensor] : {std::pair("y", y), std::pair("x", x)})
@@ -123,11 +145,14 @@ Term buildGrad(Call &call) {
     throw ModelError(call.place(),
                      "'y' is not computed from 'x', so grad(y, x) would be all zeros; "
                      "give 'x' a name in an earlier step, and compute 'y' from that");
+  int order = orderOfGradient(call, x.value(), sources);
   ImplicitLocOpBuilder &builder = call.trace().builder;
   Value seed = expand(y.scalar(1), y.shape()).value();
-  return Expr(builder, nn::GradOp::create(builder, TypeRange(x.type()), ValueRange(y.value()),
-                                          ValueRange(seed), ValueRange(x.value()))
-                           .getResult(0));
+  Value gradient = nn::GradOp::create(builder, TypeRange(x.type()), ValueRange(y.value()),
+                                      ValueRange(seed), ValueRange(x.value()))
+                       .getResult(0);
+  call.trace().gradientOrders[gradient] = order;
+  return Expr(builder, gradient);
 }
 
 double sign(double x) { return double(x > 0) - double(x < 0); }
@@ -176,7 +201,7 @@ FunctionGroup derivativeFunctions() {
   return {"derivatives",
           {{"grad(y, x)",
             "The gradient of `sum(y)` with respect to any earlier value or parameter `x`. It has "
-            "gradients itself, to any order, so it can stand in a loss",
+            "gradients itself, up to order 8, so it can stand in a loss",
             buildGrad}}};
 }
 

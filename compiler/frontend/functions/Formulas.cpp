@@ -16,14 +16,8 @@ Shape readAxes(const Term &term, int64_t rank) {
   return axes;
 }
 
-Shape sizesOf(Expr x, ArrayRef<int64_t> axes) {
-  return llvm::map_to_vector(axes, [&](int64_t axis) { return x.shape()[axis]; });
-}
-
 Expr spread(Expr reduced, Expr x, ArrayRef<int64_t> axes) {
-  Shape kept = axesOf(x);
-  llvm::erase_if(kept, [&](int64_t axis) { return llvm::is_contained(axes, axis); });
-  return broadcast(reduced, x.shape(), kept);
+  return broadcast(reduced, x.shape(), nn::otherAxes(x.rank(), axes));
 }
 
 Expr positions(ImplicitLocOpBuilder &builder, ArrayRef<int64_t> shape, int64_t axis) {
@@ -44,7 +38,7 @@ Expr stack(ArrayRef<Expr> parts, int64_t axis) {
 
 Expr mean(Trace &trace, Expr x, ArrayRef<int64_t> axes) {
   Expr total = reduce(ReduceKind::Sum, x, axes);
-  return total / trace.count(sizesOf(x, axes));
+  return total / trace.count(nn::picked(x.shape(), axes));
 }
 
 Expr meanOfAll(Trace &trace, Expr x) { return mean(trace, x, axesOf(x)); }

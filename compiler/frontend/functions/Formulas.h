@@ -7,7 +7,6 @@ namespace nnc::frontend {
 
 /// The axis or list of axes that `term` names, in order.
 Shape readAxes(const Term &term, int64_t rank);
-Shape sizesOf(Expr x, ArrayRef<int64_t> axes);
 
 /// Repeats a reduction of `x` over `axes` back to the shape of `x`.
 Expr spread(Expr reduced, Expr x, ArrayRef<int64_t> axes);

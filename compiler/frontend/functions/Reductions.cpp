@@ -30,7 +30,7 @@ Expr average(Call &call, Expr x, ArrayRef<int64_t> axes) {
 Expr variance(Call &call, Expr x, ArrayRef<int64_t> axes) {
   x = toFloat(x);
   Expr centred = x - spread(mean(call.trace(), x, axes), x, axes);
-  Expr freedom = call.trace().count(sizesOf(x, axes)) - call.number("correction");
+  Expr freedom = call.trace().count(nn::picked(x.shape(), axes)) - call.number("correction");
   return reduce(ReduceKind::Sum, centred * centred, axes) / map(MapKind::Relu, freedom);
 }
 

@@ -1,0 +1,34 @@
+// The limits of a model, which docs/limits.md lists. They keep a refusal quick and small.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace nnc::frontend {
+
+/// yaml-cpp can take 200 bytes of memory for each of these.
+constexpr size_t kMaxFileBytes = 1 << 20;
+constexpr size_t kMaxYamlNesting = 64;
+constexpr size_t kMaxAliasedSize = 1 << 20;
+constexpr int kMaxExpressionDepth = 200;
+/// Of the expressions that are being evaluated, through all calls of blocks.
+constexpr int kMaxEvaluationDepth = 400;
+
+constexpr size_t kMaxNameLength = 200;
+/// Of the names of steps within steps, joined by dots.
+constexpr size_t kMaxPathLength = 1000;
+/// Of inputs, of entries, of one entry's outputs, of metrics, and of a block's arguments.
+constexpr size_t kMaxListedNames = 1024;
+constexpr size_t kMaxParameters = 4096;
+constexpr int64_t kMaxRepeat = 1024;
+constexpr int kMaxGradientOrder = 8;
+
+constexpr int64_t kMaxElements = 1 << 30;
+constexpr size_t kMaxRank = 8;
+
+/// In all entries together. What makes no op counts too, by its share of the time.
+constexpr size_t kMaxOperations = 1 << 19;
+/// A number or a list is one unit of work.
+constexpr size_t kWorkPerOperation = 32, kWorkPerExpression = 16;
+
+} // namespace nnc::frontend
