@@ -164,6 +164,8 @@ def pad(g, x):
 def expand(g, x):
     axis = g.dice.between(x.shape[:1] == (BATCH,), x.rank)
     shape = (*x.shape[:axis], g.dice.pick([BATCH, g.dice.size()]), *x.shape[axis:])
+    # Only an input can tell the size of the batch.
+    require(BATCH not in shape or any(BATCH in given.shape for given in g.inputs.values()))
     g.add(f"expand({x}[{':, ' * axis}None], {listed(shape)})", shape, x)
 
 
