@@ -71,7 +71,7 @@ for path, value, message in [
     ("variants.0.kernels.0.file", "huge.o", "is 'huge.o', which is larger than the limit of 256 MiB"),
     ("variants.0.kernels.0.file", "line.o\0", "file must be text"),
     ("variants.0.kernels.0.symbol", "init(); other", "symbol must be a name"),
-    ("variants.0.kernels.0.symbol", "getpid", "the object has no function 'getpid'"),
+    ("variants.0.kernels.1.symbol", "getpid", "the object has no function 'getpid'"),
     ("variants.0.entries.infer.reads", [99], "entries.infer.reads[0] is 99"),
     (f"{DISPATCH}.kernel", 99, "kernel is 99"),
     (f"{DISPATCH}.kernel", 0, "bindings must have"),
@@ -113,7 +113,7 @@ change("name", '\\"' + "[" * 100)
 run(*INFER)
 os.symlink("line.o", "line/alias.o")
 os.symlink("line", "shortcut")
-change("variants.0.kernels.0.file", "alias.o")
+change("variants.0.kernels.1.file", "alias.o")
 run("shortcut", *INFER[1:])
 
 refuses("is not a bundle: it has no manifest.json", "nowhere", "infer")
