@@ -59,7 +59,7 @@ def main(engine, *options):
         (work / "nnc").symlink_to(shutil.which("nnc"))
         (work / "nnc-run").write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
         (work / "nnc-run").chmod(0o755)
-        arguments = [sys.executable, ROOT / "test/conformance/run.py", "--bin", str(work), "--target", "webgpu", *options]
+        arguments = [sys.executable, ROOT / "test/conformance/run.py", "--bin", work, "--target=webgpu", *options]
         status = subprocess.run(arguments, env={**os.environ, "TMPDIR": str(work)}).returncode
     if status == 0:
         shutil.rmtree(work)
