@@ -121,17 +121,10 @@ public:
       return error;
     // Renaming needs the staged files on the folder's own file system.
     bool isNew = !isTaken(folder);
-    fs::path home = isNew ? folder.parent_path() : folder;
-    std::error_code problem;
-    fs::create_directories(home, problem);
-    Staging::removeAbandoned(home);
-    if (problem || (problem = staging.createIn(home)))
-      return errorOf(problem);
-    for (auto [name, bytes] : filesOf(bundle))
-      if ((problem = staging.write(name, bytes)))
-        return errorOf(problem, name);
-
+    if (llvm::Error error = stage(bundle, isNew ? folder.parent_path() : folder))
+      return error;
     if (isNew) {
+      std::error_code problem;
       fs::rename(staging.path(), folder, problem);
       // Unless another nnc has made the folder meanwhile, that is all.
       if (!problem || !isTaken(folder))
@@ -147,6 +140,20 @@ private:
     files.emplace_back(kManifestFile, bundle.manifestText);
     files.insert(files.end(), bundle.linkable.begin(), bundle.linkable.end());
     return files;
+  }
+
+  llvm::Error stage(const Bundle &bundle, const fs::path &home) {
+    std::error_code problem;
+    fs::create_directories(home, problem);
+    if (problem)
+      return errorOf(problem);
+    Staging::removeAbandoned(home);
+    if (llvm::Error error = errorOf(staging.createIn(home)))
+      return error;
+    for (auto [name, bytes] : filesOf(bundle))
+      if (llvm::Error error = errorOf(staging.write(name, bytes), name))
+        return error;
+    return llvm::Error::success();
   }
 
   llvm::Error replace(const Bundle &bundle) const {

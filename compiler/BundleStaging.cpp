@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace nnc {
@@ -35,11 +36,11 @@ std::error_code Staging::createIn(const fs::path &parent) {
   // Until it is locked, another process may take the folder for an abandoned one.
   do {
     std::array<uint8_t, 8> random;
-    std::error_code problem = llvm::getRandomBytes(random.data(), random.size());
-    folder = parent / (kPrefix + llvm::toHex(random)).str();
-    if (problem ||
-        (problem = llvm::sys::fs::create_directory(folder.string(), false, llvm::sys::fs::all_all)))
+    if (std::error_code problem = llvm::getRandomBytes(random.data(), random.size()))
       return problem;
+    folder = parent / (kPrefix + llvm::toHex(random)).str();
+    if (mkdir(folder.c_str(), ACCESSPERMS) != 0)
+      return llvm::errnoAsErrorCode();
     lock.emplace(folder, FolderLock::Wait);
   } while (!llvm::sys::fs::exists(folder.string()));
   return {};

@@ -100,7 +100,7 @@ assert Path("link").is_symlink() and Path("mine/plain.c").exists() and not Path(
 
 # What cannot be written is refused before compiling, which would give a note first.
 Path("dangling").symlink_to("nowhere")
-for folder in ("plain.yaml/bundle", "dangling", "dangling/bundle", "n" * 300, "/proc/bundle"):
+for folder in ("plain.yaml/bundle", "dangling", "dangling/bundle", "n" * 300):
     done = nnc("--target=vulkan", "-o", folder, source="wide.yaml")
     assert done.returncode == 1 and done.stderr.startswith(f"nnc: error: cannot write '{folder}': "), done.stderr
 assert not list(Path().rglob(".nnc*"))

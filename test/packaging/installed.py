@@ -61,6 +61,26 @@ assert run("build/consumer", env=BARE) == f"{version()} 115\n"
 model.write_text(model.read_text().replace("5 * x", "5 * z"))
 assert "the model.yaml:3:" in run("cmake", "--build", "build", status=1, env=BARE)
 
+# With make, in a project of C++ alone, for two models and several targets.
+Path("cxx").mkdir()
+Path("cxx/CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.25)
+project(cxx CXX)
+find_package(nnc REQUIRED)
+add_executable(cxx main.cpp)
+nnc_add_model(cxx my-net.yaml TARGETS webgpu cpu ENTRIES infer)
+nnc_add_model(cxx "{examples}/xor.yaml" TARGETS webgpu ENTRIES infer)
+target_link_libraries(cxx PRIVATE nnc::runtime)""")
+Path("cxx/my-net.yaml").write_text("inputs: {x: [batch, 1]}\nmodel: [y = exp(x)]")
+Path("cxx/main.cpp").write_text("""#include "my_net_cpu.h"
+#include "my_net_webgpu.h"
+#include "xor_webgpu.h"
+#include <cstdio>
+#include <nnc/runtime.h>
+int main() { printf("%s %s %s %s", my_net_cpu_native.name, my_net_webgpu.api, xor_webgpu.name, nnc_version()); }""")
+run("cmake", "-S", "cxx", "-B", "cxx/build", "-GUnix Makefiles", f"-DCMAKE_PREFIX_PATH={prefix}", env=BARE)
+run("cmake", "--build", "cxx/build", env=BARE)
+assert run("cxx/build/cxx") == f"my-net webgpu xor {version()}"
+
 # An example, as a project of its own.
 run(
     "cmake", "-S", examples / "embedding/plain_cpu", "-B", "plain", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}", env=BARE
