@@ -16,7 +16,7 @@ from ._bundle import Bundle, has_split, inline_data
 from ._errors import ArgumentError, OutOfMemoryError, warn, whole
 from ._player import Player
 from ._session import MOST_SKIPPED_IN_A_ROW, Inputs, Session, merge
-from ._tensors import Array, Entry, Tensor, as_numbers, conform, shape_text
+from ._tensors import Array, Entry, Role, Tensor, as_numbers, conform, shape_text
 
 # How often `fit` comes back from the device, to look for skipped steps and to let Ctrl-C in.
 _SECONDS_BETWEEN_CHECKS = 0.1
@@ -39,7 +39,7 @@ class Progress:
 class _Dataset:
     batch: int
     shuffle: bool
-    whole_inputs: Mapping[Tensor, Array]  # Those without rows, whose buffers other entries also use.
+    whole_inputs: dict[Tensor, Array]  # Those without rows, whose buffers other entries also use.
 
 
 class BaseModel(Session):
@@ -146,6 +146,12 @@ class BaseModel(Session):
         if steps is None:
             length = whole("the number of steps", length * -(-self._dataset_rows // self._require_dataset().batch), 0)
         return self._fit(length, progress)
+
+    def write(self, name: str, value: ArrayLike, role: Role | None = None) -> None:
+        """Sets one tensor. An input's rows become the batch. One without rows, such as a rate, holds for `fit` too."""
+        super().write(name, value, role)
+        if self._dataset and (tensor := self.tensor(name, role)) in self._dataset.whole_inputs:
+            self._dataset.whole_inputs[tensor] = conform(value, tensor).copy()
 
     def run(self, entry: str, times: int = 1) -> None:
         """Starts runs of an entry on the inputs that were last written, and may return before they end.
@@ -267,7 +273,7 @@ class BaseModel(Session):
 
     def _score(self, entry: Entry, arrays: Mapping[Tensor, Array], rows: int, size: int) -> dict[str, float]:
         """Leaves the model's size as it was, since training would be slower with room for a whole test set."""
-        max_batch, batch = self.max_batch, self.batch
+        max_batch, batch = self.max_batch or 1, self.batch
         scores: dict[str, float] = {}
         try:
             self.resize(size)

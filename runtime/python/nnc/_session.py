@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._bundle import Bundle
-from ._errors import ArgumentError, DivergedError, listed, warn, whole
+from ._errors import ArgumentError, DivergedError, OutOfMemoryError, listed, warn, whole
 from ._player import DeviceInfo, Player
 from ._tensors import Array, Entry, Role, Tensor, conform, shape_text, widen_bf16
 
@@ -88,8 +88,13 @@ class Session:
         """Sets `max_batch` and `batch`. If the first changes, inputs and outputs with rows lose their contents."""
         max_batch = whole("the batch", max_batch, 1)
         if max_batch != self._max_batch:
-            self._max_batch = 0  # So that the next use resizes again, if this is interrupted.
-            self._player.resize(max_batch)
+            # If this is interrupted, the next use resizes again.
+            before, self._max_batch = self._max_batch, 0
+            try:
+                self._player.resize(max_batch)
+            except ArgumentError:
+                self._max_batch = before
+                raise
             self._max_batch = max_batch
         self.batch = max_batch
 
@@ -141,7 +146,12 @@ class Session:
         found = self._entry(entry)
         if any(tensor.role == "dataset" for tensor in found.reads):
             raise ArgumentError(f"{entry!r} reads a data set, so it cannot be called; use fit()")
-        return self._call(found, *self._gather(found, merge(inputs, named), batch))
+        before = self._max_batch
+        try:
+            return self._call(found, *self._gather(found, merge(inputs, named), batch))
+        except OutOfMemoryError:
+            self.resize(before or 1)  # Or smaller batches would fail too.
+            raise
 
     def _call(self, entry: Entry, arrays: Mapping[Tensor, Array], rows: int | None) -> dict[str, Array]:
         results = [tensor for tensor in entry.writes if tensor.role in ("output", "gradient")]
@@ -170,9 +180,9 @@ class Session:
     def _gather(self, entry: Entry, given: Inputs, rows: int | None = None) -> tuple[dict[Tensor, Array], int | None]:
         """Converts and checks all that the entry reads, and changes nothing. Also gives the rows, if any has some."""
         wanted = self._inputs_of(entry)
-        roles: list[Role] = ["input", "dataset", "gradient"]
+        roles: list[Role] = ["input", "dataset"]
         if any(tensor.role == "gradient" for tensor in wanted):
-            roles.append("output")  # What `grad` returns can be passed on whole.
+            roles += ["gradient", "output"]  # What `grad` returns can be passed on whole.
         for name in given:
             if not any((role, name) in self._by_name for role in roles):
                 names = listed(tensor.name for tensor in wanted)

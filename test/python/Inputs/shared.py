@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import warnings
+from unittest import mock
 
 import nnc
 import numpy as np
@@ -60,6 +61,7 @@ class Shared:
             np.testing.assert_array_equal(model.call("front", data)["twice"], data["level"] * 2, strict=True)
             self.assertEqual((model.batch, model.max_batch), (rows, room))
         self.assert_fails(nnc.ArgumentError, "must have from 1 to", model.resize, 2**31 - 1)
+        self.assertEqual(model.max_batch, 301)
         self.assertEqual(model.infer(samples(5))["logits"].shape, (5, 2))
 
     def test_arrays_convert(self):
@@ -73,6 +75,7 @@ class Shared:
             "'infer' needs 'level', of shape [batch]": lambda: model.infer(x=data["x"]),
             "no input 'z'; 'infer' reads 'x', 'level'": lambda: model.infer(data, z=1),
             "no input 'logits.bias'": lambda: model.infer({**data, "logits.bias": [0, 0]}),
+            "no input 'logits.bias.grad'": lambda: model.infer({**data, "logits.bias.grad": [0, 0]}),
             "'x' has 4, 'level' has 3": lambda: model.infer(x=data["x"], level=[1, 2, 3]),
             "'batch' has 5": lambda: model.call("infer", data, batch=5),
             "given twice: 'x'": lambda: model.infer(data, x=data["x"]),
@@ -138,7 +141,6 @@ class Shared:
         def meddle(progress):
             parts.evaluate(samples(40))
             parts.infer(samples(50))
-            parts.write("rate", 9)
             seen.append(progress.step)
 
         seen = []
@@ -147,6 +149,32 @@ class Shared:
         parts.fit(steps=8, progress=meddle)
         self.assertEqual(seen[-1], 8)
         self.assert_same_bits(parts.get_weights(), whole.get_weights())
+
+    def test_fit_keeps_its_rate_until_that_is_written(self):
+        model, data = self.classifier(), samples(8)
+        model.set_dataset({**data, "rate": 0})
+        model.train(data)
+        before = model.get_weights()
+        model.fit(steps=2)
+        self.assert_same_bits(model.get_weights(), before)
+        model.write("rate", 0.1)
+        model.fit(steps=1)
+        self.assertTrue((model.read("logits.bias") != before["logits.bias"]).all())
+
+    def test_running_out_of_memory(self):
+        model, data = self.classifier(max_batch=4), samples(23)
+        want, write = model.evaluate(data), model._player.write
+
+        def write_within_ten_rows(arrays):
+            if model.max_batch > 10 and any(tensor.has_rows for tensor in arrays):
+                raise nnc.OutOfMemoryError
+            write(arrays)
+
+        with mock.patch.object(model._player, "write", write_within_ten_rows):
+            self.assertRaises(nnc.OutOfMemoryError, model.infer, data)
+            self.assertEqual(model.infer(samples(3))["logits"].shape, (3, 2))
+            with self.assertWarnsRegex(RuntimeWarning, "batches of 6 rows"):
+                self.assertAlmostEqual(model.evaluate(data)["loss"], want["loss"], 6)
 
     def test_ctrl_c(self):
         data, model, other = samples(21), self.classifier(), self.classifier()

@@ -81,6 +81,17 @@ class OnWgpu(shared.Shared, TestCase):
         self.assertEqual(floats(logits.buffer, logits.offset, (6, 2)).any(1).tolist(), [True] * 4 + [False] * 2)
         self.assertTrue(model.infer(data)["logits"].all())
 
+    def test_fit_on_a_batch_that_the_device_sets(self):
+        with self.open(self.bundle(XOR)) as model:
+            model.set_dataset()
+            encoder = device().create_command_encoder()
+            for rows in (1, 0, 2):
+                count = device().create_buffer_with_data(data=np.int32([rows]), usage=USAGE)
+                encoder.copy_buffer_to_buffer(count, 0, *model.locate("batch"))
+                model.record(encoder, "fit")
+            device().queue.submit([encoder.finish()])
+            self.assertEqual((model.read("step"), model.read("cursor")), (2, 3))
+
     def test_a_bound_data_set(self):
         model, other, data = self.classifier(), self.classifier(), samples(20)
         other.fit(data, steps=5)

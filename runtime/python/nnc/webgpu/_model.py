@@ -79,7 +79,8 @@ class Model(BaseModel):
         found = self._entry(entry)
         if entry == "fit":
             dataset = self._require_dataset()
-            batch = dataset.batch if batch is None else batch
+            if batch is None and not self._player.host_sets_batch:
+                batch = dataset.batch
         rows = None if batch is None else whole("the batch, which max_batch limits,", batch, 1, self.max_batch)
         self._player.record(encoder, found, whole("times", times, 0), rows)
         self._note_written(found.writes if times else ())

@@ -60,6 +60,10 @@ class WebGpuPlayer:
         room = {b: self._memory[b].size if b in kept else largest_buffer(self.device) for b in self._batch_buffers}
         return min([self._spec.max_batch, *(buffer.rows_within(size) for buffer, size in room.items())])
 
+    @property
+    def host_sets_batch(self) -> bool:
+        return self._controls.get("batch") in self._shared
+
     def resize(self, max_batch: int) -> None:
         self._check_room(self._batch_buffers, max_batch)
         if max_batch > self.batch_limit:
@@ -145,7 +149,7 @@ class WebGpuPlayer:
         self._check_inputs(entry, batch or self._batch)
         launches = list(self._plan(entry, times))
         word = self._controls.get("batch")
-        if word in entry.reads and (batch or word not in self._shared):
+        if word in entry.reads and (batch or not self.host_sets_batch):
             # A write to the queue would apply to all of the encoder's commands alike.
             target = self._locate(word, WORD_BYTES)
             encoder.copy_buffer_to_buffer(self._source_of(batch or self._batch), 0, *target)
@@ -188,7 +192,8 @@ class WebGpuPlayer:
     def _plan(self, entry: Entry, times: int) -> Iterator[Launch]:
         """Grids, and the use of a loop, go by the largest batch, so that the bits are those of the C runtime."""
         loop = self._spec.loops.get(entry.name)
-        if loop and self._max_batch <= loop.max_batch and not self._workgroups:
+        # A loop cannot take the empty batch that the host's shader may ask for.
+        if loop and self._max_batch <= loop.max_batch and not self._workgroups and not self.host_sets_batch:
             for first in range(0, times, loop.max_runs):
                 call = replace(loop.call, words=(min(times - first, loop.max_runs),))
                 yield from self._cached(call, [(call, 1)])
