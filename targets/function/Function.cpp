@@ -261,6 +261,13 @@ private:
 } // namespace
 
 FailureOr<std::string> print(sample::Function &function, const Origin &origin, const Style &style) {
+  for (auto [value, memory] :
+       llvm::zip(function.kernel->getBody()->getArguments(), function.memories))
+    if (memory.table && memory.table.size() > style.language->longestTable)
+      return emitError(value.getLoc())
+             << "this needs a constant of " << memory.table.size() << " numbers, but one in "
+             << style.language->name << " can hold " << style.language->longestTable
+             << "; keep it as a parameter in a buffer, without --weights";
   Writer writer(function, origin, style);
   FailureOr<KernelCode> code = source::printKernel(*function.kernel, writer);
   if (failed(code))

@@ -12,6 +12,9 @@ namespace {
 using llvm::formatv;
 using source::Spellings;
 
+/// An instruction has at most 65,535 words, and a compiler may not check that.
+constexpr int64_t kLongestSpirvConstant = 65532;
+
 /// What all but WGSL have in common.
 Spellings likeC() {
   return {.real = "float",
@@ -72,6 +75,7 @@ Language glsl() {
           .word = "{0} {1}",
           .local = "{0} {1}[{2}];",
           .table = "const {0} {1}[{2}] = {0}[{2}]({3});",
+          .longestTable = kLongestSpirvConstant,
           .bind = [](StringRef name, Binding binding) -> std::string {
             // OpenGL has no sets.
             std::string set = binding.set ? formatv("set = {0}, ", *binding.set).str() : "";
@@ -94,6 +98,7 @@ Language wgsl() {
           // A compiler may copy a `const` array each time that a loop indexes it.
           .table = "var<private> {1} = array<{0}, {2}>({3});",
           .outputArray = "(*{1})",
+          .longestTable = kLongestSpirvConstant,
           .bind = [](StringRef name, Binding binding) -> std::string {
             return formatv("@group({0}) @binding({1}) var<storage, read> {2}: array<f32>;",
                            binding.set.value_or(0), binding.number, name);
@@ -169,6 +174,7 @@ Language hlsl() {
           .word = "{0} {1}",
           .local = "{0} {1}[{2}];",
           .table = "static const {0} {1}[{2}] = {{{3}};",
+          .longestTable = kLongestSpirvConstant,
           .bind = [](StringRef name, Binding binding) -> std::string {
             // Direct3D 11 has no spaces.
             std::string space = binding.set ? formatv(", space{0}", *binding.set).str() : "";

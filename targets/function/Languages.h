@@ -29,6 +29,7 @@ struct Language {
   /// A statement that keeps compilers quiet about the unused argument `{1}`; null if none is
   /// needed.
   const char *discard = nullptr;
+  int64_t longestTable = INT32_MAX;
 
   // The weights come as an argument or from a binding, so one of these is null.
   const char *pointer = nullptr;

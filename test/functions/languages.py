@@ -4,16 +4,14 @@ from hosts import SHADERS, run_all
 from subjects import HERE, Call, from_case, from_model
 
 field, shade = from_model(HERE / "field.yaml", "infer", "shade")
-live = [field, *from_model(HERE / "layers.yaml", "infer")]
+(layers,) = from_model(HERE / "layers.yaml", "infer")
 # Between them, these use every spelling, and names that are keywords.
-baked = [shade]
-for case in "dense_math", "tensor_casts", "edge_reserved_names":
-    baked += from_case(case, with_buffer=False)[:1]
+cases = [from_case(name, with_buffer=False)[0] for name in ("dense_math", "tensor_casts", "edge_reserved_names")]
 
 for language in "c", "glsl", "wgsl", "hlsl", "msl", "cuda":
-    calls = [
-        Call(subject, subject.compile(language, *([f"--binding={2 + i}"] if language in SHADERS else [])))
-        for i, subject in enumerate(live)
-    ]
-    calls += [Call(subject, subject.compile(language, "--weights", subject.weights)) for subject in baked]
-    run_all(calls, language)
+    binding = ["--binding=2"] if language in SHADERS else []
+    live = [Call(subject, subject.compile(language, *binding)) for subject in (field, layers)]
+    baked = [Call(subject, subject.compile(language, "--weights", subject.weights)) for subject in (shade, *cases)]
+    # A driver's time grows faster than a shader's length.
+    for calls in [[live[0], baked[0]], [live[1]], baked[1:]] if language in SHADERS else [live + baked]:
+        run_all(calls, language)

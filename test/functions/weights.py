@@ -94,3 +94,11 @@ refuses(bias(data_offsets=[0, 16]), "'y.bias' has more or fewer bytes")
 refuses(bias(shape="3"), "'y.bias' lacks")
 for contents in b"", b"\xff" * 64, with_header("[" * 1000000):
     refuses(contents, "not a safetensors file")
+
+# SPIR-V has no room for a long constant.
+Path("long.yaml").write_text("inputs: {i: {shape: [batch], type: i32}}\nmodel:\n- e = embedding(i, 65533, 1)")
+write_safetensors(Path("long.weights"), {"e.weight": np.arange(65533, dtype="<f4")[:, None]})
+command = ["nnc", "long.yaml", "--function=infer", "--weights=long.weights"]
+done = subprocess.run([*command, "--lang=glsl"], capture_output=True, text=True)
+assert done.returncode == 1 and "long.yaml:3:" in done.stderr and "can hold 65532" in done.stderr, done
+assert "65532.0f" in run(*command, "--lang=c")
