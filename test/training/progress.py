@@ -48,7 +48,8 @@ def scored_epochs(*options):
 
 
 # Tiny epochs are scored ever more rarely, and others all.
-assert scored_epochs("--epochs", 1205) == [*range(1, 100), *range(100, 1000, 10), 1000, 1100, 1200, 1205]
+rounds = [*range(1, 100), *range(100, 250, 2), *range(250, 500, 5), *range(500, 1000, 10), 1000, 1020]
+assert scored_epochs("--epochs", 1025) == [*rounds, 1025]
 assert scored_epochs("--epochs", 125, "--eval-every", 1) == list(range(1, 126))
 assert scored_epochs("--epochs", 125, "--eval-every", 50) == [50, 100, 125]
 assert scored_epochs("--epochs", 125, "--eval-every", 0) == [125]

@@ -9,11 +9,13 @@ namespace {
 
 constexpr uint64_t kLeastStepsInEpoch = 64;
 
-/// In 1, 2, ... 100, 110, ... 1000, 1100, ...: 90 more for ten times as long a run.
+/// In 1, 2, ... 100, 102, ... 250, 255, ... 500, 510, ... 1000, 1020, ...: at most 2% apart, and 175
+/// more for ten times as long a run.
 uint64_t nextRoundNumber(uint64_t number) {
   uint64_t unit = 1;
-  while (number >= 100 * unit)
-    unit *= 10;
+  for (uint64_t power = 1; 50 * power <= number; power *= 10)
+    for (uint64_t digit : {1, 2, 5})
+      unit = 50 * digit * power <= number ? digit * power : unit;
   return (number / unit + 1) * unit;
 }
 

@@ -27,7 +27,7 @@ Log::Log(std::string path, const Plan &plan, std::vector<std::string> scoreNames
       file(std::fopen(this->path.c_str(), "wb"), std::fclose), unwritten("step,epoch,loss") {
   if (!file)
     failToWrite(this->path, errno);
-  std::setbuf(file.get(), nullptr);
+  std::setvbuf(file.get(), nullptr, _IONBF, 0);
   for (const std::string &name : this->scoreNames)
     unwritten += "," + cellOf(name);
   unwritten += "\n";
