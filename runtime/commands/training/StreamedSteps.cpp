@@ -1,6 +1,6 @@
 // The host puts the rows of a part in the order of the shuffle, and `fit` takes them as they lie.
 // So each step sees the batch that it would in a data set on the device, and gives the same bits.
-// While the device works on one part, a thread gathers the next.
+// While the device works on one part, a thread gathers the next, which is then copied beside it.
 #include "runtime/commands/training/Order.h"
 #include "runtime/commands/training/Steps.h"
 
@@ -66,13 +66,20 @@ private:
     job.session.run("fit", count);
     hasRun = canRetry = true;
     startedUpTo = step + count;
+
+    using namespace std::chrono_literals;
+    if (gathering.valid() &&
+        (startedUpTo == current.end || gathering.wait_for(0s) == std::future_status::ready))
+      stageNext();
     return count;
   }
 
   void beginPart(uint64_t step) {
     if (next.rows == 0 || next.first != step)
       gatherNext(step);
-    stageNext();
+    if (gathering.valid())
+      stageNext();
+    check(nnc_model_swap_dataset(model));
     current = std::exchange(next, {});
     if (current.end < job.plan.steps)
       gatherNext(current.end);
@@ -94,10 +101,10 @@ private:
 
   void stageNext() {
     gathering.get();
-    check(nnc_model_set_dataset(model, next.rows, /*shuffle=*/false));
+    check(nnc_model_stage_dataset(model, next.rows, /*shuffle=*/false));
     for (size_t i = 0; i < gathered.size(); ++i)
       if (const nnc_tensor_info *tensor = job.data.items[i].tensor; hasRows(*tensor))
-        job.session.write(*tensor, gathered[i]);
+        check(nnc_model_write_staged(model, tensor->name, gathered[i].data(), gathered[i].size()));
   }
 
   /// Frees the device's memory of all data.
