@@ -1,6 +1,7 @@
 // A second data set, which the host fills while the device trains on the first.
 #include "runtime/core/Model.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -29,7 +30,8 @@ void Model::stageDataset(uint32_t rows, bool shuffle) {
   if (!spare.uploader)
     startStaging();
   spare.rows = 0;
-  if (rows > spare.capacity && spare.capacity != 0)
+  auto isEmpty = [](const auto &copies) { return copies.empty(); };
+  if (rows > spare.capacity && !std::ranges::all_of(spare.buffers, isEmpty))
     dropSpareBuffers();
   spare.capacity = std::max(spare.capacity, rows);
   try {

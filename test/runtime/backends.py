@@ -75,6 +75,8 @@ assert count(vulkan.write(), "count") == 2
 vulkan.variant["requires"] = {"subgroup_size": 32, "cooperative_matrix": 16}
 message = "needs full subgroups of 32 threads and 16x16x16 cooperative matrices"
 refuses(message, vulkan.write().folder, "count", status=3)
+vulkan.variant["requires"] = {"subgroup_size": 8, "threads": 257}
+refuses("needs 33 subgroups in a workgroup (the device has 32)", vulkan.write().folder, "count", status=3)
 vulkan = counter("vulkan")
 vulkan.variant["buffers"][0]["bytes"] = 1 << 40
 refuses("needs 1099511627776 bytes in one buffer", vulkan.write().folder, "count", status=3)

@@ -36,6 +36,8 @@
    Structs    Set a descriptor's `size` to its sizeof; any other field left at zero has its default.
               Later versions add fields at the end of structs, and values to enums.
 
+   runtime.hpp wraps these calls for C++.
+
    The library has no global state, and links no driver. It does not read data files, convert types
    or choose a number of steps: that is for the host, as nnc-run shows. */
 #ifndef NNC_RUNTIME_H
@@ -302,7 +304,8 @@ nnc_error *nnc_model_swap_dataset(nnc_model *model);
               no other thread may use that queue meanwhile, and with WebGPU that device.
    Order      Those other calls come after all that the host has submitted to that queue. Work on
               other queues or streams is for the host to order. Runs of one model must not overlap.
-   Barriers   Only Vulkan needs any. A pass begins with a barrier after all earlier compute shaders.
+   Barriers   Only Vulkan needs any, if Metal's buffers have hazard tracking.
+              A pass begins with a barrier after all earlier compute shaders.
               After any other use of its buffers, put one before the pass whose destination is the
               stages COMPUTE_SHADER and TRANSFER. A pass ends with none: before using its buffers,
               put one whose source is COMPUTE_SHADER, with SHADER_WRITE. A pass changes the bound

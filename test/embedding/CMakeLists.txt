@@ -1,0 +1,61 @@
+list(APPEND CMAKE_PREFIX_PATH ${NNC_DEPS})
+find_package(Threads REQUIRED)
+find_package(Vulkan QUIET)
+find_library(NNC_OPENCL_LIBRARY libOpenCL.so.1)
+find_library(NNC_WGPU_LIBRARY wgpu_native)
+find_program(GLSLANG_VALIDATOR glslangValidator)
+set(example ${PROJECT_SOURCE_DIR}/examples/embedding/vulkan_host)
+
+add_library(nnc-adopt OBJECT adopt.cpp)
+target_link_libraries(nnc-adopt PUBLIC nnc-runtime)
+
+# The remaining arguments are the libraries that the host links.
+function(nnc_add_host api)
+  add_library(nnc-host-${api} STATIC hosts/${api}.c)
+  target_include_directories(nnc-host-${api} PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
+  target_link_libraries(nnc-host-${api} PRIVATE ${ARGN})
+  add_executable(nnc-adopt-${api})
+  target_link_libraries(nnc-adopt-${api} PRIVATE nnc-adopt nnc-host-${api})
+endfunction()
+
+# It has the driver's name, so the runtime finds it already loaded.
+add_library(nnc-mock-cuda SHARED ../runtime/Inputs/libcuda.c)
+set_target_properties(nnc-mock-cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+target_compile_options(nnc-mock-cuda PRIVATE -UNDEBUG)
+nnc_add_host(cuda nnc-mock-cuda)
+
+if(NNC_OPENCL_LIBRARY AND NNC_OPENCL_INCLUDE)
+  nnc_add_host(opencl ${NNC_OPENCL_LIBRARY})
+  target_include_directories(nnc-host-opencl SYSTEM PRIVATE ${NNC_OPENCL_INCLUDE})
+endif()
+if(NNC_WGPU_LIBRARY AND NNC_WEBGPU_INCLUDE)
+  nnc_add_host(webgpu ${NNC_WGPU_LIBRARY})
+  target_include_directories(nnc-host-webgpu SYSTEM PRIVATE ${NNC_WEBGPU_INCLUDE})
+endif()
+if(Vulkan_FOUND AND NNC_VULKAN_INCLUDE)
+  nnc_add_host(vulkan Vulkan::Vulkan)
+  target_sources(nnc-host-vulkan PRIVATE ${example}/gpu.c)
+  target_include_directories(nnc-host-vulkan PRIVATE ${example})
+  if(GLSLANG_VALIDATOR)
+    add_subdirectory(${example} vulkan_host)
+  endif()
+endif()
+
+add_executable(nnc-empty-batch-test empty_batch.c)
+target_link_libraries(nnc-empty-batch-test PRIVATE nnc-runtime)
+
+# The runtime again, under ThreadSanitizer, which cannot be combined with the other sanitizers.
+if(TARGET nnc-host-vulkan AND NOT NNC_SANITIZE AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  find_package(nlohmann_json 3.11 REQUIRED)
+  set(runtime ${PROJECT_SOURCE_DIR}/runtime)
+  file(GLOB sources CONFIGURE_DEPENDS ${runtime}/core/*.cpp ${runtime}/cpu/*.cpp ${runtime}/cuda/*.cpp
+       ${runtime}/vulkan/*.cpp)
+  add_executable(nnc-threads-test threads.c ${sources} ${runtime}/metal/Driver.cpp)
+  target_compile_definitions(nnc-threads-test PRIVATE NNC_WITHOUT_OPENCL NNC_WITHOUT_WEBGPU)
+  target_compile_options(nnc-threads-test PRIVATE -O0 -fsanitize=thread)
+  target_include_directories(nnc-threads-test PRIVATE ${PROJECT_SOURCE_DIR} ${runtime}/include)
+  target_include_directories(nnc-threads-test SYSTEM PRIVATE ${NNC_VULKAN_INCLUDE})
+  target_link_options(nnc-threads-test PRIVATE -fsanitize=thread)
+  target_link_libraries(nnc-threads-test PRIVATE nnc-host-vulkan nlohmann_json::nlohmann_json
+                                                 Threads::Threads ${CMAKE_DL_LIBS})
+endif()

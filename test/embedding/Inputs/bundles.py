@@ -1,0 +1,42 @@
+"""Usage: bundles.py API FOLDER. Compiles model.yaml into the bundle that adopt.cpp wants."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+# What lavapipe has, and gives only to a device that enables it.
+OPTIONAL = {
+    "vulkan": {"subgroup_size": 8, "cooperative_matrix": 8},
+    "webgpu": {"shader_f16": True, "min_subgroup_size": 4},
+}
+
+
+def disguise_as_cuda(folder, variant):
+    """The mock of CUDA runs the kernels of a CPU bundle, each from a library that its "PTX" names."""
+    for entry in variant["entries"].values():
+        entry.pop("loop", None)
+        for dispatch in entry["dispatches"]:
+            kernel = variant["kernels"][dispatch["kernel"]]
+            library = (folder / kernel["file"]).with_suffix(".so").resolve()
+            if kernel["file"].endswith(".ptx"):
+                continue
+            subprocess.run(["ld.lld", "-shared", folder / kernel["file"], "-o", library], check=True)
+            kernel["file"] = library.with_suffix(".ptx").name
+            counts = f"{len(dispatch['bindings'])} {len(dispatch.get('words', []))}"
+            (folder / kernel["file"]).write_text(f".version cpu {counts} {library}")
+    variant["requires"] = {}
+
+
+api, folder = sys.argv[1], Path(sys.argv[2])
+model = Path(__file__).with_name("model.yaml")
+target = "cpu" if api == "cuda" else api
+options = [f"--target={target}", "--variant=baseline", "--entries=train,fit,infer"]
+subprocess.run(["nnc", model, *options, "-o", folder], check=True)
+
+manifest = json.loads((folder / "manifest.json").read_text())
+[baseline] = manifest["variants"]
+if api == "cuda":
+    disguise_as_cuda(folder, baseline)
+fast = baseline | {"name": "fast", "requires": baseline["requires"] | OPTIONAL.get(api, {})}
+(folder / "manifest.json").write_text(json.dumps(manifest | {"api": api, "variants": [fast, baseline]}))
