@@ -2,6 +2,7 @@
 #include "compiler/frontend/Sections.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/Path.h"
 
 namespace nnc::frontend {
@@ -82,30 +83,51 @@ private:
     return values;
   }
 
-  // A column is named by its heading, or by its position.
-  static json::Array readWords(const Node &list, StringRef key) {
-    json::Array words;
-    for (const Node *item : list.asList(formatText("'{}'", key))) {
-      uint32_t position = 0;
-      bool isPosition = !item->asText("a name").getAsInteger(10, position) && key == "columns";
-      words.push_back(isPosition ? json::Value(position) : json::Value(item->text));
+  static ArrayRef<const Node *> readItems(const Node &list, StringRef key) {
+    if (list.asList(formatText("'{}'", key)).empty())
+      throw ModelError(list.place, "'{}' is empty", key);
+    return list.items;
+  }
+
+  // A number is a position, but in quotes it is a heading.
+  static json::Array readColumns(const Node &list) {
+    json::Array columns;
+    for (const Node *item : readItems(list, "columns")) {
+      int32_t position = 0;
+      bool isQuoted = item->source.starts_with("'") || item->source.starts_with("\"");
+      bool isPosition = !item->asText("a column").getAsInteger(10, position) && !isQuoted;
+      columns.push_back(isPosition ? json::Value(position) : json::Value(item->text));
     }
-    return words;
+    return columns;
+  }
+
+  static json::Array readClasses(const Node &list) {
+    json::Array classes;
+    llvm::StringSet<> seen;
+    for (const Node *item : readItems(list, "classes")) {
+      if (item->asText("a class").empty() || !seen.insert(item->text).second)
+        throw ModelError(item->place, "the class '{}' is empty, or listed twice", item->text);
+      classes.push_back(item->text);
+    }
+    return classes;
+  }
+
+  static void checkChoice(const Node &source, StringRef key, ArrayRef<StringRef> choices) {
+    const Node *value = source.find(key);
+    if (value && !llvm::is_contained(choices, value->text))
+      throw ModelError(value->place, "'{}' must be {} here", key, listChoices(choices));
   }
 
   json::Object readMapping(const Node &node) {
     bool isFolder = node.find("folder");
     if (isFolder) {
-      node.expectKeys("a folder source", {"folder", "as"});
+      node.expectKeys("a folder source", {"folder", "as", "classes"});
       node.require("a folder source", "as");
     } else {
-      node.expectKeys("a data source",
-                      {"file", "folder", "key", "as", "offset", "columns", "header", "classes"});
+      node.expectKeys("a data source", {"file", "folder", "key", "as", "offset", "columns",
+                                        "header", "separator", "decimal", "classes"});
       node.require("a data source", "file");
     }
-    SmallVector<StringRef> readings = {"pixels", "coordinates", "bytes"};
-    if (isFolder)
-      readings = {"images", "labels"};
 
     json::Object source;
     for (const auto &[key, value] : node.entries) {
@@ -116,17 +138,28 @@ private:
         setting = settings.evaluate(value).integer("'offset'", 0, int64_t(1) << 53);
       else if (key.text == "header")
         setting = settings.evaluate(value).boolean("'header'");
-      else if (key.text == "columns" || key.text == "classes")
-        setting = readWords(value, key.text);
+      else if (key.text == "columns")
+        setting = readColumns(value);
+      else if (key.text == "classes")
+        setting = readClasses(value);
       else
         setting = value.asText(formatText("'{}'", key.text)).str();
-      if (key.text == "as" && !llvm::is_contained(readings, value.text))
-        throw ModelError(value.place, "'as' must be {} here", listChoices(readings));
     }
+    if (isFolder)
+      checkChoice(node, "as", {"images", "labels"});
+    else
+      checkChoice(node, "as", {"pixels", "coordinates", "image", "bytes"});
+    checkChoice(node, "separator", {",", ";", "|", ":", " ", "\t"});
+    checkChoice(node, "decimal", {".", ","});
     if (const Node *offset = node.find("offset"); offset && source.getString("as") != "bytes")
       throw ModelError(offset->place, "'offset' goes with 'as: bytes'");
     if (node.find("key") && node.find("as"))
       throw ModelError(node.find("key")->place, "give 'key' or 'as', not both");
+    for (StringRef key : {"columns", "header", "separator", "decimal", "classes"})
+      if (node.find(key) && (node.find("key") || node.find("as")) &&
+          source.getString("as") != "labels")
+        throw ModelError(node.find(key)->place, "'{}' does not go with '{}'", key,
+                         node.find("key") ? "key" : "as");
     return source;
   }
 
@@ -134,6 +167,34 @@ private:
   nn::GlobalOp input;
   StringRef folder;
 };
+
+/// The op whose elements `value` holds, in whatever shape and type.
+Operation *originOf(Value value) {
+  Operation *op = value.getDefiningOp();
+  auto map = dyn_cast<nn::MapOp>(op);
+  bool keepsElements = isa<nn::BroadcastOp, nn::ReshapeOp, nn::PermuteOp>(op) ||
+                       (map && map.getKind() == MapKind::Cast);
+  return keepsElements ? originOf(op->getOperand(0)) : op;
+}
+
+/// The manifest's `data.labels`. A label is an input that the loss compares with the positions
+/// along an axis, as `cross_entropy` and `one_hot` do, so any other value matches no class.
+json::Object findLabels(Program &program) {
+  json::Object labels;
+  program.module.walk([&](nn::MapOp map) {
+    if (map.getKind() != MapKind::Eq || !isa<nn::ObjectiveOp>(map->getParentOp()))
+      return;
+    auto positions = dyn_cast<nn::IotaOp>(originOf(map->getOperand(0)));
+    auto read = dyn_cast<nn::ReadOp>(originOf(map->getOperand(1)));
+    if (!positions || !read)
+      return;
+    nn::GlobalOp global = program.globals.lookup(read.getGlobal());
+    int64_t classes = nn::typeOf(positions).getDimSize(0);
+    if (global.getRole() == nn::Role::Input && classes > 0)
+      labels.try_emplace(global.getLabel().str(), json::Object{{"class_count", classes}});
+  });
+  return labels;
+}
 
 } // namespace
 
@@ -151,6 +212,8 @@ json::Object readData(const Network &network, const Node &data, StringRef folder
         sources[name.text] = SourceReader(settings, input, folder).read(*source);
     splits[split.text] = std::move(sources);
   }
+  if (json::Object labels = findLabels(network.program); !labels.empty())
+    splits["labels"] = std::move(labels);
   return splits;
 }
 

@@ -111,10 +111,12 @@ constexpr StringLiteral kSections = R"json({
       "file": {"$ref": "#/definitions/scalar"},
       "folder": {"$ref": "#/definitions/scalar"},
       "key": {"$ref": "#/definitions/scalar"},
-      "as": {"enum": ["pixels", "coordinates", "bytes", "images", "labels"]},
+      "as": {"enum": ["pixels", "coordinates", "image", "bytes", "images", "labels"]},
       "offset": {"$ref": "#/definitions/scalar"},
       "columns": {"$ref": "#/definitions/list"},
       "header": {"$ref": "#/definitions/scalar"},
+      "separator": {"enum": [",", ";", "|", ":", " ", "\t"]},
+      "decimal": {"enum": [".", ","]},
       "classes": {"$ref": "#/definitions/list"}}}}
 })json";
 

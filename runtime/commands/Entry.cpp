@@ -1,7 +1,8 @@
 // `nnc-run DIR ENTRY` and `nnc-run devices`.
+#include "runtime/commands/Destinations.h"
 #include "runtime/commands/Inputs.h"
 #include "runtime/commands/Report.h"
-#include "runtime/data/Files.h"
+#include "runtime/data/Results.h"
 
 #include <algorithm>
 #include <iostream>
@@ -20,20 +21,12 @@ Tensors resultsOf(const Session &session, const std::string &entry) {
   return results;
 }
 
-void savePicture(const std::string &path, const NamedArrays &results, const Inputs &inputs) {
-  if (results.size() != 1)
-    fail(NNC_INVALID_ARGUMENT, "a PNG holds one output, but the entry has ", results.size());
-  if (!inputs.image)
-    fail(NNC_INVALID_ARGUMENT, "a PNG takes its size from an input that is read from an image, "
-                               "and there is none");
-  writePng(path, results.begin()->second, *inputs.image);
-}
-
 } // namespace
 
 void runEntry(const Options &options) {
   Session session(options);
-  Inputs inputs = gatherInputs(session, options.entry, options.inputs, options.split);
+  checkDestinations(options, session);
+  Inputs inputs = gatherInputs(session, options.entry, options.inputs, options.split, session.classes);
   if (inputs.rows && options.batch && inputs.rows != options.batch)
     fail(NNC_INVALID_ARGUMENT, "'", options.entry, "' takes all ", *inputs.rows,
          " rows as one batch, but --batch is ", *options.batch);
@@ -47,10 +40,7 @@ void runEntry(const Options &options) {
   NamedArrays results = session.read(resultsOf(session, options.entry));
   if (options.save.empty())
     return printArrays(results, options.json);
-  if (extensionOf(options.save) == ".png")
-    savePicture(options.save, results, inputs);
-  else
-    writeSafetensors(options.save, results);
+  saveResults(options.save, results, inputs.image, classesToMetadata(inputs.classes));
   printArrays({}, options.json);
 }
 

@@ -1,8 +1,12 @@
 #include "runtime/commands/Inputs.h"
 
+#include "runtime/data/Load.h"
+#include "runtime/data/Text.h"
+#include "runtime/data/Warning.h"
+
 #include <algorithm>
 #include <array>
-#include <iostream>
+#include <cmath>
 
 namespace nnc::runtime {
 namespace {
@@ -17,6 +21,15 @@ bool isInputName(const Session &session, const std::string &name) {
                              });
 }
 
+void addArchive(Sources &sources, const std::string &path) {
+  std::string ending = extensionOf(path);
+  if (ending == ".csv" || ending == ".tsv" || ending == ".npy")
+    fail(NNC_INVALID_ARGUMENT, "say which input ", path, " is for: --input NAME=", path);
+  std::shared_ptr<Archive> archive = openArchive(path);
+  for (const std::string &name : archive->names())
+    sources[name] = {.file = path, .archive = archive};
+}
+
 /// A later argument replaces what an earlier one gave.
 Sources parseArguments(const Session &session, std::span<const std::string> arguments) {
   Sources sources;
@@ -24,15 +37,14 @@ Sources parseArguments(const Session &session, std::span<const std::string> argu
     size_t equals = argument.find('=');
     std::error_code ignored;
     if (equals == std::string::npos || std::filesystem::exists(argument, ignored)) {
-      for (auto &[name, array] : readSafetensors(argument))
-        sources[name] = {.values = std::move(array)};
+      addArchive(sources, argument);
       continue;
     }
     std::string name = argument.substr(0, equals);
     sources[name] =
         within("--input " + name, [&] { return sourceFromText(argument.substr(equals + 1)); });
     if (!isInputName(session, name))
-      std::cerr << "nnc-run: warning: no entry of the bundle reads an input '" << name << "'\n";
+      warnAboutData("no entry of the bundle reads an input " + quote(name));
   }
   return sources;
 }
@@ -53,7 +65,8 @@ void keepRows(Array &array, int64_t most) {
   array.shape.front() = most;
 }
 
-void add(Inputs &inputs, const nnc_tensor_info &tensor, Array array, const Source &source) {
+void add(Inputs &inputs, const nnc_tensor_info &tensor, Loaded loaded) {
+  Array &array = loaded.array;
   if (hasRows(tensor)) {
     int64_t rows = array.shape.front();
     if (rows > INT32_MAX)
@@ -64,8 +77,8 @@ void add(Inputs &inputs, const nnc_tensor_info &tensor, Array array, const Sourc
              other.array.shape.front());
     inputs.rows = rows;
   }
-  if (source.isImage()) {
-    ImageSize size = readImageSize(source.file);
+  if (loaded.image) {
+    ImageSize size = *loaded.image;
     if (hasRows(tensor) && inputs.image && inputs.image->pixels() == size.pixels() &&
         inputs.image->width != size.width)
       fail(NNC_INVALID_ARGUMENT, "its image is ", size.width,
@@ -84,36 +97,91 @@ bool needsBatch(const Session &session, const std::string &entry) {
   });
 }
 
-/// `prefix` and `suffix` go around a tensor's name in an error.
-Inputs readAll(const Tensors &tensors, const Sources &sources, const std::string &prefix,
-               const std::string &suffix) {
-  std::vector<Inputs::Item> items;
-  for (const nnc_tensor_info *tensor : tensors) {
-    Array array = within(concat(prefix, tensor->name, suffix),
-                         [&] { return readSource(sources.at(tensor->name), *tensor); });
-    items.push_back({.tensor = tensor, .array = std::move(array)});
-  }
-  // A larger offset may leave fewer whole rows.
-  for (Inputs::Item &item : items)
-    for (const Inputs::Item &other : items)
-      if (cutSameBytes(sources, *item.tensor, *other.tensor))
-        keepRows(item.array, other.array.shape.front());
-
-  Inputs inputs;
-  for (Inputs::Item &item : items)
-    within(concat(prefix, item.tensor->name, suffix), [&] {
-      add(inputs, *item.tensor, std::move(item.array), sources.at(item.tensor->name));
-    });
-  return inputs;
+void warnOfStrayLabels(const std::string &place, const Array &labels, uint64_t classes) {
+  size_t strays = 0, first = 0, count = labels.size();
+  for (size_t i = 0; i < count; ++i)
+    if (double label = labels.get(i);
+        (label < 0 || label >= static_cast<double>(classes)) && strays++ == 0)
+      first = i;
+  if (strays != 0)
+    warnAboutData(concat(place, ": ", strays, " of ", count, " labels are outside the model's ",
+                         "classes 0 to ", classes - 1, ", so the loss ignores them; the first is ",
+                         std::llround(labels.get(first)), ", at element ", first));
 }
 
+struct Gatherer {
+  Inputs read(const Tensors &tensors) {
+    std::map<const nnc_tensor_info *, Loaded> loaded;
+    for (const nnc_tensor_info *tensor : tensors)
+      loaded[tensor] = within(placeOf(*tensor), [&] { return readOne(*tensor); });
+    // A larger offset may leave fewer whole rows.
+    for (auto &[tensor, item] : loaded)
+      for (const auto &[otherTensor, other] : loaded)
+        if (cutSameBytes(sources, *tensor, *otherTensor))
+          keepRows(item.array, other.array.shape.front());
+
+    Inputs inputs{.classes = classes};
+    for (const nnc_tensor_info *tensor : tensors)
+      within(placeOf(*tensor), [&] { add(inputs, *tensor, std::move(loaded[tensor])); });
+    Sources labels = session.sources("labels");
+    for (const auto &[tensor, array] : inputs.items)
+      if (auto label = labels.find(tensor->name); label != labels.end())
+        warnOfStrayLabels(placeOf(*tensor), array, label->second.classCount);
+    return inputs;
+  }
+
+  std::string placeOf(const nnc_tensor_info &tensor) const {
+    return split.empty() ? concat("input '", tensor.name, "'")
+                         : concat("data.", split, ".", tensor.name);
+  }
+
+  Loaded readOne(const nnc_tensor_info &tensor) {
+    const Source &source = sources.at(tensor.name);
+    std::optional<ColumnClasses> saved;
+    if (classes.contains(tensor.name))
+      saved = classes.at(tensor.name);
+    Numbering numbering(source.classes, saved,
+                        [&] { return isTrainingData ? std::nullopt : askTraining(tensor); });
+    Loaded loaded = load(source, tensor, numbering);
+    if (numbering.chosen.empty())
+      return loaded;
+    if (saved && numbering.chosen != saved)
+      warnAboutData(placeOf(tensor) + ": its 'classes' are not those that training numbered");
+    classes[tensor.name] = std::move(numbering.chosen);
+    return loaded;
+  }
+
+  /// For weights that came without class names, such as those of another program.
+  std::optional<ColumnClasses> askTraining(const nnc_tensor_info &tensor) const {
+    Sources training = session.sources("train");
+    auto source = training.find(tensor.name);
+    if (source == training.end() || !mayHaveClasses(source->second)) {
+      warnAboutData(
+          placeOf(tensor) + ": neither the weights nor data.train name its classes, so " +
+          "those in this data are numbered in sorted order; list the 'classes' to be sure");
+      return std::nullopt;
+    }
+    Numbering numbering(source->second.classes, std::nullopt, nullptr);
+    within(concat("the weights do not name its classes, so data.train.", tensor.name, " must"),
+           [&] { load(source->second, tensor, numbering); });
+    return numbering.chosen;
+  }
+
+  const Session &session;
+  Sources sources;
+  /// Empty if the sources are from the command line.
+  std::string split;
+  bool isTrainingData;
+  Classes classes;
+};
+
 /// For an entry that uses only the shape of its inputs, as `normal_like(x)` does.
-std::optional<uint32_t> rowsOfUnread(const Session &session, const Sources &sources) {
-  Tensors given = session.tensors(NNC_ROLE_INPUT);
+std::optional<uint32_t> rowsOfUnread(Gatherer &gatherer) {
+  Tensors given = gatherer.session.tensors(NNC_ROLE_INPUT);
   std::erase_if(given, [&](const nnc_tensor_info *tensor) {
-    return !sources.contains(tensor->name) || !hasRows(*tensor);
+    return !gatherer.sources.contains(tensor->name) || !hasRows(*tensor);
   });
-  return readAll(given, sources, "input '", "'").rows;
+  return gatherer.read(given).rows;
 }
 
 } // namespace
@@ -138,11 +206,14 @@ Inputs gatherInputs(const Session &session, const std::string &entry,
            fromSplit ? " in the model's data." + split : "", "; give --input ", name,
            "=SOURCE, or --input FILE with a tensor of that name");
   }
-  Inputs inputs = fromSplit ? readAll(needed, sources, concat("data.", split, "."), "")
-                            : readAll(needed, sources, "input '", "'");
+  Gatherer gatherer{.session = session,
+                    .sources = std::move(sources),
+                    .split = fromSplit ? split : "",
+                    .isTrainingData = entry == "fit" || (fromSplit && split == "train"),
+                    .classes = known};
+  Inputs inputs = gatherer.read(needed);
   if (!inputs.rows && needsBatch(session, entry))
-    inputs.rows = rowsOfUnread(session, sources);
-  inputs.classes = known;
+    inputs.rows = rowsOfUnread(gatherer);
   return inputs;
 }
 

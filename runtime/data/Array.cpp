@@ -144,12 +144,17 @@ double Array::get(size_t index) const {
 }
 
 void Array::set(size_t index, double value) {
-  withStorage(type, [&]<typename T>(T) {
+  if (!trySet(index, value))
+    fail(NNC_INVALID_ARGUMENT, "element ", index, " is ", value, ", which ", typeName(type),
+         " cannot hold");
+}
+
+bool Array::trySet(size_t index, double value) {
+  return withStorage(type, [&]<typename T>(T) {
     std::optional<T> element = represent<T>(value);
-    if (!element)
-      fail(NNC_INVALID_ARGUMENT, "element ", index, " is ", value, ", which ", typeName(type),
-           " cannot hold");
-    std::memcpy(&bytes[index * sizeof(T)], &*element, sizeof(T));
+    if (element)
+      std::memcpy(&bytes[index * sizeof(T)], &*element, sizeof(T));
+    return element.has_value();
   });
 }
 

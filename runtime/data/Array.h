@@ -37,6 +37,8 @@ struct Array {
   double get(size_t index) const;
   /// Floats round to nearest. Fails if the value is out of range, or not whole for an integer type.
   void set(size_t index, double value);
+  /// Returns false where `set` would fail.
+  bool trySet(size_t index, double value);
   /// The bytes of `count` indices along the first axis.
   std::span<const std::byte> rows(size_t first, size_t count) const;
 };

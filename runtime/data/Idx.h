@@ -1,12 +1,11 @@
-// Reads IDX files, the format of MNIST, whether gzipped or not.
+// Reads IDX files, the format of MNIST.
 #pragma once
 
-#include "runtime/data/Array.h"
-
-#include <filesystem>
+#include "runtime/data/Elements.h"
 
 namespace nnc::runtime {
 
-Array readIdx(const std::filesystem::path &path);
+/// `input` is as for readElements.
+Array readIdx(Stream &stream, const nnc_tensor_info *input);
 
 } // namespace nnc::runtime

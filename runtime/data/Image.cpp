@@ -1,10 +1,11 @@
 #include "runtime/data/Image.h"
 
 #include "runtime/data/Files.h"
+#include "runtime/data/Limits.h"
 
+#include <algorithm>
 #include <cmath>
-#include <memory>
-#include <stb_image.h>
+#include <numeric>
 #include <stb_image_write.h>
 
 namespace nnc::runtime {
@@ -12,69 +13,109 @@ namespace {
 
 constexpr int64_t kMaxChannels = 4;
 
-/// The bytes of a PNG, JPEG or HDR file.
-class Encoded {
+/// Brings a picture's samples to the range of a type.
+class Scale {
 public:
-  explicit Encoded(const std::filesystem::path &path) : path(path), file(readFile(path)) {
-    if (!file.starts_with("\x89PNG") && !file.starts_with("\xFF\xD8") && !isHdr())
-      fail(NNC_INVALID_ARGUMENT, path.string(), " is not a PNG, JPEG or HDR image");
-    if (file.size() > INT32_MAX ||
-        !stbi_info_from_memory(data(), bytes(), &size.width, &size.height, nullptr) ||
-        size.width <= 0 || size.height <= 0)
-      reject();
+  Scale(const Picture &picture, Type type) : white(picture.white()), asFloats(isFloat(type)) {
+    if (picture.isHdr() && !asFloats)
+      fail(NNC_INVALID_ARGUMENT, "it is an HDR image, which needs a float input");
   }
 
-  bool isHdr() const { return file.starts_with("#?"); }
-
-  /// `load` is the stb function that gives samples of the wanted depth.
-  template <typename Sample>
-  Array decode(Sample *(*load)(const stbi_uc *, int, int *, int *, int *, int), int channels,
-               Type type, double white) {
-    std::unique_ptr<Sample[], void (*)(void *)> samples(
-        load(data(), bytes(), &size.width, &size.height, nullptr, channels), stbi_image_free);
-    if (!samples)
-      reject();
-    Array pixels = Array::zeros(type, {size.pixels(), channels});
-    for (size_t i = 0, count = pixels.size(); i < count; ++i)
-      pixels.set(i, samples[i] / white);
-    return pixels;
+  double operator()(double sample) const {
+    return asFloats ? sample / white : std::round(sample * UINT8_MAX / white);
   }
-
-  ImageSize size;
 
 private:
-  const stbi_uc *data() const { return reinterpret_cast<const stbi_uc *>(file.data()); }
-  int bytes() const { return static_cast<int>(file.size()); }
-
-  [[noreturn]] void reject() const {
-    fail(NNC_INVALID_ARGUMENT, path.string(), " is damaged, too large, or of a rare kind of image");
-  }
-
-  std::filesystem::path path;
-  std::string file;
+  double white;
+  bool asFloats;
 };
+
+/// The weights of the samples from `first` on, which make one resized sample.
+struct Taps {
+  int first;
+  std::vector<double> weights;
+};
+
+/// A triangle that is as wide as the coarser of the two grids, so that every sample counts.
+std::vector<Taps> findTaps(int from, int to) {
+  double ratio = static_cast<double>(from) / to, reach = std::max(ratio, 1.0);
+  std::vector<Taps> all(to);
+  for (int i = 0; i < to; ++i) {
+    double centre = (i + 0.5) * ratio - 0.5;
+    auto &[first, weights] = all[i];
+    first = std::max(static_cast<int>(std::floor(centre - reach)) + 1, 0);
+    for (int at = first; at < from && at < centre + reach; ++at)
+      weights.push_back(1 - std::abs(at - centre) / reach);
+    double total = std::reduce(weights.begin(), weights.end());
+    for (double &weight : weights)
+      weight /= total;
+  }
+  return all;
+}
+
+double filter(const Taps &taps, const double *samples, size_t stride) {
+  double sum = 0;
+  for (size_t i = 0; i < taps.weights.size(); ++i)
+    sum += taps.weights[i] * samples[(taps.first + i) * stride];
+  return sum;
+}
 
 } // namespace
 
-ImageSize readImageSize(const std::filesystem::path &path) { return Encoded(path).size; }
-
-Array readPixels(const std::filesystem::path &path, int64_t channels, bool asFloats) {
+Array toPixels(const Picture &picture, int64_t channels, Type type) {
   if (channels < 1 || channels > kMaxChannels)
     fail(NNC_INVALID_ARGUMENT, "a pixel has 1 to 4 channels, but a row has ", channels,
          " elements");
-  int count = static_cast<int>(channels);
-  Encoded image(path);
-  if (image.isHdr() && !asFloats)
-    fail(NNC_INVALID_ARGUMENT, path.string(), " is an HDR image, which needs a float input");
-  if (image.isHdr())
-    return image.decode(stbi_loadf_from_memory, count, Type::f32, 1);
-  if (asFloats)
-    return image.decode(stbi_load_16_from_memory, count, Type::f32, UINT16_MAX);
-  return image.decode(stbi_load_from_memory, count, Type::u8, 1);
+  Scale scale(picture, type);
+  ImageSize size = picture.size();
+  Array pixels = allocate(type, {size.pixels(), channels});
+  std::vector<double> row(size.width * channels);
+  size_t next = 0;
+  for (int y = 0; y < size.height; ++y) {
+    picture.readRow(y, static_cast<int>(channels), row);
+    for (double sample : row)
+      pixels.set(next++, scale(sample));
+  }
+  return pixels;
+}
+
+std::optional<Planes> Planes::of(const Shape &row) {
+  size_t rank = row.size();
+  if ((rank != 2 && (rank != 3 || row[0] > kMaxChannels)) || countElements(row) == 0 ||
+      countElements(row) > INT32_MAX)
+    return std::nullopt;
+  return Planes{.channels = rank == 3 ? static_cast<int>(row[0]) : 1,
+                .size = {static_cast<int>(row[rank - 1]), static_cast<int>(row[rank - 2])}};
+}
+
+Array toPlanes(const Picture &picture, Planes planes, Type type) {
+  Scale scale(picture, type);
+  ImageSize from = picture.size(), to = planes.size;
+  size_t channels = planes.channels, stride = to.width * channels;
+
+  // First along the rows, into [from.height, channels, to.width].
+  std::vector<double> row(from.width * channels), narrow;
+  narrow.reserve(from.height * stride);
+  std::vector<Taps> across = findTaps(from.width, to.width);
+  for (int y = 0; y < from.height; ++y) {
+    picture.readRow(y, planes.channels, row);
+    for (size_t channel = 0; channel < channels; ++channel)
+      for (const Taps &taps : across)
+        narrow.push_back(filter(taps, &row[channel], channels));
+  }
+
+  Array result = Array::zeros(type, {planes.channels, to.height, to.width});
+  std::vector<Taps> down = findTaps(from.height, to.height);
+  size_t next = 0;
+  for (size_t channel = 0; channel < channels; ++channel)
+    for (const Taps &taps : down)
+      for (int x = 0; x < to.width; ++x)
+        result.set(next++, scale(filter(taps, &narrow[channel * to.width + x], stride)));
+  return result;
 }
 
 Array pixelCentres(ImageSize size) {
-  Array centres = Array::zeros(Type::f32, {size.pixels(), 2});
+  Array centres = allocate(Type::f32, {size.pixels(), 2});
   size_t next = 0;
   for (int y = 0; y < size.height; ++y) {
     for (int x = 0; x < size.width; ++x) {

@@ -1,29 +1,31 @@
-// An image as data: a row for each pixel, from the top left.
+// A picture as data. There is no gamma conversion: samples go from 0 to 1 as floats, and from 0 to
+// 255 as integers. An HDR image keeps its values.
 #pragma once
 
-#include "runtime/data/Array.h"
+#include "runtime/data/Picture.h"
 
 #include <filesystem>
 
 namespace nnc::runtime {
 
-struct ImageSize {
-  int width = 0;
-  int height = 0;
-
-  int64_t pixels() const { return int64_t{width} * height; }
-};
-
-ImageSize readImageSize(const std::filesystem::path &path);
-
-/// [pixels, channels], with no gamma conversion: from 0 to 1 if `asFloats`, or else from 0 to 255.
-/// An HDR image keeps its values.
-Array readPixels(const std::filesystem::path &path, int64_t channels, bool asFloats);
+/// [pixels, channels], from the top left.
+Array toPixels(const Picture &picture, int64_t channels, Type type);
 
 /// [pixels, 2]: each pixel's centre (x, y), from 0 to 1.
 Array pixelCentres(ImageSize size);
 
-/// The reverse of readPixels, at 8 bits. Values out of range are clamped.
+/// The sizes of a row of shape [channels, height, width] or [height, width].
+struct Planes {
+  static std::optional<Planes> of(const Shape &row);
+
+  int channels;
+  ImageSize size;
+};
+
+/// [channels, height, width], stretched to that size with a bilinear filter that does not alias.
+Array toPlanes(const Picture &picture, Planes planes, Type type);
+
+/// The reverse of toPixels, at 8 bits. Values out of range are clamped.
 void writePng(const std::filesystem::path &path, const Array &pixels, ImageSize size);
 
 } // namespace nnc::runtime

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "runtime/data/Array.h"
+#include "runtime/data/Files.h"
 
-#include <filesystem>
 #include <map>
 
 namespace nnc::runtime {
@@ -13,6 +13,7 @@ using Metadata = std::map<std::string, std::string>;
 
 /// Also gives the file's metadata, if `metadata` is not null.
 NamedArrays readSafetensors(const std::filesystem::path &path, Metadata *metadata = nullptr);
+NamedArrays readSafetensors(InputFile file, Metadata *metadata);
 void writeSafetensors(const std::filesystem::path &path, const NamedArrays &arrays,
                       const Metadata &metadata = {});
 

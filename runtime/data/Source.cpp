@@ -1,10 +1,9 @@
 #include "runtime/data/Source.h"
 
-#include "runtime/data/Files.h"
-#include "runtime/data/Idx.h"
-#include "runtime/data/Image.h"
-#include "runtime/data/Safetensors.h"
+#include "runtime/data/Limits.h"
+#include "runtime/data/Text.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -15,8 +14,6 @@ namespace nnc::runtime {
 namespace {
 
 using nlohmann::json;
-
-constexpr size_t kMaxRank = 32;
 
 std::optional<double> parseNumber(std::string_view text) {
   if (text == "true" || text == "false")
@@ -52,7 +49,7 @@ void flatten(const json &value, std::span<const int64_t> shape, std::vector<doub
 
 Array arrayOf(const json &values) {
   Shape shape;
-  for (const json *list = &values; list->is_array() && shape.size() < kMaxRank;
+  for (const json *list = &values; list->is_array() && shape.size() < kMaxAxes;
        list = &list->front()) {
     shape.push_back(std::ssize(*list));
     if (list->empty())
@@ -64,44 +61,42 @@ Array arrayOf(const json &values) {
   return {.type = Type::f64, .shape = shape, .bytes = {bytes.begin(), bytes.end()}};
 }
 
-json toJson(const YAML::Node &node, size_t depth = 0) {
-  if (depth > kMaxRank)
-    fail(NNC_INVALID_ARGUMENT, "the source is nested too deeply");
-  if (node.IsScalar())
-    return node.Scalar();
-  json result = node.IsMap() ? json::object() : json::array();
-  for (const auto &item : node) {
-    if (!node.IsMap())
-      result.push_back(toJson(item, depth + 1));
-    else if (!result.emplace(item.first.Scalar(), toJson(item.second, depth + 1)).second)
-      fail(NNC_INVALID_ARGUMENT, "the key '", item.first.Scalar(), "' is repeated");
+/// Every scalar stays text, but for the positions among `columns`, which are not in quotes.
+class YamlConverter {
+public:
+  json convert(const YAML::Node &node, size_t depth = 0, bool isColumn = false) {
+    constexpr size_t kMaxSize = 1 << 18;
+    if (depth > kMaxAxes)
+      fail(NNC_INVALID_ARGUMENT, "the source is nested too deeply");
+    if (size += 1 + node.Scalar().size(); size > kMaxSize)
+      fail(NNC_INVALID_ARGUMENT, "the source is too large for the command line; put it in a file");
+    if (node.IsNull())
+      fail(NNC_INVALID_ARGUMENT, "a value is missing; if it is the word null, put it in quotes");
+    if (node.IsScalar())
+      return isColumn && node.Tag() != "!" ? positionOrName(node.Scalar()) : json(node.Scalar());
+    json result = node.IsMap() ? json::object() : json::array();
+    for (const auto &item : node) {
+      if (!node.IsMap()) {
+        result.push_back(convert(item, depth + 1, isColumn));
+        continue;
+      }
+      const std::string &key = item.first.Scalar();
+      if (!result.emplace(key, convert(item.second, depth + 1, key == "columns")).second)
+        fail(NNC_INVALID_ARGUMENT, "the key ", quote(key), " is repeated");
+    }
+    return result;
   }
-  return result;
-}
 
-Array readImage(const Source &source, const nnc_tensor_info &input) {
-  if (source.as == "coordinates")
-    return pixelCentres(readImageSize(source.file));
-  int64_t channels = input.rank == 0 ? 1 : input.shape[input.rank - 1];
-  if (hasRows(input))
-    channels = static_cast<int64_t>(countElements(shapeWithRows(input, 1)));
-  return readPixels(source.file, channels, isFloat(toType(input.type)));
-}
+private:
+  static json positionOrName(const std::string &text) {
+    int32_t position = 0;
+    auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), position);
+    return error == std::errc() && end == text.data() + text.size() ? json(position) : json(text);
+  }
 
-/// Bytes after the last whole row are left out.
-Array readBytes(const Source &source, const nnc_tensor_info &input) {
-  std::string contents = readFile(source.file);
-  size_t row = countElements(shapeWithRows(input, 1));
-  auto bytes = std::as_bytes(std::span(contents));
-  bytes = bytes.subspan(std::min<uint64_t>(source.offset, bytes.size()));
-  if (row == 0 || bytes.size() < row || (!hasRows(input) && bytes.size() != row))
-    fail(NNC_INVALID_ARGUMENT, source.file.string(), " has ", bytes.size(), " bytes from offset ",
-         source.offset, " on, but ", hasRows(input) ? "a row" : "the input", " has ", row);
-  bytes = bytes.first(bytes.size() / row * row);
-  return {.type = Type::u8,
-          .shape = shapeWithRows(input, static_cast<int64_t>(bytes.size() / row)),
-          .bytes = {bytes.begin(), bytes.end()}};
-}
+  /// With aliases expanded.
+  size_t size = 0;
+};
 
 uint64_t offsetOf(const json &value) {
   constexpr double kLargest = 0x1p53;
@@ -111,43 +106,103 @@ uint64_t offsetOf(const json &value) {
   return static_cast<uint64_t>(offset);
 }
 
-Array readKey(const std::filesystem::path &file, const std::string &key) {
-  NamedArrays arrays = readSafetensors(file);
-  if (auto found = arrays.find(key); found != arrays.end())
-    return std::move(found->second);
-  std::vector<std::string> keys;
-  for (const auto &[name, array] : arrays)
-    keys.push_back(name);
-  fail(NNC_INVALID_ARGUMENT, file.string(), " has no tensor '", key, "'; it has ", join(keys));
+std::string textOf(const json &value, const std::string &key) {
+  if (!value.is_string() || !isUtf8(value.get_ref<const std::string &>()))
+    fail(NNC_INVALID_ARGUMENT, "the source's '", key, "' must be text");
+  return value.get<std::string>();
 }
 
-Array readAsStored(const Source &source, const nnc_tensor_info &input) {
-  if (source.values)
-    return *source.values;
-  if (source.isImage())
-    return readImage(source, input);
-  if (source.isBytes())
-    return readBytes(source, input);
-  if (!source.as.empty())
-    fail(NNC_INVALID_ARGUMENT, "'as: ", source.as,
-         "' is not supported; use pixels, coordinates or bytes");
-
-  std::string extension = extensionOf(source.file);
-  if (std::set<std::string>{".npy", ".npz", ".csv", ".tsv"}.contains(extension))
-    fail(NNC_INVALID_ARGUMENT, extension, " files are not supported yet; use safetensors or IDX");
-  if (std::set<std::string>{".png", ".jpg", ".jpeg", ".hdr"}.contains(extension))
-    fail(NNC_INVALID_ARGUMENT, "say how to read the image: {file: ", source.file.string(),
-         ", as: pixels}, or 'as: coordinates'");
-  if (extension == ".safetensors" || !source.key.empty())
-    return readKey(source.file, source.key.empty() ? input.name : source.key);
-  return readIdx(source.file);
+/// A path need not be UTF-8.
+std::filesystem::path pathOf(const json &value, const std::string &key) {
+  return value.is_string() ? value.get<std::string>() : textOf(value, key);
 }
 
-bool canReshape(Shape from, Shape to) {
-  std::erase(from, 1);
-  std::erase(to, 1);
-  bool flat = from.size() <= 1 || to.size() <= 1;
-  return from == to || (flat && countElements(from) == countElements(to));
+const json &listOf(const json &value, const std::string &key) {
+  if (!value.is_array() || value.empty())
+    fail(NNC_INVALID_ARGUMENT, "'", key, "' must be a list, and not an empty one");
+  return value;
+}
+
+std::vector<CsvOptions::Column> columnsOf(const json &value) {
+  std::vector<CsvOptions::Column> columns;
+  for (const json &item : listOf(value, "columns")) {
+    if (item.is_number_integer())
+      columns.emplace_back(item.get<int64_t>());
+    else
+      columns.emplace_back(textOf(item, "columns"));
+  }
+  return columns;
+}
+
+ClassNames classesOf(const json &value) {
+  ClassNames names;
+  std::set<std::string> seen;
+  for (const json &item : listOf(value, "classes")) {
+    names.push_back(textOf(item, "classes"));
+    if (names.back().empty() || !seen.insert(names.back()).second)
+      fail(NNC_INVALID_ARGUMENT, "the class ", quote(names.back()), " is empty, or listed twice");
+  }
+  return names;
+}
+
+bool headerOf(const json &value) {
+  if (!value.is_boolean() && value != "true" && value != "false")
+    fail(NNC_INVALID_ARGUMENT, "'header' must be true or false");
+  return value == true || value == "true";
+}
+
+char markOf(const json &value, const std::string &key, std::string_view choices) {
+  std::string text = textOf(value, key);
+  if (text.size() != 1 || choices.find(text) == std::string_view::npos)
+    fail(NNC_INVALID_ARGUMENT, "'", key, "' must be one of the characters ", quote(choices));
+  return text.front();
+}
+
+void readKey(Source &source, const std::string &key, const json &value) {
+  if (key == "values")
+    source.values = arrayOf(value);
+  else if (key == "file" || key == "folder")
+    source.file = pathOf(value, key);
+  else if (key == "key")
+    source.key = textOf(value, key);
+  else if (key == "as")
+    source.as = textOf(value, key);
+  else if (key == "offset")
+    source.offset = offsetOf(value);
+  else if (key == "classes")
+    source.classes = classesOf(value);
+  else if (key == "columns")
+    source.csv.columns = columnsOf(value);
+  else if (key == "header")
+    source.csv.header = headerOf(value);
+  else if (key == "separator")
+    source.csv.separator = markOf(value, key, ",;|: \t");
+  else if (key == "decimal")
+    source.csv.decimal = markOf(value, key, ".,");
+  else
+    fail(NNC_INVALID_ARGUMENT, "a source has no key ", quote(key), "; its keys are file, folder, ",
+         "key, as, offset, columns, header, separator, decimal and classes");
+}
+
+void checkCombination(const Source &source, const json &description) {
+  auto has = [&](const char *key) { return description.contains(key); };
+  if (source.values ? description.size() != 1
+                    : source.file.empty() || (has("file") && has("folder")))
+    fail(NNC_INVALID_ARGUMENT, "a source has either values or a file, or else a folder");
+  if (has("folder") && source.as != "images" && source.as != "labels")
+    fail(NNC_INVALID_ARGUMENT, "a folder needs 'as: images' or 'as: labels'");
+  if (has("file") && has("as") && !source.isPixelRows() && !source.isBytes() &&
+      source.as != "image")
+    fail(NNC_INVALID_ARGUMENT, quote("as: " + source.as),
+         " is not supported for a file; use pixels, coordinates, image or bytes");
+  if (has("key") && has("as"))
+    fail(NNC_INVALID_ARGUMENT, "a source has either 'key' or 'as'");
+  if (has("offset") && !source.isBytes())
+    fail(NNC_INVALID_ARGUMENT, "'offset' goes with 'as: bytes'");
+  for (const char *key : {"columns", "header", "separator", "decimal", "classes"})
+    if (has(key) && (has("key") || has("as")) &&
+        !(source.as == "labels" && key == std::string_view("classes")))
+      fail(NNC_INVALID_ARGUMENT, "'", key, "' does not go with '", has("key") ? "key" : "as", "'");
 }
 
 } // namespace
@@ -155,33 +210,13 @@ bool canReshape(Shape from, Shape to) {
 Source sourceFromJson(const json &description) {
   if (!description.is_object())
     fail(NNC_INVALID_ARGUMENT, "a source must be a mapping");
+  if (json::const_iterator count = description.find("class_count");
+      count != description.end() && count->is_number_unsigned() && description.size() == 1)
+    return {.classCount = count->get<uint64_t>()};
   Source source;
-  for (const auto &item : description.items()) {
-    auto text = [&] {
-      if (!item.value().is_string())
-        fail(NNC_INVALID_ARGUMENT, "the source's '", item.key(), "' must be text");
-      return item.value().get<std::string>();
-    };
-    if (item.key() == "values")
-      source.values = arrayOf(item.value());
-    else if (item.key() == "file")
-      source.file = text();
-    else if (item.key() == "key")
-      source.key = text();
-    else if (item.key() == "as")
-      source.as = text();
-    else if (item.key() == "offset")
-      source.offset = offsetOf(item.value());
-    else
-      fail(NNC_INVALID_ARGUMENT, "a source with '", item.key(),
-           "' is not supported; its keys are file, key, as and offset");
-  }
-  if (source.values ? description.size() != 1 : source.file.empty())
-    fail(NNC_INVALID_ARGUMENT, "a source has either values or a file");
-  if (!source.key.empty() && !source.as.empty())
-    fail(NNC_INVALID_ARGUMENT, "a source has either 'key' or 'as'");
-  if (description.contains("offset") && !source.isBytes())
-    fail(NNC_INVALID_ARGUMENT, "'offset' goes with 'as: bytes'");
+  for (const auto &item : description.items())
+    readKey(source, item.key(), item.value());
+  checkCombination(source, description);
   return source;
 }
 
@@ -191,36 +226,11 @@ Source sourceFromText(const std::string &text) {
   if (!text.starts_with('{') && !text.starts_with('['))
     return {.file = text};
   try {
-    json source = toJson(YAML::Load(text));
+    json source = YamlConverter().convert(YAML::Load(text));
     return source.is_array() ? Source{.values = arrayOf(source)} : sourceFromJson(source);
   } catch (const YAML::Exception &error) {
     fail(NNC_INVALID_ARGUMENT, "the source is not YAML: ", error.msg);
   }
-}
-
-Array readSource(const Source &source, const nnc_tensor_info &input) {
-  return conform(readAsStored(source, input), input);
-}
-
-Array conform(Array array, const nnc_tensor_info &input) {
-  Shape wanted = shapeOf(input);
-  int rowAxes = hasRows(input) ? 1 : 0;
-  if (std::ssize(array.shape) < rowAxes ||
-      !canReshape({array.shape.begin() + rowAxes, array.shape.end()},
-                  {wanted.begin() + rowAxes, wanted.end()}))
-    fail(NNC_INVALID_ARGUMENT, "the data has the shape ", toString(array.shape),
-         ", but the model needs ", toString(wanted));
-  if (rowAxes && array.shape.front() == 0)
-    fail(NNC_INVALID_ARGUMENT, "the data has no rows");
-  array.shape = shapeWithRows(input, rowAxes ? array.shape.front() : 1);
-  return convert(std::move(array), toType(input.type));
-}
-
-Shape shapeWithRows(const nnc_tensor_info &tensor, int64_t rows) {
-  Shape shape = shapeOf(tensor);
-  if (hasRows(tensor))
-    shape.front() = rows;
-  return shape;
 }
 
 } // namespace nnc::runtime

@@ -1,45 +1,36 @@
-// Where an input's data comes from, and reading it in the type and shape that the input has.
+// Where an input's data comes from, as a model file or the command line says it.
 #pragma once
 
-#include "runtime/data/Array.h"
+#include "runtime/data/Archive.h"
+#include "runtime/data/Csv.h"
+#include "runtime/data/Tensor.h"
 
-#include <filesystem>
 #include <nlohmann/json_fwd.hpp>
 
 namespace nnc::runtime {
 
 struct Source {
-  /// Either this is set, or `file`.
+  /// Either this is set, or `file`, which for `as: images` and `as: labels` is a folder.
   std::optional<Array> values;
   std::filesystem::path file;
+  /// The file, if it is open already. A pipe cannot be opened again.
+  std::shared_ptr<Archive> archive;
   std::string key;
   std::string as;
   /// How many bytes `as: bytes` skips.
   uint64_t offset = 0;
+  CsvOptions csv;
+  ClassNames classes;
+  /// Stands alone, in the manifest's `data.labels`: how many classes the loss tells apart.
+  uint64_t classCount = 0;
 
   bool isBytes() const { return as == "bytes"; }
-  bool isImage() const { return as == "pixels" || as == "coordinates"; }
+  bool isPixelRows() const { return as == "pixels" || as == "coordinates"; }
 };
 
 /// From a manifest's `data`.
 Source sourceFromJson(const nlohmann::json &source);
 /// From the command line: a path, a number, or a YAML list or mapping as in a model file.
 Source sourceFromText(const std::string &text);
-
-Array readSource(const Source &source, const nnc_tensor_info &input);
-
-/// Converts the type, and reshapes a row only to or from a flat one, or by axes of size 1.
-Array conform(Array array, const nnc_tensor_info &input);
-
-inline Shape shapeOf(const nnc_tensor_info &tensor) {
-  return {tensor.shape, tensor.shape + tensor.rank};
-}
-
-inline bool hasRows(const nnc_tensor_info &tensor) {
-  return tensor.rank != 0 && tensor.shape[0] == NNC_BATCH;
-}
-
-/// The shape with `rows` in place of the batch axis, if there is one.
-Shape shapeWithRows(const nnc_tensor_info &tensor, int64_t rows);
 
 } // namespace nnc::runtime

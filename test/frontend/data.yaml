@@ -12,8 +12,11 @@ train:
   batch: 2 * n
   epochs: 3
 data:
-  # CHECK: "test":{"label":{"file":"/data/labels.gz"},"x":{"as":"coordinates","file":"[[FOLDER]]/absent.png"}}
-  test: {x: {file: ./absent.png, as: coordinates}, label: /data/labels.gz}
+  # CHECK: "labels":{"label":{"class_count":2}}
+  # CHECK-SAME: "test":{"label":{"classes":["07","no"],"columns":[-1,"2020"],"decimal":",","file":"/data/a.csv"},"x":{"as":"coordinates","file":"[[FOLDER]]/absent.png"}}
+  test:
+    x: {file: ./absent.png, as: coordinates}
+    label: {file: /data/a.csv, columns: [-1, '2020'], decimal: ',', classes: [07, no]}
   # CHECK-SAME: "train":{"label":{"values":[1]},"x":{"values":{{\[\[}}-0.5,0.25]]}}
   train:
     x: [[-0.5, 1 / n]]

@@ -61,7 +61,7 @@ check(bf16, f"[1, {1 + 2**-8}, {1 + 3 * 2**-8}, {-(2.0**100)}]", [1, 1, 1 + 2**-
 save("a.safetensors", {"x": np.array([[1, 2]], "i8"), "other": np.array([[True, False]])})
 check(pair, "a.safetensors", [[1, 2]])
 check(pair, "{file: a.safetensors, key: other}", [[1, 0]])
-rejects(pair, "{file: a.safetensors, key: z}", "no tensor 'z'; it has other, x")
+rejects(pair, "{file: a.safetensors, key: z}", "no tensor 'z'; it has 'other', 'x'")
 run(pair, "infer", "--input", save("rate=3.safetensors", {"x": [[1.0, 2.0]]}))
 good = {"dtype": "F32", "shape": [1, 2], "data_offsets": [0, 8]}
 for header, message in [
@@ -70,9 +70,13 @@ for header, message in [
     (json.dumps({"x": good | {"shape": [1, 1]}}), "takes 4 bytes, but it has 8"),
     (json.dumps({"x": good | {"shape": [1 << 62, 4]}}), "is impossible"),
     (json.dumps({"x": good | {"shape": [-1, -2]}}), "'shape' must be a list of whole numbers"),
-    (json.dumps({"x": good | {"dtype": "F8_E4M3"}}), '"F8_E4M3" is not supported'),
+    (json.dumps({"x": good | {"dtype": "F8_E4M3"}}), "'F8_E4M3' is not supported"),
     (json.dumps({"x": 3}), "it has no 'dtype'"),
-    (f'{{"x": {json.dumps(good)}, "x": {json.dumps(good)}}}', 'two tensors are named "x"'),
+    (f'{{"x": {json.dumps(good)}, "x": {json.dumps(good)}}}', "two tensors are named 'x'"),
+    (json.dumps({"x": good, "y": good}), "its tensors overlap"),
+    (json.dumps({"x": good | {"shape": [1, 1], "data_offsets": [0, 4]}}), "leave bytes unused"),
+    (json.dumps({"x": good, "__metadata__": {"a": 1}}), "must map names to text"),
+    ('{"x":' + "[" * 100000, "the description of 'x' is too long"),
     ("[" * 100000, "its header is not a JSON object"),
 ]:
     rejects(pair, write("bad.safetensors", struct.pack("<Q", len(header)) + header.encode() + bytes(8)), message)
@@ -117,7 +121,7 @@ rejects(grid, "{file: a.png, as: pixels}", "a pixel has 1 to 4 channels, but a r
 rejects(pixel, "a.png", "say how to read the image")
 rejects(pixel, "{file: a.idx, as: pixels}", "not a PNG, JPEG or HDR image")
 write("bad.png", png(picture)[:50])
-rejects(pixel, "{file: bad.png, as: pixels}", "bad.png is damaged")
+rejects(pixel, "{file: bad.png, as: pixels}", "bad.png: the PNG is damaged")
 
 run(pixel, "infer", "--input", "x={file: a.png, as: pixels}", "--save", "copy.png")
 check(u8, "{file: copy.png, as: pixels}", picture.reshape(8, 3))
@@ -129,17 +133,19 @@ write("a.txt", bytes([0, 10, 13, 26, 128, 255, 7]))
 check(u8, "{file: a.txt, as: bytes}", [[0, 10, 13], [26, 128, 255]])
 check(grid, "{file: a.txt, as: bytes, offset: 1}", [[[10, 13, 26], [128, 255, 7]]])
 check(echo("i32", [2]), "{file: a.txt, as: bytes, offset: 5}", [255, 7])
-rejects(echo("i32", [3]), "{file: a.txt, as: bytes}", "a.txt has 7 bytes from offset 0 on, but the input has 3")
-rejects(u8, "{file: a.txt, as: bytes, offset: 5}", "a.txt has 2 bytes from offset 5 on, but a row has 3")
-rejects(u8, "{file: a.txt, as: bytes, offset: 99}", "a.txt has 0 bytes from offset 99 on")
+rejects(echo("i32", [3]), "{file: a.txt, as: bytes}", "a.txt: it has 7 bytes from offset 0 on, but the input has 3")
+rejects(u8, "{file: a.txt, as: bytes, offset: 5}", "a.txt: it has 2 bytes from offset 5 on, but a row has 3")
+rejects(u8, "{file: a.txt, as: bytes, offset: 99}", "a.txt: it has 0 bytes from offset 99 on")
 for offset in ["-1", "0.5", "nan", "1e30", "[1]"]:
     rejects(u8, f"{{file: a.txt, as: bytes, offset: {offset}}}", "'offset' must be a whole number")
 rejects(u8, "{file: a.txt, offset: 1}", "'offset' goes with 'as: bytes'")
 
-# Sources that the runtime does not have, and misspelt ones.
-rejects(pair, "a.csv", ".csv files are not supported yet")
+# Misspelt sources.
+rejects(pair, "{file: a.csv, colums: [0]}", "a source has no key 'colums'")
+rejects(pair, "{file: a.png, as: pixels, columns: [0]}", "'columns' does not go with 'as'")
+rejects(pair, "{file: a.csv, classes: [a, a]}", "the class 'a' is empty, or listed twice")
 rejects(pair, "{file: a.png, as: words}", "'as: words' is not supported")
-rejects(pair, "{folder: a}", "a source with 'folder' is not supported")
+rejects(pair, "{folder: a}", "a folder needs 'as: images' or 'as: labels'")
 rejects(pair, "{file: a, file: b}", "the key 'file' is repeated")
 rejects(pair, "{as: pixels}", "either values or a file")
 

@@ -1,0 +1,12 @@
+// IDX files, plain or gzipped.
+#include "runtime/data/Idx.h"
+#include "test/fuzz/data/Support.h"
+
+using namespace nnc::fuzz;
+using namespace nnc::runtime;
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  InputFile file = InputFile::inMemory(asText(data, size));
+  readEveryWay([&](const nnc_tensor_info *input) { return readIdx(*streamUnpacked(file), input); });
+  return 0;
+}

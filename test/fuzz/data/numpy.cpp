@@ -1,0 +1,13 @@
+// A .npy file, plain or gzipped, or a .npz file.
+#include "runtime/data/Npy.h"
+#include "test/fuzz/data/Support.h"
+
+using namespace nnc::fuzz;
+using namespace nnc::runtime;
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  InputFile file = InputFile::inMemory(asText(data, size));
+  readEveryWay([&](const nnc_tensor_info *input) { return readNpy(*streamUnpacked(file), input); });
+  accepts([&] { readEveryTensor(*openNpz(std::move(file))); });
+  return 0;
+}
