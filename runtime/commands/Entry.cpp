@@ -26,7 +26,8 @@ Tensors resultsOf(const Session &session, const std::string &entry) {
 void runEntry(const Options &options) {
   Session session(options);
   checkDestinations(options, session);
-  Inputs inputs = gatherInputs(session, options.entry, options.inputs, options.split, session.classes);
+  Inputs inputs =
+      gatherInputs(session, options.entry, options.inputs, options.split, session.classes);
   if (inputs.rows && options.batch && inputs.rows != options.batch)
     fail(NNC_INVALID_ARGUMENT, "'", options.entry, "' takes all ", *inputs.rows,
          " rows as one batch, but --batch is ", *options.batch);

@@ -75,7 +75,9 @@ refused(sparse("a.npy", npy_header((1 << 43,)), 1 << 43), "the limit is this mac
 refused(sparse("a.safetensors", struct.pack("<Q", HUGE), HUGE), "and the limit is 100000000")
 refused(sparse("a.csv", b"1\n", 5 << 30), "it is larger than 4 GiB")
 refused("{file: /dev/zero, as: bytes}", "it is a device")
-refused("[&a [1, 1], " + ", ".join(f"&{chr(98 + i)} [*{chr(97 + i)}, *{chr(97 + i)}]" for i in range(25)) + "]", "too large")
+refused(
+    "[&a [1, 1], " + ", ".join(f"&{chr(98 + i)} [*{chr(97 + i)}, *{chr(97 + i)}]" for i in range(25)) + "]", "too large"
+)
 refused(write("a.csv", "," * MEBIBYTE + "1"), "the limit is 1048576 columns", allowance=256)
 
 # 160 MB of doubles become 20 MB of bytes on the way in. The last is out of range, which shows that all were read.

@@ -41,7 +41,8 @@ static void *train(void *argument) {
     CHECK(error);
     nnc_error_destroy(error);
   }
-  succeed(nnc_model_read(model, NNC_ROLE_PARAMETER, "hidden.weight", job->weights, sizeof job->weights));
+  succeed(nnc_model_read(model, NNC_ROLE_PARAMETER, "hidden.weight", job->weights,
+                         sizeof job->weights));
   nnc_model_destroy(model);
   return NULL;
 }

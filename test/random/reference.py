@@ -91,7 +91,6 @@ class Reference:
             "group": "random",
             "steps": str(TRAINING_STEPS),
             "batch": str(self.model.batch),
-            "entries": ",".join(self.model.parts).replace("train", "fit"),
             "reads": json.dumps({part: list(self.inputs) for part in self.model.parts}),
             "tolerance": json.dumps(dict.fromkeys(self.model.parts, TOLERANCE)),
         }

@@ -9,6 +9,9 @@ import numpy as np
 from runs import INPUTS, metadata, table
 from support import load, refuses, report, write_safetensors
 
+# The losses of steps 1, 7 and 12, and the last score, when the files were made.
+RECORDED = [0.62032115, 2.499055, 0.20604056, 1.5009712]
+
 bundle, checkpoint = INPUTS / "format1/bundle", INPUTS / "format1/checkpoint.safetensors"
 kept = load(checkpoint)
 
@@ -20,7 +23,7 @@ np.testing.assert_allclose(outputs["out"], expected, 1e-5)
 for options in ([], ["--resume", checkpoint]):
     result = report(bundle, "train", "--log", "log.csv", *options)
     losses = [float(row["loss"]) for row in table("log.csv")]
-    np.testing.assert_allclose([losses[0], losses[6], losses[11], result["loss"]], KNOWN, 1e-5)
+    np.testing.assert_allclose([losses[0], losses[6], losses[11], result["loss"]], RECORDED, 1e-5)
 
 
 def rewrite(run=None, tensors=None):

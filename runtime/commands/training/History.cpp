@@ -9,8 +9,8 @@ namespace {
 
 constexpr uint64_t kLeastStepsInEpoch = 64;
 
-/// In 1, 2, ... 100, 102, ... 250, 255, ... 500, 510, ... 1000, 1020, ...: at most 2% apart, and 175
-/// more for ten times as long a run.
+/// In 1, 2, ... 100, 102, ... 250, 255, ... 500, 510, ... 1000, 1020, ...: at most 2% apart, and
+/// 175 more for ten times as long a run.
 uint64_t nextRoundNumber(uint64_t number) {
   uint64_t unit = 1;
   for (uint64_t power = 1; 50 * power <= number; power *= 10)

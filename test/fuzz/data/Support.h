@@ -37,7 +37,7 @@ inline void checkArray(const runtime::Array &array) {
 
 /// Reads as stored, and into a float and an integer input.
 inline void readEveryWay(const std::function<runtime::Array(const nnc_tensor_info *)> &read) {
-  const nnc_tensor_info halves = inputOf<2>(NNC_F16), labels = inputOf<1>(NNC_I32);
+  const nnc_tensor_info halves = inputOf<2>(NNC_TYPE_F16), labels = inputOf<1>(NNC_TYPE_I32);
   for (const nnc_tensor_info *input :
        {static_cast<const nnc_tensor_info *>(nullptr), &halves, &labels})
     accepts([&] { checkArray(read(input)); });

@@ -9,7 +9,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   accepts([&] {
     Source source = sourceFromText(std::string(asText(data, size)));
     if (source.values)
-      checkArray(conform(*source.values, inputOf<2>(NNC_F16)));
+      checkArray(conform(*source.values, inputOf<2>(NNC_TYPE_F16)));
   });
   return 0;
 }

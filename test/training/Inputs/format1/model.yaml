@@ -1,7 +1,7 @@
 # The bundle and the checkpoint beside this file are of format 1, and are never made again. They came from
 #   nnc model.yaml --target=cpu --variant=baseline --entries=fit,eval,infer -o bundle
 #   nnc-run bundle train --steps 7 --checkpoint checkpoint.safetensors
-# without the bundle's C files.
+# without the bundle's kept.h, kept.c and kept.o.
 name: kept
 inputs:
   x: [batch, 2]
