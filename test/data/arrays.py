@@ -76,7 +76,7 @@ assert struct.pack("<2I", 2**32 - 1, 2**32 - 1) in Path("a.npz").read_bytes().pa
 check("a.npz", VALUES)
 
 # --input FILE takes either kind of archive, also from a pipe.
-assert report(copier("i32", 2, 3), "infer", "--input", "a.npz")["out"] == VALUES.tolist()
+assert report(copier("i32", 2, 3), "infer", "--input", "a.npz")["outputs"]["out"] == VALUES.tolist()
 piped = Path(save("a.safetensors", {"x": [7.0]})).read_bytes()
 command = ["nnc-run", copier("f32"), "infer", "--input", "/dev/stdin", "--save", "out.npy"]
 subprocess.run(command, input=piped, check=True)

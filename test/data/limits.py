@@ -78,7 +78,8 @@ refused("{file: /dev/zero, as: bytes}", "it is a device")
 refused(
     "[&a [1, 1], " + ", ".join(f"&{chr(98 + i)} [*{chr(97 + i)}, *{chr(97 + i)}]" for i in range(25)) + "]", "too large"
 )
-refused(write("a.csv", "," * MEBIBYTE + "1"), "the limit is 1048576 columns", allowance=256)
+write("a.csv", "," * MEBIBYTE + "1")
+refused("{file: a.csv, separator: ','}", "the limit is 1048576 columns", allowance=256)
 
 # 160 MB of doubles become 20 MB of bytes on the way in. The last is out of range, which shows that all were read.
 with open(sparse("a.npy", npy_header((20_000_000,), "<f8"), 159_999_992), "ab") as file:

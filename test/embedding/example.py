@@ -35,10 +35,10 @@ probes = np.array([probe.groups() for probe in probes], "f4")
 batches = [points for points in map(samples, range(FRAMES)) if len(points)]
 assert len(batches) < FRAMES and summary.startswith(f"{len(batches)} steps "), summary
 weights = []
-for points in batches:
+for step, points in enumerate(batches):
     data = save("frame.safetensors", {"point": points, "distance": np.linalg.norm(points, axis=1, keepdims=True) - 0.5})
-    run("cpu", "train", "--steps", 1, "--batch", len(points), "--input", data, *weights, "--save", "w.safetensors")
-    weights = ["--weights", "w.safetensors"]
+    run("cpu", "train", "--steps", 1, "--batch", len(points), "--input", data, *weights, "--save", f"w{step}")
+    weights = ["--weights", f"w{step}"]
 inputs = save("probes.safetensors", {"point": probes[:, :2].copy()})
 expected = report("cpu", "infer", *weights, "--input", inputs)["outputs"]["guess"]
 np.testing.assert_allclose(probes[:, 2:], expected, rtol=0, atol=1e-5)

@@ -224,7 +224,7 @@ TRAINING = [
     (data("x: $[[1, 2]]"), "this list has shape [1, 2], but the input 'x' has shape [batch, 3]"),
     (data("y: [[1, 2], $[3]]"), "the rows of a list must be alike"),
     (data("i: [$0.5]"), "'i' holds integers"),
-    (data("x: {file: a.png, as: $pixel}"), "'as' must be 'pixels', 'coordinates' or 'bytes'"),
+    (data("x: {file: a.png, as: $pixel}"), "'as' must be 'pixels', 'coordinates', 'image' or 'bytes' here"),
 ]
 
 check(YAML + PLACES + EXPRESSIONS + CALLS + WINDOWS + ATTENTION + TABLES + MERGED + NAMES + TRAINING + SHAPES)

@@ -119,10 +119,11 @@ assert list(rows[0])[-1] == "test_" + HOSTILE
 assert page.texts.count(HOSTILE) == 2 and "Finished after 60 steps." in page.texts
 assert not any(tag in ("script", "link", "img") or {"src", "href"} & set(attributes) for tag, attributes in page.tags)
 
-# The curves are the log's numbers, here on logarithmic axes.
-for curve, name in zip(page.curves(), ["loss", "test_loss", "test_" + HOSTILE], strict=True):
+# The curves are the log's numbers. The losses span over two decades, so their axis is logarithmic.
+scales = {"loss": np.log, "test_loss": np.log, "test_" + HOSTILE: np.asarray}
+for curve, (name, scale) in zip(page.curves(), scales.items(), strict=True):
     steps, values = np.array([(row["step"], row[name]) for row in rows if row[name]], float).T
-    assert np.corrcoef(curve[:, 0], steps)[0, 1] > 0.9999 and np.corrcoef(curve[:, 1], np.log(values))[0, 1] < -0.9999
+    assert np.corrcoef(curve[:, 0], steps)[0, 1] > 0.9999 and np.corrcoef(curve[:, 1], scale(values))[0, 1] < -0.9999
 
 # No values, one, equal ones and NaNs still make a page. Without a test split, the training data is scored.
 del bundle.manifest["data"]["test"]
