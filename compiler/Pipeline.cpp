@@ -150,10 +150,14 @@ StringRef precisionOn(const Device &device, StringRef precision) {
   return isNative ? precision : "f32";
 }
 
-SmallVector<const Variant *> variantsFor(const Target &target, StringRef precision) {
+SmallVector<const Variant *> variantsFor(const Target &target, StringRef precision,
+                                         StringRef architecture) {
+  StringRef usual = target.variants.front().architecture();
+  if (usual.empty() || architecture.empty())
+    architecture = usual;
   SmallVector<const Variant *> variants;
   for (const Variant &variant : target.variants)
-    if (variant.suits(precision))
+    if (variant.suits(precision) && variant.architecture() == architecture)
       variants.push_back(&variant);
   return variants;
 }

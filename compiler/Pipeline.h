@@ -10,8 +10,10 @@ enum class Stage { Nn, Graph, Tile, Layout, Thread, Code };
 
 /// The precision of a device's products in a model that asks for `precision`.
 StringRef precisionOn(const Device &device, StringRef precision);
-/// The variants that a model of this precision is compiled for, best first.
-SmallVector<const Variant *> variantsFor(const Target &target, StringRef precision);
+/// The variants that a model of this precision is compiled for, best first. Only a CPU has an
+/// architecture, which is by default that of its first variant.
+SmallVector<const Variant *> variantsFor(const Target &target, StringRef precision,
+                                         StringRef architecture);
 
 /// Takes the model from Stage::Nn to Stage::Graph, the last that all devices share. Unless
 /// `entries` is empty, it keeps only those.

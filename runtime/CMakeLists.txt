@@ -21,7 +21,7 @@ include_directories(${root})
 # The C API and its back ends, with their internals in sight, as nnc-run needs them.
 file(GLOB sources CONFIGURE_DEPENDS core/*.cpp cpu/*.cpp cuda/*.cpp)
 if(APPLE)
-  list(FILTER sources EXCLUDE REGEX "/cpu/(Device|ElfObject|ThreadPool)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/cpu/(Device|ElfObject|Machine|ThreadPool)\\.cpp$")
 endif()
 add_library(nnc-core OBJECT ${sources})
 set_target_properties(nnc-core PROPERTIES POSITION_INDEPENDENT_CODE ON)

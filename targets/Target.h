@@ -18,6 +18,8 @@ struct Variant {
   /// The precisions of the models that gain from this variant; empty means all.
   std::vector<std::string> precisions;
 
+  /// Of a CPU; otherwise empty.
+  StringRef architecture() const { return requirements.getString("architecture").value_or(""); }
   bool suits(StringRef precision) const {
     return precisions.empty() || llvm::is_contained(precisions, precision);
   }
@@ -39,8 +41,8 @@ struct Target {
   std::string api;
   /// Of a kernel's file, without the dot.
   std::string extension;
-  /// Best first; the last asks for the least, and suits every model. Where two variants have the
-  /// same kernel, the later one's code serves both.
+  /// Best first; the last of an architecture asks for the least, and suits every model. Where two
+  /// variants have the same kernel, the later one's code serves both.
   std::vector<Variant> variants;
   /// Translates a kernel whose math is expanded, or reports why not. It is called for several
   /// kernels at once, so it changes no IR but that of its own kernel.

@@ -15,6 +15,16 @@ config.test_format = lit.formats.ShTest(execute_external=False)
 config.suffixes = [".mlir", ".yaml", ".test", ".py"]
 config.excludes = ["Inputs", "lit.cfg.py"]
 
+# The variants of the cpu target that this processor runs, best first.
+cpu_flags = set(Path("/proc/cpuinfo").read_text().split())
+cpu_needs = {
+    "avx512": {"avx512f", "avx512vl", "avx512bw", "avx512dq"},
+    "avx2": {"avx2", "fma", "f16c"},
+    "baseline": set(),
+}
+cpu_variants = [name for name, needs in cpu_needs.items() if needs <= cpu_flags]
+config.environment["CPU_VARIANTS"] = " ".join(cpu_variants)
+
 config.substitutions += [
     ("%examples", shlex.quote(str(tests.parent / "examples"))),
     ("%cases", shlex.quote(str(tests / "conformance" / "cases"))),
@@ -23,7 +33,7 @@ config.substitutions += [
         "%properties",
         shlex.join([config.nnc_python, str(tests / "conformance" / "properties.py"), "--bin", config.nnc_bin]),
     ),
-    ("%cpu_variant", "avx2" if " avx2 " in Path("/proc/cpuinfo").read_text() else "baseline"),
+    ("%cpu_variant", cpu_variants[0]),
     ("%bin", shlex.quote(config.nnc_bin)),
     ("%python", shlex.quote(config.nnc_python)),
 ]

@@ -46,7 +46,9 @@ LogicalResult addLinkableFiles(Bundle &bundle, const Target &target, Location lo
   std::string symbol = name + "_" + plainName(target.name), nativeSymbol;
   if (target.api == "cpu" && !target.hidden) {
     nativeSymbol = symbol + "_native";
-    FailureOr<std::string> object = objectOf(tabulate(bundle, nativeSymbol, Code::Functions), loc);
+    const llvm::json::Object *least = bundle.manifest.getArray("variants")->back().getAsObject();
+    FailureOr<std::string> object =
+        objectOf(tabulate(bundle, nativeSymbol, Code::Functions), *least->getString("name"), loc);
     if (failed(object))
       return failure();
     bundle.linkable[name + ".o"] = std::move(*object);

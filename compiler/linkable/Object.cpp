@@ -74,8 +74,8 @@ private:
   std::unique_ptr<object::ObjectFile> kernel;
 };
 
-/// Lays a struct out as the x86-64 ABI does: each member is aligned to its size, and the whole to
-/// the largest. The assembler puts subsection 1, with the texts, after the tables.
+/// Lays a struct out as the ABIs of x86-64 and AArch64 do: each member is aligned to its size, and
+/// the whole to the largest. The assembler puts subsection 1, with the texts, after the tables.
 void printRow(const Row &row, raw_ostream &out) {
   size_t largest = 0;
   auto member = [&](size_t bytes, const auto &value) {
@@ -115,8 +115,8 @@ std::string assemblyOf(const Tables &tables) {
 
 } // namespace
 
-FailureOr<std::string> objectOf(const Tables &tables, Location loc) {
-  auto machine = cpu::Processor::all().back().createMachine(loc, llvm::CodeGenOptLevel::None);
+FailureOr<std::string> objectOf(const Tables &tables, StringRef variant, Location loc) {
+  auto machine = cpu::Processor::named(variant).createMachine(loc, llvm::CodeGenOptLevel::None);
   if (!machine)
     return failure();
   llvm::LLVMContext context;

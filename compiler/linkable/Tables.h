@@ -50,7 +50,7 @@ void printLiteral(StringRef bytes, raw_ostream &out);
 
 /// C99 for tables of Code::Bytes.
 std::string sourceOf(const Tables &tables, StringRef header);
-/// An ELF object for tables of Code::Functions.
-FailureOr<std::string> objectOf(const Tables &tables, Location loc);
+/// An ELF object for tables of Code::Functions, with the architecture of a CPU's `variant`.
+FailureOr<std::string> objectOf(const Tables &tables, StringRef variant, Location loc);
 
 } // namespace nnc::linkable

@@ -113,6 +113,13 @@ def AtomicAddOp : Tile_Op<"atomic_add", [AttrSizedOperandSegments,
   let assemblyFormat = !strconcat("$value `:` type($value) `,` ", kAccessFormat);
 }
 
+def AccumulateOp : Tile_Op<"accumulate", [AttrSizedOperandSegments,
+                                          MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "On a CPU, adds f32 elements in order to memory that no other workgroup touches";
+  let arguments = !con((ins TileOrScalar:$value), kAccess);
+  let assemblyFormat = !strconcat("$value `:` type($value) `,` ", kAccessFormat);
+}
+
 def PrefetchOp : Tile_Op<"prefetch"> {
   let summary = "Asks for `count` elements from each offset on, which will soon be read";
   let arguments = (ins BufferType:$buffer, TileType:$offset, I64Attr:$count, TypeAttr:$element);

@@ -198,4 +198,8 @@ void Accesses::add(Value value, const Address &address, const Index &index, Valu
   write<tile::AtomicAddOp>(value, address, index, mask);
 }
 
+void Accesses::accumulate(Value value, const Address &address, const Index &index) {
+  write<tile::AccumulateOp>(value, address, index, nullptr);
+}
+
 } // namespace nnc::fusion

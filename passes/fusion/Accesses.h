@@ -49,6 +49,8 @@ public:
   Value load(const Address &address, const Index &index, Type element, Value mask = {});
   void store(Value value, const Address &address, const Index &index, Value mask = {});
   void add(Value value, const Address &address, const Index &index, Value mask);
+  /// Like `add`, for floats that no other workgroup touches.
+  void accumulate(Value value, const Address &address, const Index &index);
 
 private:
   struct Variable {

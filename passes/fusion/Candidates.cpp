@@ -106,7 +106,7 @@ Sizes Chooser::forLayers() const {
       least = std::max(least / 2, kLeastProductRows);
   }
   if (device.isCpu()) {
-    least = 2 * kLeastProductRows;
+    least = std::clamp(powerAbove(rows), kLeastProductRows / 2, 2 * kLeastProductRows);
     most = widest() > 128 ? least : most;
   }
   // A lone workgroup meets no larger batch than the tuned one.

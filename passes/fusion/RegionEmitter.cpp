@@ -35,12 +35,22 @@ void RegionEmitter::emit(Value firstItem, Value workgroups) {
     parts = b.map(MapKind::Max, parts, 1);
   }
 
+  Value end = b.times(parts, region.columnTiles()), step = workgroups;
+  // Patches side by side may write to one line of the cache, as in a transposed copy, so a CPU's
+  // thread takes a run of them.
+  if (kernel.device.isCpu() && region.kind == Region::Patches && !region.multiplies()) {
+    Value roundedUp = b.map(MapKind::Sub, b.add(end, workgroups), 1);
+    Value share = b.map(MapKind::UnsignedDiv, {roundedUp, workgroups});
+    firstItem = b.map(MapKind::Mul, {firstItem, share});
+    end = b.map(MapKind::Min, {b.add(firstItem, share), end});
+    step = b.integer(1);
+  }
+
   llvm::SaveAndRestore floor(b.floor, b.depth() + 1);
-  b.loop(firstItem, b.times(parts, region.columnTiles()), workgroups, {},
-         [&](Value item, ValueRange) {
-           emitItem(item, parts, rowTiles);
-           return SmallVector<Value>();
-         });
+  b.loop(firstItem, end, step, {}, [&](Value item, ValueRange) {
+    emitItem(item, parts, rowTiles);
+    return SmallVector<Value>();
+  });
 }
 
 void RegionEmitter::emitItem(Value item, Value parts, Value rowTiles) {
@@ -57,9 +67,11 @@ void RegionEmitter::emitItem(Value item, Value parts, Value rowTiles) {
       evaluator.scalar(scalar);
   if (!accumulations.empty() && region.sizes.maxParts > 1)
     accesses.store(parts, kernel.scratch.partCountOf(region), 0, b.map(MapKind::Eq, item, 0));
-  if (region.kind == Region::Slices)
-    return emitSlice(kernel, evaluator, region,
-                     {item, parts, rowTiles, [this](Value tile) { return rowsOf(tile); }});
+  if (region.kind == Region::Slices) {
+    auto add = kernel.device.isCpu() ? addInOrder : addInFixedPoint;
+    return add(Slice(kernel, evaluator, region,
+                     {item, parts, rowTiles, [this](Value tile) { return rowsOf(tile); }}));
+  }
 
   auto sums = llvm::map_to_vector(accumulations, [&](Operation *op) { return emptySum(op); });
   if (tileRows == kUniform)

@@ -1,16 +1,9 @@
 // Writes an item of a `Slices` region, which adds its share of a scatter's updates to one slice of
-// the table, in shared memory:
-//
-//     for each chunk of the item's tiles
-//       scale = what lets the magnitudes of the chunk's updates just fill a word
-//       slice = 0; slice[index] += round(update * scale), in no order
-//       the item's partial += slice / scale
-//
-// Integers have the same sum in any order, so a run repeats bit for bit. A chunk is no longer for a
-// larger batch, so neither is the scale coarser.
+// the table, and leaves the sum as a partial.
 #pragma once
 
 #include "passes/fusion/Evaluator.h"
+#include "passes/graph/Slicing.h"
 
 namespace nnc::fusion {
 
@@ -20,8 +13,36 @@ struct SliceItem {
   function_ref<std::pair<Index, Value>(Value tile)> rowsOf;
 };
 
-void emitSlice(KernelContext &kernel, Evaluator &evaluator, const Region &region,
-               const SliceItem &item);
+/// An item's slice and its updates.
+struct Slice {
+  Slice(KernelContext &kernel, Evaluator &evaluator, const Region &region, const SliceItem &item);
+
+  Value number(double value) { return b.constant(b.innermost().getF32FloatAttr(float(value))); }
+  /// Calls `body` for the item's tiles from `first` to `end`, with those rows entered.
+  ValueRange overTiles(Value first, Value end, ValueRange initial,
+                       function_ref<SmallVector<Value>(Value valid, ValueRange carried)> body);
+  /// The rows of the slice that `indices` name, and which of the `valid` ones lie in it.
+  std::pair<Value, Value> rowsNamedBy(Value indices, Value valid);
+
+  KernelContext &kernel;
+  TileBuilder &b;
+  Accesses &accesses;
+  Evaluator &evaluator;
+  const Region &region;
+  const SliceItem &item;
+  nn::ScatterOp op;
+  Slicing slicing;
+  Type f32, i32;
+
+  Value part, firstRow, rowCount;
+  Index band, firstColumn;
+  Columns columns;
+};
+
+/// For a GPU, whose threads add in no order.
+void addInFixedPoint(const Slice &slice);
+/// For a CPU, where a workgroup is one thread.
+void addInOrder(const Slice &slice);
 
 /// Where the element at a row-major `position` of a stored value lies.
 Index storedPlace(const Plan &plan, Value value, const Index &position);

@@ -110,8 +110,7 @@ private:
 
   bool addInSlices(const Terms &terms) {
     Device device = Device::of(module);
-    if (device.isCpu() || groups != 0 ||
-        !llvm::is_contained(terms.indices.front().shape(), kBatch) ||
+    if (groups != 0 || !llvm::is_contained(terms.indices.front().shape(), kBatch) ||
         llvm::is_contained(shape, kBatch))
       return false;
     auto indices = llvm::map_to_vector(terms.indices, [](Expr x) { return x.value(); });

@@ -48,6 +48,19 @@ double cyclesOf(const Slicing &slicing, int64_t rows, int64_t terms, const Devic
          (double(share) * row + partial * kElementCycles / 2);
 }
 
+/// Each part clears a table of its own, which is read again, so it must bring many updates.
+std::optional<Slicing> wholeBands(ArrayRef<int64_t> bands, int64_t width, int64_t updatedRows,
+                                  int64_t fitting, const Device &device) {
+  constexpr int64_t kWidest = 1024, kUpdatesPerRow = 2;
+  if (width > kWidest || fitting == 0)
+    return std::nullopt;
+  Slicing slicing{.columns = width, .width = width};
+  cutBands(slicing, bands, bands.back());
+  int64_t most = std::min(ceilDiv(device.units, slicing.slices()), fitting);
+  slicing.parts = std::clamp<int64_t>(updatedRows / (kUpdatesPerRow * bands.back()), 1, most);
+  return slicing;
+}
+
 } // namespace
 
 SmallVector<int64_t> findBands(ValueRange indices, int64_t rows) {
@@ -79,13 +92,15 @@ std::optional<Slicing> Slicing::choose(ArrayRef<int64_t> table, ValueRange indic
   int64_t width = llvm::product_of(table.drop_front()), size = table.front() * width;
   int64_t rows = batch * llvm::product_of(nn::typeOf(indices.front()).getShape().drop_front());
   auto terms = int64_t(indices.size());
+  SmallVector<int64_t> bands = findBands(indices, table.front());
+  int64_t fitting = device.bufferBytes / (4 * roundUp(size, 4));
+  if (device.isCpu())
+    return wholeBands(bands, width, rows * terms, fitting, device);
+
   double least = (double(rows * terms * ceilDiv(width, 4)) * kSectorCycles +
                   double(2 * size) * kElementCycles) /
                  double(device.units);
-
-  SmallVector<int64_t> bands = findBands(indices, table.front());
   int64_t room = (device.sharedBytes - kSpareBytes) / (4 * words);
-  int64_t fitting = device.bufferBytes / (4 * roundUp(size, 4));
   std::optional<Slicing> best;
   for (int64_t columns = 1; columns <= std::min({width, kMostColumns, room}); ++columns) {
     Slicing slicing{.columns = columns, .width = width, .words = words};

@@ -1,6 +1,7 @@
 // Additions in shared memory are many times faster than those in device memory. So where a table
 // gets many updates for its size, it is cut into slices that fit there, and each workgroup takes
-// one slice and a share of the updates.
+// one slice and a share of the updates. On a CPU, where atomic additions are slow, a slice is a
+// whole band.
 #pragma once
 
 #include "dialects/Device.h"
@@ -17,7 +18,7 @@ struct Slicing {
   SmallVector<int64_t> bands;
   /// The columns in a slice, and in the table.
   int64_t columns = 1, width = 1;
-  /// The words of fixed point that hold an element: 1 or 2.
+  /// The words of fixed point that hold an element on a GPU: 1 or 2.
   int64_t words = 1;
   /// The workgroups that share the updates of a slice.
   int64_t parts = 1;

@@ -177,6 +177,26 @@ SmallVector<Cursor::Address> Cursor::addressesOf(AccessOp op, tile::Extent acces
   return parts;
 }
 
+Value Cursor::read(Value buffer, const Address &address, Type type) {
+  auto [index, condition, mask] = address;
+  if (mask || isVector(index))
+    return thread::LoadLanesOp::create(builder, type, buffer, index, laneMask(condition, mask));
+  return thread::LoadOp::create(builder, type, buffer, index, 0, condition);
+}
+
+void Cursor::write(Value elements, Value buffer, const Address &address) {
+  auto [index, condition, mask] = address;
+  if (mask || isVector(index))
+    thread::StoreLanesOp::create(builder, elements, buffer, index, laneMask(condition, mask));
+  else
+    thread::StoreOp::create(builder, elements, buffer, index, 0, condition);
+}
+
+int64_t Cursor::usedLanes() const {
+  int64_t size = !variesByLane(extent) ? 1 : lanesAreColumns() ? extent.cols : extent.rows;
+  return std::min(size, builder.lanes);
+}
+
 Value Cursor::load(tile::LoadOp op) {
   tile::Extent accessed = tile::extentOf(op.getType());
   SmallVector<Address> addresses = addressesOf(op, accessed);
@@ -187,13 +207,8 @@ Value Cursor::load(tile::LoadOp op) {
   if (variesByLane(accessed))
     type = VectorType::get({builder.lanes / std::ssize(addresses)}, type);
   SmallVector<Value> parts;
-  for (auto [index, condition, mask] : addresses) {
-    if (mask || isVector(index))
-      parts.push_back(thread::LoadLanesOp::create(builder, type, op.getBuffer(), index,
-                                                  laneMask(condition, mask)));
-    else
-      parts.push_back(thread::LoadOp::create(builder, type, op.getBuffer(), index, 0, condition));
-  }
+  for (const Address &address : addresses)
+    parts.push_back(read(op.getBuffer(), address, type));
   Value loaded = builder.concatenate(parts);
   if (isTruth)
     return arith::CmpIOp::create(builder, arith::CmpIPredicate::ne, loaded,
@@ -208,27 +223,39 @@ void Cursor::store(tile::StoreOp op) {
     value = builder.toVector(value);
   value = narrowForStore(builder, value, tile::elementOf(op.getValue().getType()));
   int64_t width = builder.lanes / std::ssize(addresses), first = 0;
-  for (auto [index, condition, mask] : addresses) {
-    Value part = builder.slice(value, std::exchange(first, first + width), width);
-    if (mask || isVector(index))
-      thread::StoreLanesOp::create(builder, part, op.getBuffer(), index, laneMask(condition, mask));
-    else
-      thread::StoreOp::create(builder, part, op.getBuffer(), index, 0, condition);
-  }
+  for (const Address &address : addresses)
+    write(builder.slice(value, std::exchange(first, first + width), width), op.getBuffer(),
+          address);
 }
 
 void Cursor::atomicAdd(tile::AtomicAddOp op) {
   SmallVector<Address> addresses = addressesOf(op, extent);
   Value value = get(op.getValue());
   int64_t width = builder.lanes / std::ssize(addresses);
-  int64_t size = !variesByLane(extent) ? 1 : lanesAreColumns() ? extent.cols : extent.rows;
-  for (int64_t each : llvm::seq(std::min(size, builder.lanes))) {
+  for (int64_t each : llvm::seq(usedLanes())) {
     auto [index, condition, mask] = addresses[each / width];
     int64_t inPart = each % width;
     condition = builder.both(mask ? builder.laneOf(mask, inPart) : nullptr, condition);
     Value term = builder.laneOf(value, each);
     thread::AtomicAddOp::create(builder, term, op.getBuffer(), builder.laneOf(index, inPart),
                                 isVector(index) ? 0 : inPart, condition);
+  }
+}
+
+// Lanes that are not consecutive may name the same element, so they take turns.
+void Cursor::accumulate(tile::AccumulateOp op) {
+  auto addTo = [&](const Address &address, Value terms) {
+    Value earlier = read(op.getBuffer(), address, terms.getType());
+    write(arith::AddFOp::create(builder, earlier, terms), op.getBuffer(), address);
+  };
+  Address all = addressOf(op, extent);
+  Value terms = get(op.getValue());
+  if (!isVector(all.index))
+    return addTo(all, variesByLane(extent) ? builder.toVector(terms) : terms);
+  for (int64_t each : llvm::seq(usedLanes())) {
+    Value wanted = all.mask ? builder.laneOf(all.mask, each) : nullptr;
+    addTo({builder.laneOf(all.index, each), builder.both(wanted, all.condition)},
+          builder.laneOf(terms, each));
   }
 }
 

@@ -26,6 +26,7 @@ public:
   void set(Value tile, Value elements);
   void store(tile::StoreOp op);
   void atomicAdd(tile::AtomicAddOp op);
+  void accumulate(tile::AccumulateOp op);
 
   /// `elements` in the lanes that are inside the tile, and `filler` in its padding.
   Value fillPadding(Value elements, Value filler);
@@ -49,6 +50,11 @@ private:
   /// One address for each of some equal parts of the vector, of which most accesses have one.
   template <typename AccessOp>
   SmallVector<Address> addressesOf(AccessOp op, tile::Extent accessed);
+
+  Value read(Value buffer, const Address &address, Type type);
+  void write(Value elements, Value buffer, const Address &address);
+  /// The lanes that can be inside the tile.
+  int64_t usedLanes() const;
 
   Value compute(Operation *op);
   Value load(tile::LoadOp op);

@@ -60,6 +60,10 @@ public:
           forEachVector(builder, tile::extentOf(add.getValue().getType()),
                         [&](Cursor &at) { at.atomicAdd(add); });
         })
+        .Case([&](tile::AccumulateOp add) {
+          forEachVector(builder, tile::extentOf(add.getValue().getType()),
+                        [&](Cursor &at) { at.accumulate(add); });
+        })
         .Case([](tile::WindowOp) {})
         .Case([&](tile::GatherOp gather) { define(gather.getResult()); })
         .Case<tile::IotaOp, tile::MapOp, tile::SpreadOp, tile::LoadOp>([&](Operation *) {

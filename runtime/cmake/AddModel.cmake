@@ -37,13 +37,15 @@ function(nnc_add_model target model)
   foreach(api IN LISTS given_TARGETS)
     string(MAKE_C_IDENTIFIER "${name}_${api}" symbol)
     set(outputs ${folder}/${symbol}.h ${folder}/${symbol}.${ending})
-    if(api STREQUAL "cpu" AND LINUX AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    set(architecture)
+    if(api STREQUAL "cpu" AND LINUX AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+      set(architecture --arch=${CMAKE_SYSTEM_PROCESSOR})
       list(APPEND outputs ${folder}/${symbol}.o)
     endif()
     add_custom_command(
       OUTPUT ${outputs}
       COMMAND ${nnc} ${model} --target=${api} -o ${folder}/${symbol}
-              ${given_ENTRIES} ${given_DEFINES} ${given_VARIANT}
+              ${given_ENTRIES} ${given_DEFINES} ${given_VARIANT} ${architecture}
       COMMAND ${CMAKE_COMMAND} -Dfolder=${folder} -Dsymbol=${symbol} -Dending=${ending} -P ${script}
       DEPENDS ${model} ${nnc} ${script}
       COMMENT "Compiling the model ${name} for ${api}"

@@ -1,9 +1,11 @@
 // The CPU back end: a workgroup is a call of a function, on a thread of the pool.
 #include "runtime/core/HostMemory.h"
 #include "runtime/cpu/ElfObject.h"
+#include "runtime/cpu/Machine.h"
 #include "runtime/cpu/ThreadPool.h"
 
 #include <algorithm>
+#include <chrono>
 #include <fstream>
 #include <sched.h>
 #include <sys/mman.h>
@@ -40,6 +42,8 @@ struct Call {
   std::vector<void *> bindings;
   uint32_t workgroups;
   std::vector<int32_t> words;
+  /// When last timed, it was too little work to share among threads.
+  bool brief = false;
 };
 
 class CpuDevice final : public Device {
@@ -72,17 +76,33 @@ public:
   /// Submitting has waited already.
   void wait() override {}
 
-  void run(std::span<const Call> calls) {
+  void run(std::span<Call> calls, bool timed) {
     pool.lead([&] {
-      for (const Call &call : calls)
-        pool.share(call.workgroups, [&](uint32_t workgroup, unsigned thread) {
-          call.function(call.bindings.data(), workgroup, call.workgroups,
-                        addressOf(shared[thread]->place), call.words.data());
-        });
+      for (Call &call : calls)
+        run(call, timed);
     });
   }
 
 private:
+  /// Workgroups are independent, so which threads run them does not change the result.
+  void run(Call &call, bool timed) {
+    // Another core takes about this long to join in, and to fetch what the last launch wrote.
+    constexpr std::chrono::microseconds kBrief{4};
+    using Clock = std::chrono::steady_clock;
+    auto work = [&](uint32_t workgroup, unsigned thread) {
+      bool measures = timed && workgroup == 0;
+      Clock::time_point start = measures ? Clock::now() : Clock::time_point();
+      call.function(call.bindings.data(), workgroup, call.workgroups,
+                    addressOf(shared[thread]->place), call.words.data());
+      if (measures)
+        call.brief = (Clock::now() - start) * call.workgroups < kBrief;
+    };
+    if (!call.brief && call.workgroups > 1)
+      return pool.share(call.workgroups, std::ref(work));
+    for (uint32_t workgroup = 0; workgroup < call.workgroups; ++workgroup)
+      work(workgroup, 0);
+  }
+
   ThreadPool pool;
   /// For each thread, enough for any loaded kernel.
   std::vector<std::unique_ptr<Memory>> shared;
@@ -90,10 +110,16 @@ private:
 
 struct CallList final : Recording {
   explicit CallList(CpuDevice &device) : device(device) {}
-  void submit() override { device.run(calls); }
+  void submit() override {
+    // The first run meets cold caches, and reading the clock is much of a brief launch.
+    bool timed = submissions < 2 || submissions % 16 == 0;
+    ++submissions;
+    device.run(calls, timed);
+  }
 
   CpuDevice &device;
   std::vector<Call> calls;
+  uint64_t submissions = 0;
 };
 
 std::unique_ptr<Recording> CpuDevice::record(std::span<const Launch> launches) {
@@ -125,33 +151,12 @@ std::string processorName() {
   return "CPU";
 }
 
-void describeInstructions(DeviceFacts &facts) {
-#ifdef __x86_64__
-  facts.architecture = "x86_64";
-  // The built-in takes only a literal.
-#define NNC_FEATURE(name) std::pair(name, __builtin_cpu_supports(name) != 0)
-  std::pair<const char *, bool> features[] = {
-      NNC_FEATURE("sse2"),     NNC_FEATURE("sse3"),      NNC_FEATURE("ssse3"),
-      NNC_FEATURE("sse4.1"),   NNC_FEATURE("sse4.2"),    NNC_FEATURE("popcnt"),
-      NNC_FEATURE("avx"),      NNC_FEATURE("avx2"),      NNC_FEATURE("fma"),
-      NNC_FEATURE("f16c"),     NNC_FEATURE("bmi"),       NNC_FEATURE("bmi2"),
-      NNC_FEATURE("lzcnt"),    NNC_FEATURE("movbe"),     NNC_FEATURE("avx512f"),
-      NNC_FEATURE("avx512vl"), NNC_FEATURE("avx512bw"),  NNC_FEATURE("avx512dq"),
-      NNC_FEATURE("avx512cd"), NNC_FEATURE("avx512bf16")};
-#undef NNC_FEATURE
-  for (auto [name, present] : features)
-    if (present)
-      facts.cpuFeatures.emplace_back(name);
-#else
-  fail(NNC_NO_DEVICE, "CPU kernels run only on x86-64");
-#endif
-}
-
 class CpuDriver final : public Driver {
 public:
   std::vector<DeviceFacts> devices() override {
     DeviceFacts facts{.name = processorName(), .kind = NNC_DEVICE_CPU, .units = usableCores()};
-    describeInstructions(facts);
+    facts.architecture = Machine::host().architecture;
+    facts.cpuFeatures = hostFeatures();
     return {facts};
   }
 

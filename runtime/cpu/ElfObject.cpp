@@ -1,6 +1,7 @@
 #include "runtime/cpu/ElfObject.h"
 
 #include "runtime/core/Error.h"
+#include "runtime/cpu/Machine.h"
 
 #include <algorithm>
 #include <bit>
@@ -49,8 +50,8 @@ public:
       reject("not an ELF object");
     auto header = records<Elf64_Ehdr>(slice(file, 0, sizeof(Elf64_Ehdr))).front();
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_type != ET_REL ||
-        header.e_machine != EM_X86_64)
-      reject("not a relocatable object for x86-64");
+        header.e_machine != Machine::host().elfNumber)
+      reject("not a relocatable object for ", Machine::host().architecture);
     sections =
         records<Elf64_Shdr>(slice(file, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)));
     if (sections.size() > kMaxSections)
@@ -137,25 +138,13 @@ private:
 
   void relocate(const Elf64_Rela &relocation, std::byte *image, uint64_t sectionOffset,
                 uint64_t sectionBytes) const {
-    uint64_t site = sectionOffset + relocation.r_offset;
     uint64_t target = offsetOf(at(symbols, ELF64_R_SYM(relocation.r_info))) + relocation.r_addend;
-    auto patch = [&](auto value) {
-      if (sectionBytes < sizeof(value) || relocation.r_offset > sectionBytes - sizeof(value))
-        reject("the object is damaged: a relocation is outside its section");
-      std::memcpy(image + site, &value, sizeof(value));
-    };
-    switch (ELF64_R_TYPE(relocation.r_info)) {
-    case R_X86_64_PC32:
-    case R_X86_64_PLT32:
-      return patch(static_cast<uint32_t>(target - site));
-    case R_X86_64_PC64:
-      return patch(target - site);
-    case R_X86_64_64:
-      return patch(reinterpret_cast<uint64_t>(image) + target);
-    default:
+    std::span<std::byte> section(image + sectionOffset, sectionBytes);
+    if (!Machine::host().relocate(ELF64_R_TYPE(relocation.r_info),
+                                  section.subspan(std::min(relocation.r_offset, sectionBytes)),
+                                  reinterpret_cast<uintptr_t>(image) + target))
       reject("the object has a relocation of type ", ELF64_R_TYPE(relocation.r_info),
              "; it must be position-independent, with no global offset table");
-    }
   }
 
   std::string_view file;
@@ -178,6 +167,7 @@ ElfObject::ElfObject(std::string_view file, const std::string &symbol) {
     fail(NNC_OUT_OF_MEMORY, "no memory for ", bytes, " bytes of code");
   image = {static_cast<std::byte *>(start), Unmap{bytes}};
   linker.link(image.get());
+  __builtin___clear_cache(static_cast<char *>(start), static_cast<char *>(start) + bytes);
   if (mprotect(start, bytes, PROT_READ | PROT_EXEC) != 0)
     fail(NNC_DEVICE_FAILED, "the system does not let this process load code");
   entry = image.get() + offset;

@@ -1,4 +1,4 @@
-// Loads a relocatable x86-64 ELF object, so that running a kernel needs no linker.
+// Loads a relocatable ELF object, so that running a kernel needs no linker.
 #pragma once
 
 #include <cstddef>

@@ -1,12 +1,9 @@
 #include "runtime/cpu/ThreadPool.h"
 
 #include "runtime/core/Error.h"
+#include "runtime/cpu/Machine.h"
 
 #include <memory>
-
-#ifdef __x86_64__
-#include <pmmintrin.h>
-#endif
 
 namespace nnc::runtime::cpu {
 namespace {
@@ -17,22 +14,12 @@ constexpr size_t kStackBytes = size_t{64} << 20;
 /// waking would cost.
 constexpr int kSpins = 2000;
 
-/// Moments that decay towards zero would otherwise make arithmetic many times slower.
-void flushDenormals() {
-#ifdef __x86_64__
-  _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
-  _MM_SET_DENORMALS_ZERO_MODE(_MM_DENORMALS_ZERO_ON);
-#endif
-}
-
 template <typename Condition>
 bool spinUntil(Condition &&condition) {
   for (int spin = 0; spin < kSpins; ++spin) {
     if (condition())
       return true;
-#ifdef __x86_64__
-    _mm_pause();
-#endif
+    pauseBriefly();
   }
   return false;
 }
@@ -52,7 +39,6 @@ bool ThreadPool::start(unsigned thread) {
   using Start = std::pair<ThreadPool *, unsigned>;
   auto run = [](void *argument) -> void * {
     auto [pool, thread] = *std::unique_ptr<Start>(static_cast<Start *>(argument));
-    flushDenormals();
     thread == 0 ? pool->runLeader() : pool->runHelper(thread);
     return nullptr;
   };
@@ -90,8 +76,6 @@ void ThreadPool::lead(const std::function<void()> &job) {
 }
 
 void ThreadPool::share(uint32_t count, const Work &work) {
-  if (count == 1)
-    return work(0, 0);
   currentWork = &work;
   items = count;
   unfinished = count;

@@ -11,9 +11,8 @@
 
 namespace nnc::runtime::cpu {
 
-/// Kernels never run on the host's threads, whose stacks may be small and whose floating-point mode
-/// is not ours to change. Thread 0 leads: it walks a list of launches, and shares each with the
-/// others only if it has more than one workgroup.
+/// Kernels never run on the host's threads, whose stacks may be small. Thread 0 leads: it walks a
+/// list of launches, and shares with the others those that are worth it.
 class ThreadPool {
 public:
   using Work = std::function<void(uint32_t item, unsigned thread)>;

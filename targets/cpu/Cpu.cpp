@@ -1,5 +1,6 @@
 #include "targets/cpu/Cpu.h"
 
+#include "targets/cpu/FloatMode.h"
 #include "targets/cpu/KernelTranslator.h"
 #include "targets/cpu/Outline.h"
 #include "targets/llvm/CodeGen.h"
@@ -8,7 +9,6 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm-c/Transforms/PassBuilder.h"
-#include "llvm/IR/IntrinsicsX86.h"
 
 namespace nnc::cpu {
 namespace {
@@ -19,22 +19,15 @@ public:
   using KernelTranslator::KernelTranslator;
 
   FailureOr<llvm::Function *> run(thread::KernelOp kernel) {
-    // Rounds to nearest and raises no exception, whatever the host has set. Subnormal results,
-    // such as a moment that decays, become 0, because computing with them is many times slower.
-    constexpr uint32_t kFloatMode = 0x9f80;
-
     llvm::Function *function = beginFunction(kSymbol);
     argument(kShared)->addAttr(llvm::Attribute::NoAlias);
     argument(kShared)->addAttr(
         llvm::Attribute::getWithAlignment(module.getContext(), llvm::Align(64)));
-    llvm::Value *hostMode = builder.CreateAlloca(builder.getInt32Ty());
-    llvm::Value *ownMode = builder.CreateAlloca(builder.getInt32Ty());
-    builder.CreateStore(builder.getInt32(kFloatMode), ownMode);
-    builder.CreateIntrinsic(llvm::Intrinsic::x86_sse_stmxcsr, {hostMode});
-    builder.CreateIntrinsic(llvm::Intrinsic::x86_sse_ldmxcsr, {ownMode});
+    llvm::Value *hostMode = readFloatMode(builder, processor);
+    writeFloatMode(builder, processor, kernelFloatMode(builder, processor));
     if (failed(translateBody(kernel)))
       return failure();
-    builder.CreateIntrinsic(llvm::Intrinsic::x86_sse_ldmxcsr, {hostMode});
+    writeFloatMode(builder, processor, hostMode);
     builder.CreateRetVoid();
     return function;
   }
@@ -53,9 +46,25 @@ private:
       bind(read, loadLanes(read));
     else if (auto write = dyn_cast<thread::StoreLanesOp>(op))
       storeLanes(write);
+    else if (isa<arith::DivUIOp, arith::RemUIOp>(op) && isVariableVector(op->getOperand(1)))
+      bind(op->getResult(0), divide(op));
     else
       return KernelTranslator::translate(op);
     return success();
+  }
+
+  bool isVariableVector(Value value) {
+    return isa<VectorType>(value.getType()) && !isa<llvm::Constant>(lookup(value));
+  }
+
+  /// No processor divides vectors of integers. The quotient of two words in f64 truncates exactly.
+  llvm::Value *divide(Operation *op) {
+    llvm::Value *x = lookup(op->getOperand(0)), *y = lookup(op->getOperand(1));
+    llvm::Type *doubles = x->getType()->getWithNewType(builder.getDoubleTy());
+    llvm::Value *dividend = builder.CreateUIToFP(x, doubles);
+    llvm::Value *divisor = builder.CreateUIToFP(y, doubles);
+    llvm::Value *whole = builder.CreateFPToUI(builder.CreateFDiv(dividend, divisor), x->getType());
+    return isa<arith::DivUIOp>(op) ? whole : builder.CreateSub(x, builder.CreateMul(whole, y));
   }
 
   /// Zero unless the bounds are constants.
@@ -209,7 +218,8 @@ Device deviceOf(const Processor &processor) {
 nnc::Target nnc::cpuTarget() {
   Target target{.name = "cpu", .api = "cpu", .extension = "o", .emit = cpu::emit};
   for (const cpu::Processor &processor : cpu::Processor::all())
-    target.variants.push_back(
-        {processor.name.str(), cpu::deviceOf(processor), processor.requirements()});
+    target.variants.push_back({.name = processor.name.str(),
+                               .device = cpu::deviceOf(processor),
+                               .requirements = processor.requirements()});
   return target;
 }

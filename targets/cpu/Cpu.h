@@ -1,4 +1,4 @@
-// The `cpu` target: ELF objects for x86-64.
+// The `cpu` target: ELF objects for x86-64 and AArch64.
 #pragma once
 
 #include "targets/Target.h"

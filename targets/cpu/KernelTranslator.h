@@ -32,12 +32,13 @@ protected:
     return builder.GetInsertBlock()->getParent()->getArg(position);
   }
 
+  const Processor &processor;
+
 private:
   /// Null unless `op` is one that LLVM might leave to a library.
   llvm::Value *translateFloat(Operation *op);
   llvm::Constant *bitsOf(TypedAttr narrow);
 
-  const Processor &processor;
   int64_t sharedEnd = 0;
 };
 

@@ -11,8 +11,13 @@ namespace nnc::cpu {
 
 ArrayRef<Processor> Processor::all() {
   static const Processor kProcessors[] = {
+      {.name = "avx512",
+       .features = {"avx512f", "avx512vl", "avx512bw", "avx512dq", "avx2", "fma", "f16c"},
+       .lanes = 16,
+       .registers = 32},
       {.name = "avx2", .features = {"avx2", "fma", "f16c"}, .lanes = 8, .registers = 16},
       {.name = "baseline", .features = {}, .lanes = 4, .registers = 16},
+      {.name = "neon", .architecture = llvm::Triple::aarch64, .lanes = 4, .registers = 32},
   };
   return kProcessors;
 }
@@ -23,7 +28,7 @@ const Processor &Processor::named(StringRef name) {
 }
 
 llvm::json::Object Processor::requirements() const {
-  llvm::json::Object required{{"architecture", "x86_64"}};
+  llvm::json::Object required{{"architecture", architectureName()}};
   if (!features.empty())
     required["cpu_features"] = llvm::json::Array(features);
   return required;
@@ -38,12 +43,18 @@ std::unique_ptr<llvm::TargetMachine> Processor::createMachine(Location loc,
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
     LLVMInitializeX86AsmParser();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+    LLVMInitializeAArch64AsmParser();
   });
-  // Without this tuning, a masked gather becomes a branch for each lane.
-  std::string flags = "+fast-gather";
+  // Without `fast-gather`, a masked gather becomes a branch for each lane.
+  std::string flags = isArm() ? "+neon" : "+fast-gather";
   for (StringRef feature : features)
     flags += (",+" + feature).str();
-  return nnc::createMachine(loc, "x86_64-unknown-linux-gnu", "generic", flags, level);
+  std::string triple = (architectureName() + "-unknown-linux-gnu").str();
+  return nnc::createMachine(loc, triple, "generic", flags, level);
 }
 
 FailureOr<std::string> compileObject(Location loc, llvm::Module &module,

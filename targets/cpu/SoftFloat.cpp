@@ -45,7 +45,7 @@ Value *SoftFloat::toBf16(Value *x) {
 }
 
 Value *SoftFloat::fromF16(Value *half) {
-  if (has("f16c"))
+  if (convertsF16())
     return builder.CreateFPExt(builder.CreateBitCast(half, typeOf(builder.getHalfTy())),
                                typeOf(builder.getFloatTy()));
   Value *bits = builder.CreateZExt(half, typeOf(builder.getInt32Ty()));
@@ -61,7 +61,7 @@ Value *SoftFloat::fromF16(Value *half) {
 
 Value *SoftFloat::toF16(Value *x) {
   llvm::Type *halfBits = typeOf(builder.getInt16Ty());
-  if (has("f16c"))
+  if (convertsF16())
     return builder.CreateBitCast(builder.CreateFPTrunc(x, typeOf(builder.getHalfTy())), halfBits);
   Value *bits = asBits(x), *size = builder.CreateAnd(bits, 0x7fffffff);
   // The last bit of 0.5 has the weight of an f16's least subnormal.
@@ -78,7 +78,7 @@ Value *SoftFloat::toF16(Value *x) {
 }
 
 Value *SoftFloat::roundEven(Value *x) {
-  if (has("avx2"))
+  if (rounds())
     return builder.CreateUnaryIntrinsic(llvm::Intrinsic::roundeven, x);
   // From 2^23 on, an f32 has no fraction.
   Value *size = builder.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x), *whole = number(0x1p23);
@@ -88,14 +88,14 @@ Value *SoftFloat::roundEven(Value *x) {
 }
 
 Value *SoftFloat::floor(Value *x) {
-  if (has("avx2"))
+  if (rounds())
     return builder.CreateUnaryIntrinsic(llvm::Intrinsic::floor, x);
   Value *nearest = roundEven(x), *below = builder.CreateFSub(nearest, number(1));
   return builder.CreateSelect(builder.CreateFCmpOGT(nearest, x), below, nearest);
 }
 
 Value *SoftFloat::ceil(Value *x) {
-  if (has("avx2"))
+  if (rounds())
     return builder.CreateUnaryIntrinsic(llvm::Intrinsic::ceil, x);
   return builder.CreateFNeg(floor(builder.CreateFNeg(x)));
 }

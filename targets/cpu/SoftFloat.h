@@ -25,6 +25,8 @@ public:
 
 private:
   bool has(StringRef feature) const { return llvm::is_contained(processor.features, feature); }
+  bool convertsF16() const { return processor.isArm() || has("f16c"); }
+  bool rounds() const { return processor.isArm() || has("avx2"); }
   llvm::Type *typeOf(llvm::Type *element) const { return shape->getWithNewType(element); }
   llvm::Value *word(uint32_t value);
   llvm::Value *number(double value);

@@ -2,7 +2,8 @@
 # RUN: env PYTHONPATH=%S/Inputs %python %s
 
 import numpy as np
-from tiles import DTYPES, Code
+from objects import Kernel
+from tiles import DTYPES, VARIANTS, Code
 
 
 def check_accesses(element):
@@ -40,20 +41,36 @@ def check_accesses(element):
 for element in DTYPES:
     check_accesses(element)
 
-# Atomic adds of every shape, many to one word. A load from before them sees none.
-code = Code()
-table = code.buffer(np.arange(40, dtype=np.int32))
-before = code.load(table, (0, 40), "i32", code.constant(0))
-rows, columns = code.iota((9, 0)), code.iota((0, 11))
-terms = code.map("sub", code.map("mul", rows, 100), columns)
-code.atomic_add(terms, table, rows, mask=code.map("lt", rows, 5), limit=code.constant(10))
-code.atomic_add(terms, table, rows, stride=3)
-code.atomic_add(terms, table, code.map("mod", terms, 7), stride=0, mask=code.map("lt", terms, 504))
-code.atomic_add(terms, table, code.word(39), stride=0)
-code.atomic_add(rows, table, code.constant(38))
-code.atomic_add(code.constant(2**31 - 1), table, code.constant(37))
-code.output(before)
-code.check()
+# Adds of every shape, many to one word. A load from before them sees none.
+for op, element, large in ("atomic_add", "i32", 2**31 - 1), ("accumulate", "f32", 2.0**20):
+    code = Code()
+    table = code.buffer(np.arange(40, dtype=DTYPES[element]))
+    before = code.load(table, (0, 40), element, code.constant(0))
+    rows, columns = code.iota((9, 0)), code.iota((0, 11))
+    numbers = code.map("sub", code.map("mul", rows, 100), columns)
+    terms, row_terms = (x if element == "i32" else code.map("cast", x, element=element) for x in (numbers, rows))
+    code.add(op, terms, table, rows, mask=code.map("lt", rows, 5), limit=code.constant(10))
+    code.add(op, terms, table, rows, stride=3)
+    code.add(op, terms, table, code.map("mod", numbers, 7), stride=0, mask=code.map("lt", numbers, 504))
+    code.add(op, terms, table, code.word(39), stride=0)
+    code.add(op, row_terms, table, code.constant(38))
+    code.add(op, code.constant(large), table, code.constant(37))
+    code.output(before)
+    code.check()
+
+# Vectors are divided in f64, which must be exact for every word.
+words = np.array([0, 1, 2, 3, 7, 2**16 + 1, 2**24 + 1, 2**31 - 1, 2**31, 2**31 + 1, 2**32 - 2, 2**32 - 1], np.uint32)
+x, y = (axis.ravel() for axis in np.meshgrid(words, words[1:]))
+tile = f"!tile.tile<*, {x.size}, i32>"
+for kind, expected in ("unsigned_div", x // y), ("unsigned_rem", x % y):
+    body = f"""
+      %zero = arith.constant 0 : i32
+      %x = tile.load %b0[%zero : i32] stride 1 -> {tile}
+      %y = tile.load %b1[%zero : i32] stride 1 -> {tile}
+      %z = tile.map {kind} %x, %y : ({tile}, {tile}) -> {tile}
+      tile.store %z : {tile}, %b0[%zero : i32] stride 1"""
+    for variant in VARIANTS:
+        np.testing.assert_array_equal(Kernel(variant, body, 2)(x, y)[0], expected)
 
 # The padding of a divisor is 0.
 code = Code()

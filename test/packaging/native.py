@@ -1,5 +1,6 @@
 # NAME.o computes, in each variant, what the runtime computes from NAME.c, and keeps within its memory.
 # RUN: %python %s %t
+import os
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,5 @@ run(
 )
 
 lines = [line.split() for line in run("./a.out").splitlines()]
-has_avx2 = {"avx2", "fma", "f16c"} <= set(Path("/proc/cpuinfo").read_text().split())
-assert list(dict.fromkeys(line[0] for line in lines)) == ["avx2"] * has_avx2 + ["baseline"]
+assert list(dict.fromkeys(line[0] for line in lines)) == os.environ["CPU_VARIANTS"].split()
 assert_close(*np.array([line[1:] for line in lines], "f4").T)

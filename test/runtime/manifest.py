@@ -122,7 +122,7 @@ refuses("no back end for the API 'abacus'", *INFER, status=3)
 
 # A variant with an unknown requirement is skipped unread: the rest may be in a later format too.
 future = {"name": "future", "requires": {"warp_drive": 9}, "buffers": "whatever"}
-exotic = good["variants"][0] | {"name": "exotic", "requires": {"architecture": "z80", "cpu_features": ["sse2", "ai"]}}
+exotic = good["variants"][0] | {"name": "exotic", "requires": {"architecture": "z80", "cpu_features": ["ai"]}}
 change("variants", [future, exotic, good["variants"][0], good["variants"][0] | {"name": "last"}])
 assert report("line", "eval")["variant"] == "baseline"
 assert report("line", "eval", NNC_VARIANT="last")["variant"] == "last"

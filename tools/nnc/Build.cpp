@@ -95,6 +95,10 @@ void addOptions(CLI::App &app, Options &options) {
   app.add_option("--variant", options.variant,
                  "Compiles only this variant; by default all, or for --emit the best")
       ->type_name("NAME");
+  app.add_option("--arch", options.architecture,
+                 "The processors of the cpu target; by default x86_64")
+      ->type_name("NAME")
+      ->check(CLI::IsMember({"x86_64", "aarch64"}));
   options.function.addTo(app)->excludes(entries)->excludes(tune)->excludes(stage);
 }
 

@@ -60,9 +60,14 @@ void ModelOptions::addTo(CLI::App &app) {
 
 Status ModelOptions::resolve() {
   targets = expandAll(targets);
+  if (!architecture.empty() && !llvm::is_contained(targets, "cpu"))
+    return fail(WrongUsage, "--arch goes with --target=cpu");
   for (const std::string &name : targets) {
     const Target &target = *findTarget(name);
-    if (variant.empty() || target.findVariant(variant))
+    const Variant *chosen = target.findVariant(variant);
+    if (chosen && name == "cpu" && !architecture.empty() && chosen->architecture() != architecture)
+      return fail(WrongUsage, "the variant '" + variant + "' is not for " + architecture);
+    if (chosen || variant.empty())
       continue;
     auto names = llvm::map_range(target.variants,
                                  [](const Variant &known) { return StringRef(known.name); });
@@ -94,7 +99,7 @@ StringRef Compilation::source() const {
 
 SmallVector<const Variant *> Compilation::variantsOf(const Target &target) const {
   if (options.variant.empty())
-    return variantsFor(target, model.precision);
+    return variantsFor(target, model.precision, options.architecture);
   return {target.findVariant(options.variant)};
 }
 

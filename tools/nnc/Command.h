@@ -16,12 +16,12 @@ std::optional<int> parse(CLI::App &app, int argc, char **argv);
 
 /// The options of every command that reads a model.
 struct ModelOptions {
-  std::string model, variant;
+  std::string model, variant, architecture;
   std::vector<std::string> targets, defines;
 
-  /// Adds all but `--variant`.
+  /// Adds all but `--variant` and `--arch`.
   void addTo(CLI::App &app);
-  /// Spells `all` out, and checks that each target has the variant.
+  /// Spells `all` out, and checks that each target has the variant and the architecture.
   Status resolve();
 };
 

@@ -1,10 +1,12 @@
 /* Runs the kernels of NAME.o on the calling thread, with nothing but the C library. */
-#if !defined(NNC_NATIVE_H) && defined(__x86_64__) && defined(__GNUC__)
+#if !defined(NNC_NATIVE_H) && defined(__GNUC__)
 #define NNC_NATIVE_H
 
-#include <cpuid.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 typedef struct nnc_native_desc {
   uint32_t max_batch; /* The largest batch, and the batch at first. */
@@ -23,17 +25,30 @@ typedef struct nnc_native_model {
 
 /* Not __builtin_cpu_supports, which needs the compiler's own library. */
 static inline bool nnc_native_has_feature(const char *feature) {
-  unsigned a, b, c, d, saved_registers;
+#ifdef __x86_64__
+  const unsigned avx_state = 0x06, avx512_state = 0xe6;
+  unsigned a, b, c, d, saved_state, later;
   if (!__get_cpuid(1, &a, &b, &c, &d) || !(c & bit_OSXSAVE) || !(c & bit_AVX))
     return false;
-  __asm__("xgetbv" : "=a"(saved_registers), "=d"(d) : "c"(0));
-  if ((saved_registers & 6) != 6) /* The system must save the vector registers, at full width. */
-    return false;
-  if (strcmp(feature, "fma") == 0)
-    return (c & bit_FMA) != 0;
-  if (strcmp(feature, "f16c") == 0)
-    return (c & bit_F16C) != 0;
-  return strcmp(feature, "avx2") == 0 && __get_cpuid_count(7, 0, &a, &b, &c, &d) && (b & bit_AVX2);
+  if (!__get_cpuid_count(7, 0, &a, &later, &b, &d))
+    later = 0;
+  __asm__("xgetbv" : "=a"(saved_state), "=d"(d) : "c"(0));
+  const struct {
+    const char *name;
+    unsigned present, state; /* The system must save the registers that a feature uses. */
+  } known[] = {{"fma", c & bit_FMA, avx_state},
+               {"f16c", c & bit_F16C, avx_state},
+               {"avx2", later & bit_AVX2, avx_state},
+               {"avx512f", later & bit_AVX512F, avx512_state},
+               {"avx512vl", later & bit_AVX512VL, avx512_state},
+               {"avx512bw", later & bit_AVX512BW, avx512_state},
+               {"avx512dq", later & bit_AVX512DQ, avx512_state}};
+  for (size_t i = 0; i < sizeof known / sizeof *known; ++i)
+    if (strcmp(feature, known[i].name) == 0)
+      return known[i].present && (saved_state & known[i].state) == known[i].state;
+#endif
+  (void)feature;
+  return false;
 }
 
 /* The best variant that this processor can run, or NULL. */

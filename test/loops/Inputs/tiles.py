@@ -1,11 +1,13 @@
 """Writes tile code, and beside it what the code means in NumPy."""
 
+import os
 from dataclasses import dataclass
 
 import numpy as np
 from objects import Kernel
 
-VARIANTS = {"cpu:avx2": 8, "cpu:baseline": 4}
+LANES = {"avx512": 16, "avx2": 8, "baseline": 4}
+VARIANTS = {f"cpu:{name}": LANES[name] for name in os.environ["CPU_VARIANTS"].split()}
 DTYPES = {"f32": np.float32, "f16": np.float16, "i32": np.int32, "i8": np.uint8, "i1": np.bool_}
 MAPS = {
     "add": np.add,
@@ -163,9 +165,10 @@ class Code:
 
         self.steps.append(step)
 
-    def atomic_add(self, x, buffer, offset, **access):
+    def add(self, op, x, buffer, offset, **access):
+        """`op` is atomic_add or accumulate."""
         text, places = self.access(buffer, x.shape, offset, **access)
-        self.lines.append(f"tile.atomic_add {x.name} : {x.type}, {text}")
+        self.lines.append(f"tile.{op} {x.name} : {x.type}, {text}")
 
         def step():
             indices, done = places()

@@ -1,5 +1,7 @@
 // RUN: nnc-opt %s --nnc-print-code=variant=cpu:avx2 | FileCheck %s --check-prefix=AVX2 --implicit-check-not=call
 // RUN: nnc-opt %s --nnc-print-code=variant=cpu:baseline | FileCheck %s --check-prefix=BASELINE --implicit-check-not=call --implicit-check-not=ymm
+// RUN: nnc-opt %s --nnc-print-code=variant=cpu:avx512 | FileCheck %s --check-prefix=AVX512 --implicit-check-not=call
+// RUN: nnc-opt %s --nnc-print-code=variant=cpu:neon | FileCheck %s --check-prefix=NEON --implicit-check-not="{{[[:space:]]bl[[:space:]]}}"
 
 !mask = vector<8xi1>
 !floats = vector<8xf32>
@@ -9,6 +11,11 @@
 // AVX2: vroundps
 // AVX2: vcvtps2ph
 // BASELINE: mulps
+// AVX512: vmovups {{.*}} {%k1} {z}
+// NEON: msr FPCR
+// NEON: fmla
+// NEON: frintm
+// NEON: fcvtn
 thread.kernel @each_processor_has_its_instructions threads 1 writable [true] {
 ^bb0(%buffer: !thread.buffer):
   %at = thread.workgroup

@@ -3,6 +3,7 @@
 
 import numpy as np
 from objects import Kernel
+from tiles import VARIANTS
 
 np.seterr(all="ignore")
 
@@ -37,7 +38,7 @@ every = np.arange(1 << 16, dtype=np.uint16)
 halves = every.view(np.float16).astype(np.float32)
 floats = np.concatenate([near(halves), np.float32([65519, 65520, 1e9, 2**23 - 0.5, 2**23 + 1, -1e30])])
 
-for variant in ("cpu:avx2", "cpu:baseline"):
+for variant in VARIANTS:
     assert_same(mapped(variant, "cast", every, "f16", "f32", np.float32), halves)
     assert_same(mapped(variant, "cast", every, "bf16", "f32", np.float32), from_bf16(every))
     assert_same(mapped(variant, "cast", floats, "f32", "f16", np.float16), floats.astype(np.float16))
