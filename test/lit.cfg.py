@@ -65,6 +65,7 @@ if not python.exists() or python.read_text() != script:
 folders = [config.nnc_bin, python.parent, config.llvm_tools, deps / "bin", config.environment["PATH"]]
 config.environment["PATH"] = os.pathsep.join(map(str, folders))
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+config.environment["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin.
 
 # Vulkan tests see one device, lavapipe, through the validation layer.
 config.environment.update(

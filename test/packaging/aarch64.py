@@ -30,10 +30,10 @@ def check(case, part):
     weights = case.under("weights")
     for name, array in (weights | case.inputs(part)).items():
         array.tofile(f"in/{name}")
-    entry, times = ("fit", case.metadata["steps"]) if part == "train" else (part, 1)
+    entry, times = ("fit", case.metadata["steps"]) if part == "train" else (part.removeprefix("entry."), 1)
     run(*QEMU, "player", "bundle", entry, times, case.metadata["batch"])
     for name, want in case.under(part).items():
-        got = np.fromfile(f"out/{name}", f"<{want.dtype.kind}4").reshape(want.shape)
+        got = np.fromfile(f"out/{name}", np.uint8 if want.itemsize == 1 else f"<{want.dtype.kind}4").reshape(want.shape)
         origin, slack = weights[name] if part == "train" else None, case.tensors.get(f"slack/{part}/{name}")
         problem = mismatch(got, want, case.tolerances()[part], origin, slack)
         assert not problem, f"{case.model.stem} {part}: {name} {problem}"
@@ -42,9 +42,8 @@ def check(case, part):
 for name in sys.argv[-1].split(","):
     model = ROOT / f"test/conformance/cases/{name}.yaml"
     case = Case(model, *read_safetensors(model.with_suffix(".safetensors")))
-    run("nnc", model, "--target=cpu", "--arch=aarch64", "--entries=infer,grad,fit", "-o", "bundle")
-    for part in "infer", "grad", "train":
-        assert case.under(part), f"{name} has no {part}"
+    run("nnc", model, "--target=cpu", "--arch=aarch64", "--entries", ",".join(case.entries()), "-o", "bundle")
+    for part in case.tolerances():
         check(case, part)
 
 # Each runtime refuses the other's kernels.

@@ -113,7 +113,7 @@ def outputs(source, rows, *flags, shared=0):
     return report(cpu(source, *flags, shared=shared), "infer", "--batch", rows, "--workgroups", rows)["outputs"]["out"]
 
 
-# CPU: calls and tables across sections, large stacks and shared memory, and denormals.
+# CPU: calls and tables across sections, and large stacks and shared memory.
 LINKED = """
 static const float table[] = {1.5f, 2.5f, 3.5f};
 static float first(int i) { return table[i]; }
@@ -128,7 +128,6 @@ LARGE = """void kernel(float **b, int group, int groups, volatile float *shared)
   for (int i = 0; i < 4 << 20; i += 512) sum += stack[i] + shared[i];
   b[0][group] = sum / 16384; }"""
 assert outputs(LARGE, 50, shared=16 << 20) == list(range(50))
-assert outputs("void kernel(float **b, int g) { volatile float x = 1e-30f; b[0][g] = x * 1e-10f; }", 2) == [0, 0]
 
 refuses("needs the undefined symbol 'other'", cpu("void other(void); void kernel(void) { other(); }"), "infer")
 refuses("has variables, in section .bss", cpu("static volatile int n; void kernel(void) { ++n; }"), "infer")

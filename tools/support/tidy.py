@@ -7,7 +7,9 @@ import argparse
 import functools
 import hashlib
 import json
+import math
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -18,6 +20,7 @@ from pathlib import Path
 ROOT = Path.cwd()
 BUILD = ROOT / "build"
 TIDY = ["clang-tidy-22", "--quiet", "-p", "build"]
+MOST_IN_BATCH = 12
 
 
 @dataclass(frozen=True)
@@ -67,13 +70,38 @@ def fingerprint(source: Source, version: str) -> str:
     return hashlib.sha256(text.replace(str(ROOT), "").encode()).hexdigest()
 
 
-def check(source: Source, mark: Path) -> bool:
-    done = subprocess.run([*TIDY, str(source.path)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    if done.returncode != 0:
+def batches_of(sources: list[Source]) -> list[list[Source]]:
+    """Sources of one folder and one target, with the same flags. The largest batches come first."""
+    alike: dict[tuple[Path, str], list[Source]] = {}
+    for source in sources:
+        flags = "\n".join(source.commands).replace(source.path.name, "")
+        alike.setdefault((source.path.parent, flags), []).append(source)
+    batches = []
+    for group in alike.values():
+        count = math.ceil(len(group) / MOST_IN_BATCH)
+        batches += [group[first::count] for first in range(count)]
+    return sorted(batches, key=len, reverse=True)
+
+
+def failures_in(batch: list[Source]) -> list[Source]:
+    """Reading the headers takes most of the time, so a batch is checked as one file.
+
+    Its sources' private names may clash, so only a source that fails by itself is at fault.
+    """
+    others = [f"--extra-arg={word}" for source in batch[1:] for word in ("-Xclang", f"-include{source.path}")]
+    done = subprocess.run(
+        [*TIDY, *others, str(batch[0].path)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    if done.returncode == 0:
+        return []
+    if len(batch) == 1:
         print(done.stdout, end="", flush=True)
-    elif source.reads:  # Otherwise it was never compiled, and the fingerprint misses its contents.
-        mark.touch()
-    return done.returncode == 0
+        return batch
+    named = {Path(path) for path in re.findall(r"^(\S+?):\d+:\d+: error:", done.stdout, re.MULTILINE)}
+    suspects = [source for source in batch if source.path in named]
+    if len(suspects) in (0, len(batch)):
+        suspects = batch[::2]
+    return failures_in(suspects) + failures_in([source for source in batch if source not in suspects])
 
 
 def main() -> int:
@@ -86,11 +114,20 @@ def main() -> int:
     wanted = {path.resolve() for path in options.files}
     version = output_of(TIDY[0], "--version").splitlines()[0]
     sources = [source for source in find_sources() if wanted & {source.path, *source.reads}]
-    marked = [(source, options.cache / fingerprint(source, version)) for source in sources]
-    changed = [(source, mark) for source, mark in marked if not mark.exists()]
+    marks = {source.path: options.cache / fingerprint(source, version) for source in sources}
+    changed = [source for source in sources if not marks[source.path].exists()]
     print(f"clang-tidy: checking {len(changed)} of {len(sources)} sources", flush=True)
+
+    def check(batch: list[Source]) -> bool:
+        failures = failures_in(batch)
+        for source in batch:
+            # One that reads nothing was never compiled, and its fingerprint misses its contents.
+            if source.reads and source not in failures:
+                marks[source.path].touch()
+        return not failures
+
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(lambda job: check(*job), changed))
+        verdicts = list(pool.map(check, batches_of(changed)))
     return 0 if all(verdicts) else 1
 
 

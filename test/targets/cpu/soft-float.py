@@ -54,5 +54,7 @@ for variant in VARIANTS:
     angles = np.linspace(-1000, 1000, 1001, dtype=np.float32)
     np.testing.assert_allclose(mapped(variant, "sin", angles, "f32", "f32", np.float32), np.sin(angles), atol=1e-6)
 
+    assert not mapped(variant, "sqrt", np.float32([2**-130]), "f32", "f32", np.float32).any()
+
 # The kernels flush subnormal results, but leave the host's arithmetic as it was.
 assert np.float32(2**-126) / np.float32(2) > 0
