@@ -58,7 +58,9 @@ public:
       reject("the object has ", sections.size(), " sections, and the limit is ", kMaxSections);
     uint64_t stored = 0;
     for (const Elf64_Shdr &section : sections) {
-      if (section.sh_type != SHT_NOBITS && (stored += contents(section).size()) > file.size())
+      if (section.sh_type != SHT_NOBITS)
+        stored += contents(section).size();
+      if (stored > file.size())
         reject("the object is damaged: its sections overlap");
       if (section.sh_type == SHT_REL)
         reject("the object has relocations without addends");

@@ -51,6 +51,7 @@ public:
 
   std::vector<std::string> names() const override {
     std::vector<std::string> list;
+    list.reserve(tensors.size());
     for (const auto &[name, tensor] : tensors)
       list.push_back(name);
     return list;

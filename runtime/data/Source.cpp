@@ -117,10 +117,10 @@ std::filesystem::path pathOf(const json &value, const std::string &key) {
   return value.is_string() ? value.get<std::string>() : textOf(value, key);
 }
 
-const json &listOf(const json &value, const std::string &key) {
+const json::array_t &listOf(const json &value, const std::string &key) {
   if (!value.is_array() || value.empty())
     fail(NNC_INVALID_ARGUMENT, "'", key, "' must be a list, and not an empty one");
-  return value;
+  return value.get_ref<const json::array_t &>();
 }
 
 std::vector<CsvOptions::Column> columnsOf(const json &value) {

@@ -28,7 +28,7 @@ for text in [
     "\ufeffsep=;\r\n" + GERMAN,
     '"sep=^"\n' + CLEAN.replace(",", "^"),
     '"width","Größe"\n"1.5", "-2"\n"1234.25",.125\n+3,4e1\n',
-    'width,Größe\n"1,5",−2\n"1234,25","0,125"\n3,40\n',
+    'width,Größe\n"1,5",\N{MINUS SIGN}2\n"1234,25","0,125"\n3,40\n',
     "\n\nMeasurements\n" + CLEAN,
     "Measurements;\n;\n" + GERMAN,
     "Measurements, 2024 edition\n" + GERMAN,

@@ -108,9 +108,9 @@ void recordCopy(nnc_buffer from, uint64_t offset) {
   VkMemoryBarrier after = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_TRANSFER_WRITE_BIT,
                            VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
   vkCmdPipelineBarrier(commands, compute, transfer, 0, 1, &before, 0, NULL, 0, NULL);
-  vkCmdCopyBuffer(
-      commands, (VkBuffer)from.handle, buffer.handle, 1,
-      &(VkBufferCopy){from.offset, offset, from.size}); // NOLINT(performance-no-int-to-ptr)
+  VkBuffer source = (VkBuffer)from.handle; // NOLINT(performance-no-int-to-ptr)
+  vkCmdCopyBuffer(commands, source, buffer.handle, 1,
+                  &(VkBufferCopy){from.offset, offset, from.size});
   vkCmdPipelineBarrier(commands, transfer, compute | transfer, 0, 1, &after, 0, NULL, 0, NULL);
 }
 
