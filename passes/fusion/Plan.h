@@ -114,6 +114,8 @@ struct Cuts {
   DenseMap<Operation *, int> firstStage;
   /// Sums that are checked although nothing asks, so that `grad` has the kernels of `train`.
   DenseSet<Operation *> checked;
+  /// The first steps of regions that cannot be cut further, and may spill registers.
+  DenseSet<Operation *> spilling;
 };
 
 class Plan {

@@ -54,7 +54,7 @@ const Footprint &Footprints::of(OwningOpRef<thread::KernelOp> kernel, const Devi
 // A knob starts from the best sizes, which stay if its own do not fit.
 bool Sizer::size(Region &region, Footprint &kernel) {
   Footprint before = kernel;
-  if (!takeBest(candidatesFor(region, setting, maxWidth), region, kernel))
+  if (!takeBest(candidatesFor(region, setting, cuts.maxWidth), region, kernel))
     return false;
   Sizes best = region.sizes;
   if (auto turned = knob.tiles(region, device); turned && takeBest(*turned, region, before))
@@ -74,6 +74,7 @@ bool Sizer::takeBest(ArrayRef<Sizes> candidates, Region &region, Footprint &kern
   // A second workgroup on a multiprocessor computes while the first waits, which is worth more
   // than tiles twice as large.
   std::optional<std::pair<Sizes, Footprint>> best;
+  bool maySpill = region.steps.size() == 1 || cuts.spilling.contains(region.steps.front());
   for (const Sizes &candidate : candidates) {
     if (best && (candidate.tileRows * 2 < best->first.tileRows ||
                  (device.fragments && candidate.resident < best->first.resident)))
@@ -85,7 +86,7 @@ bool Sizer::takeBest(ArrayRef<Sizes> candidates, Region &region, Footprint &kern
     bool isLean = device.wideProducts && candidate.resident && candidate.threads > kProductThreads;
     int64_t spare = isLean ? kSpareRegisters / 2 : kSpareRegisters;
     int64_t registers = footprint.registers + spare;
-    bool lastResort = &candidate == &candidates.back() && region.steps.size() == 1;
+    bool lastResort = &candidate == &candidates.back() && maySpill;
     if (footprint.sharedBytes() > device.sharedBytes ||
         (own.registers + spare > device.registers && !lastResort))
       continue;

@@ -30,9 +30,9 @@ private:
 /// Serves one launch.
 class Sizer {
 public:
-  Sizer(const Plan &plan, const Setting &setting, const Knob &knob, int64_t maxWidth,
+  Sizer(const Plan &plan, const Setting &setting, const Knob &knob, const Cuts &cuts,
         Buffers &buffers, Footprints &footprints)
-      : plan(plan), setting(setting), device(setting.device), knob(knob), maxWidth(maxWidth),
+      : plan(plan), setting(setting), device(setting.device), knob(knob), cuts(cuts),
         footprints(footprints), unplaced(buffers) {}
 
   /// Returns the region that does not fit, if there is one.
@@ -46,7 +46,7 @@ private:
   const Setting &setting;
   const Device &device;
   const Knob &knob;
-  int64_t maxWidth;
+  const Cuts &cuts;
   Footprints &footprints;
   Scratch unplaced;
 };

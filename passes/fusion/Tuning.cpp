@@ -136,7 +136,7 @@ void Tuner::postponeHalf(ArrayRef<Operation *> steps, int stage) {
     cuts.firstStage[op] = stage + 1;
 }
 
-// Gives up the least first: weights' gradients, then the second half of the region.
+// Gives up the least first: weights' gradients, then the second half of the region, then registers.
 LogicalResult Tuner::cutForRoom(const Region &region, bool alone) {
   SmallVector<Operation *> steps = movableSteps(region);
   auto sums = llvm::filter_to_vector(steps, isWeightGradient);
@@ -147,7 +147,7 @@ LogicalResult Tuner::cutForRoom(const Region &region, bool alone) {
     cuts.apart.insert(steps.front());
   else if (steps.size() > (alone ? 1 : 0))
     postponeHalf(steps, region.stage);
-  else
+  else if (!cuts.spilling.insert(region.steps.front()).second)
     return emitError(region.steps.front()->getLoc())
            << "this does not fit the " << device.sharedBytes
            << " bytes of shared memory that a workgroup has; split it into smaller steps";
@@ -224,7 +224,7 @@ FailureOr<std::vector<Launch>> Tuner::run() {
       continue;
     Region *tooLarge = nullptr;
     auto *stage = llvm::find_if(stages, [&](ArrayRef<Region *> regions) {
-      tooLarge = Sizer(plan, setting, knob, cuts.maxWidth, buffers, footprints).sizeLaunch(regions);
+      tooLarge = Sizer(plan, setting, knob, cuts, buffers, footprints).sizeLaunch(regions);
       return tooLarge != nullptr;
     });
     if (tooLarge) {
