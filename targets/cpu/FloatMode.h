@@ -7,7 +7,7 @@
 
 namespace nnc::cpu {
 
-/// Rounds to nearest and raises no exception. Subnormal numbers, such as a moment that decays,
+/// Rounds to nearest and raises no exception. Subnormal results, such as a moment that decays,
 /// become 0, because computing with them is many times slower.
 llvm::Value *kernelFloatMode(llvm::IRBuilder<> &builder, const Processor &processor);
 llvm::Value *readFloatMode(llvm::IRBuilder<> &builder, const Processor &processor);

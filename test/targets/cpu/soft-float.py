@@ -8,12 +8,12 @@ from tiles import VARIANTS
 np.seterr(all="ignore")
 
 
-def mapped(variant, kind, data, source, target, result):
+def mapped(variant, kind, data, source, target, result, operands=1):
     given, made = (f"!tile.tile<1, {data.size}, {element}>" for element in (source, target))
     body = f"""
       %zero = arith.constant 0 : i32
       %x = tile.load %b0[%zero : i32] stride 1 -> {given}
-      %y = tile.map {kind} %x : ({given}) -> {made}
+      %y = tile.map {kind} {", ".join(["%x"] * operands)} : ({", ".join([given] * operands)}) -> {made}
       tile.store %y : {made}, %b1[%zero : i32] stride 1"""
     return Kernel(variant, body, 2)(data, np.zeros(data.size, result))[1]
 
@@ -54,7 +54,8 @@ for variant in VARIANTS:
     angles = np.linspace(-1000, 1000, 1001, dtype=np.float32)
     np.testing.assert_allclose(mapped(variant, "sin", angles, "f32", "f32", np.float32), np.sin(angles), atol=1e-6)
 
-    assert not mapped(variant, "sqrt", np.float32([2**-130]), "f32", "f32", np.float32).any()
+    squares = mapped(variant, "mul", np.float32([2**-63, 2**-65]), "f32", "f32", np.float32, operands=2)
+    assert_same(squares, np.float32([2**-126, 0]))
 
 # The kernels flush subnormal results, but leave the host's arithmetic as it was.
 assert np.float32(2**-126) / np.float32(2) > 0
