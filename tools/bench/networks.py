@@ -48,11 +48,8 @@ def encode_grid(ops: Ops, table: Array, xy: Array) -> Array:
 def residual_features(ops: Ops, params: Params, x: Array, training: bool) -> Array:
     # The peers are spared the running statistics: in inference a norm only scales and shifts.
     def normed(name: str, x: Array, stride: int = 1) -> Array:
-        x, scale, shift = (
-            ops.conv(x, ops.narrow(params[f"{name}.filter"]), stride),
-            params[f"{name}.w"],
-            params[f"{name}.b"],
-        )
+        x = ops.conv(x, ops.narrow(params[f"{name}.filter"]), stride)
+        scale, shift = params[f"{name}.w"], params[f"{name}.b"]
         return ops.batch_norm(x, scale, shift) if training else x * scale + shift
 
     x = ops.activate("relu", normed("stem", x))
