@@ -12,6 +12,10 @@ namespace {
 /// A matrix of more bytes takes a workgroup longer to read than a launch takes.
 constexpr int64_t kLargeMatrixBytes = 256 << 10;
 
+/// Compilers and drivers take more than linear time for a kernel, so its length is bounded. By
+/// then a launch more costs little.
+constexpr size_t kMostProducts = 48, kMostRegions = 64;
+
 class Tuner {
 public:
   Tuner(nn::EntryOp entry, const Setting &setting, Buffers &buffers, Footprints &footprints)
@@ -30,6 +34,7 @@ private:
   bool deferSlices(ArrayRef<Region *> regions);
   SmallVector<Operation *> movableSteps(const Region &region) const;
   void postponeHalf(ArrayRef<Operation *> steps, int stage);
+  bool cutForLength(ArrayRef<Region *> regions);
   LogicalResult cutForRoom(const Region &region, bool alone);
   LogicalResult cutForBindings(const Plan &plan, ArrayRef<Region *> regions);
 
@@ -136,6 +141,21 @@ void Tuner::postponeHalf(ArrayRef<Operation *> steps, int stage) {
     cuts.firstStage[op] = stage + 1;
 }
 
+bool Tuner::cutForLength(ArrayRef<Region *> regions) {
+  bool cut = false;
+  for (auto [number, region] : llvm::enumerate(regions)) {
+    size_t products = 0;
+    for (Operation *op : movableSteps(*region)) {
+      if (size_t later = std::max(number / kMostRegions, products / kMostProducts)) {
+        cuts.firstStage[op] = region->stage + int(later);
+        cut = true;
+      }
+      products += region->products.contains(op);
+    }
+  }
+  return cut;
+}
+
 // Gives up the least first: weights' gradients, then the second half of the region, then registers.
 LogicalResult Tuner::cutForRoom(const Region &region, bool alone) {
   SmallVector<Operation *> steps = movableSteps(region);
@@ -221,6 +241,8 @@ FailureOr<std::vector<Launch>> Tuner::run() {
 
     SmallVector<ArrayRef<Region *>> stages = plan.stages();
     if (llvm::any_of(stages, [&](ArrayRef<Region *> regions) { return deferSlices(regions); }))
+      continue;
+    if (llvm::any_of(stages, [&](ArrayRef<Region *> regions) { return cutForLength(regions); }))
       continue;
     Region *tooLarge = nullptr;
     auto *stage = llvm::find_if(stages, [&](ArrayRef<Region *> regions) {

@@ -76,7 +76,7 @@ void submitFrame(const Gpu *gpu, uint32_t frame) {
   VK(vkQueueSubmit(gpu->queue, 1, &info, gpu->fences[slot]));
 }
 
-Buffer createBuffer(const Gpu *gpu, VkDeviceSize bytes) {
+Buffer createBuffer(const Gpu *gpu, VkDeviceSize bytes, VkMemoryPropertyFlags properties) {
   Buffer buffer;
   VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
                              .size = bytes,
@@ -89,10 +89,9 @@ Buffer createBuffer(const Gpu *gpu, VkDeviceSize bytes) {
   vkGetBufferMemoryRequirements(gpu->device, buffer.handle, &needs);
   VkPhysicalDeviceMemoryProperties memory;
   vkGetPhysicalDeviceMemoryProperties(gpu->physical, &memory);
-  // Vulkan promises such a type for every buffer.
   uint32_t type = 0;
   while (!(needs.memoryTypeBits >> type & 1) ||
-         !(memory.memoryTypes[type].propertyFlags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT))
+         (memory.memoryTypes[type].propertyFlags & properties) != properties)
     ++type;
   VkMemoryAllocateInfo request = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
                                   .allocationSize = needs.size,

@@ -41,8 +41,9 @@ void closeGpu(Gpu *gpu);
 VkCommandBuffer beginFrame(const Gpu *gpu, uint32_t frame);
 void submitFrame(const Gpu *gpu, uint32_t frame);
 
-// In the device's own memory, for storage and copies.
-Buffer createBuffer(const Gpu *gpu, VkDeviceSize bytes);
+// For storage and copies. Vulkan promises memory that is device-local, and memory that is
+// host-visible and coherent.
+Buffer createBuffer(const Gpu *gpu, VkDeviceSize bytes, VkMemoryPropertyFlags properties);
 void destroyBuffer(const Gpu *gpu, Buffer buffer);
 
 Shader createShader(const Gpu *gpu, const uint32_t *code, size_t bytes,

@@ -68,7 +68,7 @@ static Buffer createSamples(const Gpu *gpu, uint32_t alignment, VkDescriptorBuff
     ranges[i].range = sizes[i];
     end = ranges[i].offset + sizes[i];
   }
-  Buffer buffer = createBuffer(gpu, end);
+  Buffer buffer = createBuffer(gpu, end, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
   for (int i = 0; i < kRanges; ++i)
     ranges[i].buffer = buffer.handle;
   return buffer;

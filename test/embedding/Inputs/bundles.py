@@ -1,4 +1,7 @@
-"""Usage: bundles.py API FOLDER. Compiles model.yaml into the bundle that adopt.cpp wants."""
+"""Usage: bundles.py API FOLDER. Compiles model.yaml into the bundle that adopt.cpp wants.
+
+The API `mock-cuda` is CUDA on the mock of its driver.
+"""
 
 import json
 import subprocess
@@ -28,15 +31,16 @@ def disguise_as_cuda(folder, variant):
     variant["requires"] = {}
 
 
-api, folder = sys.argv[1], Path(sys.argv[2])
+api, folder = sys.argv[1].removeprefix("mock-"), Path(sys.argv[2])
+is_mock = api != sys.argv[1]
 model = Path(__file__).with_name("model.yaml")
-target = "cpu" if api == "cuda" else api
+target = "cpu" if is_mock else api
 options = [f"--target={target}", "--variant=baseline", "--entries=train,fit,infer"]
 subprocess.run(["nnc", model, *options, "-o", folder], check=True)
 
 manifest = json.loads((folder / "manifest.json").read_text())
 [baseline] = manifest["variants"]
-if api == "cuda":
+if is_mock:
     disguise_as_cuda(folder, baseline)
 fast = baseline | {"name": "fast", "requires": baseline["requires"] | OPTIONAL.get(api, {})}
 (folder / "manifest.json").write_text(json.dumps(manifest | {"api": api, "variants": [fast, baseline]}))

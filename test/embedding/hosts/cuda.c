@@ -1,6 +1,10 @@
-// Links the mock in test/runtime/Inputs/libcuda.c, and works in the default stream.
+// Works in the default stream. Links the mock in test/runtime/Inputs/libcuda.c, for which
+// LD_LIBRARY_PATH can put the real driver.
 #include "host.h"
 
+#include <stdatomic.h>
+
+int cuInit(unsigned flags);
 int cuDevicePrimaryCtxRetain(void **context, int device);
 int cuDevicePrimaryCtxRelease_v2(int device);
 int cuCtxPushCurrent_v2(void *context);
@@ -11,16 +15,19 @@ int cuMemcpyHtoDAsync_v2(uint64_t to, const void *from, size_t bytes, void *stre
 int cuMemcpyDtoHAsync_v2(void *to, uint64_t from, size_t bytes, void *stream);
 int cuMemcpyDtoDAsync_v2(uint64_t to, uint64_t from, size_t bytes, void *stream);
 int cuStreamSynchronize(void *stream);
-void pretendHold(void *stream, int held);
+// The driver has the first of these, and the mock has the second.
+__attribute__((weak)) int cuLaunchHostFunc(void *stream, void (*function)(void *), void *data);
+__attribute__((weak)) void pretendHold(void *stream, int held);
 
 static void *context;
 static uint64_t buffer;
+static atomic_bool isHeld;
 
 // The context is current only within the host's own calls, so the runtime must see to it.
 #define CU(call) CHECK(!cuCtxPushCurrent_v2(context) && !(call) && !cuCtxPopCurrent_v2(&context))
 
 void findDevice(nnc_host_desc *host) {
-  cuDevicePrimaryCtxRetain(&context, 0);
+  CHECK(!cuInit(0) && !cuDevicePrimaryCtxRetain(&context, 0));
   host->api = "cuda";
   host->device = context;
 }
@@ -50,5 +57,22 @@ void recordCopy(nnc_buffer from, uint64_t offset) {
 }
 
 void submitCommands(void) {}
-void holdQueue(void) { pretendHold(NULL, true); }
-void releaseQueue(void) { pretendHold(NULL, false); }
+
+static void waitForRelease(void *unused) {
+  while (isHeld) {
+  }
+}
+
+void holdQueue(void) {
+  isHeld = true;
+  if (pretendHold)
+    pretendHold(NULL, true);
+  else
+    CU(cuLaunchHostFunc(NULL, waitForRelease, NULL));
+}
+
+void releaseQueue(void) {
+  isHeld = false;
+  if (pretendHold)
+    pretendHold(NULL, false);
+}

@@ -1,4 +1,4 @@
-// On lavapipe, all of whose memory can be mapped. Unlike the example, it enables features by name.
+// Unlike the example, it enables features by name.
 #include "gpu.h"
 #include "host.h"
 
@@ -75,7 +75,8 @@ uint64_t openDevice(nnc_host_desc *host, const nnc_needs_info *needs) {
   VkSemaphoreCreateInfo semaphore = {VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type};
   CHECK(vkCreateSemaphore(gpu.device, &semaphore, NULL, &gate) == VK_SUCCESS);
   holds = 0;
-  buffer = createBuffer(&gpu, kHostBytes);
+  buffer = createBuffer(&gpu, kHostBytes,
+                        VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
   CHECK(vkMapMemory(gpu.device, buffer.memory, 0, kHostBytes, 0, (void **)&mapped) == VK_SUCCESS);
   return (uint64_t)buffer.handle;
 }
