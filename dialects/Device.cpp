@@ -19,6 +19,7 @@ void forEachField(auto &device, auto visit) {
   visit("cooperative_size", device.cooperativeSize);
   visit("half_storage", device.halfStorage);
   visit("prefetch", device.prefetch);
+  visit("async_copies", device.asyncCopies);
   visit("units", device.units);
   visit("shared_bytes_per_unit", device.sharedBytesPerUnit);
   visit("registers", device.registers);

@@ -34,6 +34,8 @@ struct Device {
   /// Whether, with no matrix unit, shared and device memory can hold f16 for multiply-adds in f32.
   bool halfStorage = false;
   bool prefetch = false;
+  /// Whether device memory can be copied to shared memory while the threads go on (`cp.async`).
+  bool asyncCopies = false;
 
   // The rest steers estimates only.
   /// Multiprocessors or cores.

@@ -127,6 +127,24 @@ def PrefetchOp : Thread_AccessOp<"prefetch"> {
   let assemblyFormat = place # "`of` $element attr-dict";
 }
 
+def CopyOp : Thread_Op<"copy", [AttrSizedOperandSegments, MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "cp.async: starts to copy 16 bytes, unless `condition` is false";
+  let description = [{ Where `valid` is false, it reads nothing and writes zeros. }];
+  let arguments = (ins BufferType:$from, I32:$from_index, I64Attr:$from_offset, SharedType:$to,
+                       I32:$to_index, I64Attr:$to_offset, TypeAttr:$element, Optional<I1>:$valid,
+                       Optional<I1>:$condition);
+  let assemblyFormat = [{
+    $from `[` $from_index `+` $from_offset `]` (`where` $valid^)? `to`
+    $to `[` $to_index `+` $to_offset `]` (`if` $condition^)? `of` $element attr-dict
+  }];
+}
+
+def AwaitCopiesOp : Thread_Op<"await_copies"> {
+  let summary = "Ends a group of this thread's copies, and waits for all but the last `pending` groups";
+  let arguments = (ins I64Attr:$pending);
+  let assemblyFormat = "`but` $pending attr-dict";
+}
+
 //===--- Lanes of a vector, on CPUs ---===//
 // `index` names the element of each lane or, as a scalar, the first of consecutive elements. Lanes
 // where `mask` is false are not accessed, and read as zero.

@@ -141,11 +141,39 @@ def StageOp : Tile_Op<"stage", [Pure]> {
   let summary = "A copy in shared memory of a tile or a window";
   let description = [{
     With `padded`, a product reads it, so its padding is written too. `offset` is its place in the
-    kernel's shared array of its element type.
+    kernel's shared array of its element type. With `direct`, the source is a load that nothing else
+    uses, and whose tile is never in registers.
   }];
-  let arguments = (ins TileOrMatrix:$source, UnitAttr:$padded, OptionalAttr<I64Attr>:$offset);
+  let arguments = (ins TileOrMatrix:$source, UnitAttr:$padded, OptionalAttr<I64Attr>:$offset,
+                       UnitAttr:$direct);
   let results = (outs MatrixType:$result);
   let assemblyFormat = "$source attr-dict `:` type($source) `->` qualified(type($result))";
+}
+
+def RingOp : Tile_Op<"ring", [MemoryEffects<[MemAlloc]>]> {
+  let summary = "Room for `slots` padded matrices in a row, from `offset` on as for a stage";
+  let arguments = (ins I64Attr:$slots, OptionalAttr<I64Attr>:$offset);
+  let results = (outs MatrixType:$result);
+  let assemblyFormat = "$slots attr-dict `:` qualified(type($result))";
+}
+
+def SlotOp : Tile_Op<"slot", [Pure, AllTypesMatch<["ring", "result"]>]> {
+  let summary = "One of the matrices of a ring";
+  let arguments = (ins MatrixType:$ring, I32:$number);
+  let results = (outs MatrixType:$result);
+  let assemblyFormat = "$ring `[` $number `]` attr-dict `:` qualified(type($result))";
+}
+
+def FillOp : Tile_Op<"fill"> {
+  let summary = "If `condition` holds, starts to copy a window or a load to a slot, like a direct stage";
+  let description = [{
+    The slot is ready after a `thread.await_copies` for this copy, and a barrier. Whoever writes a
+    ring's ops also writes those.
+  }];
+  let arguments = (ins TileOrMatrix:$source, MatrixType:$slot, I1:$condition);
+  let assemblyFormat = [{
+    $source `,` $slot `if` $condition attr-dict `:` type($source) `,` qualified(type($slot))
+  }];
 }
 
 def FetchOp : Tile_Op<"fetch", [Pure]> {

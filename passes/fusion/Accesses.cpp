@@ -15,10 +15,16 @@ Index Accesses::variable(Value value, int64_t range) {
   return Index::variable(known->second, range);
 }
 
-Index Accesses::variable(Value value, int64_t range, ArrayRef<Index> from) {
+int64_t Accesses::steadyRun(ArrayRef<Index> indices) {
   int64_t run = kLongestRun;
-  while (run > 1 && !llvm::all_of(from, [&](const Index &index) { return isSteady(index, run); }))
+  while (run > 1 &&
+         !llvm::all_of(indices, [&](const Index &index) { return isSteady(index, run); }))
     run /= 2;
+  return run;
+}
+
+Index Accesses::variable(Value value, int64_t range, ArrayRef<Index> from) {
+  int64_t run = steadyRun(from);
   Index index = variable(value, range);
   variables[numbers.at({value, range})].steady = run;
   return index;
@@ -37,7 +43,8 @@ Value Accesses::maskOf(const Columns &of) {
 }
 
 // The last chunk is written out with its own size, so no chunk needs a mask.
-Value Accesses::overChunks(int64_t width, int64_t chunk, Value initial, ChunkFolder fold) {
+Value Accesses::overChunks(int64_t width, int64_t chunk, Value initial, ChunkFolder fold,
+                           int64_t slots) {
   int64_t whole = width / chunk;
   auto foldFrom = [&](const Index &first, int64_t count, Value result) {
     Columns part = columnsOf(count, count);
@@ -48,8 +55,9 @@ Value Accesses::overChunks(int64_t width, int64_t chunk, Value initial, ChunkFol
     return {foldFrom(variable(counter, whole) * chunk, chunk, carried.front())};
   };
   Value result =
-      whole == 0 ? initial
-                 : b.loop(b.integer(0), b.integer(whole), b.integer(1), initial, foldOne).front();
+      whole == 0
+          ? initial
+          : b.loop(b.integer(0), b.integer(whole), b.integer(1), initial, foldOne, slots).front();
   return width % chunk == 0 ? result : foldFrom(whole * chunk, width % chunk, result);
 }
 
@@ -176,6 +184,24 @@ Value Accesses::load(const Address &address, const Index &index, Type element, V
   return tile::LoadOp::create(b.at({offset, mask, limit, along}), b.loc,
                               tile::typeFor(extent, element), buffer, offset, mask, limit, stride,
                               alignment, run);
+}
+
+Value Accesses::selectBelow(const Index &index, int64_t bound, Value below, Value other) {
+  Value isBelow = b.map(MapKind::Lt, emit(index), bound);
+  auto first = below.getDefiningOp<tile::LoadOp>(), second = other.getDefiningOp<tile::LoadOp>();
+  bool alike = first && second && first.getType() == second.getType() &&
+               first.getProperties() == second.getProperties() &&
+               first.getBuffer() == second.getBuffer() && first.getLimit() == second.getLimit() &&
+               !first.getMask();
+  tile::Extent extent = tile::extentOf(isBelow.getType());
+  if (!alike || extent.join(tile::extentOf(below.getType())) != tile::extentOf(below.getType()) ||
+      (extent.cols != tile::kUniform &&
+       (first.getStride() != 0 || !isSteady(index, int64_t(first.getRun())))))
+    return b.map(MapKind::Select, {isBelow, below, other});
+  Value offset = b.map(MapKind::Select, {isBelow, first.getOffset(), second.getOffset()});
+  Operation *load = b.at({offset, below, other}).clone(*first);
+  cast<tile::LoadOp>(load).getOffsetMutable().assign(offset);
+  return load->getResult(0);
 }
 
 template <typename Op>

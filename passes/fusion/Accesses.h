@@ -38,7 +38,12 @@ public:
 
   /// Folds a row of `width` that is too long to hold, `chunk` columns at a time.
   using ChunkFolder = function_ref<Value(const Columns &, const Index &first, Value folded)>;
-  Value overChunks(int64_t width, int64_t chunk, Value initial, ChunkFolder fold);
+  Value overChunks(int64_t width, int64_t chunk, Value initial, ChunkFolder fold,
+                   int64_t slots = 0);
+  /// `below` where `index` is below `bound`. Two loads become one, which chooses its address.
+  Value selectBelow(const Index &index, int64_t bound, Value below, Value other);
+  /// The columns in the aligned runs within which all of `indices` stay the same.
+  int64_t steadyRun(ArrayRef<Index> indices);
   /// What `index` is along the columns of a tile, along the rows of another; none if it cannot be.
   std::optional<Index> turned(const Index &index);
 

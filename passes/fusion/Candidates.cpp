@@ -15,19 +15,28 @@ int64_t powerBelow(int64_t value) {
   return int64_t(std::bit_floor(uint64_t(std::max<int64_t>(value, 1))));
 }
 
+/// Each part of a contraction costs a copy of its result, so it should sum a few tiles.
+constexpr int64_t kTilesPerPart = 4;
+constexpr int64_t kBulkRows = 128, kBulkCols = 256;
+
 class Chooser {
 public:
   Chooser(const Region &region, const Setting &setting, int64_t maxWidth)
       : region(region), device(setting.device), rows(region.rows.at(setting.batch)),
-        maxWidth(maxWidth), threads(region.sizes.threads) {
+        maxWidth(maxWidth), threads(region.sizes.threads),
+        isBulk(isBulkProduct(region, setting) && threads > kProductThreads) {
     for (Operation *op : region.products) {
       RankedTensorType right = nn::typeOf(op->getOperand(1));
       tile::LayoutKind kind = matrixUnitFor(device, right.getElementType(), op->hasAttr("tf32"));
       unit = std::max(unit, kind);
       isWide |= device.wideProducts && bytesOf(right.getElementType()) == 2;
-      if (isa<nn::ProductOp>(op))
-        matrixBytes += right.getNumElements() * bytesOf(right.getElementType());
+      if (!isa<nn::ProductOp>(op))
+        continue;
+      matrixBytes += right.getNumElements() * bytesOf(right.getElementType());
+      deepest = std::max(deepest, region.rows.widthOf(op->getOperand(0)));
     }
+    if (unit != tile::LayoutKind::Threads && device.units > 1)
+      slots = device.asyncCopies ? 3 : 2;
   }
 
   SmallVector<Sizes> candidates() const;
@@ -41,15 +50,19 @@ private:
   Sizes forMaps() const;
   Sizes forLayers() const;
   Sizes forPatchedProduct() const;
+  Sizes forBulkProduct() const;
   Sizes forContraction() const;
   bool shrink(Sizes &sizes) const;
 
   const Region &region;
   const Device &device;
   int64_t rows, maxWidth, threads;
+  bool isBulk;
   tile::LayoutKind unit = tile::LayoutKind::Threads;
   bool isWide = false;
-  int64_t matrixBytes = 0;
+  int64_t matrixBytes = 0, deepest = 0;
+  /// The most chunks of an operand that are worth holding in shared memory.
+  int64_t slots = 0;
 };
 
 Sizes Chooser::base() const {
@@ -100,7 +113,8 @@ Sizes Chooser::forLayers() const {
     int64_t forAllWarps = kFragmentBlock * threads / device.subgroupSize;
     // A second row of blocks shares the loads of a matrix, which a wide product does not make.
     most = isWide ? forAllWarps : 2 * forAllWarps;
-    least = matrixBytes <= kSmallMatricesBytes ? forAllWarps : least;
+    if (matrixBytes <= kSmallMatricesBytes || (isWide && 4 * rows >= forAllWarps * device.units))
+      least = forAllWarps;
     // With most multiprocessors idle, the time is that of one warp's instructions.
     if (!region.groupRows && 16 * ceilDiv(rows, least) <= device.units)
       least = std::max(least / 2, kLeastProductRows);
@@ -114,6 +128,10 @@ Sizes Chooser::forLayers() const {
     least = std::clamp(powerAbove(rows), leastRows(), most);
   sizes.tileRows = std::clamp(powerBelow(rows / device.units), least, most);
   sizes.chunk = 128;
+  if (deepest > sizes.chunk)
+    sizes.slots = slots;
+  else if (matrixBytes != 0 && unit == tile::LayoutKind::Fragments)
+    sizes.slots = std::min<int64_t>(slots, 2);
   sizes.resident = unit != tile::LayoutKind::Threads && matrixBytes != 0;
   sizes.prefetch = device.prefetch && ceilDiv(rows, sizes.tileRows) > 2 * device.units;
   return sizes;
@@ -123,9 +141,14 @@ Sizes Chooser::forLayers() const {
 // width of the packed matrix.
 Sizes Chooser::forPatchedProduct() const {
   Sizes sizes = base();
-  sizes.tileRows = std::clamp<int64_t>(powerAbove(rows), kLeastProductRows, 64);
-  sizes.tileCols = region.width > 48 ? 64 : 16;
-  while (ceilDiv(rows, sizes.tileRows) * ceilDiv(region.width, sizes.tileCols) < device.units) {
+  sizes.slots = region.groupRows ? 0 : slots;
+  int64_t side = sizes.slots ? 128 : 64;
+  sizes.tileRows = std::clamp<int64_t>(powerAbove(rows), kLeastProductRows, side);
+  sizes.tileCols = region.width <= 48 ? 16 : roundUp(region.width, 64) % side == 0 ? side : 64;
+  auto tiles = [&] {
+    return ceilDiv(rows, sizes.tileRows) * ceilDiv(region.width, sizes.tileCols);
+  };
+  while (tiles() < device.units) {
     if (sizes.tileRows > kLeastProductRows && sizes.tileRows >= sizes.tileCols)
       sizes.tileRows /= 2;
     else if (sizes.tileCols > 32)
@@ -133,7 +156,19 @@ Sizes Chooser::forPatchedProduct() const {
     else
       break;
   }
-  sizes.chunk = device.isCpu() ? 256 : 4096 / sizes.tileRows;
+  sizes.chunk = device.isCpu() ? 256 : std::max<int64_t>(4096 / sizes.tileRows, 64);
+  return sizes;
+}
+
+Sizes Chooser::forBulkProduct() const {
+  constexpr int64_t kDepth = 64;
+  Sizes sizes = base();
+  sizes.slots = slots;
+  sizes.tileCols = kBulkCols;
+  if (region.kind == Region::Contraction)
+    std::tie(sizes.tileLeft, sizes.tileRows) = std::pair(kBulkRows, kDepth);
+  else
+    std::tie(sizes.tileRows, sizes.chunk) = std::pair(kBulkRows, kDepth);
   return sizes;
 }
 
@@ -141,11 +176,20 @@ Sizes Chooser::forContraction() const {
   Sizes sizes = base();
   int64_t left = region.rows.widthOf(region.steps.front()->getOperand(0)), side = 64;
   sizes.tileRows = std::clamp<int64_t>(powerAbove(rows), kLeastProductRows, 64);
+  auto units = int64_t(std::ceil(double(device.units) * region.share));
   auto tiles = [&] { return ceilDiv(left, side) * ceilDiv(region.width, side); };
-  if (!device.isCpu() && tiles() * ceilDiv(rows, 4 * sizes.tileRows) < device.units / 4)
+  if (!device.isCpu() && tiles() * ceilDiv(rows, kTilesPerPart * sizes.tileRows) < units / 4)
     side /= 2;
   sizes.tileLeft = std::min(side, left);
   sizes.tileCols = std::min(side, region.width);
+  sizes.slots = slots;
+  // Twice the side halves the reads of the other operand.
+  for (auto [size, whole] : {std::pair(&sizes.tileCols, region.width), {&sizes.tileLeft, left}}) {
+    int64_t items = ceilDiv(left, sizes.tileLeft) * ceilDiv(region.width, sizes.tileCols) *
+                    ceilDiv(rows, 2 * kTilesPerPart * sizes.tileRows);
+    if (slots && whole % (2 * *size) == 0 && items >= 2 * units)
+      *size *= 2;
+  }
   return sizes;
 }
 
@@ -153,12 +197,18 @@ bool Chooser::shrink(Sizes &sizes) const {
   // A group's matrix passes through shared memory, a chunk at a time.
   if (region.groupRows && sizes.chunk > std::max<int64_t>(sizes.tileRows, 32))
     sizes.chunk /= 2;
+  else if (region.kind != Region::WholeRows && sizes.slots > 2)
+    --sizes.slots;
+  else if (region.kind == Region::Patches && sizes.slots && sizes.chunk > 32)
+    sizes.chunk /= 2;
   else if (sizes.tileRows > (region.multiplies() ? leastRows() : 1))
     sizes.tileRows /= 2;
   else if (!region.multiplies() && sizes.tileCols > 16)
     sizes.tileCols = powerBelow(sizes.tileCols - 1);
   else if (sizes.chunk > 16)
     sizes.chunk /= 2;
+  else if (sizes.slots)
+    sizes.slots = 0;
   else
     return false;
   return true;
@@ -177,6 +227,7 @@ SmallVector<Sizes> Chooser::candidates() const {
              .maxParts = slicing.parts}};
   }
   Sizes sizes = !region.multiplies()               ? forMaps()
+                : isBulk                           ? forBulkProduct()
                 : region.kind == Region::WholeRows ? forLayers()
                 : region.kind == Region::Patches   ? forPatchedProduct()
                                                    : forContraction();
@@ -188,9 +239,14 @@ SmallVector<Sizes> Chooser::candidates() const {
   int64_t firstRows = sizes.tileRows;
   SmallVector<Sizes> candidates;
   do {
-    candidates.push_back(sizes);
-    if (sizes.resident)
-      candidates.emplace_back(sizes).resident = false;
+    Sizes each = sizes;
+    do {
+      candidates.push_back(each);
+      if (region.kind == Region::WholeRows && each.slots > 2)
+        candidates.emplace_back(each).slots = 2;
+    } while (std::exchange(each.resident, false));
+    if (region.kind == Region::WholeRows && each.slots)
+      candidates.emplace_back(each).slots = 0;
   } while (shrink(sizes));
   // From device memory, fragments of a transposed matrix come two bytes at a time.
   if (unit == tile::LayoutKind::Fragments)
@@ -202,15 +258,28 @@ SmallVector<Sizes> Chooser::candidates() const {
 
 } // namespace
 
+bool isBulkProduct(const Region &region, const Setting &setting) {
+  constexpr int64_t kLeastDepth = 1024;
+  if (!setting.device.wideProducts || region.products.size() != 1 || region.groupRows ||
+      (region.kind != Region::Patches && region.kind != Region::Contraction))
+    return false;
+  Value left = region.products.front()->getOperand(0);
+  int64_t height = region.rows.at(setting.batch), depth = region.rows.widthOf(left);
+  if (region.kind == Region::Contraction)
+    std::swap(height, depth);
+  return bytesOf(nn::typeOf(left).getElementType()) == 2 && depth >= kLeastDepth &&
+         region.width % kBulkCols == 0 &&
+         (height / kBulkRows) * (region.width / kBulkCols) >= setting.device.units;
+}
+
 SmallVector<Sizes> candidatesFor(const Region &region, const Setting &setting, int64_t maxWidth) {
   return Chooser(region, setting, maxWidth).candidates();
 }
 
 int64_t partsFor(const Region &region, const Setting &setting) {
   int64_t tiles = region.rowTiles(setting.batch);
-  // Each part of a contraction costs a copy of its result, so it should sum a few tiles. A fused
-  // region may also meet a batch larger than the tuned one.
-  constexpr int64_t kTilesPerPart = 4, kLeastParts = 16;
+  // A fused region may also meet a batch larger than the tuned one.
+  constexpr int64_t kLeastParts = 16;
   if (region.kind == Region::Contraction)
     tiles = ceilDiv(tiles, kTilesPerPart);
   else if (region.rows.batched)
@@ -219,7 +288,7 @@ int64_t partsFor(const Region &region, const Setting &setting) {
     int64_t bytes = 4 * Scratch::partStride(op->getResult(0));
     tiles = std::min(tiles, std::max<int64_t>(setting.device.bufferBytes / bytes, 1));
   }
-  int64_t running = setting.device.units * region.sizes.perUnit;
+  auto running = int64_t(double(setting.device.units * region.sizes.perUnit) * region.share);
   return std::clamp<int64_t>(running / region.columnTiles(), 1, tiles);
 }
 

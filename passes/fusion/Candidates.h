@@ -20,4 +20,8 @@ SmallVector<Sizes> candidatesFor(const Region &region, const Setting &setting, i
 /// How many partial sums a sized region may leave.
 int64_t partsFor(const Region &region, const Setting &setting);
 
+/// Whether `region` is one product so large that the second cache limits it. It then takes the
+/// largest tile that a multiprocessor can hold, and a deep ring hides the waits.
+bool isBulkProduct(const Region &region, const Setting &setting);
+
 } // namespace nnc::fusion

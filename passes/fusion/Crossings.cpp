@@ -15,6 +15,13 @@ int64_t bytesPerSample(Value value) {
   return staticSize(shapeOf(value)) * bytesOf(nn::typeOf(value).getElementType());
 }
 
+/// Whether `value` is narrowed for a product, which then copies it as it lies.
+bool isOperand(Value value) {
+  auto map = value.getDefiningOp<nn::MapOp>();
+  return map && map.getKind() == nn::MapKind::Narrow &&
+         hasReader(value, llvm::IsaPred<nn::ProductOp, nn::ContractOp>);
+}
+
 /// Keeps each tile of `region` within one group of `product`, unless tiles would be mostly empty.
 void alignToGroups(Region &region, nn::ContractOp product) {
   constexpr int64_t kLeastRows = 4;
@@ -69,7 +76,7 @@ SmallVector<Value> Plan::crossingValues() const {
   return values;
 }
 
-// Stores what leaves its home, unless a few maps make it of stored values.
+// Stores what leaves its home, unless a few maps make it of stored values and no product reads it.
 void Plan::storeCrossingValues() {
   for (Value value : crossingValues()) {
     constexpr int kCheapMaps = 4;
@@ -81,7 +88,7 @@ void Plan::storeCrossingValues() {
       maps += stepRegions.contains(op) ? kCheapMaps + 1 : !isView(op);
       return maps <= kCheapMaps;
     });
-    if (maps <= kCheapMaps)
+    if (maps <= kCheapMaps && !isOperand(value))
       continue;
     stored.insert(value);
     if (Operation *op = value.getDefiningOp(); !stepRegions.contains(op))

@@ -6,6 +6,7 @@
 #include "passes/fusion/Partials.h"
 #include "passes/fusion/Slices.h"
 #include "passes/graph/Intervals.h"
+#include "passes/schedule/Copies.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -219,7 +220,9 @@ Value Evaluator::computeConcat(nn::ConcatOp op, const Indices &indices) {
   Accesses &accesses = kernel.accesses;
   const Index &along = indices[op.getAxis()];
   Value result;
-  int64_t begin = 0;
+  int64_t begin = 0, unit = 0;
+  for (Value part : op.getInputs())
+    unit = std::gcd(unit, shapeOf(part)[op.getAxis()]);
   for (Value part : op.getInputs()) {
     int64_t size = shapeOf(part)[op.getAxis()];
     Index local = along - std::exchange(begin, begin + size);
@@ -235,9 +238,8 @@ Value Evaluator::computeConcat(nn::ConcatOp op, const Indices &indices) {
       inPart[op.getAxis()] = accesses.variable(clamped, size, local);
     }
     Value value = at(part, inPart);
-    result = result ? b.map(MapKind::Select,
-                            {b.map(MapKind::Lt, accesses.emit(local), 0), result, value})
-                    : value;
+    result =
+        result ? accesses.selectBelow(along / unit, (begin - size) / unit, result, value) : value;
   }
   return result;
 }
@@ -261,7 +263,11 @@ Value Evaluator::computeShift(nn::ShiftOp op, Indices indices) {
   indices[by.axis] = valid ? kernel.accesses.variable(
                                  b.map(MapKind::Select, {valid, source, b.integer(0)}), size, place)
                            : place;
-  return b.masked(valid, at(op.getInput(), indices), fill);
+  Value shifted = b.masked(valid, at(op.getInput(), indices), fill);
+  if (valid)
+    shifted.getDefiningOp()->setAttr(
+        kSteadyRun, b.innermost().getI64IntegerAttr(kernel.accesses.steadyRun(place)));
+  return shifted;
 }
 
 std::pair<Indices, Value> Evaluator::inTable(Value table, Value rows, uint64_t groups,

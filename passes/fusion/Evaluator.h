@@ -56,6 +56,8 @@ public:
 
   /// Records the tile that a step has computed.
   void define(Value value, Value tile);
+  /// Records the elements at `indices` of a value that has no home.
+  void assume(Value value, const Indices &indices, Value tile) { computed[value][indices] = tile; }
   /// Marks a tile as worth holding on to.
   void keep(Value tile) { origins[tile] = tile; }
   /// Gives `with` to whoever asks for the tile `old` from now on.

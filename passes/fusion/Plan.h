@@ -41,7 +41,10 @@ struct Sizes {
   int64_t perUnit = 1;
   /// Whether weights are copied to shared memory, once for all of a workgroup's tiles.
   bool resident = false;
-  /// Whether a tile asks for the next one's inputs.
+  /// If not 0, other weights pass through shared memory too, and a loop over an operand's chunks
+  /// has room for this many of them.
+  int64_t slots = 0;
+  /// Whether a tile asks for the next one's inputs, and tiles run in rounds; see RowTable.h.
   bool prefetch = false;
 };
 
@@ -80,6 +83,8 @@ struct Region {
   SetVector<Operation *> products;
   /// If not 0, its rows come in groups of this many, and a tile stays within one.
   int64_t groupRows = 0;
+  /// Of a contraction: its part of the work of all contractions in its launch.
+  double share = 1;
   Sizes sizes;
 
   bool accumulates() const { return llvm::any_of(steps, isAccumulation); }

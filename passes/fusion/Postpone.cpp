@@ -55,4 +55,40 @@ void postponeEarlyWork(nn::EntryOp entry, Cuts &cuts) {
     cuts = std::move(postponed);
 }
 
+bool gatherContractions(const Plan &plan, const Setting &setting, Cuts &cuts) {
+  constexpr size_t kManyLaunches = 3;
+  int64_t room = setting.device.units * (4 << 20);
+  DenseMap<const Region *, int> readIn;
+  int last = 0;
+  for (const Region *region : plan.regions()) {
+    for (const Region *source : region->sources)
+      readIn.try_emplace(source, region->stage);
+    if (region->multiplies())
+      last = region->stage;
+  }
+
+  SmallVector<Operation *> gathered;
+  DenseSet<int> stages;
+  for (const Region *region : llvm::reverse(plan.regions())) {
+    if (region->kind != Region::Contraction || readIn.lookup(region) <= last)
+      continue;
+    Operation *op = region->steps.front();
+    for (Value operand : op->getOperands())
+      room -= region->rows.at(setting.batch) * region->rows.widthOf(operand) *
+              bytesOf(nn::typeOf(operand).getElementType());
+    if (room < 0)
+      break;
+    gathered.push_back(op);
+    stages.insert(region->stage);
+  }
+  if (setting.device.isCpu() || stages.size() < kManyLaunches)
+    return false;
+  auto needsMuchRoom = [&](const Region *region) {
+    return region->stage == last && region->kind != Region::Contraction && region->multiplies();
+  };
+  for (Operation *op : gathered)
+    cuts.firstStage[op] = last + llvm::any_of(plan.regions(), needsMuchRoom);
+  return true;
+}
+
 } // namespace nnc::fusion

@@ -3,12 +3,17 @@
 // it and store all its activations. Started as late as it can be, it joins the backward pass.
 #pragma once
 
-#include "passes/fusion/Plan.h"
+#include "passes/fusion/KernelEmitter.h"
 
 namespace nnc::fusion {
 
 /// Adds to `cuts` the latest launch for each step over whole rows, if then less is stored and no
 /// launch is added.
 void postponeEarlyWork(nn::EntryOp entry, Cuts &cuts);
+
+/// Only the optimizer waits for a weight's gradient. So where those lie in many launches, beside
+/// regions that leave room for few workgroups, moves them to one launch after all other products.
+/// Their operands then live longer, up to a limit. Says whether it moved any.
+bool gatherContractions(const Plan &plan, const Setting &setting, Cuts &cuts);
 
 } // namespace nnc::fusion

@@ -1,10 +1,6 @@
 #include "passes/fusion/RegionEmitter.h"
 
-#include "passes/fusion/GroupedProducts.h"
-#include "passes/fusion/Partials.h"
 #include "passes/fusion/Slices.h"
-#include "passes/schedule/Storage.h"
-#include "passes/thread/ScalarCode.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -15,7 +11,8 @@ using tile::kUniform;
 RegionEmitter::RegionEmitter(KernelContext &kernel, Evaluator &evaluator, const Region &region)
     : kernel(kernel), b(kernel.b), accesses(kernel.accesses), evaluator(evaluator), region(region),
       accumulations(llvm::filter_to_vector(region.steps, isAccumulation)),
-      tileRows(region.rows == Rows{} && !region.multiplies() ? kUniform : region.sizes.tileRows) {}
+      tileRows(region.rows == Rows{} && !region.multiplies() ? kUniform : region.sizes.tileRows),
+      rowTable(kernel, evaluator, region) {}
 
 //===--- Loops ---===//
 
@@ -75,16 +72,35 @@ void RegionEmitter::emitItem(Value item, Value parts, Value rowTiles) {
 
   auto sums = llvm::map_to_vector(accumulations, [&](Operation *op) { return emptySum(op); });
   if (tileRows == kUniform)
-    sums = emitTile(part, sums);
+    sums = emitTile(part, nullptr, sums);
   else
-    sums = b.loop(part, rowTiles, parts, sums, [&](Value tile, ValueRange carried) {
-      SmallVector<Value> next = emitTile(tile, carried);
-      if (region.sizes.prefetch)
-        prefetch(tile, parts);
-      return next;
-    });
-
+    sums = overTiles(part, rowTiles, parts, sums);
   storeSums(sums, item, part);
+}
+
+ValueRange RegionEmitter::overTiles(Value first, Value end, Value step, ValueRange sums) {
+  auto emit = [&](Value tile, Value number, ValueRange carried) {
+    SmallVector<Value> next = emitTile(tile, number, carried);
+    if (region.sizes.prefetch)
+      prefetch(tile, number, step);
+    return next;
+  };
+  if (rowTable.empty())
+    return b.loop(
+        first, end, step, sums,
+        [&](Value tile, ValueRange carried) { return emit(tile, nullptr, carried); },
+        region.kind == Region::Contraction ? region.sizes.slots : 0);
+
+  auto emitRound = [&](Value start, ValueRange before) -> SmallVector<Value> {
+    llvm::SaveAndRestore home(b.iotaDepth, b.depth());
+    rowTable.fill(start, step, rowCount);
+    Value left = b.map(MapKind::Sub, {b.add(end, step), b.add(start, b.integer(1))});
+    Value count = b.map(MapKind::Min, b.map(MapKind::UnsignedDiv, {left, step}), RowTable::kTiles);
+    return b.loop(b.integer(0), count, b.integer(1), before, [&](Value number, ValueRange carried) {
+      return emit(b.add(start, b.map(MapKind::Mul, {number, step})), number, carried);
+    });
+  };
+  return b.loop(first, end, b.times(step, RowTable::kTiles), sums, emitRound);
 }
 
 std::pair<Index, Value> RegionEmitter::rowsOf(Value tile) {
@@ -129,8 +145,9 @@ Columns RegionEmitter::leftColumns(nn::ContractOp op) {
              : accesses.columnsOf(width, region.sizes.tileLeft, leftTile);
 }
 
-SmallVector<Value> RegionEmitter::emitTile(Value tile, ValueRange sums) {
+SmallVector<Value> RegionEmitter::emitTile(Value tile, Value number, ValueRange sums) {
   std::tie(row, validRows) = rowsOf(tile);
+  rowTable.lookUp(row, number);
   evaluator.enterTile(row, [this](int64_t width) { return columnsFor(width); });
   llvm::SaveAndRestore home(b.iotaDepth, b.depth());
   RowMasks masks(b, validRows);
@@ -174,211 +191,6 @@ SmallVector<Value> RegionEmitter::emitTile(Value tile, ValueRange sums) {
 
 Value RegionEmitter::fullTile(Value value, const Columns &columns) {
   return b.spread(evaluator.columnsOf(value, columns), {tileRows, columns.count});
-}
-
-//===--- Steps within a row ---===//
-
-Value RegionEmitter::window(nn::ProductOp op, const Index &firstRow, int64_t depth) {
-  auto read = op.getPacked().getDefiningOp<nn::ReadOp>();
-  Address address = read ? kernel.addressOf(read.getGlobal()) : kernel.scratch.of(op.getPacked());
-  Type element = tileElementOf(op.getPacked());
-  ArrayRef<int64_t> packed = shapeOf(op.getPacked());
-  int64_t panel = packed[2], panelStride = packed[0] == 1 ? 0 : packed[1] * panel;
-
-  int64_t width = columnsFor(region.rows.widthOf(op)).count;
-  Index down = firstRow, across;
-  if (region.kind != Region::WholeRows)
-    across = accesses.variable(columnTile, region.columnTiles()) * width;
-  if (op.getTransposed()) {
-    std::swap(down, across);
-    std::swap(depth, width);
-  }
-  Index start = down * panel + (panelStride ? across / panel * panelStride : across);
-  Value offset = accesses.offsetOf(address, start, element);
-  auto type =
-      tile::MatrixType::get(op.getContext(), depth, width, element, panel, panel, panelStride);
-  Value matrix =
-      tile::WindowOp::create(b.at(offset), b.loc, type, b.binding(address.buffer), offset);
-  if (!region.sizes.resident || !firstRow.isConstant())
-    return matrix;
-
-  // A matrix and its transpose are one window, unless one of them is read in chunks.
-  Value &copy = residents[{op.getPacked(), offset, type}];
-  if (!copy)
-    copy = tile::StageOp::create(b.at(matrix), b.loc, stagedType(kernel.device, type, true), matrix,
-                                 true, nullptr);
-  return copy;
-}
-
-Value RegionEmitter::product(nn::ProductOp op) {
-  int64_t depth = region.rows.widthOf(op.getLhs());
-  Type type =
-      tile::typeFor({tileRows, columnsFor(region.rows.widthOf(op)).count}, tileElementOf(op));
-  auto multiply = [&](const Columns &columns, const Index &first, Value sum) -> Value {
-    Value rows = fullTile(op.getLhs(), columns);
-    evaluator.keep(rows);
-    Value matrix = window(op, first, columns.count);
-    return tile::DotOp::create(b.innermost(), b.loc, type, rows, matrix, sum, false,
-                               op.getTransposed(), op.getTf32());
-  };
-  if (kernel.plan.homeOf(op.getLhs()) == &region ||
-      (region.kind == Region::WholeRows && depth <= region.sizes.chunk))
-    return multiply(columnsFor(depth), 0, nullptr);
-  if (depth <= region.sizes.chunk)
-    return multiply(accesses.columnsOf(depth, depth), 0, nullptr);
-  Value zero = b.constant(b.innermost().getF32FloatAttr(0));
-  return accesses.overChunks(depth, region.sizes.chunk, b.spread(zero, tile::extentOf(type)),
-                             multiply);
-}
-
-Value RegionEmitter::groupedProduct(nn::ContractOp op) {
-  Columns columns = columnsFor(region.rows.widthOf(op));
-  llvm::SaveAndRestore current(accesses.columns, columns);
-  return multiplyGroups(kernel, evaluator, op, evaluator.indicesOf(op, columns.index),
-                        region.sizes.chunk);
-}
-
-Value RegionEmitter::reduceRow(nn::ReduceOp op) {
-  Type element = tileElementOf(op);
-  auto reduce = [&](Value tile) -> Value {
-    return tile::ReduceOp::create(b.at(tile), b.loc, tile::typeFor({tileRows, kUniform}, element),
-                                  op.getKind(), tile);
-  };
-  int64_t width = region.rows.widthOf(op.getInput()), chunk = region.sizes.chunk;
-  if (width <= chunk || kernel.plan.homeOf(op.getInput()) == &region)
-    return reduce(fullTile(op.getInput()));
-
-  MapKind combine = combinerOf(op.getKind());
-  Value identity = b.constant(identityOf(op.getKind(), element));
-  // A product's chunks are reduced where they lie, on the matrix unit.
-  if (region.groupRows)
-    return accesses.overChunks(width, chunk, b.spread(identity, {tileRows, kUniform}),
-                               [&](const Columns &columns, const Index &, Value total) {
-                                 return b.map(combine,
-                                              {total, reduce(fullTile(op.getInput(), columns))});
-                               });
-  Value tail = identity;
-  Value chunks = accesses.overChunks(width, chunk, b.spread(identity, {tileRows, chunk}),
-                                     [&](const Columns &columns, const Index &, Value folded) {
-                                       Value tile = fullTile(op.getInput(), columns);
-                                       if (columns.count == chunk)
-                                         return b.map(combine, {folded, tile});
-                                       tail = reduce(tile);
-                                       return folded;
-                                     });
-  return b.map(combine, {reduce(chunks), tail});
-}
-
-// Each element of the result runs through its own terms.
-Value RegionEmitter::reduceWithinRow(nn::ReduceOp op) {
-  Columns columns = columnsFor(region.rows.widthOf(op));
-  llvm::SaveAndRestore current(accesses.columns, columns);
-  nn::Shape reduced;
-  for (int64_t axis : op.getAxes())
-    reduced.push_back(shapeOf(op.getInput())[axis]);
-  int64_t terms = staticSize(reduced);
-
-  Value identity = b.constant(identityOf(op.getKind(), tileElementOf(op)));
-  auto addTerm = [&](Value counter, ValueRange carried) -> SmallVector<Value> {
-    Indices indices = evaluator.indicesOf(op, columns.index);
-    for (auto [axis, index] :
-         llvm::zip(op.getAxes(), unflatten(accesses.variable(counter, terms), reduced)))
-      indices.insert(indices.begin() + axis, index);
-    return {
-        b.map(combinerOf(op.getKind()), {carried.front(), evaluator.at(op.getInput(), indices)})};
-  };
-  return b
-      .loop(b.integer(0), b.integer(terms), b.integer(1),
-            b.spread(identity, {tileRows, columns.count}), addTerm)
-      .front();
-}
-
-//===--- Sums over rows ---===//
-
-Value RegionEmitter::emptySum(Operation *op) {
-  Value result = op->getResult(0);
-  bool whole = region.kind == Region::WholeRows;
-  int64_t width = region.rows.widthOf(op->getOperands().back());
-  tile::Extent extent{kUniform, whole ? width : region.sizes.tileCols};
-  if (isa<nn::ContractOp>(op))
-    extent.rows = whole ? region.rows.widthOf(op->getOperand(0)) : region.sizes.tileLeft;
-  else if (Scratch::hasPartPerItem(result))
-    extent.cols = foldLanes();
-  return b.spread(b.constant(identityOf(kindOf(op), tileElementOf(result))), extent);
-}
-
-int64_t RegionEmitter::foldLanes() const {
-  return kernel.device.isCpu() ? kernel.device.vectorLanes : region.sizes.threads;
-}
-
-Value RegionEmitter::fold(nn::ReduceKind kind, Value tile) {
-  Type type = tile::typeFor({kUniform, foldLanes()}, tile::elementOf(tile.getType()));
-  return tile::FoldOp::create(b.at(tile), b.loc, type, kind, tile, nullptr);
-}
-
-Value RegionEmitter::accumulate(Operation *op, Value sum, RowMasks &masks) {
-  if (auto contraction = dyn_cast<nn::ContractOp>(op)) {
-    Value original = fullTile(contraction.getLhs(), leftColumns(contraction));
-    Value left = original, right = fullTile(contraction.getRhs());
-    masks.maskPair(left, right);
-    evaluator.replace(original, left);
-    evaluator.keep(left);
-    evaluator.keep(right);
-    return tile::DotOp::create(b.innermost(), b.loc, sum.getType(), left, right, sum, true, false,
-                               contraction.getTf32());
-  }
-
-  nn::ReduceKind kind = kindOf(op);
-  Value input = op->getOperand(0);
-  Columns columns = columnsFor(region.rows.widthOf(input));
-  Value terms = b.masked(b.both(validRows, accesses.maskOf(columns)), fullTile(input),
-                         identityOf(kind, tileElementOf(input)));
-  if (Scratch::hasPartPerItem(op->getResult(0)))
-    terms = fold(kind, terms);
-  else if (tileRows != kUniform)
-    terms = tile::ReduceOp::create(b.at(terms), b.loc, sum.getType(), kind, terms);
-  return b.map(combinerOf(kind), {sum, terms});
-}
-
-void RegionEmitter::storeSums(ValueRange sums, Value item, Value part) {
-  auto reduceLanes = [&](nn::ReduceKind kind, Value lanes) -> Value {
-    return tile::ReduceOp::create(b.innermost(), b.loc, tile::elementOf(lanes.getType()), kind,
-                                  lanes);
-  };
-  Value largest;
-  for (auto [op, sum] : llvm::zip(accumulations, sums)) {
-    b.loc = op->getLoc();
-    Value result = op->getResult(0), valid;
-    Address address = kernel.scratch.of(result);
-    if (Scratch::hasPartPerItem(result)) {
-      accesses.store(reduceLanes(kindOf(op), sum), address, accesses.variable(item));
-    } else {
-      int64_t width = region.rows.widthOf(op->getOperands().back());
-      llvm::SaveAndRestore current(accesses.columns, columnsFor(width));
-      Index position =
-          accesses.variable(part) * Scratch::partStride(result) + accesses.columns.index;
-      if (int64_t rows = tile::extentOf(sum.getType()).rows; rows != kUniform) {
-        Value left = b.add(b.times(leftTile, rows), b.iota({rows, kUniform}));
-        position = position + accesses.variable(left) * width;
-        if (int64_t height = region.rows.widthOf(op->getOperand(0)); height % rows != 0)
-          valid = b.map(MapKind::Lt, left, height);
-      }
-      accesses.store(sum, address, position, valid);
-      valid = b.both(valid, accesses.maskOf(accesses.columns));
-    }
-
-    if (!region.checked.contains(op))
-      continue;
-    // The bits of magnitudes are ordered like integers, with infinity and NaN above the rest.
-    Value bits = b.map(MapKind::Bitcast, sum, b.innermost().getI32Type());
-    bits =
-        b.masked(valid, b.map(MapKind::And, bits, 0x7fffffff), b.innermost().getI32IntegerAttr(0));
-    bits = fold(nn::ReduceKind::Max, bits);
-    largest = largest ? b.map(MapKind::Max, {largest, bits}) : bits;
-  }
-  if (largest)
-    accesses.store(reduceLanes(nn::ReduceKind::Max, largest), kernel.scratch.magnitudesOf(region),
-                   accesses.variable(item));
 }
 
 //===--- Memory ---===//
@@ -426,13 +238,15 @@ void RegionEmitter::write(Operation *op, Value tile) {
 }
 
 // Emitted last, when the tile's reads are known, and moved to the front.
-void RegionEmitter::prefetch(Value tile, Value step) {
+void RegionEmitter::prefetch(Value tile, Value number, Value step) {
   constexpr int64_t kLongestRowBytes = 1024;
   OpBuilder &body = b.innermost();
   Block *block = body.getInsertionBlock();
   Operation *last = &block->back();
   llvm::SaveAndRestore home(b.iotaDepth, b.depth());
   Index next = rowsOf(b.add(tile, step)).first;
+  if (number)
+    rowTable.lookUp(next, b.map(MapKind::Min, b.add(number, b.integer(1)), RowTable::kTiles - 1));
   for (Operation *read : llvm::to_vector(evaluator.rowReads())) {
     Value value = read->getResult(0);
     Type element = tileElementOf(value);

@@ -12,6 +12,7 @@
 #include "dialects/nn/Expr.h"
 #include "passes/fusion/Evaluator.h"
 #include "passes/fusion/RowMasks.h"
+#include "passes/fusion/RowTable.h"
 
 namespace nnc::fusion {
 
@@ -24,7 +25,9 @@ public:
 
 private:
   void emitItem(Value item, Value parts, Value rowTiles);
-  SmallVector<Value> emitTile(Value tile, ValueRange sums);
+  ValueRange overTiles(Value first, Value end, Value step, ValueRange sums);
+  /// `number` is the tile's in its round, or null.
+  SmallVector<Value> emitTile(Value tile, Value number, ValueRange sums);
   /// The rows of a tile, held within the batch, and which of them really are.
   std::pair<Index, Value> rowsOf(Value tile);
   Columns columnsFor(int64_t width);
@@ -43,13 +46,15 @@ private:
   Value fold(nn::ReduceKind kind, Value tile);
   Value emptySum(Operation *op);
   Value accumulate(Operation *op, Value sum, RowMasks &masks);
+  /// Gives the elements that are within the result; null if all are.
+  Value storePart(Operation *op, Value sum, Value part);
   void storeSums(ValueRange sums, Value item, Value part);
 
   void storeScratch(Value value);
   void scatter(nn::ScatterOp op);
   void write(Operation *op, Value tile);
   /// Asks for the inputs of the tile that comes `step` after `tile`.
-  void prefetch(Value tile, Value step);
+  void prefetch(Value tile, Value number, Value step);
 
   KernelContext &kernel;
   TileBuilder &b;
@@ -59,6 +64,7 @@ private:
   SmallVector<Operation *> accumulations;
   /// Uniform in a region that has one row and no product.
   int64_t tileRows;
+  RowTable rowTable;
 
   Value rowCount, columnTile, leftTile;
   Index row;

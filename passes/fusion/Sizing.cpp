@@ -11,6 +11,21 @@ constexpr int64_t kSpareRegisters = 24;
 constexpr int64_t kRegistersPerUnit = 64 << 10;
 constexpr int64_t kThreadsPerUnit = 1024;
 
+void shareAmongContractions(ArrayRef<Region *> regions, int64_t batch) {
+  auto contractions = llvm::filter_to_vector(
+      regions, [](Region *region) { return region->kind == Region::Contraction; });
+  // Small sums are bound by reading their operands, whose tiles are at least this wide.
+  constexpr int64_t kSide = 64;
+  auto workOf = [&](Region *region) {
+    int64_t left = region->rows.widthOf(region->steps.front()->getOperand(0));
+    return double(region->rows.at(batch)) *
+           double(ceilDiv(left, kSide) * ceilDiv(region->width, kSide));
+  };
+  double all = llvm::sum_of(llvm::map_range(contractions, workOf));
+  for (Region *region : contractions)
+    region->share = workOf(region) / all;
+}
+
 } // namespace
 
 bool isWeightGradient(Operation *op) { return isa<nn::ContractOp>(op) && isAccumulation(op); }
@@ -34,6 +49,8 @@ bool isLong(const Region &region, const Setting &setting) {
 
 // Twice the threads have room for a gradient that would fill half of the usual number's registers.
 int64_t threadsFor(const Region &region, const Setting &setting) {
+  if (isBulkProduct(region, setting))
+    return 2 * kProductThreads;
   auto isLarge = [&](Operation *op) {
     return isWeightGradient(op) &&
            heldBy(op, region.rows) > kProductThreads * setting.device.registers / 4;
@@ -97,7 +114,8 @@ bool Sizer::takeBest(ArrayRef<Sizes> candidates, Region &region, Footprint &kern
                      kRegistersPerUnit / (candidate.threads *
                                           std::min(registers + kSpareRegisters, device.registers)),
                      kThreadsPerUnit / candidate.threads}));
-    bool crowded = region.sizes.perUnit == 1 && region.items(setting.batch) > device.units;
+    bool crowded = region.sizes.perUnit == 1 && region.items(setting.batch) > device.units &&
+                   !isBulkProduct(region, setting);
     if (!best || !crowded)
       best = {region.sizes, footprint};
     if (!crowded)
@@ -116,6 +134,7 @@ Region *Sizer::sizeLaunch(ArrayRef<Region *> regions) {
   threads = knob.threads(threads, llvm::any_of(regions, multiplies));
   if (llvm::any_of(regions, std::mem_fn(&Region::fillsUnits)))
     threads = kSliceThreads;
+  shareAmongContractions(regions, setting.batch);
   int64_t sliceItems = 0;
   Footprint kernel;
   auto ordered = llvm::to_vector(regions);
@@ -134,6 +153,16 @@ Region *Sizer::sizeLaunch(ArrayRef<Region *> regions) {
     for (Value scalar : region->scalars)
       if (!scalar.getDefiningOp<nn::ConstantOp>())
         unplaced.assume(scalar);
+  }
+  // Contractions are cut into as many parts as run at once, which all regions decide together.
+  int64_t perUnit = INT64_MAX;
+  for (const Region *region : regions)
+    perUnit = std::min(perUnit, region->sizes.perUnit);
+  for (Region *region : regions) {
+    if (region->kind == Region::Contraction) {
+      region->sizes.perUnit = perUnit;
+      region->sizes.maxParts = partsFor(*region, setting);
+    }
   }
   // The parts of slices are chosen to run in waves.
   for (Region *region : regions)

@@ -1,5 +1,7 @@
 #include "passes/fusion/TileBuilder.h"
 
+#include "passes/schedule/Copies.h"
+
 #include "mlir/IR/Matchers.h"
 
 namespace nnc::fusion {
@@ -120,11 +122,14 @@ Value TileBuilder::masked(Value mask, Value value, TypedAttr other) {
   return mask ? map(MapKind::Select, {mask, value, constant(other)}) : value;
 }
 
-ValueRange TileBuilder::loop(Value from, Value to, Value step, ValueRange initial, LoopBody body) {
+ValueRange TileBuilder::loop(Value from, Value to, Value step, ValueRange initial, LoopBody body,
+                             int64_t slots) {
   // The loop joins its block last, behind all that its body hoists.
   OpBuilder detached(kernel.getContext());
   auto loop = scf::ForOp::create(detached, loc, from, to, step, initial,
                                  [](OpBuilder &, Location, Value, ValueRange) {});
+  if (slots != 0)
+    loop->setAttr(kSlots, detached.getI64IntegerAttr(slots));
   scopes.push_back({loop.getBody(), OpBuilder::atBlockEnd(loop.getBody())});
   SmallVector<Value> next = body(loop.getInductionVar(), loop.getRegionIterArgs());
   scf::YieldOp::create(innermost(), loop.getLoc(), next);

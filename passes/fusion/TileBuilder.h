@@ -54,7 +54,9 @@ public:
   Value masked(Value mask, Value value, TypedAttr other);
 
   using LoopBody = function_ref<SmallVector<Value>(Value counter, ValueRange carried)>;
-  ValueRange loop(Value from, Value to, Value step, ValueRange initial, LoopBody body);
+  /// With `slots`, the operands of the body's products are copied ahead; see `tile-pipeline-loops`.
+  ValueRange loop(Value from, Value to, Value step, ValueRange initial, LoopBody body,
+                  int64_t slots = 0);
 
 private:
   struct Scope {

@@ -5,6 +5,7 @@
 #include "passes/fusion/Knobs.h"
 #include "passes/fusion/Postpone.h"
 #include "passes/fusion/Rematerialize.h"
+#include "passes/fusion/Totals.h"
 
 namespace nnc::fusion {
 namespace {
@@ -228,15 +229,19 @@ LogicalResult Tuner::cutForBindings(const Plan &plan, ArrayRef<Region *> regions
 FailureOr<std::vector<Launch>> Tuner::run() {
   checkGradients();
   spreadLargeProducts();
+  storeBroadcastTotals(entry, setting, cuts);
   cutAfterBandedGathers(entry, setting, cuts);
   postponeEarlyWork(entry, cuts);
-  while (true) {
+  for (bool gathered = false;;) {
     Plan plan(entry, cuts);
     bool deferred = false;
     for (const Region *region : plan.regions())
       if (region->kind == Region::WholeRows)
         deferred |= deferContractions(*region);
     if (deferred)
+      continue;
+
+    if (!std::exchange(gathered, true) && gatherContractions(plan, setting, cuts))
       continue;
 
     SmallVector<ArrayRef<Region *>> stages = plan.stages();

@@ -5,6 +5,8 @@
 #include "passes/graph/Batches.h"
 #include "passes/graph/Passes.h"
 
+#include "mlir/IR/IRMapping.h"
+
 namespace nnc {
 #define GEN_PASS_DEF_NARROWPASS
 #include "passes/graph/Passes.h.inc"
@@ -159,11 +161,33 @@ private:
            !value.getDefiningOp<ReduceOp>();
   }
 
+  // Parts that were turned before they were joined, such as heads, are stored one by one.
+  static bool joinsViews(Operation *op) {
+    return isa<ConcatOp>(op) && llvm::all_of(op->getOperands(), [](Value part) {
+             return isa<ReshapeOp, PermuteOp>(part.getDefiningOp());
+           });
+  }
+
+  static Expr copyOf(Expr value, Type element, bool isPart = false) {
+    Operation *op = value.value().getDefiningOp();
+    ImplicitLocOpBuilder &builder = value.builder();
+    if (isMap(op, MapKind::Cast) && typeOf(op->getOperand(0)).getElementType() == element)
+      return {builder, op->getOperand(0)};
+    if (isPart ? !isa<ReshapeOp, PermuteOp>(op) : !joinsViews(op))
+      return convert(value, element, MapKind::Narrow);
+    IRMapping parts;
+    for (Value part : op->getOperands())
+      parts.map(part, copyOf({builder, part}, element, true).value());
+    Value view = builder.clone(*op, parts)->getResult(0);
+    view.setType(typeOf(view).clone(element));
+    return {builder, view};
+  }
+
   void narrow(Value value, Type element) {
     SmallVector<OpOperand *> uses(llvm::make_pointer_range(value.getUses()));
     ImplicitLocOpBuilder builder(value.getLoc(), value.getContext());
     builder.setInsertionPointAfterValue(value);
-    Expr copy = convert({builder, value}, element, MapKind::Narrow);
+    Expr copy = copyOf({builder, value}, element);
     DenseMap<Operation *, Value> widened;
     for (OpOperand *use : uses) {
       Operation *user = use->getOwner();

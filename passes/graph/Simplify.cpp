@@ -9,6 +9,8 @@
 #include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
+#include <map>
+
 namespace nnc {
 #define GEN_PASS_DEF_SIMPLIFYPASS
 #include "passes/graph/Passes.h.inc"
@@ -76,6 +78,45 @@ Expr squareByMultiplying(MapOp op, ImplicitLocOpBuilder &builder) {
     return {};
   Expr x(builder, op.getOperand(0));
   return x * x;
+}
+
+// [a 0] + [0 b] = [a b], as for the gradients of a tensor's slices.
+Expr joinPaddedTerms(MapOp op, ImplicitLocOpBuilder &builder) {
+  if (op.getKind() != MapKind::Add)
+    return {};
+  auto first = op.getOperand(0).getDefiningOp<ConcatOp>();
+  auto second = op.getOperand(1).getDefiningOp<ConcatOp>();
+  if (!first || !second || first.getAxis() != second.getAxis())
+    return {};
+  auto axis = int64_t(first.getAxis());
+  std::multimap<int64_t, Expr> starts;
+  for (ConcatOp term : {first, second}) {
+    int64_t start = 0;
+    for (Value part : term.getInputs()) {
+      if (repeatedConstant(part) != 0)
+        starts.emplace(start, Expr(builder, part));
+      start += typeOf(part).getDimSize(axis);
+    }
+  }
+  int64_t end = 0;
+  for (auto &[start, part] : starts)
+    if (start < std::exchange(end, start + part.shape()[axis]))
+      return {};
+
+  SmallVector<Expr> parts;
+  Shape gap(typeOf(op).getShape());
+  auto zerosUpTo = [&](int64_t start) {
+    if (gap[axis] = start - end; gap[axis] > 0)
+      parts.push_back(expand(scalar(builder, typeOf(op).getElementType(), 0), gap));
+  };
+  end = 0;
+  for (auto &[start, part] : starts) {
+    zerosUpTo(start);
+    parts.push_back(part);
+    end = start + part.shape()[axis];
+  }
+  zerosUpTo(typeOf(op).getDimSize(axis));
+  return concat(parts, axis);
 }
 
 Expr dropStillShift(ShiftOp op, ImplicitLocOpBuilder &builder) {
@@ -167,6 +208,7 @@ struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
     patterns.add(rewriteWith<SliceOp, rebroadcastScalar>);
     patterns.add(rewriteWith<MapOp, mapBeforeBroadcast>);
     patterns.add(rewriteWith<MapOp, squareByMultiplying>);
+    patterns.add(rewriteWith<MapOp, joinPaddedTerms>);
     patterns.add(rewriteWith<ShiftOp, dropStillShift>);
     patterns.add(rewriteWith<ReduceOp, dropSingleTerms>);
     patterns.add(rewriteWith<ContractOp, multiplyOuterProduct>);

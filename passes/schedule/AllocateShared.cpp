@@ -14,10 +14,14 @@ namespace {
 void allocate(thread::KernelOp kernel, const Device &device, bool reuse) {
   Timeline timeline(kernel);
   DenseMap<Type, Allocator> arrays;
-  kernel.walk([&](tile::StageOp stage) {
-    Type element = stage.getType().getElement();
-    stage.setOffset(arrays[element].allocate(storedSize(device, stage), 16 / bytesOf(element),
-                                             reuse ? timeline.lifeOf(stage) : Allocator::Life{}));
+  kernel.walk([&](Operation *op) {
+    std::optional<Room> room = sharedRoomOf(device, op);
+    if (!room)
+      return;
+    int64_t offset = arrays[room->element].allocate(room->size, 16 / bytesOf(room->element),
+                                                    reuse ? timeline.lifeOf(op->getResult(0))
+                                                          : Allocator::Life{});
+    op->setAttr("offset", Builder(op).getI64IntegerAttr(offset));
   });
 }
 

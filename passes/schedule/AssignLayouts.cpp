@@ -4,6 +4,7 @@
 // Needs: placed tiles. Leaves: a layout on every tile, and only reductions that shuffles finish.
 
 #include "dialects/tile/Tally.h"
+#include "passes/schedule/Copies.h"
 #include "passes/schedule/Rewrites.h"
 #include "passes/schedule/Shuffles.h"
 #include "passes/schedule/Storage.h"
@@ -25,6 +26,13 @@ using tile::layoutOf;
 
 void setLayout(Value value, LayoutAttr layout) {
   value.setType(tile::typeFor(extentOf(value.getType()), tile::elementOf(value.getType()), layout));
+}
+
+/// What the innermost loop yields, where `value` is the result of loops.
+Value sourceOf(Value value) {
+  while (auto loop = value.getDefiningOp<scf::ForOp>())
+    value = loop.getYieldedValues()[cast<OpResult>(value).getResultNumber()];
+  return value;
 }
 
 class Assigner {
@@ -136,7 +144,7 @@ void Assigner::assignLoop(scf::ForOp loop) {
                  loop.getResults())) {
     if (!isa<tile::TileType>(carried.getType()))
       continue;
-    auto dot = next.getDefiningOp<tile::DotOp>();
+    auto dot = sourceOf(next).getDefiningOp<tile::DotOp>();
     LayoutAttr layout = dot ? layouts.forDot(dot) : layoutFor(initial.get());
     initial.set(in(layout, initial.get()));
     setLayout(carried, layout);
@@ -239,7 +247,9 @@ void Assigner::assign(Block &block) {
         })
         .Case([&](tile::PrefetchOp prefetch) { fix(op, layoutFor(prefetch.getOffset())); })
         .Case<tile::MapOp, tile::SpreadOp, tile::LoadOp, tile::GatherOp, tile::FetchOp>([&](auto) {
-          if (LayoutAttr layout = inherited(op))
+          if (isCopied(op))
+            fix(op, layouts.forCopy(cast<tile::TileType>(op->getResultTypes().front())));
+          else if (LayoutAttr layout = inherited(op))
             fix(op, layout);
         });
   }

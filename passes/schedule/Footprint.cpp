@@ -1,5 +1,6 @@
 #include "passes/schedule/Footprint.h"
 
+#include "passes/schedule/Copies.h"
 #include "passes/schedule/Layouts.h"
 #include "passes/schedule/Rewrites.h"
 #include "passes/schedule/Timeline.h"
@@ -14,6 +15,8 @@ namespace {
 int64_t registersOf(Value value, const Device &device) {
   auto tile = dyn_cast<tile::TileType>(value.getType());
   if (!tile || isa_and_present<tile::SpreadOp, tile::IotaOp>(value.getDefiningOp()))
+    return 0;
+  if (value.getDefiningOp() && isCopied(value.getDefiningOp()))
     return 0;
   Geometry geometry(tile, device);
   auto count = int64_t(geometry.slots().size());
@@ -71,6 +74,7 @@ Footprint Footprint::with(Footprint other) const {
 
 Footprint measure(thread::KernelOp kernel, const Device &device) {
   placeTiles(kernel, device);
+  pipelineLoops(kernel, device);
   assignLayouts(kernel, device);
   return measureLaidOut(kernel, device);
 }

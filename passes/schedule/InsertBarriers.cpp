@@ -15,13 +15,15 @@ namespace {
 struct Access {
   Type array;
   int64_t begin, end;
-  /// Only reads go together, and tallies.
-  enum Kind : uint8_t { Read, Write, Tally } kind;
+  /// Only reads go together, and tallies. A ring orders the turns of its own slots, once it has
+  /// claimed its room.
+  enum Kind : uint8_t { Read, Write, Tally, Claim, Turn } kind;
 
   bool operator==(const Access &) const = default;
-  bool racesWith(const Access &other) const {
-    return (kind == Write || kind != other.kind) && array == other.array && begin < other.end &&
-           other.begin < end;
+  bool racesWith(const Access &earlier) const {
+    bool together = (kind == earlier.kind && kind != Write && kind != Claim) ||
+                    (kind == Turn && earlier.kind == Claim);
+    return !together && array == earlier.array && begin < earlier.end && earlier.begin < end;
   }
 };
 
@@ -36,17 +38,18 @@ void addAll(Accesses &to, const Accesses &from) {
 /// The accesses of `op` and of all that it holds.
 Accesses accessesOf(Operation *op, const Device &device) {
   Accesses accesses;
-  auto add = [&](tile::StageOp stage, Access::Kind kind) {
-    auto begin = int64_t(stage.getOffset().value());
-    addAll(accesses,
-           {{stage.getType().getElement(), begin, begin + storedSize(device, stage), kind}});
+  auto add = [&](Operation *owner, Access::Kind kind) {
+    if (std::optional<Room> room = sharedRoomOf(device, owner))
+      addAll(accesses, {{room->element, room->offset, room->offset + room->size, kind}});
   };
   op->walk([&](Operation *inner) {
-    if (auto stage = dyn_cast<tile::StageOp>(inner))
-      add(stage, Access::Write);
-    for (Value operand : inner->getOperands())
+    add(inner, isa<tile::RingOp>(inner) ? Access::Claim : Access::Write);
+    for (Value operand : inner->getOperands()) {
       if (auto stage = operand.getDefiningOp<tile::StageOp>())
         add(stage, isa<tile::TallyOp>(inner) ? Access::Tally : Access::Read);
+      if (auto slot = operand.getDefiningOp<tile::SlotOp>())
+        add(slot.getRing().getDefiningOp(), Access::Turn);
+    }
   });
   return accesses;
 }

@@ -1,5 +1,9 @@
 #include "passes/schedule/Layouts.h"
 
+#include "passes/schedule/Copies.h"
+
+#include <numeric>
+
 namespace nnc {
 using tile::LayoutAttr;
 using tile::LayoutKind;
@@ -131,6 +135,13 @@ LayoutAttr LayoutChooser::forMaps(tile::Extent extent) const {
 
 LayoutAttr LayoutChooser::forAtomics(tile::Extent extent) const {
   return cheapest(context, device, extent, LayoutKind::Threads, 1, threads, slotsOf);
+}
+
+LayoutAttr LayoutChooser::forCopy(tile::TileType type) const {
+  constexpr int64_t kRunsInLine = 8;
+  int64_t run = kCopyBytes / bytesOf(type.getElement());
+  int64_t runs = roundUp(type.getCols(), matrixBlockOf(device)) / run;
+  return ofThreads(run, threads / std::gcd(runs, kRunsInLine));
 }
 
 LayoutAttr LayoutChooser::ofThreads(int64_t width, int64_t down) const {

@@ -53,6 +53,9 @@ public:
   tile::LayoutAttr forMaps(tile::Extent extent) const;
   /// Atomics move no vectors, but those of neighbouring threads on neighbouring words are joined.
   tile::LayoutAttr forAtomics(tile::Extent extent) const;
+  /// For a load that is copied: a run to a thread, and up to a cache line of each row to its
+  /// neighbours.
+  tile::LayoutAttr forCopy(tile::TileType type) const;
   tile::LayoutAttr ofThreads(int64_t width, int64_t down) const;
 
 private:

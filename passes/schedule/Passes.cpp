@@ -10,6 +10,7 @@
 namespace nnc {
 #define GEN_PASS_DEF_JOINLAUNCHESPASS
 #define GEN_PASS_DEF_PLACETILESPASS
+#define GEN_PASS_DEF_PIPELINELOOPSPASS
 #define GEN_PASS_DEF_ASSIGNLAYOUTSPASS
 #define GEN_PASS_DEF_ORDERBYWAITSPASS
 #define GEN_PASS_DEF_ALLOCATESHAREDPASS
@@ -27,6 +28,10 @@ struct JoinLaunchesPass : impl::JoinLaunchesPassBase<JoinLaunchesPass> {
 
 struct PlaceTilesPass : impl::PlaceTilesPassBase<PlaceTilesPass> {
   void runOnOperation() override { placeTiles(getOperation(), Device::of(getOperation())); }
+};
+
+struct PipelineLoopsPass : impl::PipelineLoopsPassBase<PipelineLoopsPass> {
+  void runOnOperation() override { pipelineLoops(getOperation(), Device::of(getOperation())); }
 };
 
 struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
@@ -63,6 +68,7 @@ void addPlacementPasses(OpPassManager &passes) {
   passes.addPass(createJoinLaunchesPass());
   OpPassManager &kernels = passes.nest<thread::KernelOp>();
   kernels.addPass(createPlaceTilesPass());
+  kernels.addPass(createPipelineLoopsPass());
   kernels.addPass(createAssignLayoutsPass());
   kernels.addPass(createOrderByWaitsPass());
   kernels.addPass(createAllocateSharedPass());

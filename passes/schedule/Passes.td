@@ -19,6 +19,10 @@ def PlaceTilesPass : KernelPass<"tile-place"> {
   }];
 }
 
+def PipelineLoopsPass : KernelPass<"tile-pipeline-loops"> {
+  let summary = "Copies the operands of a loop's products some trips before they are multiplied";
+}
+
 def AssignLayoutsPass : KernelPass<"tile-assign-layouts"> {
   let summary = "Gives every tile a layout";
   let description = [{

@@ -2,6 +2,7 @@
 // of them for good. So only the tile in hand stays there, and the others wait in shared memory.
 // Needs: tile code from fusion. Leaves: matrices where products and gathers need them.
 
+#include "passes/schedule/Copies.h"
 #include "passes/schedule/Layouts.h"
 #include "passes/schedule/Rewrites.h"
 #include "passes/schedule/Storage.h"
@@ -17,7 +18,8 @@ constexpr int64_t kLongWait = 3;
 
 class Placer {
 public:
-  Placer(thread::KernelOp kernel, const Device &device) : device(device), layouts(kernel, device) {}
+  Placer(thread::KernelOp kernel, const Device &device)
+      : device(device), layouts(kernel, device), threads(int64_t(kernel.getThreads())) {}
 
   void place(Block &block);
 
@@ -25,12 +27,14 @@ private:
   Value copyOf(Value tile);
   void stage(OpOperand &operand);
   void fetchLateUses(Value tile);
+  bool isCrowded(tile::DotOp dot) const;
   void startEarly(tile::DotOp dot);
   /// The products between the definition of a tile and a use.
   int64_t wait(OpOperand &use) const;
 
   const Device &device;
   LayoutChooser layouts;
+  int64_t threads;
   /// The products of its block that have run when an op starts, and when it ends.
   DenseMap<Operation *, int64_t> productsBefore, productsAfter;
   DenseMap<Value, Value> copies;
@@ -38,13 +42,14 @@ private:
 
 Value Placer::copyOf(Value tile) {
   Value &copy = copies[tile];
-  if (!copy)
-    copy =
-        stageAtDefinition(device, tile, llvm::any_of(tile.getUsers(), [&](Operation *user) {
-                            auto dot = dyn_cast<tile::DotOp>(user);
-                            return dot && matrixUnitFor(device, dot) != tile::LayoutKind::Threads;
-                          }));
-  return copy;
+  if (copy)
+    return copy;
+  bool forMatrixUnit = llvm::any_of(tile.getUsers(), [&](Operation *user) {
+    auto dot = dyn_cast<tile::DotOp>(user);
+    return dot && matrixUnitFor(device, dot) != tile::LayoutKind::Threads;
+  });
+  return copy = forMatrixUnit && isCopyable(tile) ? copyAtDefinition(device, tile)
+                                                  : stageAtDefinition(device, tile, forMatrixUnit);
 }
 
 int64_t Placer::wait(OpOperand &use) const {
@@ -77,10 +82,27 @@ void Placer::fetchLateUses(Value tile) {
   }
 }
 
+// A wide product holds its rows until it ends, while the activations that will mask its result are
+// fetched. Beside large sums there is no room for both, so it reads the copy that a sum has needed.
+bool Placer::isCrowded(tile::DotOp dot) const {
+  constexpr int64_t kForAddresses = 16;
+  auto perThread = [&](Value tile) {
+    tile::Extent extent = tile::extentOf(tile.getType());
+    return extent.rows * extent.cols / threads;
+  };
+  auto loop = dyn_cast<scf::ForOp>(dot->getParentOp());
+  bool isSummed = copies.contains(dot.getA());
+  if (!loop || !layouts.isWide(dot) || !isSummed)
+    return false;
+  int64_t sums = llvm::sum_of(llvm::map_range(loop.getResults(), perThread));
+  return sums + perThread(dot.getA()) / 2 + perThread(dot) * 3 / 2 + kForAddresses >
+         device.registers;
+}
+
 // Wide products run in the order of their start, while their warps go on. So a layer's goes before
 // the sums over rows that stand just ahead of it, and the maps that follow it overlap with those.
 void Placer::startEarly(tile::DotOp dot) {
-  if (!layouts.isWide(dot) || isa<tile::MatrixType>(dot.getA().getType()))
+  if (!layouts.isWide(dot) || dot.getTransposeA())
     return;
   while (auto before = dyn_cast_if_present<tile::DotOp>(dot->getPrevNode())) {
     if (!before.getTransposeA())
@@ -104,7 +126,8 @@ void Placer::place(Block &block) {
     if (auto gather = dyn_cast<tile::GatherOp>(op))
       stage(gather.getSourceMutable());
     if (auto dot = dyn_cast<tile::DotOp>(op)) {
-      if (!layouts.takesRegisters(dot) || wait(dot.getAMutable()) >= kLongWait)
+      if (!layouts.takesRegisters(dot) || wait(dot.getAMutable()) >= kLongWait || isCrowded(dot) ||
+          (device.asyncCopies && isCopyable(dot.getA())))
         stage(dot.getAMutable());
       stage(dot.getBMutable());
     }

@@ -8,6 +8,7 @@
 namespace nnc {
 
 void placeTiles(thread::KernelOp kernel, const Device &device);
+void pipelineLoops(thread::KernelOp kernel, const Device &device);
 void assignLayouts(thread::KernelOp kernel, const Device &device);
 void allocateShared(thread::KernelOp kernel, const Device &device);
 void insertBarriers(thread::KernelOp kernel, const Device &device);

@@ -42,14 +42,29 @@ tile::StageOp stageAtDefinition(const Device &device, Value tile, bool forMatrix
                                tile, padded, nullptr);
 }
 
-tile::Extent storedExtent(const Device &device, tile::StageOp stage) {
-  int64_t block = stage.getPadded() ? matrixBlockOf(device) : 1;
-  return {roundUp(stage.getType().getRows(), block), roundUp(stage.getType().getCols(), block)};
+tile::Extent paddedExtent(const Device &device, tile::MatrixType type) {
+  int64_t block = matrixBlockOf(device);
+  return {roundUp(type.getRows(), block), roundUp(type.getCols(), block)};
 }
 
-int64_t storedSize(const Device &device, tile::StageOp stage) {
-  auto [rows, cols] = storedExtent(device, stage);
-  return rows * (stage.getType().getPanelStride() ? cols : stage.getType().getRowStride());
+tile::Extent storedExtent(const Device &device, tile::StageOp stage) {
+  tile::MatrixType type = stage.getType();
+  return stage.getPadded() ? paddedExtent(device, type)
+                           : tile::Extent{type.getRows(), type.getCols()};
+}
+
+std::optional<Room> sharedRoomOf(const Device &device, Operation *op) {
+  auto room = [](auto owner, tile::Extent extent, int64_t count) {
+    tile::MatrixType type = owner.getType();
+    int64_t size = type.getPanelStride() ? extent.cols / type.getPanel() * type.getPanelStride()
+                                         : extent.rows * type.getRowStride();
+    return Room{type.getElement(), int64_t(owner.getOffset().value_or(0)), count * size};
+  };
+  if (auto stage = dyn_cast<tile::StageOp>(op))
+    return room(stage, storedExtent(device, stage), 1);
+  if (auto ring = dyn_cast<tile::RingOp>(op))
+    return room(ring, paddedExtent(device, ring.getType()), int64_t(ring.getSlots()));
+  return std::nullopt;
 }
 
 SharedArrays sharedArraysOf(thread::KernelOp kernel, const Device &device) {
@@ -58,9 +73,8 @@ SharedArrays sharedArraysOf(thread::KernelOp kernel, const Device &device) {
     arrays[element] = std::max(arrays[element], roundUp(size, 16 / bytesOf(element)));
   };
   kernel.walk([&](Operation *op) {
-    if (auto stage = dyn_cast<tile::StageOp>(op))
-      reserve(stage.getType().getElement(),
-              int64_t(stage.getOffset().value()) + storedSize(device, stage));
+    if (std::optional<Room> room = sharedRoomOf(device, op))
+      reserve(room->element, room->offset + room->size);
     // The block through which threads learn which elements of a cooperative matrix they hold.
     if (auto dot = dyn_cast<tile::DotOp>(op);
         dot && matrixUnitFor(device, dot) == tile::LayoutKind::Opaque)

@@ -14,10 +14,18 @@ tile::MatrixType stagedType(const Device &device, Type source, bool padded);
 /// matrix unit will read the copy.
 tile::StageOp stageAtDefinition(const Device &device, Value tile, bool forMatrixUnit);
 
+/// The rows and columns of a matrix that is made of whole blocks.
+tile::Extent paddedExtent(const Device &device, tile::MatrixType type);
 /// The rows and columns that `stage` writes.
 tile::Extent storedExtent(const Device &device, tile::StageOp stage);
-/// The elements that `stage` takes up.
-int64_t storedSize(const Device &device, tile::StageOp stage);
+
+/// The part of a shared array that a `tile.stage` or a `tile.ring` has to itself, in elements.
+struct Room {
+  Type element;
+  int64_t offset, size;
+};
+/// None for any other op.
+std::optional<Room> sharedRoomOf(const Device &device, Operation *op);
 
 /// The elements of each of a kernel's shared arrays, once its matrices have offsets.
 using SharedArrays = llvm::SmallMapVector<Type, int64_t, 4>;

@@ -70,6 +70,9 @@ private:
       reject(png, "it has more data than pixels");
     self.rest.remove_prefix(self.rest.copy(reinterpret_cast<char *>(room), bytes));
     self.allowance -= bytes;
+    // libpng would allocate as much as a chunk claims.
+    if ((png_get_io_state(png) & PNG_IO_CHUNK_HDR) && png_get_uint_32(room) > self.rest.size())
+      reject(png, "it is cut short");
   }
 
   std::string_view rest;

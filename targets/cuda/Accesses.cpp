@@ -139,4 +139,30 @@ void Accesses::prefetch(llvm::Value *address) {
                address);
 }
 
+void Accesses::copy(llvm::Value *from, llvm::Value *to, llvm::Value *valid, llvm::Value *condition,
+                    bool isScattered) {
+  // A copy that bypasses the first cache asks the second for each piece of a line by itself.
+  std::string text =
+      llvm::formatv("cp.async.{0}.shared.global [$0], [$1], 16", isScattered ? "ca" : "cg");
+  SmallVector<std::string> constraints{"r", "l"};
+  Values operands{to, from};
+  if (valid) {
+    text += ", $2";
+    constraints.push_back("r");
+    operands.push_back(builder.CreateSelect(valid, builder.getInt32(16), builder.getInt32(0)));
+  }
+  if (condition) {
+    text.insert(0, "@$" + llvm::utostr(operands.size()) + " ");
+    constraints.push_back("b");
+    operands.push_back(condition);
+  }
+  callAssembly(builder, builder.getVoidTy(), text + ";", constraints, operands);
+}
+
+void Accesses::awaitCopies(uint64_t pending) {
+  callAssembly(builder, builder.getVoidTy(),
+               llvm::formatv("cp.async.commit_group;\n\tcp.async.wait_group {0};", pending), {},
+               {});
+}
+
 } // namespace nnc::cuda

@@ -7,11 +7,11 @@ namespace nnc::cuda {
 
 constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
 
-/// An address is aligned to the size of its access, and a `condition` may be null.
 /// Inline assembly that keeps its place among other such.
 llvm::Value *callAssembly(llvm::IRBuilder<> &builder, llvm::Type *result, const std::string &text,
                           ArrayRef<std::string> constraints, ArrayRef<llvm::Value *> operands);
 
+/// An address is aligned to the size of its access, and a `condition` may be null.
 class Accesses {
 public:
   Accesses(llvm::IRBuilder<> &builder, Words &words) : builder(builder), words(words) {}
@@ -21,6 +21,10 @@ public:
   void store(llvm::Value *value, llvm::Value *address, llvm::Value *condition);
   void atomicAdd(llvm::Value *value, llvm::Value *address, llvm::Value *condition);
   void prefetch(llvm::Value *address);
+  /// See `thread.copy` and `thread.await_copies`.
+  void copy(llvm::Value *from, llvm::Value *to, llvm::Value *valid, llvm::Value *condition,
+            bool isScattered);
+  void awaitCopies(uint64_t pending);
 
 private:
   llvm::IRBuilder<> &builder;

@@ -34,6 +34,7 @@ constexpr Device kAmpere = [] {
   device.sharedBytes = 99 * KiB;
   device.sharedBytesPerUnit = 100 * KiB;
   device.units = 84;
+  device.asyncCopies = true;
   return device;
 }();
 

@@ -2,6 +2,7 @@
 // instructions here, and this file chooses those that matter for speed itself.
 
 #include "targets/cuda/Ptx.h"
+#include "passes/schedule/Copies.h"
 
 #include "passes/schedule/Latency.h"
 #include "targets/cuda/Accesses.h"
@@ -162,8 +163,8 @@ private:
   bool translateWarpOp(Operation *op) {
     bool known = true;
     llvm::TypeSwitch<Operation *>(op)
-        .Case([&](thread::BarrierOp) {
-          if (isWide)
+        .Case([&](thread::BarrierOp barrier) {
+          if (isWide && followsSharedWrite(barrier))
             publishToWideProducts(builder);
           if (kernel.getThreads() == 1U << kWarpBits)
             builder.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {builder.getInt32(~0U)});
@@ -172,8 +173,8 @@ private:
                                     {builder.getInt32(0)});
         })
         .Case<thread::ShuffleOp, thread::MmaOp, thread::LoadFragmentsOp, thread::StoreFragmentsOp,
-              thread::WideMmaOp, thread::AwaitOp, thread::PrefetchOp, vector::ToElementsOp>(
-            [&](auto typed) { emit(typed); })
+              thread::WideMmaOp, thread::AwaitOp, thread::PrefetchOp, thread::CopyOp,
+              thread::AwaitCopiesOp, vector::ToElementsOp>([&](auto typed) { emit(typed); })
         .Default([&](Operation *) { known = false; });
     return known;
   }
@@ -260,6 +261,16 @@ private:
   void emit(thread::PrefetchOp op) {
     accesses.prefetch(addressOf(op.getMemory(), op.getIndex(), op.getOffset(), op.getElement()));
   }
+
+  void emit(thread::CopyOp op) {
+    auto optional = [&](Value value) { return value ? lookup(value) : nullptr; };
+    llvm::Value *from =
+        addressOf(op.getFrom(), op.getFromIndex(), op.getFromOffset(), op.getElement());
+    accesses.copy(from, addressOf(op.getTo(), op.getToIndex(), op.getToOffset(), op.getElement()),
+                  optional(op.getValid()), optional(op.getCondition()), op->hasAttr(kScattered));
+  }
+
+  void emit(thread::AwaitCopiesOp op) { accesses.awaitCopies(op.getPending()); }
 
   void bindFields(ValueRange results, llvm::Value *fields) {
     for (auto [field, result] : llvm::enumerate(results))

@@ -43,7 +43,33 @@ llvm::Type *floats(llvm::IRBuilder<> &builder, size_t count) {
                                SmallVector<llvm::Type *>(count, builder.getFloatTy()));
 }
 
+WalkResult stopAtSharedWrite(Operation *op) {
+  auto store = dyn_cast<thread::StoreOp>(op);
+  return failure(isa<thread::StoreFragmentsOp, thread::AwaitCopiesOp>(op) ||
+                 (store && isa<thread::SharedType>(store.getMemory().getType())));
+}
+
+/// Whether a write comes before a barrier, going back from `op`; none if neither is in its block.
+std::optional<bool> writesSinceBarrier(Operation *op) {
+  while ((op = op->getPrevNode()))
+    if (isa<thread::BarrierOp>(op) || op->walk(stopAtSharedWrite).wasInterrupted())
+      return !isa<thread::BarrierOp>(op);
+  return std::nullopt;
+}
+
 } // namespace
+
+bool followsSharedWrite(thread::BarrierOp barrier) {
+  for (Operation *op = barrier; !isa<thread::KernelOp>(op); op = op->getParentOp()) {
+    if (std::optional<bool> writes = writesSinceBarrier(op))
+      return *writes;
+    // The trip before, if this is a loop.
+    if (!isa<thread::KernelOp>(op->getParentOp()) &&
+        writesSinceBarrier(&op->getBlock()->back()).value_or(false))
+      return true;
+  }
+  return false;
+}
 
 bool hasWideProducts(thread::KernelOp kernel) {
   return kernel.walk([](thread::WideMmaOp) { return WalkResult::interrupt(); }).wasInterrupted();

@@ -16,6 +16,8 @@ llvm::Value *startWideProduct(llvm::IRBuilder<> &builder, thread::WideMmaOp op,
 llvm::Value *awaitWideProducts(llvm::IRBuilder<> &builder, ArrayRef<llvm::Value *> started,
                                uint64_t pending);
 
+/// Whether a thread may have written to shared memory since the barrier before this one.
+bool followsSharedWrite(thread::BarrierOp barrier);
 /// Lets wide products see this thread's stores to shared memory, after the next barrier.
 void publishToWideProducts(llvm::IRBuilder<> &builder);
 

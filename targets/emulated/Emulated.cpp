@@ -1,6 +1,7 @@
 #include "targets/emulated/Emulated.h"
 
 #include "passes/thread/Passes.h"
+#include "targets/emulated/Copies.h"
 #include "targets/emulated/WarpTranslator.h"
 #include "targets/emulated/WideProducts.h"
 #include "targets/llvm/CodeGen.h"
@@ -72,6 +73,7 @@ int64_t settleStackBytes(std::string &bytes) {
 
 FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, CodeForm form) {
   expandWideProducts(kernel);
+  expandCopies(kernel);
   expandMath(kernel, thread::MathUnit::Absent);
   auto machine = processor().createMachine(kernel.getLoc(), llvm::CodeGenOptLevel::None);
   if (!machine)

@@ -174,31 +174,34 @@ void fitsTheHostsDataset(Twins twins) {
   CHECK(weightsOf(hosted) == weightsOf(plain) && wordOf(hosted, "epoch") == 1);
 }
 
-/// The parts shrink and grow, and the second is staged while the first cannot even start.
+/// The parts shrink and grow, and the fourth is staged while the third cannot even start. By then
+/// all is loaded and allocated, for which a driver may wait for every queue.
 void streams(Twins twins) {
   auto &[hosted, plain, buffer] = twins;
   REFUSED(hosted.swapDataset(), "call nnc_model_stage_dataset first");
-  for (uint32_t part = 0; uint32_t rows : {18, 17, 3, 17, 20, 9}) {
-    Samples samples(rows, part);
-    bool shuffle = part % 2 == 0;
-    hosted.stageDataset(rows, shuffle);
+  constexpr std::array<uint32_t, 6> kRows{18, 17, 3, 17, 20, 9};
+  for (uint32_t part = 0; part < kRows.size(); ++part) {
+    Samples samples(kRows[part], part);
+    hosted.stageDataset(kRows[part], part % 2 == 0);
     hosted.writeStaged("x", samples.x);
     REFUSED(hosted.swapDataset(), "the staged dataset 'y' has not been written");
     REFUSED(hosted.writeStaged("y", samples.x), "bytes, not");
     hosted.writeStaged("y", samples.y);
-    if (part == 1)
+    if (part == 3)
       releaseQueue();
     hosted.swapDataset();
-    if (part == 0)
+    if (part == 2)
       holdQueue();
     // One step leaves the cursor within the larger parts.
     hosted.run("fit");
-
-    plain.setDataset(rows, shuffle);
+  }
+  // Not while the queue is held: a driver that frees memory may wait for all queues.
+  for (uint32_t part = 0; part < kRows.size(); ++part) {
+    Samples samples(kRows[part], part);
+    plain.setDataset(kRows[part], part % 2 == 0);
     plain.write(NNC_ROLE_DATASET, "x", samples.x);
     plain.write(NNC_ROLE_DATASET, "y", samples.y);
     plain.run("fit");
-    ++part;
   }
   CHECK(weightsOf(hosted) == weightsOf(plain) && wordOf(hosted, "step") == 6);
   CHECK(wordOf(hosted, "epoch") == wordOf(plain, "epoch"));

@@ -84,7 +84,7 @@ class TorchPeer:
         def loss(params: Params, x: Array, y: Array) -> Array:
             output = forward(ops, w, params, x, training=True).float()
             if w.loss == "mse":
-                return ops.f.mse_loss(output, y)
+                return ops.f.mse_loss(output, y.float())
             return ops.f.cross_entropy(output.flatten(0, -2), y.flatten())
 
         mode = {"torch-compile": "default", "torch-tuned": "max-autotune-no-cudagraphs"}.get(peer)

@@ -41,6 +41,7 @@ class Workload:
     bias: bool = True
     weight_decay: float = 0.0
     context: int = 1  # tokens in an example
+    data: Literal["float32", "float16"] = "float32"
 
     @property
     def loss_scale(self) -> float:
@@ -63,6 +64,7 @@ WORKLOADS = {
     "char_gpt": Workload("gpt", (128, VOCABULARY), "cross_entropy", "bf16", 32, 16, weight_decay=0.01, context=128),
     "resnet": Workload("resnet", (128, 10), "cross_entropy", "f16", 128, 16),
     "wide_gpt": Workload("gpt", (256, VOCABULARY), "cross_entropy", "bf16", 32, 8, weight_decay=0.01, context=256),
+    "product": Workload("none", (4096, 4096), "mse", "f16", 4096, 2, bias=False, data="float16"),
 }
 
 
@@ -165,6 +167,7 @@ def make_data(w: Workload) -> tuple[np.ndarray, np.ndarray]:
         classes, wrong = rng.integers(outputs, size=(2, *lead), dtype=np.int32)
         patterns = rng.random((outputs, *x.shape[2:]), dtype=np.float32)
         return x + patterns[classes] - 1, np.where(rng.random(lead) < 0.5, classes, wrong)
+    x = x.astype(w.data, copy=False)
     return x, x.take(np.arange(outputs) % x.shape[-1], axis=-1)
 
 

@@ -30,10 +30,11 @@ Term buildElu(Call &call) {
 Term buildGelu(Call &call) {
   using namespace llvm::numbers;
   Expr x = call.floats("x");
-  Expr gate = call.boolean("approximate")
-                  ? map(MapKind::Tanh, sqrt2 * inv_sqrtpi * (x + 0.044715 * (x * x * x)))
-                  : map(MapKind::Erf, x * inv_sqrt2);
-  return 0.5 * x * (1 + gate);
+  if (!call.boolean("approximate"))
+    return 0.5 * x * (1 + map(MapKind::Erf, x * inv_sqrt2));
+  // (1 + tanh(z)) / 2 is sigmoid(2 z), which takes half the instructions.
+  constexpr double kSlope = 2 * sqrt2 * inv_sqrtpi;
+  return x * map(MapKind::Sigmoid, x * (kSlope + kSlope * 0.044715 * (x * x)));
 }
 
 Term buildSoftmax(Call &call) {

@@ -2,6 +2,8 @@
 
 #include "passes/schedule/distribute/Runs.h"
 
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
 #include <numeric>
 
 namespace nnc::distribution {
@@ -80,7 +82,54 @@ std::array<Run, 2> loadWithPartner(Registers &registers, std::array<Place, 2> pl
   return runs;
 }
 
+bool storesHalfSectors(tile::StoreOp op, const Geometry &geometry) {
+  auto isPerRow = [](Value tile) {
+    return !tile || tile::extentOf(tile.getType()).cols == tile::kUniform;
+  };
+  return geometry.kind == tile::LayoutKind::Fragments && geometry.extent.isFull() &&
+         bytesOf(tile::elementOf(op.getValue().getType())) == 2 && op.getStride() == 1 &&
+         op.getAlignment() % 4 == 0 && geometry.extent.cols % kFragmentBlock == 0 &&
+         !op.getLimit() && isPerRow(op.getOffset()) && isPerRow(op.getMask());
+}
+
+// The four lanes that hold a row of a narrow block would write its 32 bytes in two halves, and a
+// cache takes as long for a half as for the whole. So neighbours trade a pair, and write once.
+void storeWholeSectors(Registers &registers, tile::StoreOp op, const Geometry &geometry) {
+  constexpr int64_t kRightHalf = 4, kToRightHalf = 6;
+  Positions &positions = registers.positions;
+  ImplicitLocOpBuilder &b = registers.builder();
+  Offset isOdd = positions.remainder(positions.lane(), 2);
+  Value isEven = positions.isBelow(isOdd, 1), shift = positions.times(isOdd, kToRightHalf).variable;
+  auto select = [&](Value even, Value odd) -> Value {
+    return arith::SelectOp::create(b, isEven, even, odd);
+  };
+  auto wordAt = [&](Slot slot) -> Value {
+    Value pair = registers.getPair(op.getValue(), slot);
+    return vector::ExtractOp::create(
+        b, vector::BitCastOp::create(b, VectorType::get(1, b.getI32Type()), pair), 0);
+  };
+  for (Slot slot : runsOf(geometry, 2)) {
+    if (slot.element >= kRightHalf)
+      continue;
+    Value left = wordAt(slot), right = wordAt({slot.down, slot.across, slot.element + kRightHalf});
+    Value traded = thread::ShuffleOp::create(b, b.getI32Type(), select(right, left), 1);
+    Value words =
+        vector::FromElementsOp::create(b, VectorType::get(2, b.getI32Type()),
+                                       ValueRange{select(left, traded), select(traded, right)});
+    Value run = vector::BitCastOp::create(
+        b, VectorType::get(4, tile::elementOf(op.getValue().getType())), words);
+    auto [memory, address, condition] = placeOf(registers, op, geometry, slot, geometry.extent);
+    thread::StoreOp::create(b, run, memory, registers.add(address.first, shift), address.second,
+                            condition);
+  }
+}
+
 } // namespace
+
+Place placeOf(Registers &registers, tile::LoadOp op, Slot slot) {
+  Geometry geometry = registers.geometryOf(op);
+  return placeOf(registers, op, geometry, slot, geometry.extent);
+}
 
 // The loads take turns, run by run.
 void lowerLoads(Registers &registers, ArrayRef<tile::LoadOp> ops) {
@@ -94,9 +143,7 @@ void lowerLoads(Registers &registers, ArrayRef<tile::LoadOp> ops) {
   bool inPairs = ops.size() % 2 == 0 && lanes < registers.device.shuffleLanes &&
                  contiguous * bytesOf(element) <= kShortRunBytes;
   for (Slot slot : runsOf(geometry, length)) {
-    auto place = [&](tile::LoadOp op) {
-      return placeOf(registers, op, geometry, slot, geometry.extent);
-    };
+    auto place = [&](tile::LoadOp op) { return placeOf(registers, op, slot); };
     SmallVector<Run> runs;
     for (size_t next = 0; next < ops.size(); next = runs.size())
       if (inPairs)
@@ -115,6 +162,8 @@ void lowerLoads(Registers &registers, ArrayRef<tile::LoadOp> ops) {
 // Of the threads that hold copies along a uniform axis, the first one stores.
 void lowerStore(Registers &registers, tile::StoreOp op) {
   Geometry geometry = registers.geometryOf(op.getValue());
+  if (storesHalfSectors(op, geometry))
+    return storeWholeSectors(registers, op, geometry);
   int64_t length = runLength(op, geometry);
   for (Slot slot : runsOf(geometry, length)) {
     SmallVector<Value> values;

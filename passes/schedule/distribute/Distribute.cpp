@@ -2,6 +2,7 @@
 // registers that its layout gives the thread, and each op is unrolled over those.
 // Needs: layouts, offsets and barriers. Leaves: thread code.
 
+#include "passes/schedule/Copies.h"
 #include "passes/schedule/Rewrites.h"
 #include "passes/schedule/Shuffles.h"
 #include "passes/schedule/distribute/Runs.h"
@@ -9,6 +10,7 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace nnc::distribution {
 namespace {
@@ -99,6 +101,8 @@ SmallVector<Operation *> opsOf(Block &block) {
 
 // The new loop joins its block last, behind the maps from outside that its body asks for.
 void lowerLoop(Registers &registers, scf::ForOp op) {
+  landRuns(registers);
+  llvm::SaveAndRestore outside(registers.hasStagesInFlight, false);
   auto bounds = flatten(registers, {op.getLowerBound(), op.getUpperBound(), op.getStep()});
   OpBuilder detached(op.getContext());
   auto loop = scf::ForOp::create(detached, op.getLoc(), bounds[0], bounds[1], bounds[2],
@@ -139,7 +143,7 @@ SmallVector<tile::LoadOp> loadsAlongWith(tile::LoadOp first) {
     bool waits = llvm::any_of(op->getOperands(),
                               [&](Value v) { return dependent.contains(v.getDefiningOp()); });
     auto load = dyn_cast<tile::LoadOp>(op);
-    if (load && !waits && load.getBuffer() == first.getBuffer() &&
+    if (load && !waits && !isCopied(load) && load.getBuffer() == first.getBuffer() &&
         load.getType() == first.getType() && load.getProperties() == first.getProperties())
       loads.push_back(load);
     else if (!isa<tile::MapOp, tile::SpreadOp, tile::IotaOp>(op))
@@ -159,6 +163,8 @@ void lowerBarrier(Registers &registers, thread::BarrierOp op) {
       for (Slot slot : runsOf(geometry, 2))
         registers.getPair(stage.getSource(), slot);
   }
+  if (std::exchange(registers.hasStagesInFlight, false))
+    thread::AwaitCopiesOp::create(registers.builder(), 0);
   thread::BarrierOp::create(registers.builder());
 }
 
@@ -170,11 +176,18 @@ void lowerOps(Registers &registers, ArrayRef<Operation *> ops) {
         .Case([&](scf::ForOp loop) { lowerLoop(registers, loop); })
         .Case([&](scf::YieldOp yield) {
           SmallVector<Value> next = flatten(registers, yield.getResults());
+          landRuns(registers);
           scf::YieldOp::create(registers.builder(), next);
         })
         .Case([&](thread::BarrierOp barrier) { lowerBarrier(registers, barrier); })
+        .Case([&](thread::AwaitCopiesOp await) {
+          landRuns(registers);
+          if (registers.copiesAsync)
+            registers.builder().clone(*await);
+        })
+        .Case([&](tile::FillOp fill) { lowerFill(registers, fill); })
         .Case([&](tile::LoadOp load) {
-          if (!llvm::is_contained(lastLoads, load))
+          if (!isCopied(load) && !llvm::is_contained(lastLoads, load))
             lowerLoads(registers, lastLoads = loadsAlongWith(load));
         })
         .Case([&](tile::StoreOp store) { lowerStore(registers, store); })

@@ -1,5 +1,6 @@
 #include "passes/schedule/distribute/Registers.h"
 
+#include "passes/schedule/Latency.h"
 #include "passes/thread/ScalarCode.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -30,7 +31,7 @@ Registers::Registers(thread::KernelOp kernel, const Device &device)
     : device(device), threads(int64_t(kernel.getThreads())), shared(declareShared(kernel, device)),
       positions(firstTileOp(kernel), device, threads,
                 shared.lookup(Float32Type::get(kernel.getContext()))),
-      layouts(kernel, device) {
+      layouts(kernel, device), copiesAsync(device.asyncCopies && !kernel->hasAttr(kResidents)) {
   builders.emplace_back(kernel.getBody(),
                         ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), kernel.getBody()));
 }
@@ -178,6 +179,13 @@ Matrix Registers::matrixOf(Value value) {
   if (auto stage = value.getDefiningOp<tile::StageOp>())
     return {type, shared.lookup(type.getElement()), nullptr, int64_t(stage.getOffset().value()),
             stage.getPadded()};
+  if (auto slot = value.getDefiningOp<tile::SlotOp>()) {
+    auto ring = slot.getRing().getDefiningOp<tile::RingOp>();
+    Room room = sharedRoomOf(device, ring).value();
+    Value start = arith::MulIOp::create(builder(), get(slot.getNumber()),
+                                        positions.integer(room.size / int64_t(ring.getSlots())));
+    return {type, shared.lookup(room.element), start, room.offset, true};
+  }
   auto window = value.getDefiningOp<tile::WindowOp>();
   if (APInt start; matchPattern(window.getOffset(), m_ConstantInt(&start)))
     return {type, window.getBuffer(), nullptr, start.getSExtValue(), true};

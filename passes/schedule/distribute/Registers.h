@@ -22,6 +22,13 @@ struct Matrix {
   bool padded = false;
 };
 
+/// Where an access starts, and whether it happens; a null condition is true.
+struct Place {
+  Value memory;
+  std::pair<Value, int64_t> address;
+  Value condition;
+};
+
 class Registers {
 public:
   /// Positions go before the tile code of `kernel`, and all other new code behind it.
@@ -35,6 +42,11 @@ public:
   LayoutChooser layouts;
   /// The wide products whose matrices stay in shared memory for as long as their block runs.
   DenseSet<Operation *> steadyProducts;
+  bool copiesAsync;
+  /// Whether the next barrier must wait for copies.
+  bool hasStagesInFlight = false;
+  /// Without asynchronous copies: what has been loaded, and where `landRuns` will store it.
+  SmallVector<std::pair<Value, Place>> runsInFlight;
 
   /// The builder for the op that is being lowered.
   ImplicitLocOpBuilder &builder() { return builders.back().second; }
@@ -87,6 +99,10 @@ void lowerStore(Registers &registers, tile::StoreOp op);
 void lowerAtomicAdd(Registers &registers, tile::AtomicAddOp op);
 void lowerPrefetch(Registers &registers, tile::PrefetchOp op);
 void lowerStage(Registers &registers, tile::StageOp op);
+/// A stage of a window, or a direct one.
+void lowerCopy(Registers &registers, tile::StageOp op);
+void lowerFill(Registers &registers, tile::FillOp op);
+void landRuns(Registers &registers);
 void lowerFetch(Registers &registers, tile::FetchOp op);
 void lowerGather(Registers &registers, tile::GatherOp op);
 void lowerTally(Registers &registers, tile::TallyOp op);

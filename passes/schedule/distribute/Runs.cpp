@@ -24,6 +24,11 @@ Position cornerOf(Positions &positions, Fragments block, Offset quarter) {
 
 } // namespace
 
+Place placeIn(Registers &registers, const Matrix &matrix, Position position, Value condition) {
+  Offset offset = registers.positions.inMatrix(matrix.type, position);
+  return {matrix.memory, registers.addressIn(matrix, offset), condition};
+}
+
 SmallVector<Slot> runsOf(const Geometry &geometry, int64_t length) {
   return llvm::filter_to_vector(geometry.slots(),
                                 [&](Slot slot) { return slot.element % length == 0; });

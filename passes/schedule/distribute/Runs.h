@@ -5,12 +5,9 @@
 
 namespace nnc::distribution {
 
-/// Where an access starts, and whether it happens; a null condition is true.
-struct Place {
-  Value memory;
-  std::pair<Value, int64_t> address;
-  Value condition;
-};
+Place placeIn(Registers &registers, const Matrix &matrix, Position position, Value condition);
+/// The place of the run at `slot`.
+Place placeOf(Registers &registers, tile::LoadOp op, Slot slot);
 
 /// The first slot of each run of `length` elements.
 SmallVector<Slot> runsOf(const Geometry &geometry, int64_t length);

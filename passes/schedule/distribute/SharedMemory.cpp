@@ -19,54 +19,11 @@ bool movesBlocks(const Geometry &geometry, const Matrix &matrix) {
          (geometry.kind == LayoutKind::Fragments && bytesOf(element) == 2);
 }
 
-Place placeIn(Registers &registers, const Matrix &matrix, Position position, Value condition) {
-  Offset offset = registers.positions.inMatrix(matrix.type, position);
-  return {matrix.memory, registers.addressIn(matrix, offset), condition};
-}
-
 Value fromStored(Registers &registers, Value loaded, Value tile) {
   if (!tile::elementOf(tile.getType()).isInteger(1))
     return loaded;
   return arith::CmpIOp::create(registers.builder(), arith::CmpIPredicate::ne, loaded,
                                registers.positions.integer(0));
-}
-
-void copyWindow(Registers &registers, tile::StageOp op) {
-  constexpr int64_t kLoadsInFlight = 8;
-  Positions &positions = registers.positions;
-  ImplicitLocOpBuilder &b = registers.builder();
-  Matrix from = registers.matrixOf(op.getSource()), to = registers.matrixOf(op);
-  auto [rows, cols] = storedExtent(registers.device, op);
-  int64_t length = 16 / bytesOf(from.type.getElement());
-  auto type = VectorType::get(length, from.type.getElement());
-
-  // The threads stand side by side as far as a panel is contiguous, and then one below the other.
-  int64_t contiguous = from.type.getPanel() / length;
-  int64_t down = std::gcd(rows, registers.threads / contiguous), across = registers.threads / down;
-  Offset inPanel = positions.remainder(positions.thread(), contiguous);
-  Offset rest = positions.quotient(positions.thread(), contiguous);
-  Offset col = positions.sum(inPanel, positions.times(positions.quotient(rest, down), contiguous));
-  Position first{positions.remainder(rest, down), positions.times(col, length)};
-
-  SmallVector<std::pair<Value, Place>> loaded;
-  auto flush = [&] {
-    for (auto [value, place] : std::exchange(loaded, {}))
-      thread::StoreOp::create(b, value, place.memory, place.address.first, place.address.second,
-                              place.condition);
-  };
-  for (int64_t left = 0; left < cols; left += across * length) {
-    for (int64_t top = 0; top < rows; top += down) {
-      Position at{positions.sum(first.row, {nullptr, top}),
-                  positions.sum(first.col, {nullptr, left})};
-      Value inside = positions.isBelow(at.col, cols);
-      auto [index, offset] = placeIn(registers, from, at, inside).address;
-      loaded.emplace_back(thread::LoadOp::create(b, type, from.memory, index, offset, inside),
-                          placeIn(registers, to, at, inside));
-      if (loaded.size() == kLoadsInFlight)
-        flush();
-    }
-  }
-  flush();
 }
 
 void stageBlock(Registers &registers, tile::StageOp op, const Geometry &geometry, Slot slot) {
@@ -144,8 +101,8 @@ void fetchBlock(Registers &registers, tile::FetchOp op, const Geometry &geometry
 
 void lowerStage(Registers &registers, tile::StageOp op) {
   Value source = op.getSource();
-  if (isa<tile::MatrixType>(source.getType()))
-    return copyWindow(registers, op);
+  if (op.getDirect() || isa<tile::MatrixType>(source.getType()))
+    return lowerCopy(registers, op);
 
   Matrix matrix = registers.matrixOf(op);
   Geometry geometry = registers.geometryOf(source);

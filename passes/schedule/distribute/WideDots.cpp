@@ -58,9 +58,10 @@ void lowerWideDot(Registers &registers, tile::DotOp op) {
     SmallVector<Slot> slots = accumulatorsOf(geometry, down);
     auto product = thread::WideMmaOp::create(
         registers.builder(), SmallVector<Type>(slots.size(), op.getType().getElement()), rows,
-        right.memory, start.first, positions.integer(0), sums, right.type.getElement(), depth,
-        ArrayRef{start.second, stride}, ArrayRef{right.constant, right.type.getPanelStride()},
-        op.getTransposeA(), op.getTransposeB());
+        right.memory, start.first, right.start ? right.start : positions.integer(0), sums,
+        right.type.getElement(), depth, ArrayRef{start.second, stride},
+        ArrayRef{right.constant, right.type.getPanelStride()}, op.getTransposeA(),
+        op.getTransposeB());
     for (auto [slot, sum] : llvm::zip(slots, product.getD()))
       registers.set(op, slot, sum);
     if (!isStaged && op.getB().getParentBlock() != op->getBlock())

@@ -8,11 +8,22 @@ static cl_command_queue queue;
 static cl_mem whole, buffer;
 static cl_event gate;
 
-void findDevice(nnc_host_desc *host) {
-  cl_platform_id platform;
+// The one that nnc would open, since bits are compared.
+static cl_device_id bestDevice(void) {
+  enum { kMostPlatforms = 8 };
+  cl_platform_id platforms[kMostPlatforms];
+  cl_uint count;
   cl_device_id device;
-  CHECK(clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS);
-  CHECK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS);
+  CHECK(clGetPlatformIDs(kMostPlatforms, platforms, &count) == CL_SUCCESS);
+  for (cl_uint i = 0; i < count && i < kMostPlatforms; ++i)
+    if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_GPU, 1, &device, NULL) == CL_SUCCESS)
+      return device;
+  CHECK(clGetDeviceIDs(platforms[0], CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS);
+  return device;
+}
+
+void findDevice(nnc_host_desc *host) {
+  cl_device_id device = bestDevice();
   context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
   host->api = "opencl";
 

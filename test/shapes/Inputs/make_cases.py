@@ -33,7 +33,7 @@ def draw_inputs(model, rows, random):
         if "i32" in rest:
             inputs[name] = random.integers(0, 10, sizes, np.int32)
         elif "init" not in rest:
-            inputs[name] = random.normal(0.2, 1, sizes).astype(np.float32)
+            inputs[name] = random.normal(0.2, 1, sizes).astype(np.float16 if "f16" in rest else np.float32)
     return inputs
 
 

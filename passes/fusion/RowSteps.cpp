@@ -1,0 +1,132 @@
+// The part of a region's emitter for the steps that stay within a row: products and reductions.
+
+#include "passes/fusion/GroupedProducts.h"
+#include "passes/fusion/RegionEmitter.h"
+#include "passes/schedule/Storage.h"
+#include "passes/thread/ScalarCode.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace nnc::fusion {
+using nn::MapKind;
+using tile::kUniform;
+
+Value RegionEmitter::window(nn::ProductOp op, const Index &firstRow, int64_t depth) {
+  auto read = op.getPacked().getDefiningOp<nn::ReadOp>();
+  Address address = read ? kernel.addressOf(read.getGlobal()) : kernel.scratch.of(op.getPacked());
+  Type element = tileElementOf(op.getPacked());
+  ArrayRef<int64_t> packed = shapeOf(op.getPacked());
+  int64_t panel = packed[2], panelStride = packed[0] == 1 ? 0 : packed[1] * panel;
+
+  int64_t width = columnsFor(region.rows.widthOf(op)).count;
+  Index down = firstRow, across;
+  if (region.kind != Region::WholeRows)
+    across = accesses.variable(columnTile, region.columnTiles()) * width;
+  if (op.getTransposed()) {
+    std::swap(down, across);
+    std::swap(depth, width);
+  }
+  Index start = down * panel + (panelStride ? across / panel * panelStride : across);
+  Value offset = accesses.offsetOf(address, start, element);
+  auto type =
+      tile::MatrixType::get(op.getContext(), depth, width, element, panel, panel, panelStride);
+  Value matrix =
+      tile::WindowOp::create(b.at(offset), b.loc, type, b.binding(address.buffer), offset);
+  auto stage = [&](OpBuilder &builder) -> Value {
+    return tile::StageOp::create(builder, b.loc, stagedType(kernel.device, type, true), matrix,
+                                 true, nullptr);
+  };
+  if (!region.sizes.resident || !firstRow.isConstant())
+    return region.sizes.slots ? stage(b.innermost()) : matrix;
+
+  // A matrix and its transpose are one window, unless one of them is read in chunks.
+  Value &copy = residents[{op.getPacked(), offset, type}];
+  if (!copy)
+    copy = stage(b.at(matrix));
+  return copy;
+}
+
+Value RegionEmitter::product(nn::ProductOp op) {
+  int64_t depth = region.rows.widthOf(op.getLhs());
+  Type type =
+      tile::typeFor({tileRows, columnsFor(region.rows.widthOf(op)).count}, tileElementOf(op));
+  auto multiply = [&](const Columns &columns, const Index &first, Value sum) -> Value {
+    Value rows = fullTile(op.getLhs(), columns);
+    evaluator.keep(rows);
+    Value matrix = window(op, first, columns.count);
+    return tile::DotOp::create(b.innermost(), b.loc, type, rows, matrix, sum, false,
+                               op.getTransposed(), op.getTf32());
+  };
+  if (kernel.plan.homeOf(op.getLhs()) == &region ||
+      (region.kind == Region::WholeRows && depth <= region.sizes.chunk))
+    return multiply(columnsFor(depth), 0, nullptr);
+  if (depth <= region.sizes.chunk)
+    return multiply(accesses.columnsOf(depth, depth), 0, nullptr);
+  Value zero = b.constant(b.innermost().getF32FloatAttr(0));
+  return accesses.overChunks(depth, region.sizes.chunk, b.spread(zero, tile::extentOf(type)),
+                             multiply, region.sizes.slots);
+}
+
+Value RegionEmitter::groupedProduct(nn::ContractOp op) {
+  Columns columns = columnsFor(region.rows.widthOf(op));
+  llvm::SaveAndRestore current(accesses.columns, columns);
+  return multiplyGroups(kernel, evaluator, op, evaluator.indicesOf(op, columns.index),
+                        region.sizes.chunk);
+}
+
+Value RegionEmitter::reduceRow(nn::ReduceOp op) {
+  Type element = tileElementOf(op);
+  auto reduce = [&](Value tile) -> Value {
+    return tile::ReduceOp::create(b.at(tile), b.loc, tile::typeFor({tileRows, kUniform}, element),
+                                  op.getKind(), tile);
+  };
+  int64_t width = region.rows.widthOf(op.getInput()), chunk = region.sizes.chunk;
+  if (width <= chunk || kernel.plan.homeOf(op.getInput()) == &region)
+    return reduce(fullTile(op.getInput()));
+
+  MapKind combine = combinerOf(op.getKind());
+  Value identity = b.constant(identityOf(op.getKind(), element));
+  // A product's chunks are reduced where they lie, on the matrix unit.
+  if (region.groupRows)
+    return accesses.overChunks(width, chunk, b.spread(identity, {tileRows, kUniform}),
+                               [&](const Columns &columns, const Index &, Value total) {
+                                 return b.map(combine,
+                                              {total, reduce(fullTile(op.getInput(), columns))});
+                               });
+  Value tail = identity;
+  Value chunks = accesses.overChunks(width, chunk, b.spread(identity, {tileRows, chunk}),
+                                     [&](const Columns &columns, const Index &, Value folded) {
+                                       Value tile = fullTile(op.getInput(), columns);
+                                       if (columns.count == chunk)
+                                         return b.map(combine, {folded, tile});
+                                       tail = reduce(tile);
+                                       return folded;
+                                     });
+  return b.map(combine, {reduce(chunks), tail});
+}
+
+// Each element of the result runs through its own terms.
+Value RegionEmitter::reduceWithinRow(nn::ReduceOp op) {
+  Columns columns = columnsFor(region.rows.widthOf(op));
+  llvm::SaveAndRestore current(accesses.columns, columns);
+  nn::Shape reduced;
+  for (int64_t axis : op.getAxes())
+    reduced.push_back(shapeOf(op.getInput())[axis]);
+  int64_t terms = staticSize(reduced);
+
+  Value identity = b.constant(identityOf(op.getKind(), tileElementOf(op)));
+  auto addTerm = [&](Value counter, ValueRange carried) -> SmallVector<Value> {
+    Indices indices = evaluator.indicesOf(op, columns.index);
+    for (auto [axis, index] :
+         llvm::zip(op.getAxes(), unflatten(accesses.variable(counter, terms), reduced)))
+      indices.insert(indices.begin() + axis, index);
+    return {
+        b.map(combinerOf(op.getKind()), {carried.front(), evaluator.at(op.getInput(), indices)})};
+  };
+  return b
+      .loop(b.integer(0), b.integer(terms), b.integer(1),
+            b.spread(identity, {tileRows, columns.count}), addTerm)
+      .front();
+}
+
+} // namespace nnc::fusion
