@@ -15,10 +15,13 @@ int64_t bytesPerSample(Value value) {
   return staticSize(shapeOf(value)) * bytesOf(nn::typeOf(value).getElementType());
 }
 
-/// Whether `value` is narrowed for a product, which then copies it as it lies.
+bool isNarrowing(Operation *op) {
+  auto map = dyn_cast<nn::MapOp>(op);
+  return map && map.getKind() == nn::MapKind::Narrow;
+}
+
 bool isOperand(Value value) {
-  auto map = value.getDefiningOp<nn::MapOp>();
-  return map && map.getKind() == nn::MapKind::Narrow &&
+  return isNarrowing(value.getDefiningOp()) &&
          hasReader(value, llvm::IsaPred<nn::ProductOp, nn::ContractOp>);
 }
 
@@ -76,23 +79,38 @@ SmallVector<Value> Plan::crossingValues() const {
   return values;
 }
 
-// Stores what leaves its home, unless a few maps make it of stored values and no product reads it.
+// What a few maps make `value` of, beside stored values, if that is at most half of its bytes: the
+// narrow copy under an activation, or what is spread over a window.
+std::optional<SmallVector<Value>> Plan::smallerSourcesOf(Value value) const {
+  constexpr int kCheapMaps = 4;
+  int maps = 0;
+  int64_t room = bytesPerSample(value) / 2;
+  SmallVector<Value> sources;
+  walkOperands(value, [&](Value part) {
+    Operation *op = part.getDefiningOp();
+    if (!homeOf(part) || stored.contains(part))
+      return false;
+    bool isSource = stepRegions.contains(op) || isNarrowing(op);
+    if (isSource && hasBatch(shapeOf(part)) && bytesPerSample(part) <= room) {
+      room -= bytesPerSample(part);
+      sources.push_back(part);
+      return false;
+    }
+    maps += stepRegions.contains(op) ? kCheapMaps + 1 : !isView(op);
+    return maps <= kCheapMaps;
+  });
+  return maps <= kCheapMaps ? std::optional(sources) : std::nullopt;
+}
+
+// Stores what leaves its home, or the less that it is made of. A product copies its operand as it lies.
 void Plan::storeCrossingValues() {
-  for (Value value : crossingValues()) {
-    constexpr int kCheapMaps = 4;
-    int maps = 0;
-    walkOperands(value, [&](Value part) {
-      Operation *op = part.getDefiningOp();
-      if (!homeOf(part) || stored.contains(part))
-        return false;
-      maps += stepRegions.contains(op) ? kCheapMaps + 1 : !isView(op);
-      return maps <= kCheapMaps;
-    });
-    if (maps <= kCheapMaps && !isOperand(value))
-      continue;
-    stored.insert(value);
-    if (Operation *op = value.getDefiningOp(); !stepRegions.contains(op))
-      addStep(op, *places[value].home, places[value].after);
+  for (Value crossing : crossingValues()) {
+    auto sources = isOperand(crossing) ? std::nullopt : smallerSourcesOf(crossing);
+    for (Value value : sources.value_or(SmallVector<Value>{crossing})) {
+      stored.insert(value);
+      if (Operation *op = value.getDefiningOp(); !stepRegions.contains(op))
+        addStep(op, *places[value].home, places[value].after);
+    }
   }
 }
 

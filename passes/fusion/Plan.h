@@ -178,6 +178,7 @@ private:
   void placeWrite(Operation *op, bool overwrites);
 
   SmallVector<Value> crossingValues() const;
+  std::optional<SmallVector<Value>> smallerSourcesOf(Value value) const;
   void storeCrossingValues();
   void storeForSlices(const Region &region);
   void traceInputs(Region &region);

@@ -48,7 +48,7 @@ public:
     DenseSet<Value> kept;
     for (Operation *product : products)
       if (Value sum = preActivationOf(product); isBatched(sum) &&
-                                                (readAgain.contains(sum) || isScattered(sum)) &&
+                                                (readAgain.contains(sum) || isScattered(sum) || isPooled(sum)) &&
                                                 cast<ContractOp>(product).getGroups() == 0)
         kept.insert(sum);
     for (Value value : values) {
@@ -121,6 +121,16 @@ private:
     return llvm::all_of(value.getUsers(), [](Operation *user) {
       return isa<ScatterOp>(user) || ((isMap(user, MapKind::Mul) || isa<ReshapeOp>(user)) &&
                                       isScattered(user->getResult(0)));
+    });
+  }
+
+  // So does a maximum over other rows, which rounding first does not change.
+  static bool isPooled(Value value) {
+    return llvm::all_of(value.getUsers(), [](Operation *user) {
+      auto reduce = dyn_cast<ReduceOp>(user);
+      return reduce ? reduce.getKind() == ReduceKind::Max
+                    : (isMap(user, MapKind::Relu) || isa<ReshapeOp, PermuteOp>(user)) &&
+                          isPooled(user->getResult(0));
     });
   }
 

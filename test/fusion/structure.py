@@ -23,7 +23,8 @@ class Program:
             text = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
         body = re.search(rf'thread.program "{entry}".*?^  }}', text, re.S | re.M)[0]
         self.launches = re.findall(r"thread.launch @(\w+)", body)
-        self.kernels = re.findall(r"thread.kernel @(\w+)", text)
+        self.kernels = dict(re.findall(r"thread.kernel @(\w+)(.*?)^  }", text, re.S | re.M))
+        self.multiplying = [name for name, code in self.kernels.items() if "tile.dot" in code]
         # The columns and the kind of layout of each product.
         dots = re.findall(r"tile.dot .* -> !tile.tile<\d+, (\d+), f32, <(\w+)", text)
         self.units = {unit for _, unit in dots}
@@ -96,7 +97,26 @@ def a_hash_grids_step_is_three_launches():
 def layers_share_their_kernels():
     few, many = (Program((benchmarks / "char_gpt.yaml").read_text(), "fit", depth=depth) for depth in (2, 5))
     assert len(many.launches) > 2 * len(few.launches), (few.launches, many.launches)
-    assert len(many.kernels) == len(few.kernels), (few.kernels, many.kernels)
+    assert len(many.multiplying) == len(few.multiplying), (few.multiplying, many.multiplying)
+
+
+def weight_gradients_share_a_launch():
+    program = Program((benchmarks / "char_gpt.yaml").read_text(), "fit")
+    matrices = r"tile.dot .* plus .*transpose_a.* -> !tile.tile<\d+, \d\d+,"
+    counts = [len(re.findall(matrices, program.kernels[name])) for name in program.launches]
+    assert counts[-2] > 16 and sum(counts) == counts[-2], counts
+
+
+def a_kernels_length_is_bounded():
+    """The time to compile one is not linear in its length."""
+    model = """
+inputs: {x: [batch, 8]}
+blocks: {layer: {args: [x], steps: ['tanh(linear(x, 8))']}}
+model: [layer: {name: layers, repeat: 120}]
+"""
+    program = Program(model, "infer")
+    counts = [program.kernels[name].count("tile.dot") for name in program.launches]
+    assert sum(counts) == 120 and max(counts) <= 48, counts
 
 
 attention_stores_no_scores()
@@ -104,3 +124,5 @@ attention_runs_on_matrix_units()
 convolutions_are_products_and_store_no_windows()
 a_hash_grids_step_is_three_launches()
 layers_share_their_kernels()
+weight_gradients_share_a_launch()
+a_kernels_length_is_bounded()

@@ -101,3 +101,21 @@ nn.entry @a_view_that_others_read_stays_wide "" {
   %y = nn.map add %z, %flipped : (!x, !x) -> !x
   nn.write @y, %y : !x
 }
+
+// CHECK-LABEL: @turned_parts_are_narrowed_before_they_join
+// CHECK: %[[H:.+]] = nn.map tanh
+// CHECK: %[[COPY:.+]] = nn.map narrow %[[H]]
+// CHECK-NEXT: nn.reshape %[[COPY]]
+// CHECK: %[[JOINED:.+]] = nn.concat {{.*}} -> tensor<?x4xf16>
+// CHECK: nn.contract %[[JOINED]]
+nn.entry @turned_parts_are_narrowed_before_they_join "" {
+  %x = nn.read @x : !x
+  %w = nn.read @w : !w
+  %half = nn.slice %x axis 1 start 0 step 1 : !x -> tensor<?x2xf32>
+  %heads = nn.reshape %half : tensor<?x2xf32> -> tensor<?x1x2xf32>
+  %h = nn.map tanh %heads : (tensor<?x1x2xf32>) -> tensor<?x1x2xf32>
+  %part = nn.reshape %h : tensor<?x1x2xf32> -> tensor<?x2xf32>
+  %joined = nn.concat %part, %part axis 1 : (tensor<?x2xf32>, tensor<?x2xf32>) -> !x
+  %y = nn.contract %joined [1], %w [1] : !x, !w -> !x
+  nn.write @y, %y : !x
+}

@@ -115,3 +115,20 @@ nn.entry @a_single_tap_that_moves_stays "" {
   %y = nn.reshape %d : !taps -> !x
   nn.write @y, %y : !x
 }
+
+// CHECK-LABEL: @padded_terms_join_unless_they_overlap
+// CHECK: %[[X:.+]] = nn.read @x
+// CHECK: %[[JOINED:.+]] = nn.concat %[[X]], %{{.+}}, %[[X]] axis 1
+// CHECK: nn.map add %[[JOINED]], %{{.+}} :
+// CHECK-NOT: nn.map add
+nn.entry @padded_terms_join_unless_they_overlap "" {
+  %x = nn.read @x : !x
+  %zero = nn.constant dense<0.0> : !n
+  %gap = nn.broadcast %zero axes [] : !n -> tensor<?x6xf32>
+  %first = nn.concat %x, %gap axis 1 : (!x, tensor<?x6xf32>) -> tensor<?x10xf32>
+  %last = nn.concat %gap, %x axis 1 : (tensor<?x6xf32>, !x) -> tensor<?x10xf32>
+  %apart = nn.map add %first, %last : (tensor<?x10xf32>, tensor<?x10xf32>) -> tensor<?x10xf32>
+  %overlapping = nn.map add %apart, %last : (tensor<?x10xf32>, tensor<?x10xf32>) -> tensor<?x10xf32>
+  %y = nn.slice %overlapping axis 1 start 3 step 1 : tensor<?x10xf32> -> !x
+  nn.write @y, %y : !x
+}
