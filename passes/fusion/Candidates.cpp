@@ -127,7 +127,11 @@ Sizes Chooser::forLayers() const {
   if (!device.isCpu() && device.units == 1)
     least = std::clamp(powerAbove(rows), leastRows(), most);
   sizes.tileRows = std::clamp(powerBelow(rows / device.units), least, most);
-  sizes.chunk = 128;
+  // A matrix that is read in chunks cannot share its resident copy with the backward pass.
+  sizes.chunk = sizes.tileRows <= kLeastProductRows && deepest <= maxWidth &&
+                        unit == tile::LayoutKind::Fragments
+                    ? maxWidth
+                    : 128;
   if (deepest > sizes.chunk)
     sizes.slots = slots;
   else if (matrixBytes != 0 && unit == tile::LayoutKind::Fragments)

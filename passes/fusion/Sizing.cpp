@@ -10,6 +10,25 @@ namespace {
 constexpr int64_t kSpareRegisters = 24;
 constexpr int64_t kRegistersPerUnit = 64 << 10;
 constexpr int64_t kThreadsPerUnit = 1024;
+constexpr int64_t kManyRowsPerUnit = 256;
+
+// Such a region waits for memory, and more threads hide that. But each
+// needs registers for the driver's matrices, so two workgroups fit only beside small gradients.
+bool hasLightCooperativeLayers(const Region &region, const Setting &setting) {
+  const Device &device = setting.device;
+  constexpr int64_t kFewRegisters = 32;
+  auto isCooperative = [&](Operation *op) {
+    return matrixUnitFor(device, nn::typeOf(op->getOperand(0)).getElementType(), false) ==
+           tile::LayoutKind::Opaque;
+  };
+  int64_t held = 0;
+  for (Operation *op : llvm::make_filter_range(region.steps, isWeightGradient))
+    held += heldBy(op, region.rows);
+  return region.kind == Region::WholeRows && !region.groupRows &&
+         llvm::any_of(region.products, isCooperative) &&
+         region.rows.at(setting.batch) >= kManyRowsPerUnit * device.units &&
+         held <= 2 * kProductThreads * kFewRegisters;
+}
 
 void shareAmongContractions(ArrayRef<Region *> regions, int64_t batch) {
   auto contractions = llvm::filter_to_vector(
@@ -38,7 +57,6 @@ int64_t heldBy(Operation *gradient, Rows rows) {
 // Cooperative matrices are left out: with their 48 KiB, a cut doubles the time.
 bool isLong(const Region &region, const Setting &setting) {
   const Device &device = setting.device;
-  constexpr int64_t kManyRowsPerUnit = 256;
   auto usesUnit = [&](Operation *op) {
     return matrixUnitFor(device, nn::typeOf(op->getOperand(0)).getElementType(), false) ==
            tile::LayoutKind::Fragments;
@@ -49,7 +67,7 @@ bool isLong(const Region &region, const Setting &setting) {
 
 // Twice the threads have room for a gradient that would fill half of the usual number's registers.
 int64_t threadsFor(const Region &region, const Setting &setting) {
-  if (isBulkProduct(region, setting))
+  if (isBulkProduct(region, setting) || hasLightCooperativeLayers(region, setting))
     return 2 * kProductThreads;
   auto isLarge = [&](Operation *op) {
     return isWeightGradient(op) &&

@@ -6,11 +6,13 @@
 #include "passes/fusion/Postpone.h"
 #include "passes/fusion/Rematerialize.h"
 #include "passes/fusion/Totals.h"
+#include "passes/schedule/MatrixUnit.h"
 
 namespace nnc::fusion {
 namespace {
 
-/// A matrix of more bytes takes a workgroup longer to read than a launch takes.
+/// A matrix of more bytes takes a workgroup longer to read than a launch takes. Without fragments,
+/// a quarter of that takes as long to multiply.
 constexpr int64_t kLargeMatrixBytes = 256 << 10;
 
 /// Compilers and drivers take more than linear time for a kernel, so its length is bounded. By
@@ -66,7 +68,10 @@ void Tuner::spreadLargeProducts() {
   for (nn::ProductOp op : entry.getOps<nn::ProductOp>()) {
     RankedTensorType packed = nn::typeOf(op.getPacked());
     int64_t rows = Rows::of(shapeOf(op).take_front(op.getRowAxes())).at(setting.batch);
-    if (packed.getNumElements() * bytesOf(packed.getElementType()) > kLargeMatrixBytes &&
+    bool isSlow = !device.isCpu() && matrixUnitFor(device, packed.getElementType(), op.getTf32()) !=
+                                         tile::LayoutKind::Fragments;
+    if (packed.getNumElements() * bytesOf(packed.getElementType()) >
+            kLargeMatrixBytes / (isSlow ? 4 : 1) &&
         ceilDiv(rows, kLeastProductRows) < device.units)
       cuts.apart.insert(op);
   }

@@ -53,6 +53,7 @@ private:
   void fix(Operation *op, LayoutAttr layout);
   LayoutAttr forMaps(Extent extent) const;
   LayoutAttr layoutFor(Value value) const;
+  LayoutAttr forStore(tile::StoreOp op) const;
   LayoutAttr inherited(Operation *op) const;
   void assignLoop(scf::ForOp loop);
   bool shufflesRows(LayoutAttr layout, Extent extent) const;
@@ -117,6 +118,17 @@ LayoutAttr Assigner::forMaps(Extent extent) const {
 LayoutAttr Assigner::layoutFor(Value value) const {
   LayoutAttr layout = layoutOf(value.getType());
   return layout ? layout : forMaps(extentOf(value.getType()));
+}
+
+// A cooperative matrix would go to device memory two bytes at a time, so it passes through shared.
+LayoutAttr Assigner::forStore(tile::StoreOp op) const {
+  LayoutAttr layout = layoutFor(op.getValue());
+  auto type = dyn_cast<tile::TileType>(op.getValue().getType());
+  if (!type || layout.getKind() != LayoutKind::Opaque || !extentOf(type).isFull() ||
+      bytesOf(type.getElement()) != 2)
+    return layout;
+  int64_t run = kCopyBytes / bytesOf(type.getElement());
+  return op.getAlignment() % run == 0 && type.getCols() % run == 0 ? layouts.forCopy(type) : layout;
 }
 
 // Null if the op's result stays free.
@@ -240,8 +252,8 @@ void Assigner::assign(Block &block) {
           fix(fold, layoutFor(fold.getInput()));
           setLayout(fold, layouts.ofThreads(1, 1));
         })
-        .Case<tile::StoreOp, tile::StageOp, tile::TallyOp>(
-            [&](auto) { fix(op, layoutFor(op->getOperand(0))); })
+        .Case([&](tile::StoreOp store) { fix(op, forStore(store)); })
+        .Case<tile::StageOp, tile::TallyOp>([&](auto) { fix(op, layoutFor(op->getOperand(0))); })
         .Case([&](tile::AtomicAddOp add) {
           fix(op, layouts.forAtomics(extentOf(add.getValue().getType())));
         })
