@@ -27,9 +27,13 @@ struct Packing {
   int64_t panel;
   /// Whether it is a table, which a gather reads.
   bool table = false;
+  /// The columns beyond the padding.
+  int64_t gap = 0;
 
   /// A large matrix is read in windows, of any power of two up to 64 columns.
   int64_t padded(int64_t size) const { return table ? size : roundUp(size, size > 64 ? 64 : 16); }
+
+  int64_t paddedCols() const { return padded(cols()) + gap; }
 
   int64_t rows() const {
     return staticSize(nn::picked(shape, ArrayRef(order).take_front(rowAxes)));
@@ -37,7 +41,7 @@ struct Packing {
   int64_t cols() const { return staticSize(shape) / rows(); }
 
   RankedTensorType type() const {
-    int64_t width = padded(cols()), panelWidth = panel ? panel : width;
+    int64_t width = paddedCols(), panelWidth = panel ? panel : width;
     return RankedTensorType::get({width / panelWidth, padded(rows()), panelWidth}, element);
   }
 
@@ -54,8 +58,7 @@ struct Packing {
 
   Expr pack(Expr tensor) const {
     Expr matrix = reshape(permute(narrowed(tensor), order), {rows(), cols()});
-    for (int64_t axis : {0, 1})
-      matrix = pad(matrix, axis, 0, padded(matrix.shape()[axis]) - matrix.shape()[axis]);
+    matrix = pad(pad(matrix, 0, 0, padded(rows()) - rows()), 1, 0, paddedCols() - cols());
     ArrayRef<int64_t> packed = type().getShape();
     return permute(reshape(matrix, {packed[1], packed[0], packed[2]}), {1, 0, 2});
   }
@@ -74,7 +77,7 @@ struct Packing {
       if (covered != size)
         return std::nullopt;
     }
-    Packing earlier{nn::Shape(shapeOf(view.getInput())), {}, 0, element, panel, table};
+    Packing earlier{nn::Shape(shapeOf(view.getInput())), {}, 0, element, panel, table, gap};
     for (auto [position, axis] : llvm::enumerate(order)) {
       earlier.order.append(parts[axis]);
       earlier.rowAxes += int64_t(position) < rowAxes ? std::ssize(parts[axis]) : 0;
@@ -139,6 +142,10 @@ void Packer::packOperand(nn::ContractOp op) {
                            : plain                             ? 0
                                                                : device.cooperativeSize};
   packing.order.append(transposed ? summed : kept);
+  // Rows that are a large power of two apart compete for a few sets of a CPU's cache.
+  constexpr int64_t kLine = 16;
+  if (device.isCpu() && packing.padded(packing.cols()) % (8 * kLine) == 0)
+    packing.gap = kLine;
   nn::GlobalOp cache = cacheFor(matrix.value(), packing);
   Expr packed = cache ? read(builder, cache) : packing.pack(matrix);
   int64_t rowAxes = nn::typeOf(op.getLhs()).getRank() - std::ssize(summed);
