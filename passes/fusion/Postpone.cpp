@@ -81,7 +81,9 @@ bool gatherContractions(const Plan &plan, const Setting &setting, Cuts &cuts) {
     gathered.push_back(op);
     stages.insert(region->stage);
   }
-  if (setting.device.isCpu() || stages.size() < kManyLaunches)
+  // Drivers take minutes to compile one shader with that many cooperative products.
+  if (setting.device.isCpu() || setting.device.cooperativeSize != 0 ||
+      stages.size() < kManyLaunches)
     return false;
   auto needsMuchRoom = [&](const Region *region) {
     return region->stage == last && region->kind != Region::Contraction && region->multiplies();

@@ -30,14 +30,30 @@ bool hasLightCooperativeLayers(const Region &region, const Setting &setting) {
          held <= 2 * kProductThreads * kFewRegisters;
 }
 
-void shareAmongContractions(ArrayRef<Region *> regions, int64_t batch) {
+/// Whether the kernel must compute some of the operand, and so cannot copy it ahead.
+bool isComputed(Value operand, const Plan &plan) {
+  bool computed = false;
+  walkOperands(operand, [&](Value value) {
+    Operation *op = value.getDefiningOp();
+    if (plan.isStored(value) || !hasBatch(shapeOf(value)))
+      return false;
+    computed |= !isView(op) && !isa<nn::ReadOp>(op);
+    return !computed;
+  });
+  return computed;
+}
+
+void shareAmongContractions(ArrayRef<Region *> regions, const Plan &plan, int64_t batch) {
   auto contractions = llvm::filter_to_vector(
       regions, [](Region *region) { return region->kind == Region::Contraction; });
-  // Small sums are bound by reading their operands, whose tiles are at least this wide.
-  constexpr int64_t kSide = 64;
+  // A trip takes about as long for a narrow tile as for the largest, and far longer with no ring.
+  constexpr int64_t kSide = 128;
+  constexpr double kWaitingFactor = 4;
   auto workOf = [&](Region *region) {
-    int64_t left = region->rows.widthOf(region->steps.front()->getOperand(0));
-    return double(region->rows.at(batch)) *
+    OperandRange operands = region->steps.front()->getOperands();
+    int64_t left = region->rows.widthOf(operands.front());
+    bool waits = llvm::any_of(operands, [&](Value operand) { return isComputed(operand, plan); });
+    return (waits ? kWaitingFactor : 1) * double(region->rows.at(batch)) *
            double(ceilDiv(left, kSide) * ceilDiv(region->width, kSide));
   };
   double all = llvm::sum_of(llvm::map_range(contractions, workOf));
@@ -152,7 +168,7 @@ Region *Sizer::sizeLaunch(ArrayRef<Region *> regions) {
   threads = knob.threads(threads, llvm::any_of(regions, multiplies));
   if (llvm::any_of(regions, std::mem_fn(&Region::fillsUnits)))
     threads = kSliceThreads;
-  shareAmongContractions(regions, setting.batch);
+  shareAmongContractions(regions, plan, setting.batch);
   int64_t sliceItems = 0;
   Footprint kernel;
   auto ordered = llvm::to_vector(regions);

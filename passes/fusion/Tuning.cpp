@@ -32,6 +32,7 @@ public:
 private:
   void checkGradients();
   void spreadLargeProducts();
+  bool spreadStarvedProducts(const Plan &plan);
   bool deferContractions(const Region &region);
   void cutBackwardPass(const Region &region, Operation *gradient, bool isLastCut);
   bool deferSlices(ArrayRef<Region *> regions);
@@ -75,6 +76,31 @@ void Tuner::spreadLargeProducts() {
         ceilDiv(rows, kLeastProductRows) < device.units)
       cuts.apart.insert(op);
   }
+}
+
+// Where whole rows leave room for only a low tile, each tile reads all matrices for those few rows.
+// That costs more than storing what passes between the layers.
+bool Tuner::spreadStarvedProducts(const Plan &plan) {
+  constexpr int64_t kLowTile = 2 * kLeastProductRows, kLeastBytes = kLargeMatrixBytes / 2;
+  auto narrowBytes = [](Operation *op) {
+    RankedTensorType matrix = nn::typeOf(op->getOperand(1));
+    return isa<nn::ProductOp>(op) && bytesOf(matrix.getElementType()) == 2
+               ? 2 * matrix.getNumElements()
+               : 0;
+  };
+  bool spread = false;
+  for (const Region *region : plan.regions()) {
+    if (!device.fragments || !device.asyncCopies || region->kind != Region::WholeRows ||
+        region->sizes.tileRows > kLowTile ||
+        region->rows.at(setting.batch) < kLowTile * device.units)
+      continue;
+    auto large = llvm::filter_to_vector(
+        region->products, [&](Operation *op) { return narrowBytes(op) >= kLeastBytes; });
+    if (llvm::sum_of(llvm::map_range(large, narrowBytes)) > kLeastBytes)
+      for (Operation *op : large)
+        spread |= cuts.apart.insert(op).second;
+  }
+  return spread;
 }
 
 // The steps from `gradient` on get a launch of their own. Only the last such launch recomputes
@@ -246,9 +272,6 @@ FailureOr<std::vector<Launch>> Tuner::run() {
     if (deferred)
       continue;
 
-    if (!std::exchange(gathered, true) && gatherContractions(plan, setting, cuts))
-      continue;
-
     SmallVector<ArrayRef<Region *>> stages = plan.stages();
     if (llvm::any_of(stages, [&](ArrayRef<Region *> regions) { return deferSlices(regions); }))
       continue;
@@ -264,6 +287,10 @@ FailureOr<std::vector<Launch>> Tuner::run() {
         return failure();
       continue;
     }
+
+    if (spreadStarvedProducts(plan) ||
+        (!std::exchange(gathered, true) && gatherContractions(plan, setting, cuts)))
+      continue;
 
     Scratch scratch(plan, buffers, setting.batch);
     std::vector<Launch> launches;
