@@ -102,7 +102,8 @@ std::optional<SmallVector<Value>> Plan::smallerSourcesOf(Value value) const {
   return maps <= kCheapMaps ? std::optional(sources) : std::nullopt;
 }
 
-// Stores what leaves its home, or the less that it is made of. A product copies its operand as it lies.
+// Stores what leaves its home, or its smaller sources. A product wants to copy its operand as it
+// is.
 void Plan::storeCrossingValues() {
   for (Value crossing : crossingValues()) {
     auto sources = isOperand(crossing) ? std::nullopt : smallerSourcesOf(crossing);

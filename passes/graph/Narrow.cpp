@@ -47,9 +47,9 @@ public:
   void narrowTo(Type element) {
     DenseSet<Value> kept;
     for (Operation *product : products)
-      if (Value sum = preActivationOf(product); isBatched(sum) &&
-                                                (readAgain.contains(sum) || isScattered(sum) || isPooled(sum)) &&
-                                                cast<ContractOp>(product).getGroups() == 0)
+      if (Value sum = preActivationOf(product);
+          isBatched(sum) && (readAgain.contains(sum) || isScattered(sum) || isPooled(sum)) &&
+          cast<ContractOp>(product).getGroups() == 0)
         kept.insert(sum);
     for (Value value : values) {
       if (operandViews.contains(value.getDefiningOp()))
@@ -124,7 +124,7 @@ private:
     });
   }
 
-  // So does a maximum over other rows, which rounding first does not change.
+  // So is what a pool reads, whose maximum is the same if the rounding comes first.
   static bool isPooled(Value value) {
     return llvm::all_of(value.getUsers(), [](Operation *user) {
       auto reduce = dyn_cast<ReduceOp>(user);

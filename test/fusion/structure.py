@@ -107,6 +107,20 @@ def weight_gradients_share_a_launch():
     assert counts[-2] > 16 and sum(counts) == counts[-2], counts
 
 
+def a_low_tile_gives_way_to_patches():
+    """Eight layers of sines keep so much for the backward pass that a fused tile would have 32 rows."""
+    model = """
+precision: f16
+inputs: {x: [batch, 256]}
+blocks: {layer: {args: [x], steps: ['sin(linear(x, 256))']}}
+model: [layer: {name: layers, repeat: 8}, out = _]
+train: {loss: 'mean(out ** 2)', optimizer: sgd, batch: 262144}
+"""
+    assert len(Program(model, "infer").launches) == 1
+    program = Program(model, "grad")
+    assert len(program.launches) > 14 and max(program.widths) <= 128, (program.launches, program.widths)
+
+
 def a_kernels_length_is_bounded():
     """The time to compile one is not linear in its length."""
     model = """
@@ -125,4 +139,5 @@ convolutions_are_products_and_store_no_windows()
 a_hash_grids_step_is_three_launches()
 layers_share_their_kernels()
 weight_gradients_share_a_launch()
+a_low_tile_gives_way_to_patches()
 a_kernels_length_is_bounded()
