@@ -81,7 +81,7 @@ bool gatherContractions(const Plan &plan, const Setting &setting, Cuts &cuts) {
     gathered.push_back(op);
     stages.insert(region->stage);
   }
-  // Drivers take minutes to compile one shader with that many cooperative products.
+  // Drivers are very slow to compile one shader with that many cooperative products.
   if (setting.device.isCpu() || setting.device.cooperativeSize != 0 ||
       stages.size() < kManyLaunches)
     return false;
