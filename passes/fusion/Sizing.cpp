@@ -10,23 +10,26 @@ namespace {
 constexpr int64_t kSpareRegisters = 24;
 constexpr int64_t kRegistersPerUnit = 64 << 10;
 constexpr int64_t kThreadsPerUnit = 1024;
-constexpr int64_t kManyRowsPerUnit = 256;
 
-// Such a region waits for memory, and more threads hide that. But each
-// needs registers for the driver's matrices, so two workgroups fit only beside small gradients.
-bool hasLightCooperativeLayers(const Region &region, const Setting &setting) {
+/// Whether `region` takes many whole rows through products on `unit`.
+bool isLongOn(tile::LayoutKind unit, const Region &region, const Setting &setting) {
   const Device &device = setting.device;
-  constexpr int64_t kFewRegisters = 32;
-  auto isCooperative = [&](Operation *op) {
-    return matrixUnitFor(device, nn::typeOf(op->getOperand(0)).getElementType(), false) ==
-           tile::LayoutKind::Opaque;
+  constexpr int64_t kManyRowsPerUnit = 256;
+  auto usesUnit = [&](Operation *op) {
+    return matrixUnitFor(device, nn::typeOf(op->getOperand(0)).getElementType(), false) == unit;
   };
+  return region.kind == Region::WholeRows && llvm::any_of(region.products, usesUnit) &&
+         region.rows.at(setting.batch) >= kManyRowsPerUnit * device.units;
+}
+
+// Such a region waits for memory, and more threads hide that. But each needs registers for the
+// driver's matrices, so two workgroups fit only beside small gradients.
+bool hasLightCooperativeLayers(const Region &region, const Setting &setting) {
+  constexpr int64_t kFewRegisters = 32;
   int64_t held = 0;
   for (Operation *op : llvm::make_filter_range(region.steps, isWeightGradient))
     held += heldBy(op, region.rows);
-  return region.kind == Region::WholeRows && !region.groupRows &&
-         llvm::any_of(region.products, isCooperative) &&
-         region.rows.at(setting.batch) >= kManyRowsPerUnit * device.units &&
+  return isLongOn(tile::LayoutKind::Opaque, region, setting) && !region.groupRows &&
          held <= 2 * kProductThreads * kFewRegisters;
 }
 
@@ -72,13 +75,7 @@ int64_t heldBy(Operation *gradient, Rows rows) {
 
 // Cooperative matrices are left out: with their 48 KiB, a cut doubles the time.
 bool isLong(const Region &region, const Setting &setting) {
-  const Device &device = setting.device;
-  auto usesUnit = [&](Operation *op) {
-    return matrixUnitFor(device, nn::typeOf(op->getOperand(0)).getElementType(), false) ==
-           tile::LayoutKind::Fragments;
-  };
-  return region.kind == Region::WholeRows && llvm::any_of(region.products, usesUnit) &&
-         region.rows.at(setting.batch) >= kManyRowsPerUnit * device.units;
+  return isLongOn(tile::LayoutKind::Fragments, region, setting);
 }
 
 // Twice the threads have room for a gradient that would fill half of the usual number's registers.
@@ -180,7 +177,7 @@ Region *Sizer::sizeLaunch(ArrayRef<Region *> regions) {
       return region;
     if (region->fillsUnits())
       sliceItems += region->columnTiles() * region->sizes.maxParts;
-    else if (region->accumulates())
+    else if (region->accumulates() && region->kind != Region::Contraction)
       region->sizes.maxParts = partsFor(*region, setting);
     // A check of all gradients, or their norm, grows with the model, and so do the regions that
     // use it. The launch computes it once.
