@@ -145,8 +145,8 @@ std::vector<Lowered> lowerCandidates(const Model &model, const Variant &variant)
 } // namespace
 
 StringRef precisionOn(const Device &device, StringRef precision) {
-  bool isNative =
-      device.fragments || ((device.cooperativeSize || device.halfStorage) && precision == "f16");
+  bool isNative = device.fragments || (device.cooperativeBfloat && precision == "bf16") ||
+                  ((device.cooperativeSize || device.halfStorage) && precision == "f16");
   return isNative ? precision : "f32";
 }
 

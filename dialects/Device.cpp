@@ -17,9 +17,11 @@ void forEachField(auto &device, auto visit) {
   visit("fragment_stores", device.fragmentStores);
   visit("wide_products", device.wideProducts);
   visit("cooperative_size", device.cooperativeSize);
+  visit("cooperative_bfloat", device.cooperativeBfloat);
   visit("half_storage", device.halfStorage);
   visit("prefetch", device.prefetch);
   visit("async_copies", device.asyncCopies);
+  visit("keeps_loops", device.keepsLoops);
   visit("units", device.units);
   visit("shared_bytes_per_unit", device.sharedBytesPerUnit);
   visit("registers", device.registers);

@@ -31,6 +31,8 @@ struct Device {
   bool wideProducts = false;
   /// N where subgroups multiply N x N cooperative matrices of f16, else 0.
   int64_t cooperativeSize = 0;
+  /// Whether those matrices can be of bf16 too, but for the accumulator.
+  bool cooperativeBfloat = false;
   /// Whether, with no matrix unit, shared and device memory can hold f16 for multiply-adds in f32.
   bool halfStorage = false;
   bool prefetch = false;
@@ -38,6 +40,8 @@ struct Device {
   bool asyncCopies = false;
 
   // The rest steers estimates only.
+  /// Whether loops reach the hardware as they are, with no driver to unroll them.
+  bool keepsLoops = false;
   /// Multiprocessors or cores.
   int64_t units = 32;
   int64_t sharedBytesPerUnit = int64_t{64} << 10;

@@ -15,7 +15,8 @@ constexpr int64_t kFragmentPanel = 8;
 inline tile::LayoutKind matrixUnitFor(const Device &device, Type element, bool tf32) {
   if (device.fragments && (tf32 || bytesOf(element) == 2))
     return tile::LayoutKind::Fragments;
-  if (device.cooperativeSize != 0 && element.isF16())
+  if ((device.cooperativeSize != 0 && element.isF16()) ||
+      (device.cooperativeBfloat && element.isBF16()))
     return tile::LayoutKind::Opaque;
   return tile::LayoutKind::Threads;
 }

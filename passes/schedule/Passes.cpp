@@ -18,6 +18,7 @@ namespace nnc {
 #define GEN_PASS_DEF_DISTRIBUTEPASS
 #define GEN_PASS_DEF_KEEPINSHAREDPASS
 #define GEN_PASS_DEF_BRANCHONSELECTSPASS
+#define GEN_PASS_DEF_HOISTLOADSPASS
 #include "passes/schedule/Passes.h.inc"
 
 namespace {
@@ -62,6 +63,10 @@ struct BranchOnSelectsPass : impl::BranchOnSelectsPassBase<BranchOnSelectsPass> 
   void runOnOperation() override { branchOnSelects(getOperation()); }
 };
 
+struct HoistLoadsPass : impl::HoistLoadsPassBase<HoistLoadsPass> {
+  void runOnOperation() override { hoistLoads(getOperation(), Device::of(getOperation())); }
+};
+
 } // namespace
 
 void addPlacementPasses(OpPassManager &passes) {
@@ -81,6 +86,7 @@ void addSchedulePasses(OpPassManager &passes) {
   kernels.addPass(createDistributePass());
   kernels.addPass(createKeepInSharedPass());
   kernels.addPass(createBranchOnSelectsPass());
+  kernels.addPass(createHoistLoadsPass());
 }
 
 void eraseDeadOps(Block &block) {

@@ -55,3 +55,7 @@ def KeepInSharedPass : KernelPass<"thread-keep-in-shared"> {
 def BranchOnSelectsPass : KernelPass<"thread-branch-on-selects"> {
   let summary = "Skips costly integer work that all threads discard, in a kernel with `nnc.room`";
 }
+
+def HoistLoadsPass : KernelPass<"thread-hoist-loads"> {
+  let summary = "Moves loads from read-only buffers above a barrier, beside cooperative matrices";
+}

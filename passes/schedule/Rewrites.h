@@ -12,6 +12,7 @@ void pipelineLoops(thread::KernelOp kernel, const Device &device);
 void assignLayouts(thread::KernelOp kernel, const Device &device);
 void allocateShared(thread::KernelOp kernel, const Device &device);
 void insertBarriers(thread::KernelOp kernel, const Device &device);
+void hoistLoads(thread::KernelOp kernel, const Device &device);
 void distribute(thread::KernelOp kernel, const Device &device);
 
 void eraseDeadOps(Block &block);

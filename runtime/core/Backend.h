@@ -36,6 +36,8 @@ struct DeviceFacts {
   /// unknown.
   uint32_t minSubgroupSize = 0;
   std::vector<uint32_t> cooperativeMatrixSizes;
+  /// Those of them whose operands can be of bf16.
+  std::vector<uint32_t> cooperativeBf16Sizes;
   bool shaderF16 = false;
   std::string architecture;
   std::vector<std::string> cpuFeatures;
@@ -140,6 +142,8 @@ public:
   virtual std::unique_ptr<Uploader> createUploader() { return std::make_unique<Uploader>(); }
   virtual std::unique_ptr<Kernel> load(const std::string &code, const KernelSpec &spec,
                                        const Requirements &requirements) = 0;
+  /// Whether several threads may be in `load` at once.
+  virtual bool loadsInParallel() const { return false; }
   virtual std::unique_ptr<Recording> record(std::span<const Launch> launches) = 0;
   virtual std::unique_ptr<Recording> recordCopies(std::span<const Copy> copies) = 0;
   virtual void wait() = 0;

@@ -118,6 +118,8 @@ std::vector<std::string> unmetRequirements(const Schedule &schedule, const Devic
     unmet.push_back(concat("subgroups of at least ", needs.minSubgroupSize, " threads"));
   if (uint32_t n = needs.cooperativeMatrix; n && lacks(facts.cooperativeMatrixSizes, n))
     unmet.push_back(concat(n, "x", n, "x", n, " cooperative matrices of f16"));
+  else if (needs.cooperativeBf16 && lacks(facts.cooperativeBf16Sizes, n))
+    unmet.push_back(concat(n, "x", n, "x", n, " cooperative matrices of bf16"));
   if (!needs.architecture.empty() && needs.architecture != facts.architecture)
     unmet.push_back("the architecture " + needs.architecture);
   for (const std::string &feature : needs.cpuFeatures)

@@ -43,6 +43,8 @@ Requirements readRequirements(const Field &field) {
       needs.minSubgroupSize = value.number();
     else if (key == "cooperative_matrix")
       needs.cooperativeMatrix = value.number();
+    else if (key == "cooperative_bf16")
+      needs.cooperativeBf16 = value.flag();
     else if (key == "shader_f16")
       needs.shaderF16 = value.flag();
     else if (key == "architecture")

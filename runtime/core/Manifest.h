@@ -26,6 +26,7 @@ struct Requirements {
   uint32_t subgroupSize = 0;
   uint32_t minSubgroupSize = 0;
   uint32_t cooperativeMatrix = 0;
+  bool cooperativeBf16 = false;
   bool shaderF16 = false;
   std::string architecture;
   std::vector<std::string> cpuFeatures;

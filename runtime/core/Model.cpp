@@ -1,8 +1,11 @@
 #include "runtime/core/Model.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstring>
+#include <future>
+#include <thread>
 
 namespace nnc::runtime {
 namespace {
@@ -304,6 +307,27 @@ Kernel &Model::kernel(size_t index) {
   return *kernels[index];
 }
 
+/// Where a driver compiles a kernel in the thread that loads it, that is most of a first run.
+void Model::loadKernels(std::span<const DispatchSpec> dispatches) {
+  std::vector<size_t> missing;
+  for (const DispatchSpec &dispatch : dispatches)
+    if (!kernels[dispatch.kernel] && !std::ranges::count(missing, dispatch.kernel))
+      missing.push_back(dispatch.kernel);
+  std::atomic<size_t> next = 0;
+  auto load = [&] {
+    for (size_t turn = next++; turn < missing.size(); turn = next++)
+      kernel(missing[turn]);
+  };
+  size_t threads = std::min<size_t>(missing.size(), std::thread::hardware_concurrency());
+  std::vector<std::future<void>> helpers;
+  // A helper whose thread cannot start is deferred, and finds nothing left to do.
+  while (device.loadsInParallel() && helpers.size() + 1 < threads)
+    helpers.push_back(std::async(std::launch::async | std::launch::deferred, load));
+  load();
+  for (std::future<void> &helper : helpers)
+    helper.get();
+}
+
 Launch Model::launchOf(const DispatchSpec &dispatch, uint64_t round) {
   Launch launch{.kernel = &kernel(dispatch.kernel),
                 .workgroups = workgroups(dispatch),
@@ -317,6 +341,7 @@ Recording &Model::recording(std::span<const DispatchSpec> dispatches, uint64_t r
   std::unique_ptr<Recording> &made = recordings[{dispatches.data(), dispatches.size(), repeats}];
   if (made)
     return *made;
+  loadKernels(dispatches);
   std::vector<Launch> launches;
   for (uint64_t round = 0; round < repeats; ++round)
     for (const DispatchSpec &dispatch : dispatches)

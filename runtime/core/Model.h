@@ -104,6 +104,7 @@ private:
   /// Frees the buffers whose size depends on the data set's rows, or else on the batch's.
   void dropBuffersWithRows(bool dataset);
   Kernel &kernel(size_t index);
+  void loadKernels(std::span<const DispatchSpec> dispatches);
   Launch launchOf(const DispatchSpec &dispatch, uint64_t round);
   Recording &recording(std::span<const DispatchSpec> dispatches, uint64_t repeats);
   void repeat(std::span<const DispatchSpec> dispatches, uint64_t times);

@@ -80,6 +80,7 @@ Pass Model::createPass(std::string_view entryName) {
   const EntrySpec &spec = entry(entryName);
   checkInputs(spec);
   Pass pass{.layout = layout};
+  loadKernels(spec.dispatches);
   std::vector<Launch> launches;
   for (const DispatchSpec &dispatch : spec.dispatches) {
     launches.push_back(launchOf(dispatch, 0));

@@ -240,6 +240,8 @@ public:
     return std::make_unique<CudaKernel>(queue, code, spec);
   }
 
+  bool loadsInParallel() const override { return true; }
+
   std::unique_ptr<Recording> record(std::span<const Launch> launches) override {
     return std::make_unique<CudaGraph>(queue, ownStream.handle, launches);
   }

@@ -62,34 +62,45 @@ uint32_t countUnits(const Instance &vk, const Adapter &adapter, const Extensions
   return adapter.facts.kind == NNC_DEVICE_SOFTWARE ? kSoftwareUnits : kGpuUnits;
 }
 
-/// Each N with N x N x N products of f16 matrices, into both f16 and f32.
-std::vector<uint32_t> findMatrixSizes(const Instance &vk, VkPhysicalDevice device) {
+/// Each N with N x N x N products of f16 matrices, into both f16 and f32, and those of them with
+/// products of bf16 into f32.
+void findMatrixSizes(const Instance &vk, VkPhysicalDevice device, DeviceFacts &facts) {
   auto query = vk.find<PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR>(
       "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
   if (!query)
-    return {};
-  std::set<uint32_t> intoHalf, intoFloat;
+    return;
+  std::set<uint32_t> intoHalf, intoFloat, fromBfloat;
   for (const auto &shape : enumerate<VkCooperativeMatrixPropertiesKHR>(
            [&](auto... list) { check(query(device, list...), "list matrix shapes"); },
            {.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR,
             .scope = VK_SCOPE_SUBGROUP_KHR})) {
     if (shape.scope != VK_SCOPE_SUBGROUP_KHR || shape.MSize != shape.NSize ||
-        shape.MSize != shape.KSize || shape.AType != VK_COMPONENT_TYPE_FLOAT16_KHR ||
-        shape.BType != shape.AType || shape.CType != shape.ResultType)
+        shape.MSize != shape.KSize || shape.BType != shape.AType || shape.CType != shape.ResultType)
       continue;
-    if (shape.CType == VK_COMPONENT_TYPE_FLOAT16_KHR)
+    auto is = [&](int32_t operand, int32_t sum) {
+      return shape.AType == operand && shape.CType == sum;
+    };
+    if (is(VK_COMPONENT_TYPE_FLOAT16_KHR, VK_COMPONENT_TYPE_FLOAT16_KHR))
       intoHalf.insert(shape.MSize);
-    if (shape.CType == VK_COMPONENT_TYPE_FLOAT32_KHR)
+    if (is(VK_COMPONENT_TYPE_FLOAT16_KHR, VK_COMPONENT_TYPE_FLOAT32_KHR))
       intoFloat.insert(shape.MSize);
+    if (is(BfloatFeatures::kComponentType, VK_COMPONENT_TYPE_FLOAT32_KHR))
+      fromBfloat.insert(shape.MSize);
   }
-  std::vector<uint32_t> sizes;
-  std::ranges::set_intersection(intoHalf, intoFloat, std::back_inserter(sizes));
-  return sizes;
+  std::ranges::set_intersection(intoHalf, intoFloat,
+                                std::back_inserter(facts.cooperativeMatrixSizes));
+  std::ranges::set_intersection(facts.cooperativeMatrixSizes, fromBfloat,
+                                std::back_inserter(facts.cooperativeBf16Sizes));
+}
+
+Matrices levelOf(bool half, bool bfloat) {
+  return !half ? Matrices::None : bfloat ? Matrices::Bfloat : Matrices::Half;
 }
 
 /// For a device with Vulkan 1.3.
 void describeSubgroups(const Instance &vk, Adapter &adapter, const Extensions &extensions) {
-  Features has(extensions.contains(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME));
+  Features has(levelOf(extensions.contains(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME),
+                       extensions.contains(BfloatFeatures::kExtension)));
   vk.vkGetPhysicalDeviceFeatures2(adapter.handle, &has.all);
   if (!has.v13.subgroupSizeControl || !has.v13.computeFullSubgroups)
     return;
@@ -106,7 +117,9 @@ void describeSubgroups(const Instance &vk, Adapter &adapter, const Extensions &e
   adapter.hasDeviceScope = has.v12.vulkanMemoryModelDeviceScope;
   if (has.matrices.cooperativeMatrix && has.v12.vulkanMemoryModel && has.v12.shaderFloat16 &&
       has.v11.storageBuffer16BitAccess)
-    adapter.facts.cooperativeMatrixSizes = findMatrixSizes(vk, adapter.handle);
+    findMatrixSizes(vk, adapter.handle, adapter.facts);
+  if (!has.bfloat.shaderBFloat16Type || !has.bfloat.shaderBFloat16CooperativeMatrix)
+    adapter.facts.cooperativeBf16Sizes.clear();
 }
 
 std::optional<Adapter> describe(const Instance &vk, VkPhysicalDevice device) {
@@ -167,16 +180,18 @@ Adapter findHostAdapter(const Instance &vk, const nnc_host_desc &host) {
          " cannot run compute shaders");
   adapter->queueFamily = host.queue_family;
 
-  auto isEnabled = [&](bool matrices) {
-    Features features(matrices);
+  auto isEnabled = [&](Matrices level) {
+    Features features(level);
     features.enable(adapter->hasDeviceScope);
     return host.create_info &&
            features.areEnabledBy(*static_cast<const VkDeviceCreateInfo *>(host.create_info));
   };
-  if (!isEnabled(/*matrices=*/false))
+  if (!isEnabled(Matrices::None))
     adapter->facts.subgroupSizes.clear();
-  if (!isEnabled(/*matrices=*/true))
+  if (!isEnabled(Matrices::Half))
     adapter->facts.cooperativeMatrixSizes.clear();
+  if (!isEnabled(Matrices::Bfloat))
+    adapter->facts.cooperativeBf16Sizes.clear();
   return *adapter;
 }
 
@@ -184,20 +199,19 @@ Needs needsOf(const Adapter &adapter, const Requirements &requirements) {
   bool matrices = requirements.cooperativeMatrix != 0;
   if (!matrices && requirements.subgroupSize == 0)
     return {};
-  auto features = std::make_shared<Features>(matrices);
+  auto features = std::make_shared<Features>(levelOf(matrices, requirements.cooperativeBf16));
   features->enable(adapter.hasDeviceScope);
   // Without VkPhysicalDeviceFeatures2, which would forbid the host's pEnabledFeatures.
-  Needs needs{.features = features->enabledNames(), .nativeFeatures = {features, &features->v11}};
-  if (matrices)
-    needs.extensions.push_back(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
-  return needs;
+  return {.features = features->enabledNames(),
+          .nativeFeatures = {features, &features->v11},
+          .extensions = features->extensions()};
 }
 
 /// Enables nothing that a variant cannot ask for, so that validation catches a kernel that uses it.
 VkDevice createDevice(const Instance &vk, const Adapter &adapter) {
   bool subgroups = !adapter.facts.subgroupSizes.empty();
   bool matrices = !adapter.facts.cooperativeMatrixSizes.empty();
-  Features features(matrices);
+  Features features(levelOf(matrices, !adapter.facts.cooperativeBf16Sizes.empty()));
   features.enable(adapter.hasDeviceScope);
 
   float priority = 1;
@@ -205,13 +219,13 @@ VkDevice createDevice(const Instance &vk, const Adapter &adapter) {
                                 .queueFamilyIndex = adapter.queueFamily,
                                 .queueCount = 1,
                                 .pQueuePriorities = &priority};
-  const char *extension = VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME;
+  std::vector<const char *> extensions = features.extensions();
   VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                           .pNext = subgroups || matrices ? &features.all : nullptr,
                           .queueCreateInfoCount = 1,
                           .pQueueCreateInfos = &queue,
-                          .enabledExtensionCount = matrices,
-                          .ppEnabledExtensionNames = &extension};
+                          .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
+                          .ppEnabledExtensionNames = extensions.data()};
   VkDevice device = VK_NULL_HANDLE;
   check(vk.vkCreateDevice(adapter.handle, &info, nullptr, &device), "open the device");
   return device;

@@ -229,6 +229,8 @@ public:
     return std::make_unique<Pipeline>(context, code, spec, requirements);
   }
 
+  bool loadsInParallel() const override { return true; }
+
   std::unique_ptr<Recording> record(std::span<const Launch> launches) override {
     return std::make_unique<VulkanRecording>(context, launches);
   }

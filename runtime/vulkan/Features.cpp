@@ -9,7 +9,7 @@ namespace nnc::runtime::vulkan {
 namespace {
 
 struct Flag {
-  VkStructureType structure;
+  int32_t structure;
   size_t offset;
 };
 
@@ -30,6 +30,10 @@ struct Feature {
   }
 constexpr Flag kMatrices =
     NNC_FLAG(cooperativeMatrix, CooperativeMatrixFeaturesKHR, COOPERATIVE_MATRIX_FEATURES_KHR);
+constexpr Flag kBfloat{BfloatFeatures::kStructureType,
+                       offsetof(BfloatFeatures, shaderBFloat16Type)};
+constexpr Flag kBfloatMatrices{BfloatFeatures::kStructureType,
+                               offsetof(BfloatFeatures, shaderBFloat16CooperativeMatrix)};
 constexpr std::array kFeatures{
     NNC_FEATURE(storageBuffer16BitAccess, 1, 16BitStorage, 16BIT_STORAGE),
     NNC_FEATURE(shaderFloat16, 2, ShaderFloat16Int8, SHADER_FLOAT16_INT8),
@@ -40,7 +44,9 @@ constexpr std::array kFeatures{
     NNC_FEATURE(subgroupSizeControl, 3, SubgroupSizeControl, SUBGROUP_SIZE_CONTROL),
     NNC_FEATURE(computeFullSubgroups, 3, SubgroupSizeControl, SUBGROUP_SIZE_CONTROL),
     NNC_FEATURE(maintenance4, 3, Maintenance4, MAINTENANCE_4),
-    Feature{"cooperativeMatrix", {kMatrices, kMatrices}}};
+    Feature{"cooperativeMatrix", {kMatrices, kMatrices}},
+    Feature{"shaderBFloat16Type", {kBfloat, kBfloat}},
+    Feature{"shaderBFloat16CooperativeMatrix", {kBfloatMatrices, kBfloatMatrices}}};
 #undef NNC_FEATURE
 #undef NNC_FLAG
 
@@ -71,6 +77,17 @@ void Features::enable(bool deviceScope) {
   matrices.cooperativeMatrix = v11.storageBuffer16BitAccess = VK_TRUE;
   v12.shaderFloat16 = v12.vulkanMemoryModel = VK_TRUE;
   v12.vulkanMemoryModelDeviceScope = deviceScope;
+  if (matrices.pNext)
+    bfloat.shaderBFloat16Type = bfloat.shaderBFloat16CooperativeMatrix = VK_TRUE;
+}
+
+std::vector<const char *> Features::extensions() const {
+  std::vector<const char *> names;
+  if (v13.pNext)
+    names.push_back(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
+  if (matrices.pNext)
+    names.push_back(BfloatFeatures::kExtension);
+  return names;
 }
 
 std::vector<const char *> Features::enabledNames() const {
@@ -82,10 +99,10 @@ std::vector<const char *> Features::enabledNames() const {
 }
 
 bool Features::areEnabledBy(const VkDeviceCreateInfo &info) const {
-  std::span extensions(info.ppEnabledExtensionNames, info.enabledExtensionCount);
-  if (matrices.cooperativeMatrix &&
-      !std::ranges::count(extensions, std::string_view(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)))
-    return false;
+  std::span enabled(info.ppEnabledExtensionNames, info.enabledExtensionCount);
+  for (std::string_view name : extensions())
+    if (!std::ranges::count(enabled, name))
+      return false;
   return std::ranges::all_of(kFeatures, [&](const Feature &feature) {
     return !isEnabled(feature, &all) || isEnabled(feature, info.pNext);
   });

@@ -5,13 +5,29 @@
 
 namespace nnc::runtime::vulkan {
 
+/// From VK_KHR_shader_bfloat16, which is younger than the headers that most systems have.
+struct BfloatFeatures {
+  static constexpr const char *kExtension = "VK_KHR_shader_bfloat16";
+  static constexpr int32_t kStructureType = 1000141000, kComponentType = 1000141000;
+
+  int32_t sType = kStructureType;
+  void *pNext = nullptr;
+  VkBool32 shaderBFloat16Type = VK_FALSE;
+  VkBool32 shaderBFloat16DotProduct = VK_FALSE;
+  VkBool32 shaderBFloat16CooperativeMatrix = VK_FALSE;
+};
+
+/// The operands of cooperative matrices. Each level includes the one before it.
+enum class Matrices : uint8_t { None, Half, Bfloat };
+
 /// The features beyond Vulkan 1.1, all off, for asking or for enabling.
 struct Features {
-  explicit Features(bool withMatrices) {
+  explicit Features(Matrices level) {
     all.pNext = &v11;
     v11.pNext = &v12;
     v12.pNext = &v13;
-    v13.pNext = withMatrices ? &matrices : nullptr;
+    v13.pNext = level >= Matrices::Half ? &matrices : nullptr;
+    matrices.pNext = level >= Matrices::Bfloat ? &bfloat : nullptr;
   }
   Features(const Features &) = delete;
   Features &operator=(const Features &) = delete;
@@ -19,6 +35,7 @@ struct Features {
   /// Turns on what variants with a subgroup size need and, if it was made with them, matrices.
   void enable(bool deviceScope);
   std::vector<const char *> enabledNames() const;
+  std::vector<const char *> extensions() const;
   /// Whether the host's device has all that is on here.
   bool areEnabledBy(const VkDeviceCreateInfo &info) const;
 
@@ -28,6 +45,7 @@ struct Features {
   VkPhysicalDeviceVulkan13Features v13{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES};
   VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
+  BfloatFeatures bfloat;
 };
 
 } // namespace nnc::runtime::vulkan

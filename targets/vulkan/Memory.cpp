@@ -53,8 +53,8 @@ Value Memory::launchWord(int64_t position) {
 /// The unit for accesses of these sizes.
 Memory::Unit Memory::unitFor(Type element, int64_t leastBytes, int64_t mostBytes) {
   Type word = builder.laneType(element);
-  // Four f16 are only 8 bytes.
-  if (word.isF16() && leastBytes >= kWordBytes && mostBytes > kMostWords * bytesOf(word))
+  // Four narrow floats are only 8 bytes.
+  if (builder.hasNarrow(word) && leastBytes >= kWordBytes && mostBytes > kMostWords * bytesOf(word))
     word = builder.getI32Type();
   return {word, std::clamp<int64_t>(mostBytes / bytesOf(word), 1, kMostWords)};
 }
@@ -99,7 +99,7 @@ void Memory::declareBinding(BlockArgument binding, bool writable) {
   else if (units.size() > 1)
     decorations.set("aliased", builder.getUnitAttr());
   for (auto [type, unit] : units) {
-    if (unit.word.isF16())
+    if (builder.hasNarrow(unit.word))
       builder.require(spirv::Capability::StorageBuffer16BitAccess);
     auto block =
         spirv::StructType::get(Type(spirv::RuntimeArrayType::get(type, unit.bytes())), {0});
@@ -181,7 +181,7 @@ Lanes Memory::unpack(ArrayRef<Value> words, Type type) {
   unsigned bits = 8 * bytesOf(element);
   Lanes lanes;
   for (Value word : words) {
-    if (builder.laneType(element).isF16()) {
+    if (builder.hasNarrow(element)) {
       Value pair = builder.bitcast(word, VectorType::get(2, element));
       for (int32_t lane : {0, 1})
         lanes.push_back(builder.make<spirv::CompositeExtractOp>(pair, ArrayRef(lane)));
@@ -200,7 +200,7 @@ Lanes Memory::pack(ArrayRef<Value> lanes, Type element, Type word) {
   Lanes words;
   for (; !lanes.empty(); lanes = lanes.drop_front(perWord)) {
     Value joined = lanes.front();
-    if (joined.getType().isF16())
+    if (builder.hasNarrow(element))
       joined = builder.make<spirv::CompositeConstructOp>(VectorType::get(2, element),
                                                          ValueRange(lanes.take_front(2)));
     else

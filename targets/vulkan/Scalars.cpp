@@ -193,7 +193,7 @@ private:
   }
 
   Value widenFloat() {
-    if (a.getType().isF16())
+    if (builder.hasNarrow(from))
       return as<spirv::FConvertOp>();
     if (from.isBF16())
       return builder.bitcast(builder.shiftLeft(a, 16), type);

@@ -36,14 +36,22 @@ ShaderBuilder::ShaderBuilder(Location loc, const Device &device, bool usesMatric
   }
 }
 
+bool ShaderBuilder::hasNarrow(Type element) const {
+  return element.isBF16() ? device.cooperativeBfloat
+                          : element.isF16() && (device.cooperativeSize != 0 || device.halfStorage);
+}
+
 Type ShaderBuilder::laneType(Type type) {
-  if (auto matrix = dyn_cast<thread::CooperativeType>(type))
+  if (auto matrix = dyn_cast<thread::CooperativeType>(type)) {
+    if (matrix.getElement().isBF16())
+      require(spirv::Capability::BFloat16CooperativeMatrixKHR);
     return spirv::CooperativeMatrixType::get(laneType(matrix.getElement()), matrix.getSize(),
                                              matrix.getSize(), spirv::Scope::Subgroup,
                                              spirvUseOf(matrix.getUse()));
+  }
   Type element = getElementTypeOrSelf(type);
-  if (element.isF16() && hasHalf()) {
-    require(spirv::Capability::Float16);
+  if (hasNarrow(element)) {
+    require(element.isF16() ? spirv::Capability::Float16 : spirv::Capability::BFloat16TypeKHR);
     return element;
   }
   return element.isF32() || element.isInteger(1) ? element : getI32Type();
@@ -134,8 +142,9 @@ void ShaderBuilder::buildIf(Value condition, function_ref<void()> then,
   setInsertionPointAfter(selection);
 }
 
-void ShaderBuilder::buildWhile(function_ref<Value()> condition, function_ref<void()> body) {
-  auto loop = spirv::LoopOp::create(*this, spirv::LoopControl::None);
+void ShaderBuilder::buildWhile(spirv::LoopControl control, function_ref<Value()> condition,
+                               function_ref<void()> body) {
+  auto loop = spirv::LoopOp::create(*this, control);
   loop.addEntryAndMergeBlock(*this);
   Block *merge = loop.getMergeBlock();
   Block *header = createBlock(merge), *inside = createBlock(merge), *latch = createBlock(merge);
@@ -159,6 +168,8 @@ spirv::ModuleOp ShaderBuilder::finish(int64_t threads) {
   SmallVector<spirv::Extension> extensions;
   if (matrices)
     extensions.push_back(spirv::Extension::SPV_KHR_cooperative_matrix);
+  if (capabilities.contains(spirv::Capability::BFloat16TypeKHR))
+    extensions.push_back(spirv::Extension::SPV_KHR_bfloat16);
   module->setVceTripleAttr(
       spirv::VerCapExtAttr::get(matrices ? spirv::Version::V_1_6 : spirv::Version::V_1_3,
                                 capabilities.getArrayRef(), extensions, getContext()));

@@ -18,8 +18,8 @@ public:
   ShaderBuilder(Location loc, const Device &device, bool usesMatrices);
 
   bool usesMatrices() const { return matrices; }
-  /// Whether f16 is a type of the shader's.
-  bool hasHalf() const { return device.cooperativeSize != 0 || device.halfStorage; }
+  /// Whether `element` is a float of 16 bits that is a type of the shader's.
+  bool hasNarrow(Type element) const;
   /// What holds one lane of a `type` of thread code. A type of 8 or 16 bits that the shader lacks
   /// is the low bits of an i32, whose other bits are 0.
   Type laneType(Type type);
@@ -51,7 +51,8 @@ public:
 
   /// `orElse` may be null.
   void buildIf(Value condition, function_ref<void()> then, function_ref<void()> orElse = nullptr);
-  void buildWhile(function_ref<Value()> condition, function_ref<void()> body);
+  void buildWhile(spirv::LoopControl control, function_ref<Value()> condition,
+                  function_ref<void()> body);
 
   /// Ends the function, and gives the module.
   spirv::ModuleOp finish(int64_t threads);

@@ -17,9 +17,9 @@ namespace nnc::vulkan {
 namespace {
 
 template <typename... Ops>
-bool contains(thread::KernelOp kernel) {
-  return kernel
-      .walk([](Operation *op) {
+bool contains(Operation *outer) {
+  return outer
+      ->walk([](Operation *op) {
         return isa<Ops...>(op) ? WalkResult::interrupt() : WalkResult::advance();
       })
       .wasInterrupted();
@@ -39,9 +39,9 @@ public:
         memory(builder, kernel) {}
 
   FailureOr<Shader> translate() {
-    expandTruncations(kernel, builder.getBF16Type());
-    if (!builder.hasHalf())
-      expandTruncations(kernel, builder.getF16Type());
+    for (FloatType narrow : {builder.getBF16Type(), builder.getF16Type()})
+      if (!builder.hasNarrow(narrow))
+        expandTruncations(kernel, narrow);
     translate(*kernel.getBody());
     if (unknown)
       return unknown->emitOpError("has no translation for this target");
@@ -271,7 +271,11 @@ private:
       return op.getUnsignedCmp() ? builder.make<spirv::ULessThanOp>(position, end)
                                  : builder.make<spirv::SLessThanOp>(position, end);
     };
-    builder.buildWhile(goesOn, [&] {
+    // NVIDIA's driver would unroll these. It then takes minutes to compile a large model, and the
+    // longer code slows every step.
+    auto control = contains<thread::MultiplyMatrixOp>(op) ? spirv::LoopControl::DontUnroll
+                                                          : spirv::LoopControl::None;
+    builder.buildWhile(control, goesOn, [&] {
       restore(carried, op.getRegionIterArgs());
       translate(*op.getBody());
       save(carried, op.getYieldedValues());

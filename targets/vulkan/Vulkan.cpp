@@ -28,6 +28,12 @@ constexpr Device kCooperative16 = [] {
   return device;
 }();
 
+constexpr Device kCooperativeBfloat = [] {
+  Device device = kCooperative16;
+  device.cooperativeBfloat = true;
+  return device;
+}();
+
 /// Mesa's lavapipe, with vectors of 256 bits. A workgroup has at most 32 subgroups there.
 constexpr Device kCooperative8{.threads = 256,
                                .sharedBytes = 32 * KiB,
@@ -42,6 +48,8 @@ Variant variantFor(std::string name, const Device &device, std::vector<std::stri
     requirements["subgroup_size"] = device.subgroupSize;
   if (device.cooperativeSize)
     requirements["cooperative_matrix"] = device.cooperativeSize;
+  if (device.cooperativeBfloat)
+    requirements["cooperative_bf16"] = true;
   return {std::move(name), device, std::move(requirements), std::move(precisions)};
 }
 
@@ -91,6 +99,7 @@ Target vulkanTarget() {
           .extension = "spv",
           .variants = {variantFor("cooperative16", kCooperative16, {"f16"}),
                        variantFor("cooperative8", kCooperative8, {"f16"}),
+                       variantFor("cooperative16_bf16", kCooperativeBfloat, {"bf16"}),
                        variantFor("subgroup32", kSubgroup32, {"f32", "tf32", "bf16"}),
                        variantFor("baseline", Device{}, {})},
           .emit = emit,

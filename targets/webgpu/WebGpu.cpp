@@ -194,6 +194,7 @@ constexpr Device kSubgroup16 = [] {
   device.units = 132;
   device.sharedBytesPerUnit = 100 * KiB;
   device.registers = 255;
+  device.keepsLoops = true;
   return device;
 }();
 

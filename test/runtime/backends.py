@@ -75,6 +75,8 @@ assert count(vulkan.write(), "count") == 2
 vulkan.variant["requires"] = {"subgroup_size": 32, "cooperative_matrix": 16}
 message = "needs full subgroups of 32 threads and 16x16x16 cooperative matrices"
 refuses(message, vulkan.write().folder, "count", status=3)
+vulkan.variant["requires"] = {"subgroup_size": 8, "cooperative_matrix": 8, "cooperative_bf16": True}
+refuses("needs 8x8x8 cooperative matrices of bf16", vulkan.write().folder, "count", status=3)
 vulkan.variant["requires"] = {"subgroup_size": 8, "threads": 257}
 refuses("needs 33 subgroups in a workgroup (the device has 32)", vulkan.write().folder, "count", status=3)
 vulkan = counter("vulkan")
@@ -93,6 +95,20 @@ for damaged, message in [
 ]:
     kernel.write_bytes(damaged)
     refuses(message, vulkan.folder, "count")
+
+# Kernels are loaded by several threads, and a fault comes back from whichever meets it.
+many = counter("vulkan")
+many.variant["kernels"] = [{**many.variant["kernels"][0], "file": f"count{number}"} for number in range(8)]
+first = many.variant["entries"]["count"]["dispatches"][0]
+many.variant["entries"]["count"]["dispatches"] = [{**first, "kernel": number} for number in range(8)]
+for number in range(8):
+    (many.folder / f"count{number}").write_bytes(code)
+assert count(many.write(), "count") == 8
+for number in range(8):
+    (many.folder / f"count{number}").write_bytes(b"")
+    refuses(f"count{number}: not SPIR-V", many.folder, "count")
+    (many.folder / f"count{number}").write_bytes(code)
+vulkan = counter("vulkan")
 
 # A kernel that uses a feature that is not enabled runs, so only the validation layer can object.
 text = (HERE / "count.spvasm").read_text().replace("OpCapability Shader", "OpCapability Shader OpCapability Int64")

@@ -104,7 +104,13 @@ void DotLowering::withThreads() {
   // Rows of `a` are read along the depth where they lie that way.
   int64_t deepRun = !op.getTransposeA() && left.type.getRowStride() % kStep == 0 ? kStep : 1;
   int64_t wideRun = std::min(geometry.elements, right.type.getRowStride());
-  forDepth(kStep, 1, sums, [&](Depth first, SmallVector<Value> &sums) {
+  // A long loop waits for memory in each trip. Short ones stand beside sums that need the
+  // registers.
+  constexpr int64_t kLongDepth = 128, kTripProducts = 512, kMostSteps = 8;
+  int64_t unrolled = 1;
+  if (registers.device.keepsLoops && depth >= kLongDepth)
+    unrolled = std::clamp<int64_t>(kTripProducts / (kStep * std::ssize(slots)), 1, kMostSteps);
+  forDepth(kStep, unrolled, sums, [&](Depth first, SmallVector<Value> &sums) {
     SmallVector<SmallVector<Value>> rows(geometry.repeats.rows), cols(geometry.repeats.cols);
     for (int64_t next = 0; next < kStep && first.constant + next < depth; ++next) {
       Depth at{first.counter, first.constant + next};

@@ -15,7 +15,8 @@ bool movesBlocks(const Geometry &geometry, const Matrix &matrix) {
   Type element = matrix.type.getElement();
   if (!geometry.extent.isFull() || !matrix.padded || !isa<FloatType>(element))
     return false;
-  return geometry.kind == LayoutKind::Opaque ||
+  // A block moves as an accumulator, and none is of bf16.
+  return (geometry.kind == LayoutKind::Opaque && !element.isBF16()) ||
          (geometry.kind == LayoutKind::Fragments && bytesOf(element) == 2);
 }
 

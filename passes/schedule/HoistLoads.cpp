@@ -1,0 +1,72 @@
+// With cooperative matrices a barrier stands before each layer, and the driver moves no load over
+// one. So the layer's weights are asked for just ahead of it, and arrive while the threads meet.
+// Needs: thread code. Kernels with `nnc.room` have ordered their loads already.
+
+#include "passes/schedule/Latency.h"
+#include "passes/schedule/Rewrites.h"
+
+#include "llvm/ADT/SetVector.h"
+
+namespace nnc {
+namespace {
+
+/// The most registers that wait across one barrier.
+constexpr int64_t kMostRegisters = 32;
+
+/// The registers that `op` fills from a buffer that the kernel never writes; 0 for any other op.
+int64_t registersLoadedBy(Operation *op, thread::KernelOp kernel, const Device &device) {
+  if (!isa<thread::LoadOp, thread::LoadMatrixOp>(op))
+    return 0;
+  auto buffer = dyn_cast<BlockArgument>(op->getOperand(0));
+  if (!buffer || kernel.getWritable()[buffer.getArgNumber()])
+    return 0;
+  Type type = op->getResult(0).getType();
+  int64_t bytes = 4;
+  if (auto matrix = dyn_cast<thread::CooperativeType>(type))
+    bytes =
+        matrix.getSize() * matrix.getSize() * bytesOf(matrix.getElement()) / device.subgroupSize;
+  else if (auto vector = dyn_cast<VectorType>(type))
+    bytes = vector.getNumElements() * bytesOf(vector.getElementType());
+  return ceilDiv(bytes, 4);
+}
+
+/// Takes along the arithmetic that `load` needs. False if it needs anything else.
+bool moveAbove(Operation *load, Operation *barrier) {
+  SetVector<Operation *> ops;
+  ops.insert(load);
+  for (size_t next = 0; next < ops.size(); ++next) {
+    for (Value operand : ops[next]->getOperands()) {
+      Operation *op = operand.getDefiningOp();
+      if (!op || op->getBlock() != barrier->getBlock() || op->isBeforeInBlock(barrier))
+        continue;
+      if (!isa<arith::ArithDialect>(op->getDialect()))
+        return false;
+      ops.insert(op);
+    }
+  }
+  SmallVector<Operation *> ordered = ops.takeVector();
+  llvm::sort(ordered, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+  for (Operation *op : ordered)
+    op->moveBefore(barrier);
+  return true;
+}
+
+} // namespace
+
+void hoistLoads(thread::KernelOp kernel, const Device &device) {
+  if (device.cooperativeSize == 0 || roomOf(kernel))
+    return;
+  kernel.walk([&](Block *block) {
+    Operation *barrier = nullptr;
+    int64_t room = 0;
+    for (Operation &op : llvm::make_early_inc_range(*block)) {
+      int64_t registers = registersLoadedBy(&op, kernel, device);
+      if (isa<thread::BarrierOp>(op))
+        std::tie(barrier, room) = std::pair(&op, kMostRegisters);
+      else if (registers != 0 && registers <= room && moveAbove(&op, barrier))
+        room -= registers;
+    }
+  });
+}
+
+} // namespace nnc
