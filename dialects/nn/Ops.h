@@ -24,3 +24,12 @@ inline RankedTensorType typeOf(Value value) { return cast<RankedTensorType>(valu
 #include "dialects/nn/Enums.h.inc"
 #define GET_OP_CLASSES
 #include "dialects/nn/Ops.h.inc"
+
+namespace nnc::nn {
+
+inline bool isMap(Operation *op, ArrayRef<MapKind> kinds) {
+  auto map = dyn_cast<MapOp>(op);
+  return map && llvm::is_contained(kinds, map.getKind());
+}
+
+} // namespace nnc::nn

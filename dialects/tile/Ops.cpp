@@ -48,6 +48,14 @@ LogicalResult MapOp::verify() {
   return joined == result ? success() : emitOpError("varies where none of its operands does");
 }
 
+LogicalResult TransposeOp::verify() {
+  TileType input = getInput().getType();
+  if (!extentOf(input).isFull() ||
+      getType() != typeFor({input.getCols(), input.getRows()}, input.getElement()))
+    return emitOpError("cannot turn ") << input << " into " << getType();
+  return success();
+}
+
 LogicalResult DotOp::verify() {
   auto oriented = [](Value operand, bool transposed) {
     Extent extent = extentOf(operand.getType());

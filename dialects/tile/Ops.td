@@ -41,6 +41,14 @@ def GatherOp : Tile_Op<"gather", [Pure]> {
   let assemblyFormat = "$source `[` $columns `]` attr-dict `:` functional-type(operands, $result)";
 }
 
+def TransposeOp : Tile_Op<"transpose", [Pure]> {
+  let summary = "result(r, c) = input(c, r); for CPUs, with whole vectors along both axes";
+  let arguments = (ins TileType:$input);
+  let results = (outs TileType:$result);
+  let assemblyFormat = "$input attr-dict `:` functional-type($input, $result)";
+  let hasVerifier = 1;
+}
+
 def DotOp : Tile_Op<"dot", [Pure]> {
   let summary = "a * b + sum, in f32, where a flag makes an operand stand for its transpose";
   let description = [{

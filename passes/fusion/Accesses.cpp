@@ -30,6 +30,20 @@ Index Accesses::variable(Value value, int64_t range, ArrayRef<Index> from) {
   return index;
 }
 
+Index Accesses::rowsFrom(Value top, Value rows, int64_t range) {
+  Index index = variable(rows, range);
+  variables[numbers.at({rows, range})].top = top;
+  return index;
+}
+
+std::pair<Value, Value> Accesses::spanOf(const Index &index) {
+  const Atom *atom = index.asAtom();
+  if (!atom || atom->of || !variables[atom->variable].top)
+    return {};
+  const Variable &rows = variables[atom->variable];
+  return {rows.top, b.add(rows.top, b.integer(tile::extentOf(rows.value.getType()).rows))};
+}
+
 Columns Accesses::columnsOf(int64_t width, int64_t count, Value tile) {
   Value first = tile ? b.times(tile, count) : b.integer(0);
   Index index = variable(b.add(first, b.iota({tile::kUniform, count})), width);
@@ -43,22 +57,25 @@ Value Accesses::maskOf(const Columns &of) {
 }
 
 // The last chunk is written out with its own size, so no chunk needs a mask.
-Value Accesses::overChunks(int64_t width, int64_t chunk, Value initial, ChunkFolder fold,
-                           int64_t slots) {
-  int64_t whole = width / chunk;
-  auto foldFrom = [&](const Index &first, int64_t count, Value result) {
+SmallVector<Value> Accesses::overChunks(const Chunks &chunks, ValueRange initial,
+                                        ChunkFolder fold) {
+  int64_t chunk = chunks.chunk, whole = chunks.width / chunk, rest = chunks.width % chunk;
+  auto foldFrom = [&](const Index &first, int64_t count, ValueRange results) {
     Columns part = columnsOf(count, count);
     part.index = part.index + first;
-    return fold(part, first, result);
+    return fold(part, first, results);
   };
-  auto foldOne = [&](Value counter, ValueRange carried) -> SmallVector<Value> {
-    return {foldFrom(variable(counter, whole) * chunk, chunk, carried.front())};
+  auto foldOne = [&](Value counter, ValueRange carried) {
+    return foldFrom(variable(counter, whole) * chunk, chunk, carried);
   };
-  Value result =
-      whole == 0
-          ? initial
-          : b.loop(b.integer(0), b.integer(whole), b.integer(1), initial, foldOne, slots).front();
-  return width % chunk == 0 ? result : foldFrom(whole * chunk, width % chunk, result);
+  SmallVector<Value> results(initial);
+  if (whole != 0) {
+    Value first = chunks.from ? b.map(MapKind::UnsignedDiv, chunks.from, chunk) : b.integer(0);
+    Value end =
+        chunks.to ? b.map(MapKind::Min, b.ceilDiv(chunks.to, chunk), whole) : b.integer(whole);
+    results = b.loop(first, end, b.integer(1), initial, foldOne, chunks.slots);
+  }
+  return rest == 0 ? results : foldFrom(whole * chunk, rest, results);
 }
 
 std::optional<Index> Accesses::turned(const Index &index) {
@@ -69,7 +86,9 @@ std::optional<Index> Accesses::turned(const Index &index) {
     possible &= count == tile::kUniform || known.first;
     if (!known.first)
       return Index::of(atom);
-    Value rows = b.add(known.first, b.iota({count, tile::kUniform}));
+    Value rows = known.turned;
+    if (!rows || !b.isVisible(rows))
+      rows = variables[atom.variable].turned = b.add(known.first, b.iota({count, tile::kUniform}));
     return variable(atom.range % count == 0 ? rows : b.map(MapKind::Min, rows, atom.range - 1),
                     atom.range);
   });

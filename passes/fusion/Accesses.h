@@ -18,6 +18,14 @@ struct Columns {
   int64_t width = 1;
 };
 
+/// How a loop runs through a row that is too long to hold.
+struct Chunks {
+  int64_t width, chunk;
+  int64_t slots = 0;
+  /// Chunks that lie wholly before `from`, or from `to` on, may be left out. Either may be null.
+  Value from = {}, to = {};
+};
+
 class Accesses {
 public:
   explicit Accesses(TileBuilder &builder) : b(builder) {}
@@ -31,15 +39,18 @@ public:
   Index variable(Value value, int64_t range = kUnbounded);
   /// Likewise, for a value that is a function of the indices `from`.
   Index variable(Value value, int64_t range, ArrayRef<Index> from);
+  /// Likewise, for rows of a tile that count up from `top`, as far as they lie within `range`.
+  Index rowsFrom(Value top, Value rows, int64_t range);
+  /// For an index from `rowsFrom`, its top and the end of the tile; else null.
+  std::pair<Value, Value> spanOf(const Index &index);
   /// The `count` columns of a row of `width` from `count * tile` on, or from 0 if `tile` is null.
   Columns columnsOf(int64_t width, int64_t count, Value tile = {});
   /// Which of `columns` lie within the row; null if all do.
   Value maskOf(const Columns &columns);
 
-  /// Folds a row of `width` that is too long to hold, `chunk` columns at a time.
-  using ChunkFolder = function_ref<Value(const Columns &, const Index &first, Value folded)>;
-  Value overChunks(int64_t width, int64_t chunk, Value initial, ChunkFolder fold,
-                   int64_t slots = 0);
+  using ChunkFolder =
+      function_ref<SmallVector<Value>(const Columns &, const Index &first, ValueRange folded)>;
+  SmallVector<Value> overChunks(const Chunks &chunks, ValueRange initial, ChunkFolder fold);
   /// `below` where `index` is below `bound`. Two loads become one, which chooses its address.
   Value selectBelow(const Index &index, int64_t bound, Value below, Value other);
   /// The columns in the aligned runs within which all of `indices` stay the same.
@@ -64,6 +75,10 @@ private:
     Value first;
     /// It stays the same within runs of this many columns.
     int64_t steady = 1;
+    /// For rows that count up: the first one.
+    Value top;
+    /// For the columns of a tile: the same numbers as rows, once they are asked for.
+    Value turned;
   };
   struct Access {
     Value offset, limit;

@@ -100,6 +100,10 @@ Sizes Chooser::forMaps() const {
   sizes.tileRows = std::min({powerBelow(mapElements() / width), share, powerAbove(rows) * 16});
   if (device.isCpu())
     sizes.tileRows = std::min<int64_t>(powerBelow(mapElements() / width), 256);
+  // The rows of such a tile become a line of the cache.
+  constexpr int64_t kLineElements = 16;
+  if (device.isCpu() && rows > 1 && llvm::any_of(region.steps, isTransposingRepack))
+    sizes.tileRows = kLineElements;
   return sizes;
 }
 
@@ -134,6 +138,8 @@ Sizes Chooser::forLayers() const {
                     : 128;
   if (deepest > sizes.chunk)
     sizes.slots = slots;
+  else if (region.groupRows > longestHeldRow(device) && unit != tile::LayoutKind::Threads)
+    sizes.slots = 2;
   else if (matrixBytes != 0 && unit == tile::LayoutKind::Fragments)
     sizes.slots = std::min<int64_t>(slots, 2);
   sizes.resident = unit != tile::LayoutKind::Threads && matrixBytes != 0;
@@ -178,8 +184,10 @@ Sizes Chooser::forBulkProduct() const {
 
 Sizes Chooser::forContraction() const {
   Sizes sizes = base();
-  int64_t left = region.rows.widthOf(region.steps.front()->getOperand(0)), side = 64;
-  sizes.tileRows = std::clamp<int64_t>(powerAbove(rows), kLeastProductRows, 64);
+  int64_t left = region.rows.widthOf(region.steps.front()->getOperand(0));
+  // Each tile loads or computes its operands again. A CPU's second cache holds larger ones.
+  int64_t side = device.isCpu() ? 128 : 64;
+  sizes.tileRows = std::clamp(powerAbove(rows), kLeastProductRows, side);
   auto units = int64_t(std::ceil(double(device.units) * region.share));
   auto tiles = [&] { return ceilDiv(left, side) * ceilDiv(region.width, side); };
   if (!device.isCpu() && tiles() * ceilDiv(rows, kTilesPerPart * sizes.tileRows) < units / 4)
@@ -293,6 +301,9 @@ int64_t partsFor(const Region &region, const Setting &setting) {
     tiles = std::min(tiles, std::max<int64_t>(setting.device.bufferBytes / bytes, 1));
   }
   auto running = int64_t(double(setting.device.units * region.sizes.perUnit) * region.share);
+  // A CPU's tiles are few, and it may have more cores than its description.
+  if (setting.device.isCpu() && region.kind == Region::Contraction)
+    running = 2 * setting.device.units;
   return std::clamp<int64_t>(running / region.columnTiles(), 1, tiles);
 }
 

@@ -6,13 +6,9 @@
 namespace nnc::fusion {
 namespace {
 using enum nn::MapKind;
+using nn::isMap;
 
 constexpr StringLiteral kPinned = "nnc.pinned";
-
-bool isMap(Operation *op, ArrayRef<nn::MapKind> kinds) {
-  auto map = dyn_cast<nn::MapOp>(op);
-  return map && llvm::is_contained(kinds, map.getKind());
-}
 
 bool isFloat(Value value) { return isa<FloatType>(nn::typeOf(value).getElementType()); }
 bool moves(Operation *op) { return isView(op) || isa<nn::GatherOp>(op) || isMap(op, Cast); }

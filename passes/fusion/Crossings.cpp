@@ -15,11 +15,6 @@ int64_t bytesPerSample(Value value) {
   return staticSize(shapeOf(value)) * bytesOf(nn::typeOf(value).getElementType());
 }
 
-bool isNarrowing(Operation *op) {
-  auto map = dyn_cast<nn::MapOp>(op);
-  return map && map.getKind() == nn::MapKind::Narrow;
-}
-
 bool isOperand(Value value) {
   return isNarrowing(value.getDefiningOp()) &&
          hasReader(value, llvm::IsaPred<nn::ProductOp, nn::ContractOp>);
@@ -135,6 +130,28 @@ void Plan::storeForSlices(const Region &region) {
         stored.insert(value).second)
       addStep(op, forElements(ready, value), -1);
     return !stepRegions.contains(op);
+  });
+}
+
+// A sweep could not copy such an operand ahead if it had to compute it. So the launch before
+// stores it, if a region there has its rows.
+void Plan::storeForSweeps(const Region &region) {
+  SmallVector<Value> inputs;
+  for (Operation *step : llvm::make_filter_range(region.steps, isGroupedProduct))
+    if (recomputation.isDerived(step->getOperand(0)))
+      llvm::append_range(inputs, step->getOperands());
+  walkOperands(inputs, [&](Value value) {
+    Operation *op = value.getDefiningOp();
+    if (!isNarrowing(op) || recomputation.isDerived(value) || stored.contains(value))
+      return recomputation.isDerived(value);
+    auto earlier = sharedRegions.find(
+        {Region::WholeRows, region.stage - 1, Rows::of(shapeOf(value).drop_back()), 0});
+    if (earlier != sharedRegions.end() && places.lookup(value).ready < region.stage &&
+        shapeOf(value).back() <= cuts.maxWidth) {
+      stored.insert(value);
+      addStep(op, *earlier->second, -1);
+    }
+    return false;
   });
 }
 

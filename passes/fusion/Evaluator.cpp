@@ -98,6 +98,11 @@ Indices Evaluator::indicesOf(Value value, const Index &column) const {
                 unflatten(column, shape.drop_front(rowAxes)));
 }
 
+Columns Evaluator::wholeRow(int64_t width) const {
+  return region->kind == Region::WholeRows ? columnsFor(width)
+                                           : kernel.accesses.columnsOf(width, width);
+}
+
 Value Evaluator::tileOf(Value value) {
   return columnsOf(value, columnsFor(region->rows.widthOf(value)));
 }
@@ -132,7 +137,7 @@ void Evaluator::forget() {
 Value Evaluator::at(Value value, const Indices &indices) {
   Operation *op = value.getDefiningOp();
   llvm::SaveAndRestore place(b.loc, op->getLoc());
-  if (kernel.plan.homeOf(value) == region && !op->hasTrait<nn::View>())
+  if (holds(value) && !op->hasTrait<nn::View>())
     return held(value, indices);
 
   std::map<Indices, Value> &known = computed[value];
@@ -141,7 +146,7 @@ Value Evaluator::at(Value value, const Indices &indices) {
   bool loads = kernel.plan.loads(*region, value) || kernel.scratch.assumes(value);
   Value result = loads ? loadStored(value, indices) : compute(op, indices);
   // A view of a held tile depends on the columns that ask for it, not only on its indices.
-  if (kernel.plan.homeOf(value) != region)
+  if (!holds(value))
     computed[value][indices] = result;
   return result;
 }
@@ -180,7 +185,7 @@ Value Evaluator::compute(Operation *op, const Indices &indices) {
       .Case([&](nn::ShiftOp shift) { return computeShift(shift, indices); })
       .Case([&](nn::GatherOp gather) { return computeGather(gather, indices); })
       .Case([&](nn::ContractOp product) {
-        return multiplyGroups(kernel, *this, product, indices, region->sizes.chunk);
+        return multiplyGroups(kernel, *this, product, indices, region->sizes);
       })
       .Case([&](nn::IotaOp) { return kernel.accesses.emit(indices.front()); })
       .Case([&](nn::AllFiniteOp check) { return checkPartials(kernel, *region, check); })

@@ -19,6 +19,12 @@ struct KernelContext {
   /// The constants that the kernel keeps in shared memory.
   DenseMap<Attribute, Value> lists{};
 
+  /// Whether a tile can be transposed, which beats reading or writing it across its rows.
+  bool transposes(tile::Extent extent) const {
+    int64_t lanes = device.vectorLanes;
+    return device.isCpu() && extent.isFull() && extent.rows % lanes == 0 &&
+           extent.cols % lanes == 0;
+  }
   Address addressOf(StringRef symbol) const {
     nn::GlobalOp global = globals.lookup(symbol);
     return {global.getBufferAttr().getAttr(), int64_t(global.getOffset()), false, global};
@@ -47,7 +53,12 @@ public:
   Indices indicesOf(Value value, const Index &column) const;
 
   /// Whether the region holds `value`, in tiles of whole rows or of its own columns.
-  bool holds(Value value) const { return kernel.plan.homeOf(value) == region; }
+  bool holds(Value value) const {
+    return kernel.plan.homeOf(value) == region && !kernel.plan.isSwept(value);
+  }
+  /// The columns of a whole row of `width`. They are the region's own if those are whole, so that
+  /// a tile is loaded once for all its uses.
+  Columns wholeRow(int64_t width) const;
   Columns ownColumns(Value value) const { return columnsFor(region->rows.widthOf(value)); }
   /// The places in a gather's or scatter's table of the elements at `indices` of its other side,
   /// and which of them are in range; null if all are.

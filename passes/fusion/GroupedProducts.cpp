@@ -37,6 +37,7 @@ class Multiplier {
 public:
   Multiplier(KernelContext &kernel, Evaluator &evaluator, nn::ContractOp op, const Indices &indices)
       : kernel(kernel), b(kernel.b), accesses(kernel.accesses), evaluator(evaluator), op(op),
+        columns(accesses.columns),
         depth(staticSize(nn::picked(shapeOf(op.getLhs()), op.getLhsAxes()))) {
     auto split = indices.begin() + std::ssize(shapeOf(op.getLhs())) - std::ssize(op.getLhsAxes());
     left = {op.getLhs(), op.getLhsAxes(), Indices(indices.begin(), split)};
@@ -50,23 +51,40 @@ public:
       std::swap(left, right);
   }
 
-  Value multiply(int64_t chunk) {
-    Value zero = b.spread(b.constant(b.innermost().getF32FloatAttr(0)), extent());
-    if (!left.runsDown() || !right.runsAcross() || evaluator.holds(right.value))
-      return sumTerms(zero);
-    if (evaluator.holds(left.value))
-      return dot(evaluator.ownColumns(left.value), nullptr);
-    if (depth <= chunk)
-      return dot(accesses.columnsOf(depth, depth), nullptr);
-    return accesses.overChunks(
-        depth, chunk, zero,
-        [&](const Columns &terms, const Index &, Value sum) { return dot(terms, sum); });
+  Value multiply(const Sizes &sizes) {
+    if (!isMatrixProduct())
+      return sumTerms();
+    if (std::optional<Sweep> chunks = sweep(sizes))
+      return runSweeps(kernel, *chunks, sizes).front();
+    return dot(evaluator.holds(left.value) ? evaluator.ownColumns(left.value)
+                                           : evaluator.wholeRow(depth),
+               nullptr);
+  }
+
+  std::optional<Sweep> sweep(const Sizes &sizes) {
+    if (!isMatrixProduct() || evaluator.holds(left.value))
+      return std::nullopt;
+    Sweep sweep{.length = depth};
+    if (left.summed.size() == 1)
+      sweep.skipTriangle(kernel, left.value, left.summed.front(), left.at(0), 0);
+    if (depth <= sizes.chunk && !sweep.from && !sweep.to)
+      return std::nullopt;
+    sweep.initial = zeros();
+    sweep.fold = [self = *this](const Columns &terms, Value sum) mutable {
+      return self.dot(terms, sum);
+    };
+    return sweep;
   }
 
 private:
   Extent extent() const { return left.extent.join(right.extent); }
+  Value zeros() { return b.spread(b.constant(b.innermost().getF32FloatAttr(0)), extent()); }
+  bool isMatrixProduct() const {
+    return left.runsDown() && right.runsAcross() && !evaluator.holds(right.value);
+  }
 
-  Value sumTerms(Value zero) {
+  Value sumTerms() {
+    Value zero = zeros();
     auto addTerm = [&](Value counter, ValueRange sum) -> SmallVector<Value> {
       auto term = [&](const Factor &factor) {
         Value element = evaluator.at(factor.value, factor.at(accesses.variable(counter, depth)));
@@ -84,10 +102,11 @@ private:
     return b.spread(evaluator.at(factor.value, factor.at(terms.index)), {rows, terms.count});
   }
 
-  /// The right factor with its indices running down, where a matrix unit can read it as it lies.
-  std::optional<Factor> transposedRight() {
-    if (!right.hasDepthLast() || matrixUnitFor(kernel.device, tileElementOf(right.value),
-                                               op.getTf32()) == tile::LayoutKind::Threads)
+  /// The right factor with its indices running down, where it can be read as it lies.
+  std::optional<Factor> transposedRight(const Columns &terms) {
+    if (!right.hasDepthLast() || (!kernel.transposes({extent().cols, terms.count}) &&
+                                  matrixUnitFor(kernel.device, tileElementOf(right.value),
+                                                op.getTf32()) == tile::LayoutKind::Threads))
       return std::nullopt;
     Factor turned = right;
     for (Index &index : turned.kept) {
@@ -100,15 +119,19 @@ private:
   }
 
   Value dot(const Columns &terms, Value sum) {
+    llvm::SaveAndRestore current(accesses.columns, columns);
     Value rows = alongDepth(left, extent().rows, terms);
-    std::optional<Factor> turned = transposedRight();
+    std::optional<Factor> turned = transposedRight(terms);
     Value matrix =
         turned ? alongDepth(*turned, extent().cols, terms)
                : b.spread(evaluator.at(right.value, right.at(accesses.turned(terms.index).value())),
                           {terms.count, extent().cols});
+    bool isTurned = turned && !kernel.device.isCpu();
+    if (turned && !isTurned)
+      matrix = b.transposed(matrix);
     Value result = tile::DotOp::create(b.at({rows, matrix, sum}), b.loc,
                                        tile::typeFor(extent(), tileElementOf(op)), rows, matrix,
-                                       sum, false, turned.has_value(), op.getTf32());
+                                       sum, false, isTurned, op.getTf32());
     evaluator.keep(result);
     return result;
   }
@@ -118,6 +141,8 @@ private:
   Accesses &accesses;
   Evaluator &evaluator;
   nn::ContractOp op;
+  /// Those of the result.
+  Columns columns;
   int64_t depth;
   Factor left, right;
 };
@@ -125,8 +150,13 @@ private:
 } // namespace
 
 Value multiplyGroups(KernelContext &kernel, Evaluator &evaluator, nn::ContractOp op,
-                     const Indices &indices, int64_t chunk) {
-  return Multiplier(kernel, evaluator, op, indices).multiply(chunk);
+                     const Indices &indices, const Sizes &sizes) {
+  return Multiplier(kernel, evaluator, op, indices).multiply(sizes);
+}
+
+std::optional<Sweep> sweepOfGroups(KernelContext &kernel, Evaluator &evaluator, nn::ContractOp op,
+                                   const Indices &indices, const Sizes &sizes) {
+  return Multiplier(kernel, evaluator, op, indices).sweep(sizes);
 }
 
 } // namespace nnc::fusion

@@ -39,6 +39,8 @@ public:
   int64_t constant() const { return offset; }
   ArrayRef<Term> terms() const { return sum; }
   bool isConstant() const { return sum.empty(); }
+  /// Null unless the index is one atom.
+  const Atom *asAtom() const;
   int64_t min() const;
   int64_t max() const;
   /// A number that divides every value of the index; 0 for the constant 0.
@@ -62,7 +64,6 @@ private:
   std::pair<Index, Index> splitBy(int64_t unit) const;
   /// A factor of `divisor` by which this splits with a rest that is smaller; 1 if there is none.
   int64_t unitWithin(int64_t divisor) const;
-  const Atom *asAtom() const;
   void add(const Term &term);
   bool joinDigits();
 

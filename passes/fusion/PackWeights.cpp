@@ -106,8 +106,7 @@ private:
 // Null unless the matrix is a whole parameter, in some order.
 nn::GlobalOp Packer::cacheFor(Value matrix, const Packing &packing) {
   Operation *op = matrix.getDefiningOp();
-  auto map = dyn_cast<nn::MapOp>(op);
-  if (isa<nn::ReshapeOp>(op) || (map && map.getKind() == nn::MapKind::Narrow))
+  if (isa<nn::ReshapeOp>(op) || fusion::isNarrowing(op))
     return cacheFor(op->getOperand(0), packing);
   if (auto view = dyn_cast<nn::PermuteOp>(op)) {
     std::optional<Packing> earlier = packing.before(view);
@@ -158,8 +157,7 @@ void Packer::packOperand(nn::ContractOp op) {
 void Packer::packTable(nn::GatherOp op) {
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   Expr table(builder, op.getTable());
-  auto narrowing = op.getTable().getDefiningOp<nn::MapOp>();
-  if (!narrowing || narrowing.getKind() != nn::MapKind::Narrow)
+  if (!fusion::isNarrowing(op.getTable().getDefiningOp()))
     return;
   Packing packing{
       nn::Shape(table.shape()), nn::otherAxes(table.rank(), {}), 1, table.element(), 0, true};

@@ -44,6 +44,12 @@ Plan::Plan(nn::EntryOp entry, const Cuts &cuts) : cuts(cuts), recomputation(entr
     else
       place(&op);
   }
+  for (Operation *repack : llvm::make_filter_range(writes, isTransposingRepack)) {
+    ArrayRef<int64_t> shape = shapeOf(repack->getOperand(0));
+    if (int64_t side = cuts.squareSide;
+        side && shape.front() % side == 0 && staticSize(shape.drop_front()) % side == 0)
+      transposedTypes.insert(repack->getOperand(0).getType());
+  }
   // Sums are added up and written in one launch, which leaves the others alike from layer to layer.
   auto sums = llvm::filter_to_vector(writes, [&](Operation *write) {
     Value value = write->getOperand(0);
@@ -60,9 +66,12 @@ Plan::Plan(nn::EntryOp entry, const Cuts &cuts) : cuts(cuts), recomputation(entr
     stepRegions[sum]->checked.insert(sum);
 
   storeCrossingValues();
-  for (size_t next = 0; next < storage.size(); ++next)
+  for (size_t next = 0; next < storage.size(); ++next) {
     if (storage[next].kind == Region::Slices)
       storeForSlices(storage[next]);
+    else
+      storeForSweeps(storage[next]);
+  }
   copyBatchSize();
   for (Region &region : storage)
     traceInputs(region);
@@ -81,6 +90,24 @@ SmallVector<ArrayRef<Region *>> Plan::stages() const {
        rest = rest.drop_front(stages.back().size()))
     stages.push_back(rest.take_while([&](Region *r) { return r->stage == rest.front()->stage; }));
   return stages;
+}
+
+bool Plan::isSwept(Value value) const {
+  const Region *home = homeOf(value);
+  return home && home->kind == Region::WholeRows && recomputation.isDerived(value) &&
+         home->rows.widthOf(value) > cuts.maxHeldWidth;
+}
+
+bool Plan::computes(Value operand) const {
+  bool computed = false;
+  walkOperands(operand, [&](Value value) {
+    Operation *op = value.getDefiningOp();
+    if (isStored(value) || !hasBatch(shapeOf(value)))
+      return false;
+    computed |= !isView(op) && !isa<nn::ReadOp>(op);
+    return !computed;
+  });
+  return computed;
 }
 
 bool Plan::loads(const Region &region, Value value) const {
@@ -138,11 +165,12 @@ Region &Plan::forElements(int stage, Value value) {
   if (size == 1)
     return shared(Region::Patches, stage, {}, 1);
 
+  Rows rows{transposedTypes.contains(value.getType()) ? shape.front() : 1};
   Region *region = nullptr;
   SmallVector<Value> work;
   walkOperands(value, [&](Value part) {
     Region *other = flatRegions.lookup(part);
-    if (other && other->stage == stage && !region)
+    if (other && other->stage == stage && other->rows == rows && !region)
       region = other;
     Operation *op = part.getDefiningOp();
     if (keepsOrder(op) || isa<nn::ReadOp>(op))
@@ -150,7 +178,7 @@ Region &Plan::forElements(int stage, Value value) {
     return keepsOrder(op);
   });
   if (!region)
-    region = &storage.emplace_back(Region{Region::Patches, stage, {}, size});
+    region = &storage.emplace_back(Region{Region::Patches, stage, rows, size / rows.count});
   for (Value part : work)
     flatRegions[part] = region;
   return *region;
@@ -243,8 +271,9 @@ void Plan::placeMapOrView(Operation *op) {
   Place place = meet(op->getOperands());
   if (Region *home = place.home) {
     bool stays = keepsRows(op, *home) &&
-                 (home->kind == Region::WholeRows ? home->rows.widthOf(result) <= cuts.maxWidth
-                                                  : keepsOrder(op));
+                 (home->kind == Region::WholeRows
+                      ? home->rows.widthOf(result) <= cuts.maxWidth || recomputation.needsNoTile(op)
+                      : keepsOrder(op));
     if (!stays)
       place = {place.ready};
   }
@@ -263,9 +292,7 @@ void Plan::traceOrigin(Operation *op) {
   for (Value operand : op->getOperands())
     if (homeOf(operand) == homeOf(result))
       found.insert(origins.lookup_or(operand, operand));
-  auto map = dyn_cast<nn::MapOp>(op);
-  if (found.size() == 1 && !(map && map.getKind() == nn::MapKind::Narrow) &&
-      !recomputation.isDerived(result))
+  if (found.size() == 1 && !isNarrowing(op) && !recomputation.isDerived(result))
     origins[result] = found.front();
 }
 
@@ -274,7 +301,10 @@ void Plan::placeInScratch(Operation *op) {
   if (!stored.insert(value).second)
     return;
   Place place = places.lookup(value);
-  Region &region = canJoin(op, place) ? *place.home : forElements(firstStage(op, place), value);
+  bool joins =
+      canJoin(op, place) && !isSwept(value) &&
+      (place.home->kind != Region::WholeRows || place.home->rows.widthOf(value) <= cuts.maxWidth);
+  Region &region = joins ? *place.home : forElements(firstStage(op, place), value);
   addStep(op, region, &region == place.home ? place.after : -1);
   places[value] = {region.stage + 1};
 }

@@ -109,6 +109,11 @@ struct Strips {
 struct Cuts {
   /// The widest value in a `WholeRows` region.
   int64_t maxWidth = 256;
+  /// The widest recomputed value that is held and not swept.
+  int64_t maxHeldWidth = 128;
+  /// If not 0, weights are transposed in squares of this side. Those that get a transposed copy
+  /// are then updated in patches of rows, and not as flat tensors.
+  int64_t squareSide = 0;
   /// Products whose result is cut into patches, and contractions that get a region of their own.
   DenseSet<Operation *> apart;
   /// Maps and views that are computed into scratch memory, for all their users.
@@ -137,9 +142,17 @@ public:
 
   /// The region that computes `value` in registers, if one does.
   const Region *homeOf(Value value) const { return places.lookup(value).home; }
+  /// Whether `value` is too long to hold in its home, which computes it a chunk at a time.
+  bool isSwept(Value value) const;
+  /// The products that are computed again, on the way to the operands of `step`.
+  SetVector<Operation *> recomputedFor(Operation *step) const {
+    return recomputation.productsUnder(step);
+  }
   const Region *regionOf(Operation *step) const { return stepRegions.lookup(step); }
   /// Whether `value` is written to scratch memory.
   bool isStored(Value value) const { return stored.contains(value); }
+  /// Whether a reader in another region must compute some of `operand`, and so cannot copy it.
+  bool computes(Value operand) const;
   /// Whether `region` reads `value` from scratch memory.
   bool loads(const Region &region, Value value) const;
   Strips stripsOf(Value value) const { return strips.lookup(value); }
@@ -181,6 +194,7 @@ private:
   std::optional<SmallVector<Value>> smallerSourcesOf(Value value) const;
   void storeCrossingValues();
   void storeForSlices(const Region &region);
+  void storeForSweeps(const Region &region);
   void traceInputs(Region &region);
   void copyBatchSize();
   void copyOverwrittenGlobals();
@@ -193,6 +207,8 @@ private:
   std::deque<Region> storage;
   SmallVector<Region *> ordered;
   std::map<std::tuple<Region::Kind, int, Rows, int64_t>, Region *> sharedRegions;
+  /// The types of the tensors that are updated in patches of rows.
+  DenseSet<Type> transposedTypes;
   /// The flat region that last computed each value.
   DenseMap<Value, Region *> flatRegions;
 

@@ -55,6 +55,29 @@ void postponeEarlyWork(nn::EntryOp entry, Cuts &cuts) {
     cuts = std::move(postponed);
 }
 
+bool alignSweeps(nn::EntryOp entry, const Plan &plan, Cuts &cuts) {
+  std::map<std::pair<Operation *, std::vector<int64_t>>, int> lastStages;
+  std::optional<Cuts> aligned;
+  for (const Region *region : llvm::reverse(plan.regions())) {
+    for (Operation *step : llvm::make_filter_range(region->steps, isGroupedProduct)) {
+      // One has shared its work in its operand's home already; the other was cut off for room.
+      if (plan.homeOf(step->getOperand(0)) == region ||
+          cuts.firstStage.lookup_or(step, -1) == region->stage)
+        continue;
+      ArrayRef<int64_t> direction = cast<nn::ContractOp>(step).getLhsAxes();
+      for (Operation *product : plan.recomputedFor(step)) {
+        int last = lastStages.try_emplace({product, direction}, region->stage).first->second;
+        if (last > region->stage)
+          (aligned ? *aligned : aligned.emplace(cuts)).firstStage[step] = last;
+      }
+    }
+  }
+  if (!aligned || Plan(entry, *aligned).stages().size() > plan.stages().size())
+    return false;
+  cuts = std::move(*aligned);
+  return true;
+}
+
 bool gatherContractions(const Plan &plan, const Setting &setting, Cuts &cuts) {
   constexpr size_t kManyLaunches = 3;
   int64_t room = setting.device.units * (4 << 20);
@@ -81,15 +104,18 @@ bool gatherContractions(const Plan &plan, const Setting &setting, Cuts &cuts) {
     gathered.push_back(op);
     stages.insert(region->stage);
   }
-  // Drivers are very slow to compile one shader with that many cooperative products.
-  if (setting.device.isCpu() || setting.device.cooperativeSize != 0 ||
-      stages.size() < kManyLaunches)
+  if (setting.device.isCpu() || stages.size() < kManyLaunches)
     return false;
   auto needsMuchRoom = [&](const Region *region) {
     return region->stage == last && region->kind != Region::Contraction && region->multiplies();
   };
-  for (Operation *op : gathered)
+  for (Operation *op : gathered) {
     cuts.firstStage[op] = last + llvm::any_of(plan.regions(), needsMuchRoom);
+    // Each now has few workgroups and many trips, so one that waits in each would hold up all.
+    for (Value operand : op->getOperands())
+      if (isNarrowing(operand.getDefiningOp()) && plan.computes(operand))
+        cuts.stored.insert(operand.getDefiningOp());
+  }
   return true;
 }
 

@@ -11,6 +11,11 @@ namespace nnc::fusion {
 /// launch is added.
 void postponeEarlyWork(nn::EntryOp entry, Cuts &cuts);
 
+/// Grouped products that run through the same recomputed values in the same direction share that
+/// work if they share a launch, as the gradients of keys and values can. Moves each to the last of
+/// them, if no launch is added. Says whether it moved any.
+bool alignSweeps(nn::EntryOp entry, const Plan &plan, Cuts &cuts);
+
 /// Only the optimizer waits for a weight's gradient. So where those lie in many launches, beside
 /// regions that leave room for few workgroups, moves them to one launch after all other products.
 /// Their operands then live longer, up to a limit. Says whether it moved any.

@@ -58,6 +58,24 @@ Recomputation::Recomputation(nn::EntryOp entry) {
   }
 }
 
+bool Recomputation::needsNoTile(Operation *op) const {
+  auto isDerivedMap = [&](Operation *user) {
+    return isa<nn::MapOp>(user) && isDerived(user->getResult(0));
+  };
+  return isDerived(op->getResult(0)) ||
+         (isa<nn::BroadcastOp>(op) && llvm::all_of(op->getUsers(), isDerivedMap));
+}
+
+SetVector<Operation *> Recomputation::productsUnder(Operation *op) const {
+  SetVector<Operation *> products;
+  walkOperands(op->getOperands(), [&](Value value) {
+    if (isDerived(value) && isGroupedProduct(value.getDefiningOp()))
+      products.insert(value.getDefiningOp());
+    return isDerived(value);
+  });
+  return products;
+}
+
 bool hasReader(Value value, function_ref<bool(Operation *)> matches) {
   return llvm::any_of(value.getUsers(), [&](Operation *user) {
     return matches(user) || (isView(user) && hasReader(user->getResult(0), matches));

@@ -1,9 +1,16 @@
 // What is computed again wherever it is needed, and what that costs.
 #pragma once
 
+#include "dialects/Device.h"
 #include "passes/fusion/Rows.h"
 
+#include "llvm/ADT/SetVector.h"
+
 namespace nnc::fusion {
+
+/// A region holds recomputed rows of up to this length whole, and sweeps longer ones. Fragments
+/// pass from product to product in registers, so there a long tile costs least.
+inline int64_t longestHeldRow(const Device &device) { return device.fragments ? 128 : 32; }
 
 /// The grouped products that are never stored, such as the scores of attention: those that are
 /// cheap to make a tile of, and that only row reductions and other grouped products read, through
@@ -14,6 +21,10 @@ public:
 
   /// Whether `value` is such a product, or a map of one.
   bool isDerived(Value value) const { return derived.contains(value); }
+  /// Whether the result of `op` is derived, or is spread only over what is.
+  bool needsNoTile(Operation *op) const;
+  /// The products that the derived operands of `op` come from.
+  SetVector<Operation *> productsUnder(Operation *op) const;
 
 private:
   DenseSet<Value> derived;

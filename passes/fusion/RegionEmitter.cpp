@@ -8,6 +8,24 @@ namespace nnc::fusion {
 using nn::MapKind;
 using tile::kUniform;
 
+namespace {
+
+/// Where the element at `position` of a repack's tensor lies in the packed copy.
+Index packedPosition(nn::RepackOp op, const Index &position, const nn::Globals &globals) {
+  ArrayRef<int64_t> shape = shapeOf(op.getValue());
+  Indices indices = unflatten(position, shape);
+  auto along = [&](ArrayRef<int64_t> axes) {
+    return flatten(llvm::map_to_vector(axes, [&](int64_t axis) { return indices[axis]; }),
+                   nn::picked(shape, axes));
+  };
+  Index row = along(op.getOrder().take_front(op.getRowAxes()));
+  Index column = along(op.getOrder().drop_front(op.getRowAxes()));
+  ArrayRef<int64_t> packed = globals.lookup(op.getGlobal()).getTensorType().getShape();
+  return flatten({column / packed[2], row, column % packed[2]}, packed);
+}
+
+} // namespace
+
 RegionEmitter::RegionEmitter(KernelContext &kernel, Evaluator &evaluator, const Region &region)
     : kernel(kernel), b(kernel.b), accesses(kernel.accesses), evaluator(evaluator), region(region),
       accumulations(llvm::filter_to_vector(region.steps, isAccumulation)),
@@ -32,6 +50,7 @@ void RegionEmitter::emit(Value firstItem, Value workgroups) {
     parts = b.map(MapKind::Max, parts, 1);
   }
 
+  partCount = parts;
   Value end = b.times(parts, region.columnTiles()), step = workgroups;
   // Patches side by side may write to one line of the cache, as in a transposed copy, so a CPU's
   // thread takes a run of them.
@@ -103,16 +122,32 @@ ValueRange RegionEmitter::overTiles(Value first, Value end, Value step, ValueRan
   return b.loop(first, end, b.times(step, RowTable::kTiles), sums, emitRound);
 }
 
+// Under a causal mask, the work of a tile grows with its place. So every other run of groups is
+// taken backwards, which evens out the tiles of a workgroup, and those of a multiprocessor.
+Value RegionEmitter::placeInGroup(const Index &tile, int64_t perGroup) {
+  Value place = accesses.emit(tile % perGroup);
+  if (perGroup == 1 || region.groupRows <= longestHeldRow(kernel.device))
+    return place;
+  Value first = accesses.emit(tile / perGroup * perGroup);
+  Value round = b.map(MapKind::Max, partCount, perGroup);
+  Value turns = b.add(b.map(MapKind::UnsignedDiv, {first, round}),
+                      b.map(MapKind::UnsignedDiv, b.map(MapKind::UnsignedRem, {first, round}),
+                            kernel.device.units));
+  return b.map(MapKind::Select, {b.map(MapKind::Eq, b.map(MapKind::And, turns, 1), 0),
+                                 b.map(MapKind::Sub, {b.integer(perGroup - 1), place}), place});
+}
+
 std::pair<Index, Value> RegionEmitter::rowsOf(Value tile) {
   if (tileRows == kUniform)
     return {};
   if (int64_t size = region.groupRows) {
     int64_t perGroup = ceilDiv(size, tileRows);
     Index number = accesses.variable(tile, region.rows.batched ? kUnbounded : region.rowTiles(1));
-    Value rows = b.add(accesses.emit(number % perGroup * tileRows), b.iota({tileRows, kUniform}));
+    Value top = b.times(placeInGroup(number, perGroup), tileRows);
+    Value rows = b.add(top, b.iota({tileRows, kUniform}));
     bool whole = size % tileRows == 0;
     return {number / perGroup * size +
-                accesses.variable(whole ? rows : b.map(MapKind::Min, rows, size - 1), size),
+                accesses.rowsFrom(top, whole ? rows : b.map(MapKind::Min, rows, size - 1), size),
             whole ? nullptr : b.map(MapKind::Lt, rows, size)};
   }
   Value rows = b.add(b.times(tile, tileRows), b.iota({tileRows, kUniform}));
@@ -146,6 +181,7 @@ Columns RegionEmitter::leftColumns(nn::ContractOp op) {
 }
 
 SmallVector<Value> RegionEmitter::emitTile(Value tile, Value number, ValueRange sums) {
+  rowTile = tile;
   std::tie(row, validRows) = rowsOf(tile);
   rowTable.lookUp(row, number);
   evaluator.enterTile(row, [this](int64_t width) { return columnsFor(width); });
@@ -154,7 +190,8 @@ SmallVector<Value> RegionEmitter::emitTile(Value tile, Value number, ValueRange 
 
   SmallVector<Value> next;
   SmallVector<std::pair<Operation *, Value>> overwrites;
-  for (Operation *op : region.steps) {
+  computed.clear();
+  for (auto [turn, op] : llvm::enumerate(region.steps)) {
     b.loc = op->getLoc();
     if (isAccumulation(op)) {
       next.push_back(accumulate(op, sums[next.size()], masks));
@@ -167,18 +204,9 @@ SmallVector<Value> RegionEmitter::emitTile(Value tile, Value number, ValueRange 
       else
         overwrites.emplace_back(op, value);
     } else {
-      Value result = op->getResult(0);
-      if (auto layer = dyn_cast<nn::ProductOp>(op))
-        evaluator.define(result, product(layer));
-      if (auto grouped = dyn_cast<nn::ContractOp>(op))
-        evaluator.define(result, groupedProduct(grouped));
-      if (auto reduction = dyn_cast<nn::ReduceOp>(op))
-        evaluator.define(result,
-                         region.kind == Region::WholeRows && region.rows.widthOf(result) == 1
-                             ? reduceRow(reduction)
-                             : reduceWithinRow(reduction));
-      if (kernel.plan.isStored(result))
-        storeScratch(result);
+      computeStep(ArrayRef(region.steps).drop_front(turn));
+      if (kernel.plan.isStored(op->getResult(0)))
+        storeScratch(op->getResult(0));
     }
     if (isa<nn::ProductOp>(op))
       evaluator.forget();
@@ -223,18 +251,19 @@ void RegionEmitter::write(Operation *op, Value tile) {
   int64_t width = region.rows.widthOf(value);
   llvm::SaveAndRestore current(accesses.columns, columnsFor(width));
   Index position = row * width + accesses.columns.index;
-  if (auto repack = dyn_cast<nn::RepackOp>(op)) {
-    Indices indices = unflatten(position, shapeOf(value));
-    auto along = [&](ArrayRef<int64_t> axes) {
-      return flatten(llvm::map_to_vector(axes, [&](int64_t axis) { return indices[axis]; }),
-                     nn::picked(shapeOf(value), axes));
-    };
-    Indices at{along(repack.getOrder().take_front(repack.getRowAxes())),
-               along(repack.getOrder().drop_front(repack.getRowAxes()))};
-    ArrayRef<int64_t> packed = kernel.globals.lookup(repack.getGlobal()).getTensorType().getShape();
-    position = flatten({at[1] / packed[2], at[0], at[1] % packed[2]}, packed);
+  Value valid = validRows;
+  if (isTransposingRepack(op) && !region.rows.batched && !region.groupRows &&
+      kernel.transposes(tile::extentOf(tile.getType()))) {
+    Columns before = accesses.columns;
+    accesses.columns = accesses.columnsOf(region.rows.count, tileRows, rowTile);
+    position = accesses.columns.index * width + accesses.turned(before.index).value();
+    valid = before.limit ? b.map(MapKind::Lt, {b.iota({before.count, kUniform}), before.limit})
+                         : nullptr;
+    tile = b.transposed(tile);
   }
-  accesses.store(tile, kernel.addressOf(globalOf(op)), position, validRows);
+  if (auto repack = dyn_cast<nn::RepackOp>(op))
+    position = packedPosition(repack, position, kernel.globals);
+  accesses.store(tile, kernel.addressOf(globalOf(op)), position, valid);
 }
 
 // Emitted last, when the tile's reads are known, and moved to the front.

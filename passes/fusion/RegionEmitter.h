@@ -10,9 +10,9 @@
 #pragma once
 
 #include "dialects/nn/Expr.h"
-#include "passes/fusion/Evaluator.h"
 #include "passes/fusion/RowMasks.h"
 #include "passes/fusion/RowTable.h"
+#include "passes/fusion/Sweeps.h"
 
 namespace nnc::fusion {
 
@@ -28,6 +28,7 @@ private:
   ValueRange overTiles(Value first, Value end, Value step, ValueRange sums);
   /// `number` is the tile's in its round, or null.
   SmallVector<Value> emitTile(Value tile, Value number, ValueRange sums);
+  Value placeInGroup(const Index &tile, int64_t perGroup);
   /// The rows of a tile, held within the batch, and which of them really are.
   std::pair<Index, Value> rowsOf(Value tile);
   Columns columnsFor(int64_t width);
@@ -36,11 +37,22 @@ private:
   Value fullTile(Value value, const Columns &columns);
   Value fullTile(Value value) { return fullTile(value, columnsFor(region.rows.widthOf(value))); }
 
+  /// Computes the first of `steps`, and those of the rest that can share its sweep.
+  void computeStep(ArrayRef<Operation *> steps);
   Value product(nn::ProductOp op);
   Value window(nn::ProductOp op, const Index &firstRow, int64_t depth);
   Value groupedProduct(nn::ContractOp op);
+  bool reducesWholeRows(nn::ReduceOp op) const;
+  Value reduceTile(nn::ReduceOp op, Value tile);
   Value reduceRow(nn::ReduceOp op);
   Value reduceWithinRow(nn::ReduceOp op);
+
+  std::optional<Sweep> sweepOf(Operation *step);
+  std::optional<Sweep> sweepOfRow(nn::ReduceOp op);
+  /// Whether the steps that `step` waits for have been computed.
+  bool hasOperands(Operation *step) const;
+  /// False unless the first of `steps` is a sweep.
+  bool sweepTogether(ArrayRef<Operation *> steps);
 
   int64_t foldLanes() const;
   Value fold(nn::ReduceKind kind, Value tile);
@@ -66,9 +78,11 @@ private:
   int64_t tileRows;
   RowTable rowTable;
 
-  Value rowCount, columnTile, leftTile;
+  Value rowCount, partCount, rowTile, columnTile, leftTile;
   Index row;
   Value validRows;
+  /// The steps of the tile so far.
+  DenseSet<Operation *> computed;
   DenseMap<int64_t, Columns> columnsByWidth;
   /// The copies in shared memory of packed matrices, by their offset.
   DenseMap<std::tuple<Value, Value, Type>, Value> residents;

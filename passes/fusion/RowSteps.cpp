@@ -1,5 +1,6 @@
 // The part of a region's emitter for the steps that stay within a row: products and reductions.
 
+#include "dialects/nn/Evaluate.h"
 #include "passes/fusion/GroupedProducts.h"
 #include "passes/fusion/RegionEmitter.h"
 #include "passes/schedule/Storage.h"
@@ -10,6 +11,9 @@
 namespace nnc::fusion {
 using nn::MapKind;
 using tile::kUniform;
+
+/// Each holds its result in registers throughout their loop.
+constexpr size_t kMostSweeps = 3;
 
 Value RegionEmitter::window(nn::ProductOp op, const Index &firstRow, int64_t depth) {
   auto read = op.getPacked().getDefiningOp<nn::ReadOp>();
@@ -63,46 +67,130 @@ Value RegionEmitter::product(nn::ProductOp op) {
   if (depth <= region.sizes.chunk)
     return multiply(accesses.columnsOf(depth, depth), 0, nullptr);
   Value zero = b.constant(b.innermost().getF32FloatAttr(0));
-  return accesses.overChunks(depth, region.sizes.chunk, b.spread(zero, tile::extentOf(type)),
-                             multiply, region.sizes.slots);
+  auto addChunk = [&](const Columns &columns, const Index &first, ValueRange sum) {
+    return SmallVector<Value>{multiply(columns, first, sum.front())};
+  };
+  return accesses
+      .overChunks({depth, region.sizes.chunk, region.sizes.slots},
+                  b.spread(zero, tile::extentOf(type)), addChunk)
+      .front();
 }
 
 Value RegionEmitter::groupedProduct(nn::ContractOp op) {
   Columns columns = columnsFor(region.rows.widthOf(op));
   llvm::SaveAndRestore current(accesses.columns, columns);
   return multiplyGroups(kernel, evaluator, op, evaluator.indicesOf(op, columns.index),
-                        region.sizes.chunk);
+                        region.sizes);
+}
+
+bool RegionEmitter::reducesWholeRows(nn::ReduceOp op) const {
+  return region.kind == Region::WholeRows && region.rows.widthOf(op) == 1;
+}
+
+Value RegionEmitter::reduceTile(nn::ReduceOp op, Value tile) {
+  return tile::ReduceOp::create(b.at(tile), b.loc,
+                                tile::typeFor({tileRows, kUniform}, tileElementOf(op)),
+                                op.getKind(), tile);
 }
 
 Value RegionEmitter::reduceRow(nn::ReduceOp op) {
-  Type element = tileElementOf(op);
-  auto reduce = [&](Value tile) -> Value {
-    return tile::ReduceOp::create(b.at(tile), b.loc, tile::typeFor({tileRows, kUniform}, element),
-                                  op.getKind(), tile);
-  };
   int64_t width = region.rows.widthOf(op.getInput()), chunk = region.sizes.chunk;
-  if (width <= chunk || kernel.plan.homeOf(op.getInput()) == &region)
-    return reduce(fullTile(op.getInput()));
+  if (width <= chunk || evaluator.holds(op.getInput()))
+    return reduceTile(op, fullTile(op.getInput()));
 
   MapKind combine = combinerOf(op.getKind());
-  Value identity = b.constant(identityOf(op.getKind(), element));
-  // A product's chunks are reduced where they lie, on the matrix unit.
-  if (region.groupRows)
-    return accesses.overChunks(width, chunk, b.spread(identity, {tileRows, kUniform}),
-                               [&](const Columns &columns, const Index &, Value total) {
-                                 return b.map(combine,
-                                              {total, reduce(fullTile(op.getInput(), columns))});
-                               });
+  Value identity = b.constant(identityOf(op.getKind(), tileElementOf(op)));
   Value tail = identity;
-  Value chunks = accesses.overChunks(width, chunk, b.spread(identity, {tileRows, chunk}),
-                                     [&](const Columns &columns, const Index &, Value folded) {
-                                       Value tile = fullTile(op.getInput(), columns);
-                                       if (columns.count == chunk)
-                                         return b.map(combine, {folded, tile});
-                                       tail = reduce(tile);
-                                       return folded;
-                                     });
-  return b.map(combine, {reduce(chunks), tail});
+  auto foldChunk = [&](const Columns &columns, const Index &, ValueRange folded) {
+    Value tile = fullTile(op.getInput(), columns);
+    if (columns.count == chunk)
+      return SmallVector<Value>{b.map(combine, {folded.front(), tile})};
+    tail = reduceTile(op, tile);
+    return SmallVector<Value>(folded);
+  };
+  Value chunks =
+      accesses.overChunks({width, chunk}, b.spread(identity, {tileRows, chunk}), foldChunk).front();
+  return b.map(combine, {reduceTile(op, chunks), tail});
+}
+
+// A product's chunks are reduced where they lie, on the matrix unit.
+std::optional<Sweep> RegionEmitter::sweepOfRow(nn::ReduceOp op) {
+  Value input = op.getInput();
+  if (!region.groupRows || !reducesWholeRows(op) || evaluator.holds(input))
+    return std::nullopt;
+  Sweep sweep{.length = region.rows.widthOf(input)};
+  TypedAttr identity = identityOf(op.getKind(), tileElementOf(op));
+  if (op.getAxes().size() == 1)
+    sweep.skipTriangle(kernel, input, op.getAxes().front(), evaluator.indicesOf(input, 0),
+                       nn::numberOf(identity));
+  if (sweep.length <= region.sizes.chunk && !sweep.from && !sweep.to)
+    return std::nullopt;
+  sweep.initial = b.spread(b.constant(identity), {tileRows, kUniform});
+  sweep.fold = [this, op, input](const Columns &columns, Value total) mutable {
+    return b.map(combinerOf(op.getKind()), {total, reduceTile(op, fullTile(input, columns))});
+  };
+  return sweep;
+}
+
+std::optional<Sweep> RegionEmitter::sweepOf(Operation *step) {
+  if (auto reduction = dyn_cast<nn::ReduceOp>(step); reduction && !isAccumulation(step))
+    return sweepOfRow(reduction);
+  if (!isGroupedProduct(step))
+    return std::nullopt;
+  auto op = cast<nn::ContractOp>(step);
+  Columns columns = columnsFor(region.rows.widthOf(op));
+  llvm::SaveAndRestore current(accesses.columns, columns);
+  return sweepOfGroups(kernel, evaluator, op, evaluator.indicesOf(op, columns.index), region.sizes);
+}
+
+bool RegionEmitter::hasOperands(Operation *step) const {
+  bool has = true;
+  walkOperands(step->getOperands(), [&](Value value) {
+    Operation *op = value.getDefiningOp();
+    const Region *maker = kernel.plan.regionOf(op);
+    if (!maker || (maker == &region && !isa<nn::ProductOp, nn::ContractOp, nn::ReduceOp>(op)))
+      return has;
+    has &= maker != &region || computed.contains(op);
+    return false;
+  });
+  return has;
+}
+
+bool RegionEmitter::sweepTogether(ArrayRef<Operation *> steps) {
+  std::optional<Sweep> lead = sweepOf(steps.front());
+  if (!lead)
+    return false;
+  SetVector<Operation *> products = kernel.plan.recomputedFor(steps.front());
+  SmallVector<Operation *> joined{steps.front()};
+  SmallVector<Sweep> sweeps{*lead};
+  for (Operation *step : steps.drop_front()) {
+    auto isShared = [&](Operation *product) { return products.contains(product); };
+    if (joined.size() == kMostSweeps || computed.contains(step) ||
+        llvm::none_of(kernel.plan.recomputedFor(step), isShared) || !hasOperands(step))
+      continue;
+    if (std::optional<Sweep> sweep = sweepOf(step); sweep && sweep->runsLike(*lead)) {
+      joined.push_back(step);
+      sweeps.push_back(*sweep);
+    }
+  }
+  for (auto [step, result] : llvm::zip(joined, runSweeps(kernel, sweeps, region.sizes)))
+    evaluator.define(step->getResult(0), result);
+  computed.insert_range(joined);
+  return true;
+}
+
+void RegionEmitter::computeStep(ArrayRef<Operation *> steps) {
+  Operation *op = steps.front();
+  if (computed.contains(op) || sweepTogether(steps))
+    return;
+  if (auto layer = dyn_cast<nn::ProductOp>(op))
+    evaluator.define(layer, product(layer));
+  if (auto grouped = dyn_cast<nn::ContractOp>(op))
+    evaluator.define(grouped, groupedProduct(grouped));
+  if (auto reduction = dyn_cast<nn::ReduceOp>(op))
+    evaluator.define(reduction, reducesWholeRows(reduction) ? reduceRow(reduction)
+                                                            : reduceWithinRow(reduction));
+  computed.insert(op);
 }
 
 // Each element of the result runs through its own terms.

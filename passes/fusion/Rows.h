@@ -47,7 +47,14 @@ inline bool isRun(ArrayRef<int64_t> axes, int64_t first) {
 
 inline bool isView(Operation *op) { return op->hasTrait<nn::View>(); }
 inline bool keepsOrder(Operation *op) { return isa<nn::MapOp, nn::ReshapeOp>(op); }
+inline bool isNarrowing(Operation *op) { return nn::isMap(op, nn::MapKind::Narrow); }
 inline bool isWrite(Operation *op) { return isa<nn::WriteOp, nn::RepackOp>(op); }
+
+/// Whether `op` writes a packed copy in which the first axis of its tensor is the last.
+inline bool isTransposingRepack(Operation *op) {
+  auto repack = dyn_cast<nn::RepackOp>(op);
+  return repack && repack.getOrder().size() > 1 && repack.getOrder().back() == 0;
+}
 
 /// Whether `op` is a matrix product for each of many groups, as in attention.
 inline bool isGroupedProduct(Operation *op) {

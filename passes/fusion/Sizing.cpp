@@ -33,19 +33,6 @@ bool hasLightCooperativeLayers(const Region &region, const Setting &setting) {
          held <= 2 * kProductThreads * kFewRegisters;
 }
 
-/// Whether the kernel must compute some of the operand, and so cannot copy it ahead.
-bool isComputed(Value operand, const Plan &plan) {
-  bool computed = false;
-  walkOperands(operand, [&](Value value) {
-    Operation *op = value.getDefiningOp();
-    if (plan.isStored(value) || !hasBatch(shapeOf(value)))
-      return false;
-    computed |= !isView(op) && !isa<nn::ReadOp>(op);
-    return !computed;
-  });
-  return computed;
-}
-
 void shareAmongContractions(ArrayRef<Region *> regions, const Plan &plan, int64_t batch) {
   auto contractions = llvm::filter_to_vector(
       regions, [](Region *region) { return region->kind == Region::Contraction; });
@@ -55,7 +42,7 @@ void shareAmongContractions(ArrayRef<Region *> regions, const Plan &plan, int64_
   auto workOf = [&](Region *region) {
     OperandRange operands = region->steps.front()->getOperands();
     int64_t left = region->rows.widthOf(operands.front());
-    bool waits = llvm::any_of(operands, [&](Value operand) { return isComputed(operand, plan); });
+    bool waits = llvm::any_of(operands, [&](Value operand) { return plan.computes(operand); });
     return (waits ? kWaitingFactor : 1) * double(region->rows.at(batch)) *
            double(ceilDiv(left, kSide) * ceilDiv(region->width, kSide));
   };

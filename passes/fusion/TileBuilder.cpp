@@ -75,6 +75,12 @@ Value TileBuilder::spread(Value value, tile::Extent extent) {
                                 tile::typeFor(extent, tile::elementOf(value.getType())), value);
 }
 
+Value TileBuilder::transposed(Value tile) {
+  auto [rows, cols] = tile::extentOf(tile.getType());
+  return tile::TransposeOp::create(
+      at(tile), loc, tile::typeFor({cols, rows}, tile::elementOf(tile.getType())), tile);
+}
+
 Value TileBuilder::map(MapKind kind, ArrayRef<Value> inputs, Type element) {
   tile::Extent extent;
   for (Value input : inputs)

@@ -42,6 +42,7 @@ public:
   Value integer(int64_t value);
   Value iota(tile::Extent extent);
   Value spread(Value value, tile::Extent extent);
+  Value transposed(Value tile);
   /// `element` defaults to i1 for a comparison, and to the last operand's otherwise.
   Value map(nn::MapKind kind, ArrayRef<Value> inputs, Type element = {});
   Value map(nn::MapKind kind, Value a, int64_t b) { return map(kind, {a, integer(b)}); }

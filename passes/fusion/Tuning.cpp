@@ -25,6 +25,8 @@ public:
       : entry(entry), setting(setting), device(setting.device), buffers(buffers),
         footprints(footprints) {
     cuts.maxWidth = device.isCpu() ? 1024 : 256;
+    cuts.maxHeldWidth = longestHeldRow(device);
+    cuts.squareSide = device.vectorLanes;
   }
 
   FailureOr<std::vector<Launch>> run();
@@ -96,7 +98,7 @@ bool Tuner::spreadStarvedProducts(const Plan &plan) {
       continue;
     auto large = llvm::filter_to_vector(
         region->products, [&](Operation *op) { return narrowBytes(op) >= kLeastBytes; });
-    if (llvm::sum_of(llvm::map_range(large, narrowBytes)) > kLeastBytes)
+    if (llvm::sum_of(llvm::map_range(large, narrowBytes)) >= kLeastBytes)
       for (Operation *op : large)
         spread |= cuts.apart.insert(op).second;
   }
@@ -269,7 +271,7 @@ FailureOr<std::vector<Launch>> Tuner::run() {
     for (const Region *region : plan.regions())
       if (region->kind == Region::WholeRows)
         deferred |= deferContractions(*region);
-    if (deferred)
+    if (deferred || alignSweeps(entry, plan, cuts))
       continue;
 
     SmallVector<ArrayRef<Region *>> stages = plan.stages();

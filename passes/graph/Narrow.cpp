@@ -16,11 +16,6 @@ namespace {
 
 bool isBatched(Value value) { return !typeOf(value).hasStaticShape(); }
 
-bool isMap(Operation *op, MapKind kind) {
-  auto map = dyn_cast<MapOp>(op);
-  return map && map.getKind() == kind;
-}
-
 class Narrowing {
 public:
   Narrowing(EntryOp entry, const SymbolTable &symbols) : symbols(symbols) {

@@ -5,6 +5,7 @@
 #include "passes/loops/Passes.h"
 #include "passes/loops/Products.h"
 #include "passes/loops/Reductions.h"
+#include "passes/loops/Transposes.h"
 #include "passes/thread/ScalarCode.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -28,6 +29,9 @@ StringRef obstacleIn(Operation *op, int64_t lanes) {
     return "is for GPUs only";
   if (auto dot = dyn_cast<tile::DotOp>(op); dot && dot.getTransposeB())
     return "has a transposed second operand, which only a matrix unit reads";
+  if (auto turn = dyn_cast<tile::TransposeOp>(op);
+      turn && (turn.getType().getRows() % lanes != 0 || turn.getType().getCols() % lanes != 0))
+    return "needs whole vectors along both axes";
   if (auto window = dyn_cast<tile::WindowOp>(op);
       window && window.getType().getPanel() < window.getType().getCols())
     return "has more than one panel, which a CPU does not read";
@@ -50,6 +54,7 @@ public:
         .Case([&](scf::ForOp loop) { lowerLoop(loop); })
         .Case([&](arith::ConstantOp constant) { lowerConstant(constant); })
         .Case([&](tile::DotOp dot) { lowerDot(builder, dot); })
+        .Case([&](tile::TransposeOp turn) { lowerTranspose(builder, turn); })
         .Case([&](tile::ReduceOp reduce) { lowerReduce(builder, reduce); })
         .Case([&](tile::FoldOp fold) { lowerFold(builder, fold); })
         .Case([&](tile::StoreOp store) {

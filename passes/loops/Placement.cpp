@@ -40,7 +40,7 @@ int64_t costOf(Operation *op) {
 
 bool needsStorage(OpOperand &use) {
   Operation *user = use.getOwner();
-  return isa<tile::DotOp, scf::YieldOp>(user) ||
+  return isa<tile::DotOp, tile::TransposeOp, scf::YieldOp>(user) ||
          (isa<tile::GatherOp>(user) && use.getOperandNumber() == 0);
 }
 

@@ -25,3 +25,14 @@ module attributes {nnc.device = {vector_lanes = 8}} {
     %y = tile.fold sum %x : (!tile.tile<*, 32, i32>) -> !tile.tile<*, 4, i32>
   }
 }
+
+// -----
+
+module attributes {nnc.device = {vector_lanes = 8}} {
+  thread.kernel @ragged_transpose threads 1 writable [] {
+    %zero = arith.constant 0.0 : f32
+    %x = tile.spread %zero : f32 -> !tile.tile<8, 12, f32>
+    // expected-error @below {{needs whole vectors along both axes}}
+    %y = tile.transpose %x : (!tile.tile<8, 12, f32>) -> !tile.tile<12, 8, f32>
+  }
+}

@@ -24,6 +24,18 @@ thread.kernel @chain_is_one_loop threads 1 writable [false, true] {
   tile.store %y : !row, %out[%zero : i32] stride 1
 }
 
+// Three rounds of eight shuffles turn a square of eight vectors.
+// CHECK-LABEL: @transpose_shuffles
+// CHECK-COUNT-24: vector.shuffle
+// CHECK-NOT: vector.shuffle
+thread.kernel @transpose_shuffles threads 1 writable [true] {
+^bb0(%buffer: !thread.buffer):
+  %rows = tile.iota : !rows
+  %x = tile.load %buffer[%rows : !rows] stride 1 -> !tile
+  %y = tile.transpose %x : (!tile) -> !tile
+  tile.store %y : !tile, %buffer[%rows : !rows] stride 1
+}
+
 // CHECK-LABEL: @load_stays_before_store
 // CHECK: ^bb0(%[[BUFFER:.+]]: !thread.buffer)
 // CHECK: %[[SHARED:.+]] = thread.shared 64 of f32
