@@ -43,6 +43,10 @@ Shape picked(ArrayRef<int64_t> from, ArrayRef<int64_t> positions) {
   return llvm::map_to_vector(positions, [&](int64_t position) { return from[position]; });
 }
 
+Shape axisRange(int64_t first, int64_t count) {
+  return llvm::to_vector(llvm::seq(first, first + count));
+}
+
 Shape inverted(ArrayRef<int64_t> permutation) {
   Shape inverse(permutation.size());
   for (auto [position, axis] : llvm::enumerate(permutation))

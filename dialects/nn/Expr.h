@@ -33,6 +33,7 @@ private:
 /// The shape that both broadcast to, if there is one.
 std::optional<Shape> broadcastShapes(ArrayRef<int64_t> a, ArrayRef<int64_t> b);
 
+Shape axisRange(int64_t first, int64_t count);
 /// The axes from `first` to `rank` that are not among `axes`.
 SmallVector<int64_t> otherAxes(int64_t rank, ArrayRef<int64_t> axes, int64_t first = 0);
 

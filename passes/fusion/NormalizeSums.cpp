@@ -14,6 +14,7 @@ namespace nnc {
 
 namespace {
 using namespace fusion;
+using nn::axisRange;
 using nn::Expr;
 using nn::inverted;
 using nn::otherAxes;
@@ -24,13 +25,9 @@ Shape joined(ArrayRef<int64_t> first, ArrayRef<int64_t> second) {
   return llvm::to_vector(llvm::concat<const int64_t>(first, second));
 }
 
-Shape run(int64_t first, size_t count) {
-  return llvm::to_vector(llvm::seq(first, first + int64_t(count)));
-}
-
 /// The order that moves the batch, if `shape` has one, to the front.
 Shape batchFirst(ArrayRef<int64_t> shape) {
-  Shape order = run(0, shape.size());
+  Shape order = axisRange(0, std::ssize(shape));
   std::ranges::stable_partition(order, [&](int64_t axis) { return shape[axis] == nn::kBatch; });
   return order;
 }
@@ -71,14 +68,15 @@ Expr normalReduce(nn::ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {
 Expr multiplyAndReduce(nn::ContractOp op, Expr lhs, Expr rhs) {
   auto groups = int64_t(op.getGroups());
   Shape shape = joined(shapeOf(op), picked(lhs.shape(), op.getLhsAxes()));
-  Shape summed = run(nn::typeOf(op).getRank(), op.getLhsAxes().size());
+  Shape summed = axisRange(nn::typeOf(op).getRank(), std::ssize(op.getLhsAxes()));
   int64_t nextFree = groups;
   auto spread = [&](Expr x, ArrayRef<int64_t> axes) {
     Shape free = otherAxes(x.rank(), axes, groups);
     x = permute(convert(x, nn::typeOf(op).getElementType()),
-                joined(joined(run(0, groups), free), axes));
-    Shape places = joined(joined(run(0, groups), run(nextFree, free.size())), summed);
-    nextFree += int64_t(free.size());
+                joined(joined(axisRange(0, groups), free), axes));
+    Shape places =
+        joined(joined(axisRange(0, groups), axisRange(nextFree, std::ssize(free))), summed);
+    nextFree += std::ssize(free);
     return broadcast(x, shape, places);
   };
   Expr left = spread(lhs, op.getLhsAxes());
@@ -98,8 +96,8 @@ Expr layerProduct(nn::ContractOp op, Expr rows, ArrayRef<int64_t> rowAxes, Expr 
   Shape order = batchFirst(picked(rows.shape(), free));
   rows = permute(rows, joined(picked(free, order), rowAxes));
   Expr result =
-      contractLike(op, rows, run(int64_t(free.size()), rowAxes.size()), matrix, matrixAxes);
-  Shape columns = run(int64_t(free.size()), result.rank() - free.size());
+      contractLike(op, rows, axisRange(std::ssize(free), std::ssize(rowAxes)), matrix, matrixAxes);
+  Shape columns = axisRange(std::ssize(free), result.rank() - std::ssize(free));
   return permute(result, joined(inverted(order), columns));
 }
 
@@ -127,15 +125,16 @@ Expr normalContract(nn::ContractOp op, ImplicitLocOpBuilder &builder) {
     auto sumsFirst = [&](Expr x, ArrayRef<int64_t> axes) {
       return permute(x, joined(picked(axes, batchFirst(summedShape)), otherAxes(x.rank(), axes)));
     };
-    Shape leading = run(0, lhsAxes.size());
+    Shape leading = axisRange(0, std::ssize(lhsAxes));
     return contractLike(op, sumsFirst(lhs, lhsAxes), leading, sumsFirst(rhs, rhsAxes), leading);
   }
   if (!hasBatch(rhs.shape()))
     return layerProduct(op, lhs, lhsAxes, rhs, rhsAxes);
 
   Expr swapped = layerProduct(op, rhs, rhsAxes, lhs, lhsAxes);
-  size_t rhsFree = rhs.rank() - rhsAxes.size();
-  return permute(swapped, joined(run(int64_t(rhsFree), swapped.rank() - rhsFree), run(0, rhsFree)));
+  int64_t rhsFree = rhs.rank() - std::ssize(rhsAxes);
+  return permute(swapped,
+                 joined(axisRange(rhsFree, swapped.rank() - rhsFree), axisRange(0, rhsFree)));
 }
 
 /// The sum over rows as a contraction with ones, if a contraction over those rows reads its input.
@@ -170,7 +169,8 @@ Expr normalAllFinite(nn::AllFiniteOp op, ImplicitLocOpBuilder &builder) {
     if (isAccumulation(input.getDefiningOp()))
       continue;
     Expr bits = convert({builder, input}, builder.getI32Type(), nn::MapKind::Bitcast) & kMagnitude;
-    finite = finite & (normalReduce(nn::ReduceKind::Max, bits, run(0, bits.rank())) < kInfinity);
+    finite =
+        finite & (normalReduce(nn::ReduceKind::Max, bits, axisRange(0, bits.rank())) < kInfinity);
   }
   return finite;
 }

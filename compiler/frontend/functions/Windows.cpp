@@ -6,12 +6,9 @@
 
 namespace nnc::frontend {
 namespace {
+using nn::axisRange;
 
 constexpr int64_t kMaxSetting = 1 << 15;
-
-Shape axisRange(int64_t first, int64_t count) {
-  return llvm::to_vector(llvm::seq(first, first + count));
-}
 
 /// The argument `x`, as [leading axes, spatial axes, channels].
 class Image {
