@@ -60,7 +60,9 @@ public:
         })
         .Case([&](arith::SelectOp) { return as<spirv::SelectOp>(); })
         .Case<arith::CmpFOp, arith::CmpIOp>([&](auto test) { return compare(test.getPredicate()); })
-        .Case([&](arith::TruncFOp) { return as<spirv::FConvertOp>(); })
+        .Case([&](arith::TruncFOp) {
+          return to.isBF16() ? roundToBfloat() : as<spirv::FConvertOp>();
+        })
         .Case([&](arith::ExtFOp) { return widenFloat(); })
         .Case([&](arith::FPToSIOp) { return narrow(as<spirv::ConvertFToSOp>()); })
         .Case([&](arith::FPToUIOp) { return narrow(as<spirv::ConvertFToUOp>()); })
@@ -190,6 +192,17 @@ private:
       return builder.constant(builder.getBoolAttr(predicate == AlwaysTrue));
     }
     llvm_unreachable("unknown predicate");
+  }
+
+  /// NVIDIA's driver converts to bf16 toward zero, which biases every product. So it gets a value
+  /// that is rounded already, to nearest even.
+  Value roundToBfloat() {
+    Value bits = builder.bitcast(a, builder.getI32Type());
+    Value lastKept = builder.lowBits(builder.shiftRight(bits, 16), 1);
+    Value raised = builder.make<spirv::IAddOp>(builder.add(bits, 0x7fff), lastKept);
+    Value rounded = builder.make<spirv::BitwiseAndOp>(raised, builder.integer(-0x10000));
+    return builder.make<spirv::FConvertOp>(
+        type, builder.select(builder.make<spirv::IsNanOp>(a), a, builder.bitcast(rounded, from)));
   }
 
   Value widenFloat() {

@@ -23,9 +23,12 @@ thread.kernel @product threads 32 writable [false, true] {
     %next = thread.multiply_matrix %a, %b, %sum : !a, !b, !sum
     scf.yield %next : !sum
   }
-  // An element is rounded and stored as it is, with no atomics.
+  // An element is rounded before the driver converts it, and is stored with no atomics.
   // CHECK:     OpLoopMerge {{.*}} None
-  // CHECK:     %[[ROUNDED:.+]] = OpFConvert
+  // CHECK:     OpIAdd {{.*}} %uint_32767
+  // CHECK:     OpBitwiseAnd {{.*}} %uint_4294901760
+  // CHECK:     %[[EXACT:.+]] = OpSelect
+  // CHECK:     %[[ROUNDED:.+]] = OpFConvert %{{.+}} %[[EXACT]]
   // CHECK-NOT: OpAtomic
   // CHECK:     OpStore %{{.+}} %[[ROUNDED]]
   scf.for %index = %c0 to %c4 step %c1 : i32 {
