@@ -195,14 +195,20 @@ private:
   }
 
   /// NVIDIA's driver converts to bf16 toward zero, which biases every product. So it gets a value
-  /// that is rounded already, to nearest even.
+  /// that is rounded already. Adding half of the last place as a float keeps infinities and NaN.
   Value roundToBfloat() {
-    Value bits = builder.bitcast(a, builder.getI32Type());
-    Value lastKept = builder.lowBits(builder.shiftRight(bits, 16), 1);
-    Value raised = builder.make<spirv::IAddOp>(builder.add(bits, 0x7fff), lastKept);
-    Value rounded = builder.make<spirv::BitwiseAndOp>(raised, builder.integer(-0x10000));
-    return builder.make<spirv::FConvertOp>(
-        type, builder.select(builder.make<spirv::IsNanOp>(a), a, builder.bitcast(rounded, from)));
+    if (auto widened = a.getDefiningOp<spirv::FConvertOp>();
+        widened && widened.getOperand().getType() == type)
+      return widened.getOperand();
+    auto highBits = [&](Value value, int count) {
+      Value bits = builder.bitcast(value, builder.getI32Type());
+      Value mask = builder.integer(-(int64_t{1} << (32 - count)));
+      return builder.bitcast(builder.make<spirv::BitwiseAndOp>(bits, mask), from);
+    };
+    constexpr int kSignAndExponent = 9;
+    Value halfPlace = builder.constant(builder.getF32FloatAttr(0x1p-8));
+    Value raised = builder.make<spirv::GLFmaOp>(from, highBits(a, kSignAndExponent), halfPlace, a);
+    return builder.make<spirv::FConvertOp>(type, highBits(raised, 16));
   }
 
   Value widenFloat() {

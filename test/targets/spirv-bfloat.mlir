@@ -25,9 +25,9 @@ thread.kernel @product threads 32 writable [false, true] {
   }
   // An element is rounded before the driver converts it, and is stored with no atomics.
   // CHECK:     OpLoopMerge {{.*}} None
-  // CHECK:     OpIAdd {{.*}} %uint_32767
+  // CHECK:     Fma %{{.+}} %float_0_00390625
   // CHECK:     OpBitwiseAnd {{.*}} %uint_4294901760
-  // CHECK:     %[[EXACT:.+]] = OpSelect
+  // CHECK:     %[[EXACT:.+]] = OpBitcast
   // CHECK:     %[[ROUNDED:.+]] = OpFConvert %{{.+}} %[[EXACT]]
   // CHECK-NOT: OpAtomic
   // CHECK:     OpStore %{{.+}} %[[ROUNDED]]
@@ -36,4 +36,12 @@ thread.kernel @product threads 32 writable [false, true] {
     %narrow = arith.truncf %wide : f32 to bf16
     thread.store %narrow, %out[%index + 0] : !thread.buffer, bf16
   }
+  // What only passes through f32 needs no rounding.
+  // CHECK:     %[[LOADED:.+]] = OpLoad
+  // CHECK-NOT: Fma
+  // CHECK:     OpStore %{{.+}} %[[LOADED]]
+  %loaded = thread.load %in[%c0 + 0] : !thread.buffer, bf16
+  %widened = arith.extf %loaded : bf16 to f32
+  %same = arith.truncf %widened : f32 to bf16
+  thread.store %same, %out[%c4 + 0] : !thread.buffer, bf16
 }
