@@ -41,10 +41,17 @@ assert nnc("--target=all", "-o", "all").returncode == 0
 assert files_in("all") == {"vulkan", "cuda", "opencl", "webgpu", "metal", "cpu"}
 
 # A precision that the target lacks is widened, with a note, and needs no matrix unit.
-Path("wide.yaml").write_text(model.read_text().replace("f16", "bf16"))
+Path("wide.yaml").write_text(model.read_text().replace("f16", "tf32"))
 done = nnc("--target=vulkan", "-o", "deep/bundle/", source="wide.yaml")
-assert done.stderr == "nnc: note: vulkan has no bf16 products, so they use f32\n", done.stderr
+assert done.stderr == "nnc: note: vulkan has no tf32 products, so they use f32\n", done.stderr
 assert list(variants_in("deep/bundle")) == ["subgroup32", "baseline"]
+
+# Where only some devices have it, the others get variants in f32.
+Path("bfloat.yaml").write_text(model.read_text().replace("f16", "bf16"))
+assert nnc("--target=vulkan", "-o", "bfloat", source="bfloat.yaml").stderr == ""
+precisions = {name: variant["precision"] for name, variant in variants_in("bfloat").items()}
+assert precisions == {"cooperative16_bf16": "bf16", "subgroup32": "f32", "baseline": "f32"}
+assert variants_in("bfloat")["cooperative16_bf16"]["requires"]["cooperative_bf16"] is True
 
 # A new bundle replaces the kernels of the old one, and keeps the user's files.
 Path("deep/bundle/weights.safetensors").write_text("precious")
