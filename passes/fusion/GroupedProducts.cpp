@@ -126,12 +126,13 @@ private:
         turned ? alongDepth(*turned, extent().cols, terms)
                : b.spread(evaluator.at(right.value, right.at(accesses.turned(terms.index).value())),
                           {terms.count, extent().cols});
-    bool isTurned = turned && !kernel.device.isCpu();
-    if (turned && !isTurned)
+    // A matrix unit reads the transpose as it lies; a CPU must make it.
+    bool readsTranspose = turned && !kernel.device.isCpu();
+    if (turned && kernel.device.isCpu())
       matrix = b.transposed(matrix);
     Value result = tile::DotOp::create(b.at({rows, matrix, sum}), b.loc,
                                        tile::typeFor(extent(), tileElementOf(op)), rows, matrix,
-                                       sum, false, isTurned, op.getTf32());
+                                       sum, false, readsTranspose, op.getTf32());
     evaluator.keep(result);
     return result;
   }

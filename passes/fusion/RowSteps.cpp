@@ -57,11 +57,10 @@ Value RegionEmitter::product(nn::ProductOp op) {
     return tile::DotOp::create(b.innermost(), b.loc, type, rows, matrix, sum, false,
                                op.getTransposed(), op.getTf32());
   };
-  if (kernel.plan.homeOf(op.getLhs()) == &region ||
-      (region.kind == Region::WholeRows && depth <= region.sizes.chunk))
+  if (kernel.plan.homeOf(op.getLhs()) == &region)
     return multiply(columnsFor(depth), 0, nullptr);
   if (depth <= region.sizes.chunk)
-    return multiply(accesses.columnsOf(depth, depth), 0, nullptr);
+    return multiply(evaluator.wholeRow(depth), 0, nullptr);
   Value zero = b.constant(b.innermost().getF32FloatAttr(0));
   auto addChunk = [&](const Columns &columns, const Index &first, ValueRange sum) {
     return SmallVector<Value>{multiply(columns, first, sum.front())};
