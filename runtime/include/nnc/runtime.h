@@ -68,7 +68,8 @@ typedef enum nnc_code {
   NNC_INVALID_BUNDLE = 2,
   NNC_NO_DEVICE = 3,     /* There is no such device, or it lacks what the bundle needs. */
   NNC_OUT_OF_MEMORY = 4, /* A smaller batch or data set may fit. */
-  NNC_DEVICE_FAILED = 5
+  NNC_DEVICE_FAILED = 5,
+  NNC_NOT_FINITE = 6 /* A result overflowed f16, or training diverged. */
 } nnc_code;
 
 typedef struct nnc_error nnc_error;
@@ -82,8 +83,8 @@ void nnc_error_destroy(nnc_error *error);
 
 typedef struct nnc_bundle nnc_bundle;
 
-/* Reads and checks the manifest, and what tuning chose. A kernel's file is read when an entry first
-   needs it. */
+/* Reads and checks the manifest, the kernels and what tuning chose. The bundle then no longer
+   depends on the folder, which nnc may be writing at any time. */
 nnc_error *nnc_bundle_open(const char *folder, nnc_bundle **out_bundle);
 
 typedef struct nnc_bundle_file {
@@ -159,12 +160,16 @@ typedef struct nnc_model_desc {
   /* A candidate, for the entries that it has, or "default" for none. Default: what `nnc-run tune`
      chose for this device, if anything. */
   const char *schedule;
+  /* Lets the initial parameters answer, as a seed other than 0 does. See "Checks", below. */
+  bool untrained;
+  /* For a host that makes the other checks itself, as nnc-run and the Python package do. */
+  bool unchecked;
 } nnc_model_desc;
 
 typedef struct nnc_model_info {
   const char *variant;
   const char *precision;
-  uint32_t batch_limit;   /* The largest `max_batch` that the variant and the device can address. */
+  uint32_t batch_limit;   /* The largest batch that every entry takes on this device. */
   uint64_t bytes_per_row; /* The most device memory that a row of `max_batch` takes. */
   uint64_t device_bytes;  /* Device memory in buffers now, beside the data set. */
   uint64_t dataset_bytes;
@@ -208,6 +213,11 @@ typedef struct nnc_entry_info {
   size_t write_count;
   const size_t *writes;
   const char *schedule; /* "default", or the name of a candidate. */
+  /* Its largest batch on this device. `max_batch` can go up to the largest of these among the
+     entries that have rows. */
+  uint32_t batch_limit;
+  uint64_t bytes_per_row; /* The device memory that it needs for a row of `max_batch`. */
+  uint32_t chunk_passes;  /* See nnc_model_set_chunk. 0 if it must have all rows in one batch. */
 } nnc_entry_info;
 
 typedef struct nnc_model nnc_model;
@@ -218,7 +228,7 @@ nnc_error *nnc_model_create(nnc_device *device, const nnc_bundle *bundle,
 void nnc_model_destroy(nnc_model *model);
 
 const nnc_model_info *nnc_model_describe(const nnc_model *model);
-/* Both give NULL past the last. */
+/* Both give NULL past the last. Entries whose names start with "nnc/" are not for users. */
 const nnc_tensor_info *nnc_model_tensor(const nnc_model *model, size_t index);
 const nnc_entry_info *nnc_model_entry(const nnc_model *model, size_t index);
 
@@ -242,6 +252,48 @@ nnc_error *nnc_model_read(nnc_model *model, nnc_role role, const char *name, voi
    end; a failure on the device is then reported by a later call. */
 nnc_error *nnc_model_run(nnc_model *model, const char *entry, uint64_t times);
 nnc_error *nnc_model_wait(nnc_model *model);
+
+/* ---- More rows than a batch holds ----
+
+   An entry with `chunk_passes` gives the results of one batch of `total` rows, `size` at a time:
+
+     for (uint32_t pass = 0; pass < entry->chunk_passes; ++pass)
+       for (uint32_t first = 0; first < total; first += size) {
+         nnc_model_set_batch(model, min(size, total - first));
+         ... write those rows of the inputs ...
+         nnc_model_set_chunk(model, pass, first, total);
+         nnc_model_run(model, entry->name, 1);
+         ... in the last pass, read those rows of the outputs that have rows ...
+       }
+     ... read the other outputs ... */
+
+/* Says where the batch of the next nnc_model_run, and of no later one, lies among all rows. */
+nnc_error *nnc_model_set_chunk(nnc_model *model, uint32_t pass, uint32_t first, uint32_t total);
+
+/* ---- Checks ----
+
+   Weights   `infer`, `eval` and the model's own entries refuse to read parameters that are still
+             random. They run once a parameter is written or located, once training has begun or
+             has been given a data set or a pass, or if the descriptor asks for `untrained` ones.
+   Data      `train`, `grad`, `backward` and `eval` refuse written inputs that fail the calls below,
+             and a data set is refused as it is written. Bound and located buffers are not checked.
+   Rate      A schedule's `steps` is the control word "steps", at first the model's `train.steps`;
+             write it to train for another length. A rate that is negative or not finite before
+             then stops the first run that trains. Any other step with such a rate changes nothing,
+             and the next read or wait fails, once.
+   Loss      If the last step of `fit` had a loss that is not finite, so does the next read or wait.
+   Overflow  Where products are in f16, reading an output that is NaN from finite inputs fails,
+             though `out_data` is filled.
+   Backward  `backward` refuses if the inputs, the batch or the parameters are no longer those of
+             the last `forward`. */
+
+/* Checks any whole number of rows of an input, as data to train on. It fails at the first label or
+   index past the end, NaN or infinity, and names the row. */
+nnc_error *nnc_model_check_data(const nnc_model *model, const char *name, const void *data,
+                                size_t bytes);
+/* The same for data to score, of which only labels and indices are checked. */
+nnc_error *nnc_model_check_bounds(const nnc_model *model, const char *name, const void *data,
+                                  size_t bytes);
 
 /* ---- Data sets larger than the device's memory ----
 
@@ -386,8 +438,9 @@ typedef struct nnc_buffer {
 
    The control word "batch" is copied from the host's buffer as each run or pass starts, so the
    host's own kernel can set it. It is 32 bits at a multiple of 4 bytes, and needs usage as a copy's
-   source. It must be from 0 to `max_batch`, which nothing checks. A batch of 0 reads and writes no
-   row, and trains nothing: parameters, the optimizer and "step" stay as they are. */
+   source. It must be from 0 to `max_batch` and within the entry's `batch_limit`, which nothing
+   checks. A batch of 0 reads and writes no row, and trains nothing: parameters, the optimizer and
+   "step" stay as they are. */
 nnc_error *nnc_model_bind(nnc_model *model, nnc_role role, const char *name,
                           const nnc_buffer *buffer);
 
@@ -408,7 +461,8 @@ typedef struct nnc_pass nnc_pass;
    nnc_model_resize, nnc_model_set_dataset, nnc_model_swap_dataset and nnc_model_destroy outdate a
    model's passes: these then refuse to record, and what they recorded must not be submitted. */
 nnc_error *nnc_pass_create(nnc_model *model, const char *entry, nnc_pass **out_pass);
-/* Appends the run to the host's commands. The runtime does not allocate, lock, submit or wait. */
+/* Appends the run to the host's commands. The runtime does not allocate, lock, submit or wait.
+   The batch must be within the entry's `batch_limit` from now until the commands have run. */
 nnc_error *nnc_pass_record(nnc_pass *pass, void *commands);
 void nnc_pass_destroy(nnc_pass *pass);
 

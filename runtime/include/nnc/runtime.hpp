@@ -3,6 +3,7 @@
 //
 //   nnc::Bundle bundle("xor");
 //   nnc::Model model(nnc::Device::open(bundle.api()), bundle);
+//   model.write(NNC_ROLE_PARAMETER, "l1.weight", weight);    and so on
 //   model.write(NNC_ROLE_INPUT, "x", std::array{0.f, 1.f});
 //   model.run("infer");
 //   model.read(NNC_ROLE_OUTPUT, "output", output);
@@ -136,6 +137,18 @@ public:
     detail::check(nnc_model_run(get(), entry, times));
   }
   void wait() { detail::check(nnc_model_wait(get())); }
+  void setChunk(uint32_t pass, uint32_t first, uint32_t total) {
+    detail::check(nnc_model_set_chunk(get(), pass, first, total));
+  }
+
+  template <typename Range>
+  void checkData(const char *name, const Range &data) const {
+    detail::check(nnc_model_check_data(get(), name, std::data(data), detail::bytesOf(data)));
+  }
+  template <typename Range>
+  void checkBounds(const char *name, const Range &data) const {
+    detail::check(nnc_model_check_bounds(get(), name, std::data(data), detail::bytesOf(data)));
+  }
 
   void stageDataset(uint32_t rows, bool shuffle) {
     detail::check(nnc_model_stage_dataset(get(), rows, shuffle));
