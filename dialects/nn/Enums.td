@@ -64,6 +64,8 @@ def MapKind : I32EnumAttr<"MapKind", "scalar function", [
   I32EnumAttrCase<"Cast", 49, "cast">, // To an integer: toward zero, saturating, NaN to 0. To a float: to nearest even.
   I32EnumAttrCase<"Narrow", 50, "narrow">, // To f16 or bf16; unlike `cast`, it may keep more precision than that.
   I32EnumAttrCase<"Bitcast", 51, "bitcast">, // Between f32 and i32.
+  // Of three floats.
+  I32EnumAttrCase<"MultiplyAdd", 52, "multiply_add">, // a b + c, rounded once where the device can.
 ]> {
   let cppNamespace = "::nnc::nn";
 }

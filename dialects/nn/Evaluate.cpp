@@ -106,7 +106,7 @@ double convertTo(Type element, double x) {
 } // namespace
 
 unsigned arityOf(MapKind kind) {
-  if (kind == Select)
+  if (kind == Select || kind == MultiplyAdd)
     return 3;
   return kind >= Add && kind <= Ge && kind != Not ? 2 : 1;
 }
@@ -117,6 +117,8 @@ double evaluate(MapOp map, ArrayRef<double> inputs) {
   double a = inputs.front(), b = inputs.back();
   if (kind == Select)
     return a != 0 ? inputs[1] : b;
+  if (kind == MultiplyAdd)
+    return std::fma(a, inputs[1], b);
   if (kind == Cast || kind == Narrow)
     return convertTo(element, a);
   if (kind == Bitcast)

@@ -77,7 +77,7 @@ bool acceptsTypes(MapKind kind, Type operand, Type result) {
     return false;
   if (kind == Select)
     return true;
-  if (kind >= Not)
+  if (kind >= Not && kind <= UnsignedRem)
     return operand.isSignlessInteger(32) || (kind <= Xor && operand.isSignlessInteger(1));
   bool takesIntegers = kind <= Relu || (kind >= Add && kind <= Mod);
   return takesIntegers ? isNumber(operand) : operand.isF32();

@@ -34,7 +34,7 @@ int64_t costOf(Operation *op) {
   using enum nn::MapKind;
   static constexpr nn::MapKind kSimple[] = {
       Neg,       Abs,        Relu, Add, Sub, Mul, Min, Max, Not,    And,  Or,     Xor,
-      ShiftLeft, ShiftRight, Eq,   Ne,  Lt,  Le,  Gt,  Ge,  Select, Cast, Narrow, Bitcast};
+      ShiftLeft, ShiftRight, Eq,   Ne,  Lt,  Le,  Gt,  Ge,  Select, Cast, Narrow, Bitcast, MultiplyAdd};
   return llvm::is_contained(kSimple, map.getKind()) ? 1 : kCheap + 1;
 }
 

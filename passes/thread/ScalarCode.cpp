@@ -202,6 +202,8 @@ Number applyMap(MapKind kind, ArrayRef<Number> operands, Type element) {
     return x;
   case MapKind::Bitcast:
     return x.convert<arith::BitcastOp>(element);
+  case MapKind::MultiplyAdd:
+    return multiplyAdd(operands[0], operands[1], operands[2]);
   }
   llvm_unreachable("unknown map");
 }
