@@ -42,7 +42,7 @@ SmallVector<Value> Plan::crossingValues() const {
     walkOperands(inputs, [&](Value value) {
       Operation *op = value.getDefiningOp();
       const Region *home = homeOf(value);
-      if (home && home != region && !isView(op) && !recomputation.isDerived(value)) {
+      if (home && home != region && !looksThrough(op) && !recomputation.isDerived(value)) {
         crossing.insert(value);
         return false;
       }

@@ -5,6 +5,7 @@
 #include "passes/fusion/GroupedProducts.h"
 #include "passes/fusion/Partials.h"
 #include "passes/fusion/Slices.h"
+#include "passes/fusion/Views.h"
 #include "passes/graph/Intervals.h"
 #include "passes/schedule/Copies.h"
 
@@ -21,41 +22,6 @@ namespace {
 Indices joined(Indices first, const Indices &second) {
   llvm::append_range(first, second);
   return first;
-}
-
-Indices reshaped(ArrayRef<Index> indices, ArrayRef<int64_t> from, ArrayRef<int64_t> to) {
-  if (!hasBatch(from))
-    return unflatten(flatten(indices, from), to);
-  size_t source = llvm::find(from, nn::kBatch) - from.begin();
-  size_t target = llvm::find(to, nn::kBatch) - to.begin();
-  Indices before =
-      reshaped(indices.take_front(source), from.take_front(source), to.take_front(target));
-  before.push_back(indices[source]);
-  return joined(before, reshaped(indices.drop_front(source + 1), from.drop_front(source + 1),
-                                 to.drop_front(target + 1)));
-}
-
-/// The indices in a view's only operand of the elements at `indices` in its result.
-Indices throughView(Operation *view, Indices indices) {
-  return TypeSwitch<Operation *, Indices>(view)
-      .Case(
-          [&](nn::ReshapeOp op) { return reshaped(indices, shapeOf(op), shapeOf(op.getInput())); })
-      .Case([&](nn::BroadcastOp op) {
-        Indices source;
-        for (int64_t axis : op.getAxes())
-          source.push_back(indices[axis]);
-        return source;
-      })
-      .Case([&](nn::PermuteOp op) {
-        Indices source(indices.size());
-        for (auto [index, axis] : llvm::zip(indices, op.getAxes()))
-          source[axis] = index;
-        return source;
-      })
-      .Case([&](nn::SliceOp op) {
-        indices[op.getAxis()] = indices[op.getAxis()] * op.getStep() + int64_t(op.getStart());
-        return indices;
-      });
 }
 
 /// Whether computing a tile takes more than a few maps.
@@ -137,7 +103,7 @@ void Evaluator::forget() {
 Value Evaluator::at(Value value, const Indices &indices) {
   Operation *op = value.getDefiningOp();
   llvm::SaveAndRestore place(b.loc, op->getLoc());
-  if (holds(value) && !op->hasTrait<nn::View>())
+  if (holds(value) && !kernel.plan.looksThrough(op))
     return held(value, indices);
 
   std::map<Indices, Value> &known = computed[value];
@@ -160,6 +126,8 @@ Value Evaluator::held(Value value, const Indices &indices) {
     llvm::SaveAndRestore current(accesses.columns, own);
     tile = compute(value.getDefiningOp(), indicesOf(value, own.index));
     tiles[value] = tile;
+    if (isView(value.getDefiningOp()))
+      keep(tile);
   }
 
   size_t rowAxes = region->rows.axesIn(shapeOf(value)).value();
@@ -196,8 +164,17 @@ Value Evaluator::compute(Operation *op, const Indices &indices) {
         return kernel.accesses.load(kernel.addressOf(read.getGlobal()),
                                     flatten(indices, shapeOf(read)), tileElementOf(read));
       })
-      .Default(
-          [&](Operation *view) { return at(view->getOperand(0), throughView(view, indices)); });
+      .Default([&](Operation *view) {
+        return atShortened(view->getOperand(0), throughView(view, indices).value());
+      });
+}
+
+Value Evaluator::atShortened(Value value, Indices indices) {
+  Accesses &accesses = kernel.accesses;
+  for (Index &index : indices)
+    if (index.isUnwieldy())
+      index = accesses.variable(accesses.emit(index), index.max() + 1, index);
+  return at(value, indices);
 }
 
 Value Evaluator::computeMap(nn::MapOp op, const Indices &indices) {
@@ -242,7 +219,7 @@ Value Evaluator::computeConcat(nn::ConcatOp op, const Indices &indices) {
       Value clamped = b.map(MapKind::Min, b.map(MapKind::Max, accesses.emit(local), 0), size - 1);
       inPart[op.getAxis()] = accesses.variable(clamped, size, local);
     }
-    Value value = at(part, inPart);
+    Value value = atShortened(part, inPart);
     result =
         result ? accesses.selectBelow(along / unit, (begin - size) / unit, result, value) : value;
   }

@@ -84,6 +84,8 @@ public:
 private:
   Value held(Value value, const Indices &indices);
   Value compute(Operation *op, const Indices &indices);
+  /// Like `at`, for indices that a view has made, which may have grown long.
+  Value atShortened(Value value, Indices indices);
   Value computeMap(nn::MapOp op, const Indices &indices);
   Value computeConcat(nn::ConcatOp op, const Indices &indices);
   Value computeShift(nn::ShiftOp op, Indices indices);

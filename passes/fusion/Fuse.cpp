@@ -2,6 +2,7 @@
 
 #include "passes/fusion/Alone.h"
 #include "passes/fusion/Passes.h"
+#include "passes/fusion/Reach.h"
 #include "passes/schedule/Latency.h"
 
 #include "dialects/tile/Ops.h"
@@ -15,6 +16,8 @@ namespace nnc {
 
 namespace {
 using namespace fusion;
+
+constexpr StringLiteral kMaxBatch = "nnc.max_batch";
 
 template <typename... Ops>
 ArrayAttr globalsUsedBy(nn::EntryOp entry) {
@@ -65,6 +68,19 @@ void giveScattersTheirTables(nn::EntryOp entry) {
           OpBuilder(scatter).clone(*table.getDefiningOp())->getResult(0));
 }
 
+/// Gives each program its largest batch, and the module the least of those.
+void limitBatches(ModuleOp module, ArrayRef<std::pair<thread::ProgramOp, int64_t>> countable) {
+  SymbolTable symbols(module);
+  Builder builder(module);
+  int64_t least = INT32_MAX;
+  for (auto [program, most] : countable) {
+    int64_t batch = std::min(most, addressableBatch(program, symbols));
+    program->setAttr(kMaxBatch, builder.getI64IntegerAttr(batch));
+    least = std::min(least, batch);
+  }
+  module->setAttr(kMaxBatch, builder.getI64IntegerAttr(least));
+}
+
 struct FusePass : impl::FusePassBase<FusePass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
@@ -83,20 +99,23 @@ struct FusePass : impl::FusePassBase<FusePass> {
                         : std::nullopt)
       emitProgram(fit, fit.getSymName() + "_alone", lone->launches)->setAttr(kLoop, lone->loop);
 
+    SmallVector<std::pair<thread::ProgramOp, int64_t>> countable;
     for (nn::EntryOp entry : entries) {
       FailureOr<std::vector<Launch>> launches = fuseEntry(entry, setting, buffers, footprints);
       if (failed(launches))
         return signalPassFailure();
-      for (Launch &launch : *launches)
+      int64_t batch = INT32_MAX;
+      for (Launch &launch : *launches) {
         grantRoom(launch, setting);
-      emitProgram(entry, entry.getSymName(), *launches);
+        batch = std::min(batch, launch.maxBatch);
+      }
+      countable.emplace_back(emitProgram(entry, entry.getSymName(), *launches), batch);
       entry.erase();
     }
 
-    FailureOr<int64_t> maxBatch = buffers.finish();
-    if (failed(maxBatch))
+    if (failed(buffers.finish()))
       return signalPassFailure();
-    module->setAttr("nnc.max_batch", Builder(module).getI64IntegerAttr(*maxBatch));
+    limitBatches(module, countable);
   }
 };
 

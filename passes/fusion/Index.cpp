@@ -19,15 +19,12 @@ Index digit(const Index &of, int64_t divisor, int64_t modulus) {
 
 } // namespace
 
-bool Atom::operator==(const Atom &other) const { return !(*this < other) && !(other < *this); }
-
-bool Atom::operator<(const Atom &other) const {
+std::strong_ordering Atom::operator<=>(const Atom &other) const {
   auto key = [](const Atom &atom) {
     return std::tuple(atom.variable, atom.divisor, atom.range, atom.wraps);
   };
-  if (key(*this) != key(other))
-    return key(*this) < key(other);
-  return of && *of < *other.of;
+  std::strong_ordering order = key(*this) <=> key(other);
+  return order != 0 || of == other.of ? order : *of <=> *other.of;
 }
 
 Index Index::variable(int number, int64_t range) {
@@ -55,6 +52,18 @@ int64_t Index::multipleOf() const {
   for (const Term &term : sum)
     divisor = std::gcd(divisor, term.second);
   return divisor;
+}
+
+int64_t Index::countAtoms() const {
+  int64_t count = std::ssize(sum);
+  for (const Term &term : sum)
+    count += term.first.of ? term.first.of->countAtoms() : 0;
+  return count;
+}
+
+bool Index::isUnwieldy() const {
+  constexpr int64_t kMostAtoms = 48;
+  return countAtoms() > kMostAtoms;
 }
 
 Index Index::substituted(function_ref<Index(const Atom &)> with) const {

@@ -4,6 +4,7 @@
 
 #include "dialects/Support.h"
 
+#include <compare>
 #include <memory>
 
 namespace nnc::fusion {
@@ -22,8 +23,8 @@ struct Atom {
   /// Whether a digit needs its `% range`.
   bool wraps = false;
 
-  bool operator==(const Atom &other) const;
-  bool operator<(const Atom &other) const;
+  std::strong_ordering operator<=>(const Atom &other) const;
+  bool operator==(const Atom &other) const { return (*this <=> other) == 0; }
 };
 
 /// A constant plus multiples of atoms, in a canonical order. Only one that is never negative
@@ -45,6 +46,9 @@ public:
   int64_t max() const;
   /// A number that divides every value of the index; 0 for the constant 0.
   int64_t multipleOf() const;
+  /// Whether it has so many atoms that its value should stand in for it. Each view that turns a
+  /// tensor may double them.
+  bool isUnwieldy() const;
 
   /// This index with `with` in the place of each variable.
   Index substituted(function_ref<Index(const Atom &variable)> with) const;
@@ -54,10 +58,7 @@ public:
   Index operator*(int64_t factor) const;
   Index operator/(int64_t divisor) const;
   Index operator%(int64_t modulus) const;
-  bool operator==(const Index &other) const { return offset == other.offset && sum == other.sum; }
-  bool operator<(const Index &other) const {
-    return offset != other.offset ? offset < other.offset : sum < other.sum;
-  }
+  std::strong_ordering operator<=>(const Index &other) const = default;
 
 private:
   /// Splits this into `multiple * unit + rest`.
@@ -66,6 +67,7 @@ private:
   int64_t unitWithin(int64_t divisor) const;
   void add(const Term &term);
   bool joinDigits();
+  int64_t countAtoms() const;
 
   int64_t offset;
   std::vector<Term> sum;

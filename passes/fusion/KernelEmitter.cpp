@@ -61,7 +61,8 @@ EmittedKernel emitKernel(ArrayRef<const Region *> regions, const Setting &settin
   for (const Region *region : ordered) {
     Value first = workgroup;
     if (region != ordered.front()) {
-      shift += region->items(setting.batch);
+      // Any shift is right, unless adding it wraps.
+      shift = (shift + region->items(setting.batch)) % (kUnbounded / 2);
       first = oneEach ? rotated(b, workgroup, shift, workgroups)
                       : b.map(nn::MapKind::UnsignedRem,
                               {b.add(workgroup, b.integer(shift)), workgroups});
@@ -97,7 +98,8 @@ thread::GridAttr gridFor(ArrayRef<const Region *> regions, const Setting &settin
     else
       fixed += region->items(setting.batch);
   }
-  return thread::GridAttr::get(regions.front()->steps.front()->getContext(), fixed, perBlock,
+  return thread::GridAttr::get(regions.front()->steps.front()->getContext(),
+                               std::min(fixed, kUnbounded - 1), std::min(perBlock, kUnbounded - 1),
                                std::max<int64_t>(blockRows, 1), perUnit);
 }
 

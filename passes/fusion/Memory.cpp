@@ -28,6 +28,11 @@ nn::ScatterOp scatterInto(Value table) {
   return scatter && scatter.getTable() == table ? scatter : nullptr;
 }
 
+int64_t sizeOf(nn::GlobalOp global) {
+  RankedTensorType type = global.getTensorType();
+  return staticSize(type.getShape()) * bytesOf(type.getElementType());
+}
+
 int64_t alignmentFor(int64_t bytes) { return bytes >= kCacheLine ? kCacheLine : kAlignment; }
 
 } // namespace
@@ -36,24 +41,31 @@ Type scratchType(Type element) {
   return isa<FloatType>(element) ? element : IntegerType::get(element.getContext(), 32);
 }
 
-// Indices are signed, may count bytes, and run a tile past the end.
-Buffers::Buffers(ModuleOp module, int64_t limit)
-    : module(module), mostBytes(std::min(limit, (int64_t{1} << 31) - (int64_t{1} << 20))) {
-  // Control words come first, so that they share an arena.
+int64_t scratchBytesOf(Value value) {
+  return staticSize(shapeOf(value)) * bytesOf(scratchType(nn::typeOf(value).getElementType()));
+}
+
+Buffers::Buffers(ModuleOp module, int64_t promised)
+    : module(module), arenaBytes(std::min(promised, kMostBufferBytes)) {
   auto globals = llvm::to_vector(module.getOps<nn::GlobalOp>());
+  // Only devices with larger buffers can hold such a model, so it is laid out as for those.
+  if (llvm::any_of(globals, [&](nn::GlobalOp global) {
+        return global.getRole() == nn::Role::Parameter && sizeOf(global) > promised;
+      }))
+    arenaBytes = kMostBufferBytes;
+  // Control words come first, so that they share an arena.
   std::ranges::stable_partition(globals,
                                 [](nn::GlobalOp g) { return g.getRole() == nn::Role::Control; });
   llvm::StringMap<size_t> current;
   for (nn::GlobalOp global : globals) {
-    RankedTensorType type = global.getTensorType();
-    int64_t bytes = staticSize(type.getShape()) * bytesOf(type.getElementType());
+    int64_t bytes = sizeOf(global);
     auto endOf = [&](thread::BufferOp buffer) {
       return roundUp(int64_t(buffer.getBytes()), alignmentFor(bytes));
     };
     thread::BufferOp buffer;
     if (std::optional<StringRef> name = arenaFor(global.getRole())) {
       buffer = arena(*name, current[*name]);
-      if (buffer.getBytes() != 0 && endOf(buffer) + bytes > mostBytes)
+      if (buffer.getBytes() != 0 && endOf(buffer) + bytes > arenaBytes)
         buffer = arena(*name, ++current[*name]);
       buffer->setLoc(global.getLoc());
     } else {
@@ -61,7 +73,7 @@ Buffers::Buffers(ModuleOp module, int64_t limit)
     }
 
     global.setBuffer(buffer.getSymName());
-    if (hasBatch(type.getShape())) {
+    if (hasBatch(global.getTensorType().getShape())) {
       buffer.setBytesPerRow(bytes);
     } else {
       global.setOffset(endOf(buffer));
@@ -88,93 +100,127 @@ thread::BufferOp Buffers::arena(StringRef name, size_t number) {
   return buffer;
 }
 
-FailureOr<int64_t> Buffers::finish() {
-  int64_t batch = mostBytes;
+LogicalResult Buffers::finish() {
   for (auto buffer : llvm::make_early_inc_range(module.getOps<thread::BufferOp>())) {
-    auto bytes = int64_t(buffer.getBytes()), perRow = int64_t(buffer.getBytesPerRow());
-    if (bytes + perRow > mostBytes)
+    auto bytes = int64_t(buffer.getBytes() + buffer.getBytesPerRow());
+    if (bytes > kMostBufferBytes)
       return emitError(buffer.getLoc())
-             << "a tensor of '" << buffer.getLabel() << "' needs " << bytes + perRow
-             << " bytes, and a buffer holds " << mostBytes << "; split it into smaller ones";
-    if (perRow != 0)
-      batch = std::min(batch, (mostBytes - bytes) / perRow);
-    else if (bytes == 0)
+             << "a tensor of '" << buffer.getLabel() << "' needs " << bytes
+             << " bytes, and a buffer holds " << kMostBufferBytes << "; split it into smaller ones";
+    if (bytes == 0)
       buffer.erase();
   }
-  return batch;
+  return success();
+}
+
+int64_t addressableRows(thread::BufferOp buffer) {
+  auto bytes = int64_t(buffer.getBytes()), perRow = int64_t(buffer.getBytesPerRow());
+  return perRow == 0 ? INT32_MAX : (kMostBufferBytes - bytes) / perRow;
 }
 
 int64_t Scratch::partStride(Value value) {
   return hasPartPerItem(value) ? 1 : roundUp(staticSize(shapeOf(value)), kAlignment / 4);
 }
 
-Address Scratch::magnitudesOf(const Region &region) const { return at(&region.checked); }
-
-std::pair<StringAttr, int64_t> Scratch::Arenas::allocate(Buffers &buffers, int64_t size,
-                                                         int64_t alignment, Allocator::Life life,
-                                                         bool padded) {
-  auto *arena = llvm::find_if(all, [&](const Arena &candidate) {
-    return Allocator(candidate.allocator).allocate(size, alignment, life) + size <= capacity;
-  });
-  if (arena == all.end())
-    arena = &all.emplace_back(Arena{buffers.arena(name, all.size())});
-  int64_t offset = arena->allocator.allocate(size, alignment, life);
-  arena->paddedEnd = std::max(arena->paddedEnd, padded ? offset + size : offset);
-  return {arena->buffer.getSymNameAttr(), offset};
+// A scatter that is no accumulation adds to its table where that lies.
+Address Scratch::of(Value value) const {
+  auto scatter = value.getDefiningOp<nn::ScatterOp>();
+  return scatter && !isAccumulation(scatter) ? of(scatter.getTable())
+                                             : at(value.getAsOpaquePointer());
 }
 
-Scratch::Scratch(const Plan &plan, Buffers &buffers, int64_t batch)
-    : fixed{"scratch", buffers.limit()}, perRow{"rows", buffers.limit() / (batch + kAlignment)},
-      fixedTables{"tables", fixed.capacity}, perRowTables{"row_tables", perRow.capacity} {
-  auto place = [&](Arenas &arenas, const void *key, int64_t bytes, Allocator::Life life,
-                   bool padded = false) {
-    bool byRow = &arenas == &perRow || &arenas == &perRowTables;
-    auto [buffer, offset] =
-        arenas.allocate(buffers, bytes, byRow ? 1 : alignmentFor(bytes), life, padded);
-    addresses[key] = {buffer, offset, byRow, key};
-  };
-  for (const Region *region : plan.regions()) {
-    int64_t items = region->sizes.maxParts * region->columnTiles(), lastSum = region->stage;
-    for (Operation *step : region->steps) {
-      if (step->getNumResults() == 0)
-        continue;
-      Value value = step->getResult(0);
-      if (auto scatter = dyn_cast<nn::ScatterOp>(step); scatter && !isAccumulation(step)) {
-        addresses[value.getAsOpaquePointer()] = of(scatter.getTable());
-        continue;
-      }
-      nn::ScatterOp scatter = scatterInto(value);
-      Allocator::Life life{region->stage, std::max(region->stage, plan.lastUse(value))};
-      if (scatter)
-        life.last = std::max<int64_t>(life.last, plan.lastUse(scatter));
-      int64_t size = staticSize(shapeOf(value));
-      if (isAccumulation(step)) {
-        size = partStride(value) * (hasPartPerItem(value) ? items : region->sizes.maxParts);
-        lastSum = std::max(lastSum, life.last);
-      } else if (!plan.isStored(value)) {
-        continue;
-      }
-      int64_t bytes = size * bytesOf(scratchType(nn::typeOf(value).getElementType()));
-      if (hasBatch(shapeOf(value)))
-        place(scatter ? perRowTables : perRow, value.getAsOpaquePointer(), bytes, life,
-              plan.stripsOf(value).width > 1);
-      else
-        place(scatter ? fixedTables : fixed, value.getAsOpaquePointer(), bytes, life);
-    }
-    if (!region->accumulates())
+Address Scratch::magnitudesOf(const Region &region) const { return at(&region.checked); }
+
+std::string Scratch::Kind::name() const {
+  StringRef plain = perRow ? (table ? "row_tables" : "rows") : (table ? "tables" : "scratch");
+  return ((large ? "large_" : "") + plain).str();
+}
+
+Scratch::Scratch(const Plan &plan, Buffers &buffers, int64_t batch, bool trains)
+    : fixedCapacity(buffers.limit()), rowCapacity(buffers.limit() / (batch + kAlignment)) {
+  for (const Region *region : plan.regions())
+    place(*region, plan);
+  chooseBuffers(buffers, trains);
+}
+
+void Scratch::place(const Region &region, const Plan &plan) {
+  int64_t items = region.sizes.maxParts * region.columnTiles(), lastSum = region.stage;
+  for (Operation *step : region.steps) {
+    if (step->getNumResults() == 0 || (isa<nn::ScatterOp>(step) && !isAccumulation(step)))
       continue;
-    place(fixed, region, kAlignment, {region->stage, lastSum});
-    place(fixed, &region->checked, 4 * items, {region->stage, lastSum});
+    Value value = step->getResult(0);
+    nn::ScatterOp scatter = scatterInto(value);
+    Allocator::Life life{region.stage, std::max(region.stage, plan.lastUse(value))};
+    if (scatter)
+      life.last = std::max<int64_t>(life.last, plan.lastUse(scatter));
+    int64_t size = staticSize(shapeOf(value));
+    if (isAccumulation(step)) {
+      size = partStride(value) * (hasPartPerItem(value) ? items : region.sizes.maxParts);
+      lastSum = std::max(lastSum, life.last);
+    } else if (!plan.isStored(value)) {
+      continue;
+    }
+    allocate({.key = value.getAsOpaquePointer(),
+              .bytes = size * bytesOf(scratchType(nn::typeOf(value).getElementType())),
+              .life = life,
+              .perRow = hasBatch(shapeOf(value)),
+              .table = bool(scatter),
+              .padded = plan.stripsOf(value).width > 1});
+  }
+  if (!region.accumulates())
+    return;
+  allocate({&region, kAlignment, {region.stage, lastSum}});
+  allocate({&region.checked, 4 * items, {region.stage, lastSum}});
+}
+
+void Scratch::allocate(const Request &request) {
+  int64_t capacity = request.perRow ? rowCapacity : fixedCapacity;
+  int64_t bytes = request.bytes, alignment = request.perRow ? 1 : alignmentFor(bytes);
+  SmallVector<Arena> &alike = arenas[{request.perRow, request.table, bytes > capacity}];
+  Arena *arena = llvm::find_if(alike, [&](const Arena &candidate) {
+    int64_t offset = Allocator(candidate.allocator).allocate(bytes, alignment, request.life);
+    return offset == 0 || offset + bytes <= capacity;
+  });
+  if (arena == alike.end())
+    arena = &alike.emplace_back();
+  int64_t offset = arena->allocator.allocate(bytes, alignment, request.life);
+  arena->paddedEnd = std::max(arena->paddedEnd, request.padded ? offset + bytes : offset);
+  arena->contents.push_back(request.key);
+  addresses[request.key] = {nullptr, offset, request.perRow, request.key};
+}
+
+void Scratch::chooseBuffers(Buffers &buffers, bool trains) {
+  int64_t longestRow = 0;
+  for (auto &[kind, alike] : arenas)
+    for (const Arena &arena : alike)
+      longestRow = std::max(longestRow, kind.perRow ? arena.allocator.size() : 0);
+
+  for (auto &[kind, alike] : arenas) {
+    bool sharesAll = trains || !kind.perRow;
+    std::string name = (sharesAll ? "" : "inference_") + kind.name();
+    size_t number = 0;
+    for (Arena &arena : alike) {
+      auto lowersNoLimit = [&](int64_t row) {
+        return row == 0 || (arena.allocator.size() <= row && row <= longestRow);
+      };
+      do
+        arena.buffer = buffers.arena(name, number++);
+      while (!sharesAll && !lowersNoLimit(int64_t(arena.buffer.getBytesPerRow())));
+      for (const void *key : arena.contents)
+        addresses[key].buffer = arena.buffer.getSymNameAttr();
+    }
   }
 }
 
 void Scratch::reserve() {
-  for (auto &[buffer, allocator, paddedEnd] : llvm::concat<Arena>(fixed.all, fixedTables.all))
-    buffer.setBytes(std::max(int64_t(buffer.getBytes()), allocator.size()));
-  // Rounding the batch up moves a value by up to 15 rows of all that lie before it.
-  for (auto &[buffer, allocator, paddedEnd] : llvm::concat<Arena>(perRow.all, perRowTables.all)) {
-    buffer.setBytesPerRow(std::max(int64_t(buffer.getBytesPerRow()), allocator.size()));
-    buffer.setBytes(std::max(int64_t(buffer.getBytes()), (kAlignment - 1) * paddedEnd));
+  for (auto &[kind, alike] : arenas) {
+    for (auto &[allocator, contents, paddedEnd, buffer] : alike) {
+      // Rounding the batch up moves a value by up to 15 rows of all that lie before it.
+      int64_t bytes = kind.perRow ? (kAlignment - 1) * paddedEnd : allocator.size();
+      buffer.setBytes(std::max(int64_t(buffer.getBytes()), bytes));
+      if (kind.perRow)
+        buffer.setBytesPerRow(std::max(int64_t(buffer.getBytesPerRow()), allocator.size()));
+    }
   }
 }
 

@@ -1,6 +1,6 @@
 #include "passes/fusion/Plan.h"
 
-#include "passes/fusion/ComparedValues.h"
+#include "passes/fusion/Memory.h"
 #include "passes/graph/Slicing.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -219,7 +219,8 @@ bool Plan::isWorthStoring(Value value) const {
   constexpr int64_t kCheap = 4, kBearable = 256;
   ArrayRef<int64_t> shape = shapeOf(value);
   if (!value.getDefiningOp<nn::MapOp>() || homeOf(value) || recomputation.isDerived(value) ||
-      hasBatch(shape.drop_front(std::min<size_t>(shape.size(), 1))))
+      hasBatch(shape.drop_front(std::min<size_t>(shape.size(), 1))) ||
+      scratchBytesOf(value) > kMostBufferBytes)
     return false;
   auto isFree = [&](Value part) {
     Operation *op = part.getDefiningOp();
@@ -280,9 +281,11 @@ void Plan::placeMapOrView(Operation *op) {
   places[result] = place;
   if (place.home)
     traceOrigin(op);
+  if (place.home && isView(op))
+    holdIfNested(op);
   if (cuts.banded.contains(op))
     placeInBands(op);
-  else if (cuts.stored.contains(op) || isPinned(op) || isWorthStoring(result))
+  else if (cuts.stored.contains(op) || isWorthStoring(result))
     placeInScratch(op);
 }
 
@@ -294,6 +297,23 @@ void Plan::traceOrigin(Operation *op) {
       found.insert(origins.lookup_or(operand, operand));
   if (found.size() == 1 && !isNarrowing(op) && !recomputation.isDerived(result))
     origins[result] = found.front();
+}
+
+// Each reader of a view goes through all the views under it, so those of a DenseNet's last join
+// would gather from every layer.
+void Plan::holdIfNested(Operation *view) {
+  constexpr int kMostForks = 2;
+  Value result = view->getResult(0);
+  const Region *home = homeOf(result);
+  int under = 0;
+  for (Value operand : view->getOperands())
+    if (homeOf(operand) == home)
+      under = std::max(under, forks.lookup(operand));
+  int count = under + !result.hasOneUse();
+  if (count > kMostForks && home->rows.widthOf(result) <= cuts.maxWidth && !isDerived(result))
+    heldViews.insert(view);
+  else
+    forks[result] = count;
 }
 
 void Plan::placeInScratch(Operation *op) {

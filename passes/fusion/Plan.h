@@ -144,6 +144,10 @@ public:
   const Region *homeOf(Value value) const { return places.lookup(value).home; }
   /// Whether `value` is too long to hold in its home, which computes it a chunk at a time.
   bool isSwept(Value value) const;
+  /// Whether `op` is a view whose readers go to its operands, and not one that its home holds.
+  bool looksThrough(Operation *op) const { return isView(op) && !heldViews.contains(op); }
+  /// Whether `value` is made a tile at a time by each reader, as the scores of attention are.
+  bool isDerived(Value value) const { return recomputation.isDerived(value); }
   /// The products that are computed again, on the way to the operands of `step`.
   SetVector<Operation *> recomputedFor(Operation *step) const {
     return recomputation.productsUnder(step);
@@ -181,6 +185,7 @@ private:
   void place(Operation *op);
   void placeMapOrView(Operation *op);
   void traceOrigin(Operation *op);
+  void holdIfNested(Operation *view);
   void placeInScratch(Operation *op);
   void placeInBands(Operation *op);
   void placeProduct(nn::ProductOp op);
@@ -215,6 +220,9 @@ private:
   DenseMap<Value, Place> places;
   /// For a map or view at home, the one value there that it is a function of, if there is one.
   DenseMap<Value, Value> origins;
+  /// For a view at home, the most views with several readers on a way from it to a tile.
+  DenseMap<Value, int> forks;
+  DenseSet<Operation *> heldViews;
   DenseMap<Operation *, int> positions;
   /// Orders the steps of a region: the step that one waits for, then its own position.
   DenseMap<Operation *, std::pair<int, int>> turns;

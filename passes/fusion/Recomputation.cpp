@@ -1,7 +1,6 @@
 #include "passes/fusion/Recomputation.h"
 
 #include "dialects/nn/Expr.h"
-#include "passes/fusion/ComparedValues.h"
 #include "passes/fusion/Plan.h"
 
 namespace nnc::fusion {
@@ -40,7 +39,7 @@ Recomputation::Recomputation(nn::EntryOp entry) {
   // twice may not equal itself, as its terms may be added in another order.
   DenseSet<Operation *> consumed;
   for (Operation &op : llvm::reverse(*entry.getBody())) {
-    if ((keepsElements(&op) || isGroupedProduct(&op)) && !isEquality(&op) &&
+    if ((keepsElements(&op) || isGroupedProduct(&op)) && !nn::isMap(&op, nn::MapKind::Eq) &&
         llvm::all_of(op.getUsers(), [&](Operation *user) {
           return isGroupedProduct(user) || reducesRows(user) || consumed.contains(user);
         }))
@@ -77,9 +76,14 @@ SetVector<Operation *> Recomputation::productsUnder(Operation *op) const {
 }
 
 bool hasReader(Value value, function_ref<bool(Operation *)> matches) {
-  return llvm::any_of(value.getUsers(), [&](Operation *user) {
-    return matches(user) || (isView(user) && hasReader(user->getResult(0), matches));
-  });
+  llvm::SmallSetVector<Operation *, 8> readers(llvm::from_range, value.getUsers());
+  for (size_t next = 0; next < readers.size(); ++next) {
+    if (matches(readers[next]))
+      return true;
+    if (isView(readers[next]))
+      readers.insert_range(readers[next]->getUsers());
+  }
+  return false;
 }
 
 bool costExceeds(Value value, int64_t limit, function_ref<bool(Value)> isFree) {

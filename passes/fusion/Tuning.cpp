@@ -4,7 +4,9 @@
 #include "passes/fusion/Candidates.h"
 #include "passes/fusion/Knobs.h"
 #include "passes/fusion/Postpone.h"
+#include "passes/fusion/Reach.h"
 #include "passes/fusion/Rematerialize.h"
+#include "passes/fusion/Repetition.h"
 #include "passes/fusion/Totals.h"
 #include "passes/schedule/MatrixUnit.h"
 
@@ -18,6 +20,13 @@ constexpr int64_t kLargeMatrixBytes = 256 << 10;
 /// Compilers and drivers take more than linear time for a kernel, so its length is bounded. By
 /// then a launch more costs little.
 constexpr size_t kMostProducts = 48, kMostRegions = 64;
+
+bool trains(nn::EntryOp entry, const nn::Globals &globals) {
+  return llvm::any_of(entry.getOps<nn::WriteOp>(), [&](nn::WriteOp write) {
+    nn::Role role = globals.lookup(write.getGlobal()).getRole();
+    return role == nn::Role::Parameter || role == nn::Role::Gradient;
+  });
+}
 
 class Tuner {
 public:
@@ -267,6 +276,10 @@ FailureOr<std::vector<Launch>> Tuner::run() {
   postponeEarlyWork(entry, cuts);
   for (bool gathered = false;;) {
     Plan plan(entry, cuts);
+    if (failed(countableBatch(plan.regions())))
+      return failure();
+    if (storeRepeatedWork(entry, plan, cuts))
+      continue;
     bool deferred = false;
     for (const Region *region : plan.regions())
       if (region->kind == Region::WholeRows)
@@ -294,11 +307,11 @@ FailureOr<std::vector<Launch>> Tuner::run() {
         (!std::exchange(gathered, true) && gatherContractions(plan, setting, cuts)))
       continue;
 
-    Scratch scratch(plan, buffers, setting.batch);
+    Scratch scratch(plan, buffers, setting.batch, trains(entry, setting.globals));
     std::vector<Launch> launches;
     stage = llvm::find_if(stages, [&](ArrayRef<Region *> regions) {
       launches.push_back({emitKernel(regions, setting, plan, scratch), gridFor(regions, setting),
-                          costOf(regions, plan, setting.batch)});
+                          costOf(regions, plan, setting.batch), *countableBatch(regions)});
       return int64_t(launches.back().kernel.buffers.size()) > device.bindings;
     });
     if (stage == stages.end()) {

@@ -13,6 +13,8 @@ struct Launch {
   EmittedKernel kernel;
   thread::GridAttr grid;
   Cost cost;
+  /// The most samples whose rows it can number.
+  int64_t maxBatch;
 };
 
 /// The launches of `entry`, each of which fits the device, with their scratch memory reserved.

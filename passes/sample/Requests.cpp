@@ -2,41 +2,10 @@
 
 #include "dialects/nn/Evaluate.h"
 #include "passes/fusion/Rows.h"
+#include "passes/fusion/Views.h"
 #include "passes/thread/ScalarCode.h"
 
-#include "llvm/ADT/TypeSwitch.h"
-
 namespace nnc::sample {
-namespace {
-
-/// The indices in a view's operand of the element at `indices` in its result, if `op` is a view
-/// that changes nothing else.
-std::optional<Indices> throughView(Operation *op, Indices indices) {
-  return TypeSwitch<Operation *, std::optional<Indices>>(op)
-      .Case([&](nn::ReshapeOp view) {
-        return unflatten(flatten(indices, shapeInSample(view)), shapeInSample(view.getInput()));
-      })
-      .Case([&](nn::BroadcastOp view) {
-        Indices source;
-        for (int64_t axis : view.getAxes())
-          source.push_back(indices[axis]);
-        return source;
-      })
-      .Case([&](nn::PermuteOp view) {
-        Indices source(indices.size());
-        for (auto [index, axis] : llvm::zip(indices, view.getAxes()))
-          source[axis] = index;
-        return source;
-      })
-      .Case([&](nn::SliceOp view) {
-        Index &index = indices[view.getAxis()];
-        index = index * view.getStep() + int64_t(view.getStart());
-        return indices;
-      })
-      .Default([](Operation *) { return std::nullopt; });
-}
-
-} // namespace
 
 SmallVector<int64_t> shapeInSample(Value value) {
   SmallVector<int64_t> shape(fusion::shapeOf(value));
@@ -54,8 +23,11 @@ Value Requests::at(Value value, Indices indices) {
   // Formulas fold where they see a constant.
   if (std::optional<double> number = nn::repeatedConstant(value))
     return nests.constant(type, *number).value();
-  while (std::optional<Indices> source = throughView(value.getDefiningOp(), indices)) {
+  while (std::optional<Indices> source = fusion::throughView(value.getDefiningOp(), indices)) {
     indices = std::move(*source);
+    for (Index &index : indices)
+      if (index.isUnwieldy())
+        index = nests.variable(nests.emit(index).value(), index.max() + 1);
     value = value.getDefiningOp()->getOperand(0);
   }
 

@@ -76,9 +76,50 @@ module attributes {nnc.device = {bindings = 3}} {
 
 // -----
 
+// A tensor may be larger than all devices allow, since the host checks its own.
+// CHECK: thread.buffer {{.*}} "parameters" bytes 8096
 module attributes {nnc.device = {buffer_bytes = 3999}} {
-  // expected-error @+1 {{a tensor of 'parameters' needs 4000 bytes, and a buffer holds 3999}}
   nn.global @a parameter "a" : tensor<1000xf32>
+  nn.global @b parameter "b" : tensor<1000xf32>
+}
+
+// -----
+
+module {
+  // expected-error @+1 {{a tensor of 'parameters' needs 2147483648 bytes, and a buffer holds 2146435072}}
+  nn.global @a parameter "a" : tensor<536870912xf32>
+}
+
+// -----
+
+// The rows of a view limit the batch, although no buffer holds them.
+// CHECK: thread.program "spread" {{.*}}nnc.max_batch = 1024 :
+module {
+  nn.global @batch control "batch" : tensor<i32>
+  nn.global @x input "x" : tensor<?xf32>
+  nn.global @y output "y" : tensor<2xf32>
+  nn.entry @spread "spread" {
+    %batch = nn.read @batch : tensor<i32>
+    nn.batch %batch : tensor<i32>
+    %x = nn.read @x : tensor<?xf32>
+    %all = nn.broadcast %x axes [0] : tensor<?xf32> -> tensor<?x1048576x2xf32>
+    %y = nn.reduce sum %all axes [0, 1] : tensor<?x1048576x2xf32> -> tensor<2xf32>
+    nn.write @y, %y : tensor<2xf32>
+  }
+}
+
+// -----
+
+module {
+  nn.global @x input "x" : tensor<2xf32>
+  nn.global @y output "y" : tensor<2xf32>
+  nn.entry @endless "endless" {
+    %x = nn.read @x : tensor<2xf32>
+    %all = nn.broadcast %x axes [2] : tensor<2xf32> -> tensor<65536x65536x2xf32>
+    // expected-error @+1 {{runs through 4294967296 terms in one loop, and the limit is 1073741824}}
+    %y = nn.reduce sum %all axes [0, 1] : tensor<65536x65536x2xf32> -> tensor<2xf32>
+    nn.write @y, %y : tensor<2xf32>
+  }
 }
 
 // -----

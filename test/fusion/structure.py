@@ -29,7 +29,7 @@ class Program:
         dots = re.findall(r"tile.dot .* -> !tile.tile<\d+, (\d+), f32, <(\w+)", text)
         self.units = {unit for _, unit in dots}
         self.widths = [int(columns) for columns, _ in dots]
-        self.stored_per_sample = sum(map(int, re.findall(r'thread.buffer .* "rows[.\d]*" .* per_row (\d+)', text)))
+        self.stored_per_sample = sum(map(int, re.findall(r'thread.buffer .* "\w*rows[.\d]*" .* per_row (\d+)', text)))
 
 
 ATTENTION = """
