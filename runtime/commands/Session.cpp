@@ -109,7 +109,10 @@ void Session::createModel(const Options &options) {
                            .variant = options.variant.c_str(),
                            .workgroups = options.workgroups,
                            .poison = options.poison,
-                           .schedule = options.schedule.c_str()};
+                           .schedule = options.schedule.c_str(),
+                           // The commands check for themselves, in their own words.
+                           .untrained = true,
+                           .unchecked = true};
   nnc_model *created = nullptr;
   check(nnc_model_create(deviceHandle.get(), bundle.get(), &modelDesc, &created));
   modelHandle.reset(created);

@@ -17,13 +17,13 @@ const T *itemOrNull(const std::vector<T> &items, size_t index) {
   return index < items.size() ? &items[index] : nullptr;
 }
 
-void readBundle(BundleFiles files, nnc_bundle &bundle) {
-  bundle.manifest = std::make_shared<Manifest>(readManifest(std::move(files)));
+void readBundle(const BundleFiles &files, nnc_bundle &bundle) {
+  bundle.manifest = std::make_shared<Manifest>(readManifest(files));
   if (hasCandidates(*bundle.manifest))
-    bundle.choices = readChoices(bundle.manifest->files);
+    bundle.choices = readChoices(files);
 }
 
-void listContents(nnc_model &model) {
+void listContents(nnc_model &model, const DeviceFacts &facts) {
   for (const TensorSpec &tensor : model.variant.tensors)
     model.tensors.push_back({.name = tensor.name.c_str(),
                              .role = tensor.role,
@@ -37,7 +37,14 @@ void listContents(nnc_model &model) {
                              .reads = entry.reads.data(),
                              .write_count = entry.writes.size(),
                              .writes = entry.writes.data(),
-                             .schedule = entry.schedule.c_str()});
+                             .schedule = entry.schedule.c_str(),
+                             .batch_limit = batchLimit(model.variant, entry, facts),
+                             .bytes_per_row = bytesPerRow(model.variant, entry),
+                             .chunk_passes = entry.chunkPasses});
+}
+
+std::span<const std::byte> bytesAt(const void *data, size_t bytes) {
+  return {static_cast<const std::byte *>(bytes ? required(data, "data") : data), bytes};
 }
 
 } // namespace
@@ -58,7 +65,6 @@ void nnc_error_destroy(nnc_error *error) {
 nnc_error *nnc_bundle_open(const char *folder, nnc_bundle **out_bundle) {
   return create(out_bundle, [&](nnc_bundle &bundle) {
     std::filesystem::path path = *required(folder, "folder") ? folder : ".";
-    // Kernels are read later, perhaps from another working directory.
     readBundle(std::filesystem::absolute(path), bundle);
   });
 }
@@ -122,7 +128,7 @@ nnc_error *nnc_model_create(nnc_device *device, const nnc_bundle *bundle,
       useSchedule(model.variant, open.facts, full.schedule);
     else
       useChoices(model.variant, open.facts, bundle->choices);
-    listContents(model);
+    listContents(model, open.facts);
     std::scoped_lock lock(model.device->mutex);
     model.model = std::make_unique<Model>(*open.device, open.facts, model.manifest->files,
                                           model.variant, full);
@@ -163,10 +169,8 @@ nnc_error *nnc_model_set_dataset(nnc_model *model, uint32_t rows, bool shuffle) 
 
 nnc_error *nnc_model_write(nnc_model *model, nnc_role role, const char *name, const void *data,
                            size_t bytes) {
-  return withModel(model, [&](Model &self) {
-    const void *start = bytes ? required(data, "data") : data;
-    self.write(role, required(name, "name"), {static_cast<const std::byte *>(start), bytes});
-  });
+  return withModel(
+      model, [&](Model &self) { self.write(role, required(name, "name"), bytesAt(data, bytes)); });
 }
 
 nnc_error *nnc_model_read(nnc_model *model, nnc_role role, const char *name, void *out_data,
@@ -182,7 +186,27 @@ nnc_error *nnc_model_run(nnc_model *model, const char *entry, uint64_t times) {
 }
 
 nnc_error *nnc_model_wait(nnc_model *model) {
-  return withModel(model, [&](Model &) { model->device->open.device->wait(); });
+  return withModel(model, [](Model &self) { self.wait(); });
+}
+
+nnc_error *nnc_model_set_chunk(nnc_model *model, uint32_t pass, uint32_t first, uint32_t total) {
+  return withModel(model, [&](Model &self) { self.setChunk({pass, first, total}); });
+}
+
+nnc_error *nnc_model_check_data(const nnc_model *model, const char *name, const void *data,
+                                size_t bytes) {
+  return guard([&] {
+    checkData(required(model, "model")->variant, required(name, "name"), bytesAt(data, bytes),
+              /*forTraining=*/true);
+  });
+}
+
+nnc_error *nnc_model_check_bounds(const nnc_model *model, const char *name, const void *data,
+                                  size_t bytes) {
+  return guard([&] {
+    checkData(required(model, "model")->variant, required(name, "name"), bytesAt(data, bytes),
+              /*forTraining=*/false);
+  });
 }
 
 nnc_error *nnc_model_stage_dataset(nnc_model *model, uint32_t rows, bool shuffle) {
@@ -191,10 +215,8 @@ nnc_error *nnc_model_stage_dataset(nnc_model *model, uint32_t rows, bool shuffle
 
 nnc_error *nnc_model_write_staged(nnc_model *model, const char *name, const void *data,
                                   size_t bytes) {
-  return withModel(model, [&](Model &self) {
-    const void *start = bytes ? required(data, "data") : data;
-    self.writeStaged(required(name, "name"), {static_cast<const std::byte *>(start), bytes});
-  });
+  return withModel(
+      model, [&](Model &self) { self.writeStaged(required(name, "name"), bytesAt(data, bytes)); });
 }
 
 nnc_error *nnc_model_swap_dataset(nnc_model *model) {

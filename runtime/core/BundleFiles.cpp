@@ -48,12 +48,20 @@ std::string BundleFiles::read(const fs::path &path) const {
   return copies ? copies->at(path) : readBundleFile(path);
 }
 
+BundleFiles BundleFiles::copy(const std::set<fs::path> &paths) const {
+  BundleFiles result(folder);
+  auto &byPath = result.copies.emplace();
+  for (const fs::path &path : paths)
+    byPath[path] = read(path);
+  return result;
+}
+
 std::string readBundleFile(const fs::path &path) {
   std::ifstream file(path, std::ios::binary);
   if (!file)
     fail(NNC_INVALID_BUNDLE, "cannot read ", path.string(), ": ",
          std::generic_category().message(errno));
-  return {std::istreambuf_iterator<char>(file), {}};
+  return concat(file.rdbuf());
 }
 
 } // namespace nnc::runtime

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 
@@ -26,6 +27,8 @@ public:
   /// Why a file that exists may not be read, as it would follow "which"; or null.
   const char *faultOf(const std::filesystem::path &path) const;
   std::string read(const std::filesystem::path &path) const;
+  /// These files alone, in memory.
+  BundleFiles copy(const std::set<std::filesystem::path> &paths) const;
 
 private:
   std::filesystem::path folder;

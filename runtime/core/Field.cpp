@@ -102,6 +102,12 @@ int32_t Field::word() const {
   return value->get<int32_t>();
 }
 
+double Field::real() const {
+  if (!value->is_number())
+    reject("must be a number");
+  return value->get<double>();
+}
+
 size_t Field::index(size_t count, const char *plural) const {
   uint64_t index = number();
   if (index >= count)

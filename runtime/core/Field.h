@@ -28,6 +28,7 @@ public:
   bool flag() const;
   uint64_t number(uint64_t least = 0, uint64_t most = INT32_MAX) const;
   int32_t word() const;
+  double real() const;
   size_t index(size_t count, const char *plural) const;
   size_t oneOf(std::span<const char *const> words) const;
 

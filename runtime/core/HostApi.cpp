@@ -25,9 +25,15 @@ nnc_error *nnc_needs_create(const nnc_host_desc *host, const nnc_bundle *bundle,
     const Variant &variant = chooseVariant(*required(bundle, "bundle")->manifest, found,
                                            desc.variant ? desc.variant : "");
     uint64_t largest = 0;
-    for (const BufferSpec &buffer : variant.buffers)
-      largest = std::max(
-          largest, bufferBytes(buffer, buffer.holdsDataset ? 1 : std::max(desc.max_batch, 1U)));
+    uint32_t rows = std::max(desc.max_batch, 1U);
+    std::vector<uint32_t> limits = rowLimits(variant, found.facts);
+    // A batch that no entry takes is reported below, by the buffer that it would need.
+    bool isTaken = rows <= largestBatch(variant, found.facts);
+    for (size_t i = 0; const BufferSpec &buffer : variant.buffers) {
+      uint32_t limit = limits[i++];
+      uint32_t held = buffer.holdsDataset ? 1 : isTaken ? std::min(rows, limit) : rows;
+      largest = std::max(largest, bufferBytes(buffer, held));
+    }
     if (largest > found.facts.maxBufferBytes)
       fail(NNC_OUT_OF_MEMORY, "a batch of ", desc.max_batch, " rows needs a buffer of ", largest,
            " bytes, and one on ", found.facts.name, " holds at most ", found.facts.maxBufferBytes);

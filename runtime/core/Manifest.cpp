@@ -22,6 +22,7 @@ constexpr uint64_t kMaxBytes = uint64_t{1} << 48;
 constexpr std::array kRoles{"input",    "output",    "dataset", "parameter",
                             "gradient", "optimizer", "cache",   "control"};
 constexpr std::array kTypes{"f32", "f16", "bf16", "i32", "u8"};
+constexpr int kMaxAttempts = 100;
 
 Requirements readRequirements(const Field &field) {
   Requirements needs;
@@ -211,6 +212,10 @@ DispatchSpec readDispatch(const Field &field, Schedule &schedule, std::set<size_
   return dispatch;
 }
 
+uint32_t readMaxBatch(const Field &field) {
+  return std::min<uint64_t>(field["max_batch"].number(1, UINT64_MAX), INT32_MAX);
+}
+
 /// What a variant and a candidate both have. False if a requirement is unknown, and the rest
 /// unread.
 bool readSchedule(const Field &field, const BundleFiles &files, Schedule &schedule) {
@@ -221,7 +226,7 @@ bool readSchedule(const Field &field, const BundleFiles &files, Schedule &schedu
   if (!needs.unknown.empty())
     return false;
 
-  schedule.maxBatch = std::min<uint64_t>(field["max_batch"].number(1, UINT64_MAX), INT32_MAX);
+  schedule.maxBatch = readMaxBatch(field);
   for (const Field &buffer : field["buffers"].list())
     schedule.buffers.push_back(readBuffer(buffer));
   for (const Field &kernel : field["kernels"].list())
@@ -229,10 +234,14 @@ bool readSchedule(const Field &field, const BundleFiles &files, Schedule &schedu
   std::set<size_t> usedKernels;
   for (const std::string &name : field["entries"].keys()) {
     EntrySpec &entry = schedule.entries.emplace_back(EntrySpec{.name = name});
-    for (const Field &dispatch : field["entries"][name]["dispatches"].list())
+    Field item = field["entries"][name];
+    for (const Field &dispatch : item["dispatches"].list())
       entry.dispatches.push_back(readDispatch(dispatch, schedule, usedKernels));
-    if (field["entries"][name].has("loop"))
-      entry.loop = readLoop(field["entries"][name]["loop"], schedule, usedKernels);
+    if (item.has("loop"))
+      entry.loop = readLoop(item["loop"], schedule, usedKernels);
+    entry.maxBatch = item.has("max_batch") ? readMaxBatch(item) : schedule.maxBatch;
+    if (item.has("chunk_passes"))
+      entry.chunkPasses = item["chunk_passes"].number();
   }
 
   // A kernel beyond the device's limits must never reach the driver, whatever `requires` says.
@@ -288,21 +297,55 @@ Variant readVariant(const Field &field, const BundleFiles &files) {
   return variant;
 }
 
-/// A driver compiles these kernels with a preprocessor, which can read files.
-void checkKernelSources(const Manifest &manifest, const BundleFiles &files) {
-  std::set<fs::path> checked;
-  auto check = [&](const Schedule &schedule) {
-    for (const KernelSpec &kernel : schedule.kernels) {
-      if (!checked.insert(kernel.file).second)
-        continue;
-      std::string source = files.read(kernel.file);
-      within(kernel.file.string(), [&] { checkSelfContained(source); });
-    }
+Bound readBound(const Field &field, const TensorSpec &tensor) {
+  Bound bound{.below = field["below"].real(),
+              .isLabel = field["use"].text() == "label",
+              .count = field["count"].number(0, INT64_MAX),
+              .line = field.has("line") ? static_cast<uint32_t>(field["line"].number()) : 0};
+  auto width = static_cast<int64_t>(tensor.elements());
+  if (!field.has("elements")) {
+    bound.elements.push_back({.count = width});
+    return bound;
+  }
+  for (const Field &item : field["elements"].list()) {
+    std::vector<Field> parts = item.list();
+    if (parts.size() != 3)
+      item.reject("must have three items: a first position, a count and a step");
+    Bound::Elements elements{.first = static_cast<int64_t>(parts[0].number()),
+                             .count = static_cast<int64_t>(parts[1].number(1)),
+                             .step = parts[2].word()};
+    int64_t last = elements.first + (elements.count - 1) * elements.step;
+    if (last < 0 || std::max(elements.first, last) >= width || elements.count > width)
+      item.reject(concat("does not lie in the ", width, " elements of '", tensor.name, "'"));
+    bound.elements.push_back(elements);
+  }
+  return bound;
+}
+
+void readBounds(const Field &list, Variant &variant) {
+  for (const Field &field : list.list())
+    for (TensorSpec &tensor : variant.tensors)
+      if (tensor.isData() && tensor.name == field["input"].text())
+        tensor.bounds.push_back(readBound(field, tensor));
+}
+
+/// All of them, since a recompile removes those that it replaces.
+BundleFiles readKernels(const Manifest &manifest, const BundleFiles &files) {
+  std::set<fs::path> paths;
+  auto collect = [&](const Schedule &schedule) {
+    for (const KernelSpec &kernel : schedule.kernels)
+      paths.insert(kernel.file);
   };
   for (const Variant &variant : manifest.variants) {
-    check(variant);
-    std::ranges::for_each(variant.candidates, check);
+    collect(variant);
+    std::ranges::for_each(variant.candidates, collect);
   }
+  BundleFiles kernels = files.copy(paths);
+  // A driver compiles these with a preprocessor, which can read files.
+  if (manifest.api == "opencl" || manifest.api == "metal")
+    for (const fs::path &path : paths)
+      within(path.string(), [&] { checkSelfContained(kernels.read(path)); });
+  return kernels;
 }
 
 ModelSource readSource(const Field &field) {
@@ -312,14 +355,8 @@ ModelSource readSource(const Field &field) {
   return source;
 }
 
-} // namespace
-
-Manifest readManifest(BundleFiles files) {
-  fs::path path = files.path("manifest.json");
-  if (!files.exists(path))
-    fail(NNC_INVALID_BUNDLE, files.name(), " is not a bundle: it has no manifest.json");
-
-  Manifest manifest{.text = files.read(path)};
+Manifest parseManifest(const fs::path &path, const std::string &text, const BundleFiles &files) {
+  Manifest manifest{.text = text};
   within(path.string(), [&] {
     Field root = Field::parse(manifest.text, "the manifest");
     root.expectFormat(kFormat);
@@ -328,13 +365,33 @@ Manifest readManifest(BundleFiles files) {
       manifest.variants.push_back(readVariant(variant, files));
     if (manifest.variants.empty())
       root["variants"].reject("is empty");
+    if (root.has("bounds"))
+      for (Variant &variant : manifest.variants)
+        readBounds(root["bounds"], variant);
     if (root.has("source"))
       manifest.source = readSource(root["source"]);
   });
-  if (manifest.api == "opencl" || manifest.api == "metal")
-    checkKernelSources(manifest, files);
-  manifest.files = std::move(files);
+  manifest.files = readKernels(manifest, files);
   return manifest;
+}
+
+} // namespace
+
+Manifest readManifest(const BundleFiles &files) {
+  fs::path path = files.path("manifest.json");
+  if (!files.exists(path))
+    fail(NNC_INVALID_BUNDLE, files.name(), " is not a bundle: it has no manifest.json");
+
+  for (int attempt = 1;; ++attempt) {
+    std::string text = files.read(path);
+    try {
+      return parseManifest(path, text, files);
+    } catch (const Error &) {
+      // nnc removes a kernel only after it has replaced the manifest that names it.
+      if (attempt == kMaxAttempts || files.read(path) == text)
+        throw;
+    }
+  }
 }
 
 const char *roleName(nnc_role role) {

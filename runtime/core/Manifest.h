@@ -41,6 +41,25 @@ struct BufferSpec {
   bool holdsDataset = false;
 };
 
+/// Elements of an input that are labels or indices.
+struct Bound {
+  /// Positions in a row.
+  struct Elements {
+    int64_t first = 0;
+    int64_t count = 0;
+    int64_t step = 1;
+  };
+
+  double below = 0;
+  bool isLabel = false;
+  /// The classes, or the table's rows.
+  uint64_t count = 0;
+  uint32_t line = 0;
+  std::vector<Elements> elements;
+};
+
+uint64_t elementBytes(nnc_type type);
+
 struct TensorSpec {
   std::string name;
   nnc_role role;
@@ -50,8 +69,12 @@ struct TensorSpec {
   uint64_t offset = 0;
   /// Of one row if the tensor has rows, and otherwise of the whole.
   uint64_t bytes = 0;
+  std::vector<Bound> bounds;
 
   bool hasRows() const { return !shape.empty() && shape.front() == NNC_BATCH; }
+  bool isData() const { return role == NNC_ROLE_INPUT || role == NNC_ROLE_DATASET; }
+  /// Of the same part as `bytes`.
+  uint64_t elements() const { return bytes / elementBytes(type); }
 };
 
 struct KernelSpec {
@@ -104,6 +127,10 @@ struct EntrySpec {
   /// Whose dispatches those are.
   std::string schedule = kDefaultSchedule;
   std::optional<LoopSpec> loop;
+  uint32_t maxBatch = 0;
+  uint32_t chunkPasses = 0;
+
+  bool isInternal() const { return name.starts_with("nnc/"); }
 };
 
 /// A way to run some entries.
@@ -139,11 +166,10 @@ struct Manifest {
   ModelSource source;
 };
 
-/// Every index in the result is in range, every tensor lies in its buffer, and every kernel's file
-/// is among `files`.
-Manifest readManifest(BundleFiles files);
+/// Every index in the result is in range, every tensor lies in its buffer, and its `files` hold
+/// every kernel in memory.
+Manifest readManifest(const BundleFiles &files);
 
 const char *roleName(nnc_role role);
-uint64_t elementBytes(nnc_type type);
 
 } // namespace nnc::runtime

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <future>
 #include <thread>
+#include <utility>
 
 namespace nnc::runtime {
 namespace {
@@ -14,20 +15,13 @@ namespace {
 constexpr uint64_t kLaunchesPerRecording = 256;
 constexpr uint64_t kLoopsPerRecording = 16;
 
-bool growsWithBatch(const BufferSpec &spec) { return spec.bytesPerRow != 0 && !spec.holdsDataset; }
-
 } // namespace
-
-uint64_t bufferBytes(const BufferSpec &spec, uint32_t rows) {
-  uint64_t bytes = spec.bytes + spec.bytesPerRow * rows;
-  return std::max<uint64_t>((bytes + kBufferAlignment - 1) / kBufferAlignment, 1) *
-         kBufferAlignment;
-}
 
 Model::Model(Device &device, const DeviceFacts &facts, const BundleFiles &files,
              const Variant &variant, const nnc_model_desc &desc)
     : device(device), facts(facts), files(files), variant(variant),
-      forcedWorkgroups(desc.workgroups), poison(desc.poison), writtenRows(variant.tensors.size()),
+      forcedWorkgroups(desc.workgroups), poison(desc.poison),
+      bufferLimits(rowLimits(variant, facts)), writtenRows(variant.tensors.size()),
       buffers(variant.buffers.size()), bound(variant.buffers.size()),
       kernels(variant.kernels.size()), spare{.buffers = Buffers(variant.buffers.size())} {
   if (forcedWorkgroups > facts.maxWorkgroups)
@@ -37,14 +31,14 @@ Model::Model(Device &device, const DeviceFacts &facts, const BundleFiles &files,
   info.variant = variant.name.c_str();
   info.precision = variant.precision.c_str();
   info.batch_limit = variant.maxBatch;
-  uint64_t room = facts.maxBufferBytes / kBufferAlignment * kBufferAlignment;
-  for (const BufferSpec &spec : variant.buffers) {
-    if (!growsWithBatch(spec))
-      continue;
-    uint64_t rows = (room - std::min(room, spec.bytes)) / spec.bytesPerRow;
-    info.batch_limit = std::min<uint64_t>(info.batch_limit, rows);
-    info.bytes_per_row += spec.bytesPerRow;
+  for (const EntrySpec &spec : variant.entries) {
+    batchLimits.push_back(batchLimit(variant, spec, facts));
+    info.batch_limit = std::min(info.batch_limit, batchLimits.back());
   }
+  for (const BufferSpec &spec : variant.buffers)
+    if (growsWithBatch(spec))
+      info.bytes_per_row += spec.bytesPerRow;
+  startChecks(desc);
 
   resize(std::max(desc.max_batch, 1U));
   writeControl("seed", desc.seed);
@@ -70,9 +64,9 @@ void Model::setBatch(uint32_t rows) {
 }
 
 void Model::resize(uint32_t rows) {
-  if (rows == 0 || rows > info.batch_limit)
+  if (uint32_t most = largestBatch(variant, facts); rows == 0 || rows > most)
     fail(NNC_INVALID_ARGUMENT, "a batch of this model on ", facts.name, " must have from 1 to ",
-         info.batch_limit, " rows, not ", rows);
+         most, " rows, not ", rows);
   dropBuffersWithRows(/*dataset=*/false);
   maxBatch = rows;
   setBatch(rows);
@@ -82,8 +76,7 @@ void Model::checkDatasetRows(uint32_t rows) const {
   if (rows == 0 || rows > INT32_MAX)
     fail(NNC_INVALID_ARGUMENT, "a data set must have from 1 to ", INT32_MAX, " rows, not ", rows);
   for (const TensorSpec &tensor : variant.tensors)
-    if (tensor.role == NNC_ROLE_DATASET &&
-        tensor.bytes / elementBytes(tensor.type) * rows > INT32_MAX)
+    if (tensor.role == NNC_ROLE_DATASET && tensor.elements() * rows > INT32_MAX)
       fail(NNC_INVALID_ARGUMENT, rows, " rows of '", tensor.name, "' are more than the ", INT32_MAX,
            " elements that a kernel can address");
 }
@@ -91,6 +84,7 @@ void Model::checkDatasetRows(uint32_t rows) const {
 void Model::setDataset(uint32_t rows, bool shuffle) {
   checkDatasetRows(rows);
   dropBuffersWithRows(/*dataset=*/true);
+  checks.weightsMayAnswer = true;
   datasetRows = datasetCapacity = rows;
   spare.rows = spare.capacity = 0;
   writeControl("rows", rows);
@@ -110,6 +104,7 @@ void Model::write(nnc_role role, std::string_view name, std::span<const std::byt
       fail(NNC_INVALID_ARGUMENT, "'cursor' is ", cursor, ", but the data set has only ",
            datasetRows, " rows");
   }
+  checkWrite(index, data);
   const TensorSpec &tensor = variant.tensors[index];
   for (const auto &copy : buffer(tensor.buffer))
     if (!data.empty())
@@ -123,21 +118,65 @@ void Model::write(nnc_role role, std::string_view name, std::span<const std::byt
 }
 
 void Model::read(nnc_role role, std::string_view name, std::span<std::byte> data) {
-  const TensorSpec &tensor = variant.tensors[tensorOfSize(role, name, data.size())];
+  size_t index = tensorOfSize(role, name, data.size());
+  const TensorSpec &tensor = variant.tensors[index];
   if (!data.empty())
     buffer(tensor.buffer).front()->read(tensor.offset, data);
+  checkSteps();
+  checkOverflow(index, data);
 }
 
 void Model::run(std::string_view entryName, uint64_t times) {
+  std::optional<Chunk> place = std::exchange(chunk, std::nullopt);
   const EntrySpec &spec = entry(entryName);
+  if (!batchCopy)
+    checkBatch(spec);
   checkInputs(spec);
+  scanWrittenData(spec);
+  checkRun(spec);
+  if (times == 0)
+    return refreshCaches();
+  checkRateAhead(spec);
   refreshCaches();
+  if (place)
+    writeChunk(spec, *place);
   if (batchCopy)
     batchCopy->submit();
   if (loops(spec))
     repeat(*spec.loop, times);
   else
     repeat(spec.dispatches, times);
+  noteRun(spec, batchCopy != nullptr);
+}
+
+void Model::wait() {
+  device.wait();
+  checkSteps();
+}
+
+void Model::setChunk(const Chunk &next) {
+  if (next.first >= next.total || next.total > INT32_MAX)
+    fail(NNC_INVALID_ARGUMENT, "a chunk must start within a total of at most ", INT32_MAX,
+         " rows, not at ", next.first, " of ", next.total);
+  chunk = next;
+}
+
+/// Only the words that the entry reads, since only those does it clear.
+void Model::writeChunk(const EntrySpec &entry, const Chunk &place) {
+  if (batch > place.total - place.first)
+    fail(NNC_INVALID_ARGUMENT, "a chunk of ", batch, " rows from row ", place.first,
+         " ends beyond the total of ", place.total);
+  if (place.pass >= std::max(entry.chunkPasses, 1U))
+    fail(NNC_INVALID_ARGUMENT, "'", entry.name, "' has no pass ", place.pass);
+  if (entry.chunkPasses == 0 && batch != place.total && entry.name != "grad")
+    fail(NNC_INVALID_ARGUMENT, "'", entry.name,
+         "' cannot run in chunks; give it all rows as one batch");
+  for (auto [name, value] :
+       {std::pair("chunk_pass", place.pass), std::pair("chunk_first", place.first),
+        std::pair("chunk_total", place.total)})
+    if (std::optional<size_t> word = findTensor(NNC_ROLE_CONTROL, name);
+        word && std::ranges::count(entry.reads, *word))
+      writeControl(name, value);
 }
 
 void Model::refreshCaches() {
@@ -161,7 +200,8 @@ const EntrySpec &Model::entry(std::string_view name) const {
   std::vector<std::string> names;
   names.reserve(variant.entries.size());
   for (const EntrySpec &other : variant.entries)
-    names.push_back(other.name);
+    if (!other.isInternal())
+      names.push_back(other.name);
   fail(NNC_INVALID_ARGUMENT, "the bundle has no entry '", name, "'; it has ", join(names));
 }
 
@@ -208,6 +248,9 @@ size_t Model::tensorOfSize(nnc_role role, std::string_view name, size_t bytes) c
   if (bound[tensor.buffer])
     fail(NNC_INVALID_ARGUMENT, "the ", roleName(role), " '", name,
          "' is bound to a buffer of the host's");
+  if (tensor.hasRows() && rowsOf(tensor) > capacity(tensor.buffer))
+    fail(NNC_INVALID_ARGUMENT, "the entries that use the ", roleName(role), " '", name,
+         "' take at most ", capacity(tensor.buffer), " rows, not ", batch);
   if (uint64_t size = tensor.bytes * rowsOf(tensor); size != bytes)
     fail(NNC_INVALID_ARGUMENT, "the ", roleName(role), " '", name, "' has ", size, " bytes, not ",
          bytes);
@@ -227,12 +270,33 @@ void Model::writeControl(std::string_view name, uint32_t value) {
   }
 }
 
+uint32_t Model::readControl(std::string_view name) {
+  uint32_t value = 0;
+  if (std::optional<size_t> index = findTensor(NNC_ROLE_CONTROL, name)) {
+    const TensorSpec &word = variant.tensors[*index];
+    buffer(word.buffer).front()->read(word.offset, std::as_writable_bytes(std::span(&value, 1)));
+  }
+  return value;
+}
+
+uint32_t Model::capacity(size_t index) const {
+  return variant.buffers[index].holdsDataset ? datasetCapacity
+                                             : std::min(maxBatch, bufferLimits[index]);
+}
+
+void Model::checkBatch(const EntrySpec &entry) const {
+  if (uint32_t most = batchLimits[&entry - variant.entries.data()]; batch > most)
+    fail(NNC_INVALID_ARGUMENT, "on ", facts.name, ", '", entry.name, "' takes at most ", most,
+         " rows, not ", batch, "; set a smaller batch",
+         entry.chunkPasses ? ", and see nnc_model_set_chunk" : "");
+}
+
 void Model::checkInputs(const EntrySpec &entry) const {
   for (size_t index : entry.reads) {
     const TensorSpec &tensor = variant.tensors[index];
-    if (tensor.role != NNC_ROLE_INPUT && tensor.role != NNC_ROLE_DATASET)
+    if (!tensor.isData() || bound[tensor.buffer])
       continue;
-    if (!bound[tensor.buffer] && writtenRows[index] < std::max(rowsOf(tensor), 1U))
+    if (writtenRows[index] < std::max(std::min(rowsOf(tensor), capacity(tensor.buffer)), 1U))
       fail(NNC_INVALID_ARGUMENT, "'", entry.name, "' reads the ", roleName(tensor.role), " '",
            tensor.name, "', which has not been written in full");
   }
@@ -264,7 +328,7 @@ std::span<const std::shared_ptr<Buffer>> Model::buffer(size_t index) {
   bool holdsTensor = std::ranges::count(variant.tensors, index, &TensorSpec::buffer) != 0;
   size_t copies = holdsTensor && growsWithBatch(spec) ? batchCopies : 1;
   while (buffers[index].size() < copies)
-    buffers[index].push_back(allocate(spec, spec.holdsDataset ? datasetCapacity : maxBatch));
+    buffers[index].push_back(allocate(spec, capacity(index)));
   return buffers[index];
 }
 
@@ -284,6 +348,8 @@ void Model::dropRecordings() {
 void Model::dropBuffersWithRows(bool dataset) {
   dropRecordings();
   outdatePasses();
+  if (!dataset)
+    noteResize();
   for (size_t i = 0; i < buffers.size(); ++i) {
     const BufferSpec &spec = variant.buffers[i];
     if (dataset ? !spec.holdsDataset : !growsWithBatch(spec))
@@ -293,8 +359,10 @@ void Model::dropBuffersWithRows(bool dataset) {
     bound[i].reset();
   }
   for (size_t i = 0; i < writtenRows.size(); ++i)
-    if (buffers[variant.tensors[i].buffer].empty())
+    if (buffers[variant.tensors[i].buffer].empty()) {
       writtenRows[i] = 0;
+      checks.tensors[i].isLocated = false;
+    }
 }
 
 Kernel &Model::kernel(size_t index) {

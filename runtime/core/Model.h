@@ -1,14 +1,25 @@
 // One variant on one device: its buffers, kernels and recordings, each made when first needed.
 #pragma once
 
-#include "runtime/core/Backend.h"
+#include "runtime/core/Sizes.h"
 
 #include <map>
 #include <optional>
 
 namespace nnc::runtime {
 
-uint64_t bufferBytes(const BufferSpec &spec, uint32_t rows);
+class Model;
+
+/// As nnc_model_check_data and nnc_model_check_bounds.
+void checkData(const Variant &variant, std::string_view name, std::span<const std::byte> data,
+               bool forTraining);
+
+/// Where a batch lies among all the rows of a run.
+struct Chunk {
+  uint32_t pass = 0;
+  uint32_t first = 0;
+  uint32_t total = 0;
+};
 
 /// One run of an entry, ready for the host's commands.
 struct Pass {
@@ -16,6 +27,10 @@ struct Pass {
 
   /// Expires when the sizes or the data set that it was made for change.
   std::weak_ptr<const void> layout;
+  /// These two last at least until then.
+  Model *model = nullptr;
+  const EntrySpec *entry = nullptr;
+  bool hostSetsBatch = false;
   std::vector<std::shared_ptr<const void>> kernelsAndBuffers;
   std::vector<std::unique_ptr<Recording>> parts;
 };
@@ -37,6 +52,8 @@ public:
   void write(nnc_role role, std::string_view name, std::span<const std::byte> data);
   void read(nnc_role role, std::string_view name, std::span<std::byte> data);
   void run(std::string_view entryName, uint64_t times);
+  void wait();
+  void setChunk(const Chunk &next);
   // ModelStaging.cpp
   void stageDataset(uint32_t rows, bool shuffle);
   void writeStaged(std::string_view name, std::span<const std::byte> data);
@@ -55,6 +72,8 @@ public:
   uint32_t workgroups(const DispatchSpec &dispatch) const;
 
 private:
+  friend struct Pass;
+
   /// For each of the variant's buffers: none yet, or one, or several if they are rotated.
   using Buffers = std::vector<std::vector<std::shared_ptr<Buffer>>>;
   /// By first dispatch, number of dispatches and repeats.
@@ -78,12 +97,67 @@ private:
     std::unique_ptr<Uploader> uploader;
   };
 
+  struct TensorChecks {
+    /// The host may fill it on the device, where nothing is checked.
+    bool isLocated = false;
+    bool feedsTraining = false;
+    /// The rows that were searched for the next two.
+    uint32_t scannedRows = 0;
+    std::string trainingFault;
+    std::string scoringFault;
+    /// What the last `forward` read, if the host has written over that.
+    std::vector<std::byte> atForward;
+    bool differsFromForward = false;
+    /// The entry that wrote this output, if it may have overflowed f16, and its batch.
+    const EntrySpec *source = nullptr;
+    uint32_t sourceRows = 0;
+  };
+
+  struct Checks {
+    /// All but that of the weights.
+    bool areOn = false;
+    bool weightsMayAnswer = true;
+    bool rateIsChecked = false;
+    /// Since the last read or wait.
+    bool hasStepped = false;
+    bool lossIsDue = false;
+    /// The batch of the last `forward`. 0 if there was none, or if it was lost for the reason
+    /// below.
+    uint32_t forwardRows = 0;
+    const char *forwardLoss = nullptr;
+    std::vector<TensorChecks> tensors;
+  };
+
+  // ModelChecks.cpp
+  void startChecks(const nnc_model_desc &desc);
+  std::vector<std::byte> readBack(size_t index, uint32_t rows);
+  void checkWrite(size_t index, std::span<const std::byte> data);
+  void scan(size_t index, std::span<const std::byte> data);
+  bool isReadByForward(size_t index) const;
+  void loseForward(const char *reason);
+  void scanWrittenData(const EntrySpec &entry);
+  void checkRateAhead(const EntrySpec &entry);
+  void reportBadRate();
+  void startTraining(const EntrySpec &entry);
+  /// These three neither allocate nor use the device, so that a pass can call them.
+  void checkScannedData(const EntrySpec &entry) const;
+  void checkRun(const EntrySpec &entry) const;
+  void noteRun(const EntrySpec &entry, bool hostSetsBatch);
+  void noteResize();
+  void checkSteps();
+  void checkOverflow(size_t index, std::span<const std::byte> data);
+
   const EntrySpec *findEntry(std::string_view name) const;
   std::optional<size_t> findTensor(nnc_role role, std::string_view name) const;
   size_t tensorIndex(nnc_role role, std::string_view name) const;
   size_t tensorOfSize(nnc_role role, std::string_view name, size_t bytes) const;
   uint32_t rowsOf(const TensorSpec &tensor) const;
   void writeControl(std::string_view name, uint32_t value);
+  uint32_t readControl(std::string_view name);
+  void writeChunk(const EntrySpec &entry, const Chunk &place);
+  /// The rows that a buffer has room for.
+  uint32_t capacity(size_t index) const;
+  void checkBatch(const EntrySpec &entry) const;
   void checkInputs(const EntrySpec &entry) const;
   void checkDatasetRows(uint32_t rows) const;
   void refreshCaches();
@@ -117,9 +191,13 @@ private:
   const uint32_t forcedWorkgroups;
   const bool poison;
   nnc_model_info info{};
+  /// For each entry, its largest batch, and for each buffer, the most rows that an entry uses.
+  std::vector<uint32_t> batchLimits;
+  const std::vector<uint32_t> bufferLimits;
 
   uint32_t maxBatch = 1;
   uint32_t batch = 1;
+  std::optional<Chunk> chunk;
   uint32_t datasetRows = 0;
   /// The rows that the data set's buffers have room for.
   uint32_t datasetCapacity = 0;
@@ -139,6 +217,7 @@ private:
   nnc_buffer boundBatch{};
   std::unique_ptr<Recording> batchCopy;
   SpareDataset spare;
+  Checks checks;
 };
 
 } // namespace nnc::runtime

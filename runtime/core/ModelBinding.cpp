@@ -23,12 +23,17 @@ void Pass::encode(void *commands) const {
   if (layout.expired())
     fail(NNC_INVALID_ARGUMENT,
          "the pass is outdated: its model was resized, given another data set, or destroyed");
+  if (!hostSetsBatch)
+    model->checkBatch(*entry);
+  model->checkRun(*entry);
   for (const auto &part : parts)
     part->encode(commands);
+  model->noteRun(*entry, hostSetsBatch);
 }
 
 void Model::bind(nnc_role role, std::string_view name, const nnc_buffer *place) {
-  const TensorSpec &tensor = variant.tensors[tensorIndex(role, name)];
+  size_t index = tensorIndex(role, name);
+  const TensorSpec &tensor = variant.tensors[index];
   within(concat("cannot bind the ", roleName(role), " '", name, "'"), [&] {
     if (role == NNC_ROLE_CONTROL && name == "batch")
       return bindBatch(place);
@@ -39,8 +44,9 @@ void Model::bind(nnc_role role, std::string_view name, const nnc_buffer *place) 
 
     std::shared_ptr<Region> borrowed;
     if (place) {
-      uint64_t bytes = bufferBytes(variant.buffers[tensor.buffer],
-                                   role == NNC_ROLE_DATASET ? datasetRows : maxBatch);
+      uint64_t bytes =
+          bufferBytes(variant.buffers[tensor.buffer],
+                      role == NNC_ROLE_DATASET ? datasetRows : capacity(tensor.buffer));
       if (bytes > facts.maxBufferBytes)
         fail(NNC_INVALID_ARGUMENT, "it has ", bytes, " bytes, and a buffer on ", facts.name,
              " holds at most ", facts.maxBufferBytes);
@@ -48,6 +54,10 @@ void Model::bind(nnc_role role, std::string_view name, const nnc_buffer *place) 
     }
     dropRecordings();
     bound[tensor.buffer] = std::move(borrowed);
+    if (checks.forwardRows != 0 && isReadByForward(index))
+      loseForward("an input was bound anew");
+    checks.tensors[index].source = nullptr;
+    checks.lossIsDue = false;
   });
 }
 
@@ -67,10 +77,14 @@ std::unique_ptr<Recording> Model::recordBatchCopy(const nnc_buffer &from) {
 nnc_buffer Model::locate(nnc_role role, std::string_view name) {
   size_t index = tensorIndex(role, name);
   const TensorSpec &tensor = variant.tensors[index];
-  uint32_t rows = !tensor.hasRows() ? 1 : role == NNC_ROLE_DATASET ? datasetRows : maxBatch;
+  uint32_t rows = !tensor.hasRows()          ? 1
+                  : role == NNC_ROLE_DATASET ? datasetRows
+                                             : capacity(tensor.buffer);
   nnc_buffer place = region(tensor.buffer)->place;
   if (!bound[tensor.buffer])
     writtenRows[index] = rows;
+  checks.tensors[index].isLocated = true;
+  checks.weightsMayAnswer |= role == NNC_ROLE_PARAMETER;
   return {
       .handle = place.handle, .offset = place.offset + tensor.offset, .size = tensor.bytes * rows};
 }
@@ -79,7 +93,9 @@ nnc_buffer Model::locate(nnc_role role, std::string_view name) {
 Pass Model::createPass(std::string_view entryName) {
   const EntrySpec &spec = entry(entryName);
   checkInputs(spec);
-  Pass pass{.layout = layout};
+  scanWrittenData(spec);
+  checkRateAhead(spec);
+  Pass pass{.layout = layout, .model = this, .entry = &spec, .hostSetsBatch = batchCopy != nullptr};
   loadKernels(spec.dispatches);
   std::vector<Launch> launches;
   for (const DispatchSpec &dispatch : spec.dispatches) {
@@ -98,6 +114,7 @@ Pass Model::createPass(std::string_view entryName) {
   refreshCaches();
   device.wait();
   hasMadePasses = true;
+  startTraining(spec);
   return pass;
 }
 

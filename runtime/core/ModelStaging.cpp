@@ -43,6 +43,7 @@ void Model::stageDataset(uint32_t rows, bool shuffle) {
     dropSpareBuffers();
     throw;
   }
+  checks.weightsMayAnswer = true;
   spare.rows = rows;
   spare.shuffle = shuffle;
   spare.written.assign(variant.tensors.size(), false);
@@ -65,6 +66,8 @@ void Model::writeStaged(std::string_view name, std::span<const std::byte> data) 
   if (uint64_t size = tensor.bytes * spare.rows; size != data.size())
     fail(NNC_INVALID_ARGUMENT, "the staged dataset '", name, "' has ", size, " bytes, not ",
          data.size());
+  if (checks.areOn)
+    checkData(variant, name, data, /*forTraining=*/true);
   if (!data.empty())
     spare.uploader->write(*spare.buffers[tensor.buffer].front(), tensor.offset, data);
   spare.written[*index] = true;

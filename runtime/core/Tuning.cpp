@@ -48,12 +48,13 @@ void adoptEntry(Variant &variant, const Candidate &candidate, const EntrySpec &w
   entry.schedule = candidate.name;
   entry.dispatches = wanted.dispatches;
   entry.loop.reset();
+  entry.maxBatch = wanted.maxBatch;
   for (DispatchSpec &dispatch : entry.dispatches) {
     dispatch.kernel = adoptKernel(variant, candidate.kernels[dispatch.kernel]);
     for (size_t &buffer : dispatch.buffers)
       buffer = adoptBuffer(variant, candidate, buffer);
   }
-  variant.maxBatch = std::min(variant.maxBatch, candidate.maxBatch);
+  variant.maxBatch = std::min(variant.maxBatch, entry.maxBatch);
 }
 
 } // namespace

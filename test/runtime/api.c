@@ -1,26 +1,7 @@
 // Uses the C API as a host would, rightly and wrongly. The argument is the bundle of Inputs/line.c.
-#include <nnc/runtime.h>
+#include "expect.h"
+
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-static void require(bool holds, int line, const char *what) {
-  if (!holds) {
-    fprintf(stderr, "api.c:%d: %s\n", line, what);
-    exit(1);
-  }
-}
-
-static void expect(nnc_error *error, nnc_code code, const char *words, int line) {
-  const char *message = nnc_error_message(error);
-  require(nnc_error_code(error) == code && strstr(message, words), line, message);
-  nnc_error_destroy(error);
-}
-
-#define CHECK(condition) require(condition, __LINE__, #condition)
-#define OK(call) expect(call, NNC_OK, "", __LINE__)
-#define REFUSED(call, words) expect(call, NNC_INVALID_ARGUMENT, words, __LINE__)
 
 static const float kX[] = {0, 1, 2, 3}, kY[] = {1, 3, 5, 7};
 
