@@ -2,6 +2,7 @@
 
 #include "runtime/data/Cell.h"
 #include "runtime/data/Limits.h"
+#include "runtime/data/NumberedHeader.h"
 #include "runtime/data/Text.h"
 
 #include <algorithm>
@@ -19,6 +20,7 @@ constexpr std::string_view kSeparators = "\t;|,";
 constexpr const char *kSayWhich = "; say 'header: true' or 'header: false'";
 
 bool isNumber(const std::string &cell) { return readCell(cell).isNumber(); }
+bool hasMark(const std::string &cell) { return readCell(cell).mark != 0; }
 bool hasNumber(const Row &row) { return std::ranges::any_of(row.cells, isNumber); }
 size_t countCells(const Row &row) { return row.cells.size(); }
 
@@ -175,6 +177,12 @@ struct HeaderSearch {
 
   bool isHeader(size_t top) const {
     const Row &row = rows[top];
+    std::optional<RowKind> numbered = judgeNumberedRow(std::span(rows).subspan(top), classes);
+    if (numbered == RowKind::Header)
+      return true;
+    if (numbered == RowKind::Unclear)
+      fail(NNC_INVALID_ARGUMENT, describeRow(row.place),
+           " counts up, so it could be data or the columns' numbers", kSayWhich);
     for (size_t column = 0; column < row.cells.size(); ++column) {
       Kind kind = readCell(row.cells[column]).kind;
       if ((kind != Kind::Word && kind != Kind::Malformed) || !sample.isAboveNumbers(top, column))
@@ -187,22 +195,8 @@ struct HeaderSearch {
              " is not a number, but others in its row are; if the row is a header, say "
              "'header: true'");
     }
-    if (isNumberedHeader(top))
-      fail(NNC_INVALID_ARGUMENT, describeRow(row.place),
-           " counts from 0, so it could be data or the columns' numbers", kSayWhich);
     auto isWord = [](const std::string &cell) { return readCell(cell).kind == Kind::Word; };
     return !hasNumber(row) && std::ranges::any_of(row.cells, isWord) && headsWords(top);
-  }
-
-  /// pandas writes 0,1,2 above columns that have no names.
-  bool isNumberedHeader(size_t top) const {
-    const Names &cells = rows[top].cells;
-    for (size_t column = 0; column < cells.size(); ++column)
-      if (cells[column] != std::to_string(column))
-        return false;
-    auto hasMark = [](const std::string &cell) { return readCell(cell).mark != 0; };
-    return cells.size() > 2 && top + 1 < rows.size() &&
-           std::ranges::any_of(rows[top + 1].cells, hasMark);
   }
 
   /// In a table of words, classes come again and a heading does not.
@@ -282,7 +276,10 @@ std::vector<size_t> findColumns(const std::vector<CsvOptions::Column> &wanted, c
 
 void CsvTable::forEachRow(const std::function<void(const Row &)> &visit) const {
   RowReader reader = body;
+  // Columns' numbers may come again as data, unless they stand above floats.
+  bool headerMayRecur = std::ranges::all_of(header, isNumber);
   for (Row row; reader.read(row);) {
+    headerMayRecur = headerMayRecur && !header.empty() && std::ranges::none_of(row.cells, hasMark);
     size_t count = row.cells.size();
     if (count != cells)
       fail(NNC_INVALID_ARGUMENT, describeCell(row.place, std::min(count, cells), header),
@@ -291,7 +288,7 @@ void CsvTable::forEachRow(const std::function<void(const Row &)> &visit) const {
     if (row.extent() > extent)
       fail(NNC_INVALID_ARGUMENT, describeCell(row.place, row.extent() - 1, header),
            ": the cell lies outside the table; list the 'columns' to read");
-    if (row.cells == header)
+    if (row.cells == header && !headerMayRecur)
       fail(NNC_INVALID_ARGUMENT, describeRow(row.place), " repeats the header");
     visit(row);
   }
