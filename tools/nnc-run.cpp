@@ -28,7 +28,7 @@ Command findCommand(const std::string &entry) {
     return {train,
             {"--weights", "--partial", "--input", "--save", "--steps", "--epochs", "--batch",
              "--seed", "--no-shuffle", "--checkpoint", "--checkpoint-every", "--resume", "--log",
-             "--report", "--eval-every", "--data-memory", "--mpi"}};
+             "--report", "--eval-every", "--data-memory", "--mpi", "--statistics-by-rank"}};
   if (entry == "bench")
     return {bench, {"--weights", "--partial", "--entry", "--batch", "--seed"}};
   if (entry == "profile")
@@ -93,7 +93,8 @@ void declareOptions(CLI::App &app, Options &options) {
       ->envname("NNC_WORKGROUPS");
 
   app.option_defaults()->group("Data");
-  auto *weights = text("--weights", options.weights, "FILE", "Parameters, as safetensors");
+  auto *weights = text("--weights", options.weights, "FILE",
+                       "Parameters, in place of those kept with the bundle");
   app.add_flag("--partial", options.partial, "Load the weights that match, and list the others")
       ->needs(weights);
   auto *input =
@@ -105,7 +106,8 @@ void declareOptions(CLI::App &app, Options &options) {
       ->excludes(input);
   text("--save", options.save, "FILE", "Write the results as safetensors, or as a .png");
   number("--batch", options.batch, 1, "Rows in a batch");
-  number("--seed", options.seed, 0, "Keys the initial weights and the shuffle");
+  number("--seed", options.seed, 0,
+         "Keys the initial weights, the shuffle and the random functions");
 
   app.option_defaults()->group("train");
   auto *steps = number("--steps", options.steps, 0, "Steps to train for");
@@ -127,8 +129,11 @@ void declareOptions(CLI::App &app, Options &options) {
              },
              "The most device memory for the training data, which streams if it is larger")
           ->type_name("SIZE");
-  app.add_flag("--mpi", options.mpi, "Share each batch among the ranks of mpirun")
-      ->excludes(memory);
+  auto *mpi = app.add_flag("--mpi", options.mpi, "Share each batch among the ranks of mpirun")
+                  ->excludes(memory);
+  app.add_flag("--statistics-by-rank", options.statisticsByRank,
+               "Let batch_norm and other sums over the batch see only a rank's rows")
+      ->needs(mpi);
 
   app.option_defaults()->group("bench, profile and tune");
   text("--entry", options.entry, "NAME", "What to time: train, infer or another entry");
@@ -170,8 +175,8 @@ Status complain(std::string_view message, Status status) {
 
 Status run(int argc, char **argv) {
   CLI::App app("Runs a bundle that nnc has compiled.", "nnc-run");
-  app.footer("Examples:\n  nnc-run devices\n  nnc-run xor train --save xor.safetensors\n"
-             "  nnc-run xor infer --weights xor.safetensors --input 'x=[[0, 1]]'");
+  app.footer("Examples:\n  nnc-run devices\n  nnc-run xor train\n"
+             "  nnc-run xor infer --input 'x=[[0, 1]]'");
   Options options;
   std::string entry;
   app.add_option("DIR", options.bundle, "The bundle, or 'devices' to list those")->required();
@@ -200,7 +205,8 @@ int main(int argc, char **argv) {
   } catch (const Interrupted &interrupted) {
     return kInterrupted + interrupted.signal;
   } catch (const Error &error) {
-    bool usersFault = error.code == NNC_INVALID_ARGUMENT || error.code == NNC_INVALID_BUNDLE;
+    bool usersFault = error.code == NNC_INVALID_ARGUMENT || error.code == NNC_INVALID_BUNDLE ||
+                      error.code == NNC_NOT_FINITE;
     return complain(error.what(), usersFault ? kBadInput : kDeviceTrouble);
   } catch (const std::bad_alloc &) {
     return complain("out of memory", kDeviceTrouble);

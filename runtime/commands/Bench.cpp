@@ -1,10 +1,12 @@
 // `nnc-run DIR bench`.
+#include "runtime/commands/Weights.h"
 #include "runtime/commands/Workload.h"
 
 namespace nnc::runtime {
 
 void bench(const Options &options) {
   Session session(options);
+  loadWeightsToTime(session, options);
   Workload workload(session, options, entryToTime(session, options));
   workload.load(session);
   printTimings(session, workload.time(session, kThorough), options.json);

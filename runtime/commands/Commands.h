@@ -44,6 +44,7 @@ struct Options {
   std::optional<uint32_t> evalEvery;
   std::optional<uint64_t> dataMemory;
   bool mpi = false;
+  bool statisticsByRank = false;
 };
 
 /// Thrown by a command that a signal has asked to stop, once it has.

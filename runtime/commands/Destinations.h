@@ -2,11 +2,25 @@
 #pragma once
 
 #include "runtime/commands/Session.h"
+#include "runtime/data/Claim.h"
 
 namespace nnc::runtime {
 
-/// Fails if an output cannot be written, or would replace an input or another output.
-void checkDestinations(const Options &options, const Session &session);
+/// While it lives, no other run can have a command's outputs.
+class Destinations {
+public:
+  explicit Destinations(const Options &options);
+
+  /// Fails if an output cannot be written, or would replace an input or another run's checkpoint.
+  void check(const Session &session) const;
+
+private:
+  const Options &options;
+  std::vector<Claim> claims;
+};
+
+/// Whether the command trains, and its result goes to the bundle.
+bool keepsWeights(const Options &options);
 
 /// Also where the file does not exist yet.
 bool isSameFile(const std::filesystem::path &a, const std::filesystem::path &b);

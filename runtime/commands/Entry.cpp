@@ -1,7 +1,10 @@
 // `nnc-run DIR ENTRY` and `nnc-run devices`.
+#include "runtime/commands/ChunkedRun.h"
 #include "runtime/commands/Destinations.h"
-#include "runtime/commands/Inputs.h"
+#include "runtime/commands/Overflow.h"
 #include "runtime/commands/Report.h"
+#include "runtime/commands/Weights.h"
+#include "runtime/commands/training/Rate.h"
 #include "runtime/data/Results.h"
 
 #include <algorithm>
@@ -24,21 +27,29 @@ Tensors resultsOf(const Session &session, const std::string &entry) {
 } // namespace
 
 void runEntry(const Options &options) {
+  const std::string &entry = options.entry;
+  Destinations destinations(options);
   Session session(options);
-  checkDestinations(options, session);
-  Inputs inputs =
-      gatherInputs(session, options.entry, options.inputs, options.split, session.classes);
-  if (inputs.rows && options.batch && inputs.rows != options.batch)
-    fail(NNC_INVALID_ARGUMENT, "'", options.entry, "' takes all ", *inputs.rows,
+  destinations.check(session);
+  loadWeightsFor(entry, session, options);
+  Inputs inputs = gatherInputs(session, entry, options.inputs, options.split, session.classes);
+  if (inputs.rows && options.batch && inputs.rows != options.batch &&
+      session.entry(entry).chunk_passes == 0)
+    fail(NNC_INVALID_ARGUMENT, "'", entry, "' takes all ", *inputs.rows,
          " rows as one batch, but --batch is ", *options.batch);
-  session.resize(inputs.rows.value_or(options.batch.value_or(1)));
-  inputs.writeAll(session);
-  session.run(options.entry);
-  session.wait();
+  bool trains = entry == "grad" || entry == "backward" || entry == "update";
+  if (trains)
+    inputs.checkFor(Purpose::Training, session);
+
+  NamedArrays results =
+      ChunkedRun(session, entry, inputs, options.batch).run(resultsOf(session, entry));
+  if (!trains)
+    checkForOverflow(session, entry, inputs, results);
+  if (std::optional<uint64_t> step = stepOfBadRate(session))
+    fail(NNC_INVALID_ARGUMENT, describeBadRate(*step));
   if (session.control("skipped"))
     std::cerr << "nnc-run: warning: the update was skipped, because a gradient is not finite\n";
 
-  NamedArrays results = session.read(resultsOf(session, options.entry));
   if (options.save.empty())
     return printArrays(results, options.json);
   saveResults(options.save, results, inputs.image, classesToMetadata(inputs.classes));

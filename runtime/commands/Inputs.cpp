@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 namespace nnc::runtime {
 namespace {
@@ -65,7 +64,7 @@ void keepRows(Array &array, int64_t most) {
   array.shape.front() = most;
 }
 
-void add(Inputs &inputs, const nnc_tensor_info &tensor, Loaded loaded) {
+void add(Inputs &inputs, const nnc_tensor_info &tensor, std::string place, Loaded loaded) {
   Array &array = loaded.array;
   if (hasRows(tensor)) {
     int64_t rows = array.shape.front();
@@ -86,27 +85,7 @@ void add(Inputs &inputs, const nnc_tensor_info &tensor, Loaded loaded) {
     if (hasRows(tensor) || !inputs.image)
       inputs.image = size;
   }
-  inputs.items.push_back({.tensor = &tensor, .array = std::move(array)});
-}
-
-bool needsBatch(const Session &session, const std::string &entry) {
-  const nnc_entry_info &info = session.entry(entry);
-  return std::ranges::any_of(std::span(info.reads, info.read_count), [&](size_t index) {
-    const nnc_tensor_info *tensor = nnc_model_tensor(session.model(), index);
-    return tensor->role == NNC_ROLE_CONTROL && tensor->name == std::string_view("batch");
-  });
-}
-
-void warnOfStrayLabels(const std::string &place, const Array &labels, uint64_t classes) {
-  size_t strays = 0, first = 0, count = labels.size();
-  for (size_t i = 0; i < count; ++i)
-    if (double label = labels.get(i);
-        (label < 0 || label >= static_cast<double>(classes)) && strays++ == 0)
-      first = i;
-  if (strays != 0)
-    warnAboutData(concat(place, ": ", strays, " of ", count, " labels are outside the model's ",
-                         "classes 0 to ", classes - 1, ", so the loss ignores them; the first is ",
-                         std::llround(labels.get(first)), ", at element ", first));
+  inputs.items.push_back({.tensor = &tensor, .array = std::move(array), .place = std::move(place)});
 }
 
 struct Gatherer {
@@ -122,11 +101,8 @@ struct Gatherer {
 
     Inputs inputs{.classes = classes};
     for (const nnc_tensor_info *tensor : tensors)
-      within(placeOf(*tensor), [&] { add(inputs, *tensor, std::move(loaded[tensor])); });
-    Sources labels = session.sources("labels");
-    for (const auto &[tensor, array] : inputs.items)
-      if (auto label = labels.find(tensor->name); label != labels.end())
-        warnOfStrayLabels(placeOf(*tensor), array, label->second.classCount);
+      within(placeOf(*tensor),
+             [&] { add(inputs, *tensor, placeOf(*tensor), std::move(loaded[tensor])); });
     return inputs;
   }
 
@@ -155,12 +131,9 @@ struct Gatherer {
   std::optional<ColumnClasses> askTraining(const nnc_tensor_info &tensor) const {
     Sources training = session.sources("train");
     auto source = training.find(tensor.name);
-    if (source == training.end() || !mayHaveClasses(source->second)) {
-      warnAboutData(
-          placeOf(tensor) + ": neither the weights nor data.train name its classes, so " +
-          "those in this data are numbered in sorted order; list the 'classes' to be sure");
-      return std::nullopt;
-    }
+    if (source == training.end() || !mayHaveClasses(source->second))
+      fail(NNC_INVALID_ARGUMENT, "neither the weights nor data.train name its classes, and this ",
+           "data alone cannot say which number each has; list them in order, as 'classes: [...]'");
     Numbering numbering(source->second.classes, std::nullopt, nullptr);
     within(concat("the weights do not name its classes, so data.train.", tensor.name, " must"),
            [&] { load(source->second, tensor, numbering); });
@@ -186,11 +159,25 @@ std::optional<uint32_t> rowsOfUnread(Gatherer &gatherer) {
 
 } // namespace
 
-void Inputs::writeAll(Session &session) const { writeRows(session, 0, rows.value_or(1)); }
+void Inputs::writeAll(Session &session) const {
+  for (const Item &item : items)
+    session.write(*item.tensor, item.array.bytes);
+}
 
-void Inputs::writeRows(Session &session, uint32_t first, uint32_t count) const {
-  for (const auto &[tensor, array] : items)
-    session.write(*tensor, hasRows(*tensor) ? array.rows(first, count) : std::span(array.bytes));
+const Array *Inputs::find(std::string_view name) const {
+  for (const Item &item : items)
+    if (item.tensor->name == name)
+      return &item.array;
+  return nullptr;
+}
+
+void Inputs::checkFor(Purpose purpose, const Session &session) const {
+  auto scan = purpose == Purpose::Training ? nnc_model_check_data : nnc_model_check_bounds;
+  for (const auto &[tensor, array, place] : items)
+    if (tensor->role != NNC_ROLE_GRADIENT)
+      within(place, [&] {
+        check(scan(session.model(), tensor->name, array.bytes.data(), array.bytes.size()));
+      });
 }
 
 Inputs gatherInputs(const Session &session, const std::string &entry,
@@ -209,10 +196,10 @@ Inputs gatherInputs(const Session &session, const std::string &entry,
   Gatherer gatherer{.session = session,
                     .sources = std::move(sources),
                     .split = fromSplit ? split : "",
-                    .isTrainingData = entry == "fit" || (fromSplit && split == "train"),
+                    .isTrainingData = split == "train",
                     .classes = known};
   Inputs inputs = gatherer.read(needed);
-  if (!inputs.rows && needsBatch(session, entry))
+  if (!inputs.rows && session.readsControl(entry, "batch"))
     inputs.rows = rowsOfUnread(gatherer);
   return inputs;
 }

@@ -7,10 +7,14 @@
 
 namespace nnc::runtime {
 
+enum class Purpose { Training, Scoring };
+
 struct Inputs {
   struct Item {
     const nnc_tensor_info *tensor;
     Array array;
+    /// For messages, such as "data.train.x".
+    std::string place;
   };
 
   /// Each in its tensor's type and shape.
@@ -25,10 +29,14 @@ struct Inputs {
 
   /// The batch, or the data set, must have the size of what is written.
   void writeAll(Session &session) const;
-  void writeRows(Session &session, uint32_t first, uint32_t count) const;
+  /// Null if there is none of that name.
+  const Array *find(std::string_view name) const;
+  /// Fails at a label or an index past the end and, for training, at NaN or infinity.
+  void checkFor(Purpose purpose, const Session &session) const;
 };
 
 /// From the arguments of --input if there are any, and otherwise from `split`, which may be empty.
+/// With the split "train" it is training data either way, whose names may number its classes.
 /// `known` comes from the metadata of the weights or the checkpoint, or from the training data.
 Inputs gatherInputs(const Session &session, const std::string &entry,
                     std::span<const std::string> arguments, const std::string &split,

@@ -1,4 +1,5 @@
 // `nnc-run DIR profile`.
+#include "runtime/commands/Weights.h"
 #include "runtime/commands/Workload.h"
 #include "runtime/core/Profiling.h"
 
@@ -106,6 +107,7 @@ json toJson(const Row &row, const ModelSource &source) {
 
 void profile(const Options &options) {
   Session session(options);
+  loadWeightsToTime(session, options);
   Workload workload(session, options, entryToTime(session, options));
   workload.load(session);
   Timings timings = workload.time(session, kThorough);

@@ -1,9 +1,6 @@
 #include "runtime/commands/Session.h"
 
-#include "runtime/commands/training/Checkpoint.h"
-
 #include <algorithm>
-#include <iostream>
 #include <nlohmann/json.hpp>
 
 namespace nnc::runtime {
@@ -19,6 +16,19 @@ const json &section(const json &parent, const std::string &key) {
   if (!found->is_object())
     fail(NNC_INVALID_BUNDLE, "the manifest's '", key, "' must be an object");
   return *found;
+}
+
+RankSettings readRanks(const json &ranks) {
+  RankSettings settings;
+  if (auto line = ranks.find("coupled"); line != ranks.end() && line->is_number_unsigned())
+    settings.coupledAt = line->get<uint32_t>();
+  if (auto names = ranks.find("weights"); names != ranks.end()) {
+    if (!names->is_array() ||
+        !std::all_of(names->begin(), names->end(), std::mem_fn(&json::is_string)))
+      fail(NNC_INVALID_BUNDLE, "the manifest's train.ranks.weights must be a list of names");
+    settings.weights = names->get<std::vector<std::string>>();
+  }
+  return settings;
 }
 
 TrainSettings readSettings(const json &train) {
@@ -38,7 +48,8 @@ TrainSettings readSettings(const json &train) {
           .epochs = number("epochs", 0),
           .batch = number("batch", 1),
           .seed = number("seed", 0).value_or(0),
-          .shuffle = shuffle.get<bool>()};
+          .shuffle = shuffle.get<bool>(),
+          .ranks = readRanks(section(train, "ranks"))};
 }
 
 std::string textOf(const json &parent, const char *key) {
@@ -54,6 +65,13 @@ void collectKernelFiles(const json &schedules, std::vector<std::string> &files) 
     if (schedule.contains("candidates"))
       collectKernelFiles(schedule["candidates"], files);
   }
+}
+
+Tensors tensorsAt(const nnc_model *model, std::span<const size_t> indices) {
+  Tensors list;
+  for (size_t index : indices)
+    list.push_back(nnc_model_tensor(model, index));
+  return list;
 }
 
 /// The position of a device. Turns go round the API's devices of the best kind.
@@ -116,46 +134,11 @@ void Session::createModel(const Options &options) {
   nnc_model *created = nullptr;
   check(nnc_model_create(deviceHandle.get(), bundle.get(), &modelDesc, &created));
   modelHandle.reset(created);
-
-  if (!options.weights.empty())
-    loadWeights(options.weights, options.partial);
-}
-
-void Session::loadWeights(const std::string &path, bool partial) {
-  NamedArrays weights = readWeights(path, classes);
-  std::vector<std::string> problems;
-  size_t loaded = 0;
-  for (const nnc_tensor_info *parameter : tensors(NNC_ROLE_PARAMETER)) {
-    std::string name = concat("'", parameter->name, "'");
-    auto weight = weights.extract(parameter->name);
-    if (!weight) {
-      problems.push_back(name + " is missing");
-    } else if (Array &array = weight.mapped(); array.shape != shapeOf(*parameter)) {
-      problems.push_back(concat(name, " has the shape ", toString(array.shape), ", not ",
-                                toString(shapeOf(*parameter))));
-    } else if (!isFloat(array.type)) {
-      fail(NNC_INVALID_ARGUMENT, path, ": ", name, " is ", typeName(array.type), ", not a float");
-    } else {
-      array = within(concat(path, ": ", name),
-                     [&] { return convert(std::move(array), toType(parameter->type)); });
-      write(*parameter, array.bytes);
-      ++loaded;
-    }
-  }
-  for (const auto &[name, array] : weights)
-    if (!name.ends_with("num_batches_tracked"))
-      problems.push_back("'" + name + "' is not a parameter of the model");
-
-  if (problems.empty())
-    return;
-  if (!partial)
-    fail(NNC_INVALID_ARGUMENT, path, " does not match the model; --partial loads what does\n  ",
-         join(problems, "\n  "));
-  std::cerr << "nnc-run: warning: loaded " << loaded << " of " << tensors(NNC_ROLE_PARAMETER).size()
-            << " parameters from " << path << "\n  " << join(problems, "\n  ") << "\n";
 }
 
 std::string Session::name() const { return textOf(*manifest, "name"); }
+
+std::string Session::network() const { return textOf(*manifest, "network"); }
 
 std::string Session::modelFile() const { return textOf(section(*manifest, "source"), "file"); }
 
@@ -185,7 +168,8 @@ const nnc_entry_info &Session::entry(const std::string &name) const {
     return *found;
   std::vector<std::string> names;
   for (size_t i = 0; const nnc_entry_info *other = nnc_model_entry(model(), i); ++i)
-    names.emplace_back(other->name);
+    if (isForUsers(*other))
+      names.emplace_back(other->name);
   fail(NNC_INVALID_ARGUMENT, "the bundle has no entry '", name, "'",
        name == "fit" ? ", which training needs" : "", "; it has ", join(names));
 }
@@ -198,32 +182,41 @@ Tensors Session::tensors(nnc_role role) const {
   return list;
 }
 
-Tensors Session::inputsOf(const std::string &entryName) const {
+Tensors Session::readBy(const std::string &entryName) const {
   const nnc_entry_info &info = entry(entryName);
+  return tensorsAt(model(), {info.reads, info.read_count});
+}
+
+Tensors Session::inputsOf(const std::string &entryName) const {
   Tensors list, written = writtenBy(entryName);
-  for (size_t index : std::span(info.reads, info.read_count)) {
-    const nnc_tensor_info *tensor = nnc_model_tensor(model(), index);
+  for (const nnc_tensor_info *tensor : readBy(entryName))
     if (tensor->role == NNC_ROLE_INPUT || tensor->role == NNC_ROLE_DATASET ||
         (tensor->role == NNC_ROLE_GRADIENT && !std::ranges::count(written, tensor)))
       list.push_back(tensor);
-  }
   return list;
 }
 
 Tensors Session::writtenBy(const std::string &entryName) const {
   const nnc_entry_info &info = entry(entryName);
-  Tensors list;
-  for (size_t index : std::span(info.writes, info.write_count))
-    list.push_back(nnc_model_tensor(model(), index));
-  return list;
+  return tensorsAt(model(), {info.writes, info.write_count});
 }
 
-void Session::resize(uint64_t rows) {
-  if (rows > info().batch_limit)
-    fail(NNC_INVALID_ARGUMENT, "a batch of ", rows, " rows is too large: on ", device().name,
-         " this model takes at most ", info().batch_limit);
+bool Session::readsControl(const std::string &entryName, std::string_view word) const {
+  return std::ranges::any_of(readBy(entryName), [&](const nnc_tensor_info *tensor) {
+    return tensor->role == NNC_ROLE_CONTROL && tensor->name == word;
+  });
+}
+
+void Session::resize(const std::string &entryName, uint64_t rows) {
+  if (uint32_t limit = entry(entryName).batch_limit; rows > limit)
+    fail(NNC_INVALID_ARGUMENT, "a batch of ", rows, " rows is too large: on ", device().name, " '",
+         entryName, "' takes at most ", limit);
   check(nnc_model_resize(model(), rows));
   batch = rows;
+}
+
+void Session::setChunk(uint32_t pass, uint32_t first, uint32_t total) {
+  check(nnc_model_set_chunk(model(), pass, first, total));
 }
 
 void Session::setBatch(uint32_t rows) {

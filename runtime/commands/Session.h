@@ -14,6 +14,14 @@ namespace nnc::runtime {
 /// Throws the error, if there is one.
 void check(nnc_error *error);
 
+/// The manifest's `train.ranks`. Neither member is set if it has none.
+struct RankSettings {
+  /// What a share of a batch weighs: "rows", "one", or the name of a control word.
+  std::optional<std::vector<std::string>> weights;
+  /// The line of the model at which the rows of a batch come to depend on each other.
+  std::optional<uint32_t> coupledAt;
+};
+
 /// The manifest's `train`.
 struct TrainSettings {
   std::optional<uint64_t> steps;
@@ -21,6 +29,7 @@ struct TrainSettings {
   std::optional<uint32_t> batch;
   uint32_t seed = 0;
   bool shuffle = true;
+  RankSettings ranks;
 };
 
 using Tensors = std::vector<const nnc_tensor_info *>;
@@ -29,9 +38,14 @@ inline bool isScalar(const nnc_tensor_info &tensor) {
   return !hasRows(tensor) && countElements(shapeOf(tensor)) == 1;
 }
 
+/// The others are for hosts.
+inline bool isForUsers(const nnc_entry_info &entry) {
+  return !std::string_view(entry.name).starts_with("nnc/");
+}
+
 class Session {
 public:
-  /// The model has its weights, and a batch of 1.
+  /// The model has its initial weights, and a batch of 1.
   explicit Session(const Options &options);
   /// Another model of the bundle that `other` opened, on its device.
   Session(const Options &options, const Session &other);
@@ -41,6 +55,8 @@ public:
   const nnc_device_info &device() const { return *nnc_device_describe(deviceHandle.get()); }
 
   std::string name() const;
+  /// A hash of what the parameters mean; empty if the manifest does not say.
+  std::string network() const;
   /// The name of the file that was compiled; empty if the manifest does not say.
   std::string modelFile() const;
   /// Relative to the bundle's folder.
@@ -51,13 +67,17 @@ public:
   bool hasEntry(const std::string &name) const { return findEntry(name) != nullptr; }
   const nnc_entry_info &entry(const std::string &name) const;
   Tensors tensors(nnc_role role) const;
+  Tensors readBy(const std::string &entryName) const;
   /// What the host must write before an entry runs.
   Tensors inputsOf(const std::string &entryName) const;
   Tensors writtenBy(const std::string &entryName) const;
+  bool readsControl(const std::string &entryName, std::string_view word) const;
 
-  /// Sets the largest batch, and the batch.
-  void resize(uint64_t rows);
+  /// Sets the largest batch, and the batch, for runs of this entry.
+  void resize(const std::string &entryName, uint64_t rows);
   void setBatch(uint32_t rows);
+  /// Says where the batch of the next run lies among all rows.
+  void setChunk(uint32_t pass, uint32_t first, uint32_t total);
   uint32_t rows() const { return batch; }
   void write(const nnc_tensor_info &tensor, std::span<const std::byte> bytes);
   void write(nnc_role role, const char *name, std::span<const std::byte> bytes);
@@ -81,7 +101,6 @@ private:
 
   const nnc_entry_info *findEntry(const std::string &name) const;
   void createModel(const Options &options);
-  void loadWeights(const std::string &path, bool partial);
 
   std::shared_ptr<const nlohmann::json> manifest;
   std::shared_ptr<nnc_bundle> bundle;

@@ -1,5 +1,6 @@
 // `nnc-run DIR tune`.
 #include "runtime/commands/Outcome.h"
+#include "runtime/commands/Weights.h"
 #include "runtime/commands/Workload.h"
 #include "runtime/core/Profiling.h"
 #include "runtime/core/Tuning.h"
@@ -82,6 +83,7 @@ private:
     // What a schedule forgets to write must not look right by chance.
     own.poison = true;
     auto session = std::make_unique<Session>(own, opened);
+    loadGivenWeights(*session, own);
     workload.load(*session);
     return session;
   }
@@ -185,6 +187,8 @@ std::vector<std::string> entriesToTune(const Session &session, const Options &op
     return {session.entry(options.entry).name};
   std::vector<std::string> names;
   for (size_t i = 0; const nnc_entry_info *entry = nnc_model_entry(session.model(), i); ++i) {
+    if (!isForUsers(*entry))
+      continue;
     std::string name = entry->name;
     if (training ? name == "train" || name == "fit"
                  : std::ranges::any_of(candidates, [&](const Candidate &candidate) {
@@ -232,6 +236,7 @@ void tune(const Options &given) {
   Options options = given;
   options.schedule = kDefaultSchedule;
   Session session(options);
+  options.weights = loadWeightsToTime(session, options);
   std::vector<std::string> entries = entriesToTune(session, options);
   fs::path folder = options.bundle.empty() ? "." : options.bundle;
   checkWritable(folder / kTuningFile);

@@ -66,7 +66,7 @@ Workload::Workload(const Session &session, const Options &options, std::string n
 }
 
 void Workload::load(Session &session) {
-  session.resize(batch);
+  session.resize(entry, batch);
   uint64_t rows = batch;
   if (trains()) {
     rows = std::min<uint64_t>(rows * batches, UINT32_MAX);

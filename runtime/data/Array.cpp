@@ -163,6 +163,11 @@ std::span<const std::byte> Array::rows(size_t first, size_t count) const {
   return std::span(bytes).subspan(first * rowBytes, count * rowBytes);
 }
 
+std::span<std::byte> Array::rows(size_t first, size_t count) {
+  size_t rowBytes = bytes.size() / shape.front();
+  return std::span(bytes).subspan(first * rowBytes, count * rowBytes);
+}
+
 Array convert(Array array, Type type) {
   if (array.type == type)
     return array;

@@ -41,6 +41,7 @@ struct Array {
   bool trySet(size_t index, double value);
   /// The bytes of `count` indices along the first axis.
   std::span<const std::byte> rows(size_t first, size_t count) const;
+  std::span<std::byte> rows(size_t first, size_t count);
 };
 
 /// Converts each element as Array::set does.

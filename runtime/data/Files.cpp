@@ -29,26 +29,6 @@ void checkWholeSize(uint64_t bytes) {
          " GiB, the limit for a table, a picture or a pipe; a .npy file can be larger");
 }
 
-/// Pipes and devices are written in place, since renaming would replace them.
-bool isStream(const fs::path &path) {
-  std::error_code ignored;
-  return fs::is_other(path, ignored);
-}
-
-/// Unlike fs::canonical, this also follows a link to a file that does not exist yet.
-fs::path followLinks(const fs::path &given) {
-  constexpr int kMaxLinks = 40;
-  fs::path path = given;
-  for (int links = 0; links < kMaxLinks; ++links) {
-    std::error_code notALink;
-    fs::path target = fs::read_symlink(path, notALink);
-    if (notALink)
-      return path;
-    path = path.parent_path() / target;
-  }
-  failTo("write", given, ELOOP);
-}
-
 class Descriptor {
 public:
   explicit Descriptor(int number = -1) : number(number) {}
@@ -229,7 +209,7 @@ std::string guessFormat(std::string_view start) {
 }
 
 void writeFile(const fs::path &path, std::span<const std::string_view> pieces) {
-  if (isStream(path)) {
+  if (isStream(path)) { // Renaming would replace it.
     Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
     if (stream.number < 0 || !stream.write(pieces))
       failTo("write", path);
@@ -251,6 +231,33 @@ void checkWritable(const fs::path &path) {
     Draft(path).write(kTrial);
   else if (access(path.c_str(), W_OK) != 0)
     failTo("write", path);
+}
+
+bool isStream(const fs::path &path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
+}
+
+fs::path followLinks(const fs::path &given) {
+  constexpr int kMaxLinks = 40;
+  fs::path path = given;
+  for (int links = 0; links < kMaxLinks; ++links) {
+    std::error_code notALink;
+    fs::path target = fs::read_symlink(path, notALink);
+    if (notALink)
+      return path;
+    path = path.parent_path() / target;
+  }
+  failTo("write", given, ELOOP);
+}
+
+bool holdsBytes(const fs::path &path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) && !fs::is_empty(path, ignored);
+}
+
+fs::path withNumber(const fs::path &path, uint32_t number) {
+  return path.parent_path() / concat(path.stem().string(), ".", number, path.extension().string());
 }
 
 std::string extensionOf(const fs::path &path) {

@@ -45,6 +45,15 @@ void writeFile(const std::filesystem::path &path, std::string_view contents);
 /// Fails as writeFile would, so that a long run can fail at its start.
 void checkWritable(const std::filesystem::path &path);
 
+/// Whether it is a pipe or a device.
+bool isStream(const std::filesystem::path &path);
+/// Whether it is a file that has something to lose.
+bool holdsBytes(const std::filesystem::path &path);
+/// Unlike std::filesystem::canonical, this also follows a link to a file that does not exist yet.
+std::filesystem::path followLinks(const std::filesystem::path &given);
+
+/// Such as "weights.2.safetensors".
+std::filesystem::path withNumber(const std::filesystem::path &path, uint32_t number);
 /// In lower case, with its dot.
 std::string extensionOf(const std::filesystem::path &path);
 

@@ -210,9 +210,6 @@ void checkCombination(const Source &source, const json &description) {
 Source sourceFromJson(const json &description) {
   if (!description.is_object())
     fail(NNC_INVALID_ARGUMENT, "a source must be a mapping");
-  if (json::const_iterator count = description.find("class_count");
-      count != description.end() && count->is_number_unsigned() && description.size() == 1)
-    return {.classCount = count->get<uint64_t>()};
   Source source;
   for (const auto &item : description.items())
     readKey(source, item.key(), item.value());

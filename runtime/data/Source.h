@@ -21,8 +21,6 @@ struct Source {
   uint64_t offset = 0;
   CsvOptions csv;
   ClassNames classes;
-  /// Stands alone, in the manifest's `data.labels`: how many classes the loss tells apart.
-  uint64_t classCount = 0;
 
   bool isBytes() const { return as == "bytes"; }
   bool isPixelRows() const { return as == "pixels" || as == "coordinates"; }

@@ -1,5 +1,5 @@
 # RUN: %python %s %t
-"""Later data is numbered as the training data was, and labels that match no class get a warning."""
+"""Later data is numbered as the training data was, and labels that match no class are refused."""
 
 import json
 import os
@@ -54,6 +54,5 @@ for label in ["Emu", "2"]:
     refuses(f"test.csv: row 2, column A ('kind'): '{label}' is an unknown class; the classes are 'cat', ", *EVAL)
 
 ROWS = ["--input", "x=[[0, 0], [0, 0], [0, 0]]", "--input"]
-said = run(*EVAL, *ROWS, "label=[1, 2, 3]").stderr
-assert "1 of 3 labels are outside the model's classes 0 to 2, so the loss ignores them; the first is 3" in said, said
+refuses("input 'label': ", *EVAL, *ROWS, "label=[1, 2, 3]")
 assert "warning" not in run(*EVAL, *ROWS, "label=[0, 1, 2]").stderr

@@ -78,7 +78,7 @@ def resized(name):
     return [np.array(plane.convert("F").resize((6, 4), Image.Resampling.BILINEAR)) for plane in planes]
 
 
-IMAGES, LABELS = "{folder: pets, as: images}", "{folder: pets, as: labels}"
+IMAGES, LABELS = "{folder: pets, as: images}", {"folder": "pets", "as": "labels"}
 expected = np.array([resized(name) for name in sizes])
 check(IMAGES, expected / 255, tolerance=1e-6)
 check(IMAGES, expected, "u8", tolerance=0.5001)
@@ -86,6 +86,7 @@ check(IMAGES, np.einsum("nchw,c->nhw", expected, [0.299, 0.587, 0.114]) / 255, t
 check("{folder: pets/cat/more, as: images}", expected[2:3] / 255, tolerance=1e-6)
 check("{file: pets/cat/2.PNG, as: image}", expected[1:2] / 255, tolerance=1e-6)
 check(LABELS, [0, 0, 0, 1], "i32")
+rejects("{folder: pets, as: labels}", "neither the weights nor data.train name its classes")
 check("{folder: pets, as: labels, classes: [dög, emu, cat]}", [2, 2, 2, 0], "i32")
 rejects("{folder: pets, as: labels, classes: [cat]}", "pets: 'dög' is an unknown class")
 rejects("{folder: pets/dög, as: labels}", "has no sub-folders")

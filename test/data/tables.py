@@ -16,6 +16,10 @@ def table(text, keys=""):
     return f"{{file: {write('t.csv', text)}, {keys}}}"
 
 
+def training(text, **keys):
+    return {"file": write("t.csv", text), **keys}
+
+
 for text in [
     CLEAN,
     CLEAN.rstrip(),
@@ -65,6 +69,52 @@ rejects(table(CLEAN, "columns: [2]"), "no column 2: its 2 columns are counted fr
 rejects(table("a,b,a\n1,2,3\n", "columns: [a]"), "positions 0 and 2 are both named 'a'")
 rejects(table(CLEAN), "the data has the shape [3, 2], but the model needs [batch, 3]", 3)
 
+# pandas numbers the columns that have no names.
+FLOATS, WHOLE = [[1.5, 2], [4, 5.25]], [[3, 0], [0, 1]]
+check(table(",0,1\n0,1.5,2.0\n1,4.0,5.25\n", "columns: ['1:']"), FLOATS)
+for top in [",0,1", ",1,2", ",2023,2024", "Unnamed: 0,0,1", "id,0,1"]:
+    check(table(f"{top}\n7,3,0\n2,0,1\n", "columns: ['1:']"), WHOLE)
+check(table(",0\nann,3\nbob,0\n", "columns: [1]"), [3, 0])
+check(table("0,1\n1.5,2.0\n4.0,5.25\n"), FLOATS)
+check(table("0;1\n1,5;2,0\n4,0;5,25\n"), FLOATS)
+check(table("0\n1.5\n2.0\n"), [1.5, 2])
+check(table("0,1\n0.5488135,0.71518934\n"), [[0.5488135, 0.71518934]])
+check(table("0,1,2\n0.5,0.25,1e-05\n"), [[0.5, 0.25, 1e-5]])
+check(table("0,1,2\n0.5,2.0,7\n"), [[0.5, 2, 7]])
+check(table("0,1\nTrue,False\n"), [[1, 0]])
+check(table("0,1,label\n3,0,1\n0,1,0\n"), [[3, 0, 1], [0, 1, 0]])
+for top in ["0,1,label", "0,1,2"]:
+    check(training(f"{top}\n1.5,2.0,cat\n4.0,5.25,dog\n"), [[1.5, 2, 0], [4, 5.25, 1]])
+    check(training(top + "\n3,0,cat\n0,1,dog" * 2), [[3, 0, 0], [0, 1, 1]] * 2)
+
+
+def joined(rows):
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+PIXELS = np.arange(60).reshape(3, 20) % 3
+check(table(joined([range(20), *PIXELS])), PIXELS)
+check(table("0,1\n3,0\n0,1\n", "header: true"), WHOLE)
+
+# Data that starts so is not lost.
+for rows in [
+    [[0], [2], [1]],
+    [[0], [0.5], [1]],
+    [[0, 1], [1, 0]],
+    [[0, 1], [0.5, 0.88], [1, 0.54]],
+    [[0, 1, 2], [3, 4, 5], [6, 7, 8]],
+    [[0, 1, 2], [2, 0, 1], [0, 1, 2]],
+    [[1, 2], [3.0, 4.5]],
+    np.arange(60).reshape(3, 20),
+]:
+    check(table(joined(rows)), rows)
+check(training("0,1,cat\n1.5,2.0,cat\n"), [[0, 1, 0], [1.5, 2, 0]])
+check(training("0,emu\n1,cat\n2,cat\n"), [[0, 1], [1, 0], [2, 0]])
+for rows in [[[0, 1, 2], [2, 0, 1], [1, 2, 0]], [[0, 1], [70, 80], [75, 82]], [[0], [0.5]], [[1, 2, 3], [0.5] * 3]]:
+    rejects(table(joined(rows)), "row 1 counts up, so it could be data or the columns' numbers; say 'header: true'")
+    check(table(joined(rows), "header: false"), rows)
+    check(table(joined(rows), "header: true"), rows[1:])
+
 # Marks. Other cells show what 1,234 means, or else `decimal` must.
 check(table("a;b\n1,234;0,5\n", "columns: [a]"), [1.234])
 check(table("a;b\n1,234;2\n", "decimal: ','"), [[1.234, 2]])
@@ -99,7 +149,7 @@ for text, message in [
     ("7\n2,3\n4,5\n", "row 1, column B (position 1): the row has 1 cell"),
     ("a,b\ncm,kg\n1,2\n3,4\n", "row 2, column A ('a'): 'cm' is not a number"),
     ("x\n1,5\n2,5\n", "row 1, column B (position 1): the row has 1 cell"),
-    ("0,1,2\n0.5,1,2\n", "row 1 counts from 0"),
+    ("0,1,2\n0.5,1,2\n", "row 1 counts up"),
     ("", "t.csv: it has no rows"),
     ("a,b\n", "could be a heading or a class"),
     ("a,é\n1,2\n".encode() + b"\xe9", "it mixes UTF-8 with another encoding, first in line 3"),
@@ -112,15 +162,16 @@ rejects(table("a\n1\n2.5\n"), "row 3, column A ('a'): '2.5' is a value that the 
 
 # Words.
 PETS = "size,kind\n1,dog\n2, cat \n3,Ému\n4,dog\n"
-check(table(PETS, "columns: [kind]"), [1, 0, 2, 1], "i32")
+check(training(PETS, columns=["kind"]), [1, 0, 2, 1], "i32")
+rejects(table(PETS, "columns: [kind]"), "this data alone cannot say which number each has; list them in order")
 check(table(PETS.encode("cp1252"), "classes: [Ému, dog, cat]"), [[1, 1], [2, 2], [3, 0], [4, 1]])
-check(table("dog,1\ncat,2\n"), [[1, 1], [0, 2]])
+check(training("dog,1\ncat,2\n"), [[1, 1], [0, 2]])
 check(table("y\n7\n3\n", "classes: [3, 7]"), [1, 0], "i32")
 check(table("y\nNA\n1st\n", "columns: [y], classes: [1st, NA]"), [1, 0], "i32")
 for text in ["dog\ncat\ndog\ncat\n", "kind\ndog\ncat\ndog\ncat\n"]:
-    check(table(text), [1, 0, 1, 0], "i32")
+    check(training(text), [1, 0, 1, 0], "i32")
 rejects(table("dog\ncat\nemu\n"), "row 1, column A (position 0): 'dog' could be a heading or a class")
 rejects(table(PETS, "columns: [1], classes: [cat, dog]"), "row 4, column B ('kind'): 'Ému' is an unknown class")
-rejects(table(PETS + "5,\n", "columns: [1]"), "row 6, column B ('kind'): the cell is empty")
+rejects(training(PETS + "5,\n", columns=[1]), "row 6, column B ('kind'): the cell is empty")
 for cell in ["3", "N/A"]:
-    rejects(table(f"{PETS}5,{cell}\n", "columns: [1]"), f"row 6, column B ('kind'): '{cell}' stands among words")
+    rejects(training(f"{PETS}5,{cell}\n", columns=[1]), f"row 6, column B ('kind'): '{cell}' stands among words")

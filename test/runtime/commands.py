@@ -61,33 +61,24 @@ for arguments in (["tested", "train"], ["line", "train", "--save", "no/such/fold
     said = run(*arguments, status=1).stderr
     assert "No such file" in said and "step" not in said, said
 
-# Where the rows don't fit in one batch, the batches are weighted by their rows.
+# A bundle that does not say how to take chunks is scored in one batch, or not at all.
 small = line("small")
+assert report("small", "eval", "--batch", 2)["metrics"]["worst"] == 3.25**2
 small.variant["max_batch"] = 2
 small.write()
-result, squares = report("small", "eval"), (X - 0.75) ** 2
-np.testing.assert_allclose(result["loss"], squares.mean(), 1e-6)
-np.testing.assert_allclose(result["metrics"]["worst"], (2 * squares[0] + 2 * squares[3] + squares[4]) / 5, 1e-6)
-refuses("this model takes at most 2", "small", "infer", "--split", "train")
+refuses("'eval' needs all 5 rows in one batch", "small", "eval")
+refuses("it takes at most 2", "small", "infer", "--split", "train")
+assert "training on" not in run("small", "train", status=1).stderr
 
 # Skipped steps warn; 100 in a row end the run, and leave the old weights.
-inputs = ["--input", "y=[1, 2]", "--input", "rate=0.01", "--batch", 1]
-done = run("line", "train", "--input", "x=[1, nan]", *inputs, "--steps", 400, "--json")
+tested.manifest["data"]["test"]["x"] = {"values": [10]}
+tested.write()
+steep = ["tested", "train", "--input", "y=[1, 2]", "--input", "rate=0.01", "--batch", 1]
+done = run(*steep, "--input", "x=[1, 1e30]", "--steps", 400, "--json")
 assert "200 of 400 steps were skipped" in done.stderr and '"skipped":200' in done.stdout
-run("line", "train", "--input", "x=[nan, nan]", *inputs, "--steps", 99)
+assert "no step has changed the weights" in run(*steep, "--input", "x=[1e30, 1e30]", "--steps", 99).stderr
 before = Path("w.safetensors").read_bytes()
-refuses(
-    "stopped at step 100",
-    "line",
-    "train",
-    "--input",
-    "x=[nan, nan]",
-    *inputs,
-    "--steps",
-    999,
-    "--save",
-    "w.safetensors",
-)
+refuses("stopped at step 100", *steep, "--input", "x=[1e30, 1e30]", "--steps", 999, "--save", "w.safetensors")
 assert Path("w.safetensors").read_bytes() == before and not list(Path().glob("*.tmp"))
 
 # Weights of any float type load, and reach the cache.

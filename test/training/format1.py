@@ -2,6 +2,7 @@
 """A bundle and a checkpoint of format 1 still open, and give the numbers that they always did."""
 
 import json
+import shutil
 import zlib
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from support import load, refuses, report, write_safetensors
 # The losses of steps 1, 7 and 12, and the last score, when the files were made.
 RECORDED = [0.62032115, 2.499055, 0.20604056, 1.5009712]
 
-bundle, checkpoint = INPUTS / "format1/bundle", INPUTS / "format1/checkpoint.safetensors"
+bundle, checkpoint = shutil.copytree(INPUTS / "format1/bundle", "bundle"), INPUTS / "format1/checkpoint.safetensors"
 kept = load(checkpoint)
 
 x = np.array([[0.5, -2], [1, 3]])

@@ -1,4 +1,3 @@
-# REQUIRES: mpirun
 # RUN: %python %s %t
 """Data-parallel training, with all ranks on this machine."""
 
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from runs import await_step, build, close, make_data, same_bytes, start, step_of, table
-from support import clang, counter, load, refuses, run, save
+from support import clang, counter, load, refuses, run
 
 # Shared memory between the ranks, and the loopback interface for mpirun itself.
 session = tempfile.TemporaryDirectory()
@@ -66,28 +65,59 @@ train(2, "rows", "--steps", 7, "--checkpoint", "half")
 run("rows", "train", "--resume", "half", "--save", "many")
 close("one", "many", 1e-5)
 
-# A NaN on one rank skips the step on all, and 100 of them end the run.
+# A gradient that is not finite on one rank skips the step on all, and 100 of them end the run.
 data = load("train.safetensors")
-nans = save("nans.safetensors", {"x": np.array([[1, 2, 3], [np.nan] * 3]), "label": [0, 1], "rate": 0.1})
-said = train(2, "rows", "--input", nans, "--steps", 200, "--save", "kept", status=1)[1]
-assert said.count("stopped at step 100") == 1 and np.isfinite(load("kept")["logits.weight"]).all(), said
+Path("steep.yaml").write_text("""
+inputs: {x: [batch, 1], y: [batch, 1]}
+model: ['o = linear(x, 1)']
+train: {loss: 'mse(o, y)', optimizer: sgd, steps: 200}
+data: {train: {x: [[1], [1e30]], y: [[1], [1]]}}
+""")
+said = train(2, build("steep.yaml", "steep", entries=ENTRIES), "--save", "kept", status=1)[1]
+assert said.count("stopped at step 100") == 1 and not Path("kept").exists(), said
 
-# Each rank normalizes its own rows, and draws its own numbers. Rank 0 draws what one process would.
+# Padding, plain sums, random numbers and the size of the batch give what they do in one process.
+Path("losses.yaml").write_text("""
+inputs: {x: [batch, 1], y: {shape: [batch], type: i32}}
+model: ['l = linear(x, 2)']
+train: {loss: 'LOSS', optimizer: {sgd: {lr: 0.1}}, batch: 4, steps: 20, shuffle: false}
+data: {train: {x: [[0], [1], [2], [1], [3], [1], [2], [0], [1]], y: [0, 0, 1, -100, -1, -1, 0, 1, 1]}}
+""")
+
+
+def build_with(loss):
+    Path("loss.yaml").write_text(Path("losses.yaml").read_text().replace("LOSS", loss))
+    return build("loss.yaml", "loss", entries="fit,grad,update")
+
+
+for loss in ["sum(l ** 2) / 9", "mean((dropout(l, 0.5) - normal_like(l)) ** 2) / batch", "cross_entropy(l, y)"]:
+    run(build_with(loss), "train", "--save", "one")
+    train(2, "loss", "--save", "many")
+    close("one", "many", 1e-5)
+said = train(2, "loss", "--input", "x=[[0], [1]]", "--input", "y=[1, 2]", status=1)[1]
+assert "input 'y': " in said and "training on" not in said, said
+
+# No one factor serves these two terms, unless the shares have as many labels as rows.
+said = train(2, build_with("cross_entropy(l, y) + mean(l ** 2)"), status=1)[1]
+assert said.count("stopped at step 0: the terms of the loss weigh the ranks' rows differently") == 1, said
+train(2, "loss", "--statistics-by-rank")
+
+# Only where it is asked to, each rank normalizes its own rows.
 build("probe.yaml", "probe", entries="fit,grad,update")
-train(2, "probe", "--batch", 9, "--save", "two")
+said = train(2, "probe", status=1)[1]
+assert "probe.yaml:7: here the rows of a batch depend on each other" in said and "--statistics-by-rank" in said, said
+refuses("--statistics-by-rank requires --mpi", "probe", "train", "--statistics-by-rank", status=2)
+train(2, "probe", "--batch", 9, "--save", "two", "--statistics-by-rank")
 x, two = data["x"], load("two")
 np.testing.assert_allclose(two["norm.running_mean"], x[:9].mean(0), 1e-5, 1e-6)
 np.testing.assert_allclose(two["norm.running_var"], (5 * x[:5].var(0, ddof=1) + 4 * x[5:9].var(0, ddof=1)) / 9, 1e-5)
-sums = {}
-for batch in (4, 5):
-    run("probe", "train", "--batch", batch, "--save", "alone")
-    sums[batch] = batch * load("alone")["noise"]
-second = 9 * two["noise"] - sums[5]
-assert (second > 0).all() and (second < 4).all() and (abs(second - sums[4]) > 1e-3).all(), (second, sums)
+run("probe", "train", "--batch", 9, "--save", "alone")
+np.testing.assert_allclose(two["noise"], load("alone")["noise"], 1e-5)
 
 # A rank that dies ends the job, a signal to any rank stops all, and the run goes on to the same bits.
 build("stateful.yaml", "stateful", entries=ENTRIES)
-options = ["--batch", 9, "--checkpoint", "cut", "--resume", "cut", "--log", "cut.csv"]
+by_rank = ["--batch", 9, "--statistics-by-rank"]
+options = [*by_rank, "--checkpoint", "cut", "--resume", "cut", "--log", "cut.csv"]
 step = 0
 for rank, number in [(1, signal.SIGKILL), (1, signal.SIGTERM)]:
     launcher = launch(2, "stateful", *options, "--steps", 2_000_000_000, "--checkpoint-every", 7)
@@ -98,7 +128,7 @@ for rank, number in [(1, signal.SIGKILL), (1, signal.SIGTERM)]:
     assert launcher.returncode == 128 + number, (launcher.returncode, said)
 assert f"interrupted at step {step} " in said, said
 train(2, "stateful", *options, "--steps", step + 12)
-train(2, "stateful", "--batch", 9, "--checkpoint", "whole", "--log", "whole.csv", "--steps", step + 12)
+train(2, "stateful", *by_rank, "--checkpoint", "whole", "--log", "whole.csv", "--steps", step + 12)
 same_bytes("whole", "cut")
 same_bytes("whole.csv", "cut.csv")
 
@@ -110,7 +140,7 @@ assert "the ranks differ in their seed" in launcher.communicate()[1] and launche
 bundle = counter("opencl")
 bundle.variant["entries"] |= dict.fromkeys(["grad", "update"], bundle.variant["entries"]["fit"])
 os.environ["POCL_DEVICES"] = "basic pthread"
-said = train(3, bundle.write().folder, "--steps", 0)[1]
+said = train(3, bundle.write().folder, "--steps", 0, "--statistics-by-rank")[1]
 for rank, device in enumerate(["basic", "pthread", "basic"]):
     assert f"rank {rank} of 3 training on {device}" in said, said
 

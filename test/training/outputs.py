@@ -54,7 +54,7 @@ run("line", "train", "--steps", 90, "--save", "whole", "--log", "whole.csv")
 before = Path("checkpoint").read_bytes()
 Path("page.html").write_text("old")
 outputs = ["--save", "weights", "--checkpoint", "checkpoint", "--log", "log.csv", "--report", "page.html"]
-process = within_size(500, "--steps", 90, "--checkpoint-every", 10, *outputs)
+process = within_size(500, "--steps", 90, "--checkpoint-every", 10, "--resume", "checkpoint", *outputs)
 said = process.communicate()[1]
 assert process.returncode == 1 and said.count("warning: cannot write") == 2, said
 for name in ("checkpoint", "log.csv", "page.html"):
@@ -67,6 +67,8 @@ assert not list(Path().glob("*tmp*"))
 refuses("/dev/full: No space left", "line", "train", "--log", "/dev/full")
 refuses("/dev/full: No space left", "line", "train", "--save", "/dev/full", "--checkpoint", "rescued")
 assert step_of("rescued") == 7
+refuses("but are in the checkpoint rescued.checkpoint", "line", "train", "--save", "/dev/full")
+assert step_of("rescued.checkpoint") == 7
 
 # Once there is room again, the files catch up.
 process = within_size(
@@ -81,36 +83,39 @@ assert process.wait() == 143
 assert Path("log.csv").read_text().startswith(Path("whole.csv").read_text())
 
 
-def rows_with_nans(first, count, rows=3000):
+def steep_rows(first, count, rows=3000):
+    """Their gradients are not finite."""
     x = np.ones(rows)
-    x[first : first + count] = np.nan
-    return ["--input", save("nans.safetensors", {"x": x, "y": np.arange(rows) / rows, "rate": 0.01}), "--batch", 1]
+    x[first : first + count] = 1e30
+    return ["--input", save("steep.safetensors", {"x": x, "y": np.arange(rows) / rows, "rate": 0.01}), "--batch", 1]
 
 
 # 99 in a row pass. 100 end the run at that very step, even where good steps would follow in the same stretch.
-assert "99 of 3000 steps were skipped" in run("line", "train", *rows_with_nans(1500, 99), "--epochs", 1).stderr
+assert "99 of 3000 steps were skipped" in run("line", "train", *steep_rows(1500, 99), "--epochs", 1).stderr
 for count in (100, 1500):
-    nans = rows_with_nans(1500, count)
-    run("line", "train", *nans, "--steps", 1500, "--save", "good")
-    said = run("line", "train", *nans, "--epochs", 1, "--save", "kept", status=1).stderr
+    steep = steep_rows(1500, count)
+    run("line", "train", *steep, "--steps", 1500, "--save", "good")
+    said = run("line", "train", *steep, "--epochs", 1, "--save", f"kept{count}", status=1).stderr
     assert "stopped at step 1600: the gradient was not finite in the last 100 steps" in said, said
-    assert "the last good weights, of step 1500, are in kept" in said, said
-    same_bytes("good", "kept")
+    assert f"the last good weights, of step 1500, are in kept{count}" in said, said
+    same_bytes("good", f"kept{count}")
 
 # The checkpoint from before stays. Where there is none, it is made, and goes on with mended data.
-run("line", "train", *nans, "--epochs", 1, "--checkpoint", "early", "--checkpoint-every", 310, status=1)
+run("line", "train", *steep, "--epochs", 1, "--checkpoint", "early", "--checkpoint-every", 310, status=1)
 assert step_of("early") == 1240
-run("line", "train", *nans, "--epochs", 1, *outputs, "--checkpoint-every", 9999, status=1)
-assert step_of("checkpoint") == 1500 and table("log.csv")[-1]["loss"] == "nan"
+Path("checkpoint").unlink()
+run("line", "train", *steep, "--epochs", 1, *outputs, "--checkpoint-every", 9999, status=1)
+assert step_of("checkpoint") == 1500 and table("log.csv")[-1]["loss"] == "inf"
 assert "Stopped at step 1600" in Path("page.html").read_text()
-run("line", "train", *rows_with_nans(0, 0), "--epochs", 1, "--save", "good")
-run("line", "train", *rows_with_nans(0, 0), "--epochs", 1, "--resume", "checkpoint", "--save", "kept")
+same_bytes("whole", "weights")
+run("line", "train", *steep_rows(0, 0), "--epochs", 1, "--save", "good")
+run("line", "train", *steep_rows(0, 0), "--epochs", 1, "--resume", "checkpoint", "--save", "kept")
 same_bytes("good", "kept")
 
 # Here a finite gradient makes a weight infinite, and the weights from before that are kept.
 overflow = ["line", "train", "--input", "x=[0, 0, 0, 1]", "--input", "y=[0.25, 0.25, 0.25, 1e10]", "--batch", 1]
 overflow += ["--input", "rate=1e30"]
-refuses("the last good weights, of step 3,", *overflow, "--steps", 999, "--save", "kept", "--checkpoint", "brink")
-assert load("kept")["w"] == load("brink")["w"] == 3
-refuses("brink is not written: weights are not finite", *overflow, "--steps", 9, "--checkpoint", "brink")
-assert step_of("brink") == 3
+for steps, cause in [(999, "the gradient was not finite"), (4, "some weights are not finite")]:
+    said = run(*overflow, "--steps", steps, "--save", f"w{steps}", "--checkpoint", f"brink{steps}", status=1).stderr
+    assert cause in said and "the last good weights, of step 3," in said, said
+    assert load(f"w{steps}")["w"] == load(f"brink{steps}")["w"] == 3 and step_of(f"brink{steps}") == 3

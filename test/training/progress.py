@@ -68,7 +68,7 @@ def on_terminal(columns, until, term="xterm"):
     while not re.search(until, shown):
         shown += os.read(ours, 4096).decode()
     process.send_signal(signal.SIGINT)
-    while "keeps such a run" not in shown:
+    while not re.search("--resume .*checkpoint", shown):
         shown += os.read(ours, 4096).decode()
     assert process.wait() == 130
     os.close(ours)
@@ -128,8 +128,8 @@ for curve, (name, scale) in zip(page.curves(), scales.items(), strict=True):
 # No values, one, equal ones and NaNs still make a page. Without a test split, the training data is scored.
 del bundle.manifest["data"]["test"]
 bundle.write()
-for x, rate, steps in [(1, 0, 0), (1, 0, 1), (1, 0, 9), ("nan", 1, 9), (1, 1e3, 30)]:
+for x, rate, steps, status in [(1, 0, 0, 0), (1, 0, 1, 0), (1, 0, 9, 0), (3e38, 1, 9, 1), (1, 1e3, 30, 1)]:
     inputs = ["--input", f"x=[{x}]", "--input", "y=[1]", "--input", f"rate={rate}"]
-    run("line", "train", *inputs, "--steps", steps, "--report", "page.html", "--log", "log.csv")
+    run("line", "train", *inputs, "--steps", steps, "--report", "page.html", "--log", "log.csv", status=status)
     assert not re.search(r"='[^']*(nan|inf)", Path("page.html").read_text())
     assert Path("log.csv").read_text().startswith("step,epoch,loss,train_loss,")

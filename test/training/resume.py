@@ -41,6 +41,7 @@ assert report("cpu", "eval", "--weights", "whole.checkpoint")["loss"] == whole["
 # Under f16 these gradients overflow at first. The scale that they leave is kept too.
 build("stateful.yaml", "steep", "-Dgain=1e6", "--variant=cooperative8", target="vulkan", entries="fit")
 assert report("steep", "train", "--steps", 24, *files("scaled"))["skipped"] > 2
+Path("cut.checkpoint").unlink()
 run("steep", "train", "--steps", 2, *files("cut"))
 assert load("cut.checkpoint")["nnc/control/loss_scale"] == 0.25
 run("steep", "train", "--steps", 24, *files("cut"), "--resume", "cut.checkpoint")

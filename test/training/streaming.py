@@ -14,6 +14,8 @@ build("stateful.yaml", "vulkan", "--variant=baseline", target="vulkan", entries=
 
 
 def train(bundle, name, *options, **environment):
+    if "--resume" not in options:
+        Path(f"{name}.checkpoint").unlink(missing_ok=True)
     files = ["--checkpoint", f"{name}.checkpoint", "--log", f"{name}.csv"]
     return run(bundle, "train", *files, *options, **environment).stderr
 

@@ -5,18 +5,23 @@
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 
 namespace nnc::cli {
 namespace {
 
 struct Options : ModelOptions {
-  std::string folder, device;
+  std::string folder, device, save;
 };
 
 void addOptions(CLI::App &app, Options &options) {
   options.addTo(app);
   app.footer("Further options, after the model, go to 'nnc-run DIR train'; see 'nnc-run --help'.");
-  app.add_option("-o", options.folder, "Keeps the bundle in this folder")->type_name("DIR");
+  app.add_option("-o", options.folder,
+                 "Keeps the bundle in this folder; without --save, by default a new MODEL-trained")
+      ->type_name("DIR");
+  app.add_option("--save", options.save, "Writes the weights here, and not into the bundle")
+      ->type_name("FILE");
   app.add_option("--device", options.device, "Part of a name that 'nnc-run devices' lists")
       ->type_name("NAME");
   app.allow_extras();
@@ -29,20 +34,51 @@ FailureOr<Bundle> compileFor(const Target &target, const Options &options) {
   return compilation.bundleFor(target, /*withCandidates=*/false);
 }
 
+/// MODEL-trained, or else MODEL-trained-2 and so on.
+llvm::Expected<std::string> makeFolderFor(StringRef model) {
+  std::string name = (llvm::sys::path::stem(model) + "-trained").str();
+  for (unsigned number = 1;; ++number) {
+    std::string folder = number == 1 ? name : name + "-" + std::to_string(number);
+    std::error_code problem = llvm::sys::fs::create_directory(folder, /*IgnoreExisting=*/false);
+    if (!problem)
+      return folder;
+    if (problem != std::errc::file_exists)
+      return llvm::createStringError("cannot make '" + folder + "' for the trained weights: " +
+                                     problem.message() + "; give -o DIR or --save FILE");
+  }
+}
+
+llvm::Expected<std::string> makeTemporaryFolder() {
+  SmallString<128> folder;
+  if (std::error_code problem = llvm::sys::fs::createUniqueDirectory("nnc", folder))
+    return llvm::createStringError("cannot make a temporary folder: " + problem.message());
+  return std::string(folder);
+}
+
+bool holdsWeights(const std::filesystem::path &folder) {
+  std::error_code ignored;
+  return std::ranges::any_of(
+      std::filesystem::directory_iterator(folder, ignored), [](const std::filesystem::path &file) {
+        return file.extension() == ".safetensors" || file.extension() == ".checkpoint";
+      });
+}
+
 int run(const Runner &runner, const Bundle &bundle, Options options,
         std::vector<std::string> arguments) {
   // Until now there was nothing to clean up.
   StopSignals signals;
-  SmallString<128> temporary;
-  llvm::scope_exit cleanUp([&] {
-    if (!temporary.empty())
-      std::ignore = llvm::sys::fs::remove_directories(temporary);
-  });
-  if (options.folder.empty()) {
-    if (std::error_code problem = llvm::sys::fs::createUniqueDirectory("nnc", temporary))
-      return fail(BadInput, "cannot make a temporary folder: " + problem.message());
-    options.folder = temporary.str();
+  bool makesFolder = options.folder.empty();
+  if (makesFolder) {
+    llvm::Expected<std::string> folder =
+        options.save.empty() ? makeFolderFor(options.model) : makeTemporaryFolder();
+    if (!folder)
+      return fail(BadInput, folder.takeError());
+    options.folder = *folder;
   }
+  llvm::scope_exit cleanUp([&] {
+    if (makesFolder && !holdsWeights(options.folder))
+      std::ignore = llvm::sys::fs::remove_directories(options.folder);
+  });
   if (llvm::Error error = writeBundle(bundle, options.folder))
     return fail(BadInput, std::move(error));
 
@@ -51,6 +87,8 @@ int run(const Runner &runner, const Bundle &bundle, Options options,
                    {std::filesystem::absolute(options.folder).string(), "train"});
   if (!options.device.empty())
     arguments.push_back("--device=" + options.device);
+  if (!options.save.empty())
+    arguments.push_back("--save=" + options.save);
   llvm::Expected<int> status = runner.run(arguments);
   return status ? *status : fail(NoDevice, status.takeError());
 }

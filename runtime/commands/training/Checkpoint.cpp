@@ -112,7 +112,7 @@ Checkpoint parse(NamedArrays arrays, const Metadata &metadata) {
   facts.plan.shuffle = readNumber(run, "shuffle", 0, 1);
   facts.plan.steps = readNumber(run, "steps", 0, INT32_MAX);
   facts.dataChecksum = readNumber(run, "data_checksum", 0, UINT32_MAX);
-  facts.classes = classesFromMetadata(metadata);
+  facts.origin = Origin::of(metadata);
 
   state.step = readNumber(run, "step", 0, facts.plan.steps);
   if (auto loss = arrays.extract(kLoss); loss && loss.mapped().size() == 1)
@@ -146,7 +146,7 @@ void writeCheckpoint(const std::string &path, const RunFacts &facts, const State
                          {"shuffle", plan.shuffle ? 1 : 0},
                          {"data_checksum", facts.dataChecksum}}
                         .dump();
-  Metadata metadata = classesToMetadata(facts.classes);
+  Metadata metadata = facts.origin.toMetadata();
   metadata[kRunKey] = run;
   metadata[kChecksumKey] = checksumOf(run, arrays);
   writeSafetensors(path, arrays, metadata);
@@ -158,11 +158,11 @@ Checkpoint readCheckpoint(const std::string &path) {
   return within(path, [&] { return parse(std::move(arrays), metadata); });
 }
 
-NamedArrays readWeights(const std::string &path, Classes &classes) {
+NamedArrays readWeights(const std::string &path, Origin &origin) {
   Metadata metadata;
   NamedArrays arrays = readSafetensors(path, &metadata);
   return within(path, [&] {
-    classes = classesFromMetadata(metadata);
+    origin = Origin::of(metadata);
     if (!metadata.contains(kRunKey))
       return std::move(arrays);
     return parse(std::move(arrays), metadata).state.parameters;
@@ -171,7 +171,7 @@ NamedArrays readWeights(const std::string &path, Classes &classes) {
 
 uint32_t checksumOf(const Inputs &data) {
   std::map<std::string, const Array *> byName; // Bundles may list them in any order.
-  for (const auto &[tensor, array] : data.items)
+  for (const auto &[tensor, array, place] : data.items)
     if (hasRows(*tensor))
       byName[tensor->name] = &array;
   uint32_t checksum = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/commands/Inputs.h"
+#include "runtime/commands/Weights.h"
 #include "runtime/commands/training/History.h"
 #include "runtime/commands/training/State.h"
 
@@ -11,7 +12,7 @@ namespace nnc::runtime {
 struct RunFacts {
   Plan plan;
   uint32_t dataChecksum = 0;
-  Classes classes;
+  Origin origin;
 };
 
 struct Checkpoint {
@@ -25,7 +26,7 @@ void writeCheckpoint(const std::string &path, const RunFacts &facts, const State
 Checkpoint readCheckpoint(const std::string &path);
 
 /// The tensors of a file of weights, or the parameters of a checkpoint.
-NamedArrays readWeights(const std::string &path, Classes &classes);
+NamedArrays readWeights(const std::string &path, Origin &origin);
 
 /// Of the inputs that have rows. The others, such as a rate, may change between runs.
 uint32_t checksumOf(const Inputs &data);

@@ -5,6 +5,7 @@
 #include "runtime/commands/training/Checkpoint.h"
 #include "runtime/commands/training/Log.h"
 #include "runtime/commands/training/Monitor.h"
+#include "runtime/commands/training/Trend.h"
 
 #include <functional>
 
@@ -13,7 +14,7 @@ namespace nnc::runtime {
 class Keeper {
 public:
   Keeper(const Options &options, const Job &job, const Trainer &trainer, Monitor &monitor,
-         RunFacts facts);
+         Trend &trend, RunFacts facts);
 
   /// The step at which `writeWhatIsDue` must be called next, if not earlier.
   uint64_t nextStop() const;
@@ -23,27 +24,37 @@ public:
   bool saveCheckpoint(const State &state);
   bool saveWeights(const State &state);
   void saveLogAndReport(const std::string &outcome);
+  /// Writes a checkpoint under a name that no file has yet, and gives that; empty if it cannot.
+  std::string rescue(const State &state);
+  /// For a run that has gone wrong: leaves --checkpoint as the run found it or, if it found none,
+  /// at a good state. It gives the step that the file is then at.
+  std::optional<uint64_t> withdrawCheckpoint();
 
-  /// Whether the file of --checkpoint is one of this run.
-  bool hasCheckpoint() const { return checkpointed; }
   /// Why the last write of a file failed, for each such file.
   std::vector<std::string> failures() const;
 
 private:
   bool attempt(const std::string &option, const std::function<void()> &write);
+  void savePeriodicCheckpoint();
+  void write(const std::string &path, const State &state) const;
   void saveReport(const std::string &outcome);
 
   const Options &options;
   const Job &job;
   const Trainer &trainer;
   Monitor &monitor;
+  Trend &trend;
   const RunFacts facts;
   const uint64_t firstStep;
 
   std::optional<Log> log;
   Pacer checkpoints{2, 60, 0.05};
   Pacer reports{2, 10, 0.01};
-  bool checkpointed;
+  /// The checkpoint that was resumed and is to be replaced. While it is open, it can be put back.
+  std::optional<InputFile> found;
+  /// The step of the last checkpoint written, and whether its state was good.
+  std::optional<uint64_t> checkpointedAt;
+  bool checkpointIsGood = false;
   /// By option.
   std::map<std::string, std::string> failed;
 };

@@ -24,7 +24,7 @@ std::string reasonToStream(const Job &job, std::optional<uint64_t> memory) {
 class LocalSteps : public Steps {
 public:
   LocalSteps(const Job &job, std::optional<uint64_t> memory) : job(job), memory(memory) {
-    job.session.resize(job.plan.batch);
+    job.session.resize("fit", job.plan.batch);
     if (std::string reason = reasonToStream(job, memory); !reason.empty())
       stream(reason);
     else

@@ -1,5 +1,7 @@
 #include "runtime/commands/training/Monitor.h"
 
+#include "runtime/commands/Overflow.h"
+
 #include <cmath>
 
 namespace nnc::runtime {
@@ -39,10 +41,10 @@ uint64_t Monitor::nextStop() const {
 void Monitor::observe() {
   uint64_t step = trainer.step();
   bool isLast = step == job.plan.steps;
-  // `finish` scores the last step in any case, but too late for the checkpoint.
+  // `scoreEnd` scores the last step in any case, but not for the checkpoint.
   if (wantsScores() && calendar.nextScore(step - 1) == step &&
       (!isLast || (alwaysScores && records)))
-    showing.run([&] { scoreEpoch(); });
+    showing.run([&] { scoreEpoch([] {}); });
 
   bool scored = scoredAt == step && alwaysScores;
   if (records && (scored || calendar.nextLoss(step - 1) == step))
@@ -56,18 +58,18 @@ void Monitor::observe() {
     progress.show(status());
 }
 
-void Monitor::scoreEpoch() {
+void Monitor::scoreEpoch(const std::function<void()> &beforeChunk) {
   try {
     if (!twin) {
       Options same = options;
-      same.weights.clear();
       same.seed = job.plan.seed;
       scorer.emplace(twin.emplace(same, job.session), *split.inputs, split.batch);
     }
     for (const nnc_tensor_info *parameter : job.session.tensors(NNC_ROLE_PARAMETER))
       twin->write(*parameter, job.session.read(*parameter).bytes);
     twin->setControl("step", trainer.step());
-    keep(scorer->score());
+    twin->setControl("steps", job.plan.steps);
+    keep(scorer->score(beforeChunk));
   } catch (const Error &error) {
     if (error.code != NNC_OUT_OF_MEMORY)
       throw;
@@ -100,26 +102,32 @@ Progress::Status Monitor::status() const {
   return status;
 }
 
-NamedArrays Monitor::finish() {
+NamedArrays Monitor::scoreEnd(const std::function<void()> &beforeChunk) {
   uint64_t step = trainer.step();
-  std::optional<float> loss = trainer.loss();
   if (twin && scoredAt != step)
-    scoreEpoch();
+    scoreEpoch(beforeChunk);
   if (split.inputs && scoredAt != step)
-    keep(scorer.emplace(job.session, *split.inputs, split.batch).score());
-  if (step != 0) {
-    if (history.empty() || history.back().step != step)
-      history.push_back({step, loss.value_or(NAN)});
-    history.back().scores = latestScores();
-    Progress::Status last = status();
-    last.loss = loss;
-    progress.print(last);
-  }
-  if (scorer)
-    scorer->explain(latest);
-  else if (loss)
+    keep(scorer.emplace(job.session, *split.inputs, split.batch).score(beforeChunk));
+  if (std::optional<float> loss = trainer.loss(); loss && !split.inputs)
     (latest.values["loss"] = Array::zeros(Type::f32, {})).set(0, *loss);
   return latest.values;
+}
+
+void Monitor::recordEnd() {
+  uint64_t step = trainer.step();
+  if (step == 0)
+    return;
+  if (history.empty() || history.back().step != step)
+    history.push_back({step, trainer.loss().value_or(NAN)});
+  if (split.inputs)
+    history.back().scores = latestScores();
+  progress.print(status());
+}
+
+void Monitor::checkScores() const {
+  if (split.inputs)
+    within("the " + split.name + " split",
+           [&] { checkForOverflow(job.session, "eval", *split.inputs, latest.values); });
 }
 
 } // namespace nnc::runtime

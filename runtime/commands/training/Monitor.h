@@ -24,8 +24,12 @@ public:
   /// The step at which `observe` must be called next, if not earlier.
   uint64_t nextStop() const;
   void observe();
-  /// Scores the finished run, and records that. The model cannot train on afterwards.
-  NamedArrays finish();
+  /// Scores the finished run, once the trainer has settled. The model cannot train on afterwards.
+  NamedArrays scoreEnd(const std::function<void()> &beforeChunk);
+  /// Adds those scores to the history, and shows them.
+  void recordEnd();
+  /// Fails if one of them overflowed.
+  void checkScores() const;
 
   History history;
   /// Such as `test_loss`, and then the metrics that are single numbers.
@@ -34,7 +38,7 @@ public:
 
 private:
   bool wantsScores() const;
-  void scoreEpoch();
+  void scoreEpoch(const std::function<void()> &beforeChunk);
   void keep(Scores scores);
   NamedScores latestScores() const;
   Progress::Status status() const;

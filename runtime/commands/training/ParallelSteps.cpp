@@ -1,13 +1,21 @@
 #include "runtime/commands/training/Order.h"
+#include "runtime/commands/training/Shares.h"
 #include "runtime/commands/training/State.h"
 #include "runtime/commands/training/Steps.h"
 
 namespace nnc::runtime {
 namespace {
 
+constexpr const char *kTermsDiffer =
+    "the terms of the loss weigh the ranks' rows differently, as when only some leave padding out, "
+    "so --mpi would not give one process's result; go on in one process, or with "
+    "--statistics-by-rank";
+
 class ParallelSteps : public Steps {
 public:
-  ParallelSteps(const Job &job, const Team &team) : job(job), session(job.session), team(team) {
+  ParallelSteps(const Job &job, const Team &team, bool statisticsByRank)
+      : job(job), session(job.session), team(team),
+        mayWeighByRows(statisticsByRank || team.size == 1) {
     size_t elements = 0;
     for (const nnc_tensor_info *tensor : session.writtenBy("grad")) {
       if (tensor->role != NNC_ROLE_GRADIENT && !isPendingChange(*tensor))
@@ -17,20 +25,29 @@ public:
     }
     values.resize(elements + 1);
 
-    session.resize(shareOf(job.plan.batch, 0));
-    for (const auto &[tensor, array] : job.data.items)
+    session.resize("grad", shareOf(job.plan.batch, 0));
+    for (const auto &[tensor, array, place] : job.data.items)
       if (!hasRows(*tensor))
         session.write(NNC_ROLE_INPUT, tensor->name, array.bytes);
-    // The weights are drawn and the host shuffles, so now the seed keys only the random functions.
-    if (!team.leads())
+    // Ranks that don't know their place in the batch must not all draw the same numbers. The
+    // weights are drawn and the host shuffles, so now the seed keys nothing else.
+    if (!team.leads() && !session.readsControl("grad", "chunk_first"))
       session.setControl("seed", hashBits(job.plan.seed, team.rank));
   }
 
   void run(uint64_t first, uint64_t count) override {
     for (uint64_t step = first; step < first + count; ++step) {
-      float weight = writeShare(step);
+      uint32_t batch = job.plan.batchAt(step), share = shareOf(batch, team.rank);
+      // A rank with no rows runs on one that does not count, so that its `draws` keep pace.
+      uint32_t before = share ? rowsBefore(batch) : 0;
+      writeShare(step, before, std::max(share, 1U));
+      session.setChunk(0, before, batch);
       session.run("grad");
-      average(weight);
+      std::optional<float> weight = weighShare(session, team, share);
+      if (!weight && !mayWeighByRows)
+        throw Halt{step, kTermsDiffer};
+      average(weight.value_or(static_cast<float>(share) / static_cast<float>(batch)));
+      session.setChunk(0, before, batch);
       session.run("update");
     }
   }
@@ -42,24 +59,22 @@ private:
     return rows / team.size + (rank < rows % team.size);
   }
 
-  /// Gives this rank's part of the whole, from 0 to 1.
-  float writeShare(uint64_t step) {
+  uint32_t rowsBefore(uint32_t rows) const {
+    return rows / team.size * team.rank + std::min<uint32_t>(team.rank, rows % team.size);
+  }
+
+  void writeShare(uint64_t step, uint32_t before, uint32_t count) {
     const Plan &plan = job.plan;
-    uint32_t batch = plan.batchAt(step), share = shareOf(batch, team.rank);
-    uint32_t before =
-        batch / team.size * team.rank + std::min<uint32_t>(team.rank, batch % team.size);
-    // A rank with no rows runs on one that does not count, so that its `draws` keep pace.
-    std::vector<uint32_t> rows = rowsInOrder(
-        plan, plan.epochAt(step), plan.cursorAt(step) + (share ? before : 0), std::max(share, 1U));
+    std::vector<uint32_t> rows =
+        rowsInOrder(plan, plan.epochAt(step), plan.cursorAt(step) + before, count);
     if (rows.size() != session.rows())
       session.setBatch(rows.size());
-    for (const auto &[tensor, array] : job.data.items) {
+    for (const auto &[tensor, array, place] : job.data.items) {
       if (!hasRows(*tensor))
         continue;
       gatherRows(array, rows, gathered);
       session.write(NNC_ROLE_INPUT, tensor->name, gathered);
     }
-    return static_cast<float>(share) / static_cast<float>(batch);
   }
 
   void average(float weight) {
@@ -84,6 +99,7 @@ private:
   const Job &job;
   Session &session;
   const Team &team;
+  const bool mayWeighByRows;
   /// The gradients, and the changes of running statistics.
   Tensors summed;
   /// Their elements, and last the loss.
@@ -93,8 +109,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Steps> makeParallelSteps(const Job &job, const Team &team) {
-  return std::make_unique<ParallelSteps>(job, team);
+std::unique_ptr<Steps> makeParallelSteps(const Job &job, const Team &team, bool statisticsByRank) {
+  return std::make_unique<ParallelSteps>(job, team, statisticsByRank);
 }
 
 } // namespace nnc::runtime

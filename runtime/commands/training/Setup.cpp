@@ -1,6 +1,7 @@
 #include "runtime/commands/training/Setup.h"
 
-#include "runtime/commands/Destinations.h"
+#include "runtime/commands/training/Rate.h"
+#include "runtime/commands/training/Shares.h"
 
 #include <iostream>
 #include <utility>
@@ -19,12 +20,15 @@ bool awaitsFirstCheckpoint(const Options &options) {
 bool servesEval(const Session &session, const Inputs &data) {
   Tensors needed = session.inputsOf("eval");
   return std::ranges::any_of(needed, [](auto *tensor) { return hasRows(*tensor); }) &&
-         std::ranges::all_of(needed, [&](auto *tensor) { return findInput(data, tensor->name); });
+         std::ranges::all_of(needed, [&](auto *tensor) { return data.find(tensor->name); });
 }
 
 } // namespace
 
 Setup::Setup(const Options &options, const Team &team) : options(options), team(team) {
+  // First, so that no other run writes the checkpoint after it is read.
+  if (team.leads())
+    destinations.emplace(options);
   bool resumes = !options.resume.empty() && !awaitsFirstCheckpoint(options);
   if (resumes)
     start = readCheckpoint(options.resume);
@@ -33,11 +37,11 @@ Setup::Setup(const Options &options, const Team &team) : options(options), team(
 
   openSession(resumes);
   if (team.leads())
-    checkDestinations(options, *session);
-  if (resumes) {
-    within("cannot resume from " + options.resume, [&] { start.state.checkFits(*session); });
-    start.state.restore(*session);
-  }
+    destinations->check(*session);
+  if (resumes)
+    within("cannot resume from " + options.resume, [&] { restore(); });
+  else
+    loadGivenWeights(*session, options);
   start.state = State::of(*session, start.state.step, start.state.loss);
 
   readData();
@@ -45,42 +49,56 @@ Setup::Setup(const Options &options, const Team &team) : options(options), team(
     within("cannot resume from " + options.resume, [&] { checkResumedPlan(); });
   else
     makePlan();
-  if (resumes || !options.checkpoint.empty() || team.usesMpi()) {
-    uint32_t before = std::exchange(start.facts.dataChecksum, checksumOf(data));
-    if (resumes && before != start.facts.dataChecksum && team.leads())
-      std::cerr << "nnc-run: warning: the training data has changed since the checkpoint\n";
-  }
+  uint32_t before = std::exchange(start.facts.dataChecksum, checksumOf(data));
+  if (resumes && before != start.facts.dataChecksum && team.leads())
+    std::cerr << "nnc-run: warning: the training data has changed since the checkpoint\n";
   if (team.usesMpi())
     agreeWithTeam();
+  prepareSchedule(*session, start.facts.plan.steps);
+  // Scores that could not be made would otherwise show only at the end.
+  if (split.inputs)
+    std::ignore = Scorer(*session, *split.inputs, split.batch);
 }
 
 void Setup::openSession(bool resumes) {
   Options own = options;
   own.deviceTurn = team.localRank;
-  if (resumes) {
-    own.weights.clear();
-    own.seed = start.facts.plan.seed;
-  }
-  session.emplace(own);
   if (resumes)
-    session->classes = start.facts.classes;
-  if (team.usesMpi() && !(session->hasEntry("grad") && session->hasEntry("update")))
-    fail(NNC_INVALID_ARGUMENT, "--mpi needs a bundle with the entries 'fit', 'grad' and 'update'");
+    own.seed = start.facts.plan.seed;
+  session.emplace(own);
+  session->entry("fit");
+  if (team.usesMpi())
+    checkCanShare(*session, team, options.statisticsByRank);
+}
+
+void Setup::restore() {
+  start.state.checkFits(*session);
+  if (start.facts.origin.isOtherNetwork(*session))
+    fail(NNC_INVALID_ARGUMENT, "it is a checkpoint of another network: its inputs, ",
+         "params, blocks or layers, or a constant that they use, have changed; undo that, or give "
+         "it ",
+         "as --weights to start a new run");
+  start.state.restore(*session);
+  session->classes = start.facts.origin.classes;
 }
 
 void Setup::readData() {
   // `fit` reads all that `grad` and `update` do, so a team takes its list of inputs too.
   data = gatherInputs(*session, "fit", options.inputs, "train", session->classes);
-  start.facts.classes = data.classes;
+  data.checkFor(Purpose::Training, *session);
+  start.facts.origin = {.network = session->network(), .classes = data.classes};
   split.name = splitToScore(*session);
   if (!session->hasEntry("eval") || !team.leads())
     return;
   bool isTest = split.name == "test";
   split.inputs = !isTest && servesEval(*session, data) ? &data : &scoredData;
-  if (split.inputs == &scoredData)
+  if (split.inputs == &scoredData) {
     scoredData =
         gatherInputs(*session, "eval", isTest ? std::span<const std::string>() : options.inputs,
                      split.name, data.classes);
+    // A NaN here would end the run at a loss that is not finite, so it is refused now.
+    scoredData.checkFor(Purpose::Training, *session);
+  }
   if (!split.inputs->rows)
     split.batch = options.batch ? options.batch : session->settings.batch;
 }
@@ -141,6 +159,7 @@ void Setup::agreeWithTeam() {
            "; each needs the same bundle, options and files");
   };
   const Plan &plan = start.facts.plan;
+  same("network", std::hash<std::string>()(session->network()));
   same("number of rows", plan.rows);
   same("data", start.facts.dataChecksum);
   same("batch", plan.batch);

@@ -1,6 +1,7 @@
 // Makes a run ready from its options and its checkpoint: the model, the data and the plan.
 #pragma once
 
+#include "runtime/commands/Destinations.h"
 #include "runtime/commands/training/Checkpoint.h"
 #include "runtime/commands/training/Monitor.h"
 
@@ -19,6 +20,7 @@ public:
 
 private:
   void openSession(bool resumes);
+  void restore();
   void readData();
   void makePlan();
   void checkResumedPlan();
@@ -27,6 +29,8 @@ private:
 
   const Options &options;
   const Team &team;
+  /// Only the leader has any.
+  std::optional<Destinations> destinations;
   std::optional<Session> session;
   Inputs data;
   Inputs scoredData;

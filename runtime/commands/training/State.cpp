@@ -8,8 +8,8 @@ namespace nnc::runtime {
 namespace {
 
 /// The place in the data is not among them, since it follows from the step.
-constexpr std::array<std::string_view, 5> kLastingWords{"step", "skipped", "skipped_in_a_row",
-                                                        "draws", "loss_scale"};
+constexpr std::array<std::string_view, 6> kLastingWords{"step",  "skipped",    "skipped_in_a_row",
+                                                        "draws", "loss_scale", "loss_peak"};
 
 Tensors lastingWords(const Session &session) {
   Tensors words = session.tensors(NNC_ROLE_CONTROL);

@@ -7,6 +7,12 @@
 
 namespace nnc::runtime {
 
+/// A step that must not be taken. In a team, all ranks throw it together.
+struct Halt {
+  uint64_t step;
+  std::string reason;
+};
+
 class Steps {
 public:
   virtual ~Steps() = default;
@@ -29,7 +35,7 @@ std::unique_ptr<Steps> makeLocalSteps(const Job &job, std::optional<uint64_t> me
 /// `fit` on one part of an epoch after another, in at most `memory` bytes.
 std::unique_ptr<Steps> makeStreamedSteps(const Job &job, std::optional<uint64_t> memory);
 /// `grad` on this rank's share of a batch, a sum over the team, and `update`.
-std::unique_ptr<Steps> makeParallelSteps(const Job &job, const Team &team);
+std::unique_ptr<Steps> makeParallelSteps(const Job &job, const Team &team, bool statisticsByRank);
 
 /// Of the inputs that have rows.
 uint64_t bytesOfRow(const Inputs &data);

@@ -30,7 +30,7 @@ public:
     uint64_t partBytes = std::min(kPartBytes, memory.value_or(UINT64_MAX) / 2);
     stepsInPart = std::clamp<uint64_t>(partBytes / batchBytes, 1, job.plan.stepsInEpoch());
     dropParts();
-    for (const auto &[tensor, array] : job.data.items)
+    for (const auto &[tensor, array, place] : job.data.items)
       if (!hasRows(*tensor))
         job.session.write(*tensor, array.bytes);
   }

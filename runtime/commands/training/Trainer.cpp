@@ -1,5 +1,7 @@
 #include "runtime/commands/training/Trainer.h"
 
+#include "runtime/commands/training/Rate.h"
+
 namespace nnc::runtime {
 namespace {
 
@@ -9,13 +11,13 @@ constexpr double kSecondsOfStretch = 0.1;
 } // namespace
 
 Trainer::Trainer(const Job &job, Steps &steps, const Team &team, State start)
-    : job(job), steps(steps), team(team), snapshot(std::move(start)),
-      notFiniteAtStart(snapshot.countNotFinite()), stepsDone(snapshot.step) {
+    : job(job), steps(steps), team(team), snapshot(std::make_shared<State>(std::move(start))),
+      notFiniteAtStart(snapshot->countNotFinite()), stepsDone(snapshot->step) {
   readSkips();
 }
 
 std::optional<float> Trainer::loss() const {
-  return stepsDone == snapshot.step ? snapshot.loss : steps.loss();
+  return stepsDone == snapshot->step ? snapshot->loss : steps.loss();
 }
 
 void Trainer::advance(uint64_t limit) {
@@ -23,16 +25,17 @@ void Trainer::advance(uint64_t limit) {
   uint64_t safe = isWary ? kMostSkippedInARow - skippedInARow : stretch;
   uint64_t count = team.least(std::min({stretch, limit - first, safe}));
   Stopwatch lap;
-  run(count);
+  runOrHalt(count);
   secondsOfSteps += lap.seconds();
   if (count == stretch && lap.seconds() < kSecondsOfStretch)
     stretch *= 2;
   else if (lap.seconds() > 4 * kSecondsOfStretch)
     stretch = (count + 1) / 2;
 
-  if (count > kMostSkippedInARow && skippedSteps >= kMostSkippedInARow) {
+  if (stepsDone - first > kMostSkippedInARow && skippedSteps >= kMostSkippedInARow) {
     // Too many in a row may have begun, and even ended, within the stretch.
     goBackTo(first);
+    halt.clear();
     run(kMostSkippedInARow);
   }
   if (team.any(snapshots.isDue()) && !isSkipping())
@@ -47,6 +50,18 @@ void Trainer::run(uint64_t count) {
   readSkips();
 }
 
+void Trainer::runOrHalt(uint64_t count) {
+  try {
+    run(count);
+    if (std::optional<uint64_t> step = stepOfBadRate(job.session))
+      throw Halt{*step, describeBadRate(*step)};
+  } catch (const Halt &refused) {
+    halt = refused.reason;
+    job.session.setControl("bad_rate", 0);
+    goBackTo(refused.step);
+  }
+}
+
 void Trainer::readSkips() {
   skippedSteps = job.session.control("skipped");
   skippedInARow = skippedSteps ? job.session.control("skipped_in_a_row") : 0;
@@ -54,8 +69,8 @@ void Trainer::readSkips() {
 }
 
 void Trainer::goBackTo(uint64_t step) {
-  snapshot.restore(job.session);
-  stepsDone = snapshot.step;
+  snapshot->restore(job.session);
+  stepsDone = snapshot->step;
   run(step - stepsDone);
 }
 
@@ -63,19 +78,18 @@ bool Trainer::takeSnapshotIfSound() {
   State now = state();
   if (team.any(!isSound(now)))
     return false;
-  snapshot = std::move(now);
+  snapshot = std::make_shared<State>(std::move(now));
   return true;
 }
 
-State Trainer::lastGoodState() {
+void Trainer::goBackToSound() {
   // Usually the last update is it. If that made a weight infinite, halving finds the one to blame.
   uint64_t unsound = stepsDone - std::min<uint64_t>(skippedInARow, stepsDone) + 1;
-  for (uint64_t step = unsound - 1; step > snapshot.step; step = (snapshot.step + unsound) / 2) {
+  for (uint64_t step = unsound - 1; step > snapshot->step; step = (snapshot->step + unsound) / 2) {
     goBackTo(step);
     if (!takeSnapshotIfSound())
       unsound = step;
   }
-  return snapshot;
 }
 
 } // namespace nnc::runtime

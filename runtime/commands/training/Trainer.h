@@ -7,7 +7,8 @@
 
 namespace nnc::runtime {
 
-/// In a team, each rank has one, and calls `advance` and `lastGoodState` together with the others.
+/// In a team, each rank has one, and calls `advance`, `settle` and `goBackToSound` together with
+/// the others.
 class Trainer {
 public:
   static constexpr uint32_t kMostSkippedInARow = 100;
@@ -16,7 +17,7 @@ public:
   Trainer(const Job &job, Steps &steps, const Team &team, State start);
 
   /// Runs steps for a moment, and at most up to step `limit`. It stops at the very step at which
-  /// the run has diverged.
+  /// the run has diverged or halts.
   void advance(uint64_t limit);
 
   uint64_t step() const { return stepsDone; }
@@ -24,17 +25,26 @@ public:
   uint32_t skipped() const { return skippedSteps; }
   bool isSkipping() const { return skippedInARow != 0; }
   bool hasDiverged() const { return skippedInARow >= kMostSkippedInARow; }
+  /// Why the next step cannot be taken; empty if it can.
+  const std::string &reasonToHalt() const { return halt; }
   /// Spent on steps.
   double seconds() const { return secondsOfSteps; }
 
   State state() const { return State::of(job.session, stepsDone, loss()); }
   /// Whether no weight has stopped being finite.
   bool isSound(const State &state) const { return state.countNotFinite() <= notFiniteAtStart; }
-  /// Takes a diverged run back to its last update that left the weights finite.
-  State lastGoodState();
+  /// A sound state of a few seconds ago, which also outlasts the device.
+  const std::shared_ptr<const State> &lastSnapshot() const { return snapshot; }
+
+  /// For the end of a run: makes the present state the snapshot, unless the run has diverged or
+  /// the state is not sound.
+  bool settle() { return !hasDiverged() && takeSnapshotIfSound(); }
+  /// After `settle` has failed: makes the last update that left the weights finite the snapshot.
+  void goBackToSound();
 
 private:
   void run(uint64_t count);
+  void runOrHalt(uint64_t count);
   void readSkips();
   /// By running again from the snapshot, which gives the same bits.
   void goBackTo(uint64_t step);
@@ -44,7 +54,7 @@ private:
   Steps &steps;
   const Team &team;
 
-  State snapshot;
+  std::shared_ptr<const State> snapshot;
   Pacer snapshots{1, 10, 0.01};
   const size_t notFiniteAtStart;
 
@@ -54,6 +64,7 @@ private:
   uint32_t skippedInARow = 0;
   /// Set from the first skipped step on: no stretch may then hide too many in a row.
   bool isWary = false;
+  std::string halt;
   double secondsOfSteps = 0;
 };
 

@@ -1,6 +1,8 @@
 """Shows what nnc-run reads from a source, through a bundle that copies its input to its output."""
 
 import functools
+import json
+import shutil
 import struct
 import zlib
 from pathlib import Path
@@ -14,6 +16,21 @@ def copier(type, *row):
     return echo(type, ["batch", *row])
 
 
+def as_training_data(source, *row, type="f32"):
+    """The arguments that read it as data.train, which alone may number its own classes."""
+    folder = shutil.copytree(copier(type, *row), "with-data", dirs_exist_ok=True)
+    manifest = json.loads(Path(folder, "manifest.json").read_text())
+    Path(folder, "manifest.json").write_text(json.dumps(manifest | {"data": {"train": {"x": source}}}))
+    return [folder, "infer", "--split", "train"]
+
+
+def arguments(source, *row, type):
+    """A source is text for the command line, or a mapping for the manifest."""
+    if isinstance(source, dict):
+        return as_training_data(source, *row, type=type)
+    return [copier(type, *row), "infer", "--input", f"x={source}"]
+
+
 def write(path, contents):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_bytes(contents.encode() if isinstance(contents, str) else contents)
@@ -21,7 +38,7 @@ def write(path, contents):
 
 
 def read(source, *row, type="f32"):
-    run(copier(type, *row), "infer", "--input", f"x={source}", "--save", "out.npy")
+    run(*arguments(source, *row, type=type), "--save", "out.npy")
     return np.load("out.npy")
 
 
@@ -32,7 +49,7 @@ def check(source, expected, type="f32", tolerance=0):
 
 
 def rejects(source, message, *row, type="f32"):
-    refuses(message, copier(type, *row), "infer", "--input", f"x={source}")
+    refuses(message, *arguments(source, *row, type=type))
 
 
 def png(width, height, packed, interlaced=False):

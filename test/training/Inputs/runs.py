@@ -60,6 +60,14 @@ def start(*arguments, before=(), **options):
     )
 
 
+def under_way(*arguments):
+    """A run of `nnc-run` that has taken steps, and will not end by itself."""
+    process = start(*arguments, "--steps", 2_000_000_000, "--eval-every", 0)
+    while not (line := process.stderr.readline()).startswith("step "):
+        assert line, process.communicate()
+    return process
+
+
 def await_step(process, checkpoint, step):
     """Returns once the checkpoint has come to that step."""
     while not (Path(checkpoint).exists() and step_of(checkpoint) >= step):

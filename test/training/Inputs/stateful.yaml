@@ -8,9 +8,9 @@ model:
   - linear: {name: hidden, units: width}
   - batch_norm: {name: norm, activation: relu}
   - dropout: 0.25
-  - logits = linear(_ * gain, 3)
+  - logits = linear(_, 3)
 train:
-  loss: cross_entropy(logits, label) + 0.001 * mean(logits * normal_like(logits))
+  loss: gain * cross_entropy(logits, label) + 0.001 * mean(logits * normal_like(logits))
   metrics: {accuracy: 'accuracy(logits, label)'}
   optimizer: {adam: {lr: 0.02 * 0.5 ** (step // 30)}}
   batch: 8

@@ -1,0 +1,16 @@
+// How much each rank's share of a batch counts, so that together they give one process's gradient.
+#pragma once
+
+#include "runtime/commands/Session.h"
+#include "runtime/commands/training/Team.h"
+
+namespace nnc::runtime {
+
+/// Fails unless the team can train the model as one process would, or need not.
+void checkCanShare(const Session &session, const Team &team, bool statisticsByRank);
+
+/// The factor of the gradient that `grad` has just made from `rows` rows. Nothing, on all ranks, if
+/// the terms of the loss would need different ones.
+std::optional<float> weighShare(Session &session, const Team &team, uint32_t rows);
+
+} // namespace nnc::runtime
