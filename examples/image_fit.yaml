@@ -9,7 +9,7 @@ inputs:
 model:
   - frequency(xy * 2 - 1, 8)
   - linear: {name: hidden, units: 32, activation: relu, repeat: 3}
-  - linear: {name: color, units: 3, activation: relu}
+  - linear: {name: color, units: 3}
 train:
   loss: mse(color, rgb)
   metrics: {psnr: 'psnr(color, rgb)'}
@@ -17,8 +17,6 @@ train:
   optimizer: {adam: {lr: 'where(step < 3200, 0.01, 0.002)'}}
   batch: 512
   epochs: 30
-  # With this seed each colour's relu starts above zero. One that starts below may never learn.
-  seed: 8
 data:
   train:
     xy: {file: cat.png, as: coordinates}

@@ -1,5 +1,21 @@
 # Configures lit, which runs every test: `lit build/test`.
 
+option(NNC_ALL_TESTS "Fail where a test program would be left out for lack of a tool" OFF)
+
+# Sets `result` to whether all the remaining arguments, which name variables, are true.
+function(nnc_can_build result what)
+  set(${result} TRUE PARENT_SCOPE)
+  foreach(needed ${ARGN})
+    if(NOT ${needed})
+      set(${result} FALSE PARENT_SCOPE)
+      if(NNC_ALL_TESTS)
+        message(FATAL_ERROR "nnc: cannot build ${what} without ${needed}")
+      endif()
+      message(NOTICE "nnc: leaving out ${what}, for lack of ${needed}; tools/test installs it")
+    endif()
+  endforeach()
+endfunction()
+
 function(nnc_has_numpy result python)
   execute_process(COMMAND ${python} -c "import numpy" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
   if(NOT status EQUAL 0)
@@ -9,8 +25,8 @@ endfunction()
 
 find_program(NNC_PYTHON python3 VALIDATOR nnc_has_numpy DOC "A Python with numpy, for the tests")
 find_path(NNC_LLVM_TOOLS FileCheck HINTS /usr/lib/llvm-22/bin DOC "The folder of FileCheck and lit")
-if(NOT NNC_PYTHON OR NOT NNC_LLVM_TOOLS)
-  message(STATUS "Leaving out the tests, which need FileCheck and a python3 with numpy")
+nnc_can_build(can "the tests" NNC_PYTHON NNC_LLVM_TOOLS)
+if(NOT can)
   return()
 endif()
 

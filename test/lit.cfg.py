@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 from pathlib import Path
 
 import lit.formats
@@ -62,7 +61,8 @@ if not python.exists() or python.read_text() != script:
     python.write_text(script)
     python.chmod(0o755)
 
-folders = [config.nnc_bin, python.parent, config.llvm_tools, deps / "bin", config.environment["PATH"]]
+cuda_tools = Path(config.nnc_python).parents[1].glob("lib/python*/site-packages/nvidia/cu13/bin")
+folders = [config.nnc_bin, python.parent, config.llvm_tools, deps / "bin", *cuda_tools, config.environment["PATH"]]
 config.environment["PATH"] = os.pathsep.join(map(str, folders))
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 config.environment["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin.
@@ -82,6 +82,3 @@ config.environment.update(
     NNC_OPENCL_CACHE="",
     POCL_CACHE_DIR=str(Path(config.test_exec_root) / "pocl-cache"),
 )
-
-if shutil.which("ptxas", path=config.environment["PATH"]):
-    config.available_features.add("ptxas")

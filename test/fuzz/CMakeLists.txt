@@ -1,5 +1,7 @@
 # GROUP/NAME.cpp is a harness for libFuzzer, and becomes the program fuzz-NAME.
-if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+string(COMPARE EQUAL "${CMAKE_CXX_COMPILER_ID}" Clang Clang)
+nnc_can_build(can "the fuzzers" Clang)
+if(NOT can)
   return()
 endif()
 

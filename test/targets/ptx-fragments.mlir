@@ -1,5 +1,5 @@
 // RUN: nnc-opt %s --nnc-print-code=variant=cuda:sm_90 | FileCheck %s --implicit-check-not=.local --implicit-check-not=.func
-// RUN: %if ptxas %{ nnc-opt %s --nnc-print-code=variant=cuda:sm_90 -o %t.mlir > %t.ptx && ptxas -arch=sm_90 %t.ptx -o %t.cubin %}
+// RUN: nnc-opt %s --nnc-print-code=variant=cuda:sm_90 -o %t.mlir > %t.ptx && ptxas -arch=sm_90 %t.ptx -o %t.cubin
 
 !pair = vector<2xf16>
 !brains = vector<2xbf16>

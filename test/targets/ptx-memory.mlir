@@ -1,6 +1,6 @@
 // RUN: nnc-opt %s --nnc-print-code=variant=cuda:sm_90 | FileCheck %s
-// RUN: %if ptxas %{ nnc-opt %s --nnc-print-code=variant=cuda:sm_90 -o %t.mlir > %t.ptx && ptxas -arch=sm_90 %t.ptx -o %t.cubin %}
-// RUN: %if ptxas %{ nnc-opt %s --nnc-print-code=variant=cuda:baseline -o %t.mlir > %t.ptx && ptxas -arch=sm_90 %t.ptx -o %t.cubin %}
+// RUN: nnc-opt %s --nnc-print-code=variant=cuda:sm_90 -o %t.mlir > %t.ptx && ptxas -arch=sm_90 %t.ptx -o %t.cubin
+// RUN: nnc-opt %s --nnc-print-code=variant=cuda:baseline -o %t.mlir > %t.ptx && ptxas -arch=sm_90 %t.ptx -o %t.cubin
 
 // CHECK: .extern .shared .align 16 .b8 shared_memory[];
 // CHECK: .entry nnc_a_kernel_(

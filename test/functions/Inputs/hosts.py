@@ -4,7 +4,6 @@ The program reads `given` and writes `results`, in which the rows of each functi
 the one before. Function i has its weights at binding 2 + i, or in the file weights.i.
 """
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -203,10 +202,10 @@ def run_library(calls, language):
 
 
 def compile_elsewhere(calls, language):
-    """With the language's own compiler, or a second one, where this machine has it."""
-    if language == "c" and shutil.which("gcc"):
+    """With the language's own compiler, or a second one."""
+    if language == "c":
         run("gcc", "-std=c11", "-pedantic", *WARNINGS, "-fsyntax-only", write_library(calls, "c", "second.c"))
-    if language == "cuda" and shutil.which("nvcc"):
+    if language == "cuda":
         source = write_library(calls, "cuda", "kernel.cu", "static __device__", "__global__", "memcpy")
         run("nvcc", "-Werror", "all-warnings", "-ptx", source)
 
