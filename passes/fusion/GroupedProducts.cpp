@@ -91,7 +91,7 @@ private:
         Type wide = tile::elementOf(zero.getType());
         return tileElementOf(factor.value) == wide ? element : b.map(MapKind::Cast, element, wide);
       };
-      return {b.map(MapKind::Add, {sum.front(), b.map(MapKind::Mul, {term(left), term(right)})})};
+      return {b.map(MapKind::MultiplyAdd, {term(left), term(right), sum.front()})};
     };
     return b.loop(b.integer(0), b.integer(depth), b.integer(1), zero, addTerm).front();
   }

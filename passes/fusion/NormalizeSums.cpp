@@ -3,7 +3,6 @@
 
 #include "dialects/Device.h"
 #include "dialects/nn/Expr.h"
-#include "passes/fusion/ComparedValues.h"
 #include "passes/fusion/Passes.h"
 #include "passes/fusion/Rows.h"
 #include "passes/thread/ScalarCode.h"
@@ -204,8 +203,6 @@ void replaceEach(nn::EntryOp entry, auto rewrite) {
 struct NormalizeSumsPass : impl::NormalizeSumsPassBase<NormalizeSumsPass> {
   void runOnOperation() override {
     nn::EntryOp entry = getOperation();
-    // First, while every maximum is still a reduction.
-    pinComparedValues(entry);
     replaceEach<nn::ContractOp>(entry, normalContract);
     replaceEach<nn::ReduceOp>(entry, [](nn::ReduceOp op, ImplicitLocOpBuilder &builder) {
       return normalReduce(op.getKind(), {builder, op.getInput()}, op.getAxes());

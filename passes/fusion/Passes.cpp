@@ -9,6 +9,7 @@ void nnc::addFusionPasses(OpPassManager &passes) {
   passes.addPass(createPackWeightsPass());
   // Fusion needs one read of each global, and no dead op.
   passes.addNestedPass<nn::EntryOp>(createCSEPass());
+  passes.addNestedPass<nn::EntryOp>(createFormMultiplyAddsPass());
   passes.addPass(createFusePass());
   passes.addPass(createMergeKernelsPass());
 }

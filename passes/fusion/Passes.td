@@ -26,6 +26,14 @@ def PackWeightsPass : Pass<"nn-pack-weights", "::mlir::ModuleOp"> {
   }];
 }
 
+def FormMultiplyAddsPass : Pass<"nn-form-multiply-adds", "::nnc::nn::EntryOp"> {
+  let summary = "Fuses each product of floats with the sum that is its only reader";
+  let description = [{
+    Needs: no two ops for one value. Afterwards every map rounds its result, on every target, so a
+    value that is computed twice comes out the same twice.
+  }];
+}
+
 def FusePass : Pass<"nn-fuse", "::mlir::ModuleOp"> {
   let summary = "Turns each entry into launches of tile kernels";
   let description = [{

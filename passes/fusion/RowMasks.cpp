@@ -62,6 +62,9 @@ RowMasks::Padding RowMasks::derive(Operation *op) {
     case MapKind::Sub:
       zero = zeros(0) && zeros(1);
       break;
+    case MapKind::MultiplyAdd:
+      zero = (zeros(0) || zeros(1)) && zeros(2);
+      break;
     case MapKind::Select:
       zero = zeros(1) && zeros(2);
       break;

@@ -36,6 +36,18 @@ Fill comparison(nn::MapOp op, Triangle triangle) {
   return nn::isMap(op, {Gt, Ge}) == firstIsGreater;
 }
 
+Fill when(bool holds, double fill) { return holds ? Fill(fill) : std::nullopt; }
+
+Fill ofSum(Fill a, Fill b) {
+  return a == -INFINITY || b == -INFINITY ? -INFINITY : when(a == 0.0 && b == 0.0, 0);
+}
+
+Fill ofProduct(Fill a, Fill b) {
+  if (a == 0.0 || b == 0.0)
+    return 0;
+  return when((a == -INFINITY && b > 0.0) || (b == -INFINITY && a > 0.0), -INFINITY);
+}
+
 class Finder {
 public:
   Fill find(Value value, Triangle triangle) {
@@ -59,9 +71,6 @@ private:
 
   Fill ofMap(nn::MapOp op, Triangle triangle) {
     auto operand = [&](unsigned number) { return find(op.getOperand(number), triangle); };
-    auto eitherIs = [&](double number) { return operand(0) == number || operand(1) == number; };
-    auto when = [](bool holds, double fill) { return holds ? Fill(fill) : std::nullopt; };
-    auto isPositive = [](Fill factor) { return factor > 0.0; };
     switch (op.getKind()) {
     case Lt:
     case Le:
@@ -79,15 +88,13 @@ private:
     case Exp2:
       return when(operand(0) == -INFINITY, 0);
     case Add:
+      return ofSum(operand(0), operand(1));
     case Sub:
-      if (operand(0) == -INFINITY || (op.getKind() == Add && operand(1) == -INFINITY))
-        return -INFINITY;
-      return when(operand(0) == 0.0 && operand(1) == 0.0, 0);
+      return ofSum(operand(0), when(operand(1) == 0.0, 0));
     case Mul:
-      if (eitherIs(0))
-        return 0;
-      return when(eitherIs(-INFINITY) && (isPositive(operand(0)) || isPositive(operand(1))),
-                  -INFINITY);
+      return ofProduct(operand(0), operand(1));
+    case MultiplyAdd:
+      return ofSum(ofProduct(operand(0), operand(1)), operand(2));
     case Div:
       return when(operand(0) == 0.0, 0);
     default:

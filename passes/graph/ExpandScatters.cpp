@@ -27,11 +27,24 @@ struct Terms {
   SmallVector<Expr> updates, indices;
 };
 
+Expr sumOfMagnitudes(ArrayRef<Expr> terms) {
+  Expr sum = map(MapKind::Abs, terms.front());
+  for (Expr term : terms.drop_front())
+    sum = sum + map(MapKind::Abs, term);
+  return sum;
+}
+
+/// The unit of fixed point in which `magnitude` fills half a word.
+Expr unitFor(Expr magnitude) {
+  constexpr double kHalfWord = 0x1p30 * (1 - 0x1p-8), kLeastMagnitude = 0x1p-90;
+  return map(MapKind::Max, {magnitude, magnitude.scalar(kLeastMagnitude)}) * (1 / kHalfWord);
+}
+
 class Expansion {
 public:
-  Expansion(ScatterOp op, Value batch)
+  explicit Expansion(ScatterOp op)
       : builder(op.getLoc(), op), shape(typeOf(op).getShape()), groups(int64_t(op.getGroups())),
-        batch(batch), module(op->getParentOfType<ModuleOp>()) {
+        module(op->getParentOfType<ModuleOp>()) {
     if (repeatedConstant(op.getTable()) != 0)
       add({builder, op.getTable()}, {builder, op.getTable()});
     llvm::MapVector<Type, Terms> byShape;
@@ -125,28 +138,23 @@ private:
     return true;
   }
 
-  /// The most updates that can meet in one element.
-  Expr countOf(const Terms &terms) {
-    Expr count = terms.updates.front().scalar(double(terms.updates.size()));
-    for (int64_t size : terms.indices.front().shape().drop_front(groups))
-      count = size == kBatch ? count * convert({builder, batch}, count.element())
-                             : count * double(size);
-    return count;
-  }
-
   // An element is two words. The first counts units so large that the magnitudes of all updates
-  // together fill half of it; rounding at most doubles them. The second takes what rounding left,
-  // in units so small that all updates together cannot fill it.
+  // together fill half of it; rounding at most doubles them. The second does the same for what
+  // that rounding left. Where outliers leave far more than all other updates have, their rest is
+  // dropped: they lose a last few bits, and the others get the word.
   void addInFixedPoint(const Terms &terms) {
-    constexpr double kHalfWord = 0x1p30 * (1 - 0x1p-8), kLeastMagnitude = 0x1p-90;
-    // Of the largest updates, a fused multiply-add leaves more than half a unit.
-    constexpr double kSpareCount = 256;
-    Expr sizes;
-    for (Expr updates : terms.updates)
-      sizes = sizes ? sizes + map(MapKind::Abs, updates) : map(MapKind::Abs, updates);
-    Expr magnitude = reduceAll(ReduceKind::Sum, sizes);
-    Expr bound = map(MapKind::Max, {magnitude, magnitude.scalar(kLeastMagnitude)});
-    Expr units = kHalfWord / bound, fineUnits = 0x1p31 / (countOf(terms) + kSpareCount);
+    constexpr double kOutlierUnits = 0x1p12, kFarMore = 0x1p10;
+    Expr sizes = sumOfMagnitudes(terms.updates), magnitude = reduceAll(ReduceKind::Sum, sizes);
+    Expr unit = unitFor(magnitude), scale = 1 / unit;
+    auto coarseOf = [&](Expr updates) { return map(MapKind::Round, updates * scale); };
+    auto restOf = [&](Expr updates) { return updates * scale - coarseOf(updates); };
+
+    Expr rests = sumOfMagnitudes(llvm::map_to_vector(terms.updates, restOf));
+    Expr isLarge = sizes * scale >= kOutlierUnits, zero = sizes.scalar(0);
+    Expr ofAll = reduceAll(ReduceKind::Sum, rests);
+    Expr ofSmall = reduceAll(ReduceKind::Sum, select(isLarge, zero, rests));
+    Expr hasOutliers = (ofSmall > 0) & (ofSmall * kFarMore < ofAll);
+    Expr fineUnit = unitFor(select(hasOutliers, ofSmall, ofAll)), fineScale = 1 / fineUnit;
 
     auto inWords = [&](Expr x) {
       Shape extended(x.shape());
@@ -154,23 +162,22 @@ private:
       return broadcast(x, extended, otherAxes(x.rank(), {}));
     };
     auto words = llvm::map_to_vector(terms.updates, [&](Expr updates) {
-      Expr scaled = updates * units, coarse = map(MapKind::Round, scaled);
-      Expr fine = map(MapKind::Round, (scaled - coarse) * fineUnits);
+      Expr rest = select(hasOutliers & isLarge, zero, restOf(updates));
+      Expr coarse = coarseOf(updates), fine = map(MapKind::Round, rest * fineScale);
       return convert(select(iota(builder, 2) == 0, inWords(coarse), inWords(fine)),
                      builder.getI32Type());
     });
     Expr table =
         scatter(inWords(nn::expand(words.front().scalar(0), shape)), words, terms.indices, groups);
     auto word = [&](int64_t number) {
-      return convert(reshape(slice(table, table.rank() - 1, number, 1), shape), bound.element());
+      return convert(reshape(slice(table, table.rank() - 1, number, 1), shape), unit.element());
     };
-    add((word(0) + word(1) * (1 / fineUnits)) * (bound / kHalfWord), magnitude);
+    add((word(0) + word(1) * fineUnit) * unit, magnitude);
   }
 
   ImplicitLocOpBuilder builder;
   Shape shape;
   int64_t groups;
-  Value batch;
   ModuleOp module;
 };
 
@@ -201,8 +208,8 @@ ScatterOp withBatchAsFirstGroup(ScatterOp op) {
   return table.value().getDefiningOp<ScatterOp>();
 }
 
-void expandScatter(ScatterOp op, Value batch) {
-  Expansion expansion(op, batch);
+void expandScatter(ScatterOp op) {
+  Expansion expansion(op);
   for (Operation *user : llvm::to_vector(op->getUsers())) {
     auto check = dyn_cast<AllFiniteOp>(user);
     if (!check)
@@ -217,13 +224,9 @@ void expandScatter(ScatterOp op, Value batch) {
 
 struct ExpandScattersPass : impl::ExpandScattersPassBase<ExpandScattersPass> {
   void runOnOperation() override {
-    EntryOp entry = getOperation();
-    Value batch;
-    for (BatchOp op : entry.getOps<BatchOp>())
-      batch = op.getSize();
-    for (ScatterOp op : llvm::make_early_inc_range(entry.getOps<ScatterOp>()))
+    for (ScatterOp op : llvm::make_early_inc_range(getOperation().getOps<ScatterOp>()))
       if (typeOf(op).getElementType().isF32())
-        expandScatter(withBatchAsFirstGroup(op), batch);
+        expandScatter(withBatchAsFirstGroup(op));
   }
 };
 

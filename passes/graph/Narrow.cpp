@@ -16,6 +16,23 @@ namespace {
 
 bool isBatched(Value value) { return !typeOf(value).hasStaticShape(); }
 
+/// Whether an operand of infinity makes a result that is not finite.
+bool keepsInfinity(Operation *op) {
+  using enum MapKind;
+  auto reduce = dyn_cast<ReduceOp>(op);
+  return op->hasTrait<View>() || (reduce && reduce.getKind() != ReduceKind::Min) ||
+         (isMap(op, {Add, Sub, Mul, Neg, Abs, Relu, Max, Cast, Narrow}) &&
+          isa<FloatType>(typeOf(op->getResult(0)).getElementType()));
+}
+
+/// Whether an entry gives only results. The others judge their gradients instead.
+bool infers(EntryOp entry, const SymbolTable &symbols) {
+  return llvm::none_of(entry.getOps<WriteOp>(), [&](WriteOp write) {
+    Role role = symbols.lookup<GlobalOp>(write.getGlobal()).getRole();
+    return role == Role::Parameter || role == Role::Gradient;
+  });
+}
+
 class Narrowing {
 public:
   Narrowing(EntryOp entry, const SymbolTable &symbols) : symbols(symbols) {
@@ -37,6 +54,29 @@ public:
   void cutToTf32() {
     for (Operation *product : products)
       cast<ContractOp>(product).setTf32(true);
+  }
+
+  // An operand that overflowed leaves infinities in a row of the product. Later products pass those
+  // on, but a sigmoid would make a plausible number of one. So before that, it becomes a NaN.
+  void exposeOverflows() {
+    DenseSet<Value> hiding;
+    for (Value value : llvm::reverse(values))
+      if (llvm::any_of(value.getUsers(), [&](Operation *user) {
+            return !products.contains(user) &&
+                   (!keepsInfinity(user) || hiding.contains(user->getResult(0)));
+          }))
+        hiding.insert(value);
+    for (Value value : values) {
+      auto product = value.getDefiningOp<ContractOp>();
+      // The scores of attention meet their own maximum, which has the same effect.
+      if (!products.contains(product) || !hiding.contains(value) || product.getGroups() != 0)
+        continue;
+      ImplicitLocOpBuilder builder(value.getLoc(), product->getNextNode());
+      Expr sum(builder, value), zero = sum - sum, exposed = sum + zero;
+      llvm::SmallPtrSet<Operation *, 2> added{zero.value().getDefiningOp(),
+                                              exposed.value().getDefiningOp()};
+      value.replaceAllUsesExcept(exposed.value(), added);
+    }
   }
 
   void narrowTo(Type element) {
@@ -237,6 +277,8 @@ struct NarrowPass : impl::NarrowPassBase<NarrowPass> {
     Builder types(module);
     SymbolTable symbols(module);
     for (EntryOp entry : module.getOps<EntryOp>()) {
+      if (name == "f16" && infers(entry, symbols))
+        Narrowing(entry, symbols).exposeOverflows();
       Narrowing narrowing(entry, symbols);
       if (name == "tf32")
         narrowing.cutToTf32();

@@ -33,8 +33,9 @@ int64_t costOf(Operation *op) {
     return 0;
   using enum nn::MapKind;
   static constexpr nn::MapKind kSimple[] = {
-      Neg,       Abs,        Relu, Add, Sub, Mul, Min, Max, Not,    And,  Or,     Xor,
-      ShiftLeft, ShiftRight, Eq,   Ne,  Lt,  Le,  Gt,  Ge,  Select, Cast, Narrow, Bitcast, MultiplyAdd};
+      Neg, Abs, Relu,   Add,       Sub,        Mul,     Min,        Max, Not,
+      And, Or,  Xor,    ShiftLeft, ShiftRight, Eq,      Ne,         Lt,  Le,
+      Gt,  Ge,  Select, Cast,      Narrow,     Bitcast, MultiplyAdd};
   return llvm::is_contained(kSimple, map.getKind()) ? 1 : kCheap + 1;
 }
 

@@ -29,9 +29,6 @@ std::optional<Number> expand(Operation *op, ImplicitLocOpBuilder &builder, MathU
       .Case([&](math::RsqrtOp) { return functions.rsqrt(x); })
       .Case([&](math::TanhOp) { return functions.tanh(x); })
       .Case([&](math::ErfOp) { return functions.erf(x); })
-      .Case([&](math::SinOp) { return sin(x); })
-      .Case([&](math::CosOp) { return cos(x); })
-      .Case([&](math::TanOp) { return sin(x) / cos(x); })
       .Case([&](math::Atan2Op) { return atan2(x, y); })
       .Default([](Operation *) { return std::nullopt; });
 }
@@ -51,6 +48,7 @@ struct ExpandMathPass : impl::ExpandMathPassBase<ExpandMathPass> {
 } // namespace
 
 void expandMath(Operation *root, MathUnit unit) {
+  expandSines(root);
   root->walk([&](Operation *op) {
     if (!isa<math::MathDialect>(op->getDialect()) || (unit == MathUnit::Present && isNative(op)))
       return;

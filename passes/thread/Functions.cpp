@@ -44,14 +44,12 @@ Number smallLog1p(Number x) {
       x, {-0.500003517, 0.333339244, -0.249541923, 0.19945316, -0.181178093, 0.157341123});
 }
 
-/// (-1)^flips sin(x - pi halfTurns), for a difference within 1.65 and a whole number of flips.
-Number reducedSin(Number x, Number halfTurns, Number flips) {
+/// (-1)^flips (x - pi halfTurns), for a whole number of flips.
+Number lessHalfTurns(Number x, Number halfTurns, Number flips) {
   // All parts of pi but the last have 8 bits, so their products are exact even if not fused.
   for (double part : {0x1.92p1, 0x1.fcp-11, -0x1.58p-20, 0x1.10b462p-29})
     x = exactMultiplyAdd(halfTurns, x.constant(-part), x);
-  x = (x.bits() ^ ((flips + kLowBits).bits() << 31)).floatFromBits();
-  return clamp(oddNearIdentity(x, {-0.166666567, 0.00833298545, -0.000198033464, 2.5925e-6}), -1,
-               1);
+  return (x.bits() ^ ((flips + kLowBits).bits() << 31)).floatFromBits();
 }
 
 /// sin(pi x) for x within 1/2.
@@ -162,7 +160,7 @@ Number Functions::rsqrt(Number x) const {
 
 Number Functions::tanh(Number x) const {
   Number small = oddNearIdentity(x, {-0.333329469, 0.133207291, -0.0526720136, 0.0164378919});
-  Number large = 1 - 2 * reciprocal(exp2(x * (2 * log2e)) + 1);
+  Number large = multiplyAdd(reciprocal(exp2(x * (2 * log2e)) + 1), x.constant(-2), x.constant(1));
   return select(abs(x) < 0.55, small, large);
 }
 
@@ -177,14 +175,19 @@ Number Functions::erf(Number x) const {
   return select(size < 0.75, small, large);
 }
 
-Number sin(Number x) {
+Number reduceForSin(Number x) {
   Number halfTurns = round(x * (1 / pi));
-  return reducedSin(x, halfTurns, halfTurns);
+  return lessHalfTurns(x, halfTurns, halfTurns);
 }
 
-Number cos(Number x) {
-  Number flips = round(x * (1 / pi) + 0.5);
-  return reducedSin(x, flips - 0.5, flips);
+Number reduceForCos(Number x) {
+  Number flips = round(multiplyAdd(x, x.constant(1 / pi), x.constant(0.5)));
+  return lessHalfTurns(x, flips - 0.5, flips);
+}
+
+Number smallSin(Number x) {
+  return clamp(oddNearIdentity(x, {-0.166666567, 0.00833298545, -0.000198033464, 2.5925e-6}), -1,
+               1);
 }
 
 Number sinPi(Number x) {

@@ -39,9 +39,12 @@ private:
   MathUnit unit;
 };
 
-/// Sine and cosine lose accuracy beyond an angle of about 1e5, but stay within -1 and 1.
-Number sin(Number x);
-Number cos(Number x);
+/// For an angle up to this size, these give one within 1.65 whose sine is its sine or cosine.
+constexpr double kLargestAngle = 1e5;
+Number reduceForSin(Number x);
+Number reduceForCos(Number x);
+/// The sine of such an angle.
+Number smallSin(Number x);
 /// sin(pi x) and cos(pi x), which are accurate for every x.
 Number sinPi(Number x);
 Number cosPi(Number x);

@@ -1,9 +1,12 @@
 // From thread code to thread code. Passes.td describes each pass.
 #pragma once
 
+#include "dialects/thread/Ops.h"
 #include "passes/thread/Functions.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Pass/Pass.h"
 
 namespace nnc {
@@ -15,6 +18,10 @@ namespace nnc {
 /// What ExpandMathPass does. With no unit it also expands the ops that it leaves to one, so that
 /// a GPU's thread code can run on a CPU.
 void expandMath(Operation *root, thread::MathUnit unit);
+/// The part of that for sines, cosines and tangents.
+void expandSines(Operation *root);
+/// What FenceProductsPass does.
+void fenceProducts(thread::KernelOp kernel);
 /// What ExpandTruncationsPass does, for one of f16 and bf16.
 void expandTruncations(Operation *root, Type narrow);
 

@@ -7,6 +7,16 @@ def ExpandMathPass : Pass<"thread-expand-math"> {
     target uses these formulas. Of `math` they leave absf, copysign, fma, sqrt, floor, ceil and
     roundeven, and on a GPU also exp2, log2 and rsqrt, marked `afn`.
   }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
+                           "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
+}
+
+def FenceProductsPass : Pass<"thread-fence-products"> {
+  let summary = "Keeps the compiler of a source language from fusing a product with a sum";
+  let description = [{
+    In thread code only `math.fma` may round once. SPIR-V and LLVM can be told so, and the languages
+    of shaders cannot.
+  }];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
 }
 

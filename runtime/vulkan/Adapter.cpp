@@ -148,8 +148,18 @@ std::optional<Adapter> describe(const Instance &vk, VkPhysicalDevice device) {
                     std::max<uint32_t>(limits.minStorageBufferOffsetAlignment, kBufferAlignment)}};
   Extensions extensions = findExtensions(vk, device);
   adapter.facts.units = std::max(countUnits(vk, adapter, extensions), 1U);
-  if (std::min(vk.version, properties.apiVersion) >= VK_API_VERSION_1_3)
+  uint32_t version = std::min(vk.version, properties.apiVersion);
+  if (version < VK_API_VERSION_1_2)
+    return adapter;
+  auto floats = queryProperties<VkPhysicalDeviceFloatControlsProperties>(
+      vk, device, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES);
+  adapter.keepsInfinities = floats.shaderSignedZeroInfNanPreserveFloat32;
+  if (version >= VK_API_VERSION_1_3 && adapter.keepsInfinities)
     describeSubgroups(vk, adapter, extensions);
+  if (!floats.shaderSignedZeroInfNanPreserveFloat16 || !floats.shaderRoundingModeRTEFloat16) {
+    adapter.facts.cooperativeMatrixSizes.clear();
+    adapter.facts.cooperativeBf16Sizes.clear();
+  }
   return adapter;
 }
 

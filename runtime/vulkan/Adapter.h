@@ -11,6 +11,8 @@ struct Adapter {
   /// Otherwise its compute shaders have only one size of subgroup.
   bool choosesSubgroupSize = false;
   bool hasDeviceScope = false;
+  /// Whether a shader can ask that infinities and NaN of f32 are kept.
+  bool keepsInfinities = false;
   DeviceFacts facts;
 };
 

@@ -8,12 +8,17 @@ namespace {
 // From the SPIR-V specification.
 constexpr uint32_t kMagic = 0x07230203;
 constexpr size_t kHeaderWords = 5;
+constexpr uint32_t kOpExtension = 10;
 constexpr uint32_t kOpEntryPoint = 15;
+constexpr uint32_t kOpExecutionMode = 16;
+constexpr uint32_t kOpCapability = 17;
 constexpr uint32_t kOpFunctionEnd = 56;
 constexpr uint32_t kOpVariable = 59;
 constexpr uint32_t kOpDecorate = 71;
 constexpr uint32_t kStoragePushConstant = 9;
 constexpr uint32_t kDecorationBinding = 33;
+constexpr uint32_t kModeKeepInfinities = 4461;
+constexpr uint32_t kCapabilityKeepInfinities = 4466;
 
 /// Drivers crash on what they do not expect, so this catches a file that is cut short or that does
 /// not go with the manifest. It is no full validation.
@@ -49,6 +54,34 @@ std::vector<uint32_t> readSpirv(const std::string &code, const KernelSpec &spec)
   return words;
 }
 
+/// A shader for Vulkan 1.1 cannot ask for this, and without it a driver may assume that no value is
+/// infinite or NaN.
+void askToKeepInfinities(std::vector<uint32_t> &words) {
+  size_t at = kHeaderWords;
+  auto isAt = [&](uint32_t opcode) {
+    return at < words.size() && (words[at] & 0xFFFF) == opcode && words[at] >> 16 > 1;
+  };
+  auto insert = [&](size_t position, uint32_t opcode, std::vector<uint32_t> instruction) {
+    instruction.insert(instruction.begin(), uint32_t(instruction.size() + 1) << 16 | opcode);
+    words.insert(words.begin() + ptrdiff_t(position), instruction.begin(), instruction.end());
+  };
+  for (; isAt(kOpCapability); at += words[at] >> 16)
+    if (words[at + 1] == kCapabilityKeepInfinities)
+      return;
+  size_t afterCapabilities = at;
+  while (at < words.size() && !isAt(kOpExecutionMode))
+    at += words[at] >> 16;
+  if (at == words.size())
+    return;
+
+  constexpr std::string_view kExtension = "SPV_KHR_float_controls";
+  std::vector<uint32_t> name(kExtension.size() / 4 + 1);
+  std::memcpy(name.data(), kExtension.data(), kExtension.size());
+  insert(at, kOpExecutionMode, {words[at + 1], kModeKeepInfinities, 32});
+  insert(afterCapabilities, kOpExtension, name);
+  insert(afterCapabilities, kOpCapability, {kCapabilityKeepInfinities});
+}
+
 void createLayouts(const Context &context, const KernelSpec &spec, Pipeline &kernel) {
   std::vector<VkDescriptorSetLayoutBinding> bindings;
   bindings.reserve(spec.bindings);
@@ -81,11 +114,13 @@ Pipeline::Pipeline(const Context &context, const std::string &code, const Kernel
     : setLayout(context), layout(context), pipeline(context) {
   const Instance &vk = *context.vk;
   std::vector<uint32_t> words = readSpirv(code, spec);
+  if (context.adapter.keepsInfinities)
+    askToKeepInfinities(words);
   createLayouts(context, spec, *this);
 
   Owned<VkShaderModule, &Instance::vkDestroyShaderModule> shader(context);
   VkShaderModuleCreateInfo source{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                  .codeSize = code.size(),
+                                  .codeSize = words.size() * sizeof(uint32_t),
                                   .pCode = words.data()};
   check(vk.vkCreateShaderModule(context.device, &source, nullptr, &shader.handle), "load it");
   vk.checkValidation();

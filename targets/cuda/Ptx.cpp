@@ -330,8 +330,8 @@ void initializeBackEnd() {
   LLVMInitializeNVPTXTargetMC();
   LLVMInitializeNVPTXAsmPrinter();
   // The back end offers these settings only as flags: 32-bit shared addresses, and products and
-  // sums that may be fused at any level of optimization.
-  for (auto [name, value] : {std::pair{"nvptx-short-ptr", "true"}, {"nvptx-fma-level", "1"}})
+  // sums with a rounding mode, which the driver does not fuse.
+  for (auto [name, value] : {std::pair{"nvptx-short-ptr", "true"}, {"nvptx-fma-level", "0"}})
     llvm::cl::getRegisteredOptions().lookup(name)->addOccurrence(0, name, value);
 }
 

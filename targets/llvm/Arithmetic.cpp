@@ -153,11 +153,8 @@ llvm::Constant *Translator::translateConstant(Attribute value, Type type) {
 llvm::Value *Translator::translateArith(Operation *op) {
   SmallVector<llvm::Value *> operands = lookup(op->getOperands());
   llvm::Type *type = convert(op->getResultTypes().front());
-  if (auto opcode = binaryOpcodeOf(op)) {
-    llvm::FastMathFlags flags;
-    flags.setAllowContract();
-    return builder.CreateBinOpFMF(*opcode, operands[0], operands[1], flags);
-  }
+  if (auto opcode = binaryOpcodeOf(op))
+    return builder.CreateBinOp(*opcode, operands[0], operands[1]);
   if (auto opcode = castOpcodeOf(op))
     return builder.CreateCast(*opcode, operands[0], type);
   if (auto intrinsic = intrinsicOf(op)) {

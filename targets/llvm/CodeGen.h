@@ -8,8 +8,8 @@
 
 namespace nnc {
 
-/// A machine that makes position-independent code, and fuses products with sums only where they
-/// are marked `contract`. The caller has initialized LLVM's target. Null, after an error at `loc`,
+/// A machine that makes position-independent code, and fuses products with sums only in
+/// `llvm.fmuladd`. The caller has initialized LLVM's target. Null, after an error at `loc`,
 /// if LLVM lacks it.
 std::unique_ptr<llvm::TargetMachine> createMachine(Location loc, StringRef triple, StringRef cpu,
                                                    StringRef features, llvm::CodeGenOptLevel level);

@@ -67,7 +67,8 @@ private:
 };
 
 FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, CodeForm) {
-  FailureOr<vulkan::Shader> shader = vulkan::translateToSpirv(kernel, variant.device);
+  FailureOr<vulkan::Shader> shader =
+      vulkan::translateToSpirv(kernel, variant.device, vulkan::Reader::SpirvCross);
   if (failed(shader))
     return failure();
   try {

@@ -214,6 +214,7 @@ private:
 
 FailureOr<KernelCode> printKernel(thread::KernelOp kernel, Language &language) {
   Builder builder(kernel);
+  fenceProducts(kernel);
   expandTruncations(kernel, builder.getBF16Type());
   if (language.spellings.roundToHalf.pattern.empty())
     expandTruncations(kernel, builder.getF16Type());

@@ -67,7 +67,7 @@ public:
                                     : spell.select);
         })
         .Case<arith::CmpFOp, arith::CmpIOp>([&](auto test) { return compare(test.getPredicate()); })
-        .Case([&](arith::TruncFOp) { return to.isF16() ? as(spell.roundToHalf) : nullptr; })
+        .Case([&](arith::TruncFOp) { return to.isF16() ? roundToHalf() : nullptr; })
         .Case([&](arith::ExtFOp) {
           return from.isF16() ? a : real(spell.realFromBits, code.shiftLeft(a, 16));
         })
@@ -120,6 +120,11 @@ private:
       if (type != spell.word)
         last = type == spell.real ? real(spell.realFromBits, last) : truth("$0 != 0u", last);
     }
+  }
+
+  Expr roundToHalf() {
+    bool isWidened = a->operands.size() == 1 && a->operands.front()->type == "f16";
+    return isWidened ? a : as(spell.roundToHalf);
   }
 
   Expr ofSigned(const Spelling &spelling) {

@@ -1,9 +1,4 @@
-// Vulkan 1.1 has no way to ask that infinities and NaN are preserved. Comparisons, selects and
-// stores keep them, but a driver may take `x - x` and `x * 0` for 0.
-
 #include "targets/vulkan/Scalars.h"
-
-#include "passes/thread/Number.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -37,7 +32,7 @@ public:
         .Case([&](math::RsqrtOp) { return as<spirv::GLInverseSqrtOp>(); })
         .Case([&](math::Exp2Op) { return as<spirv::GLExp2Op>(); })
         .Case([&](math::Log2Op) { return as<spirv::GLLog2Op>(); })
-        .Case([&](math::FmaOp) { return multiplyAdd(); })
+        .Case([&](math::FmaOp) { return as<spirv::GLFmaOp>(); })
         .Case([&](math::CopySignOp) { return copySign(); })
         .Case([&](arith::AddIOp) { return as<spirv::IAddOp>(); })
         .Case([&](arith::SubIOp) { return as<spirv::ISubOp>(); })
@@ -103,13 +98,6 @@ private:
     if (!isNumber(b))
       takeSecond = builder.make<spirv::LogicalOrOp>(takeSecond, builder.make<spirv::IsNanOp>(b));
     return builder.select(takeSecond, b, a);
-  }
-
-  Value multiplyAdd() {
-    Value sum = as<spirv::GLFmaOp>();
-    if (op->hasAttr(thread::kExactAttribute))
-      sum.getDefiningOp()->setAttr("no_contraction", builder.getUnitAttr());
-    return sum;
   }
 
   Value copySign() {

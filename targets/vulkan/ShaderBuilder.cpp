@@ -159,13 +159,33 @@ void ShaderBuilder::buildWhile(spirv::LoopControl control, function_ref<Value()>
   setInsertionPointAfter(loop);
 }
 
+void ShaderBuilder::makeFloatsStrict() {
+  function.walk([&](Operation *op) {
+    if (isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp, spirv::FDivOp, spirv::GLFmaOp>(op))
+      op->setAttr("no_contraction", getUnitAttr());
+  });
+  if (!hasFloatControls())
+    return;
+  require(spirv::Capability::SignedZeroInfNanPreserve);
+  floatControls.emplace_back(spirv::ExecutionMode::SignedZeroInfNanPreserve, 32);
+  if (!capabilities.contains(spirv::Capability::Float16))
+    return;
+  require(spirv::Capability::RoundingModeRTE);
+  floatControls.emplace_back(spirv::ExecutionMode::SignedZeroInfNanPreserve, 16);
+  floatControls.emplace_back(spirv::ExecutionMode::RoundingModeRTE, 16);
+}
+
 spirv::ModuleOp ShaderBuilder::finish(int64_t threads) {
   spirv::ReturnOp::create(*this);
   setInsertionPointAfter(function);
   spirv::EntryPointOp::create(*this, spirv::ExecutionModel::GLCompute, function, interface);
   spirv::ExecutionModeOp::create(*this, function, spirv::ExecutionMode::LocalSize,
                                  ArrayRef<int32_t>{int32_t(threads), 1, 1});
+  for (auto [mode, width] : floatControls)
+    spirv::ExecutionModeOp::create(*this, function, mode, ArrayRef(width));
   SmallVector<spirv::Extension> extensions;
+  if (!floatControls.empty() && !matrices)
+    extensions.push_back(spirv::Extension::SPV_KHR_float_controls);
   if (matrices)
     extensions.push_back(spirv::Extension::SPV_KHR_cooperative_matrix);
   if (capabilities.contains(spirv::Capability::BFloat16TypeKHR))

@@ -18,6 +18,8 @@ public:
   ShaderBuilder(Location loc, const Device &device, bool usesMatrices);
 
   bool usesMatrices() const { return matrices; }
+  /// A promised size of subgroups comes with Vulkan 1.3, which has them.
+  bool hasFloatControls() const { return device.subgroupSize != 0; }
   /// Whether `element` is a float of 16 bits that is a type of the shader's.
   bool hasNarrow(Type element) const;
   /// What holds one lane of a `type` of thread code. A type of 8 or 16 bits that the shader lacks
@@ -54,6 +56,9 @@ public:
   void buildWhile(spirv::LoopControl control, function_ref<Value()> condition,
                   function_ref<void()> body);
 
+  /// Forbids a driver to fuse or regroup the arithmetic so far. With float controls, it
+  /// must also keep infinities and NaN, and round to the nearest f16.
+  void makeFloatsStrict();
   /// Ends the function, and gives the module.
   spirv::ModuleOp finish(int64_t threads);
 
@@ -66,6 +71,8 @@ private:
   SmallVector<Attribute> interface;
   DenseMap<Attribute, Value> constants;
   DenseMap<spirv::BuiltIn, Value> builtIns;
+  /// With the width of the floats that each applies to.
+  SmallVector<std::pair<spirv::ExecutionMode, int32_t>> floatControls;
   unsigned globalCount = 0;
 };
 

@@ -32,8 +32,9 @@ size_t laneCount(Type type) {
 
 class KernelTranslator {
 public:
-  KernelTranslator(thread::KernelOp kernel, const Device &device)
-      : kernel(kernel), usesSubgroups(contains<thread::ShuffleOp, thread::SubgroupOp>(kernel)),
+  KernelTranslator(thread::KernelOp kernel, const Device &device, Reader reader)
+      : kernel(kernel), reader(reader),
+        usesSubgroups(contains<thread::ShuffleOp, thread::SubgroupOp>(kernel)),
         builder(kernel.getLoc(), device,
                 contains<thread::LoadMatrixOp, thread::JoinMatrixOp>(kernel)),
         memory(builder, kernel) {}
@@ -42,9 +43,13 @@ public:
     for (FloatType narrow : {builder.getBF16Type(), builder.getF16Type()})
       if (!builder.hasNarrow(narrow))
         expandTruncations(kernel, narrow);
+    if (reader == Reader::SpirvCross || !builder.hasFloatControls())
+      fenceProducts(kernel);
     translate(*kernel.getBody());
     if (unknown)
       return unknown->emitOpError("has no translation for this target");
+    if (reader == Reader::Driver)
+      builder.makeFloatsStrict();
 
     Shader shader{.sharedBytes = memory.sharedBytes(), .needsVulkan13 = builder.usesMatrices()};
     if (failed(spirv::serialize(builder.finish(int64_t(kernel.getThreads())), shader.words,
@@ -301,6 +306,7 @@ private:
   }
 
   thread::KernelOp kernel;
+  Reader reader;
   bool usesSubgroups;
   ShaderBuilder builder;
   Memory memory;
@@ -313,8 +319,8 @@ private:
 
 void registerSpirvDialect(DialectRegistry &registry) { registry.insert<spirv::SPIRVDialect>(); }
 
-FailureOr<Shader> translateToSpirv(thread::KernelOp kernel, const Device &device) {
-  return KernelTranslator(kernel, device).translate();
+FailureOr<Shader> translateToSpirv(thread::KernelOp kernel, const Device &device, Reader reader) {
+  return KernelTranslator(kernel, device, reader).translate();
 }
 
 } // namespace nnc::vulkan

@@ -15,7 +15,11 @@ struct Shader {
   bool needsVulkan13 = false;
 };
 
+/// Who reads a shader. A driver is told how to round by decorations and execution modes.
+/// SPIRV-Cross would make slow calls of those, so it gets fences instead.
+enum class Reader : uint8_t { Driver, SpirvCross };
+
 void registerSpirvDialect(DialectRegistry &registry);
-FailureOr<Shader> translateToSpirv(thread::KernelOp kernel, const Device &device);
+FailureOr<Shader> translateToSpirv(thread::KernelOp kernel, const Device &device, Reader reader);
 
 } // namespace nnc::vulkan

@@ -54,7 +54,8 @@ Variant variantFor(std::string name, const Device &device, std::vector<std::stri
 }
 
 FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, CodeForm form) {
-  FailureOr<vulkan::Shader> shader = vulkan::translateToSpirv(kernel, variant.device);
+  FailureOr<vulkan::Shader> shader =
+      vulkan::translateToSpirv(kernel, variant.device, vulkan::Reader::Driver);
   if (failed(shader))
     return failure();
   ArrayRef<uint32_t> words = shader->words;

@@ -1,10 +1,11 @@
 // WGSL lets a compiler assume that there is no infinity or NaN. Those tried keep them in
-// comparisons, selects and stores, as Vulkan's drivers do. The text has no `enable` line, since
-// compilers disagree on which they want.
+// comparisons, selects and stores, and `fenceProducts` sees to arithmetic. The text has no `enable`
+// line, since compilers disagree on which they want.
 
 #include "targets/webgpu/WebGpu.h"
 
 #include "targets/source/Printer.h"
+#include "targets/source/Wgsl.h"
 #include "targets/webgpu/Memory.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -15,23 +16,15 @@ namespace {
 
 using source::Expr;
 
-constexpr StringLiteral kInfinity = R"(fn infinity() -> f32 {
-  var bits = 0x7f800000u;
-  return bitcast<f32>(bits);
-})";
-
-constexpr StringLiteral kNan = R"(fn nan() -> f32 {
-  var bits = 0x7fc00000u;
-  return bitcast<f32>(bits);
-})";
-
-constexpr StringLiteral kAtRunTime = "fn at_run_time(bits: u32) -> u32 { return bits; }";
-
-constexpr StringLiteral kIsNan =
-    "fn is_nan(x: f32) -> bool { return (bitcast<u32>(x) & 0x7fffffffu) > 0x7f800000u; }";
-
-constexpr StringLiteral kCopySign = R"(fn copy_sign(x: f32, y: f32) -> f32 {
-  return bitcast<f32>((bitcast<u32>(x) & 0x7fffffffu) | (bitcast<u32>(y) & 0x80000000u));
+// WGSL's own conversion may truncate, and never overflow, so it is given only what it can keep.
+// Adding 1.5 * 2^13 times a number's leading bit rounds it to 11 bits; `min` keeps that sum apart
+// from the difference after it.
+constexpr StringLiteral kRoundToHalf = R"(fn round_to_half(x: f32) -> f32 {
+  let lead = bitcast<f32>(clamp(bitcast<u32>(x) & 0x7f800000u, 0x38800000u, 0x47800000u));
+  let raised = bitcast<f32>(min(bitcast<u32>(fma(lead, 12288.0f, x)), 0xfffffffeu));
+  let rounded = fma(lead, -12288.0f, raised);
+  let infinite = bitcast<f32>((bitcast<u32>(x) | 0x7f800000u) & 0xff800000u);
+  return select(rounded, infinite, abs(rounded) > 65504.0f);
 })";
 
 constexpr StringLiteral kMakeUniform = R"(var<workgroup> uniform_word: u32;
@@ -59,44 +52,11 @@ constexpr Numbering kBySubgroup{.directives = "diagnostic(off, subgroup_uniformi
                                               "    @builtin(subgroup_invocation_id) lane: u32,\n",
                                 .number = "subgroup * lanes + lane"};
 
-const source::Spellings kSpellings{
-    .real = "f32",
-    .word = "u32",
-    .signedWord = "i32",
-    .truth = "bool",
-    .declarations = {.constant = "let {1} = {2};",
-                     .variable = "var {1} = {2};",
-                     .guarded = "var {1} = {0}(); if ({3}) {{ {1} = {2}; }"},
-    .loop = "for (var $0 = $1; $0 < $2; $0 += $3)",
-    .signedLoop = "for (var $0 = $1; i32($0) < $2; $0 += $3)",
-    .barrier = "workgroupBarrier();",
-    .shuffle = "subgroupShuffleXor($0, $1)",
-    .infinity = {"infinity()", kInfinity},
-    .nan = {"nan()", kNan},
-    .atRunTime = {"at_run_time($0)", kAtRunTime},
-    .select = "select($2, $1, $0)",
-    .toReal = "f32($0)",
-    .toWord = "u32($0)",
-    .toSignedWord = "i32($0)",
-    .realFromBits = "bitcast<f32>($0)",
-    .bitsOfReal = "bitcast<u32>($0)",
-    .halfFromBits = "unpack2x16float($0).x",
-    .isNan = {"is_nan($0)", kIsNan},
-    .abs = "abs($0)",
-    .copySign = {"copy_sign($0, $1)", kCopySign},
-    .minNumber = "min($0, $1)",
-    .maxNumber = "max($0, $1)",
-    .roundEven = "round($0)",
-    .exp2 = "exp2($0)",
-    .log2 = "log2($0)",
-    .rsqrt = "inverseSqrt($0)",
-    .multiplyAdd = "fma($0, $1, $2)",
-    .exactMultiplyAdd = "fma($0, $1, $2)",
-};
+const source::Spellings kSpellings = source::wgslSpellings();
 
 const source::Spellings kSpellingsWithHalf = [] {
   source::Spellings spellings = kSpellings;
-  spellings.roundToHalf = "f32(f16($0))";
+  spellings.roundToHalf = {"round_to_half($0)", kRoundToHalf};
   return spellings;
 }();
 

@@ -38,10 +38,12 @@ inputs = {
     "y": sample(second, (-1, 1), (-8, 8)),
     "positive": sample(special, (0.999, 1.001), (0, 2), (0, 1e-30), (0, 1e30), (0, 100)),
     "angle": sample([0, np.inf, np.nan], (-1e-4, 1e-4), (-4, 4), (-400, 400), (-1e5, 1e5)),
+    "vast": sample([1e8, np.inf, -np.inf, np.nan, 1, 3.4e38, 2.1999384e10, 7.729179e28], (-1, 1)),
     "whole": np.round(sample([2**31 - 128, -(2**31), 0, 5], (-9, 9), (-1e9, 1e9))).astype(np.int32),
     "divisor": np.round(sample([-1, -1, 0, 0], (-9, 9), (-1e4, 1e4))).astype(np.int32),
 }
-x, y, positive, angle = (inputs[name].astype(np.float64) for name in ("x", "y", "positive", "angle"))
+inputs["vast"][8:] *= 10 ** random.uniform(3, 38, ROWS - 8)
+x, y, positive, angle, vast = (inputs[name].astype(np.float64) for name in ("x", "y", "positive", "angle", "vast"))
 whole, divisor = inputs["whole"], inputs["divisor"]
 dividend, step = np.floor(x * 4), np.floor(y * 4)
 in_range = ~(np.abs(dividend) > 1e6)
@@ -74,6 +76,11 @@ cases = [
     ("sin(angle)", np.sin(angle), 0),
     ("cos(angle)", np.cos(angle), 0),
     ("tan(angle)", np.tan(angle), 0),
+    ("sin(vast)", np.sin(vast), 0),
+    ("cos(vast)", np.cos(vast), 0),
+    ("tan(vast)", np.tan(vast), 0),
+    ("x * 0", x * 0, None),
+    ("x - x", x - x, None),
     ("atan2(x, y)", np.arctan2(x, y), 0),
     ("x ** y", x**y, 4 * np.abs(y * np.log(np.abs(x)))),
     ("x ** floor(y)", x ** np.floor(y), 4 * np.abs(np.floor(y) * np.log(np.abs(x)))),

@@ -1,5 +1,5 @@
-// Each sum over the batch that something waits for ends a launch. The formulas here wait once on
-// the way forward, and their gradients once on the way back, each time for two sums.
+// Each sum over the batch that something waits for ends a launch. The formulas here wait twice on
+// the way forward, and their gradients once on the way back.
 #include "compiler/frontend/functions/BatchNorm.h"
 
 #include "compiler/frontend/functions/Formulas.h"
@@ -16,18 +16,6 @@ Expr alongChannels(Expr perChannel, Expr x) {
 nn::GlobalOp globalOf(Trace &trace, Value value) {
   auto read = value.getDefiningOp<nn::ReadOp>();
   return read ? trace.program.globals.lookup(read.getGlobal()) : nullptr;
-}
-
-bool isComputedFromParameters(Trace &trace, Expr x) {
-  SetVector<Value> sources;
-  sources.insert(x.value());
-  for (size_t next = 0; next < sources.size(); ++next) {
-    if (nn::GlobalOp global = globalOf(trace, sources[next]);
-        global && global.getRole() == nn::Role::Parameter)
-      return true;
-    sources.insert_range(sources[next].getDefiningOp()->getOperands());
-  }
-  return false;
 }
 
 class BatchNorm {
@@ -71,9 +59,9 @@ private:
 
   Expr byBatch() {
     Shape axes = nn::otherAxes(x.rank(), kChannelAxis);
-    // Both moments are taken at once, about an origin near the mean, so that they don't cancel.
-    // Raw data can lie anywhere from the first step on, and is worth a wait for its exact mean.
-    Expr origin = detach(isComputedFromParameters(trace, x) ? runningMean : mean(trace, x, axes));
+    // Moments about any origin but the mean would cancel. What rounding leaves of the mean is the
+    // drift, through which its gradient goes.
+    Expr origin = detach(mean(trace, x, axes));
     Expr distance = x - alongChannels(origin, x), drift = mean(trace, distance, axes);
     Expr variance = mean(trace, distance * distance, axes) - drift * drift;
     variance = clamp(variance, variance.scalar(0), {});

@@ -88,6 +88,10 @@ Value Registers::compute(Value value, Slot slot) {
   return TypeSwitch<Operation *, Value>(value.getDefiningOp())
       .Case([&](tile::MapOp map) {
         auto inputs = llvm::map_to_vector(map.getInputs(), [&](Value v) { return get(v, slot); });
+        // A register may have more bits than the narrow copy in memory, which other readers see.
+        if (Type from = tile::elementOf(map.getOperand(0).getType());
+            map.getKind() == nn::MapKind::Cast && isa<FloatType>(from) && !from.isF32())
+          inputs.front() = buildMap(b, nn::MapKind::Cast, inputs, from);
         return buildMap(b, map.getKind(), inputs, tile::elementOf(map.getType()));
       })
       .Case([&](tile::SpreadOp spread) { return get(spread.getInput(), slot); })

@@ -40,6 +40,38 @@ def table_gradients_keep_their_digits_at_any_scale(bundle: Bundle) -> None:
         expect({"common": got[77], "rare": np.delete(got, 77, 0)}, {"common": want[77], "rare": np.delete(want, 77, 0)})
 
 
+# A large batch puts the table in slices, and a small one leaves it in device memory.
+for place, batch in (("slices", 65536), ("device_memory", 8)):
+
+    @check(TABLE.replace("4096", str(batch)), "--entries=grad", name=f"table_rows_survive_outliers_in_{place}")
+    def _(bundle: Bundle) -> None:
+        token = np.arange(3001, dtype="i4")
+        for outliers in ([1e4], [1e9], [1e12, -1e13], [1e30]):
+            slope = normal(slope=(3001, 3))["slope"] * np.float32(1e-3)
+            slope[: len(outliers)] = np.outer(outliers, [1, 0.37, 0.0011])
+            got = bundle.run("grad", "--seed=0", inputs={"token": token, "slope": slope})["table.weight.grad"]
+            expect({"outliers": got[:2], "others": got[2:3001]}, {"outliers": slope[:2], "others": slope[2:]})
+
+
+@check(
+    """
+precision: f16
+inputs: {i: {shape: [batch], type: i32}, y: [batch, 1]}
+model:
+  - e = embedding(i, 1000, 8, init=0)
+  - h = linear(e, 16, bias=false, init=0.25)
+  - o = linear(h, 1, bias=false, init=0.25)
+train: {loss: 'mse(o, y)', optimizer: sgd, batch: 65536}
+""",
+    "--entries=grad",
+)
+def table_rows_survive_an_outlier_in_f16(bundle: Bundle) -> None:
+    y = np.zeros((4096, 1), "f4")
+    y[:4, 0] = 0.1, 1e-3, 1e-5, 1e4
+    got = bundle.run("grad", inputs={"i": np.minimum(np.arange(4096, dtype="i4"), 999), "y": y})["e.weight.grad"]
+    expect({"ratio": got[:4] / (-2 * y[:4] / 4096)}, {"ratio": np.ones((4, 8))}, 2e-3)
+
+
 @check(TABLE, "--entries=fit,grad,update")
 def table_gradients_that_are_not_finite_skip_the_step(bundle: Bundle) -> None:
     data, weights = colliding_rows(), normal(**{"table.weight": (5000, 3)})

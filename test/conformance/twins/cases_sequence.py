@@ -162,7 +162,7 @@ char_gpt("sequence_char_gpt_bf16", "bf16", context=16, width=32, heads=2, eps=0.
 @case(5, 4, Adam, lr=0.02, weight_decay=0.1, sparse=("table.weight",))
 def sequence_padding_sparse(m: Twin) -> Tensor:
     """
-    # Tokens from 33 up read zeros; the mean is over the labels in range; unread rows do not even decay.
+    # Negative tokens read zeros; the mean leaves out negative labels; unread rows do not even decay.
     inputs:
       tokens: {shape: [batch, 7], type: i32}
       tags: {shape: [batch, 7], type: i32}
@@ -174,9 +174,9 @@ def sequence_padding_sparse(m: Twin) -> Tensor:
       optimizer: {adam: {lr: 0.02, weight_decay: 0.1, sparse: true}}
       batch: 5
     """
-    tokens = m.ints("tokens", 7, hi=40)
-    logits = m.linear("logits", m.embedding("table", tokens.clamp(max=32), 33, 5) * (tokens < 33)[..., None], 4)
+    tokens = m.given("tokens", torch.randint(-7, 33, (5, 7)), torch.int32)
+    logits = m.linear("logits", m.embedding("table", tokens.clamp(min=0), 33, 5) * (tokens >= 0)[..., None], 4)
     m.output(logits=logits)
     # Only padding is ignored: the language leaves open whether a row read for an ignored label "got a gradient".
-    tags = m.given("tags", torch.where(tokens < 33, torch.randint(4, tokens.shape), tokens % 2 * 5 - 1), torch.int32)
-    return cross_entropy(logits, tags.masked_fill((tags < 0) | (tags > 3), -100))
+    tags = m.given("tags", torch.where(tokens >= 0, torch.randint(4, tokens.shape), tokens % 2 * 99 - 100), torch.int32)
+    return cross_entropy(logits, tags.masked_fill(tags < 0, -100))

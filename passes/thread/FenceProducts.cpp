@@ -1,0 +1,82 @@
+// For languages that cannot forbid contraction. A compiler would fuse a product with a sum in one
+// copy of a value and not in another, so the product first passes through an integer op that
+// changes no number. The same fence keeps `x - x` and `x * 0` from being taken for 0.
+
+#include "passes/thread/Passes.h"
+
+namespace nnc {
+
+#define GEN_PASS_DEF_FENCEPRODUCTSPASS
+#include "passes/thread/Passes.h.inc"
+
+namespace {
+
+using thread::Number;
+
+/// Changes one NaN into another, which is enough to keep a compiler from removing it.
+Number fenced(Number x) { return x.bits().apply<arith::MinUIOp>(0xfffffffe).floatFromBits(); }
+
+/// Whether a compiler can follow `product` into a sum.
+bool mayReachSum(Value product, bool storesAreLocal) {
+  SetVector<Value> copies;
+  copies.insert(product);
+  for (size_t next = 0; next < copies.size(); ++next) {
+    for (OpOperand &use : copies[next].getUses()) {
+      Operation *user = use.getOwner();
+      if (isa<arith::AddFOp, arith::SubFOp, scf::ForOp, scf::YieldOp>(user) ||
+          (isa<math::FmaOp>(user) && use.getOperandNumber() == 2) ||
+          (isa<thread::StoreOp>(user) && storesAreLocal))
+        return true;
+      if (isa<arith::NegFOp, arith::SelectOp>(user) ||
+          isa<vector::VectorDialect>(user->getDialect()))
+        copies.insert_range(user->getResults());
+    }
+  }
+  return false;
+}
+
+/// `x * 0` as a difference, with the product's sign.
+Number timesZero(Number x, Number zero) {
+  Number sign = (x.bits() ^ zero.bits()).floatFromBits();
+  return copySign(fenced(x) - x, sign);
+}
+
+struct FenceProductsPass : impl::FenceProductsPassBase<FenceProductsPass> {
+  void runOnOperation() override {
+    getOperation()->walk([](thread::KernelOp kernel) { fenceProducts(kernel); });
+  }
+};
+
+} // namespace
+
+void fenceProducts(thread::KernelOp kernel) {
+  // What a lone thread stores, its compiler can forward to the loads.
+  bool storesAreLocal = kernel.getThreads() == 1;
+  SmallVector<Operation *> ops;
+  kernel.walk([&](Operation *op) {
+    if (isa<arith::MulFOp, arith::DivFOp, arith::SubFOp>(op))
+      ops.push_back(op);
+  });
+  for (Operation *op : ops) {
+    ImplicitLocOpBuilder builder(op->getLoc(), op);
+    Value result = op->getResult(0);
+    Number a(builder, op->getOperand(0)), b(builder, op->getOperand(1));
+    if (isa<arith::SubFOp>(op)) {
+      if (a.value() == b.value())
+        op->setOperand(0, fenced(a).value());
+      continue;
+    }
+    if (isa<arith::MulFOp>(op) && matchPattern(a.value(), m_AnyZeroFloat()))
+      std::swap(a, b);
+    if (isa<arith::MulFOp>(op) && matchPattern(b.value(), m_AnyZeroFloat())) {
+      result.replaceAllUsesWith(timesZero(a, b).value());
+      op->erase();
+    } else if (mayReachSum(result, storesAreLocal)) {
+      Number product(builder, builder.clone(*op)->getResult(0));
+      result.replaceAllUsesWith(fenced(product).value());
+      op->erase();
+    }
+  }
+}
+
+} // namespace nnc

@@ -1,0 +1,123 @@
+"""Results that hold only if a value is the same each time that it is computed, and if f16 rounds as it should."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .harness import Bundle, check, expect, normal
+
+# Each is rounded in several steps that a compiler could fuse or regroup.
+SCORES = [
+    "x * 0.3",
+    "x * 0.3 + y",
+    "x * y * 1e-9 - x * 0.7",
+    "x / 3 + y / 7",
+    "(x * 0.3 + 1e9) * 1.1",
+    "x * sigmoid(y)",
+]
+
+
+@check(
+    "inputs: {x: [batch, 300], y: [batch, 300]}\nmodel:\n"
+    + "".join(
+        f"  - s{i} = {score}\n  - p{i} = max(softmax(s{i}), axis=1)\n  - d{i} = max(s{i} - max(s{i}, axis=1, keepdims=true), axis=1)\n"
+        for i, score in enumerate(SCORES)
+    )
+    + f"outputs: [{', '.join(f'p{i}, d{i}' for i in range(len(SCORES)))}]",
+    "--entries=infer",
+)
+def twice_the_peak_of_a_row_cancels(bundle: Bundle) -> None:
+    got = bundle.run("infer", inputs={name: x * 1e10 for name, x in normal(x=(9, 300), y=(9, 300)).items()})
+    for i in range(len(SCORES)):
+        expect(got, {f"p{i}": np.ones(9), f"d{i}": np.zeros(9)})
+
+
+for precision in ("f32", "f16"):
+
+    @check(
+        f"""
+precision: {precision}
+inputs: {{q: [batch, 140, 12], k: [batch, 140, 12], one: [batch, 140, 1]}}
+model:
+  - thin = attention(q, k, one, heads=1)
+  - wide = attention(q, k, expand(one, [batch, 140, 8]), heads=1)
+  - scores = (q * 0.5) @ transpose(k)
+  - whole = sum(softmax(flatten(scores)), axis=1)
+outputs: [thin, wide, whole]
+""",
+        "--entries=infer",
+        name=f"twice_the_weights_of_attention_sum_to_1_in_{precision}",
+    )
+    def _(bundle: Bundle) -> None:
+        data = {name: np.abs(x) * 1500 for name, x in normal(q=(2, 140, 12), k=(2, 140, 12)).items()}
+        got = bundle.run("infer", inputs=data | {"one": np.ones((2, 140, 1), "f4")})
+        expect(got, {"thin": np.ones((2, 140, 1)), "wide": np.ones((2, 140, 8)), "whole": np.ones(2)})
+
+
+@check(
+    """
+inputs: {x: [batch, 700]}
+model: ['total = sum(x, axis=0)', 'peak = max(total - max(total))', 'first = argmax(total, 0)']
+outputs: [peak, first]
+""",
+    "--entries=infer",
+)
+def twice_a_sum_over_rows_equals_its_maximum(bundle: Bundle) -> None:
+    x = normal(x=(3000, 700))["x"]
+    expect(bundle.run("infer", inputs={"x": x}), {"peak": 0.0, "first": np.int32(x.sum(0).argmax())}, 0)
+
+
+@check(
+    """
+precision: f16
+inputs: {x: {shape: [batch, 16], grad: true}}
+model:
+  - h = tanh(linear(x, 32))
+  - top = max(h, axis=1, keepdims=true)
+  - out = linear(tanh(linear(h, 32)), 32) * 1e-9 + (h == top)
+train: {loss: sum(out), optimizer: sgd}
+""",
+    "--entries=eval",
+)
+def twice_a_narrow_value_equals_its_maximum(bundle: Bundle) -> None:
+    found = bundle.run("eval", "--seed=0", inputs=normal(x=(200, 16)))["loss"]
+    assert 200 - 1e-3 < found < 210, found
+
+
+@check(
+    """
+precision: f16
+inputs: {x: [batch, 16]}
+model:
+  - same = linear(x, 16, bias=false)
+  - squashed = sigmoid(same)
+outputs: [same, squashed]
+""",
+    "--entries=infer",
+)
+def half_operands_round_to_nearest_and_show_overflow(bundle: Bundle) -> None:
+    weights = {"same.weight": np.eye(16, dtype="f4")}
+    x = normal(x=(64, 16))["x"] * np.logspace(-4, 4, 64, dtype="f4")[:, None]
+    x[0, :4] = 1 + 2.0**-11, 1 + 3 * 2.0**-11, 65519, -65519
+    x[np.abs(x) < 2.0**-14] = 0
+    got = bundle.run("infer", inputs={"x": x}, weights=weights)
+    assert np.array_equal(got["same"], x) or np.array_equal(got["same"], x.astype("f2")), "neither f32 nor f16"
+    if np.array_equal(got["same"], x):
+        return
+    # An infinite input keeps nnc-run from refusing the result.
+    x[1, 0], x[2, 0] = 65520, np.inf
+    got = bundle.run("infer", inputs={"x": x}, weights={"same.weight": np.full((16, 16), 1e-4, "f4")})
+    assert np.isnan(got["squashed"][1]).all() and np.isfinite(got["squashed"][3:]).all()
+
+
+@check(
+    "inputs: {x: [batch, 3]}\nmodel: ['h = linear(x, 3, bias=false)', 'n = batch_norm(h)']",
+    "--entries=forward",
+)
+def batch_norm_is_accurate_at_any_mean(bundle: Bundle) -> None:
+    weights = bundle.initial() | {"h.weight": np.eye(3, dtype="f4")}
+    x = normal(x=(3000, 3))["x"] + np.array([0, 1e4, -3e6], "f4")
+    for rows in (x, np.array([[9999] * 3, [10001] * 3], "f4")):
+        exact = rows.astype("f8")
+        want = (exact - exact.mean(0)) / np.sqrt(exact.var(0) + 1e-5)
+        expect(bundle.run("forward", inputs={"x": rows}, weights=weights), {"n": want})
