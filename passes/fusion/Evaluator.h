@@ -5,6 +5,7 @@
 
 #include "dialects/Device.h"
 #include "passes/fusion/Accesses.h"
+#include "passes/fusion/SumOrders.h"
 
 namespace nnc::fusion {
 
@@ -18,6 +19,7 @@ struct KernelContext {
   Accesses accesses{b};
   /// The constants that the kernel keeps in shared memory.
   DenseMap<Attribute, Value> lists{};
+  SumOrders sums{};
 
   /// Whether a tile can be transposed, which beats reading or writing it across its rows.
   bool transposes(tile::Extent extent) const {

@@ -83,7 +83,13 @@ private:
     return left.runsDown() && right.runsAcross() && !evaluator.holds(right.value);
   }
 
+  void recordOrder(bool asMatrixProduct) {
+    if (!kernel.plan.regionOf(op))
+      kernel.sums.record(op, llvm::hash_value(asMatrixProduct));
+  }
+
   Value sumTerms() {
+    recordOrder(false);
     Value zero = zeros();
     auto addTerm = [&](Value counter, ValueRange sum) -> SmallVector<Value> {
       auto term = [&](const Factor &factor) {
@@ -119,6 +125,7 @@ private:
   }
 
   Value dot(const Columns &terms, Value sum) {
+    recordOrder(true);
     llvm::SaveAndRestore current(accesses.columns, columns);
     Value rows = alongDepth(left, extent().rows, terms);
     std::optional<Factor> turned = transposedRight(terms);

@@ -70,7 +70,8 @@ EmittedKernel emitKernel(ArrayRef<const Region *> regions, const Setting &settin
     RegionEmitter(context, evaluator, *region).emit(first, workgroups);
   }
   eraseDeadOps(*kernel.getBody());
-  return {kernel, llvm::to_vector(b.boundBuffers()), llvm::to_vector(b.words())};
+  return {kernel, llvm::to_vector(b.boundBuffers()), llvm::to_vector(b.words()),
+          std::move(context.sums)};
 }
 
 llvm::hash_code hashOf(thread::KernelOp kernel) {

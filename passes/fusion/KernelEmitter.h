@@ -3,6 +3,7 @@
 
 #include "dialects/Device.h"
 #include "passes/fusion/Memory.h"
+#include "passes/fusion/SumOrders.h"
 
 namespace nnc::fusion {
 
@@ -19,6 +20,7 @@ struct EmittedKernel {
   OwningOpRef<thread::KernelOp> op;
   SmallVector<Attribute> buffers;
   SmallVector<int32_t> words;
+  SumOrders sums;
 };
 
 EmittedKernel emitKernel(ArrayRef<const Region *> regions, const Setting &setting, const Plan &plan,

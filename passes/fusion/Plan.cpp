@@ -32,7 +32,7 @@ int64_t Region::items(int64_t batch) const {
   return columnTiles() * std::min(sizes.maxParts, rowTiles(batch));
 }
 
-Plan::Plan(nn::EntryOp entry, const Cuts &cuts) : cuts(cuts), recomputation(entry) {
+Plan::Plan(nn::EntryOp entry, const Cuts &cuts) : cuts(cuts), recomputation(entry, cuts.stored) {
   SmallVector<Operation *> writes;
   DenseSet<StringRef> read;
   for (auto [position, op] : llvm::enumerate(*entry.getBody())) {

@@ -116,7 +116,7 @@ struct Cuts {
   int64_t squareSide = 0;
   /// Products whose result is cut into patches, and contractions that get a region of their own.
   DenseSet<Operation *> apart;
-  /// Maps and views that are computed into scratch memory, for all their users.
+  /// Maps, views and grouped products that are computed once, for all their users.
   DenseSet<Operation *> stored;
   /// Maps that are stored by a `Bands` region.
   DenseMap<Operation *, Strips> banded;

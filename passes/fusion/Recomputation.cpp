@@ -23,7 +23,7 @@ int64_t spend(Value value, int64_t budget, function_ref<bool(Value)> isFree) {
     if (budget < 0 || isFree(part))
       return false;
     bool moves = isa<nn::SliceOp, nn::GatherOp>(op);
-    budget -= moves || isa<nn::MapOp, nn::ShiftOp>(op);
+    budget -= (moves || isa<nn::MapOp, nn::ShiftOp>(op)) + nn::isMap(op, nn::MapKind::MultiplyAdd);
     if (moves)
       for (Value operand : op->getOperands())
         budget = spend(operand, budget, isFree);
@@ -34,12 +34,11 @@ int64_t spend(Value value, int64_t budget, function_ref<bool(Value)> isFree) {
 
 } // namespace
 
-Recomputation::Recomputation(nn::EntryOp entry) {
-  // The ops whose results all end in a reader that takes them in chunks. A product that is made
-  // twice may not equal itself, as its terms may be added in another order.
+Recomputation::Recomputation(nn::EntryOp entry, const DenseSet<Operation *> &stored) {
+  // The ops whose results all end in a reader that takes them in chunks.
   DenseSet<Operation *> consumed;
   for (Operation &op : llvm::reverse(*entry.getBody())) {
-    if ((keepsElements(&op) || isGroupedProduct(&op)) && !nn::isMap(&op, nn::MapKind::Eq) &&
+    if ((keepsElements(&op) || (isGroupedProduct(&op) && !stored.contains(&op))) &&
         llvm::all_of(op.getUsers(), [&](Operation *user) {
           return isGroupedProduct(user) || reducesRows(user) || consumed.contains(user);
         }))

@@ -17,7 +17,8 @@ inline int64_t longestHeldRow(const Device &device) { return device.fragments ? 
 /// maps. A reader runs through their rows a chunk at a time.
 class Recomputation {
 public:
-  explicit Recomputation(nn::EntryOp entry);
+  /// No product in `stored` is recomputed.
+  Recomputation(nn::EntryOp entry, const DenseSet<Operation *> &stored);
 
   /// Whether `value` is such a product, or a map of one.
   bool isDerived(Value value) const { return derived.contains(value); }

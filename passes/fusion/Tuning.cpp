@@ -315,6 +315,11 @@ FailureOr<std::vector<Launch>> Tuner::run() {
       return int64_t(launches.back().kernel.buffers.size()) > device.bindings;
     });
     if (stage == stages.end()) {
+      SumOrders sums;
+      for (const Launch &launch : launches)
+        sums.include(launch.kernel.sums);
+      if (sums.storeDisputed(cuts))
+        continue;
       scratch.reserve();
       return launches;
     }
