@@ -74,7 +74,8 @@ inputs: {x: {shape: [batch, 16], grad: true}}
 model:
   - h = tanh(linear(x, 32))
   - top = max(h, axis=1, keepdims=true)
-  - out = linear(tanh(linear(h, 32)), 32) * 1e-9 + (h == top)
+  - tanh(linear(h, 32))
+  - out = linear(_, 32) * 1e-9 + (h == top)
 train: {loss: sum(out), optimizer: sgd}
 """,
     "--entries=eval",
