@@ -3,7 +3,7 @@
 #   examples/continue_text.py bundle weights.safetensors 'You may '
 # The text is the GNU General Public License (Free Software Foundation), which every Debian system has.
 precision: bf16
-constants: {vocabulary: 128, context: 64, width: 64, heads: 4, depth: 2, steps: 600}
+constants: {vocabulary: 128, context: 64, width: 64, heads: 4, depth: 2}
 inputs:
   tokens: {shape: [batch, context], type: u8}
   next: {shape: [batch, context], type: u8}
@@ -30,10 +30,10 @@ model:
   - logits = linear(norm, vocabulary)
 train:
   loss: cross_entropy(logits, next)
-  # The rate rises for 20 steps, and then falls to 0.
+  # The rate rises for 20 steps, and then falls to 0 at the end of the run, however long that is.
   optimizer: {adamw: {lr: '0.01 * minimum((step + 1) / 20, 1 - step / steps)'}}
   batch: 16
-  steps: steps
+  steps: 600
 data:
   train:
     tokens: {file: /usr/share/common-licenses/GPL-3, as: bytes}

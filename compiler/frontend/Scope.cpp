@@ -58,7 +58,13 @@ std::optional<Term> Scope::lookup(StringRef name) {
     return trace.read(found->second);
   if (auto constant = trace.program.constants.find(name); constant != trace.program.constants.end())
     return constant->second.term;
+  if (name == "steps" && !modelDefines(name))
+    return trace.controlWord(name);
   return std::nullopt;
+}
+
+bool Scope::modelDefines(StringRef name) const {
+  return caller ? caller->modelDefines(name) : values.contains(name) || announced.contains(name);
 }
 
 Term Scope::resolve(const Name &name) {
@@ -86,7 +92,7 @@ Term Scope::resolve(const Name &name) {
   for (StringRef parameter : llvm::make_first_range(trace.parameters))
     if (parameter.consume_front(prefix))
       known.push_back(parameter);
-  known.push_back("batch");
+  known.append({"batch", "steps"});
   throw ModelError(name.place, "unknown name '{}'{}", name.text, suggest(name.text, known));
 }
 

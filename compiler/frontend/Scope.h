@@ -41,6 +41,8 @@ public:
   Trace &trace;
 
 private:
+  /// Whether the model has, or will have, a value of this name outside its blocks.
+  bool modelDefines(StringRef name) const;
   Term runStep(const Step &step, size_t position);
   Term evaluateByKind(const Syntax &syntax);
   Term evaluateCall(const Syntax &call);

@@ -9,6 +9,34 @@ int32_t toI32(Place place, double value) {
   return int32_t(value);
 }
 
+/// At a batch of 1.
+double elementsIn(ArrayRef<int64_t> shape) {
+  double elements = 1;
+  for (int64_t size : shape)
+    elements *= double(staticFactor(size));
+  return elements;
+}
+
+// Inside a function, only the size is limited. Views and maps there, such as the windows of a
+// convolution, need no memory and may be larger.
+void checkResult(Place place, Value result) {
+  constexpr double kMaxViewElements = 0x1p40;
+  ArrayRef<int64_t> shape = nn::typeOf(result).getShape();
+  Operation *op = result.getDefiningOp();
+  if (result.use_empty() || llvm::count_if(shape, isBatchAxis) > 1)
+    return checkShape(place, shape);
+  if (!op->hasTrait<nn::View>() && !isa<nn::MapOp>(op))
+    return shape.size() > kMaxRank ? checkShape(place, staticElements(shape))
+                                   : checkShape(place, shape);
+  for (int64_t size : shape)
+    checkShape(place, size);
+  if (double elements = elementsIn(shape); elements > kMaxViewElements)
+    throw ModelError(place,
+                     "this runs through {} terms for each sample, and the limit is 2^40; use a "
+                     "smaller window or input",
+                     describe(elements));
+}
+
 } // namespace
 
 Trace::Trace(Program &program, Block &body, Mode mode)
@@ -54,7 +82,7 @@ Expr Trace::floats(const Term &term) {
 }
 
 Expr Trace::count(ArrayRef<int64_t> sizes) {
-  auto fixed = double(staticElements(sizes));
+  double fixed = elementsIn(sizes);
   if (!hasBatch(sizes))
     return nn::scalar(builder, builder.getF32Type(), fixed);
   Expr rows = toFloat(controlWord("batch"));
@@ -65,14 +93,8 @@ void Trace::checkNewOps(Place place) {
   auto first = lastChecked ? std::next(lastChecked->getIterator()) : body.begin();
   for (Operation &op : llvm::make_range(first, body.end())) {
     program.spend(place, kWorkPerOperation);
-    for (Value result : op.getResults()) {
-      // Inside a function, as in the windows of a convolution, only the size is limited.
-      ArrayRef<int64_t> shape = nn::typeOf(result).getShape();
-      if (shape.size() > kMaxRank && !result.use_empty())
-        checkShape(place, staticElements(shape));
-      else
-        checkShape(place, shape);
-    }
+    for (Value result : op.getResults())
+      checkResult(place, result);
     lastChecked = &op;
   }
 }

@@ -128,11 +128,12 @@ Expr evaluateRate(Scope &scope, const Syntax &syntax) {
       nn::GlobalOp global = scope.trace.program.globals.lookup(read.getGlobal());
       allowed = global.getRole() == nn::Role::Input
                     ? global.getTensorType().getRank() == 0
-                    : global.getRole() == nn::Role::Control && global.getLabel() == "step";
+                    : global.getRole() == nn::Role::Control &&
+                          llvm::is_contained({"step", "steps"}, global.getLabel());
     }
     if (!allowed)
       throw ModelError(syntax.place,
-                       "'lr' can depend only on constants, 'step' and inputs of shape []");
+                       "'lr' can depend only on constants, 'step', 'steps' and inputs of shape []");
   }
   return rate;
 }
@@ -155,7 +156,7 @@ void warnIfNothingIsTrained(Program &program, Expr loss, Place place) {
                 "the loss has no gradient for any parameter, so training will change nothing");
 }
 
-void buildObjective(const Network &network, Settings &settings, const Node &train) {
+nn::ObjectiveOp buildObjective(const Network &network, Settings &settings, const Node &train) {
   Program &program = network.program;
   const Node &lossNode = train.require("'train'", "loss");
   Optimizer optimizer = readOptimizer(settings, train.require("'train'", "optimizer"));
@@ -179,6 +180,7 @@ void buildObjective(const Network &network, Settings &settings, const Node &trai
   nn::MinimizeOp::create(trace.builder, program.locate(train.find("optimizer")->place),
                          loss.value(), rate.value());
   trace.removeDeadOps();
+  return objective;
 }
 
 void buildEval(const Network &network, const Node &train) {
@@ -266,8 +268,12 @@ llvm::json::Object buildTraining(const Network &network, const Node &train) {
   train.expectKeys("'train'", kTrainKeys);
   Settings settings(network.program);
   buildEval(network, train);
-  buildObjective(network, settings, train);
-  return readSchedule(settings, train);
+  nn::ObjectiveOp objective = buildObjective(network, settings, train);
+  llvm::json::Object schedule = readSchedule(settings, train);
+  for (StringRef key : {"steps", "epochs"})
+    if (std::optional<int64_t> length = schedule.getInteger(key))
+      objective->setAttr(key, settings.trace.builder.getI64IntegerAttr(*length));
+  return schedule;
 }
 
 } // namespace nnc::frontend

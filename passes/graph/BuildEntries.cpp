@@ -3,11 +3,14 @@
 //
 // Where one of the two writes a parameter, that is a running statistic and its new value. Only an
 // update commits it: `grad` and `backward` record the change, and `forward` drops it.
+//
+// The objective may have the attribute `steps` or `epochs`, which is the model's own length.
 
 #include "passes/graph/Batches.h"
 #include "passes/graph/Differentiate.h"
 #include "passes/graph/Optimizer.h"
 #include "passes/graph/Passes.h"
+#include "passes/graph/Rates.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/MapVector.h"
@@ -22,6 +25,8 @@ namespace {
 constexpr StringRef kHostWords[] = {"batch", "seed", "rows", "shuffle"};
 constexpr StringRef kLossScale = "loss_scale";
 constexpr StringRef kDraws = "draws", kForwardDraws = "forward_draws";
+/// The run's length, or 0 while that is not known.
+constexpr StringRef kSteps = "steps";
 
 bool holdsBatch(Block &body) {
   return llvm::any_of(body, [](Operation &op) {
@@ -43,11 +48,8 @@ public:
     BatchOp::create(builder, batch.size.value());
   }
 
-  /// Makes the copy read `substitute` in the place of `global`.
-  void redirect(GlobalOp global, GlobalOp substitute) {
-    Expr value = valueOf(substitute);
-    values[global] = value;
-  }
+  /// Makes the copy use `substitute` in the place of `global`.
+  void redirect(GlobalOp global, Expr substitute) { values[global] = substitute; }
 
   /// One value stands for each global, so that it has one gradient.
   Expr valueOf(GlobalOp global) {
@@ -72,6 +74,17 @@ public:
   }
 
   Expr copyOf(Value original) { return {builder, copies.lookup(original)}; }
+
+  /// Makes the writes of control words so far do nothing unless `condition` holds.
+  void keepWordsUnless(Expr condition) {
+    for (WriteOp op : llvm::to_vector(builder.getBlock()->getOps<WriteOp>())) {
+      GlobalOp word = globals.lookup(op.getGlobal());
+      if (word.getRole() != Role::Control)
+        continue;
+      write(word, select(condition, {builder, op.getValue()}, read(builder, word)));
+      op.erase();
+    }
+  }
 
   ImplicitLocOpBuilder builder;
 
@@ -151,7 +164,7 @@ private:
     if (GlobalOp draws = drawsIn(*forward.getBody())) {
       auto builder = ImplicitLocOpBuilder::atBlockEnd(forward.getLoc(), forward.getBody());
       write(globals.control(kForwardDraws), read(builder, draws));
-      draft.redirect(draws, globals.control(kForwardDraws));
+      draft.redirect(draws, draft.valueOf(globals.control(kForwardDraws)));
     }
     draft.copyValues(*forward.getBody());
     recordChanges(draft, *forward.getBody());
@@ -173,6 +186,12 @@ private:
 
   LogicalResult buildTraining(ObjectiveOp objective) {
     Location loc = objective.getLoc();
+    if (auto steps = objective->getAttrOfType<IntegerAttr>(kSteps))
+      firstValues[kSteps] = double(steps.getInt());
+    isRateGood = judgeRate(goalOf(objective));
+    if (isRateGood)
+      buildRateCheck(isRateGood, globals);
+
     Draft grad(globals, loc, "grad");
     FailureOr<Gradients> gradients = emitLossAndGradients(grad, objective);
     if (failed(gradients))
@@ -190,8 +209,10 @@ private:
     bool hasBatch = holdsBatch(*objective.getBody());
     for (StringRef label : {"train", "fit"}) {
       Draft step(globals, loc, label);
-      if (label == "fit" && hasBatch)
+      if (label == "fit" && hasBatch) {
         step.useBatch(takeNextBatch(step.builder, globals));
+        deriveSteps(step, objective);
+      }
       gradients = emitLossAndGradients(step, objective);
       if (failed(gradients))
         return failure();
@@ -199,6 +220,21 @@ private:
                hasBatch);
     }
     return success();
+  }
+
+  /// Where no host has said how long the run is, `fit` takes that from the objective's `epochs`.
+  void deriveSteps(Draft &draft, ObjectiveOp objective) {
+    auto epochs = objective->getAttrOfType<IntegerAttr>("epochs");
+    GlobalOp word = wordIn(*objective.getBody(), kSteps);
+    if (!epochs || !word)
+      return;
+    Expr given = read(draft.builder, word), rows = read(draft.builder, globals.control("rows"));
+    Expr batch = read(draft.builder, globals.control("batch"));
+    Expr perEpoch = -map(MapKind::FloorDiv, {-rows, batch});
+    int64_t mostPerEpoch = INT32_MAX / epochs.getInt();
+    Expr derived = select(perEpoch > double(mostPerEpoch), given.scalar(INT32_MAX),
+                          perEpoch * double(epochs.getInt()));
+    draft.redirect(word, select(given == 0, derived, given));
   }
 
   FailureOr<Gradients> emitLossAndGradients(Draft &draft, ObjectiveOp objective) {
@@ -219,20 +255,40 @@ private:
     draft.builder.setLoc(goalOf(objective).getLoc());
     Expr hasRows = hasBatch ? draft.valueOf(globals.control("batch")) > 0
                             : scalar(draft.builder, draft.builder.getI1Type(), 1);
+    Expr isDue = refuseBadRate(draft, objective, hasRows);
     emitUpdate({.objective = objective,
                 .gradients = std::move(gradients),
                 .statistics = updated.takeVector(),
                 .rate = draft.copyOf(goalOf(objective).getRate()),
-                .hasRows = hasRows,
+                .isDue = isDue,
                 .lossScale = scalesLoss ? lossScale() : nullptr},
                globals);
   }
 
+  /// Whether the step takes place. A rate or a loss that needs the run's length is bad without it.
+  Expr refuseBadRate(Draft &draft, ObjectiveOp objective, Expr hasRows) {
+    Expr isGood = isRateGood ? draft.copyOf(isRateGood) : Expr();
+    if (GlobalOp steps = wordIn(*objective.getBody(), kSteps)) {
+      Expr isKnown = draft.valueOf(steps) > 0;
+      isGood = isGood ? isGood & isKnown : isKnown;
+    }
+    if (!isGood)
+      return hasRows;
+    draft.keepWordsUnless(isGood);
+    GlobalOp word = globals.control(kBadRate);
+    Expr earlier = draft.valueOf(word), isFirst = hasRows & ~isGood & (earlier == 0);
+    write(word, select(isFirst, draft.valueOf(globals.control("step")) + 1, earlier));
+    return hasRows & isGood;
+  }
+
   /// The counter of the random functions, if `body` calls any.
-  GlobalOp drawsIn(Block &body) {
+  GlobalOp drawsIn(Block &body) { return wordIn(body, kDraws); }
+
+  /// The control word of this name, if `body` reads it.
+  GlobalOp wordIn(Block &body, StringRef label) {
     for (ReadOp op : body.getOps<ReadOp>())
       if (GlobalOp global = globals.lookup(op.getGlobal());
-          global.getRole() == Role::Control && global.getLabel() == kDraws)
+          global.getRole() == Role::Control && global.getLabel() == label)
         return global;
     return nullptr;
   }
@@ -338,7 +394,7 @@ private:
           written.contains(global.getSymName()))
         continue;
       RankedTensorType type = global.getTensorType();
-      double start = global.getLabel() == kLossScale ? 1 : 0;
+      double start = isDeviceWord ? firstValues.lookup(global.getLabel()) : 0;
       write(global, expand(scalar(builder, type.getElementType(), start), type.getShape()));
     }
   }
@@ -372,6 +428,10 @@ private:
   SmallVector<GlobalOp> sources;
   /// The running statistics that an update may change.
   SetVector<GlobalOp> statistics;
+  /// In the objective; null if the rate is always good.
+  Value isRateGood;
+  /// Of the control words that `init` does not clear.
+  DenseMap<StringRef, double> firstValues{{kLossScale, 1}};
 };
 
 struct BuildEntriesPass : impl::BuildEntriesPassBase<BuildEntriesPass> {

@@ -134,8 +134,8 @@ void emitUpdate(Update update, Globals &globals) {
     judged.push_back(gradient.value());
   for (Expr statistic : llvm::make_second_range(update.statistics))
     judged.push_back(statistic.value());
-  Expr finite(builder, AllFiniteOp::create(builder, update.hasRows.type(), judged));
-  Expr commit = update.hasRows & finite, skip = update.hasRows & ~finite;
+  Expr finite(builder, AllFiniteOp::create(builder, update.isDue.type(), judged));
+  Expr commit = update.isDue & finite, skip = update.isDue & ~finite;
   Expr step = read(builder, globals.control("step"));
 
   FloatAttr limit = update.objective.getClipNormAttr();
@@ -153,7 +153,8 @@ void emitUpdate(Update update, Globals &globals) {
     return read(builder, word) + convert(condition, builder.getI32Type());
   };
   GlobalOp skipped = globals.control("skipped"), inARow = globals.control("skipped_in_a_row");
-  write(globals.control("step"), countIf(update.hasRows, globals.control("step")));
+  write(globals.control("step"),
+        countIf(update.isDue & (step != INT32_MAX), globals.control("step")));
   write(skipped, countIf(skip, skipped));
   write(inARow, select(commit, step.scalar(0), countIf(skip, inARow)));
   if (update.lossScale)

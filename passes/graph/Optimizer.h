@@ -12,14 +12,14 @@ struct Update {
   /// Running statistics, and their new values.
   SmallVector<std::pair<nn::GlobalOp, nn::Expr>> statistics;
   nn::Expr rate;
-  /// Whether the step has any rows, as an i1.
-  nn::Expr hasRows;
+  /// Whether the step has rows and a good rate, as an i1.
+  nn::Expr isDue;
   /// Null unless the precision is f16.
   nn::GlobalOp lossScale;
 };
 
 /// Writes the parameters, the optimizer's state and the statistics, unless a gradient or a
-/// statistic is not finite, and advances the counters and the loss scale. A step without rows
+/// statistic is not finite, and advances the counters and the loss scale. A step that is not due
 /// changes nothing.
 void emitUpdate(Update update, nn::Globals &globals);
 

@@ -2,6 +2,7 @@
 
 #include "dialects/nn/Ops.h"
 #include "passes/graph/Passes.h"
+#include "passes/graph/Rates.h"
 
 #include "mlir/IR/Iterators.h"
 #include "llvm/ADT/StringExtras.h"
@@ -16,16 +17,21 @@ namespace {
 LogicalResult keepEntries(ModuleOp module, ArrayRef<std::string> wanted) {
   SmallVector<StringRef> labels;
   for (EntryOp entry : module.getOps<EntryOp>())
-    labels.push_back(entry.getLabel());
+    if (!entry.getLabel().starts_with("nnc/"))
+      labels.push_back(entry.getLabel());
   for (const std::string &label : wanted)
     if (!llvm::is_contained(labels, label))
       return emitError(module.getLoc(), "the model has no entry '")
              << label << "'; it has " << llvm::join(labels, ", ");
-  for (EntryOp entry : llvm::make_early_inc_range(module.getOps<EntryOp>())) {
-    StringRef label = entry.getLabel();
-    if (label != "init" && label != "prepare" && !llvm::is_contained(wanted, label))
-      entry.erase();
+  SmallVector<StringRef> kept{"init", "prepare"};
+  for (StringRef label : wanted) {
+    kept.push_back(label);
+    if (llvm::is_contained({"train", "fit", "update"}, label))
+      kept.push_back(kCheckRate);
   }
+  for (EntryOp entry : llvm::make_early_inc_range(module.getOps<EntryOp>()))
+    if (!llvm::is_contained(kept, entry.getLabel()))
+      entry.erase();
   return success();
 }
 

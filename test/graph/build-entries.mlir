@@ -64,11 +64,12 @@ nn.objective {kind = "sgd", momentum = 0.9, nesterov = false, weight_decay = 0.1
 
 // CHECK-LABEL: nn.entry @fit
 // CHECK: %[[SIZE:.+]] = nn.map min
-// CHECK: nn.write @cursor
 // CHECK: nn.batch %[[SIZE]]
 // CHECK: nn.read_rows @[[ALL_X]][%[[ROWS:.+]]]
 // CHECK: nn.read_rows @[[ALL_TARGETS]][%[[ROWS]]]
 // CHECK: nn.read @rate
+// CHECK: nn.write @cursor
+// CHECK: nn.write @bad_rate
 
 // CHECK-LABEL: nn.entry @init
 // CHECK-NOT: nn.write @{{batch|seed|rows|shuffle}}

@@ -6,12 +6,16 @@
 // RUN: sed 's|^//BATCH||' %s | nnc-opt --nn-prune | FileCheck %s --check-prefix=ROWS
 // ROWS: nn.global @unused_rows
 
+// The check of the rate stays with the entries that update, and has no name for users.
+// RUN: nnc-opt %s --nn-prune=entries=update | FileCheck %s --check-prefix=RATE
+// RATE: nn.entry @check
+
 // ALL: nn.global @step
 // ALL: nn.entry @update
 
 // CHECK: nn.global @spare
 // CHECK: nn.entry @infer
-// CHECK-NOT: nn.entry @update
+// CHECK-NOT: nn.entry @{{update|check}}
 // CHECK: nn.entry @init
 // CHECK: nn.entry @prepare
 
@@ -28,6 +32,8 @@ nn.entry @update "update" {
   %step = nn.read @step : tensor<i32>
 //BATCH nn.batch %step : tensor<i32>
   nn.write @step, %step : tensor<i32>
+}
+nn.entry @check "nnc/check_rate" {
 }
 nn.entry @init "init" {
   %zero = nn.constant dense<0> : tensor<i32>

@@ -115,8 +115,9 @@ def visits(rows, *arguments):
       %y = nn.contract %x [1], %w [0] : tensor<?xROWSxf32>, tensor<ROWSxf32> -> tensor<?xf32>
       %a = nn.contract %y [0], %f [0] : tensor<?xf32>, tensor<?xf32> -> tensor<f32>
       %b = nn.reduce sum %y axes [0] : tensor<?xf32> -> tensor<f32>
-      %loss = nn.map add %a, %b : (tensor<f32>, tensor<f32>) -> tensor<f32>
-      %rate = nn.constant dense<-1.0> : tensor<f32>
+      %gain = nn.map add %a, %b : (tensor<f32>, tensor<f32>) -> tensor<f32>
+      %loss = nn.map neg %gain : (tensor<f32>) -> tensor<f32>
+      %rate = nn.constant dense<1.0> : tensor<f32>
       nn.minimize %loss rate %rate : tensor<f32>, tensor<f32>
     }""".replace("ROWS", str(rows))
     given = {"inputs": {"x": np.eye(rows)}, "weights": {"w": np.zeros(rows)}}

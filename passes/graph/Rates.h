@@ -1,0 +1,20 @@
+// A learning rate must be finite and not negative. A step at any other changes nothing.
+#pragma once
+
+#include "dialects/nn/Expr.h"
+#include "dialects/nn/Globals.h"
+
+namespace nnc {
+
+/// The control word that is 0, or 1 + the first step whose rate was bad.
+constexpr StringRef kBadRate = "bad_rate";
+constexpr StringRef kCheckRate = "nnc/check_rate";
+
+/// Adds to the objective an i1 that says whether its rate is good, unless it always is. A rate that
+/// is bad only since a term missed 0 by rounding becomes what it is with that term at 0.
+Value judgeRate(nn::MinimizeOp goal);
+
+/// Adds the entry that looks for a bad rate in the steps to come, unless inputs decide `isGood`.
+void buildRateCheck(Value isGood, nn::Globals &globals);
+
+} // namespace nnc
