@@ -7,36 +7,26 @@ using nn::MapKind;
 
 namespace {
 
-constexpr int64_t kNoAxis = -1;
-
-// Integers wrap, so a result that may not fit can be anything.
 Interval spanning(std::initializer_list<int64_t> ends) {
   auto [least, most] = std::minmax(ends);
-  return least >= INT32_MIN && most <= INT32_MAX ? Interval{least, most} : Interval{};
+  return {least, most};
 }
 
-class Analysis {
-public:
-  explicit Analysis(int64_t position) : position(position) {}
+} // namespace
 
-  /// Of the elements at `position` on `axis`.
-  Interval at(Value value, int64_t axis) {
-    if (auto found = known.find({value, axis}); found != known.end())
-      return found->second;
-    Interval interval = compute(value, axis);
-    return known[{value, axis}] = interval;
-  }
+// Integers wrap, so a result that may not fit can be anything.
+Interval Intervals::at(Value integers, int64_t axis) {
+  return mayWrap(integers, axis) ? Interval{} : unwrapped.at({integers, axis});
+}
 
-private:
-  Interval compute(Value value, int64_t axis);
-  Interval ofConstant(nn::ConstantOp op, int64_t axis) const;
-  Interval ofMap(nn::MapOp op, int64_t axis);
+bool Intervals::mayWrap(Value integers, int64_t axis) {
+  auto found = unwrapped.find({integers, axis});
+  if (found == unwrapped.end())
+    found = unwrapped.try_emplace({integers, axis}, compute(integers, axis)).first;
+  return found->second.least < INT32_MIN || found->second.most > INT32_MAX;
+}
 
-  int64_t position;
-  DenseMap<std::pair<Value, int64_t>, Interval> known;
-};
-
-Interval Analysis::compute(Value value, int64_t axis) {
+Interval Intervals::compute(Value value, int64_t axis) {
   RankedTensorType type = nn::typeOf(value);
   Type element = type.getElementType();
   if (!element.isInteger(32))
@@ -64,11 +54,19 @@ Interval Analysis::compute(Value value, int64_t axis) {
                     from.back() == type.getShape().back();
         return at(op.getInput(), kept ? std::ssize(from) - 1 : kNoAxis);
       })
-      .Case([&](nn::SliceOp op) { return at(op.getInput(), kNoAxis); })
+      .Case([&](nn::SliceOp op) { return at(op.getInput()); })
+      .Case([&](nn::ReduceOp op) { return ofReduction(op); })
+      .Case([&](nn::GatherOp op) { return at(op.getTable()).join({0, 0}); })
+      .Case([&](nn::ConcatOp op) {
+        Interval all = at(op.getInputs().front());
+        for (Value part : op.getInputs())
+          all = all.join(at(part));
+        return all;
+      })
       .Default([](Operation *) { return Interval{}; });
 }
 
-Interval Analysis::ofConstant(nn::ConstantOp op, int64_t axis) const {
+Interval Intervals::ofConstant(nn::ConstantOp op, int64_t axis) const {
   auto values = cast<DenseElementsAttr>(op.getValue());
   if (values.isSplat())
     return spanning({values.getSplatValue<int32_t>()});
@@ -81,9 +79,22 @@ Interval Analysis::ofConstant(nn::ConstantOp op, int64_t axis) const {
   return interval;
 }
 
-Interval Analysis::ofMap(nn::MapOp op, int64_t axis) {
+Interval Intervals::ofMap(nn::MapOp op, int64_t axis) {
   Interval a = at(op.getInputs().front(), axis), b = at(op.getInputs().back(), axis);
   switch (op.getKind()) {
+  case MapKind::Neg:
+    return {-a.most, -a.least};
+  case MapKind::Abs:
+    return {0, std::max(-a.least, a.most)};
+  case MapKind::Sign:
+    return {-1, 1};
+  case MapKind::Relu:
+    return {0, std::max<int64_t>(a.most, 0)};
+  case MapKind::FloorDiv: {
+    int64_t divisor = std::max<int64_t>(b.least, 1);
+    return b.least < 0 ? Interval{}
+                       : spanning({0, llvm::divideFloorSigned(a.least, divisor), a.most / divisor});
+  }
   case MapKind::Add:
     return spanning({a.least + b.least, a.most + b.most});
   case MapKind::Sub:
@@ -110,11 +121,25 @@ Interval Analysis::ofMap(nn::MapOp op, int64_t axis) {
   }
 }
 
-} // namespace
+Interval Intervals::ofReduction(nn::ReduceOp op) {
+  // So many terms of any size but 0 overflow.
+  constexpr int64_t kMany = (int64_t{1} << 31) + 1;
+  int64_t terms = 1;
+  bool mayBeEmpty = false;
+  for (int64_t axis : op.getAxes()) {
+    int64_t size = nn::typeOf(op.getInput()).getDimSize(axis);
+    mayBeEmpty |= size == nn::kBatch;
+    terms = std::min(terms * (size == nn::kBatch ? INT32_MAX : size), kMany);
+  }
+  Interval term = at(op.getInput());
+  if (op.getKind() == nn::ReduceKind::Sum)
+    return spanning({0, term.least * terms, term.most * terms});
+  return mayBeEmpty ? Interval{} : term;
+}
 
 Interval intervalOf(Value integers, std::optional<int64_t> position) {
-  return Analysis(position.value_or(0))
-      .at(integers, position ? nn::typeOf(integers).getRank() - 1 : kNoAxis);
+  return Intervals(position.value_or(0))
+      .at(integers, position ? nn::typeOf(integers).getRank() - 1 : Intervals::kNoAxis);
 }
 
 } // namespace nnc

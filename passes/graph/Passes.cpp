@@ -3,7 +3,9 @@
 #include "mlir/Pass/PassManager.h"
 
 void nnc::addGraphPasses(OpPassManager &passes, ArrayRef<std::string> entries) {
+  passes.addPass(createStabilizeLogsPass());
   passes.addPass(createExpandGradientsPass());
+  passes.addPass(createWidenIntegersPass());
   // Gradients are simpler, and share more, when they are taken of simplified code.
   passes.addPass(createSimplifyPass());
   passes.addPass(createSinkPermutesPass());

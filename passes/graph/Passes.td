@@ -1,5 +1,13 @@
 include "mlir/Pass/PassBase.td"
 
+def StabilizeLogsPass : Pass<"nn-stabilize-logs", "::mlir::ModuleOp"> {
+  let summary = "Takes exponentials out of logarithms, where they could underflow";
+}
+
+def WidenIntegersPass : Pass<"nn-widen-integers", "::mlir::ModuleOp"> {
+  let summary = "Gives integers their true values where they become floats or are ordered";
+}
+
 def ExpandGradientsPass : Pass<"nn-expand-gradients", "::mlir::ModuleOp"> {
   let summary = "Replaces each nn.grad by the ops that compute it";
 }
