@@ -1,6 +1,7 @@
 // The section `train`.
 #include "compiler/frontend/Sections.h"
 #include "compiler/frontend/functions/BatchNorm.h"
+#include "passes/graph/Lookups.h"
 
 #include "llvm/Support/GlobPattern.h"
 
@@ -156,6 +157,18 @@ void warnIfNothingIsTrained(Program &program, Expr loss, Place place) {
                 "the loss has no gradient for any parameter, so training will change nothing");
 }
 
+void warnIfNothingIsSparse(Program &program, nn::ObjectiveOp objective, Place place) {
+  for (nn::ReadOp read : objective.getOps<nn::ReadOp>()) {
+    nn::GlobalOp global = program.globals.lookup(read.getGlobal());
+    if (global.getRole() == nn::Role::Parameter && global.getDifferentiable() &&
+        (global.getSparse() || isOnlyLookedUp(read)))
+      return;
+  }
+  emitWarning(program.locate(place),
+              "'sparse' changes nothing, since no trained parameter is only looked up; look up "
+              "first and compute afterwards, or leave it out");
+}
+
 nn::ObjectiveOp buildObjective(const Network &network, Settings &settings, const Node &train) {
   Program &program = network.program;
   const Node &lossNode = train.require("'train'", "loss");
@@ -180,6 +193,9 @@ nn::ObjectiveOp buildObjective(const Network &network, Settings &settings, const
   nn::MinimizeOp::create(trace.builder, program.locate(train.find("optimizer")->place),
                          loss.value(), rate.value());
   trace.removeDeadOps();
+  if (optimizer.settings.contains("sparse"))
+    warnIfNothingIsSparse(program, objective,
+                          train.find("optimizer")->entries.front().value.find("sparse")->place);
   return objective;
 }
 

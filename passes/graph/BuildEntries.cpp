@@ -23,7 +23,6 @@ using namespace nn;
 namespace {
 
 constexpr StringRef kHostWords[] = {"batch", "seed", "rows", "shuffle"};
-constexpr StringRef kLossScale = "loss_scale";
 constexpr StringRef kDraws = "draws", kForwardDraws = "forward_draws";
 /// The run's length, or 0 while that is not known.
 constexpr StringRef kSteps = "steps";
@@ -95,19 +94,6 @@ private:
   IRMapping copies;
 };
 
-// The power of two at or below the largest magnitude in `seeds`; 1 if that is 0 or not finite.
-Expr magnitudeOf(ArrayRef<Seed> seeds) {
-  Expr largest = seeds.front().cotangent.tensor.scalar(0);
-  for (const Seed &seed : seeds) {
-    Expr sizes = map(MapKind::Abs, seed.cotangent.tensor);
-    largest = map(MapKind::Max, {largest, reduceAll(ReduceKind::Max, sizes)});
-  }
-  constexpr int32_t kExponent = 0x7f800000;
-  Expr bits = convert(largest, largest.builder().getI32Type(), MapKind::Bitcast) & kExponent;
-  return select((bits == 0) | (bits == kExponent), largest.scalar(1),
-                convert(bits, largest.element(), MapKind::Bitcast));
-}
-
 class EntryBuilder {
 public:
   explicit EntryBuilder(ModuleOp module) : module(module), globals(module) {
@@ -173,12 +159,14 @@ private:
       GlobalOp cotangent = gradientGlobal(globals.lookup(output.getGlobal()));
       seeds.push_back({draft.copyOf(output.getValue()).value(), {draft.valueOf(cotangent)}});
     }
-    if (scalesLoss) {
-      Expr magnitude = magnitudeOf(seeds);
+    FailureOr<Expr> largest = largestCotangent(draft, seeds);
+    if (failed(largest))
+      return failure();
+    Expr scale = *largest ? scaleForSeeds(*largest, seeds) : Expr();
+    if (scale)
       for (Seed &seed : seeds)
-        seed.cotangent = {seed.cotangent.tensor / magnitude, magnitude};
-    }
-    FailureOr<Gradients> gradients = gradientsOf(draft, seeds, {});
+        seed.cotangent = {seed.cotangent.tensor * scale, 1 / scale};
+    FailureOr<Gradients> gradients = gradientsOf(draft, seeds, scale);
     if (succeeded(gradients))
       writeGradients(draft, *gradients);
     return gradients;
@@ -193,7 +181,12 @@ private:
       buildRateCheck(isRateGood, globals);
 
     Draft grad(globals, loc, "grad");
-    FailureOr<Gradients> gradients = emitLossAndGradients(grad, objective);
+    Seed loss = emitLoss(grad, objective);
+    FailureOr<Expr> largest = largestCotangent(grad, loss);
+    if (failed(largest))
+      return failure();
+    FailureOr<Gradients> gradients =
+        gradientsOf(grad, loss, *largest ? scaleForGradients(*largest, globals) : scaleIn(grad));
     if (failed(gradients))
       return failure();
     writeGradients(grad, *gradients);
@@ -204,7 +197,7 @@ private:
     Gradients stored = trainedPart(*gradients);
     for (auto &[parameter, gradient] : stored)
       gradient = update.valueOf(gradientGlobal(parameter));
-    emitStep(update, objective, stored, takeChanges(update), /*hasBatch=*/false);
+    emitStep(update, objective, stored, takeChanges(update), /*hasBatch=*/false, /*largest=*/{});
 
     bool hasBatch = holdsBatch(*objective.getBody());
     for (StringRef label : {"train", "fit"}) {
@@ -213,11 +206,13 @@ private:
         step.useBatch(takeNextBatch(step.builder, globals));
         deriveSteps(step, objective);
       }
-      gradients = emitLossAndGradients(step, objective);
-      if (failed(gradients))
+      loss = emitLoss(step, objective);
+      largest = largestCotangent(step, loss);
+      gradients = gradientsOf(step, loss, scaleIn(step));
+      if (failed(largest) || failed(gradients))
         return failure();
       emitStep(step, objective, trainedPart(*gradients), newStatistics(step, *objective.getBody()),
-               hasBatch);
+               hasBatch, *largest);
     }
     return success();
   }
@@ -237,7 +232,7 @@ private:
     draft.redirect(word, select(given == 0, derived, given));
   }
 
-  FailureOr<Gradients> emitLossAndGradients(Draft &draft, ObjectiveOp objective) {
+  Seed emitLoss(Draft &draft, ObjectiveOp objective) {
     draft.copyValues(*objective.getBody());
     for (WriteOp op : objective.getOps<WriteOp>())
       if (!statisticOf(op))
@@ -246,23 +241,33 @@ private:
       write(draws, draft.valueOf(draws) + 1);
     Expr loss = draft.copyOf(goalOf(objective).getLoss());
     write(globals.get(objective.getLoc(), Role::Output, "loss", loss.type()), loss);
-    return gradientsOf(draft, Seed{loss.value(), {loss.scalar(1)}},
-                       scalesLoss ? draft.valueOf(lossScale()) : Expr());
+    return {loss.value(), {loss.scalar(1)}};
+  }
+
+  /// Null unless the precision is f16.
+  Expr scaleIn(Draft &draft) { return scalesLoss ? readLossScale(draft.builder, globals) : Expr(); }
+
+  /// What the loss scale goes by. Null unless there are products under f16.
+  FailureOr<Expr> largestCotangent(Draft &draft, ArrayRef<Seed> seeds) {
+    if (!scalesLoss)
+      return Expr();
+    return largestAtProducts(draft.builder, seeds, sourcesIn(draft));
   }
 
   void emitStep(Draft &draft, ObjectiveOp objective, Gradients gradients, Statistics updated,
-                bool hasBatch) {
+                bool hasBatch, Expr largest) {
     draft.builder.setLoc(goalOf(objective).getLoc());
     Expr hasRows = hasBatch ? draft.valueOf(globals.control("batch")) > 0
                             : scalar(draft.builder, draft.builder.getI1Type(), 1);
     Expr isDue = refuseBadRate(draft, objective, hasRows);
-    emitUpdate({.objective = objective,
-                .gradients = std::move(gradients),
-                .statistics = updated.takeVector(),
-                .rate = draft.copyOf(goalOf(objective).getRate()),
-                .isDue = isDue,
-                .lossScale = scalesLoss ? lossScale() : nullptr},
-               globals);
+    Outcome outcome = emitUpdate({.objective = objective,
+                                  .gradients = std::move(gradients),
+                                  .statistics = updated.takeVector(),
+                                  .rate = draft.copyOf(goalOf(objective).getRate()),
+                                  .isDue = isDue},
+                                 globals);
+    if (scalesLoss)
+      adjustLossScale(outcome, largest, globals);
   }
 
   /// Whether the step takes place. A rate or a loss that needs the run's length is bad without it.
@@ -336,10 +341,13 @@ private:
     return updated;
   }
 
+  SmallVector<Value> sourcesIn(Draft &draft) {
+    return llvm::map_to_vector(sources, [&](GlobalOp g) { return draft.valueOf(g).value(); });
+  }
+
   FailureOr<Gradients> gradientsOf(Draft &draft, ArrayRef<Seed> seeds, Expr scale) {
-    auto values =
-        llvm::map_to_vector(sources, [&](GlobalOp g) { return draft.valueOf(g).value(); });
-    FailureOr<SmallVector<Expr>> results = differentiate(draft.builder, seeds, values, scale);
+    FailureOr<SmallVector<Expr>> results =
+        differentiate(draft.builder, seeds, sourcesIn(draft), scale);
     if (failed(results))
       return failure();
     Gradients gradients;
@@ -368,11 +376,6 @@ private:
                                                     : Role::Input;
     return globals.get(global.getLoc(), role, (global.getLabel() + ".grad").str(),
                        global.getTensorType().clone(Float32Type::get(module.getContext())));
-  }
-
-  GlobalOp lossScale() {
-    auto word = RankedTensorType::get({}, Float32Type::get(module.getContext()));
-    return globals.get(module.getLoc(), Role::Control, kLossScale, word);
   }
 
   static MinimizeOp goalOf(ObjectiveOp objective) {

@@ -23,10 +23,51 @@ Expr sumOf(Expr a, Expr b) {
   return scatter({a.builder(), first.getTable()}, updates, indices, int64_t(first.getGroups()));
 }
 
+// A product with a vector is never narrowed.
+bool isMatrixProduct(Operation *op) {
+  auto product = dyn_cast<ContractOp>(op);
+  return product && llvm::all_of(op->getOperands(), [&](Value operand) {
+           return typeOf(operand).getRank() >
+                  std::ssize(product.getLhsAxes()) + int64_t(product.getGroups());
+         });
+}
+
+bool isNearOne(Value number) {
+  constexpr double kNear = 16;
+  double size = std::abs(repeatedConstant(number).value_or(0));
+  return size >= 1 / kNear && size <= kNear;
+}
+
 class Backward {
 public:
-  Backward(ImplicitLocOpBuilder &builder, Expr scale) : builder(builder), scale(scale) {}
+  /// With `arrivals`, a cotangent that reaches a matrix product ends there.
+  Backward(ImplicitLocOpBuilder &builder, Expr scale, SmallVector<Expr> *arrivals = nullptr)
+      : builder(builder), scale(scale), arrivals(arrivals) {}
 
+  LogicalResult run(ArrayRef<Seed> seeds, ValueRange sources) {
+    SmallVector<Operation *> forward(llvm::make_pointer_range(
+        llvm::make_range(builder.getBlock()->begin(), builder.getInsertionPoint())));
+    Location loc = builder.getLoc();
+    analyze(forward, sources);
+    for (const Seed &seed : seeds)
+      accumulate(seed.value, seed.cotangent);
+    for (Operation *op : llvm::reverse(forward))
+      if (failed(propagate(op)))
+        return failure();
+    builder.setLoc(loc);
+    return success();
+  }
+
+  Expr gradientOf(Value source) {
+    if (!cotangents.contains(source))
+      return {};
+    Expr sum;
+    for (const Cotangent &term : cotangents[source])
+      sum = sum ? sum + term.product() : term.product();
+    return orZeros(builder, sum, typeOf(source).getShape());
+  }
+
+private:
   void analyze(ArrayRef<Operation *> ops, ValueRange sources) {
     active.insert_range(sources);
     for (Operation *op : ops) {
@@ -70,6 +111,13 @@ public:
       return success();
     builder.setLoc(op->getLoc());
     Cotangent dy = cotangentOf(op);
+    if (arrivals && isMatrixProduct(op)) {
+      if (dy.tensor)
+        arrivals->push_back(dy.tensor);
+      return success();
+    }
+    if (isMatrixProduct(op) || beforeProduct.contains(op->getResult(0)))
+      beforeProduct.insert_range(op->getOperands());
     for (OpOperand &operand : op->getOpOperands()) {
       if (!isActive(operand.get()))
         continue;
@@ -81,16 +129,6 @@ public:
     return success();
   }
 
-  Expr gradientOf(Value source) {
-    if (!cotangents.contains(source))
-      return {};
-    Expr sum;
-    for (const Cotangent &term : cotangents[source])
-      sum = sum ? sum + term.product() : term.product();
-    return orZeros(builder, sum, typeOf(source).getShape());
-  }
-
-private:
   Cotangent cotangentOf(Operation *op) {
     ArrayRef<Cotangent> terms = cotangents[op->getResult(0)];
     if (terms.empty())
@@ -111,8 +149,9 @@ private:
   }
 
   // If the op scales `operand` by a number that belongs in the factor, the new factor. That is one
-  // that weighs a whole sum or depends on the batch. Others, like the 30 of sin(30 x), are part of
-  // a layer's slope, and keep the tensor's size from layer to layer.
+  // that weighs a whole sum, depends on the batch, or follows the last narrow product. Others, like
+  // the 30 of sin(30 x), are part of a layer's slope, and keep the tensor's size from layer to
+  // layer.
   Expr absorbScaling(OpOperand &operand, Cotangent dy) {
     auto op = dyn_cast<MapOp>(operand.getOwner());
     unsigned index = operand.getOperandNumber();
@@ -120,7 +159,11 @@ private:
     if (!op || dy.tensor.rank() == 0 || (op.getKind() != MapKind::Mul && !divides))
       return {};
     Expr number(builder, repeatedScalar(op.getOperand(1 - index)));
-    if (!number || !(repeatedScalar(dy.tensor.value()) || variesWithBatch.contains(number.value())))
+    if (!number)
+      return {};
+    bool followsProducts = scale && !beforeProduct.contains(op) && !isNearOne(number.value());
+    if (!followsProducts && !repeatedScalar(dy.tensor.value()) &&
+        !variesWithBatch.contains(number.value()))
       return {};
     Expr factor = dy.factor ? dy.factor : number.scalar(1);
     return divides ? factor / number : factor * number;
@@ -128,9 +171,12 @@ private:
 
   ImplicitLocOpBuilder &builder;
   Expr scale;
+  SmallVector<Expr> *arrivals;
   /// The values that are differentiable functions of a source.
   DenseSet<Value> active;
   DenseSet<Value> variesWithBatch;
+  /// The values whose cotangents have come through a matrix product.
+  DenseSet<Value> beforeProduct;
   /// Terms with distinct factors.
   DenseMap<Value, SmallVector<Cotangent>> cotangents;
 };
@@ -139,21 +185,27 @@ private:
 
 FailureOr<SmallVector<Expr>> differentiate(ImplicitLocOpBuilder &builder, ArrayRef<Seed> seeds,
                                            ValueRange sources, Expr scale) {
-  SmallVector<Operation *> forward(llvm::make_pointer_range(
-      llvm::make_range(builder.getBlock()->begin(), builder.getInsertionPoint())));
-  Location loc = builder.getLoc();
   Backward backward(builder, scale);
-  backward.analyze(forward, sources);
-  for (const Seed &seed : seeds)
-    backward.accumulate(seed.value, seed.cotangent);
-  for (Operation *op : llvm::reverse(forward))
-    if (failed(backward.propagate(op)))
-      return failure();
-  builder.setLoc(loc);
+  if (failed(backward.run(seeds, sources)))
+    return failure();
   SmallVector<Expr> gradients;
   for (Value source : sources)
     gradients.push_back(backward.gradientOf(source));
   return gradients;
+}
+
+FailureOr<Expr> largestAtProducts(ImplicitLocOpBuilder &builder, ArrayRef<Seed> seeds,
+                                  ValueRange sources) {
+  SmallVector<Expr> arrivals;
+  Expr one = scalar(builder, builder.getF32Type(), 1), largest;
+  if (failed(Backward(builder, one, &arrivals).run(seeds, sources)))
+    return failure();
+  for (Expr tensor : arrivals) {
+    Expr number(builder, repeatedScalar(tensor.value()));
+    Expr size = reduceAll(ReduceKind::Max, map(MapKind::Abs, number ? number : tensor));
+    largest = largest ? map(MapKind::Max, {largest, size}) : size;
+  }
+  return largest;
 }
 
 Expr orZeros(ImplicitLocOpBuilder &builder, Expr gradient, ArrayRef<int64_t> shape) {

@@ -1,44 +1,36 @@
 #include "passes/graph/Optimizer.h"
 
+#include "passes/graph/Lookups.h"
+
 #include <cmath>
 
 namespace nnc {
 using namespace nn;
 namespace {
 
-constexpr double kSmallestLossScale = 0x1p-24;
-// The loss scale doubles once in this many steps, so trying a larger one costs few of them.
-constexpr int kLossScalePeriod = 256;
-
-// Up to this width, each element of a table's row looks at the others itself. That saves the launch
-// that a reduction would need.
-constexpr int64_t kNarrowRow = 8;
-
-/// For each element of a table, whether its row has any gradient.
-Expr inUsedRow(Expr gradient) {
-  int64_t rows = gradient.shape()[0], width = gradient.shape()[1];
-  Expr used;
-  if (width > kNarrowRow) {
-    used = reduce(ReduceKind::Max, map(MapKind::Abs, gradient), 1) != 0;
-  } else {
-    for (int64_t column : llvm::seq(width)) {
-      Expr nonzero = reshape(slice(gradient, 1, column, 1), rows) != 0;
-      used = used ? used | nonzero : nonzero;
-    }
-  }
-  return broadcast(used, gradient.shape(), 0);
+/// For each element of a parameter, whether a sparse update changes it. Null stands for all.
+Expr usedPartOf(GlobalOp parameter, Value inObjective, Expr gradient) {
+  if (isOnlyLookedUp(inObjective))
+    return inUsedLookup(inObjective, gradient);
+  return parameter.getSparse() ? inUsedRow(gradient) : Expr();
 }
 
 /// PyTorch's formulas, with its names for their state.
 class Optimizer {
 public:
-  Optimizer(DictionaryAttr settings, Globals &globals, Expr step, Expr commit)
-      : settings(settings), kind(settings.getAs<StringAttr>("kind")), globals(globals),
-        builder(step.builder()), count(convert(step, builder.getF32Type()) + 1), commit(commit) {}
+  Optimizer(ObjectiveOp objective, Globals &globals, Expr step, Expr commit)
+      : settings(objective.getOptimizer()), kind(settings.getAs<StringAttr>("kind")),
+        globals(globals), builder(step.builder()), count(convert(step, builder.getF32Type()) + 1),
+        commit(commit) {
+    for (ReadOp op : objective.getOps<ReadOp>())
+      reads[op.getGlobal()] = op;
+  }
 
   /// `clipping` may be null.
   void apply(GlobalOp parameter, Expr gradient, Expr clipping, Expr rate) {
-    changes = flag("sparse") && parameter.getSparse() ? commit & inUsedRow(gradient) : commit;
+    Expr used =
+        flag("sparse") ? usedPartOf(parameter, reads.at(parameter.getSymName()), gradient) : Expr();
+    changes = used ? commit & used : commit;
     if (clipping)
       gradient = gradient * clipping;
     Expr old = read(builder, parameter), weight = old;
@@ -106,6 +98,7 @@ private:
   Globals &globals;
   ImplicitLocOpBuilder &builder;
   Expr count, commit;
+  DenseMap<StringRef, Value> reads;
   /// Which elements of the parameter at hand are written.
   Expr changes;
 };
@@ -118,16 +111,9 @@ Expr clippingFactor(const Update &update, double limit) {
   return map(MapKind::Min, {limit / (map(MapKind::Sqrt, squares) + 1e-6), squares.scalar(1)});
 }
 
-void adjustLossScale(GlobalOp lossScale, Expr step, Expr commit, Expr skip) {
-  Expr scale = read(step.builder(), lossScale);
-  Expr recovers = commit & (((step + 1) & (kLossScalePeriod - 1)) == 0) & (scale < 1);
-  Expr shrinks = skip & (scale > kSmallestLossScale);
-  write(lossScale, select(shrinks, scale * 0.5, select(recovers, scale * 2, scale)));
-}
-
 } // namespace
 
-void emitUpdate(Update update, Globals &globals) {
+Outcome emitUpdate(Update update, Globals &globals) {
   ImplicitLocOpBuilder &builder = update.rate.builder();
   SmallVector<Value> judged;
   for (Expr gradient : llvm::make_second_range(update.gradients))
@@ -140,7 +126,7 @@ void emitUpdate(Update update, Globals &globals) {
 
   FloatAttr limit = update.objective.getClipNormAttr();
   Expr clipping = limit ? clippingFactor(update, limit.getValueAsDouble()) : Expr();
-  Optimizer optimizer(update.objective.getOptimizer(), globals, step, commit);
+  Optimizer optimizer(update.objective, globals, step, commit);
   for (auto [parameter, gradient] : update.gradients) {
     FloatAttr scale = parameter.getRateScaleAttr();
     optimizer.apply(parameter, gradient, clipping,
@@ -157,8 +143,7 @@ void emitUpdate(Update update, Globals &globals) {
         countIf(update.isDue & (step != INT32_MAX), globals.control("step")));
   write(skipped, countIf(skip, skipped));
   write(inARow, select(commit, step.scalar(0), countIf(skip, inARow)));
-  if (update.lossScale)
-    adjustLossScale(update.lossScale, step, commit, skip);
+  return {.committed = commit, .skipped = skip};
 }
 
 } // namespace nnc

@@ -1,8 +1,7 @@
 // A training step's update, written as `nn`.
 #pragma once
 
-#include "dialects/nn/Expr.h"
-#include "dialects/nn/Globals.h"
+#include "passes/graph/LossScale.h"
 
 namespace nnc {
 
@@ -14,13 +13,11 @@ struct Update {
   nn::Expr rate;
   /// Whether the step has rows and a good rate, as an i1.
   nn::Expr isDue;
-  /// Null unless the precision is f16.
-  nn::GlobalOp lossScale;
 };
 
 /// Writes the parameters, the optimizer's state and the statistics, unless a gradient or a
-/// statistic is not finite, and advances the counters and the loss scale. A step that is not due
+/// statistic is not finite, and advances the counters. A step that is not due
 /// changes nothing.
-void emitUpdate(Update update, nn::Globals &globals);
+Outcome emitUpdate(Update update, nn::Globals &globals);
 
 } // namespace nnc

@@ -95,6 +95,7 @@ check(COMMAS + FIRST_CHARACTERS + LAYOUT + SPELLING + HABITS)
 
 USELESS = ["accuracy(h, i)", "mean(x)", "mse(detach(h), y)"]
 check([(train(loss="$" + loss), "training will change nothing") for loss in USELESS], "warning")
+check([(train(optimizer="{adam: {sparse: $true}}"), "no trained parameter is only looked up")], "warning")
 
 # What only looks like those mistakes.
 for model in [

@@ -214,7 +214,10 @@ TRAINING = [
     (train(optimizer="{sgd: {nesterov: $true}}"), "'nesterov' needs a 'momentum' above 0"),
     (train(optimizer="{adam: {betas: [0.9, $1]}}"), "a beta must be less than 1"),
     (train(optimizer="{adam: {lr: $-1}}"), "'lr' must be at least 0"),
-    (train(optimizer="{adam: {lr: $mean(x)}}"), "'lr' can depend only on constants, 'step', 'steps' and inputs of shape []"),
+    (
+        train(optimizer="{adam: {lr: $mean(x)}}"),
+        "'lr' can depend only on constants, 'step', 'steps' and inputs of shape []",
+    ),
     (train("freeze: [$h]"), "'h' matches no parameter; did you mean 'h.*'?"),
     (train("freeze: [$'*.gamma']"), "'*.gamma' matches no parameter"),
     (train("lr_scale: {$h.bais: 2}"), "did you mean 'h.bias'?"),

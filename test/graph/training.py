@@ -48,7 +48,6 @@ def the_loss_scale_falls_until_gradients_fit_f16_and_then_recovers():
     assert (got["loss_scale"], got["skipped"], got["skipped_in_a_row"]) == (2**-5, 5, 0), got
     got = state("train", "--steps=256", "-Drate=0", "--narrow=f16", precision="f16", inputs=far)
     assert got["loss_scale"] == 2**-4
-    assert state("train", "--steps=256", precision="f16")["loss_scale"] == 1
 
 
 def backward_takes_cotangents_outside_the_range_of_f16():

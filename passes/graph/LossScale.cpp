@@ -1,0 +1,92 @@
+#include "passes/graph/LossScale.h"
+
+#include <cmath>
+
+namespace nnc {
+using namespace nn;
+namespace {
+
+/// An f32 control word: the largest cotangent of late, unscaled; 0 before there was any.
+constexpr StringRef kPeak = "loss_peak";
+
+constexpr double kSmallestScale = 0x1p-24, kLargestScale = 0x1p40;
+// A scale below 1 doubles once in this many steps, so trying a larger one costs few of them.
+constexpr int kRecoveryPeriod = 256;
+
+// Above 1, the scale keeps the peak at up to this. That leaves a factor of 4096 for a later batch
+// or an earlier layer, so the scale need never be found by overflowing.
+constexpr double kTarget = 16;
+// The most that the scale rises in a step, and what it falls by after an overflow.
+constexpr double kLeap = 16;
+// The peak halves in this many steps. A rare hard sample must still find room.
+constexpr double kPeakHalfLife = 1024;
+
+GlobalOp floatWord(ImplicitLocOpBuilder &builder, Globals &globals, StringRef label) {
+  return globals.get(builder.getLoc(), Role::Control, label,
+                     RankedTensorType::get({}, builder.getF32Type()));
+}
+
+Expr atLeast(Expr x, double least) { return map(MapKind::Max, {x, x.scalar(least)}); }
+Expr atMost(Expr x, double most) { return map(MapKind::Min, {x, x.scalar(most)}); }
+
+// Drivers may assume that floats are finite, so these look at the exponent's bits.
+constexpr int32_t kExponent = 0x7f800000;
+Expr exponentOf(Expr x) {
+  return convert(x, x.builder().getI32Type(), MapKind::Bitcast) & kExponent;
+}
+Expr isNormal(Expr x) { return (exponentOf(x) != 0) & (exponentOf(x) != kExponent); }
+Expr powerOfTwoBelow(Expr x) { return convert(exponentOf(x), x.element(), MapKind::Bitcast); }
+
+/// The power of two that brings `largest` to between 1 and 2; 1 if that is 0 or not finite.
+Expr normalizingScale(Expr largest) {
+  constexpr double kLimit = 0x1p100;
+  Expr size = powerOfTwoBelow(atMost(atLeast(largest, 1 / kLimit), kLimit));
+  return select(isNormal(largest), 1 / size, largest.scalar(1));
+}
+
+/// Renews the peak, and gives the scale from 1 up that it allows.
+Expr followPeak(Outcome outcome, Expr scale, Expr largest, Globals &globals) {
+  GlobalOp word = floatWord(scale.builder(), globals, kPeak);
+  Expr isDue = outcome.committed | outcome.skipped, peak = read(scale.builder(), word);
+  Expr faded = peak * std::exp2(-1 / kPeakHalfLife);
+  peak = select(isDue & isNormal(largest), map(MapKind::Max, {faded, largest}), peak);
+  // An overflow may lie further down, and counts as a peak that would have caused it.
+  Expr implied = kLeap * kTarget / atLeast(scale, 1);
+  peak = select(outcome.skipped, map(MapKind::Max, {peak, implied}), peak);
+  write(word, peak);
+  Expr allowed = powerOfTwoBelow(atLeast(kTarget / atLeast(peak, kTarget / kLargestScale), 1));
+  return select(isDue & (peak > 0), map(MapKind::Min, {allowed, scale * kLeap}), scale);
+}
+
+} // namespace
+
+Expr readLossScale(ImplicitLocOpBuilder &builder, Globals &globals) {
+  return read(builder, floatWord(builder, globals, kLossScale));
+}
+
+Expr scaleForSeeds(Expr largest, ArrayRef<Seed> seeds) {
+  // Gradients that pass no product are scaled too, and must stay within f32.
+  for (const Seed &seed : seeds) {
+    Expr size = reduceAll(ReduceKind::Max, map(MapKind::Abs, seed.cotangent.tensor));
+    largest = map(MapKind::Max, {largest, size * (1 / kLargestScale)});
+  }
+  return normalizingScale(largest);
+}
+
+Expr scaleForGradients(Expr largest, Globals &globals) {
+  Expr scale = readLossScale(largest.builder(), globals);
+  return select(scale < 1, scale, atMost(atLeast(normalizingScale(largest), 1), kLargestScale));
+}
+
+void adjustLossScale(Outcome outcome, Expr largest, Globals &globals) {
+  ImplicitLocOpBuilder &builder = outcome.committed.builder();
+  Expr scale = readLossScale(builder, globals), step = read(builder, globals.control("step"));
+  Expr recovers = outcome.committed & (((step + 1) & (kRecoveryPeriod - 1)) == 0);
+  Expr next = select(scale < 1, select(recovers, scale * 2, scale),
+                     largest ? followPeak(outcome, scale, largest, globals) : scale);
+  Expr halves = largest ? outcome.skipped & (scale <= 1) : outcome.skipped;
+  write(floatWord(builder, globals, kLossScale),
+        select(halves, atLeast(atMost(scale, 1) * 0.5, kSmallestScale), next));
+}
+
+} // namespace nnc
