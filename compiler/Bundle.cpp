@@ -6,6 +6,7 @@
 #include "compiler/linkable/Linkable.h"
 #include "dialects/nn/Ops.h"
 #include "passes/fusion/Cost.h"
+#include "passes/graph/Chunks.h"
 #include "passes/schedule/Latency.h"
 
 #include "mlir/IR/Threading.h"
@@ -83,6 +84,28 @@ std::string nameOf(Type element) {
   return name;
 }
 
+/// Of a module, or of an entry, which by default has its module's.
+int64_t maxBatchOf(Operation *op) {
+  for (; op; op = op->getParentOp())
+    if (auto limit = op->getAttrOfType<IntegerAttr>("nnc.max_batch"))
+      return limit.getInt();
+  return INT32_MAX;
+}
+
+json::Object describeTraining(const Model &model) {
+  json::Object train = model.train;
+  ModuleOp module = model.module.get();
+  if (auto line = module->getAttrOfType<IntegerAttr>(kCoupledLine))
+    train["ranks"] = json::Object{{"coupled", line.getInt()}};
+  if (auto weights = module->getAttrOfType<ArrayAttr>(kRankWeights))
+    train["ranks"] = json::Object{
+        {"weights", json::Array(llvm::map_range(weights.getAsRange<StringAttr>(),
+                                                [](StringAttr name) { return name.str(); }))}};
+  if (!nn::Globals(module).findEntry("grad"))
+    train.erase("ranks");
+  return train;
+}
+
 LogicalResult checkWords(const Program &program) {
   SymbolTable symbols(program.module);
   for (auto entry : ModuleOp(program.module).getOps<thread::ProgramOp>())
@@ -116,7 +139,7 @@ public:
   }
 
   json::Object describe(StringRef contents) const {
-    // A model on one line may have all its data there.
+    // A whole model may stand on one line.
     constexpr size_t kLongestLine = 200;
     SmallVector<StringRef> lines;
     contents.split(lines, '\n');
@@ -153,22 +176,17 @@ public:
     for (auto entry : module.getOps<thread::ProgramOp>())
       if (entry->hasAttr(kLoop))
         (*entries.getObject(entry.getLabel()))["loop"] = describeLoop(entry);
-    auto maxBatch = module->getAttrOfType<IntegerAttr>("nnc.max_batch");
-    return json::Object{{"name", program.variant->name},
-                        {"precision", program.precision},
-                        {"max_batch", maxBatch ? maxBatch.getInt() : INT32_MAX},
-                        {"requires", requirements()},
-                        {"buffers", std::move(buffers)},
-                        {"tensors", std::move(tensors)},
-                        {"kernels", std::move(files)},
-                        {"entries", std::move(entries)}};
+    return json::Object{{"name", program.variant->name},   {"precision", program.precision},
+                        {"max_batch", maxBatchOf(module)}, {"requires", requirements()},
+                        {"buffers", std::move(buffers)},   {"tensors", std::move(tensors)},
+                        {"kernels", std::move(files)},     {"entries", std::move(entries)}};
   }
 
   /// A candidate shares the rest with its variant. Its id changes whenever its code does.
   json::Object describeCandidate() {
     json::Object candidate = describe();
     for (auto &entry : *candidate.getObject("entries"))
-      for (StringRef key : {"reads", "writes"})
+      for (StringRef key : {"reads", "writes", "chunk_passes"})
         entry.second.getAsObject()->erase(key);
     std::string whole = llvm::formatv("{0}", json::Value(json::Object(candidate)));
     candidate["id"] = llvm::formatv("{0:x-16}", llvm::xxh3_64bits(whole)).str();
@@ -244,9 +262,14 @@ private:
     json::Array dispatches;
     for (auto launch : entry.getOps<thread::LaunchOp>())
       dispatches.push_back(describe(launch));
-    return json::Object{{"reads", positionsOf(entry.getReads())},
-                        {"writes", positionsOf(entry.getWrites())},
-                        {"dispatches", std::move(dispatches)}};
+    json::Object described{{"reads", positionsOf(entry.getReads())},
+                           {"writes", positionsOf(entry.getWrites())},
+                           {"max_batch", maxBatchOf(entry)},
+                           {"dispatches", std::move(dispatches)}};
+    if (auto passes = module->getAttrOfType<DictionaryAttr>(kChunkPasses))
+      if (auto count = passes.getAs<IntegerAttr>(entry.getLabel()))
+        described["chunk_passes"] = count.getInt();
+    return described;
   }
 
   json::Object describeLoop(thread::ProgramOp entry) {
@@ -322,17 +345,24 @@ FailureOr<Bundle> makeBundle(const Model &model, const Target &target, ArrayRef<
                                          {"target", target.name},
                                          {"api", target.api},
                                          {"variants", std::move(variants)}}};
-  if (!source.empty())
-    bundle.manifest["source"] = lines.describe(source);
+  if (!model.network.empty())
+    bundle.manifest["network"] = model.network;
+  if (!model.bounds.empty())
+    bundle.manifest["bounds"] = json::Array(model.bounds);
   if (!model.train.empty())
-    bundle.manifest["train"] = json::Object(model.train);
-  if (!model.data.empty())
-    bundle.manifest["data"] = json::Object(model.data);
+    bundle.manifest["train"] = describeTraining(model);
   for (const Kernels::Emitted &emitted : kernels.all())
     bundle.files[emitted.file] = emitted.code.bytes;
   bundle.manifestText = manifestText(json::Object(bundle.manifest));
   if (failed(addLinkableFiles(bundle, target, ModuleOp(programs.front().module).getLoc())))
     return failure();
+
+  // These come last, so that they stay out of what is linked into programs.
+  if (!source.empty())
+    bundle.manifest["source"] = lines.describe(source);
+  if (!model.data.empty())
+    bundle.manifest["data"] = json::Object(model.data);
+  bundle.manifestText = manifestText(json::Object(bundle.manifest));
   return bundle;
 }
 

@@ -109,7 +109,8 @@ FailureOr<Places> findPlaces(ModuleOp module, const sample::Function &function,
 
 FailureOr<std::string> compileFunction(Model &model, StringRef source, FunctionRequest request) {
   ModuleOp module = *model.module;
-  if (failed(checkEntry(module, request.entry)) || failed(lowerToGraph(model, request.entry)))
+  if (failed(checkEntry(module, request.entry)) ||
+      failed(lowerToGraph(model, request.entry, Batches::Whole)))
     return failure();
   nn::Globals globals(module);
   nn::EntryOp entry = globals.findEntry(request.entry);

@@ -6,7 +6,6 @@
 #include "dialects/nn/Ops.h"
 #include "passes/fusion/Knobs.h"
 #include "passes/fusion/Passes.h"
-#include "passes/graph/Passes.h"
 #include "passes/loops/Passes.h"
 #include "passes/schedule/Passes.h"
 #include "passes/thread/Passes.h"
@@ -162,9 +161,14 @@ SmallVector<const Variant *> variantsFor(const Target &target, StringRef precisi
   return variants;
 }
 
-LogicalResult lowerToGraph(Model &model, ArrayRef<std::string> entries) {
+LogicalResult lowerToGraph(Model &model, ArrayRef<std::string> entries, Batches batches) {
+  auto usesData = [](StringRef entry) {
+    return llvm::is_contained({"train", "fit", "grad", "eval"}, entry);
+  };
+  if (!entries.empty() && llvm::none_of(entries, usesData))
+    model.data.clear();
   auto passes = PassManager::on<ModuleOp>(model.module->getContext());
-  addGraphPasses(passes, entries);
+  addGraphPasses(passes, entries, batches);
   return passes.run(*model.module);
 }
 

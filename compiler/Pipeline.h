@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/Bundle.h"
+#include "passes/graph/Passes.h"
 
 namespace nnc {
 
@@ -16,8 +17,9 @@ SmallVector<const Variant *> variantsFor(const Target &target, StringRef precisi
                                          StringRef architecture);
 
 /// Takes the model from Stage::Nn to Stage::Graph, the last that all devices share. Unless
-/// `entries` is empty, it keeps only those.
-LogicalResult lowerToGraph(Model &model, ArrayRef<std::string> entries);
+/// `entries` is empty, it keeps only those, and the data only if one of them trains or scores.
+LogicalResult lowerToGraph(Model &model, ArrayRef<std::string> entries,
+                           Batches batches = Batches::Divisible);
 /// Takes a model at Stage::Graph the rest of the way, for `variants`, which are best first.
 /// `source` is the text of its file.
 FailureOr<Bundle> compile(const Model &model, StringRef source, const Target &target,

@@ -168,34 +168,6 @@ private:
   StringRef folder;
 };
 
-/// The op whose elements `value` holds, in whatever shape and type.
-Operation *originOf(Value value) {
-  Operation *op = value.getDefiningOp();
-  auto map = dyn_cast<nn::MapOp>(op);
-  bool keepsElements = isa<nn::BroadcastOp, nn::ReshapeOp, nn::PermuteOp>(op) ||
-                       (map && map.getKind() == MapKind::Cast);
-  return keepsElements ? originOf(op->getOperand(0)) : op;
-}
-
-/// The manifest's `data.labels`. A label is an input that the loss compares with the positions
-/// along an axis, as `cross_entropy` and `one_hot` do, so any other value matches no class.
-json::Object findLabels(Program &program) {
-  json::Object labels;
-  program.module.walk([&](nn::MapOp map) {
-    if (map.getKind() != MapKind::Eq || !isa<nn::ObjectiveOp>(map->getParentOp()))
-      return;
-    auto positions = dyn_cast<nn::IotaOp>(originOf(map->getOperand(0)));
-    auto read = dyn_cast<nn::ReadOp>(originOf(map->getOperand(1)));
-    if (!positions || !read)
-      return;
-    nn::GlobalOp global = program.globals.lookup(read.getGlobal());
-    int64_t classes = nn::typeOf(positions).getDimSize(0);
-    if (global.getRole() == nn::Role::Input && classes > 0)
-      labels.try_emplace(global.getLabel().str(), json::Object{{"class_count", classes}});
-  });
-  return labels;
-}
-
 } // namespace
 
 json::Object readData(const Network &network, const Node &data, StringRef folder) {
@@ -212,8 +184,6 @@ json::Object readData(const Network &network, const Node &data, StringRef folder
         sources[name.text] = SourceReader(settings, input, folder).read(*source);
     splits[split.text] = std::move(sources);
   }
-  if (json::Object labels = findLabels(network.program); !labels.empty())
-    splits["labels"] = std::move(labels);
   return splits;
 }
 

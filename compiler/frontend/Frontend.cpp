@@ -1,5 +1,6 @@
 #include "compiler/frontend/Frontend.h"
 
+#include "compiler/frontend/Bounds.h"
 #include "compiler/frontend/ModelFile.h"
 #include "compiler/frontend/Sections.h"
 
@@ -53,6 +54,23 @@ std::string folderOf(StringRef path, Place place) {
   return llvm::sys::path::parent_path(absolute).str();
 }
 
+// A section reaches from its key to the next one's. No step holds a '#', so a line ends at any.
+std::string quotableText(StringRef text, const Node &root) {
+  std::map<const char *, bool> isPrivateFrom;
+  for (const auto &[key, value] : root.entries)
+    isPrivateFrom[key.place.getPointer()] = key.text == "data";
+  std::string quotable;
+  bool isPrivate = true, inComment = false;
+  for (const char &character : text) {
+    if (auto section = isPrivateFrom.find(&character); section != isPrivateFrom.end())
+      isPrivate = section->second;
+    inComment = character == '#' || (inComment && character != '\n');
+    if (character == '\n' || (!isPrivate && !inComment))
+      quotable += character;
+  }
+  return quotable;
+}
+
 Model translate(MLIRContext &context, const llvm::SourceMgr &sources, StringRef path,
                 const Node &root, ArrayRef<StringRef> defines) {
   checkKeys(root);
@@ -72,6 +90,8 @@ Model translate(MLIRContext &context, const llvm::SourceMgr &sources, StringRef 
     model.train = buildTraining(network, *train);
   buildInit(program);
   splitMergedAxes(*model.module);
+  model.bounds = traceBounds(program);
+  model.network = network.hash();
   if (const Node *data = root.find("data"))
     model.data = readData(network, *data, folderOf(path, data->place));
   return model;
@@ -102,7 +122,9 @@ FailureOr<Model> loadModel(MLIRContext &context, llvm::SourceMgr &sources, Strin
   });
 
   try {
-    Model model = translate(context, sources, path, Document(text).root(), options);
+    Document document(text);
+    Model model = translate(context, sources, path, document.root(), options);
+    model.source = quotableText(text, document.root());
     if (failed(verify(*model.module)))
       return failure();
     return model;

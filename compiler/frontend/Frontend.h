@@ -14,8 +14,12 @@ struct Model {
   mlir::OwningOpRef<mlir::ModuleOp> module;
   std::string name;
   std::string precision;
-  /// The manifest's keys of these names, each empty if the model has no such section.
+  /// The manifest's keys of these names, each empty if the model has none.
   llvm::json::Object train, data;
+  llvm::json::Array bounds;
+  std::string network;
+  /// The lines of its file, as far as they may be quoted: without comments and without `data`.
+  std::string source;
 };
 
 /// Reads the model at `path` into `sources`. `defines` override constants, each as NAME=VALUE.

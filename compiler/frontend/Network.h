@@ -28,6 +28,8 @@ public:
 
   /// Defines the inputs, the free parameters and every named step in `scope`.
   void run(Scope &scope) const;
+  /// The manifest's `network`.
+  std::string hash() const;
 
   Program &program;
   std::vector<Tensor> inputs;

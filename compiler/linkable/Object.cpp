@@ -89,6 +89,7 @@ void printRow(const Row &row, raw_ostream &out) {
         member(8, "1b");
       },
       [&](const Address &address) { member(8, address.label.empty() ? "0" : address.label); },
+      [&](double number) { member(8, llvm::bit_cast<int64_t>(number)); },
       [&](auto number) { member(sizeof(number), number); });
   for (const Cell &cell : row)
     std::visit(printCell, cell);

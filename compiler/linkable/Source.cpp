@@ -3,6 +3,8 @@
 #include "compiler/linkable/Linkable.h"
 #include "compiler/linkable/Tables.h"
 
+#include "llvm/Support/Format.h"
+
 #include <charconv>
 
 namespace nnc::linkable {
@@ -47,6 +49,7 @@ void printRow(const Row &row, raw_ostream &out) {
                                        out << (address.label.empty() ? "NULL" : address.label)
                                            << (address.isFile ? ".bytes" : "");
                                      },
+                                     [&](double number) { out << llvm::format("%.17e", number); },
                                      [&](auto number) { out << number; });
   bool isStruct = row.size() > 1;
   out << (isStruct ? "{" : "");

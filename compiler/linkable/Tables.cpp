@@ -22,6 +22,7 @@ public:
   bool has(StringRef key) const { return object.get(key); }
   StringRef text(StringRef key) const { return *object.getString(key); }
   int64_t wide(StringRef key) const { return has(key) ? number(*object.get(key)) : 0; }
+  double real(StringRef key) const { return *object.getNumber(key); }
   uint32_t word(StringRef key) const { return uint32_t(wide(key)); }
   Record record(StringRef key) const { return Record(*object.getObject(key)); }
 
@@ -51,9 +52,13 @@ public:
     Row row{manifest.word("format"), manifest.text("name"), manifest.text("target"),
             manifest.text("api"),
             manifest.has("train") ? train(manifest.record("train")) : Address()};
+    Row bounds;
+    appendEach(bounds, "nnc_table_bound", manifest.list("bounds"),
+               [&](const json::Value &item) { return bound(Record(item)); });
     appendEach(row, "nnc_table_variant", manifest.list("variants"),
-               [&](const json::Value &item) { return variant(Record(item)); });
+               [&](const json::Value &item) { return variant(Record(item), bounds); });
     append(row, "struct nnc_bundle_file", code == Code::Bytes ? files() : std::vector<Row>());
+    row.push_back(manifest.has("network") ? Cell(manifest.text("network")) : Address());
     result.root = std::move(row);
     return std::move(result);
   }
@@ -107,7 +112,19 @@ private:
     return add("nnc_table_train", {row});
   }
 
-  Row variant(Record variant) {
+  Row bound(Record bound) {
+    Row row{bound.text("input"), bound.text("use"), bound.word("count"), bound.word("line"),
+            bound.real("below")};
+    appendEach(row, "nnc_table_elements", bound.list("elements"), [](const json::Value &run) {
+      Row cells;
+      for (const json::Value &item : *run.getAsArray())
+        cells.emplace_back(uint32_t(number(item)));
+      return cells;
+    });
+    return row;
+  }
+
+  Row variant(Record variant, const Row &bounds) {
     Row row{variant.text("name"), variant.text("precision"), variant.word("max_batch")};
     append(row, "nnc_table_requirement", requirements(variant.record("requires")));
     append(row, "nnc_table_buffer", buffers(variant));
@@ -119,6 +136,7 @@ private:
     for (auto [name, value] : variant.record("entries").members())
       entries.push_back(entry(name, Record(*value)));
     append(row, "nnc_table_entry", std::move(entries));
+    llvm::append_range(row, bounds);
     return row;
   }
 
@@ -133,15 +151,26 @@ private:
   }
 
   static std::vector<Row> buffers(Record variant) {
+    std::vector<uint32_t> limits(variant.list("buffers").size());
+    for (auto [name, value] : variant.record("entries").members())
+      for (const json::Value &dispatch : Record(*value).list("dispatches"))
+        for (const json::Value &binding : Record(dispatch).list("bindings")) {
+          uint32_t &limit = limits[Record(binding).word("buffer")];
+          limit = std::max(limit, Record(*value).word("max_batch"));
+        }
     std::set<size_t> datasets;
-    for (const json::Value &item : variant.list("tensors"))
-      if (Record tensor(item); tensor.text("role") == "dataset")
+    for (const json::Value &item : variant.list("tensors")) {
+      Record tensor(item);
+      // A host fills a tensor before any entry can refuse the batch.
+      limits[tensor.word("buffer")] = INT32_MAX;
+      if (tensor.text("role") == "dataset")
         datasets.insert(tensor.word("buffer"));
+    }
     std::vector<Row> rows;
     for (const json::Value &item : variant.list("buffers")) {
       Record buffer(item);
       rows.push_back({buffer.text("name"), buffer.wide("bytes"), buffer.wide("bytes_per_row"),
-                      uint32_t(datasets.contains(rows.size()))});
+                      uint32_t(datasets.contains(rows.size())), limits[rows.size()]});
     }
     return rows;
   }
@@ -172,6 +201,7 @@ private:
     appendEach(row, "nnc_table_dispatch", entry.list("dispatches"),
                [&](const json::Value &item) { return dispatch(Record(item)); });
     row.emplace_back(entry.has("loop") ? loop(entry.record("loop")) : Address());
+    row.insert(row.end(), {entry.word("max_batch"), entry.word("chunk_passes")});
     return row;
   }
 

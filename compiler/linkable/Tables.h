@@ -14,7 +14,7 @@ struct Address {
 };
 
 /// A member of a struct. A text is a pointer to its characters.
-using Cell = std::variant<int32_t, uint32_t, int64_t, StringRef, Address>;
+using Cell = std::variant<int32_t, uint32_t, int64_t, double, StringRef, Address>;
 using Row = std::vector<Cell>;
 
 /// An array of structs, or of numbers if each row has one cell.

@@ -2,7 +2,7 @@
 
 #include "mlir/Pass/PassManager.h"
 
-void nnc::addGraphPasses(OpPassManager &passes, ArrayRef<std::string> entries) {
+void nnc::addGraphPasses(OpPassManager &passes, ArrayRef<std::string> entries, Batches batches) {
   passes.addPass(createStabilizeLogsPass());
   passes.addPass(createExpandGradientsPass());
   passes.addPass(createWidenIntegersPass());
@@ -10,7 +10,13 @@ void nnc::addGraphPasses(OpPassManager &passes, ArrayRef<std::string> entries) {
   passes.addPass(createSimplifyPass());
   passes.addPass(createSinkPermutesPass());
   passes.addPass(createSimplifyPass());
+  if (batches == Batches::Divisible)
+    passes.addPass(createWeighRanksPass());
   passes.addPass(createBuildEntriesPass());
+  if (batches == Batches::Divisible) {
+    passes.addPass(createConfineRanksPass());
+    passes.addPass(createCarryChunksPass());
+  }
   passes.addPass(createShiftOperandsPass());
   passes.addPass(createHoistFiniteChecksPass());
   passes.addPass(createSimplifyPass());

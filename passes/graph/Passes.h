@@ -11,9 +11,13 @@ namespace nnc {
 #define GEN_PASS_REGISTRATION
 #include "passes/graph/Passes.h.inc"
 
+/// Whether a host may divide a batch, into chunks or among ranks.
+enum class Batches { Whole, Divisible };
+
 /// Adds the passes that are the same for every device: from the front end's module to simplified
 /// entries with no objective and no gradient op. If `entries` is not empty, only those, `init` and
 /// `prepare` are kept.
-void addGraphPasses(OpPassManager &passes, ArrayRef<std::string> entries = {});
+void addGraphPasses(OpPassManager &passes, ArrayRef<std::string> entries = {},
+                    Batches batches = Batches::Whole);
 
 } // namespace nnc

@@ -20,6 +20,27 @@ def BuildEntriesPass : Pass<"nn-build-entries", "::mlir::ModuleOp"> {
   }];
 }
 
+def WeighRanksPass : Pass<"nn-weigh-ranks", "::mlir::ModuleOp"> {
+  let summary = "Finds how the gradients of shares of a batch add up to that of the whole";
+  let description = [{
+    Gives the module `nnc.rank_weights`, or `nnc.coupled_line` if they do not. Where the objective
+    depends on a share's place in the whole, it then reads that from control words.
+    Needs: a simplified objective.
+  }];
+}
+
+def ConfineRanksPass : Pass<"nn-confine-ranks", "::mlir::ModuleOp"> {
+  let summary = "Undoes nn-weigh-ranks in the entries other than grad, which see whole batches";
+}
+
+def CarryChunksPass : Pass<"nn-carry-chunks", "::mlir::ModuleOp"> {
+  let summary = "Lets entries in inference mode take a long run of rows a chunk at a time";
+  let description = [{
+    Gives the module `nnc.chunk_passes`, and leaves entries alone whose rows are independent.
+    Needs: built entries, with no dead op.
+  }];
+}
+
 def SimplifyPass : Pass<"nn-simplify", "::mlir::ModuleOp"> {
   let summary = "Folds constants and views, computes before broadcasting, and drops repeats";
   let description = [{

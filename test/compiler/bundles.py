@@ -57,6 +57,7 @@ assert variants_in("bfloat")["cooperative16_bf16"]["requires"]["cooperative_bf16
 Path("deep/bundle/weights.safetensors").write_text("precious")
 assert nnc("--target=cuda", "-o", "deep/bundle").returncode == 0
 assert files_in("deep/bundle") == listed_in("deep/bundle") | {"weights.safetensors"}
+assert Path("deep/bundle/weights.safetensors").read_text() == "precious"
 assert files_in("deep") == {"bundle"}
 
 # A failure leaves the old bundle.

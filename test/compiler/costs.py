@@ -53,18 +53,18 @@ TABLE = "inputs: {x: {shape: [batch], type: i32}}\nmodel:\n  - embedding(x, %d, 
 expect(*dispatches(TABLE % 100000, "infer"), 0, 4 + 2 * 4 * 8, 0, [3])
 expect(*dispatches(TABLE % 10, "infer"), 4 * 10 * 8, 4 + 4 * 8, 0, [3])
 
-# A profile has those at its own batch. A line's text comes through whatever it holds.
-odd = '- relu # "\\n" </b> é\t%s ' + "x" * 300
+# A profile has those at its own batch. A line comes without its comment, and cut short.
+odd = "- relu(\t_" + " " * 300 + ") # a note"
 dispatches(MLP.replace("- relu", odd).replace("\n", "\r\n"), "fit", "cpu", "baseline")
 command = ["nnc-run", "bundle", "profile", "--batch", "10"]
 profile = json.loads(subprocess.run([*command, "--json"], stdout=subprocess.PIPE, check=True).stdout)
 step, adam = profile["dispatches"]
 assert (profile["file"], step["flops"], adam["flops"]) == ("model.yaml", 10 * 2 * (2 * first + 3 * second), 0), profile
-assert step["lines"][1] == {"number": 5, "text": odd.encode()[:200].decode()}, step
+assert step["lines"][1] == {"number": 5, "text": odd[:200]}, step
 assert adam["lines"][-1] == {"number": 9, "text": "optimizer: {adam: {lr: 1e-3}}"}, adam
 assert math.isclose(step["share"], step["us"] / (step["us"] + adam["us"]))
 table = subprocess.run(command, stdout=subprocess.PIPE, check=True, encoding="utf-8").stdout
-assert " 4-6,8 " in table and '    5  - relu # "\\n" </b> é %s x' in table, table
+assert " 4-6,8 " in table and "    5  - relu( _ " in table, table
 
 # The manifest has a line for each dispatch and tensor.
 lines = [line.strip().rstrip(",") for line in Path("bundle/manifest.json").read_text().splitlines()]

@@ -12,8 +12,7 @@ train:
   batch: 2 * n
   epochs: 3
 data:
-  # CHECK: "labels":{"label":{"class_count":2}}
-  # CHECK-SAME: "test":{"label":{"classes":["07","no"],"columns":[-1,"2020"],"decimal":",","file":"/data/a.csv"},"x":{"as":"coordinates","file":"[[FOLDER]]/absent.png"}}
+  # CHECK: "data":{"test":{"label":{"classes":["07","no"],"columns":[-1,"2020"],"decimal":",","file":"/data/a.csv"},"x":{"as":"coordinates","file":"[[FOLDER]]/absent.png"}}
   test:
     x: {file: ./absent.png, as: coordinates}
     label: {file: /data/a.csv, columns: [-1, '2020'], decimal: ',', classes: [07, no]}
@@ -22,4 +21,4 @@ data:
     x: [[-0.5, 1 / n]]
     label: [1]
 # CHECK-SAME: "name":"data"
-# CHECK-SAME: "train":{"batch":8,"epochs":3,"seed":0,"shuffle":true}
+# CHECK-SAME: "train":{"batch":8,"epochs":3,"ranks":{"weights":["rank_weight.0"]},"seed":0,"shuffle":true}

@@ -39,7 +39,16 @@ def expected_variant(folder, variant, native):
             for each in item["dispatches"]
         ]
         loop = {"loop": pick(item["loop"], "kernel", "bindings", "max_batch", "max_runs")} if "loop" in item else {}
-        return {"name": name.encode().hex(), "dispatches": dispatches} | pick(item, "reads", "writes") | loop
+        own = {"name": name.encode().hex(), "dispatches": dispatches, "chunk_passes": item.get("chunk_passes", 0)}
+        return own | pick(item, "reads", "writes", "max_batch") | loop
+
+    def buffer(position, item):
+        limits = [2**31 - 1 for tensor in variant["tensors"] if tensor["buffer"] == position] + [
+            each["max_batch"]
+            for each in variant["entries"].values()
+            if any(binding["buffer"] == position for call in each["dispatches"] for binding in call["bindings"])
+        ]
+        return pick(item, *item) | {"holds_dataset": position in datasets, "max_batch": max(limits, default=0)}
 
     datasets = {tensor["buffer"] for tensor in variant["tensors"] if tensor["role"] == "dataset"}
     return pick(variant, "name", "precision", "max_batch") | {
@@ -48,7 +57,8 @@ def expected_variant(folder, variant, native):
             for key, value in sorted(variant["requires"].items())
             for item in (value if isinstance(value, list) else [value])
         ],
-        "buffers": [pick(item, *item) | {"holds_dataset": i in datasets} for i, item in enumerate(variant["buffers"])],
+        "buffers": [buffer(*item) for item in enumerate(variant["buffers"])],
+        "bounds": [{"elements": []} | pick(item, *item) for item in bundles[folder].get("bounds", [])],
         "tensors": [
             pick(item, *item) | {"shape": [-1 if size == "batch" else size for size in item["shape"]]}
             for item in variant["tensors"]
@@ -61,10 +71,12 @@ def expected_variant(folder, variant, native):
 def expected(folder, native):
     manifest = bundles[folder]
     kernels = sorted(path for path in folder.iterdir() if len(path.suffixes) == 2)
-    files = [] if native else [folder / "manifest.json", *kernels]
-    tables = pick(manifest, "format", "name", "target", "api") | {
+    shipped = {key: value for key, value in manifest.items() if key not in ("data", "source")}
+    files = [{"name": b"manifest.json".hex(), "code": shipped}]
+    files += [{"name": path.name.encode().hex(), "code": path.read_bytes().hex()} for path in kernels]
+    tables = pick(manifest, "format", "name", "target", "api", "network") | {
         "variants": [expected_variant(folder, variant, native) for variant in manifest["variants"]],
-        "files": [{"name": path.name.encode().hex(), "code": path.read_bytes().hex()} for path in files],
+        "files": [] if native else files,
     }
     if "train" in manifest:
         tables["train"] = {
@@ -74,7 +86,8 @@ def expected(folder, native):
 
 
 bundles = {}
-train = {"loss": "mse(NULL, int)", "optimizer": "sgd", "batch": 4, "epochs": 3, "seed": 7}
+loss = "mse(NULL, int) + cross_entropy(x, cast(x[:, 1] * 0.7, i32))"
+train = {"loss": loss, "optimizer": "sgd", "batch": 4, "epochs": 3, "seed": 7}
 for target in "cpu", "vulkan":
     assert compile("a_b", target, "--entries=fit,infer", train=train) == "a_b"
 for target in "cuda", "opencl", "webgpu", "metal":
@@ -106,4 +119,6 @@ for compiler, sources in [
 ]:
     run(*compiler, *WARNINGS, *dump, *sources, "-xnone", *objects, "-o", "dump")
     for form, tables in zip(forms, ast.literal_eval(run("./dump")), strict=True):
+        for manifest in tables["files"][:1]:
+            manifest["code"] = json.loads(bytes.fromhex(manifest["code"]))
         assert tables == expected(*form), (compiler, form)

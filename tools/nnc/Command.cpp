@@ -93,10 +93,6 @@ LogicalResult Compilation::load() {
   return success();
 }
 
-StringRef Compilation::source() const {
-  return sources.getMemoryBuffer(sources.getMainFileID())->getBuffer();
-}
-
 SmallVector<const Variant *> Compilation::variantsOf(const Target &target) const {
   if (options.variant.empty())
     return variantsFor(target, model.precision, options.architecture);

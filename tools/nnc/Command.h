@@ -33,7 +33,7 @@ struct Compilation {
 
   /// Leaves the model at Stage::Nn.
   LogicalResult load();
-  StringRef source() const;
+  StringRef source() const { return model.source; }
   /// Best first.
   SmallVector<const Variant *> variantsOf(const Target &target) const;
   /// Compiles a model that is at Stage::Graph.

@@ -1,4 +1,5 @@
 // Losses and metrics. A mean divides after its sum, so that the sum can fuse with what it adds.
+#include "compiler/frontend/Bounds.h"
 #include "compiler/frontend/functions/Formulas.h"
 #include "compiler/frontend/functions/Functions.h"
 
@@ -66,16 +67,20 @@ Expr readLabels(Call &call, Expr logits) {
   return labels;
 }
 
+/// False for padding.
+Expr isCounted(Expr labels, int64_t classes) { return (labels >= 0) & (labels < double(classes)); }
+
 Term buildCrossEntropy(Call &call) {
   Expr logits = call.floats("logits"), labels = readLabels(call, logits);
   int64_t last = logits.rank() - 1, classes = logits.shape().back();
   Expr shifted = shiftToPeak(logits, last), zero = logits.scalar(0);
   // A product with a one-hot code would turn a masked logit of -inf into NaN.
   Expr isLabel = positions(logits.builder(), logits.shape(), last) == repeatLast(labels, classes);
+  markBound(isLabel, Bounded::Label, classes);
   Expr expected = reduce(ReduceKind::Sum, select(isLabel, shifted, zero), last);
   if (double smoothing = call.number("smoothing", 0, 1); smoothing > 0)
     expected = (1 - smoothing) * expected + smoothing * mean(call.trace(), shifted, last);
-  Expr counted = (labels >= 0) & (labels < double(classes));
+  Expr counted = isCounted(labels, classes);
   Expr total =
       reduceAll(ReduceKind::Sum, select(counted, logSumExp(shifted, last) - expected, zero));
   return total / reduceAll(ReduceKind::Sum, toFloat(counted));
@@ -83,7 +88,10 @@ Term buildCrossEntropy(Call &call) {
 
 Term buildAccuracy(Call &call) {
   Expr logits = call.floats("logits"), labels = readLabels(call, logits);
-  return meanOfAll(call.trace(), toFloat(argmax(logits, logits.rank() - 1) == labels));
+  int64_t classes = logits.shape().back();
+  Expr isRight = markBound(argmax(logits, logits.rank() - 1) == labels, Bounded::Label, classes);
+  return reduceAll(ReduceKind::Sum, toFloat(isRight)) /
+         reduceAll(ReduceKind::Sum, toFloat(isCounted(labels, classes)));
 }
 
 Term buildPsnr(Call &call) {
@@ -92,7 +100,9 @@ Term buildPsnr(Call &call) {
 
 constexpr StringLiteral kNotes = R"(
 A loss is a mean over all elements, and has shape `[]`. `prediction` and `target` must have one shape.
-`labels` are integers, in the shape of `logits` without its last axis.
+`labels` are integers, in the shape of `logits` without its last axis. A negative label is padding,
+which is left out of the mean. In data for training or scoring, one past the last class is
+[an error](bundle.md#bounds).
 )";
 
 } // namespace
@@ -113,9 +123,7 @@ FunctionGroup lossFunctions() {
           {"bce_with_logits(prediction, target)", "Binary cross entropy of logits",
            meanOf(binaryCrossEntropyOfLogits)},
           {"cross_entropy(logits, labels, smoothing=0)",
-           "Cross entropy with the classes on the last axis; labels out of range are left out of "
-           "the mean",
-           buildCrossEntropy},
+           "Cross entropy with the classes on the last axis", buildCrossEntropy},
       },
       kNotes};
 }
@@ -123,7 +131,8 @@ FunctionGroup lossFunctions() {
 FunctionGroup metricFunctions() {
   return {"metrics",
           {
-              {"accuracy(logits, labels)", "The fraction of labels whose logit is the largest",
+              {"accuracy(logits, labels)",
+               "The fraction of labels whose logit is the largest; negative labels are left out",
                buildAccuracy},
               {"psnr(prediction, target)",
                "The peak signal-to-noise ratio in decibels, for a peak of 1", buildPsnr},

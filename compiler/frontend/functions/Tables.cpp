@@ -1,4 +1,5 @@
 // The functions that read a table at computed places.
+#include "compiler/frontend/Bounds.h"
 #include "compiler/frontend/functions/Formulas.h"
 #include "compiler/frontend/functions/Functions.h"
 
@@ -108,7 +109,8 @@ Term buildGather(Call &call) {
 Term buildEmbedding(Call &call) {
   Expr i = call.indices("i");
   int64_t count = call.count("count"), width = call.count("width");
-  return gather(learnedTable(call, count, width, Initializer::normal(0, 1)), i);
+  Expr table = learnedTable(call, count, width, Initializer::normal(0, 1));
+  return markBound(gather(table, i), Bounded::Index, count);
 }
 
 Term buildGridSample(Call &call) {
@@ -182,7 +184,8 @@ Term buildHashGrid(Call &call) {
 constexpr StringLiteral kNotes = R"(
 An index is i32 or u8. One that is negative or out of range reads zeros, and passes no gradient. In
 `gather`, `i` has as many axes as `x`, and but for `axis` none is longer. The `weight` of `embedding`
-is `[count, width]`, and starts as `normal(0, 1)`.
+is `[count, width]`, and starts as `normal(0, 1)`. In data for training or scoring, an index past the
+end of an `embedding` is [an error](bundle.md#bounds).
 
 `grid_sample` reads a texture as a GPU's sampler does, and not as PyTorch's function does. `texture`
 is `[height, width, channels]`, and `uv` is `[..., 2]`, from 0 to 1, with u along the width. Texel `j`

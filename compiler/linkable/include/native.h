@@ -13,6 +13,7 @@ typedef struct nnc_native_desc {
   uint32_t seed;      /* Keys the initial parameters and the shuffle. */
   uint32_t rows;      /* Of the data set that `fit` reads, or 0. */
   bool shuffle;
+  uint32_t steps; /* The length of the training run, or 0 for the model's own. */
 } nnc_native_desc;
 
 typedef struct nnc_native_model {
@@ -21,6 +22,9 @@ typedef struct nnc_native_model {
   void **buffers; /* One for each of the variant's. */
   void **bindings;
   void *shared;
+  uint32_t batch;
+  const char *error;     /* Why the last run gave false. */
+  nnc_table_fault fault; /* The value at fault, if that is why. */
 } nnc_native_model;
 
 /* Not __builtin_cpu_supports, which needs the compiler's own library. */
@@ -78,24 +82,53 @@ static inline void nnc_native_set_word_(nnc_native_model *model, const char *nam
     memcpy(word, &value, sizeof value);
 }
 
+/* 0 if there is no such word. */
+static inline uint32_t nnc_native_word_(const nnc_native_model *model, const char *name) {
+  uint32_t value = 0;
+  const void *word = nnc_native_tensor(model, "control", name);
+  if (word)
+    memcpy(&value, word, sizeof value);
+  return value;
+}
+
 /* False if `rows` is more than `max_batch`. */
 static inline bool nnc_native_set_batch(nnc_native_model *model, uint32_t rows) {
   if (rows > model->desc.max_batch)
     return false;
-  nnc_native_set_word_(model, "batch", rows);
+  nnc_native_set_word_(model, "batch", model->batch = rows);
   return true;
 }
 
-/* False if there is no such entry, or it reads a data set and the model has none. */
-static inline bool nnc_native_run(nnc_native_model *model, const char *name, uint64_t times) {
-  const nnc_table_variant *variant = model->variant;
-  const nnc_table_entry *entry = nnc_table_find_entry(variant, name);
-  if (!entry)
-    return false;
-  for (size_t i = 0; i < entry->read_count; ++i)
-    if (model->desc.rows == 0 && strcmp(variant->tensors[entry->reads[i]].role, "dataset") == 0)
-      return false;
+/* Why the data that an entry trains on or scores is unfit, or NULL. To keep that cheaper than the
+   steps, a data set is checked only where an epoch starts. */
+static inline const char *nnc_native_check_data_(nnc_native_model *model,
+                                                 const nnc_table_entry *entry) {
+  for (size_t i = 0; i < entry->read_count; ++i) {
+    const nnc_table_tensor *tensor = &model->variant->tensors[entry->reads[i]];
+    bool is_dataset = strcmp(tensor->role, "dataset") == 0;
+    if (is_dataset && model->desc.rows == 0)
+      return "the model has no data set; give it `rows`";
+    if (is_dataset ? nnc_native_word_(model, "cursor") != 0 : strcmp(tensor->role, "input") != 0)
+      continue;
+    model->fault = nnc_table_check_data(model->variant, tensor,
+                                        (char *)model->buffers[tensor->buffer] + tensor->offset,
+                                        is_dataset ? model->desc.rows : model->batch);
+    if (model->fault.input)
+      return model->fault.bound ? "a label or an index is past the end; number them from 0"
+                                : "the data holds NaN or infinity; leave out that row";
+  }
+  return NULL;
+}
 
+static inline const char *nnc_native_check_rate_(const nnc_native_model *model) {
+  return nnc_native_word_(model, "bad_rate")
+             ? "the rate is negative or not finite at some step; change it, or give `steps`"
+             : NULL;
+}
+
+static inline void nnc_native_launch_(nnc_native_model *model, const nnc_table_entry *entry,
+                                      uint64_t times) {
+  const nnc_table_variant *variant = model->variant;
   for (; times > 0; --times)
     for (size_t i = 0; i < entry->dispatch_count; ++i) {
       const nnc_table_dispatch *dispatch = &entry->dispatches[i];
@@ -106,7 +139,53 @@ static inline bool nnc_native_run(nnc_native_model *model, const char *name, uin
         variant->kernels[dispatch->kernel].function(model->bindings, workgroup, workgroups,
                                                     model->shared, dispatch->words);
     }
-  return true;
+}
+
+/* Tells the kernels the run's length and, where that is known, has them look at every rate. */
+static inline void nnc_native_plan_(nnc_native_model *model) {
+  const nnc_table_entry *check = nnc_table_find_entry(model->variant, "nnc/check_rate");
+  if (model->desc.steps)
+    nnc_native_set_word_(model, "steps", model->desc.steps);
+  if (check && nnc_native_word_(model, "steps"))
+    nnc_native_launch_(model, check, 1);
+}
+
+/* If false, the model's `error` says why. */
+static inline bool nnc_native_run(nnc_native_model *model, const char *name, uint64_t times) {
+  const nnc_table_entry *entry = nnc_table_find_entry(model->variant, name);
+  bool trains = strcmp(name, "train") == 0 || strcmp(name, "fit") == 0;
+  bool uses_data = trains || strcmp(name, "grad") == 0 || strcmp(name, "eval") == 0;
+  bool updates = trains || strcmp(name, "update") == 0;
+  model->fault.input = model->error = NULL;
+  if (!entry)
+    model->error = "there is no such entry";
+  else if (model->batch > entry->max_batch)
+    model->error = "the batch is past this entry's `max_batch`; set a smaller one";
+  else if (uses_data)
+    model->error = nnc_native_check_data_(model, entry);
+  if (!model->error && updates)
+    model->error = nnc_native_check_rate_(model);
+  if (model->error)
+    return false;
+
+  nnc_native_launch_(model, entry, times);
+  if (strcmp(name, "init") == 0)
+    nnc_native_plan_(model);
+  if (updates)
+    model->error = nnc_native_check_rate_(model);
+  return !model->error;
+}
+
+/* The largest batch that an entry with rows can take. */
+static inline uint32_t nnc_native_max_batch_(const nnc_table_variant *variant) {
+  uint32_t most = variant->max_batch;
+  for (size_t i = 0; i < variant->entry_count; ++i) {
+    const nnc_table_entry *entry = &variant->entries[i];
+    for (size_t j = 0; j < entry->dispatch_count; ++j)
+      if (entry->dispatches[j].per_block && entry->max_batch > most)
+        most = entry->max_batch;
+  }
+  return most;
 }
 
 /* Whether the variant's kernels are linked in, and can address that many rows. */
@@ -120,7 +199,7 @@ static inline bool nnc_native_accepts_(const nnc_table_variant *variant,
     if (elements > INT32_MAX && strcmp(tensor->role, "dataset") == 0)
       return false;
   }
-  return desc->max_batch >= 1 && desc->max_batch <= variant->max_batch &&
+  return desc->max_batch >= 1 && desc->max_batch <= nnc_native_max_batch_(variant) &&
          (variant->kernel_count == 0 || variant->kernels[0].function);
 }
 
@@ -161,7 +240,7 @@ static inline nnc_native_model *nnc_native_create(const nnc_table_variant *varia
   }
   model->shared = next + -(uintptr_t)next % alignment;
 
-  nnc_native_set_word_(model, "batch", desc->max_batch);
+  nnc_native_set_batch(model, desc->max_batch);
   nnc_native_set_word_(model, "seed", desc->seed);
   nnc_native_set_word_(model, "rows", desc->rows);
   nnc_native_set_word_(model, "shuffle", desc->shuffle);

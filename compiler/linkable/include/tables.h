@@ -1,6 +1,6 @@
 /* A manifest as C tables. Each field has the meaning of the manifest's key of that name. */
 #ifndef NNC_TABLES_LAYOUT
-#define NNC_TABLES_LAYOUT 1
+#define NNC_TABLES_LAYOUT 2
 
 #include <stddef.h>
 #include <stdint.h>
@@ -21,6 +21,7 @@ typedef struct nnc_table_buffer {
   const char *name;
   uint64_t bytes, bytes_per_row;
   uint32_t holds_dataset;
+  uint32_t max_batch; /* No entry needs it for more rows. */
 } nnc_table_buffer;
 
 typedef struct nnc_table_tensor {
@@ -72,7 +73,21 @@ typedef struct nnc_table_entry {
   size_t dispatch_count;
   const nnc_table_dispatch *dispatches;
   const nnc_table_loop *loop; /* May be NULL. */
+  uint32_t max_batch;
+  uint32_t chunk_passes; /* 0 if it takes no chunks. */
 } nnc_table_entry;
+
+typedef struct nnc_table_elements {
+  uint32_t first, count, step;
+} nnc_table_elements;
+
+typedef struct nnc_table_bound {
+  const char *input, *use;
+  uint32_t count, line;
+  double below;
+  size_t element_count; /* 0 stands for all elements. */
+  const nnc_table_elements *elements;
+} nnc_table_bound;
 
 typedef struct nnc_table_variant {
   const char *name, *precision;
@@ -87,6 +102,8 @@ typedef struct nnc_table_variant {
   const nnc_table_kernel *kernels;
   size_t entry_count;
   const nnc_table_entry *entries;
+  size_t bound_count; /* The manifest's `bounds`, which all variants share. */
+  const nnc_table_bound *bounds;
 } nnc_table_variant;
 
 /* What the model does not set is 0. */
@@ -106,6 +123,7 @@ typedef struct nnc_tables {
   /* The manifest and every kernel, for nnc_bundle_open_memory. NAME.o has none. */
   size_t file_count;
   const struct nnc_bundle_file *files;
+  const char *network; /* May be NULL. */
 } nnc_tables;
 
 /* NULL if there is none. */
@@ -129,8 +147,8 @@ static inline const nnc_table_tensor *nnc_table_find_tensor(const nnc_table_vari
 /* The bytes to allocate, for batches of up to `max_batch` rows and a data set of `rows`. */
 static inline uint64_t nnc_table_buffer_bytes(const nnc_table_buffer *buffer, uint32_t max_batch,
                                               uint32_t rows) {
-  uint64_t bytes =
-      buffer->bytes + buffer->bytes_per_row * (buffer->holds_dataset ? rows : max_batch);
+  uint32_t batch = max_batch < buffer->max_batch ? max_batch : buffer->max_batch;
+  uint64_t bytes = buffer->bytes + buffer->bytes_per_row * (buffer->holds_dataset ? rows : batch);
   return bytes ? (bytes + 15) / 16 * 16 : 16;
 }
 
@@ -146,9 +164,82 @@ static inline uint32_t nnc_table_workgroups(const nnc_table_dispatch *dispatch, 
   return (uint32_t)(count < 1 ? 1 : count < most ? count : most);
 }
 
+/* A value that cannot be trained on or scored. */
+typedef struct nnc_table_fault {
+  const char *input; /* NULL if there is no such value. */
+  uint64_t row, element;
+  double value;
+  const nnc_table_bound *bound; /* What it is past, or NULL if it is NaN or infinite. */
+} nnc_table_fault;
+
+static inline double nnc_table_value_(const char *type, const void *data, uint64_t position) {
+  if (type[0] == 'u')
+    return ((const uint8_t *)data)[position];
+  if (type[0] == 'i')
+    return ((const int32_t *)data)[position];
+  if (type[1] == '3')
+    return (double)((const float *)data)[position];
+  /* The bits of a f16, moved to their places in a f32, are 2^112 times too small. */
+  uint32_t half = ((const uint16_t *)data)[position], exponent = half & 0x7c00;
+  uint32_t bits =
+      (half & 0x8000) << 16 | (half & 0x7fff) << 13 | (exponent == 0x7c00 ? 0x7f800000 : 0);
+  float value;
+  memcpy(&value, &bits, sizeof value);
+  return (double)value * 5192296858534827628530496329220096.0;
+}
+
+/* By its bits, since a program may be compiled to assume that every float is finite. */
+static inline int nnc_table_is_finite_(const char *type, const void *data, uint64_t position) {
+  uint32_t bits;
+  if (type[0] != 'f')
+    return 1;
+  if (type[1] == '1')
+    return (((const uint16_t *)data)[position] & 0x7c00) != 0x7c00;
+  memcpy(&bits, (const float *)data + position, sizeof bits);
+  return (bits & 0x7f800000) != 0x7f800000;
+}
+
+/* Finds a NaN, an infinity or a value past a bound in `rows` rows of data for an `input` or
+   `dataset` tensor. A tensor with no batch axis is one row. */
+static inline nnc_table_fault nnc_table_check_data(const nnc_table_variant *variant,
+                                                   const nnc_table_tensor *tensor, const void *data,
+                                                   uint64_t rows) {
+  const nnc_table_fault none = {NULL, 0, 0, 0, NULL};
+  uint32_t width = 1;
+  for (size_t axis = 0; axis < tensor->rank; ++axis)
+    width *= tensor->shape[axis] < 0 ? 1 : (uint32_t)tensor->shape[axis];
+  if (tensor->rank == 0 || tensor->shape[0] >= 0)
+    rows = 1;
+
+  for (uint64_t at = 0; at < rows * width; ++at)
+    if (!nnc_table_is_finite_(tensor->type, data, at)) {
+      nnc_table_fault found = {tensor->name, at / width, at % width,
+                               nnc_table_value_(tensor->type, data, at), NULL};
+      return found;
+    }
+  for (size_t i = 0; i < variant->bound_count; ++i) {
+    const nnc_table_bound *bound = &variant->bounds[i];
+    const nnc_table_elements all = {0, width, 1};
+    const nnc_table_elements *first = bound->element_count ? bound->elements : &all;
+    const nnc_table_elements *end = first + (bound->element_count ? bound->element_count : 1);
+    if (strcmp(bound->input, tensor->name) != 0)
+      continue;
+    for (uint64_t row = 0; row < rows; ++row)
+      for (const nnc_table_elements *run = first; run != end; ++run)
+        for (uint64_t j = 0, element = run->first; j < run->count; ++j, element += run->step) {
+          double value = nnc_table_value_(tensor->type, data, row * width + element);
+          if (value >= bound->below) {
+            nnc_table_fault found = {tensor->name, row, element, value, bound};
+            return found;
+          }
+        }
+  }
+  return none;
+}
+
 #ifdef __cplusplus
 }
 #endif
-#elif NNC_TABLES_LAYOUT != 1
+#elif NNC_TABLES_LAYOUT != 2
 #error "This file includes the headers of bundles from versions of nnc whose tables differ."
 #endif

@@ -29,7 +29,7 @@ static void bytes(const char *key, const void *start, size_t size) {
 RECORD(nnc_table_requirement, requirement, TEXT(it, key); NUMBER(it, number);
        if (it->text) TEXT(it, text))
 RECORD(nnc_table_buffer, buffer, TEXT(it, name); NUMBER(it, bytes); NUMBER(it, bytes_per_row);
-       NUMBER(it, holds_dataset))
+       NUMBER(it, holds_dataset); NUMBER(it, max_batch))
 RECORD(nnc_table_tensor, tensor, TEXT(it, name); TEXT(it, role); TEXT(it, type);
        LIST(it, shape, rank, SCALAR); NUMBER(it, buffer); NUMBER(it, offset))
 RECORD(nnc_table_kernel, kernel, TEXT(it, file); TEXT(it, symbol); NUMBER(it, threads);
@@ -43,16 +43,21 @@ RECORD(nnc_table_loop, loop, NUMBER(it, kernel); LIST(it, bindings, binding_coun
        NUMBER(it, max_batch); NUMBER(it, max_runs))
 RECORD(nnc_table_entry, entry, TEXT(it, name); LIST(it, reads, read_count, SCALAR);
        LIST(it, writes, write_count, SCALAR); LIST(it, dispatches, dispatch_count, dispatch);
+       NUMBER(it, max_batch); NUMBER(it, chunk_passes);
        if (it->loop) printf("\"loop\": "), loop(it->loop))
+#define ELEMENTS(it) printf("[%u, %u, %u], ", (it)->first, (it)->count, (it)->step)
+RECORD(nnc_table_bound, bound, TEXT(it, input); TEXT(it, use); NUMBER(it, count); NUMBER(it, line);
+       printf("\"below\": %.17g, ", it->below); LIST(it, elements, element_count, ELEMENTS))
 RECORD(nnc_table_variant, variant, TEXT(it, name); TEXT(it, precision); NUMBER(it, max_batch);
        LIST(it, requirements, requirement_count, requirement);
        LIST(it, buffers, buffer_count, buffer); LIST(it, tensors, tensor_count, tensor);
-       LIST(it, kernels, kernel_count, kernel); LIST(it, entries, entry_count, entry))
+       LIST(it, kernels, kernel_count, kernel); LIST(it, entries, entry_count, entry);
+       LIST(it, bounds, bound_count, bound))
 RECORD(nnc_table_train, train, NUMBER(it, batch); NUMBER(it, seed); NUMBER(it, shuffle);
        NUMBER(it, steps); NUMBER(it, epochs))
 RECORD(nnc_bundle_file, file, TEXT(it, name); bytes("code", it->bytes, it->size))
 RECORD(nnc_tables, tables, NUMBER(it, format); TEXT(it, name); TEXT(it, target); TEXT(it, api);
-       if (it->train) printf("\"train\": "), train(it->train);
+       TEXT(it, network); if (it->train) printf("\"train\": "), train(it->train);
        LIST(it, variants, variant_count, variant); LIST(it, files, file_count, file))
 
 int main(void) {

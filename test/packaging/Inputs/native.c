@@ -58,7 +58,7 @@ static void check_refusals(const nnc_table_variant *variant) {
   assert(!nnc_native_create(NULL, &(nnc_native_desc){.max_batch = 1}));
   assert(!nnc_native_create(net_cpu.variants, &(nnc_native_desc){.max_batch = 1}));
   assert(!nnc_native_create(variant, &(nnc_native_desc){.max_batch = 0}));
-  assert(!nnc_native_create(variant, &(nnc_native_desc){.max_batch = variant->max_batch + 1}));
+  assert(!nnc_native_create(variant, &(nnc_native_desc){.max_batch = INT32_MAX}));
   assert(
       !nnc_native_create(variant, &(nnc_native_desc){.max_batch = 1, .rows = INT32_MAX / 3 + 1}));
 

@@ -1,0 +1,66 @@
+#include "passes/graph/Chunks.h"
+
+namespace nnc {
+using namespace nn;
+
+bool sumsRows(Operation *op) {
+  return op->getNumResults() == 1 && !hasRows(op->getResult(0)) &&
+         llvm::any_of(op->getOperands(), hasRows);
+}
+
+Chunk::Chunk(Block &body, Globals &globals)
+    : builder(ImplicitLocOpBuilder::atBlockBegin(body.getParentOp()->getLoc(), &body)), body(body),
+      globals(globals) {}
+
+Expr Chunk::readAtStart(StringRef label) {
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(&body);
+  return read(builder, globals.control(label));
+}
+
+Expr Chunk::word(StringRef label) {
+  Expr &value = words[label];
+  if (!value) {
+    value = readAtStart(label);
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPoint(&body,
+                              body.mightHaveTerminator() ? std::prev(body.end()) : body.end());
+    write(globals.control(label), value.scalar(0));
+  }
+  return value;
+}
+
+Expr Chunk::rows() { return readAtStart("batch"); }
+
+bool Chunk::readsBatch(Operation *op) const {
+  auto read = dyn_cast<ReadOp>(op);
+  GlobalOp global = read ? globals.lookup(read.getGlobal()) : nullptr;
+  return global && global.getRole() == Role::Control && global.getLabel() == "batch";
+}
+
+void Chunk::offsetPositions() {
+  for (IotaOp op : llvm::to_vector(body.getOps<IotaOp>())) {
+    if (!hasRows(op))
+      continue;
+    builder.setLoc(op.getLoc());
+    builder.setInsertionPointAfter(op);
+    Value position = (Expr(builder, op) + word(kChunkFirst)).value();
+    op.getResult().replaceAllUsesExcept(position, position.getDefiningOp());
+  }
+}
+
+void Chunk::countAllRows() {
+  for (ReadOp op : llvm::to_vector(body.getOps<ReadOp>())) {
+    if (!readsBatch(op) || llvm::all_of(op->getUsers(), llvm::IsaPred<BatchOp>))
+      continue;
+    builder.setLoc(op.getLoc());
+    builder.setInsertionPointAfter(op);
+    Expr total = word(kChunkTotal);
+    Value count = select(total == 0, {builder, op}, total).value();
+    op.getResult().replaceUsesWithIf(count, [&](OpOperand &use) {
+      return use.getOwner() != count.getDefiningOp() && !isa<BatchOp>(use.getOwner());
+    });
+  }
+}
+
+} // namespace nnc

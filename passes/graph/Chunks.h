@@ -1,0 +1,49 @@
+// A batch as a part of a longer run of rows: one chunk of many, or one rank's share.
+// docs/bundle.md says what hosts do.
+#pragma once
+
+#include "dialects/nn/Expr.h"
+#include "dialects/nn/Globals.h"
+
+namespace nnc {
+
+/// Attributes of a module: the passes of each entry that takes chunks, by its label; the items of
+/// the manifest's `train.ranks.weights`; or the line at which the loss couples rows.
+constexpr StringLiteral kChunkPasses = "nnc.chunk_passes", kRankWeights = "nnc.rank_weights",
+                        kCoupledLine = "nnc.coupled_line";
+
+constexpr StringLiteral kChunkFirst = "chunk_first", kChunkTotal = "chunk_total",
+                        kChunkPass = "chunk_pass";
+
+inline bool hasRows(Value value) { return !nn::typeOf(value).hasStaticShape(); }
+/// Whether `op` reduces, contracts or scatters the batch axis away.
+bool sumsRows(Operation *op);
+
+/// Tells the code in one body where its batch lies. If the words are all 0, it is the whole run.
+class Chunk {
+public:
+  Chunk(Block &body, nn::Globals &globals);
+
+  /// A chunk word, which the body then also clears.
+  nn::Expr word(StringRef label);
+  /// The rows of this batch alone.
+  nn::Expr rows();
+  bool readsBatch(Operation *op) const;
+
+  /// Makes positions along the batch count from the start of the run.
+  void offsetPositions();
+  /// Makes the value `batch` count the rows of the run.
+  void countAllRows();
+
+  /// Its first insertion point is the start of the body.
+  ImplicitLocOpBuilder builder;
+
+private:
+  nn::Expr readAtStart(StringRef label);
+
+  Block &body;
+  nn::Globals &globals;
+  llvm::StringMap<nn::Expr> words;
+};
+
+} // namespace nnc
