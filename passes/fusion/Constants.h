@@ -1,4 +1,4 @@
-// The elements of tensors that are written out in the model. They need no device memory.
+// The elements of tensors that are written out in the model.
 #pragma once
 
 #include "passes/fusion/Evaluator.h"
@@ -11,5 +11,8 @@ Value choose(TileBuilder &b, Value wanted, int64_t begin, int64_t end,
 
 /// The elements of `op` at a row-major `position`.
 Value constantAt(KernelContext &kernel, nn::ConstantOp op, const Index &position);
+
+/// Writes to scratch memory those of the `count` elements from `first` on that a long list has.
+void storeList(KernelContext &kernel, nn::ConstantOp op, Value first, int64_t count);
 
 } // namespace nnc::fusion

@@ -1,6 +1,7 @@
 // Replaces each entry by a program: a kernel for each stage of its plan, and their launches.
 
 #include "passes/fusion/Alone.h"
+#include "passes/fusion/LongLists.h"
 #include "passes/fusion/Passes.h"
 #include "passes/fusion/Reach.h"
 #include "passes/schedule/Latency.h"
@@ -84,6 +85,7 @@ void limitBatches(ModuleOp module, ArrayRef<std::pair<thread::ProgramOp, int64_t
 struct FusePass : impl::FusePassBase<FusePass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    cacheLongLists(module);
     nn::Globals globals(module);
     Setting setting{Device::of(module), globals, tunedBatchOf(module)};
     Buffers buffers(module, setting.device.bufferBytes);

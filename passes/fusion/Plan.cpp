@@ -1,5 +1,6 @@
 #include "passes/fusion/Plan.h"
 
+#include "passes/fusion/LongLists.h"
 #include "passes/fusion/Memory.h"
 #include "passes/graph/Slicing.h"
 
@@ -285,7 +286,7 @@ void Plan::placeMapOrView(Operation *op) {
     holdIfNested(op);
   if (cuts.banded.contains(op))
     placeInBands(op);
-  else if (cuts.stored.contains(op) || isWorthStoring(result))
+  else if (cuts.stored.contains(op) || isLongList(op) || isWorthStoring(result))
     placeInScratch(op);
 }
 

@@ -1,5 +1,7 @@
 #include "passes/fusion/RegionEmitter.h"
 
+#include "passes/fusion/Constants.h"
+#include "passes/fusion/LongLists.h"
 #include "passes/fusion/Slices.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -224,6 +226,10 @@ Value RegionEmitter::fullTile(Value value, const Columns &columns) {
 //===--- Memory ---===//
 
 void RegionEmitter::storeScratch(Value value) {
+  // Only `init` has such a list, and there a tensor without a batch is one row.
+  if (int64_t count = region.sizes.tileCols; isLongList(value.getDefiningOp()))
+    return storeList(kernel, value.getDefiningOp<nn::ConstantOp>(), b.times(columnTile, count),
+                     count);
   Value tile = fullTile(value);
   Type element = scratchType(tileElementOf(value));
   if (element != tileElementOf(value))
