@@ -52,6 +52,16 @@ private:
   bool cutForLength(ArrayRef<Region *> regions);
   LogicalResult cutForRoom(const Region &region, bool alone);
   LogicalResult cutForBindings(const Plan &plan, ArrayRef<Region *> regions);
+  ArrayRef<Region *> nextCrowdedLaunch(const Plan &plan, int firstStage);
+  Region *sizeLaunch(const Plan &plan, ArrayRef<Region *> regions) {
+    return Sizer(plan, setting, knob, cuts, buffers, footprints).sizeLaunch(regions);
+  }
+  Scratch scratchFor(const Plan &plan) {
+    return {plan, buffers, setting.batch, trains(entry, setting.globals)};
+  }
+  bool bindsTooMany(const EmittedKernel &kernel) const {
+    return std::ssize(kernel.buffers) > device.bindings;
+  }
 
   nn::EntryOp entry;
   const Setting &setting;
@@ -60,6 +70,8 @@ private:
   Footprints &footprints;
   Cuts cuts;
   Knob knob = Knob::of(entry);
+  /// The launch that was last cut for its bindings, until none after it binds too many.
+  std::optional<int> crowdedStage;
 };
 
 void Tuner::checkGradients() {
@@ -219,6 +231,7 @@ LogicalResult Tuner::cutForRoom(const Region &region, bool alone) {
 
 // Splits the launch down to one step, and then that step's expression.
 LogicalResult Tuner::cutForBindings(const Plan &plan, ArrayRef<Region *> regions) {
+  crowdedStage = regions.front()->stage;
   SmallVector<Operation *> steps;
   for (const Region *region : regions)
     llvm::append_range(steps, movableSteps(*region));
@@ -268,6 +281,16 @@ LogicalResult Tuner::cutForBindings(const Plan &plan, ArrayRef<Region *> regions
   return success();
 }
 
+// Sizing all launches again after each of many cuts would take quadratic time.
+ArrayRef<Region *> Tuner::nextCrowdedLaunch(const Plan &plan, int firstStage) {
+  Scratch scratch = scratchFor(plan);
+  for (ArrayRef<Region *> regions : plan.stages())
+    if (regions.front()->stage >= firstStage && !sizeLaunch(plan, regions) &&
+        bindsTooMany(emitKernel(regions, setting, plan, scratch)))
+      return regions;
+  return {};
+}
+
 FailureOr<std::vector<Launch>> Tuner::run() {
   checkGradients();
   spreadLargeProducts();
@@ -292,9 +315,15 @@ FailureOr<std::vector<Launch>> Tuner::run() {
       continue;
     if (llvm::any_of(stages, [&](ArrayRef<Region *> regions) { return cutForLength(regions); }))
       continue;
+    if (std::optional<int> first = std::exchange(crowdedStage, std::nullopt)) {
+      ArrayRef<Region *> crowded = nextCrowdedLaunch(plan, *first);
+      if (!crowded.empty() && failed(cutForBindings(plan, crowded)))
+        return failure();
+      continue;
+    }
     Region *tooLarge = nullptr;
     auto *stage = llvm::find_if(stages, [&](ArrayRef<Region *> regions) {
-      tooLarge = Sizer(plan, setting, knob, cuts, buffers, footprints).sizeLaunch(regions);
+      tooLarge = sizeLaunch(plan, regions);
       return tooLarge != nullptr;
     });
     if (tooLarge) {
@@ -307,12 +336,12 @@ FailureOr<std::vector<Launch>> Tuner::run() {
         (!std::exchange(gathered, true) && gatherContractions(plan, setting, cuts)))
       continue;
 
-    Scratch scratch(plan, buffers, setting.batch, trains(entry, setting.globals));
+    Scratch scratch = scratchFor(plan);
     std::vector<Launch> launches;
     stage = llvm::find_if(stages, [&](ArrayRef<Region *> regions) {
       launches.push_back({emitKernel(regions, setting, plan, scratch), gridFor(regions, setting),
                           costOf(regions, plan, setting.batch), *countableBatch(regions)});
-      return int64_t(launches.back().kernel.buffers.size()) > device.bindings;
+      return bindsTooMany(launches.back().kernel);
     });
     if (stage == stages.end()) {
       SumOrders sums;

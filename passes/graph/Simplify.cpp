@@ -80,43 +80,84 @@ Expr squareByMultiplying(MapOp op, ImplicitLocOpBuilder &builder) {
   return x * x;
 }
 
-// [a 0] + [0 b] = [a b], as for the gradients of a tensor's slices.
-Expr joinPaddedTerms(MapOp op, ImplicitLocOpBuilder &builder) {
-  if (op.getKind() != MapKind::Add)
-    return {};
-  auto first = op.getOperand(0).getDefiningOp<ConcatOp>();
-  auto second = op.getOperand(1).getDefiningOp<ConcatOp>();
-  if (!first || !second || first.getAxis() != second.getAxis())
-    return {};
-  auto axis = int64_t(first.getAxis());
-  std::multimap<int64_t, Expr> starts;
-  for (ConcatOp term : {first, second}) {
-    int64_t start = 0;
-    for (Value part : term.getInputs()) {
-      if (repeatedConstant(part) != 0)
-        starts.emplace(start, Expr(builder, part));
-      start += typeOf(part).getDimSize(axis);
-    }
-  }
-  int64_t end = 0;
-  for (auto &[start, part] : starts)
-    if (start < std::exchange(end, start + part.shape()[axis]))
-      return {};
+/// The parts of a sum of joins that are not zeros, so long as none overlaps another.
+class PaddedSum {
+public:
+  explicit PaddedSum(int64_t axis) : axis(axis) {}
 
-  SmallVector<Expr> parts;
-  Shape gap(typeOf(op).getShape());
-  auto zerosUpTo = [&](int64_t start) {
-    if (gap[axis] = start - end; gap[axis] > 0)
-      parts.push_back(expand(scalar(builder, typeOf(op).getElementType(), 0), gap));
-  };
-  end = 0;
-  for (auto &[start, part] : starts) {
-    zerosUpTo(start);
-    parts.push_back(part);
-    end = start + part.shape()[axis];
+  /// False, with nothing changed, unless `term` is a join that fits in.
+  bool add(Value term) {
+    auto join = term.getDefiningOp<ConcatOp>();
+    if (!join || int64_t(join.getAxis()) != axis)
+      return false;
+    std::map<int64_t, Value> added;
+    int64_t end = 0;
+    for (Value part : join.getInputs()) {
+      int64_t start = std::exchange(end, end + sizeOf(part));
+      if (repeatedConstant(part) == 0)
+        continue;
+      auto after = parts.lower_bound(end);
+      if (after != parts.begin() && endOf(*std::prev(after)) > start)
+        return false;
+      added.emplace(start, part);
+    }
+    parts.merge(added);
+    return true;
   }
-  zerosUpTo(typeOf(op).getDimSize(axis));
-  return concat(parts, axis);
+
+  Expr join(RankedTensorType type, ImplicitLocOpBuilder &builder) const {
+    SmallVector<Expr> all;
+    Shape gap(type.getShape());
+    int64_t end = 0;
+    auto zerosUpTo = [&](int64_t start) {
+      if (gap[axis] = start - end; gap[axis] > 0)
+        all.push_back(expand(scalar(builder, type.getElementType(), 0), gap));
+    };
+    for (const Part &part : parts) {
+      zerosUpTo(part.first);
+      all.emplace_back(builder, part.second);
+      end = endOf(part);
+    }
+    zerosUpTo(type.getDimSize(axis));
+    return concat(all, axis);
+  }
+
+private:
+  using Part = std::pair<const int64_t, Value>;
+
+  int64_t sizeOf(Value part) const { return typeOf(part).getDimSize(axis); }
+  int64_t endOf(const Part &part) const { return part.first + sizeOf(part.second); }
+
+  int64_t axis;
+  /// By their starts.
+  std::map<int64_t, Value> parts;
+};
+
+// [a 0] + [0 b] = [a b], as for the gradients of a tensor's slices. A chain of such sums is joined
+// at once, since a join for each would take quadratic time.
+LogicalResult joinPaddedTerms(MapOp op, PatternRewriter &rewriter) {
+  auto first = op.getOperand(0).getDefiningOp<ConcatOp>();
+  if (op.getKind() != MapKind::Add || !first)
+    return rewriter.notifyMatchFailure(op, "adds nothing to a join");
+  PaddedSum sum(int64_t(first.getAxis()));
+  if (!sum.add(first) || !sum.add(op.getOperand(1)))
+    return rewriter.notifyMatchFailure(op, "its terms overlap");
+
+  SmallVector<Operation *> chain{op};
+  while (chain.back()->hasOneUse()) {
+    OpOperand &use = *chain.back()->use_begin();
+    if (!isMap(use.getOwner(), MapKind::Add) ||
+        !sum.add(use.getOwner()->getOperand(1 - use.getOperandNumber())))
+      break;
+    chain.push_back(use.getOwner());
+  }
+  Operation *last = chain.pop_back_val();
+  rewriter.setInsertionPoint(last);
+  ImplicitLocOpBuilder builder(last->getLoc(), rewriter);
+  rewriter.replaceOp(last, sum.join(typeOf(op), builder).value());
+  for (Operation *link : llvm::reverse(chain))
+    rewriter.eraseOp(link);
+  return success();
 }
 
 Expr dropStillShift(ShiftOp op, ImplicitLocOpBuilder &builder) {
@@ -208,7 +249,7 @@ struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
     patterns.add(rewriteWith<SliceOp, rebroadcastScalar>);
     patterns.add(rewriteWith<MapOp, mapBeforeBroadcast>);
     patterns.add(rewriteWith<MapOp, squareByMultiplying>);
-    patterns.add(rewriteWith<MapOp, joinPaddedTerms>);
+    patterns.add(joinPaddedTerms);
     patterns.add(rewriteWith<ShiftOp, dropStillShift>);
     patterns.add(rewriteWith<ReduceOp, dropSingleTerms>);
     patterns.add(rewriteWith<ContractOp, multiplyOuterProduct>);

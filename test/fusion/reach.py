@@ -65,6 +65,8 @@ def windows_are_no_tensors():
     for layer in (
         "conv2d(z, 64, 3, padding=1)",
         "conv2d(z, 64, 3, padding=1, groups=64)",
+        "conv2d(z, 64, 3, padding=1, groups=16)",
+        "conv2d(z, 64, 3, padding=1, groups=2)",
         "conv_transpose2d(z, 64, 3, padding=1)",
         "max_pool2d(z, 3, 2, 1)",
         "avg_pool2d(z, 5, 1, 2)",

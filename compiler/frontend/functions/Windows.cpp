@@ -62,11 +62,13 @@ public:
   }
 
   /// [leading axes, positions of the window, positions in it, channels] of some channels of
-  /// `pixels`.
-  Expr windows(Expr x, const Shape &kernel, ArrayRef<nn::Shift> shifts) const {
-    Shape shape(x.shape()), axes = axesOf(x);
-    shape.insert(shape.end() - 1, kernel.begin(), kernel.end());
-    axes.back() += dimensions;
+  /// `pixels`, which may be split into several axes. More than one of `copies` make a last axis.
+  Expr windows(Expr x, const Shape &kernel, ArrayRef<nn::Shift> shifts, int64_t copies = 1) const {
+    Shape shape(x.shape());
+    shape.insert(shape.begin() + first + dimensions, kernel.begin(), kernel.end());
+    Shape axes = nn::otherAxes(std::ssize(shape), taps());
+    if (copies > 1)
+      shape.push_back(copies);
     x = broadcast(x, shape, axes);
     for (auto [d, given] : llvm::enumerate(shifts)) {
       nn::Shift settings = given;
@@ -104,21 +106,25 @@ std::pair<Expr, Expr> parametersOf(Call &call, Shape shape, const Shape &kernel)
 }
 
 // Groups of few channels would leave a matrix unit idle, so their elements are multiplied as they
-// are, in the shape [..., taps, input in its group, group, output in its group].
-Expr convolveNarrowGroups(Expr windows, Expr weight, int64_t groups, Shape taps) {
-  int64_t inputs = weight.shape()[1], channels = weight.shape()[0], last = windows.rank() - 1;
-  Shape split(windows.shape().drop_back()), swapped = axisRange(0, last);
+// are, in the shape [..., taps, input in its group, group, output in its group]. One broadcast
+// makes taps and outputs, so its gradient is one sum, and nothing as large as the windows is
+// stored.
+Expr convolveNarrowGroups(const Image &image, Expr weight, int64_t groups,
+                          ArrayRef<nn::Shift> shifts) {
+  int64_t inputs = weight.shape()[1], channels = weight.shape()[0], last = image.pixels.rank() - 1;
+  Shape split(image.pixels.shape().drop_back()), swapped = axisRange(0, last);
   split.append({groups, inputs});
   swapped.append({last + 1, last});
-  Expr terms = repeatLast(permute(reshape(windows, split), swapped), channels / groups);
+  Expr terms = image.windows(permute(reshape(image.pixels, split), swapped),
+                             Shape(weight.shape().drop_front(2)), shifts, channels / groups);
 
-  Shape weightOrder = axisRange(2, std::ssize(taps));
+  Shape summed = image.taps(), weightOrder = axisRange(2, std::ssize(summed));
   weightOrder.append({1, 0});
-  terms = terms * reshape(permute(weight, weightOrder), terms.shape().drop_front(taps.front()));
-  Shape result(windows.shape().take_front(taps.front()));
+  terms = terms * reshape(permute(weight, weightOrder), terms.shape().drop_front(last));
+  Shape result(terms.shape().take_front(last));
   result.push_back(channels);
-  taps.push_back(last);
-  return reshape(reduce(ReduceKind::Sum, terms, taps), result);
+  summed.push_back(summed.back() + 1);
+  return reshape(reduce(ReduceKind::Sum, terms, summed), result);
 }
 
 Term buildConvolution(Call &call, int64_t dimensions) {
@@ -147,8 +153,7 @@ Term buildConvolution(Call &call, int64_t dimensions) {
     }
     y = concat(parts, last);
   } else {
-    y = convolveNarrowGroups(image.windows(image.pixels, kernel, shifts), weight, groups,
-                             image.taps());
+    y = convolveNarrowGroups(image, weight, groups, shifts);
   }
   return image.withChannelsFirst(bias ? y + bias : y);
 }
