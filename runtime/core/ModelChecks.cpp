@@ -32,6 +32,15 @@ bool hasRole(const Variant &variant, std::span<const size_t> tensors, nnc_role r
   return std::ranges::any_of(tensors, [&](size_t i) { return variant.tensors[i].role == role; });
 }
 
+/// A cache that the entry also writes holds a total over chunks, and no weight.
+bool readsWeights(const Variant &variant, const EntrySpec &entry) {
+  return std::ranges::any_of(entry.reads, [&](size_t index) {
+    nnc_role role = variant.tensors[index].role;
+    return role == NNC_ROLE_PARAMETER ||
+           (role == NNC_ROLE_CACHE && !std::ranges::count(entry.writes, index));
+  });
+}
+
 void refuse(const std::string &fault) {
   if (!fault.empty())
     fail(NNC_INVALID_ARGUMENT, fault);
@@ -171,9 +180,7 @@ void Model::checkScannedData(const EntrySpec &entry) const {
 
 void Model::checkRun(const EntrySpec &entry) const {
   checkScannedData(entry);
-  if (!checks.weightsMayAnswer && answers(entry) &&
-      (hasRole(variant, entry.reads, NNC_ROLE_PARAMETER) ||
-       hasRole(variant, entry.reads, NNC_ROLE_CACHE)))
+  if (!checks.weightsMayAnswer && answers(entry) && readsWeights(variant, entry))
     fail(NNC_INVALID_ARGUMENT, "'", entry.name,
          "' would answer from untrained weights; write the parameters or train first, or set "
          "`untrained` in nnc_model_desc");

@@ -1,3 +1,5 @@
 find_package(Threads REQUIRED)
 add_executable(nnc-api-test api.c)
 target_link_libraries(nnc-api-test PRIVATE nnc-runtime Threads::Threads)
+add_executable(nnc-checks-test checks.c)
+target_link_libraries(nnc-checks-test PRIVATE nnc-runtime)
