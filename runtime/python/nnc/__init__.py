@@ -9,7 +9,16 @@ of yours. What both can do is in `BaseModel`.
 """
 
 from ._bundle import Bundle, TrainSettings
-from ._errors import ArgumentError, BundleError, DeviceError, DivergedError, Error, NoDeviceError, OutOfMemoryError
+from ._errors import (
+    ArgumentError,
+    BundleError,
+    DeviceError,
+    DivergedError,
+    Error,
+    NoDeviceError,
+    NotFiniteError,
+    OutOfMemoryError,
+)
 from ._model import BaseModel, Progress
 from ._native import Device, Model, devices, missing_apis
 from ._player import DeviceInfo
@@ -30,6 +39,7 @@ __all__ = [
     "Error",
     "Model",
     "NoDeviceError",
+    "NotFiniteError",
     "OutOfMemoryError",
     "Progress",
     "Role",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +13,12 @@ import numpy as np
 from ._errors import UINT32_MAX, ArgumentError, BundleError, whole
 from ._fields import Field
 from ._tensors import Array, Tensor
+from ._values import read_bounds
 
 FORMAT = 1
+KEPT_WEIGHTS = "weights.safetensors"
+_MANIFEST, _TUNING = "manifest.json", "tuning.json"
+_MOST_FILE_BYTES = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -29,20 +33,19 @@ class TrainSettings:
 
 
 class Bundle:
-    """A folder that `nnc` wrote. It needs no device, and many models can share it."""
+    """A folder that `nnc` wrote. It needs no device, and many models can share it.
+
+    It holds the kernels in memory, so compiling into the folder again does not affect it.
+    """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        # Kernels are read later, perhaps from another working directory.
         self.folder = Path(folder).absolute()
-        path = self.folder / "manifest.json"
-        if not path.is_file():
-            raise BundleError(f"{self.folder} is not a bundle: it has no manifest.json")
-        self._manifest = manifest = Field.parse(read_file(path), str(path), BundleError)
-        if manifest["format"].number() != FORMAT:
-            manifest["format"].reject(f"is {manifest['format'].value}, but this package reads format {FORMAT}")
+        self._manifest, self._files = manifest, _ = _read_folder(self.folder)
         self.name = manifest["name"].text()
         self.api = manifest["api"].text()
         self.train = _read_settings(manifest.get("train", {}))
+        self.network = manifest["network"].text() if "network" in manifest else None
+        self._bounds = read_bounds(manifest.get("bounds", []))
 
     def __repr__(self) -> str:
         return f"<nnc.Bundle {self.name!r} for {self.api}>"
@@ -54,13 +57,6 @@ def as_bundle(bundle: Bundle | str | os.PathLike[str]) -> Bundle:
 
 def choose_seed(bundle: Bundle, seed: int | None) -> int:
     return bundle.train.seed if seed is None else whole("seed", seed, 0, UINT32_MAX)
-
-
-def read_file(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as problem:
-        raise BundleError(f"cannot read {path}: {problem.strerror}") from None
 
 
 def has_split(bundle: Bundle, split: str) -> bool:
@@ -82,6 +78,53 @@ def inline_data(bundle: Bundle, split: str, tensors: Iterable[Tensor]) -> dict[s
         except (ValueError, TypeError, OverflowError):
             source["values"].reject("must be numbers, in lists of equal length")
     return data
+
+
+def _read_folder(folder: Path) -> tuple[Field, dict[str, bytes]]:
+    """The manifest, and the files by name. A player reports those that it needs and that are not among them."""
+    path = folder / _MANIFEST
+    if not path.is_file():
+        raise BundleError(f"{folder} is not a bundle: it has no manifest.json")
+    while True:
+        text = _read_file(folder, _MANIFEST) or b""
+        manifest = Field.parse(text, str(path), BundleError)
+        if manifest["format"].number() != FORMAT:
+            manifest["format"].reject(f"is {manifest['format'].value}, but this package reads format {FORMAT}")
+        names = {_TUNING, *_kernel_files(manifest["variants"].value)}
+        files = {name: contents for name in names if (contents := _read_file(folder, name)) is not None}
+        # nnc removes a kernel only after it has replaced the manifest that names it.
+        if names - {_TUNING} <= files.keys() or _read_file(folder, _MANIFEST) in (text, None):
+            return manifest, {**files, _MANIFEST: text}
+
+
+def _kernel_files(schedules: object) -> Iterator[str]:
+    """Passes over what it does not understand, which may be a variant from a later version."""
+    for schedule in _objects(schedules):
+        names = (kernel.get("file") for kernel in _objects(schedule.get("kernels")))
+        for path in (Path(os.path.normpath(name)) for name in names if isinstance(name, str) and "\0" not in name):
+            if not path.anchor and path.parts[:1] != ("..",):
+                yield str(path)
+        yield from _kernel_files(schedule.get("candidates"))
+
+
+def _objects(value: object) -> list[dict[str, object]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def _read_file(folder: Path, name: str) -> bytes | None:
+    path = folder / name
+    try:
+        if not path.is_file():
+            return None
+        if not path.resolve().is_relative_to(folder.resolve()):
+            raise BundleError(f"{path} leads out of the bundle by a symbolic link")
+        if path.stat().st_size > _MOST_FILE_BYTES:
+            raise BundleError(f"{path} is larger than the limit of 256 MiB")
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as problem:
+        raise BundleError(f"cannot read {path}: {problem.strerror}") from None
 
 
 def _reshape_rows(array: Array, tensor: Tensor) -> Array:

@@ -35,8 +35,12 @@ class DeviceError(Error):
     """The device or its driver failed."""
 
 
-class DivergedError(Error):
-    """The gradient was not finite in 100 steps in a row. The weights are those from before them."""
+class NotFiniteError(Error):
+    """A result overflowed f16."""
+
+
+class DivergedError(NotFiniteError):
+    """`fit` ended at a loss that is not finite, or 100 steps in a row were skipped. The model can still be used."""
 
 
 def warn(message: str) -> None:

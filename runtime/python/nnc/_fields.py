@@ -72,6 +72,11 @@ class Field:
             self.reject(f"must be a whole number from {least} to {most}")
         return self.value
 
+    def real(self) -> float:
+        if type(self.value) not in (int, float) or not abs(self.value) < 1e308:
+            self.reject("must be a number")
+        return float(self.value)
+
     def one_of(self, words: Sequence[Word]) -> Word:
         if self.value not in words:
             self.reject(f"is {self.value!r}, which is none of {listed(words)}")

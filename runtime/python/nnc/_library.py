@@ -34,12 +34,13 @@ ModelDesc = _struct(
     workgroups=c_uint32,
     poison=c_bool,
     schedule=c_char_p,
+    untrained=c_bool,
+    unchecked=c_bool,
 )
+BundleFile = _struct("nnc_bundle_file", name=c_char_p, bytes=c_char_p, size=c_size_t)
 _DeviceInfo = _struct("nnc_device_info", api=c_char_p, name=c_char_p, kind=c_int, units=c_uint32)
 _MissingApi = _struct("nnc_missing_api", api=c_char_p, reason=c_char_p)
-_ModelInfo = _struct(
-    "nnc_model_info", variant=c_char_p, precision=c_char_p, batch_limit=c_uint32, bytes_per_row=c_uint64
-)
+_ModelInfo = _struct("nnc_model_info", variant=c_char_p, precision=c_char_p)
 _TensorInfo = _struct("nnc_tensor_info", name=c_char_p, role=c_int, type=c_int, rank=c_size_t, shape=POINTER(c_int64))
 _EntryInfo = _struct(
     "nnc_entry_info",
@@ -49,12 +50,16 @@ _EntryInfo = _struct(
     reads=POINTER(c_size_t),
     write_count=c_size_t,
     writes=POINTER(c_size_t),
+    schedule=c_char_p,
+    batch_limit=c_uint32,
+    bytes_per_row=c_uint64,
+    chunk_passes=c_uint32,
 )
 
 _OUT = POINTER(c_void_p)
 # The arguments of the calls that return an error.
 _FALLIBLE: dict[str, list[Any]] = {
-    "nnc_bundle_open": [c_char_p, _OUT],
+    "nnc_bundle_open_memory": [POINTER(BundleFile), c_size_t, _OUT],
     "nnc_device_list_create": [_OUT],
     "nnc_device_open": [POINTER(DeviceDesc), _OUT],
     "nnc_model_create": [c_void_p, c_void_p, POINTER(ModelDesc), _OUT],

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import os
+import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _safetensors
-from ._bundle import Bundle, has_split, inline_data
-from ._errors import ArgumentError, OutOfMemoryError, warn, whole
-from ._player import Player
-from ._session import MOST_SKIPPED_IN_A_ROW, Inputs, Session, merge
+from ._bundle import KEPT_WEIGHTS, Bundle, has_split, inline_data
+from ._checks import Forward, refuse_backward
+from ._errors import INT32_MAX, ArgumentError, warn, whole
+from ._player import Player, check_batch
+from ._session import MOST_SKIPPED_IN_A_ROW, Inputs, Session, locked, merge
 from ._tensors import Array, Entry, Role, Tensor, as_numbers, conform, shape_text
 
 # How often `fit` comes back from the device, to look for skipped steps and to let Ctrl-C in.
 _SECONDS_BETWEEN_CHECKS = 0.1
-# The device memory that a batch of `evaluate` may take.
-_EVAL_BYTES = 2 << 30
+_NETWORK = "nnc.network"
 
 
 @dataclass(frozen=True)
@@ -42,15 +42,37 @@ class _Dataset:
     whole_inputs: dict[Tensor, Array]  # Those without rows, whose buffers other entries also use.
 
 
-class BaseModel(Session):
-    """What `nnc.Model` and `nnc.webgpu.Model` can both do. A model is for one thread at a time."""
+@dataclass
+class _Turn:
+    """A thread's last forward(), with what it takes to run its backward() after other calls."""
 
-    def __init__(self, bundle: Bundle, player: Player, max_batch: int) -> None:
-        super().__init__(bundle, player, max_batch)
+    forward: Forward
+    inputs: dict[Tensor, Array]
+    draws: int
+    backwards: int = 0
+    replaced_unused: bool = False  # It took the place of a forward() that had no backward().
+
+
+class _ThreadState(threading.local):
+    turn: _Turn | None = None
+    has_called_forward = False
+    gradients: object = None  # Stands for the last that this thread computed.
+
+
+class BaseModel(Session):
+    """What `nnc.Model` and `nnc.webgpu.Model` can both do. Threads can share a model: their calls take turns."""
+
+    def __init__(self, bundle: Bundle, player: Player, max_batch: int, untrained: bool) -> None:
+        super().__init__(bundle, player, max_batch, untrained)
         self._dataset: _Dataset | None = None
-        self._forward_inputs: dict[str, ArrayLike] | None = None
-        self._forward_rows = 1
+        self._fit_lock = threading.RLock()  # Held for a whole fit(), which lets other calls in between its steps.
+        self._planned_steps = 0
+        self._thread = _ThreadState()
+        self._last_turn: _Turn | None = None
+        self._gradients: object = None
         self._weights_metadata: dict[str, str] = {}
+        if not untrained and self._parameters():
+            self._load_kept_weights()
 
     def infer(self, inputs: Inputs | None = None, /, **named: ArrayLike) -> dict[str, Array]:
         """The model's outputs, by name."""
@@ -62,22 +84,61 @@ class BaseModel(Session):
 
     def forward(self, inputs: Inputs | None = None, /, **named: ArrayLike) -> dict[str, Array]:
         """The outputs in training mode, for a loss of your own. It keeps a copy of the inputs for `backward`."""
-        given = merge(inputs, named)
-        outputs = self.call("forward", given)
-        self._forward_inputs = {name: np.array(value) for name, value in given.items()}
-        self._forward_rows = self.batch
-        return outputs
+        return self.call("forward", merge(inputs, named))
 
+    @locked
     def backward(self, gradients: Inputs | None = None, /, **named: ArrayLike) -> dict[str, Array]:
-        """From the loss's gradient for each output of the last `forward`, by the output's name, to each `NAME.grad`."""
-        if self._forward_inputs is None:
+        """From the loss's gradient for each output of this thread's last `forward`, by name, to each `NAME.grad`."""
+        entry = self._entry("backward")
+        turn = self._thread.turn if self._thread.has_called_forward else self._last_turn
+        if turn is None:
             raise ArgumentError("backward() needs a forward() before it")
-        cotangents = {f"{name}.grad": value for name, value in merge(gradients, named).items()}
-        return self.call("backward", {**self._forward_inputs, **cotangents}, batch=self._forward_rows)
+        self._checks.check_forward(turn.forward, None)
+        if turn.backwards and turn.replaced_unused:
+            refuse_backward("two calls of forward() came before these two of backward(), and only the last is kept")
+        # The host's buffers are not copied, so any later write may have changed them.
+        is_last = turn.forward is self._checks.forward
+        for tensor in self._inputs_of(self._entry("forward")):
+            if tensor not in turn.inputs and (not is_last or tensor in turn.forward.changed):
+                refuse_backward(f"{tensor} was changed")
+
+        given: dict[str, ArrayLike] = {tensor.name: array for tensor, array in turn.inputs.items()}
+        given.update({f"{name}.grad": value for name, value in merge(gradients, named).items()})
+        arrays, _ = self._gather(entry, given, turn.forward.rows)
+        self._checks.set_control("forward_draws", turn.draws)
+        self._checks.forward = turn.forward
+        results = self._call(entry, arrays, turn.forward.rows)
+        turn.backwards += 1
+        return results
 
     def update(self, inputs: Inputs | None = None, /, **named: ArrayLike) -> None:
         """A step of the optimizer. Each `PARAM.grad` that is not given is that of the last `backward` or `grad`."""
         self.call("update", merge(inputs, named))
+
+    @locked
+    def call(
+        self, entry: str, inputs: Inputs | None = None, /, *, batch: int | None = None, **named: ArrayLike
+    ) -> dict[str, Array]:
+        """Runs an entry once, and returns the outputs and gradients that it writes.
+
+        The results are those of all rows as one batch, though an entry that does not train takes many in chunks.
+        Inputs come in a mapping, by keyword or both. Those that only other entries read are ignored. An entry that is
+        given no rows runs on `batch` rows, or on as many as the last.
+        """
+        found = self._entry(entry)
+        if any(tensor.role == "dataset" for tensor in found.reads):
+            raise ArgumentError(f"{entry!r} reads a data set, so it cannot be called; use fit()")
+        if entry == "forward":
+            return self._forward(found, merge(inputs, named), batch)
+        arrays, rows = self._gather(found, merge(inputs, named), batch)
+        if entry == "backward":
+            self._check_backward(found, arrays, rows or self.batch)
+        kept = (tensor for tensor in self._inputs_of(found) if tensor.role == "gradient" and tensor not in arrays)
+        if self._thread.gradients not in (None, self._gradients) and any(kept):
+            raise ArgumentError(
+                f"another thread has replaced this one's gradients; give them to {entry!r}, or hold `model.lock`"
+            )
+        return self._call(found, arrays, rows or self.batch)
 
     def set_dataset(
         self,
@@ -91,10 +152,16 @@ class BaseModel(Session):
 
         `rows` is for data that are in bound buffers. Data with as many rows as the last go on from the same place.
         """
+        with self._fit_lock:
+            self._set_dataset(data, batch, shuffle, rows)
+
+    @locked
+    def _set_dataset(self, data: Inputs | None, batch: int | None, shuffle: bool | None, rows: int | None) -> None:
         entry, settings = self._entry("fit"), self.bundle.train
         arrays, rows = self._gather(entry, self._data_or_split(data, entry, "train"), rows)
         if rows is None and any(tensor.role == "dataset" for tensor in entry.reads):
             raise ArgumentError("the data set is in bound buffers, so set_dataset() needs its rows")
+        self._checks.check_data(entry, arrays)
         wanted = settings.batch if batch is None else whole("the batch", batch, 1)
         rows = rows or wanted or 1
         dataset = _Dataset(
@@ -102,13 +169,15 @@ class BaseModel(Session):
             shuffle=settings.shuffle if shuffle is None else bool(shuffle),
             whole_inputs={tensor: array.copy() for tensor, array in arrays.items() if not tensor.has_rows},
         )
+        check_batch(entry, dataset.batch, self.device_info)
         self.resize(dataset.batch)
-        cursor = self._control("cursor") if rows == self._dataset_rows else 0
+        cursor = self._checks.control("cursor") if rows == self._dataset_rows else 0
 
         self._dataset, self._dataset_rows = None, 0
         self._player.set_dataset(rows, dataset.shuffle)
         self._write(arrays)
         self._dataset, self._dataset_rows = dataset, rows
+        self._checks.refusal = None
         if cursor:
             self.write("cursor", cursor, "control")
 
@@ -137,63 +206,59 @@ class BaseModel(Session):
             raise ArgumentError("the model does not say how long to train; give steps or epochs")
         length = whole("epochs" if steps is None else "steps", length, 0)
 
-        if data is not None or self._dataset is None:
-            self.set_dataset(data, batch=batch, shuffle=shuffle)
-        elif shuffle not in (None, self._dataset.shuffle):
-            raise ArgumentError("to change `shuffle`, give the data again")
-        elif batch is not None:
-            self._dataset = replace(self._dataset, batch=min(whole("the batch", batch, 1), self._dataset_rows))
-        if steps is None:
-            length = whole("the number of steps", length * -(-self._dataset_rows // self._require_dataset().batch), 0)
-        return self._fit(length, progress)
+        with self._fit_lock:
+            if data is not None or self._dataset is None:
+                self.set_dataset(data, batch=batch, shuffle=shuffle)
+            elif shuffle not in (None, self._dataset.shuffle):
+                raise ArgumentError("to change `shuffle`, give the data again")
+            elif batch is not None:
+                self._dataset = replace(self._dataset, batch=min(whole("the batch", batch, 1), self._dataset_rows))
+            if steps is None:
+                steps_in_epoch = -(-self._dataset_rows // self._require_dataset().batch)
+                length = whole("the number of steps", length * steps_in_epoch, 0)
+            return self._fit(length, progress)
 
+    @locked
     def write(self, name: str, value: ArrayLike, role: Role | None = None) -> None:
         """Sets one tensor. An input's rows become the batch. One without rows, such as a rate, holds for `fit` too."""
         super().write(name, value, role)
-        if self._dataset and (tensor := self.tensor(name, role)) in self._dataset.whole_inputs:
+        tensor = self.tensor(name, role)
+        if (tensor.role, name) == ("control", "steps"):
+            self._planned_steps = int(conform(value, tensor))
+        if self._dataset and tensor in self._dataset.whole_inputs:
             self._dataset.whole_inputs[tensor] = conform(value, tensor).copy()
 
+    @locked
     def run(self, entry: str, times: int = 1) -> None:
         """Starts runs of an entry on the inputs that were last written, and may return before they end.
 
         `fit` runs on the batch that its data set was given.
         """
         if entry == "fit":
-            dataset = self._require_dataset()
-            self.resize(dataset.batch)
-            self._write(dataset.whole_inputs)
+            self._start_steps()
         super().run(entry, times)
+        if entry == "fit" and times:
+            self._checks.loss_is_due = not any(map(self._player.is_shared, self._inputs_of(self._entry(entry))))
 
+    @locked
     def evaluate(self, data: Inputs | None = None, *, batch: int | None = None) -> dict[str, float]:
         """The loss and the metrics; by default of the model's inline test data, or else of its training data.
 
-        All rows are one batch where memory allows, because a metric such as PSNR is not a mean over rows. Otherwise,
-        or with `batch`, the results are means over batches, weighted by their rows.
+        They are those of all rows as one batch. `batch` is the most rows that the device is given at a time.
         """
         entry = self._entry("eval")
         split = "test" if has_split(self.bundle, "test") else "train"
         arrays, rows = self._gather(entry, self._data_or_split(data, entry, split))
         most = None if batch is None else whole("the batch", batch, 1)
-        if rows is None:
-            return self._score(entry, arrays, most or self.batch, most or self.batch)
-        affordable = max(_EVAL_BYTES // max(self._player.bytes_per_row, 1), 1)
-        size = min(rows, most or affordable, self._player.batch_limit)
-        while True:
-            try:
-                scores = self._score(entry, arrays, rows, size)
-                break
-            except OutOfMemoryError:
-                if size == 1:
-                    raise
-                size = (size + 1) // 2
-        if size < min(rows, most or rows):
-            warn(f"the loss and metrics are means over batches of {size} rows")
-        return scores
+        scores = self._call(entry, arrays, rows or most or self.batch, most or self._chunk_rows(entry))
+        return {name: float(value) for name, value in scores.items()}
 
+    @locked
     def get_weights(self) -> dict[str, Array]:
         """Copies of all parameters and running statistics, by name."""
         return {tensor.name: self._read(tensor) for tensor in self._parameters()}
 
+    @locked
     def set_weights(self, weights: Inputs, *, partial: bool = False) -> None:
         """A missing, extra or misshapen weight is an error, which leaves the model as it was.
 
@@ -201,18 +266,77 @@ class BaseModel(Session):
         """
         self._set_weights(merge(weights, {}), partial, "the weights do")
 
+    @locked
     def save_weights(self, path: str | os.PathLike[str]) -> None:
         """Writes safetensors, with the metadata of the file last loaded. The old file stays until the new is whole."""
-        _safetensors.write(Path(path), self.get_weights(), self._weights_metadata)
+        metadata = {key: text for key, text in self._weights_metadata.items() if key != _NETWORK}
+        if self.bundle.network:
+            metadata[_NETWORK] = self.bundle.network
+        _safetensors.write(Path(path), self.get_weights(), metadata)
 
+    @locked
     def load_weights(self, path: str | os.PathLike[str], *, partial: bool = False) -> None:
         """`set_weights` from a safetensors file of any float type, or from a checkpoint of nnc-run's."""
-        weights, metadata = _safetensors.read_weights(Path(path))
+        self._load_weights(Path(path), *_safetensors.read_weights(Path(path)), partial)
+
+    def _load_kept_weights(self) -> None:
+        """A file that does not suit is in the way only of answers: the model can still train, or load another."""
+        path = self.bundle.folder / KEPT_WEIGHTS
+        try:
+            weights, metadata = _safetensors.read_weights(path)
+            if self.bundle.network not in (None, metadata.get(_NETWORK, self.bundle.network)):
+                raise ArgumentError(f"{path} is of another network")
+            self._load_weights(path, weights, metadata, partial=False)
+        except FileNotFoundError:
+            pass
+        except (ArgumentError, OSError) as problem:
+            self._checks.refusal = f"cannot use the kept weights, so call fit() or load_weights() first: {problem}"
+
+    def _load_weights(self, path: Path, weights: dict[str, Array], metadata: dict[str, str], partial: bool) -> None:
         for name in (tensor.name for tensor in self._parameters()):
             if name in weights and weights[name].dtype.kind != "f":
                 raise ArgumentError(f"{path}: {name!r} is {weights[name].dtype}, not a float")
         self._set_weights(weights, partial, f"{path} does")
         self._weights_metadata = metadata
+
+    def _forward(self, entry: Entry, given: Inputs, batch: int | None) -> dict[str, Array]:
+        # If this fails, an earlier forward must not pass for it.
+        before, self._thread.turn, self._last_turn = self._thread.turn, None, None
+        self._thread.has_called_forward = True
+        self._checks.forward = None
+        arrays, rows = self._gather(entry, given, batch)
+        outputs = self._call(entry, arrays, rows or self.batch)
+        if forward := self._checks.forward:
+            forward.inputs = {tensor: array.copy() for tensor, array in arrays.items()}
+            is_unused = before is not None and not before.backwards and before.forward.weights == forward.weights
+            turn = _Turn(
+                forward, dict(forward.inputs), self._checks.control("forward_draws"), replaced_unused=is_unused
+            )
+            self._thread.turn = self._last_turn = turn
+        return outputs
+
+    def _check_backward(self, entry: Entry, arrays: dict[Tensor, Array], rows: int) -> None:
+        """A call that names its inputs has the gradients for those, unless it needs another run's random draws."""
+        draws = self._by_name.get(("control", "forward_draws")) in entry.reads
+        if draws:
+            self._checks.note_writes(arrays)
+        self._checks.check_forward(self._checks.forward, rows if draws else None)
+
+    def _note_run(self, entry: Entry, rows: int | None) -> None:
+        super()._note_run(entry, rows)
+        if entry.name == "forward":  # Through run() or record(), it leaves backward() nothing to go on.
+            self._thread.turn = self._last_turn = None
+        if entry.name in ("grad", "backward"):
+            self._thread.gradients = self._gradients = object()
+        if entry.name == "update":
+            self._thread.gradients = None
+
+    def _start_steps(self) -> None:
+        dataset = self._require_dataset()
+        self.resize(dataset.batch)
+        self._write(dataset.whole_inputs)
+        for tensor, array in dataset.whole_inputs.items():
+            self._checks.scan(tensor, array)
 
     def _parameters(self) -> list[Tensor]:
         return [tensor for tensor in self.tensors if tensor.role == "parameter"]
@@ -248,41 +372,34 @@ class BaseModel(Session):
 
     def _fit(self, steps: int, report: Callable[[Progress], object] | None) -> Progress:
         """Runs ever longer stretches of steps. The bits do not depend on their lengths."""
-        start, skipped_before = time.perf_counter(), self._control("skipped")
+        start = time.perf_counter()
+        with self.lock:
+            skipped_before = self._checks.control("skipped")
+            if steps:
+                end = max(self._checks.control("step") + steps, self._planned_steps)
+                self._checks.set_control("steps", min(end, INT32_MAX))
         done = Progress(step=0, steps=steps, skipped=0, loss=float("nan"), seconds=0.0)
         stretch, in_a_row = 1, 0
         while done.step < steps:
             # Once steps are being skipped, stop just where they could make too many in a row.
             safe = MOST_SKIPPED_IN_A_ROW - in_a_row if done.skipped else steps
             count = min(stretch, steps - done.step, safe)
-            lap = time.perf_counter()
-            self.run("fit", count)
-            self.wait()
-            if count == stretch and time.perf_counter() - lap < _SECONDS_BETWEEN_CHECKS:
-                stretch *= 2
-
-            skipped = self._control("skipped") - skipped_before
-            in_a_row = self._check_skipped() if skipped else 0
-            loss = float(self.read("loss", "output"))
+            with self.lock:
+                lap = time.perf_counter()
+                self.run("fit", count)
+                self._checks.loss_is_due = False  # Only the last step's counts.
+                self.wait()
+                if count == stretch and time.perf_counter() - lap < _SECONDS_BETWEEN_CHECKS:
+                    stretch *= 2
+                skipped = self._checks.control("skipped") - skipped_before
+                in_a_row = self._check_skipped() if skipped else 0
+                loss = float(self.read("loss", "output"))
             done = Progress(done.step + count, steps, skipped, loss, time.perf_counter() - start)
             if report:
                 report(done)
+        if steps:
+            with self.lock:
+                self._checks.check_loss(done.loss)
         if done.skipped:
             warn(f"{done.skipped} of {steps} steps were skipped, because their gradient was not finite")
         return done
-
-    def _score(self, entry: Entry, arrays: Mapping[Tensor, Array], rows: int, size: int) -> dict[str, float]:
-        """Leaves the model's size as it was, since training would be slower with room for a whole test set."""
-        max_batch, batch = self.max_batch or 1, self.batch
-        scores: dict[str, float] = {}
-        try:
-            self.resize(size)
-            for first in range(0, rows, size):
-                count = min(size, rows - first)
-                part = {t: array[first : first + count] if t.has_rows else array for t, array in arrays.items()}
-                for name, value in self._call(entry, part, count).items():
-                    scores[name] = scores.get(name, 0.0) + float(value) * count / rows
-        finally:
-            self.resize(max_batch)
-            self.batch = batch
-        return scores

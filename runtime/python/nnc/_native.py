@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ._bundle import Bundle, as_bundle, choose_seed
-from ._errors import UINT32_MAX, whole
-from ._library import DeviceDesc, Handle, ModelDesc, decode, encode, items, library
+from ._errors import INT32_MAX, UINT32_MAX, BundleError, whole
+from ._library import BundleFile, DeviceDesc, Handle, ModelDesc, decode, encode, items, library
 from ._model import BaseModel
 from ._player import DeviceInfo
 from ._tensors import ROLES, TYPES, Array, Entry, Tensor
@@ -54,7 +54,9 @@ class Device:
 
 
 class Model(BaseModel):
-    """A bundle on a device of the C runtime, with weights drawn from `seed`, which is by default the model's.
+    """A bundle on a device of the C runtime.
+
+    It starts from the weights that `nnc-run train` kept with the bundle, if any. `seed` asks for untrained ones.
 
     `device` is a `Device`, or the name or position of one; by default it is the best of the bundle's API. `variant`,
     `schedule` and `workgroups` mean what they do for nnc-run.
@@ -78,25 +80,29 @@ class Model(BaseModel):
             variant=encode(variant),
             schedule=encode(schedule),
             workgroups=0 if workgroups is None else whole("workgroups", workgroups, 1, UINT32_MAX),
+            # The session makes the checks, for both players.
+            untrained=True,
+            unchecked=True,
         )
         opened = device if isinstance(device, Device) else Device(bundle.api, device)
-        super().__init__(bundle, _NativePlayer(bundle, opened, desc), max_batch)
+        super().__init__(bundle, _NativePlayer(bundle, opened, desc), max_batch, untrained=seed is not None)
 
 
 class _NativePlayer:
+    room = INT32_MAX
+
     def __init__(self, bundle: Bundle, device: Device, desc: object) -> None:
         self._c = c = library()
         # In C, a model keeps its device and its bundle alive.
-        opened = Handle("bundle", c.nnc_bundle_open, os.fsencode(bundle.folder))
+        opened = _open_bundle(bundle)
         with device._handle.borrow() as device_pointer, opened.borrow() as bundle_pointer:
             self._handle = Handle("model", c.nnc_model_create, device_pointer, bundle_pointer, desc)
         self._batch = 1
+        self._written_rows: dict[Tensor, int] = {}
         self.device_info = device.info
         with self._handle.borrow() as model:
             info = c.nnc_model_describe(model).contents
             self.variant, self.precision = decode(info.variant), decode(info.precision)
-            self.batch_limit: int = info.batch_limit
-            self.bytes_per_row: int = info.bytes_per_row
             self.tensors: Sequence[Tensor] = tuple(map(_tensor, items(c.nnc_model_tensor, model)))
             entries = [_entry(item, self.tensors) for item in items(c.nnc_model_entry, model)]
         self.entries: Mapping[str, Entry] = {entry.name: entry for entry in entries}
@@ -104,6 +110,7 @@ class _NativePlayer:
     def resize(self, max_batch: int) -> None:
         self._batch = 0
         self._call(self._c.nnc_model_resize, max_batch)
+        self._written_rows = {tensor: rows for tensor, rows in self._written_rows.items() if not tensor.has_rows}
 
     def set_batch(self, rows: int) -> None:
         if rows != self._batch:  # A write to the device may wait for it.
@@ -117,12 +124,24 @@ class _NativePlayer:
     def is_shared(self, tensor: Tensor) -> bool:
         return False
 
+    def holds(self, tensor: Tensor, rows: int) -> bool:
+        return self._written_rows.get(tensor, 0) >= (rows if tensor.has_rows else 1)
+
     def write(self, arrays: Mapping[Tensor, Array]) -> None:
         for tensor, array in arrays.items():
             self._copy(self._c.nnc_model_write, tensor, array)
+            self._written_rows[tensor] = max(self._written_rows.get(tensor, 0), len(array) if tensor.has_rows else 1)
 
     def read(self, tensor: Tensor, out: Array) -> None:
-        self._copy(self._c.nnc_model_read, tensor, out)
+        batch = self._batch
+        is_partial = batch and tensor.has_rows and tensor.role != "dataset" and len(out) != batch
+        try:
+            if is_partial:
+                self.set_batch(len(out))
+            self._copy(self._c.nnc_model_read, tensor, out)
+        finally:
+            if is_partial:
+                self.set_batch(batch)
 
     def run(self, entry: Entry, times: int) -> None:
         self._call(self._c.nnc_model_run, encode(entry.name), times)
@@ -141,6 +160,14 @@ class _NativePlayer:
             function(model, *arguments)
 
 
+def _open_bundle(bundle: Bundle) -> Handle:
+    files = [BundleFile(os.fsencode(name), contents, len(contents)) for name, contents in bundle._files.items()]
+    try:
+        return Handle("bundle", library().nnc_bundle_open_memory, (BundleFile * len(files))(*files), len(files))
+    except BundleError as problem:
+        raise BundleError(f"{bundle.folder}: {problem}") from None
+
+
 def _device_info(info: Any) -> DeviceInfo:
     return DeviceInfo(decode(info.api), decode(info.name), ("gpu", "cpu", "software")[info.kind], info.units)
 
@@ -151,5 +178,6 @@ def _tensor(info: Any) -> Tensor:
 
 
 def _entry(info: Any, tensors: Sequence[Tensor]) -> Entry:
-    reads, writes = info.reads[: info.read_count], info.writes[: info.write_count]
-    return Entry(decode(info.name), tuple(tensors[i] for i in reads), tuple(tensors[i] for i in writes))
+    reads = tuple(tensors[i] for i in info.reads[: info.read_count])
+    writes = tuple(tensors[i] for i in info.writes[: info.write_count])
+    return Entry(decode(info.name), reads, writes, info.batch_limit, info.bytes_per_row, info.chunk_passes)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from ._errors import ArgumentError
 from ._tensors import Array, Entry, Tensor
 
 
@@ -19,6 +20,13 @@ class DeviceInfo:
     units: int
 
 
+def check_batch(entry: Entry, rows: int, device: DeviceInfo) -> None:
+    if rows > entry.batch_limit:
+        raise ArgumentError(
+            f"on {device.name}, {entry.name!r} takes at most {entry.batch_limit} rows, not {rows}; give it fewer"
+        )
+
+
 class Player(Protocol):
     """Each call means what its namesake in nnc/runtime.h does. Arguments are checked and arrays are dense already."""
 
@@ -27,10 +35,10 @@ class Player(Protocol):
     precision: str
     tensors: Sequence[Tensor]
     entries: Mapping[str, Entry]
-    bytes_per_row: int
 
     @property
-    def batch_limit(self) -> int: ...
+    def room(self) -> int:
+        """The most rows that the buffers which the host has can hold."""
 
     def resize(self, max_batch: int) -> None: ...
 
@@ -41,9 +49,13 @@ class Player(Protocol):
     def is_shared(self, tensor: Tensor) -> bool:
         """Whether the host has the tensor's buffer, and so may fill it on the device."""
 
+    def holds(self, tensor: Tensor, rows: int) -> bool:
+        """Whether so many rows of an input have been written. One without rows has any number."""
+
     def write(self, arrays: Mapping[Tensor, Array]) -> None: ...
 
-    def read(self, tensor: Tensor, out: Array) -> None: ...
+    def read(self, tensor: Tensor, out: Array) -> None:
+        """As many rows as `out` has."""
 
     def run(self, entry: Entry, times: int) -> None: ...
 

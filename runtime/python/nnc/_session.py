@@ -1,31 +1,56 @@
-"""Tensors by name, the batch, and calls of entries, over either player."""
+"""Tensors by name, the batch, and runs of entries, over either player."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._bundle import Bundle
+from ._checks import Checks, answers
 from ._errors import ArgumentError, DivergedError, OutOfMemoryError, listed, warn, whole
-from ._player import DeviceInfo, Player
+from ._player import DeviceInfo, Player, check_batch
 from ._tensors import Array, Entry, Role, Tensor, conform, shape_text, widen_bf16
 
 Inputs = Mapping[str, ArrayLike]
 Self = TypeVar("Self", bound="Session")
 
+Method = TypeVar("Method", bound=Callable[..., Any])
+
 MOST_SKIPPED_IN_A_ROW = 100
+# The device memory that a chunk of rows may take.
+_CHUNK_BYTES = 256 << 20
+
+
+def locked(method: Method) -> Method:
+    """Keeps other threads off the model for the whole call."""
+
+    @functools.wraps(method)
+    def wrapper(self: Session, /, *arguments: object, **named: object) -> object:
+        if os.getpid() != self._process:  # The lock may be held by a thread that is not there.
+            raise ArgumentError("the model belongs to the process that this one was forked from")
+        with self.lock:
+            return method(self, *arguments, **named)
+
+    return cast(Method, wrapper)
 
 
 class Session:
-    """The lower half of `BaseModel`, which knows no entry by its name."""
+    """The lower half of `BaseModel`. Each call holds `lock`; hold it too, to keep several calls together."""
 
-    def __init__(self, bundle: Bundle, player: Player, max_batch: int) -> None:
+    def __init__(self, bundle: Bundle, player: Player, max_batch: int, untrained: bool) -> None:
         self.bundle = bundle
+        self.lock = threading.RLock()
+        self._process = os.getpid()
         self._player = player
+        self._checks = Checks(bundle, player, untrained)
+        self._entries = {name: entry for name, entry in player.entries.items() if not name.startswith("nnc/")}
         self._by_name = {(tensor.role, tensor.name): tensor for tensor in player.tensors}
         self._batch = self._max_batch = 0
         self._dataset_rows = 0
@@ -34,7 +59,9 @@ class Session:
 
     def close(self) -> None:
         """Frees the model's memory now, and not when it is collected."""
-        self._player.close()
+        if os.getpid() == self._process:
+            with self.lock:
+                self._player.close()
 
     def __enter__(self: Self) -> Self:
         return self
@@ -64,7 +91,7 @@ class Session:
 
     @property
     def entries(self) -> Mapping[str, Entry]:
-        return MappingProxyType(self._player.entries)
+        return MappingProxyType(self._entries)
 
     @property
     def batch(self) -> int:
@@ -72,6 +99,7 @@ class Session:
         return self._batch
 
     @batch.setter
+    @locked
     def batch(self, rows: int) -> None:
         rows = whole("the batch", rows, 1)
         if rows > self._max_batch:
@@ -84,6 +112,7 @@ class Session:
         """The rows that there is room for. It sets the order of sums over the batch, and so their last bits."""
         return self._max_batch
 
+    @locked
     def resize(self, max_batch: int) -> None:
         """Sets `max_batch` and `batch`. If the first changes, inputs and outputs with rows lose their contents."""
         max_batch = whole("the batch", max_batch, 1)
@@ -96,6 +125,7 @@ class Session:
                 self._max_batch = before
                 raise
             self._max_batch = max_batch
+            self._checks.note_loss_of(t for t in self.tensors if t.has_rows and not self._player.is_shared(t))
         self.batch = max_batch
 
     def tensor(self, name: str, role: Role | None = None) -> Tensor:
@@ -109,10 +139,16 @@ class Session:
             raise ArgumentError(f"give a role for {name!r}: one of {listed(tensor.role for tensor in found)}")
         return found[0]
 
+    @locked
     def read(self, name: str, role: Role | None = None) -> Array:
         """A copy of any tensor, after all earlier runs. bf16 comes as f32."""
-        return self._read(self.tensor(name, role))
+        tensor = self.tensor(name, role)
+        array = self._read(tensor)
+        self._checks.check_steps()
+        self._checks.check_output(tensor, array)
+        return array
 
+    @locked
     def write(self, name: str, value: ArrayLike, role: Role | None = None) -> None:
         """Sets one tensor. An input's rows become the batch."""
         tensor = self.tensor(name, role)
@@ -125,45 +161,123 @@ class Session:
         if tensor.has_rows:
             self.batch = len(array)
         self._write({tensor: array})
+        self._checks.scan(tensor, array)
 
+    @locked
     def run(self, entry: str, times: int = 1) -> None:
         """Starts runs of an entry on the inputs that were last written, and may return before they end."""
-        found = self._entry(entry)
-        self._player.run(found, whole("times", times, 0))
-        self._note_written(found.writes if times else ())
+        found, times = self._entry(entry), whole("times", times, 0)
+        self._check_run(found, self._batch)
+        self._run(found, times)
 
+    @locked
     def wait(self) -> None:
         self._player.wait()
+        self._checks.check_steps()
 
-    def call(
-        self, entry: str, inputs: Inputs | None = None, /, *, batch: int | None = None, **named: ArrayLike
+    def _call(
+        self, entry: Entry, arrays: Mapping[Tensor, Array], rows: int, chunk: int | None = None
     ) -> dict[str, Array]:
-        """Runs an entry once, with all rows as one batch, and returns the outputs and gradients that it writes.
-
-        Inputs come in a mapping, by keyword or both. Those that only other entries read are ignored. An entry that is
-        given no rows runs on `batch` rows, or on as many as the last.
-        """
-        found = self._entry(entry)
-        if any(tensor.role == "dataset" for tensor in found.reads):
-            raise ArgumentError(f"{entry!r} reads a data set, so it cannot be called; use fit()")
-        before = self._max_batch
-        try:
-            return self._call(found, *self._gather(found, merge(inputs, named), batch))
-        except OutOfMemoryError:
-            self.resize(before or 1)  # Or smaller batches would fail too.
-            raise
-
-    def _call(self, entry: Entry, arrays: Mapping[Tensor, Array], rows: int | None) -> dict[str, Array]:
-        results = [tensor for tensor in entry.writes if tensor.role in ("output", "gradient")]
-        if len({tensor.name for tensor in results}) != len(results):
+        """With `chunk`, it takes at most so many rows at a time where it can, and the model keeps its size."""
+        tensors = _results_of(entry)
+        if len({tensor.name for tensor in tensors}) != len(tensors):
             raise ArgumentError(f"two results of {entry.name!r} have one name; use run() and read()")
-        if rows:
-            self.batch = rows
+        self._checks.check_weights(entry)
+        self._checks.check_data(entry, arrays)
+
+        can_split = self._can_split(entry)
+        size = min(rows, chunk or max(self._chunk_rows(entry), self._max_batch), entry.batch_limit)
+        size = min(size, self._player.room) if can_split else rows
+        if size > entry.batch_limit and answers(entry) and not entry.chunk_passes:
+            raise ArgumentError(
+                f"{entry.name!r} takes at most {entry.batch_limit} rows, not {rows}, and this bundle cannot run it in "
+                "chunks; compile the model again, or give it fewer"
+            )
+        check_batch(entry, size, self.device_info)
+        while True:
+            before = self._max_batch
+            try:
+                whole_batch = size == rows and chunk is None
+                results = (
+                    self._run_batch(entry, arrays, rows) if whole_batch else self._run_chunks(entry, arrays, rows, size)
+                )
+                break
+            except OutOfMemoryError:
+                self.resize(before or 1)  # Or smaller batches would fail too.
+                if size == 1 or not can_split:
+                    raise
+                size = (size + 1) // 2
+        self._checks.check_results(entry, results, arrays.values())
+        return {tensor.name: array for tensor, array in results.items()}
+
+    def _can_split(self, entry: Entry) -> bool:
+        """Not if the host's buffers hold all the rows."""
+        shares_rows = any(t.has_rows and self._player.is_shared(t) for t in (*entry.reads, *entry.writes))
+        return entry.chunk_passes > 0 and answers(entry) and not shares_rows
+
+    def _chunk_rows(self, entry: Entry) -> int:
+        return max(_CHUNK_BYTES // max(entry.bytes_per_row, 1), 1)
+
+    def _run_batch(self, entry: Entry, arrays: Mapping[Tensor, Array], rows: int) -> dict[Tensor, Array]:
+        self.batch = rows
         self._write(arrays)
-        self.run(entry.name)
-        if self._by_name.get(("control", "skipped_in_a_row")) in entry.writes and self._check_skipped() == 1:
-            warn("a step was skipped, because its gradient was not finite")
-        return {tensor.name: self._read(tensor) for tensor in results}
+        self._run(entry, 1)
+        if self._by_name.get(("control", "skipped_in_a_row")) in entry.writes:
+            self._checks.check_steps()
+            if self._check_skipped() == 1:
+                warn("a step was skipped, because its gradient was not finite")
+        return {tensor: self._read(tensor) for tensor in _results_of(entry)}
+
+    def _run_chunks(self, entry: Entry, arrays: Mapping[Tensor, Array], rows: int, size: int) -> dict[Tensor, Array]:
+        """Leaves the model's size as it was, since training would be slower with room for so many rows."""
+        max_batch, batch = self._max_batch or 1, self._batch
+        words = [t.name for t in entry.reads if t.role == "control" and t.name.startswith("chunk_") and size < rows]
+        passes = entry.chunk_passes if size < rows else 1
+        results: dict[Tensor, Array] = {}
+        try:
+            self.resize(size)
+            self._write({tensor: array for tensor, array in arrays.items() if not tensor.has_rows})
+            for turn in range(passes):
+                for first in range(0, rows, size):
+                    part = slice(first, min(first + size, rows))
+                    self.batch = part.stop - first
+                    self._write({tensor: array[part] for tensor, array in arrays.items() if tensor.has_rows})
+                    for word in words:
+                        self._checks.set_control(
+                            word, {"chunk_pass": turn, "chunk_first": first, "chunk_total": rows}[word]
+                        )
+                    self._run(entry, 1)
+                    for tensor in _results_of(entry):
+                        if turn == passes - 1 and tensor.has_rows:
+                            values = self._read(tensor)
+                            if tensor not in results:
+                                results[tensor] = np.empty(tensor.shape_with(rows), values.dtype)
+                            results[tensor][part] = values
+            return {t: results[t] if t.has_rows else self._read(t) for t in _results_of(entry)}
+        finally:
+            for word in words:  # The entry clears them, unless this was interrupted before it ran.
+                self._checks.set_control(word, 0)
+            self.resize(max_batch)
+            self.batch = batch
+
+    def _check_run(self, entry: Entry, rows: int | None) -> None:
+        """For a run on what was written before. `rows` is None where the device sets the batch."""
+        self._checks.check_weights(entry)
+        self._checks.check_written_data(entry, rows or self._batch)
+        if entry.name == "backward":
+            self._checks.check_forward(self._checks.forward, rows or 0)
+
+    def _run(self, entry: Entry, times: int) -> None:
+        check_batch(entry, self._batch, self.device_info)
+        if times:
+            self._checks.check_rate_ahead(entry)
+        self._player.run(entry, times)
+        if times:
+            self._note_run(entry, self._batch)
+
+    def _note_run(self, entry: Entry, rows: int | None) -> None:
+        self._checks.note_run(entry, rows)
+        self._note_written(entry.writes)
 
     def _entry(self, name: str) -> Entry:
         if name not in self.entries:
@@ -206,6 +320,7 @@ class Session:
         return arrays, next(iter(counts.values()), None)
 
     def _write(self, arrays: Mapping[Tensor, Array]) -> None:
+        self._checks.note_writes(arrays)
         self._player.write(arrays)
         self._note_written(arrays)
 
@@ -221,19 +336,19 @@ class Session:
         self._player.read(tensor, array)
         return widen_bf16(array) if tensor.type == "bf16" else array
 
-    def _control(self, name: str) -> int:
-        word = self._by_name.get(("control", name))
-        return int(self._read(word)) if word else 0
-
     def _check_skipped(self) -> int:
         """How many of the latest steps were skipped."""
-        in_a_row = self._control("skipped_in_a_row")
+        in_a_row = self._checks.control("skipped_in_a_row")
         if in_a_row >= MOST_SKIPPED_IN_A_ROW:
             raise DivergedError(
-                f"stopped at step {self._control('step')}: the gradient was not finite in the last {in_a_row} steps; "
-                "look for NaNs in the data, or lower the learning rate"
+                f"stopped at step {self._checks.control('step')}: the gradient was not finite in the last "
+                f"{in_a_row} steps; lower the learning rate, or scale the data"
             )
         return in_a_row
+
+
+def _results_of(entry: Entry) -> list[Tensor]:
+    return [tensor for tensor in entry.writes if tensor.role in ("output", "gradient")]
 
 
 def merge(inputs: Inputs | None, named: Inputs) -> dict[str, ArrayLike]:

@@ -49,9 +49,14 @@ class Tensor:
 
 @dataclass(frozen=True)
 class Entry:
+    """The last three are as in the C API's `nnc_entry_info`."""
+
     name: str
     reads: tuple[Tensor, ...]
     writes: tuple[Tensor, ...]
+    batch_limit: int
+    bytes_per_row: int
+    chunk_passes: int
 
 
 def shape_text(shape: Sequence[int | None]) -> str:

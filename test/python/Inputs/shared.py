@@ -9,7 +9,7 @@ from unittest import mock
 
 import nnc
 import numpy as np
-from support import CLASSIFIER, ROOT, XOR, edited, nnc_run, samples, scratch
+from support import CLASSIFIER, LINE, ROOT, XOR, edited, nnc_run, samples, scratch
 
 from run import Case, mismatch, read_safetensors
 
@@ -44,7 +44,8 @@ class Shared:
     cases = ("dense_logistic_regression", "edge_many_inputs", "tensor_bytes", "tensor_casts", "tensor_scan_gather")
 
     def classifier(self, **options):
-        return self.enterContext(self.open(self.bundle(CLASSIFIER), **options))
+        """With the model's own seed, given so that untrained weights answer."""
+        return self.enterContext(self.open(self.bundle(CLASSIFIER), **{"seed": 5, **options}))
 
     def test_conformance_cases(self):
         for name in self.cases:
@@ -171,10 +172,10 @@ class Shared:
             write(arrays)
 
         with mock.patch.object(model._player, "write", write_within_ten_rows):
-            self.assertRaises(nnc.OutOfMemoryError, model.infer, data)
-            self.assertEqual(model.infer(samples(3))["logits"].shape, (3, 2))
-            with self.assertWarnsRegex(RuntimeWarning, "batches of 6 rows"):
-                self.assertAlmostEqual(model.evaluate(data)["loss"], want["loss"], 6)
+            self.assertRaises(nnc.OutOfMemoryError, model.forward, data)
+            self.assertEqual(model.forward(samples(3))["logits"].shape, (3, 2))
+            np.testing.assert_allclose(model.infer(data)["logits"], logits_of(model.get_weights(), data), atol=1e-5)
+            self.assertAlmostEqual(model.evaluate(data)["loss"], want["loss"], 6)
 
     def test_ctrl_c(self):
         data, model, other = samples(21), self.classifier(), self.classifier()
@@ -187,19 +188,19 @@ class Shared:
         self.assert_same_bits(model.get_weights(), other.get_weights())
 
     def test_steps_that_are_not_finite(self):
-        model, data = self.classifier(), samples(16)
+        """From finite data: the squared error of a huge `x` overflows."""
+        bundle, spoiled = self.bundle(LINE), {"x": [[3e38]], "y": [[0]]}
+        model = self.open(bundle)
         before = model.get_weights()
-        spoiled = {**data, "x": data["x"] * np.nan}
         self.assert_fails(nnc.DivergedError, "stopped at step 100:", model.fit, spoiled, steps=10**6)
         self.assert_same_bits(model.get_weights(), before)
 
-        model = self.classifier()
-        data["x"][3] = np.nan
+        model, data = self.open(bundle), {"x": [[3e38], [1]], "y": [[0], [0]]}
         with self.assertWarnsRegex(RuntimeWarning, "2 of 4 steps were skipped") as caught:
-            self.assertEqual(model.fit(data, epochs=2).skipped, 2)
+            self.assertEqual(model.fit(data, epochs=2, batch=1, shuffle=False).skipped, 2)
         self.assertEqual(caught.filename, __file__)
 
-        model = self.classifier()
+        model = self.open(bundle)
         with self.assertWarnsRegex(RuntimeWarning, "a step was skipped"):
             for _ in range(99):
                 model.train(spoiled)
@@ -262,7 +263,7 @@ class Shared:
         np.testing.assert_array_equal(model.infer(data)["logits"], [[1, 2]] * 3)
 
     def test_closed(self):
-        with self.open(self.bundle(CLASSIFIER)) as model:
+        with self.open(self.bundle(CLASSIFIER), seed=5) as model:
             outputs = model.infer(samples(2))
         model.close()
         self.assertTrue(np.isfinite(outputs["logits"]).all())

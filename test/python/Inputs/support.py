@@ -14,6 +14,7 @@ from run import read_safetensors, write_safetensors
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[2]
 CLASSIFIER = HERE / "classifier.yaml"
+LINE = HERE / "line.yaml"
 EXAMPLE = ROOT / "examples/embedding/pygfx"
 XOR = EXAMPLE / "xor.yaml"
 

@@ -31,7 +31,7 @@ class Files(TestCase):
         self.model.save_weights(str(self.path))
         saved, kept = read_safetensors(self.path)
         self.assert_same_bits(saved, {name: np.float32(weight) for name, weight in weights.items()})
-        self.assertEqual(kept, metadata)
+        self.assertEqual(kept, {**metadata, "nnc.network": self.model.bundle.network})
 
         self.path.write_bytes(
             with_header({"l3.bias": {"dtype": "BF16", "shape": [1], "data_offsets": [0, 2]}}, b"\x20\xc0")
@@ -44,7 +44,7 @@ class Files(TestCase):
         self.model.load_weights(self.path)
         self.model.save_weights(again := self.path.with_name("again"))
         self.assert_same_bits(read_safetensors(again)[0], want)
-        self.assertEqual(read_safetensors(again)[1], {})
+        self.assertEqual(read_safetensors(again)[1], {"nnc.network": self.model.bundle.network})
 
         contents = bytearray(self.path.read_bytes())
         contents[-1] ^= 1

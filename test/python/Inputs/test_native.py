@@ -11,6 +11,7 @@ import sys
 import threading
 from pathlib import Path
 
+import guards
 import nnc
 import shared
 from nnc._library import library
@@ -34,7 +35,8 @@ class Install(TestCase):
         self.assertEqual(nnc.missing_apis().keys(), {item["api"] for item in listing["missing"]})
 
 
-class OnCpu(shared.Shared, TestCase):
+class OnCpu(shared.Shared, guards.Guards, TestCase):
+    target = "cpu"
     cases = (*shared.Shared.cases, "dense_odd_widths_f16")
 
     def bundle(self, model):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from unittest import mock
 
+import guards
 import nnc.webgpu
 import numpy as np
 import shared
@@ -33,7 +34,9 @@ def floats(source, offset, shape):
     return np.frombuffer(device().queue.read_buffer(source, offset, 4 * np.prod(shape)), np.float32).reshape(shape)
 
 
-class OnWgpu(shared.Shared, TestCase):
+class OnWgpu(shared.Shared, guards.Guards, TestCase):
+    target = "webgpu"
+
     def bundle(self, model):
         return compiled(model, "webgpu", *([] if model == XOR else ["--variant=baseline"]))
 
@@ -122,7 +125,7 @@ class OnWgpu(shared.Shared, TestCase):
         self.assertEqual(model.infer(samples(9))["logits"].shape, (9, 2))
 
     def test_commands_outlive_the_model(self):
-        with self.open(self.bundle(CLASSIFIER)) as model:
+        with self.open(self.bundle(CLASSIFIER), seed=5) as model:
             want = model.infer(samples(3))["logits"]
             model.bind("logits", result := buffer())
             model.record(encoder := device().create_command_encoder(), "infer")
@@ -180,7 +183,8 @@ class Variants(TestCase):
             import nnc.webgpu, sys, wgpu
             adapter = wgpu.gpu.request_adapter_sync()
             needs = nnc.webgpu.requirements(sys.argv[1], adapter)
-            model = nnc.webgpu.Model(sys.argv[1], adapter.request_device_sync(required_features=needs.features))
+            device = adapter.request_device_sync(required_features=needs.features)
+            model = nnc.webgpu.Model(sys.argv[1], device, seed=0)
             print(model.variant, model.evaluate()["loss"])
         """
         command = [sys.executable, "-c", script, compiled(XOR, "webgpu")]
@@ -190,4 +194,4 @@ class Variants(TestCase):
         self.assertEqual((done.returncode, "diagnostic" in done.stderr), (0, False), done.stderr)
         variant, loss = done.stdout.split()
         self.assertEqual(variant, "subgroup16")
-        self.assertAlmostEqual(float(loss), nnc_run(command[-1], "eval")[1]["loss"], 6)
+        self.assertAlmostEqual(float(loss), nnc_run(command[-1], "eval", "--seed", 0)[1]["loss"], 6)

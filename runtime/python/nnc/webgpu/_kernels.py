@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import wgpu  # type: ignore[import-untyped]
 
-from .._bundle import read_file
 from .._errors import ArgumentError, DeviceError, OutOfMemoryError
 from ._manifest import BUFFER_ALIGNMENT, Call, Kernel, round_up
 
@@ -76,7 +75,7 @@ class Kernels:
                 for i, kind in enumerate(types)
             ]
         )
-        code = self._preamble + read_file(kernel.file).decode(errors="replace")
+        code = self._preamble + kernel.code.decode(errors="replace")
         if "subgroups" not in self._device.features:
             # wgpu's own kind of subgroups has no such rule, and prints a complaint for each kernel that names it.
             code = code.replace("diagnostic(off, subgroup_uniformity);", "")

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._bundle import Bundle
 from .._errors import INT32_MAX
 from .._fields import Field
 from .._tensors import ROLES, TYPES, Entry, Tensor
@@ -40,6 +41,7 @@ class Place:
 class Kernel:
     file: Path
     symbol: str
+    code: bytes
 
 
 @dataclass(frozen=True)
@@ -70,13 +72,13 @@ class Loop:
 
 
 class Variant:
-    def __init__(self, field: Field, folder: Path) -> None:
+    def __init__(self, field: Field, bundle: Bundle, largest_buffer: int) -> None:
         self.name = field["name"].text()
         self.precision = field["precision"].text()
         self.max_batch = min(field["max_batch"].number(1, 2**64), INT32_MAX)
         self.uses_f16 = field.get("requires", {}).get("shader_f16", False).flag()
         self.buffers = read_buffers(field)
-        self._kernels = [_read_kernel(kernel, folder) for kernel in field["kernels"].elements()]
+        self._kernels = [_read_kernel(kernel, bundle) for kernel in field["kernels"].elements()]
 
         self.places: dict[Tensor, Place] = {}
         for item in field["tensors"].elements():
@@ -87,16 +89,36 @@ class Variant:
         self.tensors = tuple(self.places)
 
         entries = field["entries"].members()
-        self.entries: Mapping[str, Entry] = {name: self._read_entry(name, item) for name, item in entries.items()}
         self.dispatches = {
             name: [self._read_dispatch(dispatch) for dispatch in item["dispatches"].elements()]
             for name, item in entries.items()
         }
         self.loops = {name: self._read_loop(item["loop"]) for name, item in entries.items() if "loop" in item}
 
-    def _read_entry(self, name: str, field: Field) -> Entry:
+        self.dataset_buffers = {place.buffer for tensor, place in self.places.items() if tensor.role == "dataset"}
+        self.batch_buffers = {b for b in self.buffers if b.bytes_per_row and b not in self.dataset_buffers}
+        # For each of those, the largest batch among the entries that use it.
+        self.row_limits: dict[Buffer, int] = {}
+        self.entries: Mapping[str, Entry] = {
+            name: self._read_entry(name, item, largest_buffer) for name, item in entries.items()
+        }
+        limits = [
+            entry.batch_limit for entry in self.entries.values() if entry.bytes_per_row or _reads_batch(entry.reads)
+        ]
+        self.largest_batch = max(limits, default=self.max_batch)
+
+    def _read_entry(self, name: str, field: Field, largest_buffer: int) -> Entry:
         reads, writes = (tuple(i.pick(self.tensors) for i in field[key].elements()) for key in ("reads", "writes"))
-        return Entry(name, reads, writes)
+        calls = [dispatch.call for dispatch in self.dispatches[name]]
+        calls += [self.loops[name].call] if name in self.loops else []
+        used = {buffer for call in calls for buffer in call.buffers} | {self.places[t].buffer for t in reads + writes}
+        used &= self.batch_buffers
+        own = field.get("max_batch", self.max_batch).number(1, 2**64) if used or _reads_batch(reads) else INT32_MAX
+        limit = min([own, INT32_MAX, *(buffer.rows_within(largest_buffer) for buffer in used)])
+        for buffer in used:
+            self.row_limits[buffer] = max(self.row_limits.get(buffer, 0), limit)
+        bytes_per_row = sum(buffer.bytes_per_row for buffer in used)
+        return Entry(name, reads, writes, limit, bytes_per_row, field.get("chunk_passes", 0).number())
 
     def _read_call(self, field: Field) -> Call:
         bindings = field["bindings"].elements()
@@ -134,13 +156,17 @@ def read_buffers(variant: Field) -> list[Buffer]:
     ]
 
 
-def _read_kernel(field: Field, folder: Path) -> Kernel:
+def _reads_batch(reads: Sequence[Tensor]) -> bool:
+    return any((tensor.role, tensor.name) == ("control", "batch") for tensor in reads)
+
+
+def _read_kernel(field: Field, bundle: Bundle) -> Kernel:
     file = Path(os.path.normpath(field["file"].text()))
     if file.anchor or file.parts[:1] == ("..",):
         field["file"].reject("must be a path inside the bundle")
-    if not (folder / file).is_file():
+    if str(file) not in bundle._files:
         field["file"].reject(f"is {str(file)!r}, which the bundle lacks")
-    return Kernel(folder / file, field["symbol"].text())
+    return Kernel(bundle.folder / file, field["symbol"].text(), bundle._files[str(file)])
 
 
 def _read_tensor(field: Field, buffers: Sequence[Buffer]) -> tuple[Tensor, Place]:

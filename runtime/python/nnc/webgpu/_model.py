@@ -9,15 +9,18 @@ import wgpu  # type: ignore[import-untyped]
 from .._bundle import Bundle, as_bundle, choose_seed
 from .._errors import ArgumentError, whole
 from .._model import BaseModel
+from .._session import locked
 from .._tensors import Role
-from ._adapters import choose_variant
+from ._adapters import choose_variant, largest_buffer
 from ._kernels import BufferRange
 from ._manifest import Variant
 from ._player import WebGpuPlayer
 
 
 class Model(BaseModel):
-    """A webgpu bundle on your device, with weights drawn from `seed`, which is by default the model's.
+    """A webgpu bundle on your device.
+
+    It starts from the weights that `nnc-run train` kept with the bundle, if any. `seed` asks for untrained ones.
 
     It runs the first variant that the device's features and limits allow, or the one that is named. All calls but
     `record` use the device's queue, so they take effect before any commands that you have not yet submitted.
@@ -38,9 +41,11 @@ class Model(BaseModel):
         if not isinstance(device, wgpu.GPUDevice):
             raise ArgumentError(f"the device must be a wgpu.GPUDevice, not a {type(device).__name__}")
         bundle = as_bundle(bundle)
-        chosen = Variant(choose_variant(bundle, device, device.adapter.info, variant), bundle.folder)
-        super().__init__(bundle, WebGpuPlayer(device, chosen, choose_seed(bundle, seed), workgroups), max_batch)
+        chosen = Variant(choose_variant(bundle, device, device.adapter.info, variant), bundle, largest_buffer(device))
+        player = WebGpuPlayer(device, chosen, choose_seed(bundle, seed), workgroups)
+        super().__init__(bundle, player, max_batch, untrained=seed is not None)
 
+    @locked
     def bind(self, name: str, buffer: wgpu.GPUBuffer, offset: int = 0, *, role: Role | None = None) -> None:
         """Keeps an input, an output or a data set in your buffer from now on.
 
@@ -55,7 +60,9 @@ class Model(BaseModel):
         if getattr(buffer, "_device", self._player.device) is not self._player.device:
             raise ArgumentError(f"the buffer for {tensor} belongs to another device")
         self._player.bind(tensor, buffer, whole("the offset", offset, 0, buffer.size))
+        self._checks.note_loss_of([tensor])
 
+    @locked
     def locate(self, name: str, role: Role | None = None) -> BufferRange:
         """Where any tensor is, for your shaders and copies. It stays there, so the batch cannot outgrow it.
 
@@ -64,12 +71,18 @@ class Model(BaseModel):
         tensor = self.tensor(name, role)
         if tensor.role == "dataset":
             self._require_dataset()
-        return self._player.share(tensor)
+        place = self._player.share(tensor)
+        if tensor.role == "parameter":
+            self._checks.refusal = None
+        return place
 
+    @locked
     def release(self, name: str, role: Role | None = None) -> None:
         """Undoes `bind` or `locate`. An input, an output or a data set gets a new buffer, and loses its contents."""
-        self._player.release(self.tensor(name, role))
+        self._player.release(tensor := self.tensor(name, role))
+        self._checks.note_loss_of([tensor])
 
+    @locked
     def record(self, encoder: wgpu.GPUCommandEncoder, entry: str, times: int = 1, *, batch: int | None = None) -> None:
         """Adds runs of an entry to your encoder, as one compute pass. It neither submits nor waits.
 
@@ -82,5 +95,9 @@ class Model(BaseModel):
             if batch is None and not self._player.host_sets_batch:
                 batch = dataset.batch
         rows = None if batch is None else whole("the batch, which max_batch limits,", batch, 1, self.max_batch)
+        known_rows = rows or (None if self._player.host_sets_batch else self.batch)
+        self._check_run(found, known_rows)
         self._player.record(encoder, found, whole("times", times, 0), rows)
-        self._note_written(found.writes if times else ())
+        if times:
+            self._note_run(found, known_rows)
+            self._checks.records_steps |= any(tensor.name == "bad_rate" for tensor in found.writes)

@@ -9,6 +9,7 @@ import numpy as np
 import wgpu  # type: ignore[import-untyped]
 
 from .._errors import INT32_MAX, ArgumentError, OutOfMemoryError, whole
+from .._player import check_batch
 from .._tensors import Array, Entry, Tensor
 from ._adapters import describe, largest_buffer
 from ._kernels import BufferRange, Kernels, Launch, attempt, words_buffer
@@ -33,9 +34,7 @@ class WebGpuPlayer:
         self._most_workgroups: int = device.limits["max-compute-workgroups-per-dimension"]
         self._workgroups = None if workgroups is None else whole("workgroups", workgroups, 1, self._most_workgroups)
         self._controls = {tensor.name: tensor for tensor in variant.tensors if tensor.role == "control"}
-        self._dataset_buffers = {place.buffer for t, place in variant.places.items() if t.role == "dataset"}
-        self._batch_buffers = {b for b in variant.buffers if b.bytes_per_row and b not in self._dataset_buffers}
-        self.bytes_per_row = sum(buffer.bytes_per_row for buffer in self._batch_buffers)
+        self._dataset_buffers, self._batch_buffers = variant.dataset_buffers, variant.batch_buffers
 
         self._memory: dict[Buffer, BufferRange] = {}
         self._shared: set[Tensor] = set()  # The host has their buffers, which therefore stay.
@@ -55,10 +54,9 @@ class WebGpuPlayer:
         return self._open_device
 
     @property
-    def batch_limit(self) -> int:
-        kept = self._kept_buffers()
-        room = {b: self._memory[b].size if b in kept else largest_buffer(self.device) for b in self._batch_buffers}
-        return min([self._spec.max_batch, *(buffer.rows_within(size) for buffer, size in room.items())])
+    def room(self) -> int:
+        held = {b: b.rows_within(self._memory[b].size) for b in self._batch_buffers & self._kept_buffers()}
+        return min((rows for buffer, rows in held.items() if rows < self._limit_of(buffer)), default=INT32_MAX)
 
     @property
     def host_sets_batch(self) -> bool:
@@ -66,10 +64,9 @@ class WebGpuPlayer:
 
     def resize(self, max_batch: int) -> None:
         self._check_room(self._batch_buffers, max_batch)
-        if max_batch > self.batch_limit:
+        if max_batch > (most := self._spec.largest_batch):
             raise ArgumentError(
-                f"a batch of this model on {self.device_info.name} must have from 1 to {self.batch_limit} rows, "
-                f"not {max_batch}"
+                f"a batch of this model on {self.device_info.name} must have from 1 to {most} rows, not {max_batch}"
             )
         self._drop(self._batch_buffers - self._kept_buffers())
         self._max_batch = max_batch
@@ -89,6 +86,9 @@ class WebGpuPlayer:
 
     def is_shared(self, tensor: Tensor) -> bool:
         return tensor in self._shared
+
+    def holds(self, tensor: Tensor, rows: int) -> bool:
+        return self._written_rows.get(tensor, 0) >= (rows if tensor.has_rows else 1)
 
     def bind(self, tensor: Tensor, buffer: wgpu.GPUBuffer, offset: int) -> None:
         spec = self._spec.places[tensor].buffer
@@ -146,7 +146,9 @@ class WebGpuPlayer:
 
     def record(self, encoder: wgpu.GPUCommandEncoder, entry: Entry, times: int, batch: int | None) -> None:
         """All that can fail comes first, so that an error leaves the encoder as it was."""
-        self._check_inputs(entry, batch or self._batch)
+        if batch or not self.host_sets_batch:
+            check_batch(entry, batch or self._batch, self.device_info)
+        self._check_inputs(entry, min(batch or self._batch, entry.batch_limit))
         launches = list(self._plan(entry, times))
         word = self._controls.get("batch")
         if word in entry.reads and (batch or not self.host_sets_batch):
@@ -213,7 +215,10 @@ class WebGpuPlayer:
         return self._launches[key]
 
     def _rows_of(self, buffer: Buffer) -> int:
-        return self._dataset_rows if buffer in self._dataset_buffers else self._max_batch
+        return self._dataset_rows if buffer in self._dataset_buffers else min(self._max_batch, self._limit_of(buffer))
+
+    def _limit_of(self, buffer: Buffer) -> int:
+        return self._spec.row_limits.get(buffer, INT32_MAX)
 
     def _binding(self, buffer: Buffer) -> BufferRange:
         size = buffer.size(self._rows_of(buffer))
@@ -228,7 +233,9 @@ class WebGpuPlayer:
 
     def _locate(self, tensor: Tensor, size: int, needs: str = "STORAGE") -> BufferRange:
         place = self._spec.places[tensor]
-        buffer, start, _ = self._binding(place.buffer)
+        buffer, start, room = self._binding(place.buffer)
+        if place.offset + size > room:
+            raise ArgumentError(f"the entries that use {tensor} take at most {self._rows_of(place.buffer)} rows")
         if not buffer.usage & getattr(wgpu.BufferUsage, needs):
             raise ArgumentError(f"the buffer that is bound to {tensor} lacks the usage {needs}")
         return BufferRange(buffer, start + place.offset, size)
@@ -238,7 +245,7 @@ class WebGpuPlayer:
 
     def _check_room(self, buffers: set[Buffer], rows: int) -> None:
         for buffer in buffers & self._kept_buffers():
-            if buffer.size(rows) > (size := self._memory[buffer].size):
+            if buffer.size(min(rows, self._limit_of(buffer))) > (size := self._memory[buffer].size):
                 raise ArgumentError(
                     f"your buffer for {buffer.name!r} holds {buffer.rows_within(size)} rows, not {rows}; "
                     "release() it, or bind() a larger one"
