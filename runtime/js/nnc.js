@@ -10,11 +10,9 @@
  *     model.setDataset(4, true);
  *     model.write("dataset", "x", x);
  *     model.write("dataset", "y", y);
- *     await model.run("fit", 500);
+ *     await model.fit({ steps: 500 });
  *
- *     model.write("input", "x", x);
- *     await model.run("infer");
- *     const output = await model.read("output", "l3");
+ *     const { l3 } = await model.infer({ x });
  *     model.destroy();
  *
  * It is one file with no imports, so that a page can take it as it is. docs/browser.md is the guide.
@@ -23,7 +21,9 @@
 
 // ---- Errors ----
 
-/** @typedef {"invalid-argument" | "invalid-bundle" | "no-device" | "out-of-memory" | "device-failed"} Code */
+/**
+ * @typedef {"invalid-argument" | "invalid-bundle" | "no-device" | "out-of-memory" | "device-failed" | "not-finite"} Code
+ */
 
 export class NncError extends Error {
   /**
@@ -128,6 +128,11 @@ class Field {
     return Number(this.value);
   }
 
+  real() {
+    if (typeof this.value !== "number") throw this.error("must be a number");
+    return this.value;
+  }
+
   /** @type {<T>(items: readonly T[], plural: string) => T} */
   pick(items, plural) {
     const index = this.number();
@@ -179,6 +184,7 @@ const DTYPE_BYTES = new Map(Object.entries({
 /** A file starts with the length of its JSON header. */
 const LENGTH_BYTES = 8;
 const METADATA = "__metadata__";
+const NETWORK = "nnc.network";
 
 /**
  * JSON.parse would keep the last of two equal keys, and say nothing.
@@ -195,36 +201,41 @@ function findRepeatedKey(json) {
   }
 }
 
-/**
- * The tensors of a safetensors file. Each has its own copy of its bytes.
- * @param {Bytes} file
- * @returns {Map<string, StoredTensor & {data: ArrayBuffer}>}
- */
-export function readSafetensors(file) {
+/** @param {Bytes} file */
+function splitSafetensors(file) {
   const bytes = bytesOf(file, "a safetensors file");
   const view = new DataView(bytes.buffer, bytes.byteOffset);
   const length = bytes.length > LENGTH_BYTES ? Number(view.getBigUint64(0, true)) : 0;
   if (!isWhole(length, 1, bytes.length - LENGTH_BYTES)) throw invalidArgument("not a safetensors file, or cut short");
   const json = new TextDecoder().decode(bytes.subarray(LENGTH_BYTES, LENGTH_BYTES + length));
   const header = Field.parse(json, (problem) => invalidArgument(`the safetensors header: ${problem}`));
-  const names = header.keys().filter((name) => name !== METADATA);
   const repeated = findRepeatedKey(json);
   if (repeated) throw header.complain(`two tensors are named ${repeated}`);
+  return { header, body: bytes.subarray(LENGTH_BYTES + length) };
+}
 
-  const body = bytes.subarray(LENGTH_BYTES + length);
-  return new Map(names.map((name) => {
-    const field = header.get(name);
-    /** @param {string} key */
-    const numbers = (key) => field.get(key).list().map((item) => item.number(0, Number.MAX_SAFE_INTEGER));
-    const dtype = field.get("dtype").oneOf([...DTYPE_BYTES.keys()]);
-    const shape = numbers("shape"), range = numbers("data_offsets");
-    if (range.length !== 2 || range[0] > range[1] || range[1] > body.length) {
-      throw field.error("has bytes outside the file, which may be cut short");
-    }
-    const tensor = { dtype, shape, data: new Uint8Array(body.subarray(range[0], range[1])).buffer };
-    checkStoredSize(name, tensor);
-    return [name, tensor];
-  }));
+/**
+ * The tensors of a safetensors file. Each has its own copy of its bytes.
+ * @param {Bytes} file
+ * @returns {Map<string, StoredTensor & {data: ArrayBuffer}>}
+ */
+export function readSafetensors(file) {
+  const { header, body } = splitSafetensors(file);
+  return new Map(
+    header.keys().filter((name) => name !== METADATA).map((name) => {
+      const field = header.get(name);
+      /** @param {string} key */
+      const numbers = (key) => field.get(key).list().map((item) => item.number(0, Number.MAX_SAFE_INTEGER));
+      const dtype = field.get("dtype").oneOf([...DTYPE_BYTES.keys()]);
+      const shape = numbers("shape"), range = numbers("data_offsets");
+      if (range.length !== 2 || range[0] > range[1] || range[1] > body.length) {
+        throw field.error("has bytes outside the file, which may be cut short");
+      }
+      const tensor = { dtype, shape, data: new Uint8Array(body.subarray(range[0], range[1])).buffer };
+      checkStoredSize(name, tensor);
+      return [name, tensor];
+    }),
+  );
 }
 
 /** @type {(name: string, tensor: StoredTensor) => void} */
@@ -241,9 +252,10 @@ function checkStoredSize(name, { dtype, shape, data }) {
 
 /**
  * @param {ReadonlyMap<string, StoredTensor>} tensors
+ * @param {Record<string, string>} [metadata]
  * @returns {Uint8Array<ArrayBuffer>} a safetensors file
  */
-export function writeSafetensors(tensors) {
+export function writeSafetensors(tensors, metadata) {
   if (tensors.has(METADATA)) throw invalidArgument(`a safetensors file cannot hold a tensor named ${METADATA}`);
   for (const [name, tensor] of tensors) checkStoredSize(name, tensor);
   // The widest types go first, which aligns every tensor.
@@ -256,7 +268,7 @@ export function writeSafetensors(tensors) {
       [name, { dtype, shape, data }],
     ) => [name, { dtype, shape, data_offsets: [end, end += data.byteLength] }]),
   );
-  const json = new TextEncoder().encode(JSON.stringify(header));
+  const json = new TextEncoder().encode(JSON.stringify({ [METADATA]: metadata, ...header }));
   const start = LENGTH_BYTES + roundUp(json.length, 8);
 
   const file = new Uint8Array(start + end).fill(" ".charCodeAt(0), 0, start);
@@ -329,7 +341,9 @@ const ARRAYS = { f32: Float32Array, f16: Uint16Array, bf16: Uint16Array, i32: In
  * @typedef {{kernel: KernelSpec, signature: Signature, buffers: BufferSpec[], words: number[]}} Call
  * @typedef {Call & {fixed: number, perBlock: number, blockRows: number, perUnit: number}} Dispatch
  * @typedef {Call & {maxBatch: number, maxRuns: number}} Loop
- * @typedef {{name: string, reads: TensorSpec[], writes: TensorSpec[], dispatches: Dispatch[], loop?: Loop}} EntrySpec
+ * @typedef {{name: string, reads: TensorSpec[], writes: TensorSpec[], dispatches: Dispatch[], loop?: Loop,
+ *   maxBatch: number, chunkPasses: number}} EntrySpec
+ * @typedef {{input: string, below: number, isLabel: boolean, count: number, line: number, elements?: number[][]}} Bound
  * @typedef {{threads: number, sharedBytes: number, bindings: number, minSubgroupSize: number, shaderF16: boolean}} Needs
  * @typedef {{name: string, precision: string, maxBatch: number, needs: Needs, buffers: BufferSpec[],
  *   tensors: TensorSpec[], kernels: KernelSpec[], entries: EntrySpec[]}} Variant
@@ -450,6 +464,9 @@ function readVariant(field) {
   const buffers = field.get("buffers").list().map(readBuffer);
   const tensors = readTensors(field.get("tensors"), buffers);
   const kernels = field.get("kernels").list().map(readKernel);
+  /** @param {Field} limit */
+  const readLimit = (limit) => Math.min(limit.number(1, 2 ** 64), INT32_MAX);
+  const maxBatch = readLimit(field.get("max_batch"));
   const entries = field.get("entries").keys().map((name) => {
     const entry = field.get("entries").get(name), loop = entry.optional("loop");
     return {
@@ -458,6 +475,8 @@ function readVariant(field) {
       writes: entry.get("writes").list().map((index) => index.pick(tensors, "tensors")),
       dispatches: entry.get("dispatches").list().map((dispatch) => readDispatch(dispatch, buffers, kernels)),
       loop: loop && readLoop(loop, buffers, kernels),
+      maxBatch: readLimit(entry.optional("max_batch") ?? field.get("max_batch")),
+      chunkPasses: entry.optional("chunk_passes")?.number() ?? 0,
     };
   });
 
@@ -471,7 +490,6 @@ function readVariant(field) {
     minSubgroupSize: need("min_subgroup_size"),
     shaderF16: requires?.optional("shader_f16")?.flag() ?? false,
   };
-  const maxBatch = Math.min(field.get("max_batch").number(1, 2 ** 64), INT32_MAX);
   return { name, precision: field.get("precision").text(), maxBatch, needs, buffers, tensors, kernels, entries };
 }
 
@@ -483,6 +501,85 @@ const readTrainSettings = (field) => ({
   seed: field?.optional("seed")?.number(0, UINT32_MAX) ?? 0,
   shuffle: field?.optional("shuffle")?.flag() ?? true,
 });
+
+/** @type {(field: Field) => Bound} */
+const readBound = (field) => ({
+  input: field.get("input").text(),
+  below: field.get("below").real(),
+  isLabel: field.get("use").text() === "label",
+  count: field.get("count").number(0, Number.MAX_SAFE_INTEGER),
+  line: field.optional("line")?.number() ?? 0,
+  elements: field.optional("elements")?.list().map((run) => run.list().map((part, i) => part.number(i ? 1 : 0))),
+});
+
+// ---- Values that a model must not train on, or give as results ----
+
+/** @typedef {Uint8Array<ArrayBuffer>} Rows whole rows of a tensor */
+
+/** @type {(tensor: TensorSpec, rows: Rows) => TensorData} */
+function valuesOf({ info: { name, type } }, rows) {
+  if (type === "f16" || type === "bf16") return toFloat32(name, type.toUpperCase(), rows.slice().buffer);
+  const { buffer, byteOffset, length } = rows.byteOffset % WORD_BYTES ? rows.slice() : rows;
+  return new ARRAYS[type](buffer, byteOffset, length / ARRAYS[type].BYTES_PER_ELEMENT);
+}
+
+/** @param {TensorSpec} tensor */
+const widthOf = ({ bytes, info }) => bytes / ARRAYS[info.type].BYTES_PER_ELEMENT;
+
+/** @type {(tensor: TensorSpec, index: number) => string} */
+function positionOf(tensor, index) {
+  const width = widthOf(tensor);
+  const parts = [tensor.hasRows && `row ${Math.floor(index / width)}`, width > 1 && `element ${index % width}`];
+  return parts.some(Boolean) ? ` in ${parts.filter(Boolean).join(", ")}` : "";
+}
+
+/** @type {(values: TensorData, from?: number) => number} The position, or -1. */
+function findNotFinite(values, from = 0) {
+  if (!(values instanceof Float32Array)) return -1;
+  for (let i = from; i < values.length; ++i) if (!Number.isFinite(values[i])) return i;
+  return -1;
+}
+
+/** @type {(tensor: TensorSpec, rows: Rows, bounds: Bound[], forTraining: boolean) => string | undefined} */
+function findFault(tensor, rows, bounds, forTraining) {
+  const values = valuesOf(tensor, rows), width = widthOf(tensor), name = tensor.info.name;
+  /** @param {number} i */
+  const describe = (i) => `the input '${name}' has ${values[i]}${positionOf(tensor, i)}`;
+  const at = forTraining ? findNotFinite(values) : -1;
+  if (at >= 0) return `${describe(at)}, and training needs finite numbers; drop the row, or fill in the value`;
+  for (const { below, isLabel, count, line, elements = [[0, width, 1]] } of bounds.filter((b) => b.input === name)) {
+    for (let row = 0; row < values.length; row += width) {
+      for (const [first, length, step] of elements) {
+        for (let i = row + first, end = row + Math.min(first + length * step, width); i < end; i += step) {
+          if (values[i] < below) continue;
+          const [use, advice] = isLabel
+            ? [`a label of ${count} classes`, "classes from 0, or give the model more"]
+            : [`an index into ${count} rows`, "rows from 0, or make the table larger"];
+          const user = line ? `line ${line} of the model` : "the model";
+          return `${describe(i)}, but ${user} takes it as ${use}, so it must be below ${below}; number the ${advice}`;
+        }
+      }
+    }
+  }
+}
+
+/** @type {(tensor: TensorSpec, rows: Rows) => NncError | undefined} For a result from inputs that were finite. */
+function findOverflow(tensor, rows) {
+  const values = valuesOf(tensor, rows);
+  let at = findNotFinite(values);
+  while (at >= 0 && !Number.isNaN(values[at])) at = findNotFinite(values, at + 1);
+  return at < 0 ? undefined : new NncError(
+    "not-finite",
+    `${titleOf(tensor)} is NaN${positionOf(tensor, at)}, as when a value overflows f16, whose largest is 65504; ` +
+      "scale the inputs, or compile with `precision: bf16` or f32",
+  );
+}
+
+/** @type {(tensor: TensorSpec, rows: Rows) => boolean} */
+const areFinite = (tensor, rows) => findNotFinite(valuesOf(tensor, rows)) < 0;
+
+/** FNV-1a. @param {Rows} rows */
+const hashOf = (rows) => rows.reduce((hash, byte) => Math.imul(hash ^ byte, 0x01000193), 0x811C9DC5);
 
 // ---- What a device can run ----
 
@@ -558,9 +655,15 @@ function chooseVariant(variants, gpu, name) {
 
 // ---- Bundles ----
 
-const MANIFEST = "manifest.json";
+const MANIFEST = "manifest.json", KEPT_WEIGHTS = "weights.safetensors";
 
-/** @typedef {{variants: (Variant | LaterVariant)[], readFile: (path: string) => Promise<string>}} Contents */
+/** @param {ArrayBuffer} bytes */
+const textOf = (bytes) => new TextDecoder().decode(bytes);
+
+/**
+ * @typedef {{variants: (Variant | LaterVariant)[], bounds: Bound[], network?: string,
+ *   readFile: (path: string) => Promise<ArrayBuffer>}} Contents
+ */
 /** What a Model needs of a Bundle, and a page does not. @type {WeakMap<Bundle, Contents>} */
 const bundleContents = new WeakMap();
 
@@ -581,7 +684,7 @@ export class Bundle {
       // Escaped, no part of a path can pass for a scheme, a query or a step up.
       const response = await fetch(new URL(path.split("/").map(encodeURIComponent).join("/"), base), options);
       if (!response.ok) throw new Error(`the server answers ${response.status}`);
-      return response.text();
+      return response.arrayBuffer();
     });
   }
 
@@ -596,23 +699,24 @@ export class Bundle {
     return await Bundle.#read("", (path) => {
       const file = copies.get(path);
       if (!file) throw new Error("the bundle has no such file");
-      return file.text();
+      return file.arrayBuffer();
     });
   }
 
-  /** @type {(folder: string, read: (path: string) => Promise<string>) => Promise<Bundle>} */
+  /** @type {(folder: string, read: Contents["readFile"]) => Promise<Bundle>} */
   static async #read(folder, read) {
     /** @param {string} path */
     const readFile = async (path) => {
       try {
         return await read(path);
       } catch (cause) {
-        throw new NncError("invalid-bundle", `cannot read ${folder}${path}: ${messageOf(cause)}`, { cause });
+        const advice = folder && path !== MANIFEST ? "; if the bundle was compiled again, open it again" : "";
+        throw new NncError("invalid-bundle", `cannot read ${folder}${path}: ${messageOf(cause)}${advice}`, { cause });
       }
     };
     /** @param {string} problem */
     const complain = (problem) => new NncError("invalid-bundle", `${folder}${MANIFEST}: ${problem}`);
-    return new Bundle(Field.parse(await readFile(MANIFEST), complain), readFile);
+    return new Bundle(Field.parse(textOf(await readFile(MANIFEST)), complain), readFile);
   }
 
   /**
@@ -626,7 +730,8 @@ export class Bundle {
     if (api.text() !== "webgpu") throw api.error(`is '${api.value}'; compile the model with --target=webgpu`);
     this.#variants = variants.list().map(readVariant);
     if (!this.#variants.length) throw variants.error("is empty");
-    bundleContents.set(this, { variants: this.#variants, readFile });
+    const bounds = root.optional("bounds")?.list().map(readBound) ?? [], network = root.optional("network")?.text();
+    bundleContents.set(this, { variants: this.#variants, bounds, network, readFile });
 
     /** The manifest as parsed JSON. @readonly */
     this.manifest = /** @type {Record<string, unknown>} */ (root.value);
@@ -830,7 +935,7 @@ class Context {
 /**
  * @typedef {object} ModelOptions
  * @property {number} [maxBatch] The largest batch, and the batch at first. Default: 1.
- * @property {number} [seed] Keys the initial parameters and the shuffle. Default: 0.
+ * @property {number} [seed] Keys the initial parameters and the shuffle. Default: 0, with no untrained answers.
  * @property {string} [variant] Default: the bundle's first that the device can run.
  * @property {number} [units] The device's multiprocessors, which size the grids. Default: an estimate.
  * @property {number} [workgroups] For tests: the grid of every dispatch. Default: what is fastest.
@@ -858,6 +963,28 @@ const growsWithBatch = (spec) => spec.bytesPerRow !== 0 && !spec.holdsDataset;
 /** @param {TensorSpec} tensor */
 const titleOf = ({ info }) => `the ${info.role} '${info.name}'`;
 
+/** @type {(tensor: TensorSpec, data: Bytes) => Rows} */
+function bytesFor(tensor, data) {
+  const title = titleOf(tensor), type = tensor.info.type;
+  const bytes = bytesOf(data, `the data for ${title}`), kind = Reflect.get(data, Symbol.toStringTag);
+  if (["ArrayBuffer", "DataView", "Uint8Array", ARRAYS[type].name, OTHER_ARRAYS[type]].includes(kind)) return bytes;
+  throw invalidArgument(`${title} is ${type}, so its data must be ${ARRAYS[type].name}, not ${kind}`);
+}
+
+/** The device memory that a chunk of rows may take. */
+const CHUNK_BYTES = 256 << 20;
+const RATE_CHECK = "nnc/check_rate";
+
+/** @param {EntrySpec} entry */
+const takesStep = ({ name }) => ["train", "fit", "update"].includes(name);
+/** @param {EntrySpec} entry */
+const takesGradient = ({ name }) => ["train", "fit", "grad", "backward"].includes(name);
+/** `infer`, `eval` and the model's own entries. @param {EntrySpec} entry */
+const answers = (entry) =>
+  !takesStep(entry) && !takesGradient(entry) && !["init", "prepare", "forward", RATE_CHECK].includes(entry.name);
+/** @type {(tensors: TensorSpec[], ...roles: Role[]) => TensorSpec[]} */
+const withRole = (tensors, ...roles) => tensors.filter(({ info }) => roles.includes(info.role));
+
 /**
  * A bundle's variant on a device, with its parameters and state. Calls take effect in the order of the device's
  * queue: what `record` adds to an encoder runs when the page submits it, after all other calls until then.
@@ -866,7 +993,8 @@ export class Model {
   #gpu;
   #facts;
   #variant;
-  #readFile;
+  #contents;
+  #settings;
   #units;
   #workgroups;
   #poison;
@@ -888,6 +1016,33 @@ export class Model {
   #kernels = new Map();
   /** A loop has a launch for each power of two of runs. @type {Map<EntrySpec, Launch[]>} */
   #launches = new Map();
+  /** @type {Set<EntrySpec>} */
+  #loaded = new Set();
+  /** The largest batch of each entry, and of the entries that use each buffer. @type {Map<object, number>} */
+  #limits = new Map();
+  #largestBatch;
+
+  /** Whether the page has given weights, asked for untrained ones, or set out to train. */
+  #hasWeights = false;
+  /** Why the weights may not answer until then, as it would follow the entry's name. @type {string | undefined} */
+  #refusal;
+  /** Inputs are scanned as they are written only if a loaded entry trains on them. @type {Set<TensorSpec>} */
+  #watched = new Set();
+  /** @type {Map<TensorSpec, {training?: string, scoring?: string, hash?: number}>} */
+  #scans = new Map();
+  /** What the last `forward` depended on. @type {Map<string, unknown> | undefined} */
+  #forward;
+  #usesForward = false;
+  #weightChanges = 0;
+  #inputChanges = 0;
+  /** The run that wrote each output. @type {Map<TensorSpec, {entry: EntrySpec, rows: number, isRead: boolean}>} */
+  #sources = new Map();
+  #rateIsChecked = false;
+  #hasStepped = false;
+  #lossIsDue = false;
+  #plannedSteps = 0;
+  /** @type {Promise<unknown>} */
+  #fitting = Promise.resolve();
 
   /**
    * Chooses a variant, and runs `init`. Other kernels and buffers are loaded when first used.
@@ -895,12 +1050,13 @@ export class Model {
    * @param {Bundle} bundle
    * @param {ModelOptions} [options]
    */
-  static async create(device, bundle, { maxBatch = 1, seed = 0, ...options } = {}) {
-    checkWhole("the seed", seed, 0, UINT32_MAX);
+  static async create(device, bundle, { maxBatch = 1, seed, ...options } = {}) {
+    checkWhole("the seed", seed ?? 0, 0, UINT32_MAX);
     const model = new Model(device, bundle, options);
     try {
       model.resize(maxBatch);
-      model.#writeControl("seed", seed);
+      model.#writeControl("seed", seed ?? 0);
+      model.#hasWeights = seed !== undefined;
       await model.load(...["init", "prepare"].filter((name) => model.#findEntry(name)));
       if (model.#findEntry("init")) await model.run("init");
       await model.wait();
@@ -921,7 +1077,8 @@ export class Model {
     const contents = bundleContents.get(bundle);
     if (!contents) throw invalidArgument("the bundle must be what Bundle.open or Bundle.openMemory resolves to");
     const variant = this.#variant = chooseVariant(contents.variants, device, name);
-    this.#readFile = contents.readFile;
+    this.#contents = contents;
+    this.#settings = bundle.train;
     this.#gpu = new Context(device);
     this.#facts = factsOf(device);
     this.#units = units ?? estimateUnits(device);
@@ -929,20 +1086,33 @@ export class Model {
     this.#poison = poison;
     checkWhole("units", this.#units, 1, INT32_MAX);
     checkWhole("workgroups", workgroups, 0, this.#facts.workgroups);
+    if (this.#findEntry("init")?.reads.some(({ info }) => info.role === "control" && info.name === "seed")) {
+      this.#refusal = "would answer from untrained weights; call loadWeights or train first, " +
+        "or give Model.create a `seed` to ask for untrained ones";
+    }
+
+    const limits = variant.entries.flatMap((entry) => {
+      const buffers = this.#rowBuffersOf(entry);
+      if (!buffers.length && !withRole(entry.reads, "control").some(({ info }) => info.name === "batch")) return [];
+      const limit = buffers.reduce(
+        (most, { bytes, bytesPerRow }) => Math.min(most, Math.floor((this.#facts.bufferBytes - bytes) / bytesPerRow)),
+        entry.maxBatch,
+      );
+      for (const key of [entry, ...buffers]) this.#limits.set(key, Math.max(this.#limits.get(key) ?? 0, limit));
+      return [limit];
+    });
+    this.#largestBatch = limits.length ? Math.max(...limits) : variant.maxBatch;
 
     /** @readonly */
     this.variant = variant.name;
     /** That of the variant's products, which may be wider than the model asks. @readonly */
     this.precision = variant.precision;
-    /** The largest `maxBatch` that the variant and the device can address. @readonly */
-    this.batchLimit = variant.buffers.filter(growsWithBatch).reduce(
-      (most, { bytes, bytesPerRow }) => Math.min(most, Math.floor((this.#facts.bufferBytes - bytes) / bytesPerRow)),
-      variant.maxBatch,
-    );
+    /** The largest batch that every entry takes on this device. @readonly */
+    this.batchLimit = Math.min(variant.maxBatch, ...limits);
     /** @readonly @type {readonly TensorInfo[]} */
     this.tensors = variant.tensors.map(({ info }) => info);
     /** @readonly @type {readonly EntryInfo[]} */
-    this.entries = variant.entries.map(({ name, reads, writes }) => ({
+    this.entries = variant.entries.filter(({ name }) => !name.startsWith("nnc/")).map(({ name, reads, writes }) => ({
       name,
       reads: reads.map(({ info }) => info),
       writes: writes.map(({ info }) => info),
@@ -968,6 +1138,14 @@ export class Model {
   }
 
   /**
+   * An entry's own largest batch on this device. `maxBatch` can go up to the largest of these.
+   * @param {string} entry
+   */
+  batchLimitOf(entry) {
+    return this.#limitOf(this.#entry(entry));
+  }
+
+  /**
    * Sets the rows, from 1 to `maxBatch`, that later writes, runs and reads work on.
    * @param {number} rows
    */
@@ -975,6 +1153,7 @@ export class Model {
     this.#gpu.check();
     checkWhole("the batch", rows, 1, this.#maxBatch);
     this.#writeControl("batch", rows);
+    if (rows !== this.#batch) ++this.#inputChanges;
     this.#batch = rows;
   }
 
@@ -983,7 +1162,7 @@ export class Model {
    * @param {number} maxBatch
    */
   resize(maxBatch) {
-    checkWhole("the largest batch of this model on this device", maxBatch, 1, this.batchLimit);
+    checkWhole("the largest batch of this model on this device", maxBatch, 1, this.#largestBatch);
     this.#gpu.forgetOutOfMemory();
     this.#drop(growsWithBatch);
     this.#maxBatch = maxBatch;
@@ -1013,6 +1192,7 @@ export class Model {
     this.#gpu.check();
     this.#drop((spec) => spec.holdsDataset);
     this.#datasetRows = rows;
+    this.#hasWeights = true;
     this.#writeControl("rows", rows);
     this.#writeControl("shuffle", shuffle ? 1 : 0);
     this.#writeControl("cursor", 0);
@@ -1028,15 +1208,11 @@ export class Model {
    * @param {Bytes} data an array of the tensor's type, or its bytes
    */
   write(role, name, data) {
-    const tensor = this.#tensor(role, name), title = titleOf(tensor), type = tensor.info.type;
+    const tensor = this.#tensor(role, name), title = titleOf(tensor);
     if (role === "output" || role === "cache" || (role === "control" && WORDS_WITH_OWN_CALL.includes(name))) {
       throw invalidArgument(`the page cannot write ${title}`);
     }
-    const bytes = bytesOf(data, `the data for ${title}`), kind = Reflect.get(data, Symbol.toStringTag);
-    if (!["ArrayBuffer", "DataView", "Uint8Array", ARRAYS[type].name, OTHER_ARRAYS[type]].includes(kind)) {
-      throw invalidArgument(`${title} is ${type}, so its data must be ${ARRAYS[type].name}, not ${kind}`);
-    }
-    const size = this.#sizeOf(tensor);
+    const bytes = bytesFor(tensor, data), size = this.#sizeOf(tensor);
     if (bytes.length !== size) {
       throw invalidArgument(`${title} ${shapeText(this.#shapeOf(tensor))} has ${size} bytes, not ${bytes.length}`);
     }
@@ -1044,8 +1220,16 @@ export class Model {
       const cursor = new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
       checkWhole("the cursor", cursor, 0, Math.max(this.#datasetRows - 1, 0));
     }
+    const fault = role === "dataset" && findFault(tensor, bytes, this.#contents.bounds, true);
+    if (fault) throw invalidArgument(fault);
     this.#write(tensor, bytes);
     if (role === "parameter") this.#prepare();
+    if (role === "input") ++this.#inputChanges;
+    if (this.#watched.has(tensor)) this.#scan(tensor, bytes);
+    if (role !== "control") return;
+    if (name === "steps") this.#plannedSteps = valuesOf(tensor, bytes)[0];
+    if (name === "steps" || name === "step") this.#rateIsChecked = false;
+    this.#hasWeights ||= name === "seed";
   }
 
   /**
@@ -1055,8 +1239,17 @@ export class Model {
    * @returns {Promise<TensorData>}
    */
   async read(role, name) {
-    const tensor = this.#tensor(role, name);
-    return new ARRAYS[tensor.info.type](await this.#gpu.read(name, this.#placeOf(tensor, "COPY_SRC")));
+    const tensor = this.#tensor(role, name), source = this.#sources.get(tensor);
+    if (source) source.isRead = true;
+    const [rows] = await Promise.all([this.#read(tensor), this.#checkSteps()]);
+    const overflow = source && this.#mayOverflow(source.entry) &&
+      findOverflow(tensor, rows.subarray(0, source.rows * tensor.bytes));
+    if (overflow) {
+      const inputs = withRole(source.entry.reads, "input").filter((input) => this.#isWritten(input));
+      const finite = await Promise.all(inputs.map(async (input) => areFinite(input, await this.#read(input))));
+      if (finite.every(Boolean)) throw overflow;
+    }
+    return new ARRAYS[tensor.info.type](rows.buffer);
   }
 
   /**
@@ -1091,7 +1284,7 @@ export class Model {
       );
     }
     for (const { tensor, data } of matches) this.#write(tensor, bytesOf(data, titleOf(tensor)));
-    this.#prepare();
+    if (matches.length) this.#prepare();
     return problems;
   }
 
@@ -1099,11 +1292,12 @@ export class Model {
   async saveWeights() {
     this.#gpu.check();
     const weights = this.#parameters().map(async (tensor) => {
-      const { name, role, type } = tensor.info;
-      const weight = { dtype: type.toUpperCase(), shape: this.#shapeOf(tensor), data: await this.read(role, name) };
+      const { name, type } = tensor.info;
+      const weight = { dtype: type.toUpperCase(), shape: this.#shapeOf(tensor), data: await this.#read(tensor) };
       return /** @type {const} */ ([name, weight]);
     });
-    return writeSafetensors(new Map(await Promise.all(weights)));
+    const network = this.#contents.network;
+    return writeSafetensors(new Map(await Promise.all(weights)), network ? { [NETWORK]: network } : undefined);
   }
 
   // Sharing buffers with the page
@@ -1157,19 +1351,31 @@ export class Model {
     const tensor = this.#tensor(role, name);
     const place = this.#placeOf(tensor, "STORAGE");
     this.#writtenRows.set(tensor, Infinity);
+    this.#hasWeights ||= role === "parameter";
     return place;
   }
 
   // Running
 
   /**
-   * Fetches and compiles the entries' kernels, so that `record` can take them.
+   * Fetches and compiles the entries' kernels, so that `record` can take them. If the page has given no weights and
+   * does not train, it also fetches those that `nnc-run train` kept with the bundle.
    * @param {string[]} entries
    */
   async load(...entries) {
-    const calls = entries.flatMap((name) => this.#callsOf(this.#entry(name)));
-    await Promise.all(calls.map((call) => this.#compile(call)));
+    const specs = entries.map((name) => this.#entry(name));
+    this.#hasWeights ||= specs.some(takesStep);
+    if (entries.includes("forward") && !this.#usesForward) {
+      this.#usesForward = true;
+      this.#scans.clear(); // They lack hashes.
+    }
+    await Promise.all([
+      ...specs.flatMap((entry) => this.#callsOf(entry)).map((call) => this.#compile(call)),
+      ...[...new Set([...this.#watched, ...specs.flatMap((entry) => this.#dataOf(entry))])].map((t) => this.#watch(t)),
+      specs.some((entry) => this.#needsWeights(entry)) && this.#loadKeptWeights(),
+    ]);
     await this.#gpu.settle();
+    for (const entry of specs) this.#loaded.add(entry);
   }
 
   /**
@@ -1181,7 +1387,9 @@ export class Model {
   record(encoder, entry, times = 1) {
     const spec = this.#runnable(entry, times);
     if (!this.#isLoaded(spec)) throw invalidArgument(`'${entry}' is not loaded; await load("${entry}") first`);
+    this.#checkRun(spec);
     this.#encode(encoder, spec, times);
+    if (times) this.#noteRun(spec);
   }
 
   /**
@@ -1191,18 +1399,300 @@ export class Model {
    * @param {number} [times]
    */
   async run(entry, times = 1) {
-    const spec = this.#runnable(entry, times);
+    const spec = this.#runnable(entry, times), inputChanges = this.#inputChanges;
+    const overlap = `another call used the model before '${entry}' was done; await each run, or use \`call\``;
     if (!this.#isLoaded(spec)) await this.load(entry);
+    if (takesStep(spec) && times && !this.#rateIsChecked && this.#findEntry(RATE_CHECK)) await this.#checkRate();
+    if (inputChanges !== this.#inputChanges && withRole(spec.reads, "input").length) throw invalidArgument(overlap);
     const most = this.#loopOf(spec)?.maxRuns ?? Math.ceil(LAUNCHES_PER_SUBMISSION / spec.dispatches.length);
     for (let left = times, submissions = 1; left > 0; left -= most, ++submissions) {
       this.#gpu.submit(`cannot run '${entry}'`, (encoder) => this.record(encoder, entry, Math.min(left, most)));
-      if (submissions % SUBMISSIONS_PER_WAIT === 0) await this.wait();
+      if (submissions % SUBMISSIONS_PER_WAIT === 0) await this.#gpu.wait();
     }
+    const isHosts = (/** @type {TensorSpec} */ tensor) => this.#writtenRows.get(tensor) === Infinity;
+    this.#lossIsDue ||= entry === "fit" && times > 0 && !this.#boundBatch && !spec.reads.some(isHosts);
+
+    // The caller reads the outputs once this resolves, and by then they must still be its own.
+    const outputs = answers(spec) || entry === "forward" ? withRole(spec.writes, "output") : [];
+    const runs = outputs.map((tensor) => this.#sources.get(tensor));
+    await undefined;
+    const isReplaced = outputs.some((tensor, i) => runs[i] !== this.#sources.get(tensor) && !isHosts(tensor));
+    if (isReplaced && runs.every((run) => run?.isRead === false)) throw invalidArgument(overlap);
   }
 
   /** Waits for all that has been submitted, and throws if any of the model's calls failed. */
   async wait() {
     await this.#gpu.wait();
+    await this.#checkSteps();
+  }
+
+  /**
+   * Trains on the data set for so many more steps or epochs, by default the model's, and gives the last batch's loss.
+   * A schedule's `steps` is where that ends, unless the page has written a later one to the control word.
+   * @param {{steps?: number, epochs?: number}} [length]
+   */
+  fit({ steps, epochs } = this.#settings) {
+    const done = this.#fitting.then(async () => {
+      const count = steps ?? Number(epochs) * Math.max(Math.ceil(this.#datasetRows / this.#batch), 1);
+      checkWhole("the number of steps", count, 1, INT32_MAX);
+      const end = await this.#readControl("step") + count;
+      this.#writeControl("steps", Math.min(Math.max(end, this.#plannedSteps), INT32_MAX));
+      this.#rateIsChecked = false;
+      await this.run("fit", count);
+      this.#lossIsDue = true;
+      return (await this.read("output", "loss"))[0];
+    });
+    this.#fitting = done.catch(() => {});
+    return done;
+  }
+
+  /** @param {Record<string, Bytes>} inputs */
+  infer(inputs) {
+    return this.call("infer", inputs);
+  }
+
+  /**
+   * The loss and the metrics, of all rows as one batch.
+   * @param {Record<string, Bytes>} data
+   * @param {{batch?: number}} [options] the most rows that the device is given at a time
+   * @returns {Promise<Record<string, number>>}
+   */
+  async evaluate(data, { batch } = {}) {
+    const results = await this.call("eval", data, { batch });
+    return Object.fromEntries(Object.entries(results).map(([name, values]) => [name, values[0]]));
+  }
+
+  /**
+   * Runs `infer`, `eval` or one of the model's own entries on any number of rows, a chunk at a time, and gives its
+   * outputs by name. It uses buffers of its own, so calls can overlap, and what the page has written or bound stays.
+   * @param {string} entry
+   * @param {Record<string, Bytes>} [inputs] those that the entry does not read are ignored
+   * @param {{rows?: number, batch?: number}} [options] `rows` is for an entry that is given none
+   * @returns {Promise<Record<string, TensorData>>}
+   */
+  async call(entry, inputs = {}, { rows, batch } = {}) {
+    const spec = this.#entry(entry);
+    if (!answers(spec)) throw invalidArgument(`'${entry}' cannot be called; write its inputs, and use \`run\``);
+    /** @type {Map<TensorSpec, Rows>} */
+    const given = new Map();
+    for (const tensor of withRole(spec.reads, "input")) {
+      const name = tensor.info.name;
+      if (!Object.hasOwn(inputs, name)) throw invalidArgument(`'${entry}' needs '${name}'`);
+      const bytes = bytesFor(tensor, inputs[name]);
+      if (tensor.hasRows) rows ??= Math.ceil(bytes.length / tensor.bytes);
+      const size = tensor.bytes * (tensor.hasRows ? Number(rows) : 1);
+      if (bytes.length !== size) throw invalidArgument(`${titleOf(tensor)} needs ${size} bytes, not ${bytes.length}`);
+      const fault = entry === "eval" && findFault(tensor, bytes, this.#contents.bounds, false);
+      if (fault) throw invalidArgument(fault);
+      given.set(tensor, bytes);
+    }
+    const total = rows ?? this.#batch, limit = this.#limitOf(spec);
+    checkWhole("the number of rows", total, 1, INT32_MAX);
+    const rowBytes = this.#rowBuffersOf(spec).reduce((sum, { bytesPerRow }) => sum + bytesPerRow, 0);
+    batch ??= Math.min(Math.ceil(CHUNK_BYTES / rowBytes), INT32_MAX);
+    checkWhole("the batch", batch, 1, INT32_MAX);
+    if (!spec.chunkPasses && total > limit) {
+      throw invalidArgument(`'${entry}' takes at most ${limit} rows; compile the model again, to run it in chunks`);
+    }
+    if (!this.#isLoaded(spec)) {
+      for (const [tensor, bytes] of given) given.set(tensor, bytes.slice()); // The page may reuse them meanwhile.
+      await this.load(entry);
+    }
+    this.#checkWeights(spec);
+    const canOverflow = this.#mayOverflow(spec) && [...given].every(([tensor, bytes]) => areFinite(tensor, bytes));
+
+    const results = await this.#runChunks(spec, given, total, spec.chunkPasses ? Math.min(total, batch, limit) : total);
+    for (const [tensor, bytes] of canOverflow ? results : []) {
+      const overflow = findOverflow(tensor, bytes);
+      if (overflow) throw overflow;
+    }
+    return Object.fromEntries([...results].map(([{ info }, { buffer }]) => [info.name, new ARRAYS[info.type](buffer)]));
+  }
+
+  /**
+   * Submits all chunks before it awaits anything, so that no other call comes between them.
+   * @type {(entry: EntrySpec, given: Map<TensorSpec, Rows>, total: number, size: number) => Promise<Map<TensorSpec, Rows>>}
+   */
+  async #runChunks(entry, given, total, size) {
+    const outputs = withRole(entry.writes, "output"), passes = size < total ? entry.chunkPasses : 1;
+    const results = new Map(outputs.map((t) => [t, new Uint8Array(t.bytes * (t.hasRows ? total : 1))]));
+    const words = size < total ? withRole(entry.reads, "control").map(({ info }) => info.name) : [];
+    /** @type {Promise<void>[]} */
+    const reads = [];
+    this.#withOwnBuffers(size, () => {
+      for (const [tensor, bytes] of given) if (!tensor.hasRows) this.#write(tensor, bytes);
+      this.#launchesOf(entry); // All that can fail, before a word is set that only the entry clears.
+      for (let pass = 0; pass < passes; ++pass) {
+        for (let first = 0, end = size; first < total; first = end, end = Math.min(end + size, total)) {
+          this.#writeControl("batch", this.#batch = end - first);
+          for (const [t, bytes] of given) if (t.hasRows) this.#write(t, bytes.subarray(first * t.bytes, end * t.bytes));
+          for (const [word, value] of Object.entries({ chunk_pass: pass, chunk_first: first, chunk_total: total })) {
+            if (words.includes(word)) this.#writeControl(word, value);
+          }
+          this.#gpu.submit(`cannot run '${entry.name}'`, (encoder) => this.#encode(encoder, entry, 1));
+          for (const [t, whole] of pass === passes - 1 ? results : []) {
+            const offset = t.hasRows ? first * t.bytes : 0;
+            if (t.hasRows || end === total) reads.push(this.#read(t).then((part) => whole.set(part, offset)));
+          }
+        }
+      }
+    });
+    const failure = (await Promise.allSettled(reads)).find((read) => read.status === "rejected");
+    if (!failure) return results;
+    this.#gpu.forgetOutOfMemory();
+    throw failure.reason;
+  }
+
+  /** @type {(maxBatch: number, action: () => void) => void} */
+  #withOwnBuffers(maxBatch, action) {
+    const ends = withRole(this.#variant.tensors, "input", "output");
+    /** @param {BufferSpec} spec */
+    const isApart = (spec) => growsWithBatch(spec) || ends.some(({ buffer }) => buffer === spec);
+    const batch = this.#batch, boundBatch = this.#boundBatch, before = this.#maxBatch;
+    const buffers = this.#buffers, launches = this.#launches, writtenRows = this.#writtenRows, scans = this.#scans;
+    this.#buffers = new Map([...buffers].filter(([spec]) => !isApart(spec)));
+    this.#launches = new Map(), this.#writtenRows = new Map(), this.#scans = new Map();
+    this.#maxBatch = maxBatch, this.#boundBatch = undefined;
+    try {
+      action();
+    } finally {
+      for (const [spec, place] of this.#buffers) isApart(spec) ? place.buffer.destroy() : buffers.set(spec, place);
+      this.#buffers = buffers, this.#launches = launches, this.#writtenRows = writtenRows, this.#scans = scans;
+      this.#maxBatch = before, this.#boundBatch = boundBatch;
+      this.#writeControl("batch", this.#batch = batch);
+    }
+  }
+
+  // Checks, as in the C API
+
+  /** The inputs that it trains on or scores. The gradients that `backward` is given may overflow. @param {EntrySpec} entry */
+  #dataOf(entry) {
+    const takesData = takesGradient(entry) || entry.name === "eval" || entry.name === "forward";
+    const reads = entry.name === "backward" ? this.#findEntry("forward")?.reads ?? [] : entry.reads;
+    return takesData ? withRole(reads, "input") : [];
+  }
+
+  /** Whether it holds what `write` gave it, and nothing of the page's shaders. @param {TensorSpec} tensor */
+  #isWritten(tensor) {
+    return isWhole(this.#writtenRows.get(tensor), this.#rowsOf(tensor), INT32_MAX);
+  }
+
+  /** @param {TensorSpec} tensor */
+  async #watch(tensor) {
+    this.#watched.add(tensor);
+    if (this.#scans.has(tensor) || !this.#isWritten(tensor)) return;
+    const rows = await this.#read(tensor);
+    if (!this.#scans.has(tensor)) this.#scan(tensor, rows);
+  }
+
+  /** @type {(tensor: TensorSpec, rows: Rows) => void} */
+  #scan(tensor, rows) {
+    const bounds = this.#contents.bounds, training = findFault(tensor, rows, bounds, true);
+    this.#scans.set(tensor, {
+      training,
+      scoring: training && findFault(tensor, rows, bounds, false),
+      hash: this.#usesForward ? hashOf(rows) : undefined,
+    });
+  }
+
+  /** @param {EntrySpec} entry */
+  #needsWeights(entry) {
+    if (this.#hasWeights || !answers(entry)) return false;
+    // A cache that the entry also writes holds a total over chunks.
+    return withRole(entry.reads, "parameter", "cache").some((tensor) => !entry.writes.includes(tensor));
+  }
+
+  /** @param {EntrySpec} entry */
+  #checkWeights(entry) {
+    if (this.#refusal && this.#needsWeights(entry)) throw invalidArgument(`'${entry.name}' ${this.#refusal}`);
+  }
+
+  async #loadKeptWeights() {
+    const file = await this.#contents.readFile(KEPT_WEIGHTS).catch(() => new ArrayBuffer(0));
+    // Some servers answer for a missing file with a page.
+    if (this.#hasWeights || new Uint8Array(file)[LENGTH_BYTES] !== "{".charCodeAt(0)) return;
+    try {
+      const own = this.#contents.network, theirs = Object(splitSafetensors(file).header.optional(METADATA)?.value);
+      if (own && (theirs[NETWORK] ?? own) !== own) throw invalidArgument("they are of another network");
+      this.loadWeights(file);
+    } catch (error) {
+      this.#refusal = `cannot use the bundle's ${KEPT_WEIGHTS}, so train or call loadWeights first: ${
+        messageOf(error)
+      }`;
+    }
+  }
+
+  /** By what to call each in a message. */
+  #forwardState() {
+    return new Map(
+      /** @type {[string, unknown][]} */ ([
+        ["the batch", this.#batch],
+        ["a parameter", this.#weightChanges],
+        ...this.#dataOf(this.#entry("forward")).map((
+          tensor,
+        ) => [titleOf(tensor), this.#scans.get(tensor)?.hash ?? this.#buffers.get(tensor.buffer)]),
+      ]),
+    );
+  }
+
+  /** @param {EntrySpec} entry */
+  #checkRun(entry) {
+    this.#checkWeights(entry);
+    for (const tensor of entry.name === "forward" ? [] : this.#dataOf(entry)) {
+      const fault = this.#isWritten(tensor) &&
+        this.#scans.get(tensor)?.[entry.name === "eval" ? "scoring" : "training"];
+      if (fault) throw invalidArgument(fault);
+    }
+    for (const [what, value] of entry.name === "backward" && this.#forward ? this.#forwardState() : []) {
+      if (value === this.#forward?.get(what)) continue;
+      throw invalidArgument(`'backward' no longer has its 'forward', since ${what} was changed; run 'forward' again`);
+    }
+  }
+
+  /** @param {EntrySpec} entry */
+  #noteRun(entry) {
+    if (withRole(entry.writes, "parameter").length) {
+      ++this.#weightChanges;
+      this.#hasWeights ||= entry.name !== "init";
+    }
+    if (entry.name === "init") this.#rateIsChecked = false;
+    if (entry.name === "forward") this.#forward = this.#forwardState();
+    this.#hasStepped ||= takesStep(entry);
+    for (const tensor of withRole(entry.writes, "output")) {
+      this.#sources.set(tensor, { entry, rows: this.#boundBatch ? 0 : this.#batch, isRead: false });
+      if (tensor.info.name === "loss") this.#lossIsDue = false;
+    }
+  }
+
+  /** @param {EntrySpec} entry */
+  #mayOverflow(entry) {
+    return this.precision === "f16" && (answers(entry) || entry.name === "forward");
+  }
+
+  async #checkRate() {
+    await this.run(RATE_CHECK);
+    await this.#reportBadRate();
+    this.#rateIsChecked = true;
+  }
+
+  async #reportBadRate() {
+    const word = await this.#readControl("bad_rate");
+    if (!word) return;
+    this.#writeControl("bad_rate", 0);
+    throw invalidArgument(
+      `the learning rate is negative or not finite at step ${word - 1}, and such a step changes nothing; ` +
+        "mend the schedule, or write the length of the run to the control word 'steps', as `fit` does",
+    );
+  }
+
+  /** Reports, once, what went wrong in the steps so far. */
+  async #checkSteps() {
+    const loss = this.#lossIsDue ? this.#findTensor("output", "loss") : undefined;
+    this.#lossIsDue = false;
+    const [rows] = await Promise.all([loss && this.#read(loss), this.#hasStepped && this.#reportBadRate()]);
+    if (!loss || !rows || areFinite(loss, rows)) return;
+    const ending = `training ended at step ${await this.#readControl("step")} with a loss of ${valuesOf(loss, rows)}`;
+    throw new NncError("not-finite", `${ending}; lower the learning rate, or scale the data`);
   }
 
   // Tensors and buffers
@@ -1223,7 +1713,7 @@ export class Model {
   }
 
   #parameters() {
-    return this.#variant.tensors.filter(({ info }) => info.role === "parameter");
+    return withRole(this.#variant.tensors, "parameter");
   }
 
   /** @param {TensorSpec} tensor */
@@ -1248,13 +1738,29 @@ export class Model {
     if (!(buffer.usage & GPUBufferUsage[usage])) {
       throw invalidArgument(`${titleOf(tensor)} is bound to a buffer without the usage ${usage}`);
     }
-    return { buffer, offset: offset + tensor.offset, size: this.#sizeOf(tensor) };
+    const most = this.#limitOf(tensor.buffer), rows = this.#rowsOf(tensor);
+    if (rows > most && usage !== "STORAGE") {
+      throw invalidArgument(`the entries that use ${titleOf(tensor)} take at most ${most} rows, not ${rows}`);
+    }
+    return { buffer, offset: offset + tensor.offset, size: tensor.bytes * Math.min(rows, most) };
+  }
+
+  /** Submits the copy at once. @param {TensorSpec} tensor */
+  async #read(tensor) {
+    return new Uint8Array(await this.#gpu.read(tensor.info.name, this.#placeOf(tensor, "COPY_SRC")));
+  }
+
+  /** @param {string} name */
+  async #readControl(name) {
+    const word = this.#findTensor("control", name);
+    return word ? valuesOf(word, await this.#read(word))[0] : 0;
   }
 
   /** @type {(tensor: TensorSpec, bytes: Uint8Array<ArrayBuffer>) => void} */
   #write(tensor, bytes) {
     const { buffer, offset } = this.#placeOf(tensor, "COPY_DST");
     this.#gpu.write(tensor.info.name, buffer, offset, bytes);
+    this.#scans.delete(tensor);
     const before = this.#writtenRows.get(tensor) ?? 0;
     const spoilsNextRow = bytes.length % WORD_BYTES !== 0 && before !== Infinity;
     this.#writtenRows.set(tensor, Math.max(spoilsNextRow ? 0 : before, this.#rowsOf(tensor)));
@@ -1282,8 +1788,20 @@ export class Model {
   }
 
   /** @param {BufferSpec} spec */
-  #bufferBytes({ bytes, bytesPerRow, holdsDataset }) {
-    return roundUp(bytes + bytesPerRow * (holdsDataset ? this.#datasetRows : this.#maxBatch) || 1, BUFFER_ALIGNMENT);
+  #bufferBytes(spec) {
+    const rows = spec.holdsDataset ? this.#datasetRows : Math.min(this.#maxBatch, this.#limitOf(spec));
+    return roundUp(spec.bytes + spec.bytesPerRow * rows || 1, BUFFER_ALIGNMENT);
+  }
+
+  /** @param {EntrySpec | BufferSpec} part */
+  #limitOf(part) {
+    return this.#limits.get(part) ?? INT32_MAX;
+  }
+
+  /** @param {EntrySpec} entry */
+  #rowBuffersOf({ dispatches, loop, reads, writes }) {
+    const bound = [...dispatches, ...loop ? [loop] : []].flatMap(({ buffers }) => buffers);
+    return [...new Set([...bound, ...[...reads, ...writes].map(({ buffer }) => buffer)])].filter(growsWithBatch);
   }
 
   /** @type {(spec: BufferSpec) => Place} */
@@ -1306,7 +1824,9 @@ export class Model {
       if (isOwn) buffer.destroy();
       this.#buffers.delete(spec);
     }
-    for (const tensor of this.#writtenRows.keys()) if (isDropped(tensor.buffer)) this.#writtenRows.delete(tensor);
+    for (const known of [this.#writtenRows, this.#scans, this.#sources]) {
+      for (const tensor of known.keys()) if (isDropped(tensor.buffer)) known.delete(tensor);
+    }
   }
 
   // Entries and launches
@@ -1328,7 +1848,10 @@ export class Model {
   #runnable(name, times) {
     const entry = this.#entry(name);
     checkWhole("the number of runs", times, 0, INT32_MAX);
-    for (const tensor of entry.reads.filter(({ info }) => info.role === "input" || info.role === "dataset")) {
+    if (!this.#boundBatch && this.#batch > this.#limitOf(entry)) {
+      throw invalidArgument(`'${name}' takes at most ${this.#limitOf(entry)} rows on this device, not ${this.#batch}`);
+    }
+    for (const tensor of withRole(entry.reads, "input", "dataset")) {
       if ((this.#writtenRows.get(tensor) ?? 0) < Math.max(this.#rowsOf(tensor), 1)) {
         throw invalidArgument(`'${name}' reads ${titleOf(tensor)}, which has not been written in full`);
       }
@@ -1338,6 +1861,8 @@ export class Model {
 
   /** At once, and not before the next run: that may be in an encoder which is recorded already. */
   #prepare() {
+    this.#hasWeights = true;
+    ++this.#weightChanges;
     const entry = this.#findEntry("prepare");
     if (entry) this.#gpu.submit("cannot run 'prepare'", (encoder) => this.#encode(encoder, entry, 1));
   }
@@ -1359,15 +1884,15 @@ export class Model {
 
   /** @param {EntrySpec} entry */
   #isLoaded(entry) {
-    return this.#callsOf(entry).every(({ kernel }) => this.#kernels.has(kernel));
+    return this.#loaded.has(entry) && this.#callsOf(entry).every(({ kernel }) => this.#kernels.has(kernel));
   }
 
   /** @param {Call} call */
   #compile(call) {
     const spec = call.kernel;
     if (!this.#compiling.has(spec)) {
-      const compiling = this.#readFile(spec.file).then(async (code) => {
-        this.#kernels.set(spec, await this.#gpu.compile(code, call, this.#variant.needs));
+      const compiling = this.#contents.readFile(spec.file).then(async (code) => {
+        this.#kernels.set(spec, await this.#gpu.compile(textOf(code), call, this.#variant.needs));
       });
       this.#compiling.set(spec, compiling);
       // A fetch that failed may work the next time.
