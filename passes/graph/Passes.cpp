@@ -5,13 +5,14 @@
 void nnc::addGraphPasses(OpPassManager &passes, ArrayRef<std::string> entries, Batches batches) {
   passes.addPass(createStabilizeLogsPass());
   passes.addPass(createExpandGradientsPass());
+  // A sum of integers no longer looks like one once it is widened.
+  if (batches == Batches::Divisible)
+    passes.addPass(createWeighRanksPass());
   passes.addPass(createWidenIntegersPass());
   // Gradients are simpler, and share more, when they are taken of simplified code.
   passes.addPass(createSimplifyPass());
   passes.addPass(createSinkPermutesPass());
   passes.addPass(createSimplifyPass());
-  if (batches == Batches::Divisible)
-    passes.addPass(createWeighRanksPass());
   passes.addPass(createBuildEntriesPass());
   if (batches == Batches::Divisible) {
     passes.addPass(createConfineRanksPass());

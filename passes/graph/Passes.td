@@ -24,13 +24,13 @@ def WeighRanksPass : Pass<"nn-weigh-ranks", "::mlir::ModuleOp"> {
   let summary = "Finds how the gradients of shares of a batch add up to that of the whole";
   let description = [{
     Gives the module `nnc.rank_weights`, or `nnc.coupled_line` if they do not. Where the objective
-    depends on a share's place in the whole, it then reads that from control words.
-    Needs: a simplified objective.
+    depends on the size of the whole, it then reads that from a control word.
+    Needs: no `nn.grad`.
   }];
 }
 
 def ConfineRanksPass : Pass<"nn-confine-ranks", "::mlir::ModuleOp"> {
-  let summary = "Undoes nn-weigh-ranks in the entries other than grad, which see whole batches";
+  let summary = "Gives grad its share's positions, and undoes nn-weigh-ranks in other entries";
 }
 
 def CarryChunksPass : Pass<"nn-carry-chunks", "::mlir::ModuleOp"> {

@@ -7,6 +7,10 @@
 #include "passes/graph/Chunks.h"
 #include "passes/graph/Passes.h"
 
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/Transforms/CSE.h"
+
 namespace nnc {
 #define GEN_PASS_DEF_WEIGHRANKSPASS
 #define GEN_PASS_DEF_CONFINERANKSPASS
@@ -34,12 +38,19 @@ struct Blend {
   bool usesBatch = false, isTrained = false;
 };
 
+bool widens(Operation *op) {
+  if (!isMap(op, MapKind::Cast))
+    return false;
+  Type from = typeOf(op->getOperand(0)).getElementType();
+  Type to = typeOf(op->getResult(0)).getElementType();
+  return to.isF32() || (to.isInteger(32) && from.isInteger());
+}
+
 /// What `value` repeats, converts, or multiplies by a constant.
 Value unscaled(Value value) {
   for (;;) {
     Operation *op = value.getDefiningOp();
-    bool widens = isMap(op, MapKind::Cast) && typeOf(value).getElementType().isF32();
-    if (widens || isa<BroadcastOp, ReshapeOp, PermuteOp, DetachOp>(op) ||
+    if (widens(op) || isa<BroadcastOp, ReshapeOp, PermuteOp, DetachOp>(op) ||
         (isMap(op, MapKind::Mul) && repeatedConstant(op->getOperand(1)) > 0))
       value = op->getOperand(0);
     else if (isMap(op, MapKind::Mul) && repeatedConstant(op->getOperand(0)) > 0)
@@ -92,9 +103,7 @@ bool isLinear(Operation *op, function_ref<bool(Value)> isLocal) {
     return isLocal(op->getOperand(1));
   if (isMap(op, Select))
     return isLocal(op->getOperand(0));
-  if (isMap(op, Cast))
-    return typeOf(op->getResult(0)).getElementType().isF32();
-  return isMap(op, {Neg, Add, Sub}) || isSum(op) ||
+  return isMap(op, {Neg, Add, Sub}) || widens(op) || isSum(op) ||
          isa<BroadcastOp, ReshapeOp, PermuteOp, SliceOp, ConcatOp, DetachOp>(op);
 }
 
@@ -207,7 +216,6 @@ public:
       for (OpOperand *sum : blends->mixedSums)
         extrapolate(*sum);
     }
-    chunk.offsetPositions();
   }
 
 private:
@@ -251,12 +259,17 @@ private:
 struct WeighRanksPass : impl::WeighRanksPassBase<WeighRanksPass> {
   void runOnOperation() override {
     Globals globals(getOperation());
-    for (ObjectiveOp objective : llvm::to_vector(getOperation().getOps<ObjectiveOp>()))
+    for (ObjectiveOp objective : llvm::to_vector(getOperation().getOps<ObjectiveOp>())) {
+      // A mask is often written twice: in a sum, and in its count.
+      IRRewriter rewriter(&getContext());
+      DominanceInfo dominance(objective);
+      eliminateCommonSubExpressions(rewriter, dominance, objective);
       Weigher(objective, globals).run();
+    }
   }
 };
 
-// With the words at 0, all that was added for ranks folds away.
+// With `chunk_total` at 0, all that was added to the objective folds away.
 struct ConfineRanksPass : impl::ConfineRanksPassBase<ConfineRanksPass> {
   void runOnOperation() override {
     Globals globals(getOperation());
@@ -264,8 +277,10 @@ struct ConfineRanksPass : impl::ConfineRanksPassBase<ConfineRanksPass> {
       GlobalOp global = globals.lookup(symbol);
       StringRef label = global.getLabel();
       return global.getRole() == Role::Control &&
-             (label == kChunkFirst || label == kChunkTotal || label.starts_with(kWeightWord));
+             (label == kChunkTotal || label.starts_with(kWeightWord));
     };
+    if (EntryOp grad = globals.findEntry("grad"))
+      Chunk(*grad.getBody(), globals).offsetPositions();
     for (EntryOp entry : getOperation().getOps<EntryOp>()) {
       if (entry.getLabel() == "grad" || entry.getLabel() == "init")
         continue;

@@ -35,6 +35,8 @@ for loss, weights, data in [
     ("cross_entropy(o, label, smoothing=0.1) + decay", ["rank_weight.0"], padded),
     ("cross_entropy(o, label) + l1(o, y)", ["rank_weight.0", "rows"], full),
     ("sum(error * mask) / (3 * sum(mask))", ["rank_weight.0"], padded),
+    ("sum(error * (y > 0)) / sum(y > 0)", ["rank_weight.0"], padded),
+    ("sum(error) / (batch * 3)", ["rows"], padded),
     ("mean(dropout(error, 0.5)) + mean(sum(o, axis=1) * arange(batch) / batch)", ["one"], padded),
     ("mean(error) + decay / batch", ["rows"], padded),
 ]:
