@@ -1039,6 +1039,7 @@ export class Model {
   #sources = new Map();
   #rateIsChecked = false;
   #hasStepped = false;
+  #hasRunSteps = false;
   #lossIsDue = false;
   #plannedSteps = 0;
   /** @type {Promise<unknown>} */
@@ -1409,6 +1410,7 @@ export class Model {
       this.#gpu.submit(`cannot run '${entry}'`, (encoder) => this.record(encoder, entry, Math.min(left, most)));
       if (submissions % SUBMISSIONS_PER_WAIT === 0) await this.#gpu.wait();
     }
+    this.#hasRunSteps ||= takesStep(spec);
     const isHosts = (/** @type {TensorSpec} */ tensor) => this.#writtenRows.get(tensor) === Infinity;
     this.#lossIsDue ||= entry === "fit" && times > 0 && !this.#boundBatch && !spec.reads.some(isHosts);
 
@@ -1423,7 +1425,8 @@ export class Model {
   /** Waits for all that has been submitted, and throws if any of the model's calls failed. */
   async wait() {
     await this.#gpu.wait();
-    await this.#checkSteps();
+    // A page that only records waits in every frame, and counts on no copy from the device.
+    if (this.#hasRunSteps) await this.#checkSteps();
   }
 
   /**

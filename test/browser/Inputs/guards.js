@@ -139,6 +139,10 @@ async function ratesLossesAndKeptWeights() {
   equal(await model.fit() < 0.1, true);
   await model.run("fit", 5);
   await invalid("at step 101", () => model.wait());
+  const encoder = device.createCommandEncoder();
+  model.record(encoder, "fit");
+  device.queue.submit([encoder.finish()]);
+  await invalid("at step 101", () => model.read("output", "loss"));
 
   await Deno.writeFile(`${folder}/weights.safetensors`, await model.saveWeights());
   equal(await (await start()).infer(data), await model.infer(data));
