@@ -1,5 +1,8 @@
 # An entry gives the results of one batch, however its rows are cut into chunks.
 # RUN: rm -rf %t && mkdir %t && cd %t && env PYTHONPATH=%S/Inputs %python %s
+import json
+import subprocess
+
 import numpy as np
 from host import Host, parts_of
 
@@ -88,3 +91,9 @@ assert in_chunks(host, "infer", {"x": np.array([2.0**24] + [0.5] * 1000)}, [1] *
 for odd in np.inf, np.nan:
     results = in_chunks(host, "infer", {"x": np.array([1, odd, 2, 3])}, [1] * 4)
     np.testing.assert_equal([results["total"], results["top"]], [odd, odd])
+
+# A driver's compiler does not simplify the compensation away.
+subprocess.run(["nnc", host.folder.parent / "model.yaml", "--target=vulkan", "-o", "gpu"], check=True)
+np.save("x.npy", np.array([2.0**24] + [0.5] * 100, np.float32))
+said = subprocess.check_output(["nnc-run", "gpu", "infer", "--input", "x=x.npy", "--batch", "1", "--json"])
+assert json.loads(said)["outputs"]["total"] == 2**24 + 50, said
