@@ -38,7 +38,7 @@ assert limits(loss="sum(one_hot(y, 4) * logits)") == [("y", 4, None)]
 # Views.
 assert indices("i[:, 1:]") == [("i", 10, [[1, 5, 1]])]
 assert indices("transpose(reshape(i, [batch, 2, 3]))[:, 1]") == [("i", 10, [[1, 2, 3]])]
-assert indices("reshape(i, [-1, 2])[:, 1]") == [("i", 10, [[1, 3, 2]])]
+assert indices("reshape(reshape(i, [-1, 2])[:, 1], [batch, 3])") == [("i", 10, [[1, 3, 2]])]
 assert indices("flip(i, 1)[:, [0, 1, 5]]") == [("i", 10, [[0, 2, 4], [5, 1, 1]])]
 assert indices(f"i[:, {[3, 2] * 10}]") == [("i", 10, [[2, 2, 1]])]
 assert sorted(indices("concat([i, y[:, None] + 1])[:, 4:]")) == [("i", 10, [[4, 2, 1]]), ("y", 9, None)]
