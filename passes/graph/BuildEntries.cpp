@@ -6,13 +6,12 @@
 //
 // The objective may have the attribute `steps` or `epochs`, which is the model's own length.
 
-#include "passes/graph/Batches.h"
 #include "passes/graph/Differentiate.h"
+#include "passes/graph/Draft.h"
 #include "passes/graph/Optimizer.h"
 #include "passes/graph/Passes.h"
 #include "passes/graph/Rates.h"
 
-#include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace nnc {
@@ -32,67 +31,6 @@ bool holdsBatch(Block &body) {
     return op.getNumResults() == 1 && !typeOf(op.getResult(0)).hasStaticShape();
   });
 }
-
-/// A new entry, into which the code of another is copied.
-class Draft {
-public:
-  Draft(Globals &globals, Location loc, StringRef label)
-      : builder(ImplicitLocOpBuilder::atBlockEnd(loc, globals.addEntry(loc, label).getBody())),
-        globals(globals) {}
-
-  /// Makes the copy read its batch from the data set.
-  void useBatch(Batch batch) {
-    values[globals.control("batch")] = batch.size;
-    rows = batch.rows;
-    BatchOp::create(builder, batch.size.value());
-  }
-
-  /// Makes the copy use `substitute` in the place of `global`.
-  void redirect(GlobalOp global, Expr substitute) { values[global] = substitute; }
-
-  /// One value stands for each global, so that it has one gradient.
-  Expr valueOf(GlobalOp global) {
-    Expr &value = values[global];
-    if (value)
-      return value;
-    RankedTensorType type = global.getTensorType();
-    if (!rows || type.hasStaticShape())
-      return value = read(builder, global);
-    GlobalOp dataset = globals.get(global.getLoc(), Role::Dataset, global.getLabel(), type);
-    return value = {builder, ReadRowsOp::create(builder, type, dataset.getSymName(), rows.value())};
-  }
-
-  /// Copies what `body` computes, but not what it writes.
-  void copyValues(Block &body) {
-    for (Operation &op : body) {
-      if (auto read = dyn_cast<ReadOp>(op))
-        copies.map(read.getResult(), valueOf(globals.lookup(read.getGlobal())).value());
-      else if (op.getNumResults() > 0)
-        builder.clone(op, copies);
-    }
-  }
-
-  Expr copyOf(Value original) { return {builder, copies.lookup(original)}; }
-
-  /// Makes the writes of control words so far do nothing unless `condition` holds.
-  void keepWordsUnless(Expr condition) {
-    for (WriteOp op : llvm::to_vector(builder.getBlock()->getOps<WriteOp>())) {
-      GlobalOp word = globals.lookup(op.getGlobal());
-      if (word.getRole() != Role::Control)
-        continue;
-      write(word, select(condition, {builder, op.getValue()}, read(builder, word)));
-      op.erase();
-    }
-  }
-
-  ImplicitLocOpBuilder builder;
-
-private:
-  Globals &globals;
-  Expr rows;
-  DenseMap<Operation *, Expr> values;
-  IRMapping copies;
-};
 
 class EntryBuilder {
 public:
@@ -163,9 +101,12 @@ private:
     if (failed(largest))
       return failure();
     Expr scale = *largest ? scaleForSeeds(*largest, seeds) : Expr();
-    if (scale)
-      for (Seed &seed : seeds)
-        seed.cotangent = {seed.cotangent.tensor * scale, 1 / scale};
+    if (scale) {
+      repeatIfCheap(draft, *forward.getBody(), scale);
+      for (auto [seed, output] : llvm::zip(seeds, outputs))
+        seed = {draft.copyOf(output.getValue()).value(),
+                {seed.cotangent.tensor * scale, 1 / scale}};
+    }
     FailureOr<Gradients> gradients = gradientsOf(draft, seeds, scale);
     if (succeeded(gradients))
       writeGradients(draft, *gradients);
@@ -185,8 +126,11 @@ private:
     FailureOr<Expr> largest = largestCotangent(grad, loss);
     if (failed(largest))
       return failure();
-    FailureOr<Gradients> gradients =
-        gradientsOf(grad, loss, *largest ? scaleForGradients(*largest, globals) : scaleIn(grad));
+    Expr scale = *largest ? scaleForGradients(*largest, globals) : scaleIn(grad);
+    if (scale)
+      repeatIfCheap(grad, *objective.getBody(), scale);
+    loss.value = grad.copyOf(goalOf(objective).getLoss()).value();
+    FailureOr<Gradients> gradients = gradientsOf(grad, loss, scale);
     if (failed(gradients))
       return failure();
     writeGradients(grad, *gradients);
@@ -252,6 +196,12 @@ private:
     if (!scalesLoss)
       return Expr();
     return largestAtProducts(draft.builder, seeds, sourcesIn(draft));
+  }
+
+  /// Runs the network again once `scale` is known, if that beats storing its activations.
+  static void repeatIfCheap(Draft &draft, Block &body, Expr scale) {
+    if (followsSmallNetwork(scale))
+      draft.copyValues(body, scale > 0);
   }
 
   void emitStep(Draft &draft, ObjectiveOp objective, Gradients gradients, Statistics updated,

@@ -1,5 +1,7 @@
 #include "passes/graph/LossScale.h"
 
+#include "passes/graph/Vectorize.h"
+
 #include <cmath>
 
 namespace nnc {
@@ -76,6 +78,26 @@ Expr scaleForSeeds(Expr largest, ArrayRef<Seed> seeds) {
 Expr scaleForGradients(Expr largest, Globals &globals) {
   Expr scale = readLossScale(largest.builder(), globals);
   return select(scale < 1, scale, atMost(atLeast(normalizingScale(largest), 1), kLargestScale));
+}
+
+// Windows, attention and statistics over the batch store activations anyway.
+bool followsSmallNetwork(Expr scale) {
+  constexpr int64_t kMostWeights = 1 << 17;
+  auto isStatic = [](Value value) { return typeOf(value).hasStaticShape(); };
+  int64_t weights = 0;
+  for (Operation *op : opsBehind(scale.value())) {
+    bool hasRows = !llvm::all_of(op->getOperands(), isStatic);
+    Value result = op->getResult(0);
+    if (isa<ShiftOp>(op) || (hasRows && isStatic(result) && typeOf(result).getRank() > 0))
+      return false;
+    if (!hasRows || !isa<ContractOp>(op))
+      continue;
+    auto matrix = llvm::find_if(op->getOperands(), isStatic);
+    if (matrix == op->getOperands().end())
+      return false;
+    weights += typeOf(*matrix).getNumElements();
+  }
+  return weights > 0 && weights <= kMostWeights;
 }
 
 void adjustLossScale(Outcome outcome, Expr largest, Globals &globals) {

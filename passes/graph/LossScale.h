@@ -23,6 +23,9 @@ nn::Expr scaleForSeeds(nn::Expr largest, ArrayRef<Seed> seeds);
 /// below 1.
 nn::Expr scaleForGradients(nn::Expr largest, nn::Globals &globals);
 
+/// Whether `scale` waits for layers that are so small that their activations need never be stored.
+bool followsSmallNetwork(nn::Expr scale);
+
 /// What a step did, as two i1. Neither holds if it was not due.
 struct Outcome {
   nn::Expr committed, skipped;

@@ -20,7 +20,7 @@ def state(*arguments, out="_", loss="mse(o, y)", hidden="_", rate=0, narrow="f16
 
 
 def assert_close(got, want, what):
-    assert 0 < np.linalg.norm(want) and np.linalg.norm(got - want) < 3e-3 * np.linalg.norm(want), what
+    assert np.linalg.norm(got - want) < 3e-3 * np.linalg.norm(want), what
 
 
 def the_first_gradients_are_right():

@@ -1,0 +1,39 @@
+// A new entry, into which the code of another is copied.
+#pragma once
+
+#include "passes/graph/Batches.h"
+
+#include "mlir/IR/IRMapping.h"
+
+namespace nnc {
+
+class Draft {
+public:
+  Draft(nn::Globals &globals, Location loc, StringRef label);
+
+  /// Makes the copy read its batch from the data set.
+  void useBatch(Batch batch);
+  /// Makes the copy use `substitute` in the place of `global`.
+  void redirect(nn::GlobalOp global, nn::Expr substitute) { values[global] = substitute; }
+  /// One value stands for each global, so that it has one gradient.
+  nn::Expr valueOf(nn::GlobalOp global);
+
+  /// Copies what `body` computes, but not what it writes. With `gate`, an i1 that always holds, the
+  /// rows wait for that, and so share no work with an earlier copy.
+  void copyValues(Block &body, nn::Expr gate = {});
+  /// The latest copy.
+  nn::Expr copyOf(Value original) { return {builder, copies.lookup(original)}; }
+
+  /// Makes the writes of control words so far do nothing unless `condition` holds.
+  void keepWordsUnless(nn::Expr condition);
+
+  ImplicitLocOpBuilder builder;
+
+private:
+  nn::Globals &globals;
+  nn::Expr rows;
+  DenseMap<Operation *, nn::Expr> values;
+  IRMapping copies;
+};
+
+} // namespace nnc
