@@ -1,4 +1,5 @@
 // Functions that make tensors: from shapes and from indices.
+#include "compiler/frontend/Bounds.h"
 #include "compiler/frontend/functions/Formulas.h"
 #include "compiler/frontend/functions/Functions.h"
 
@@ -25,7 +26,8 @@ Term buildArange(Call &call) { return nn::iota(call.trace().builder, call.term("
 Term buildOneHot(Call &call) {
   Expr i = call.indices("i");
   Expr wanted = repeatLast(i, call.count("classes"));
-  return toFloat(positions(i.builder(), wanted.shape(), i.rank()) == wanted);
+  Expr isWanted = positions(i.builder(), wanted.shape(), i.rank()) == wanted;
+  return toFloat(markBound(isWanted, Bounded::OneHot, wanted.shape().back()));
 }
 
 } // namespace
