@@ -60,7 +60,7 @@ Value unscaled(Value value) {
   }
 }
 
-bool isSum(Operation *op) {
+bool addsUp(Operation *op) {
   auto reduce = dyn_cast<ReduceOp>(op);
   return reduce && reduce.getKind() == ReduceKind::Sum;
 }
@@ -68,7 +68,7 @@ bool isSum(Operation *op) {
 /// Whether `sum` is 0 wherever `count` is, since a rank whose weight is 0 adds nothing.
 bool vanishesWith(Value sum, Value count) {
   Value mask = unscaled(count);
-  while (isSum(mask.getDefiningOp()))
+  while (addsUp(mask.getDefiningOp()))
     mask = unscaled(mask.getDefiningOp()->getOperand(0));
   DenseSet<Value> zeros{mask};
   for (Operation &op : *sum.getParentBlock()) {
@@ -103,7 +103,7 @@ bool isLinear(Operation *op, function_ref<bool(Value)> isLocal) {
     return isLocal(op->getOperand(1));
   if (isMap(op, Select))
     return isLocal(op->getOperand(0));
-  return isMap(op, {Neg, Add, Sub}) || widens(op) || isSum(op) ||
+  return isMap(op, {Neg, Add, Sub}) || widens(op) || addsUp(op) ||
          isa<BroadcastOp, ReshapeOp, PermuteOp, SliceOp, ConcatOp, DetachOp>(op);
 }
 
@@ -142,7 +142,7 @@ private:
 
     auto isLocal = [&](Value value) { return blends.at(value).kind == Blend::Local; };
     if (blend.kind == Blend::Local && sumsRows(op)) {
-      blend.kind = isSum(op) || isa<ContractOp>(op) ? Blend::Sum : Blend::Coupled;
+      blend.kind = addsUp(op) || isa<ContractOp>(op) ? Blend::Sum : Blend::Coupled;
       blend.origin = op;
     } else if (blend.kind == Blend::Sum || blend.kind == Blend::Mean) {
       if (hasRows(op->getResult(0)) || !(divideByCount(op, blend) || isLinear(op, isLocal)))
