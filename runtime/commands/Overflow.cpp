@@ -23,7 +23,8 @@ void checkForOverflow(const Session &session, const std::string &entry, const In
                       const NamedArrays &results) {
   if (session.info().precision != std::string_view("f16"))
     return;
-  bool isRowWise = session.entry(entry).chunk_passes == 1;
+  bool isRowWise =
+      session.entry(entry).chunk_passes == 1 && !session.readsControl(entry, "chunk_first");
   for (const nnc_tensor_info *tensor : session.writtenBy(entry)) {
     auto result = results.find(tensor->name);
     if (tensor->role != NNC_ROLE_OUTPUT || result == results.end())

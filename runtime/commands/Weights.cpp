@@ -12,11 +12,13 @@ namespace fs = std::filesystem;
 
 constexpr const char *kNetworkKey = "nnc.network";
 
-bool isParameter(const nnc_tensor_info *tensor) {
-  return tensor->role == NNC_ROLE_PARAMETER || tensor->role == NNC_ROLE_CACHE;
-}
-
 bool usesParameters(const Session &session, const std::string &entry) {
+  // The caches that `prepare` does not write hold constants, or totals between chunks.
+  Tensors copies = session.hasEntry("prepare") ? session.writtenBy("prepare") : Tensors();
+  auto isParameter = [&](const nnc_tensor_info *tensor) {
+    return tensor->role == NNC_ROLE_PARAMETER ||
+           (tensor->role == NNC_ROLE_CACHE && std::ranges::count(copies, tensor));
+  };
   return entry != "init" && (std::ranges::any_of(session.readBy(entry), isParameter) ||
                              std::ranges::any_of(session.writtenBy(entry), isParameter));
 }

@@ -64,6 +64,9 @@ assert "--save FILE puts the trained weights elsewhere" in said and "training on
 # Nothing starts at random here.
 Path("fixed.yaml").write_text("inputs: {x: [batch, 1]}\nmodel: ['o = linear(x, 1, bias=false, init=2)']")
 assert doubles(build("fixed.yaml", "fixed", entries="infer"))
+# And this entry reads none of what does.
+Path("apart.yaml").write_text("inputs: {x: [batch, 1]}\nmodel: ['o = linear(x, 1)', s = sum(x)]\nentries: {total: [s]}")
+assert report(build("apart.yaml", "apart", entries="total"), "total", *THREE)["outputs"]["s"] == 3
 
 
 def nnc_train(*options):
