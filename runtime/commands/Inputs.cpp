@@ -173,11 +173,15 @@ const Array *Inputs::find(std::string_view name) const {
 
 void Inputs::checkFor(Purpose purpose, const Session &session) const {
   auto scan = purpose == Purpose::Training ? nnc_model_check_data : nnc_model_check_bounds;
-  for (const auto &[tensor, array, place] : items)
-    if (tensor->role != NNC_ROLE_GRADIENT)
-      within(place, [&] {
-        check(scan(session.model(), tensor->name, array.bytes.data(), array.bytes.size()));
-      });
+  for (const auto &[tensor, array, place] : items) {
+    if (tensor->role == NNC_ROLE_GRADIENT)
+      continue;
+    auto checkOne = [&] {
+      check(scan(session.model(), tensor->name, array.bytes.data(), array.bytes.size()));
+    };
+    // The message names the input, but not its split.
+    place.starts_with("data.") ? within(place, checkOne) : checkOne();
+  }
 }
 
 Inputs gatherInputs(const Session &session, const std::string &entry,

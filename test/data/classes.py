@@ -54,5 +54,5 @@ for label in ["Emu", "2"]:
     refuses(f"test.csv: row 2, column A ('kind'): '{label}' is an unknown class; the classes are 'cat', ", *EVAL)
 
 ROWS = ["--input", "x=[[0, 0], [0, 0], [0, 0]]", "--input"]
-refuses("input 'label': ", *EVAL, *ROWS, "label=[1, 2, 3]")
+refuses("the input 'label' has 3 in row 2", *EVAL, *ROWS, "label=[1, 2, 3]")
 assert "warning" not in run(*EVAL, *ROWS, "label=[0, 1, 2]").stderr

@@ -95,7 +95,7 @@ for loss in ["sum(l ** 2) / 9", "mean((dropout(l, 0.5) - normal_like(l)) ** 2) /
     train(2, "loss", "--save", "many")
     close("one", "many", 1e-5)
 said = train(2, "loss", "--input", "x=[[0], [1]]", "--input", "y=[1, 2]", status=1)[1]
-assert "input 'y': " in said and "training on" not in said, said
+assert "the input 'y' has 2 in row 1" in said and "training on" not in said, said
 
 # No one factor serves these two terms, unless the shares have as many labels as rows.
 said = train(2, build_with("cross_entropy(l, y) + mean(l ** 2)"), status=1)[1]

@@ -15,7 +15,7 @@ def refuses_at_once(words, *arguments):
 
 Path("words.yaml").write_text("""
 inputs: {word: {shape: [batch], type: i32}, x: [batch, 1], y: {shape: [batch], type: i32}}
-model: ['l = embedding(word, 3, 2) + linear(x, 2)']
+model: ['e = embedding(word, 3, 2)', 'l = e + linear(x, 2)']
 train: {loss: 'cross_entropy(l, y)', optimizer: sgd, batch: 2, steps: 3}
 data:
   train: {word: train.npz, x: train.npz, y: train.npz}
@@ -37,10 +37,10 @@ for name, value in [("word", 3), ("y", 2), ("x", np.nan), ("x", -np.inf)]:
         np.savez(split, **GOOD)
     given = ["--input", save("bad.safetensors", bad)]
     for entry in ["train", "grad", *["eval"] * (name != "x")]:
-        refuses_at_once([f"input '{name}': ", "row 37"], "words", entry, *given)
+        refuses_at_once([f"the input '{name}' has", "row 37"], "words", entry, *given)
     run("words", "infer", *given)
 Path("x.csv").write_text("x\n" + "1\n" * 39 + "inf\n")
-refuses_at_once(["input 'x': ", "row 39"], "words", "train", "--input", "train.npz", "--input", "x=x.csv")
+refuses_at_once(["the input 'x' has", "row 39"], "words", "train", "--input", "train.npz", "--input", "x=x.csv")
 
 
 def with_rate(rate):

@@ -14,8 +14,7 @@ constexpr const char *kTermsDiffer =
 class ParallelSteps : public Steps {
 public:
   ParallelSteps(const Job &job, const Team &team, bool statisticsByRank)
-      : job(job), session(job.session), team(team),
-        mayWeighByRows(statisticsByRank || team.size == 1) {
+      : job(job), session(job.session), team(team), statisticsByRank(statisticsByRank) {
     size_t elements = 0;
     for (const nnc_tensor_info *tensor : session.writtenBy("grad")) {
       if (tensor->role != NNC_ROLE_GRADIENT && !isPendingChange(*tensor))
@@ -43,11 +42,10 @@ public:
       writeShare(step, before, std::max(share, 1U));
       session.setChunk(0, before, batch);
       session.run("grad");
-      std::optional<float> weight = weighShare(session, team, share);
-      if (!weight && !mayWeighByRows)
+      std::optional<float> weight = weighShare(session, team, share, statisticsByRank);
+      if (!weight)
         throw Halt{step, kTermsDiffer};
-      average(weight.value_or(static_cast<float>(share) / static_cast<float>(batch)));
-      session.setChunk(0, before, batch);
+      average(*weight);
       session.run("update");
     }
   }
@@ -99,7 +97,7 @@ private:
   const Job &job;
   Session &session;
   const Team &team;
-  const bool mayWeighByRows;
+  const bool statisticsByRank;
   /// The gradients, and the changes of running statistics.
   Tensors summed;
   /// Their elements, and last the loss.

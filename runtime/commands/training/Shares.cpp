@@ -10,6 +10,12 @@ namespace {
 /// Between two fractions that are equal but for rounding.
 constexpr float kTolerance = 1e-6;
 
+float fractionOf(uint32_t rows, const Team &team) {
+  auto sum = static_cast<float>(rows);
+  team.sum({&sum, 1});
+  return rows == 0 ? 0 : static_cast<float>(rows) / sum;
+}
+
 } // namespace
 
 void checkCanShare(const Session &session, const Team &team, bool statisticsByRank) {
@@ -27,31 +33,31 @@ void checkCanShare(const Session &session, const Team &team, bool statisticsByRa
        "--statistics-by-rank");
 }
 
-std::optional<float> weighShare(Session &session, const Team &team, uint32_t rows) {
-  const std::optional<std::vector<std::string>> &names = session.settings.ranks.weights;
-  if (!names)
-    return std::nullopt;
+std::optional<float> weighShare(Session &session, const Team &team, uint32_t rows, bool byRank) {
+  std::vector<std::string> names =
+      session.settings.ranks.weights.value_or(std::vector<std::string>());
   std::vector<float> own;
-  for (const std::string &name : *names)
+  own.reserve(names.size());
+  for (const std::string &name : names)
     own.push_back(rows == 0        ? 0
                   : name == "rows" ? static_cast<float>(rows)
                   : name == "one"  ? 1
                                    : std::bit_cast<float>(session.control(name)));
-  own.push_back(static_cast<float>(rows));
   std::vector<float> sums = own;
   team.sum(sums);
 
   // A term with nothing to count, as in a batch of padding, is the same at any weight.
   std::vector<float> factors;
-  for (size_t i = 0; i < names->size(); ++i)
+  for (size_t i = 0; i < names.size(); ++i)
     if (sums[i] != 0)
-      factors.push_back((*names)[i] == "one" ? own[i] : own[i] / sums[i]);
+      factors.push_back(names[i] == "one" ? own[i] : own[i] / sums[i]);
   if (factors.empty())
-    return own.back() / sums.back();
+    return fractionOf(rows, team);
   auto [least, most] = std::ranges::minmax(factors);
-  if (team.any(most - least > kTolerance * std::abs(most)))
-    return std::nullopt;
-  return factors.front();
+  if (!team.any(most - least > kTolerance * std::abs(most)))
+    return factors.front();
+  // A share of only padding has no mean.
+  return byRank ? std::optional(fractionOf(least == 0 ? 0 : rows, team)) : std::nullopt;
 }
 
 } // namespace nnc::runtime

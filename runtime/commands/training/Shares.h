@@ -9,8 +9,8 @@ namespace nnc::runtime {
 /// Fails unless the team can train the model as one process would, or need not.
 void checkCanShare(const Session &session, const Team &team, bool statisticsByRank);
 
-/// The factor of the gradient that `grad` has just made from `rows` rows. Nothing, on all ranks, if
-/// the terms of the loss would need different ones.
-std::optional<float> weighShare(Session &session, const Team &team, uint32_t rows);
+/// The factor of the gradient that `grad` has just made from `rows` rows. If the terms of the loss
+/// would need different ones, all ranks get nothing or, with `byRank`, their fraction of the rows.
+std::optional<float> weighShare(Session &session, const Team &team, uint32_t rows, bool byRank);
 
 } // namespace nnc::runtime

@@ -10,7 +10,7 @@ model:
   - dropout: 0.25
   - logits = linear(_, 3)
 train:
-  loss: gain * cross_entropy(logits, label) + 0.001 * mean(logits * normal_like(logits))
+  loss: cross_entropy(logits, label) + 0.001 * mean(logits * exp(gain * uniform_like(logits)))
   metrics: {accuracy: 'accuracy(logits, label)'}
   optimizer: {adam: {lr: 0.02 * 0.5 ** (step // 30)}}
   batch: 8
