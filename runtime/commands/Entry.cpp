@@ -46,7 +46,10 @@ void runEntry(const Options &options) {
   if (!trains)
     checkForOverflow(session, entry, inputs, results);
   if (std::optional<uint64_t> step = stepOfBadRate(session))
-    fail(NNC_INVALID_ARGUMENT, describeBadRate(*step));
+    fail(NNC_INVALID_ARGUMENT,
+         session.readsControl(entry, "steps") && session.control("steps") == 0
+             ? "the model uses 'steps', which only training knows unless it has 'train.steps'"
+             : describeBadRate(*step));
   if (session.control("skipped"))
     std::cerr << "nnc-run: warning: the update was skipped, because a gradient is not finite\n";
 

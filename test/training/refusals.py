@@ -62,6 +62,9 @@ with_rate("1 - step / steps")
 for options, steps in [([], 100), (["--steps", 300], 300), (["--epochs", 9], 9)]:
     np.testing.assert_allclose(report("rate", "train", *options)["loss"], -(steps + 1) / 2, 1e-5)
 
+Path("open.yaml").write_text(Path("rate.yaml").read_text().replace(", steps: 100", ""))
+refuses("unless it has 'train.steps'", build("open.yaml", "open", entries="update"), "update", "--input", "w.grad=1")
+
 # This one depends on an input. The run stops at the very step, and can go on from there.
 with_rate("1 - step / top")
 refuses("stopped at step 101: the learning rate is negative", "rate", "train", "--steps", 300, "--save", "weights")

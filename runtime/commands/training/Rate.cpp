@@ -11,7 +11,7 @@ std::string describeBadRate(uint64_t step) {
   return concat(
       "the learning rate is negative or not finite at step ", step,
       "; write its schedule in terms of 'steps', which is the run's length, or bound it, ",
-      "as in max(..., 0)");
+      "as in maximum(..., 0)");
 }
 
 void prepareSchedule(Session &session, uint64_t steps) {
