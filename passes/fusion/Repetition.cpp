@@ -10,6 +10,8 @@ namespace {
 /// compute one of so few ops.
 constexpr size_t kMostWays = 16;
 constexpr int64_t kFewOps = 16;
+/// Each element of a join computes all of its parts, so a larger one is made of stored joins.
+constexpr int64_t kMostParts = 128;
 
 /// A hash of the reader that an element is computed for, and of the views on the way.
 using Way = llvm::hash_code;
@@ -19,11 +21,13 @@ public:
   Repetition(nn::EntryOp entry, const Plan &plan) : plan(plan) {
     for (Operation &op : *entry.getBody())
       countOps(&op);
+    for (nn::ConcatOp join : entry.getOps<nn::ConcatOp>())
+      countParts(join);
     for (Operation &op : llvm::reverse(*entry.getBody()))
       passWaysOn(&op);
   }
 
-  SmallVector<Value> repeated;
+  SetVector<Value> repeated;
 
 private:
   /// Whether `op` is computed in one way, however its result is read.
@@ -42,6 +46,18 @@ private:
     for (Value operand : op->getOperands())
       count += opCounts.lookup(operand);
     opCounts[op->getResult(0)] = std::min(count, kFewOps + 1);
+  }
+
+  void countParts(nn::ConcatOp join) {
+    auto partsOf = [&](Value part) { return partCounts.lookup_or(part, 1); };
+    int64_t count = llvm::sum_of(llvm::map_range(join.getInputs(), partsOf));
+    if (count > kMostParts) {
+      for (Value part : join.getInputs())
+        if (partsOf(part) > kFewOps && isWorthStoring(part.getDefiningOp()))
+          repeated.insert(part);
+    } else if (!isComputedOnce(join)) {
+      partCounts[join] = count;
+    }
   }
 
   // What a broadcast or a shift shows is smaller, and is stored instead.
@@ -77,7 +93,7 @@ private:
       own = {ownWayOf(op)};
     } else if (own = std::move(ways[op->getResult(0)]);
                own.size() > kMostWays && isWorthStoring(op)) {
-      repeated.push_back(op->getResult(0));
+      repeated.insert(op->getResult(0));
       own = {llvm::hash_value(op)};
     }
     for (OpOperand &operand : op->getOpOperands()) {
@@ -93,6 +109,8 @@ private:
   const Plan &plan;
   /// The ops of one element, written out as a tree; counted to just past `kFewOps`.
   DenseMap<Value, int64_t> opCounts;
+  /// The parts of a join, with those of the joins among them.
+  DenseMap<Value, int64_t> partCounts;
   /// Collected to just past `kMostWays`.
   DenseMap<Value, SmallVector<Way>> ways;
 };
@@ -115,7 +133,7 @@ Value withBatchFirst(Value value) {
 } // namespace
 
 bool storeRepeatedWork(nn::EntryOp entry, const Plan &plan, Cuts &cuts) {
-  SmallVector<Value> repeated = Repetition(entry, plan).repeated;
+  SetVector<Value> repeated = Repetition(entry, plan).repeated;
   for (Value value : repeated)
     cuts.stored.insert(withBatchFirst(value).getDefiningOp());
   return !repeated.empty();

@@ -64,12 +64,17 @@ CHAINS = {
     "gathers": chain(20, f"x + x[:, {draw.sample(range(20), 20)}]"),
     "dense layers": chain(8, "concat([x, tanh(linear(x, 4))])"),
     "dense convolutions": chain("4, 8, 8", "concat([x, conv2d(relu(x), 4, 3, padding=1)], 1)"),
-    "many parts": lambda n: single(n, f"stack([{', '.join(f'sin(z[:, {i}] * {i + 2})' for i in range(n))}])"),
+    "many parts": lambda n: single(n, f"stack([{', '.join(f'tanh(z[:, {i}] * {i + 2})' for i in range(n))}])"),
 }
 for name, model in CHAINS.items():
     for way in ("cpu infer", "cpu grad", "function"):
         short, long = (ops(model(steps), way) for steps in (20, 40))
         assert long < 3 * short, (name, way, short, long)
+
+# No element of a long join chooses among all its parts.
+code = "\n".join(lines(CHAINS["many parts"](400), "--target=cpu", "--entries=infer", "--emit=tile"))
+choices = [piece.count("tile.map select") for piece in code.split("tile.store")]
+assert sum(choices) >= 399 and max(choices) <= 128, choices
 
 # Only `init` has code for the elements of a list.
 for expression in ("z[:, {}]", "z[:, :1] * {}"):
