@@ -1,7 +1,7 @@
 # Solves Burgers' equation, u_t + u u_x = viscosity u_xx, for x from 0 to 2 and t from 0 to 1.
 # There is no data: the loss is the equation itself, at points that each step draws anew.
 #   nnc train examples/pinn.yaml
-constants: {viscosity: 0.1, steps: 3000}
+constants: {viscosity: 0.1}
 inputs:
   xt: [batch, 2]
 blocks:
@@ -33,4 +33,4 @@ train:
   metrics: {error: 'sqrt(mse(u, exact(x, t)) / mean(exact(x, t) ** 2))'}
   optimizer: {adam: {lr: 0.005 * (1 + cos(pi * step / steps))}}
   batch: 512
-  steps: steps
+  steps: 3000

@@ -2,7 +2,7 @@
 # it a distance: away from the surface it is told only that the gradient has length 1 (the eikonal equation).
 #   nnc train examples/sdf.yaml
 precision: f16
-constants: {ring: 2.5, tube: 1, reach: 4, steps: 3000}
+constants: {ring: 2.5, tube: 1, reach: 4}
 inputs:
   point: [batch, 3]
 blocks:
@@ -39,4 +39,4 @@ train:
   metrics: {error: 'l1(in_space, exact)'}
   optimizer: {adam: {lr: 0.005 * (1 + cos(pi * step / steps))}}
   batch: 512
-  steps: steps
+  steps: 3000

@@ -42,6 +42,7 @@ public:
 
   /// Starts on a region; values of shape [] can be evaluated from here on.
   void enter(const Region &next);
+  const Region &currentRegion() const { return *region; }
   /// Starts on a tile of the region's rows. `columnsFor` gives its columns in a row of any width.
   void enterTile(Index rows, std::function<Columns(int64_t width)> columnsFor);
 

@@ -85,7 +85,7 @@ private:
 
   void recordOrder(bool asMatrixProduct) {
     if (!kernel.plan.regionOf(op))
-      kernel.sums.record(op, llvm::hash_value(asMatrixProduct));
+      kernel.sums.record(op, evaluator.currentRegion(), llvm::hash_value(asMatrixProduct));
   }
 
   Value sumTerms() {

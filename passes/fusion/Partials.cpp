@@ -81,12 +81,13 @@ Value addPartials(KernelContext &kernel, const Region &reader, Operation *accumu
   // Where the rows of the tile are free, the workgroup's threads share the parts among them.
   tile::Extent extent = tile::extentOf(kernel.accesses.emit(position).getType());
   if (kernel.device.isCpu() || extent.rows != tile::kUniform || parts.most() <= kFewParts) {
-    kernel.sums.record(accumulation, llvm::hash_value(0));
+    kernel.sums.record(accumulation, reader, llvm::hash_value(0));
     return readParts(kernel, parts, position, tile::kUniform);
   }
   int64_t room = reader.sizes.threads * kPartialsPerThread / std::max<int64_t>(extent.cols, 4);
   int64_t group = std::clamp<int64_t>(room, 1, parts.most());
-  kernel.sums.record(accumulation, llvm::hash_combine(group, extent.cols, reader.sizes.threads));
+  kernel.sums.record(accumulation, reader,
+                     llvm::hash_combine(group, extent.cols, reader.sizes.threads));
   return reduceRows(kernel.b, parts.kind, readParts(kernel, parts, position, group));
 }
 

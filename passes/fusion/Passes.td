@@ -38,7 +38,8 @@ def FusePass : Pass<"nn-fuse", "::mlir::ModuleOp"> {
   let summary = "Turns each entry into launches of tile kernels";
   let description = [{
     Plan.h says how ops are grouped into regions and launches, and Tuning.h how they are sized, for
-    the module's `nnc.batch`. Sets `nnc.max_batch`.
+    the module's `nnc.batch`. Sets `nnc.max_batch` on each program, and the least of those on the
+    module.
   }];
   let dependentDialects = ["::nnc::tile::TileDialect", "::nnc::thread::ThreadDialect",
                            "::mlir::scf::SCFDialect"];

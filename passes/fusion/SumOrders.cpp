@@ -18,6 +18,41 @@ bool dependsOnOrder(Operation *sum) {
   return !reduce || (reduce.getKind() == nn::ReduceKind::Sum && !counts(reduce));
 }
 
+/// The orders in which `reader` adds. A launch makes a scalar once, in any of its regions.
+SmallVector<size_t> ordersIn(const Region &reader, const SumOrders::Copies &copies) {
+  SmallVector<size_t> own, ofLaunch;
+  for (auto [region, order] : copies)
+    if (region->stage == reader.stage)
+      (region == &reader ? own : ofLaunch).push_back(order);
+  return own.empty() ? ofLaunch : own;
+}
+
+/// Whether an op depends on copies of `sum` with different orders.
+bool ordersMeet(Operation *sum, const SumOrders::Copies &copies, const Plan &plan) {
+  // What each reader computes for itself from its copy, and the order behind any later value.
+  DenseSet<Operation *> recomputed{sum};
+  DenseMap<Operation *, size_t> behind;
+  for (Operation *op = sum->getNextNode(); op; op = op->getNextNode()) {
+    if (isa<nn::AllFiniteOp>(op))
+      continue;
+    SmallVector<size_t> orders;
+    const Region *region = plan.regionOf(op);
+    for (Value operand : op->getOperands()) {
+      if (auto known = behind.find(operand.getDefiningOp()); known != behind.end())
+        orders.push_back(known->second);
+      if (recomputed.contains(operand.getDefiningOp()) && region)
+        llvm::append_range(orders, ordersIn(*region, copies));
+      else if (recomputed.contains(operand.getDefiningOp()))
+        recomputed.insert(op);
+    }
+    if (!llvm::all_equal(orders))
+      return true;
+    if (!orders.empty())
+      behind[op] = orders.front();
+  }
+  return false;
+}
+
 /// A view of a sum over rows for all who read its total. The sum's own place holds its parts.
 Operation *addTotal(Operation *sum) {
   Value parts = sum->getResult(0);
@@ -32,16 +67,19 @@ Operation *addTotal(Operation *sum) {
 } // namespace
 
 void SumOrders::include(const SumOrders &others) {
-  for (const auto &[sum, theirs] : others.orders)
-    orders[sum].insert_range(theirs);
+  for (const auto &[sum, theirs] : others.copies)
+    copies[sum].insert_range(theirs);
 }
 
-bool SumOrders::storeDisputed(Cuts &cuts) const {
-  bool stored = false;
-  for (const auto &[sum, used] : orders)
-    if (used.size() > 1 && dependsOnOrder(sum))
-      stored |= cuts.stored.insert(isAccumulation(sum) ? addTotal(sum) : sum).second;
-  return stored;
+bool SumOrders::storeDisputed(const Plan &plan, Cuts &cuts) const {
+  SmallVector<Operation *> disputed;
+  for (const auto &[sum, made] : copies)
+    if (!llvm::all_equal(llvm::make_second_range(made)) && dependsOnOrder(sum) &&
+        ordersMeet(sum, made, plan))
+      disputed.push_back(sum);
+  for (Operation *sum : disputed)
+    cuts.stored.insert(isAccumulation(sum) ? addTotal(sum) : sum);
+  return !disputed.empty();
 }
 
 } // namespace nnc::fusion

@@ -11,14 +11,19 @@ namespace nnc::fusion {
 class SumOrders {
 public:
   /// `order` is the same for copies of `sum` that give the same bits.
-  void record(Operation *sum, llvm::hash_code order) { orders[sum].insert(order); }
+  void record(Operation *sum, const Region &reader, llvm::hash_code order) {
+    copies[sum].insert({&reader, order});
+  }
   void include(const SumOrders &others);
 
-  /// Has each sum with two orders made once and stored. False if there is none.
-  bool storeDisputed(Cuts &cuts) const;
+  /// Has each sum made once and stored if anything depends on two copies with different orders.
+  /// False if there is none.
+  bool storeDisputed(const Plan &plan, Cuts &cuts) const;
+
+  using Copies = llvm::SmallSetVector<std::pair<const Region *, size_t>, 2>;
 
 private:
-  llvm::MapVector<Operation *, llvm::SmallDenseSet<llvm::hash_code, 2>> orders;
+  llvm::MapVector<Operation *, Copies> copies;
 };
 
 } // namespace nnc::fusion

@@ -347,7 +347,7 @@ FailureOr<std::vector<Launch>> Tuner::run() {
       SumOrders sums;
       for (const Launch &launch : launches)
         sums.include(launch.kernel.sums);
-      if (sums.storeDisputed(cuts))
+      if (sums.storeDisputed(plan, cuts))
         continue;
       scratch.reserve();
       return launches;

@@ -43,6 +43,7 @@ struct Options {
 void addPasses(PassManager &passes, const Options &options) {
   if (options.asWritten) {
     passes.addPass(createExpandGradientsPass());
+    passes.addPass(createWidenIntegersPass());
     passes.addPass(createBuildEntriesPass());
     passes.addPass(createPrunePass());
     return;

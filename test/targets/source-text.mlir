@@ -57,7 +57,7 @@ thread.kernel @loops threads 1 writable [true] {
 // BOTH-LABEL: nnc_constants(
 // CL:   (float4)(-INFINITY, NAN, 0x1.fffffep+127f, 2.0f / 0.0f)
 // WGSL: (-infinity(), nan(), 0x1.fffffep+127f, 2.0f / bitcast<f32>(at_run_time(0u)))
-thread.kernel @constants threads 1 writable [true] {
+thread.kernel @constants threads 32 writable [true] {
 ^bb0(%out: !thread.buffer):
   %id = thread.id
   %lowest = arith.constant 0xFF800000 : f32
