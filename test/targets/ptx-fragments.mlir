@@ -54,7 +54,9 @@ thread.kernel @layer threads 32 writable [true] {
       : (f32, f32, f32, f32) (f32, f32) -> f32, f32, f32, f32
 
   // CHECK: shfl.sync.bfly.b32 {{.*}}, 4, 31, -1;
-  // CHECK: fma.rn.f32
+  // With a rounding mode, the driver does not fuse these.
+  // CHECK: mul.rn.f32
+  // CHECK: add.rn.f32
   %other = thread.shuffle %g#0 xor 4 : f32
   %product = arith.mulf %other, %g#1 : f32
   %sum = arith.addf %product, %g#2 : f32
