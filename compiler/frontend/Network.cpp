@@ -10,9 +10,12 @@ ArrayRef<Node::Entry> section(const Node &root, StringRef key) {
   return node ? node->asMapping(formatText("'{}'", key)) : ArrayRef<Node::Entry>();
 }
 
-llvm::StringMap<Syntax> readDefines(ArrayRef<StringRef> defines, ArrayRef<Node::Entry> constants) {
+llvm::StringMap<Syntax> readDefines(ArrayRef<StringRef> defines, ArrayRef<Node::Entry> constants,
+                                    bool hasLength) {
   auto known = llvm::map_to_vector(
       constants, [](const Node::Entry &entry) { return StringRef(entry.key.text); });
+  if (hasLength)
+    known.push_back("steps");
   llvm::StringMap<Syntax> values;
   for (StringRef define : defines) {
     PlacedText text{define};
@@ -31,8 +34,7 @@ llvm::StringMap<Syntax> readDefines(ArrayRef<StringRef> defines, ArrayRef<Node::
 }
 
 void readConstants(Settings &settings, ArrayRef<Node::Entry> constants,
-                   ArrayRef<StringRef> defines) {
-  llvm::StringMap<Syntax> overrides = readDefines(defines, constants);
+                   const llvm::StringMap<Syntax> &overrides) {
   for (const Node::Entry &constant : constants)
     settings.scope.announce({constant.key.text, constant.key.place});
   for (const auto &[key, value] : constants) {
@@ -96,7 +98,13 @@ Network::Network(Program &program, const Node &root, ArrayRef<StringRef> defines
   for (const auto &[key, value] : section(root, "blocks"))
     program.blocks[readNewName(key).text] = readBlock(value, key.text);
   Settings settings(program);
-  readConstants(settings, section(root, "constants"), defines);
+  const Node *train = root.find("train");
+  ArrayRef<Node::Entry> constants = section(root, "constants");
+  llvm::StringMap<Syntax> overrides =
+      readDefines(defines, constants, train && train->find("steps"));
+  readConstants(settings, constants, overrides);
+  if (overrides.contains("steps") && !program.constants.contains("steps"))
+    definedSteps = settings.scope.evaluate(overrides.at("steps")).integer("'steps'", 1, INT32_MAX);
   for (const auto &[key, value] :
        root.require("a model", "inputs").limited("'inputs'").asMapping("'inputs'"))
     inputs.push_back(readInput(settings, readNewName(key), value));

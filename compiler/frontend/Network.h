@@ -34,6 +34,8 @@ public:
   Program &program;
   std::vector<Tensor> inputs;
   std::vector<Name> outputs;
+  /// What `-D steps=N` puts in the place of `train.steps`, where that names no constant.
+  std::optional<int64_t> definedSteps;
 
 private:
   std::vector<Tensor> freeParameters;

@@ -286,6 +286,8 @@ llvm::json::Object buildTraining(const Network &network, const Node &train) {
   buildEval(network, train);
   nn::ObjectiveOp objective = buildObjective(network, settings, train);
   llvm::json::Object schedule = readSchedule(settings, train);
+  if (network.definedSteps)
+    schedule["steps"] = *network.definedSteps;
   for (StringRef key : {"steps", "epochs"})
     if (std::optional<int64_t> length = schedule.getInteger(key))
       objective->setAttr(key, settings.trace.builder.getI64IntegerAttr(*length));

@@ -38,9 +38,19 @@ bool isNearOne(Value number) {
   return size >= 1 / kNear && size <= kNear;
 }
 
+/// The largest magnitude in the cotangent of `product`.
+Expr largestIn(Expr cotangent, ContractOp product) {
+  Expr number(cotangent.builder(), repeatedScalar(cotangent.value()));
+  Expr sizes = map(MapKind::Abs, number ? number : cotangent);
+  // The scores of attention need not be stored as long as they are read by rows.
+  if (!number && product.getGroups() != 0)
+    sizes = reduce(ReduceKind::Max, sizes, sizes.rank() - 1);
+  return reduceAll(ReduceKind::Max, sizes);
+}
+
 class Backward {
 public:
-  /// With `arrivals`, a cotangent that reaches a matrix product ends there.
+  /// With `arrivals`, a cotangent that reaches a matrix product ends there, and leaves its size.
   Backward(ImplicitLocOpBuilder &builder, Expr scale, SmallVector<Expr> *arrivals = nullptr)
       : builder(builder), scale(scale), arrivals(arrivals) {}
 
@@ -113,7 +123,7 @@ private:
     Cotangent dy = cotangentOf(op);
     if (arrivals && isMatrixProduct(op)) {
       if (dy.tensor)
-        arrivals->push_back(dy.tensor);
+        arrivals->push_back(largestIn(dy.tensor, cast<ContractOp>(op)));
       return success();
     }
     if (isMatrixProduct(op) || beforeProduct.contains(op->getResult(0)))
@@ -200,11 +210,8 @@ FailureOr<Expr> largestAtProducts(ImplicitLocOpBuilder &builder, ArrayRef<Seed> 
   Expr one = scalar(builder, builder.getF32Type(), 1), largest;
   if (failed(Backward(builder, one, &arrivals).run(seeds, sources)))
     return failure();
-  for (Expr tensor : arrivals) {
-    Expr number(builder, repeatedScalar(tensor.value()));
-    Expr size = reduceAll(ReduceKind::Max, map(MapKind::Abs, number ? number : tensor));
+  for (Expr size : arrivals)
     largest = largest ? map(MapKind::Max, {largest, size}) : size;
-  }
   return largest;
 }
 

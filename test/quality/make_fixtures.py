@@ -130,29 +130,30 @@ def fashion_cnn_losses() -> None:
 
 
 def char_gpt_losses() -> None:
-    """The loss over the whole text after some numbers of steps, with the batches in the text's order."""
-    context, steps = 64, 600
-    model = CharGpt(vocabulary=128, context=context, width=64, heads=4, depth=2)
-    model.load_state_dict(initial_weights("char_gpt"))
+    """The loss over the whole text after runs of some lengths, with the batches in the text's order."""
+    context = 64
     text = as_tensor(TEXT.read_bytes()).long()
     # Each row ends with the first character of the next.
     rows = text.unfold(0, context + 1, context)
 
-    def loss(batch: Tensor) -> Tensor:
-        return F.cross_entropy(model(batch[:, :-1]).flatten(0, 1), batch[:, 1:].flatten())
+    def loss_after(steps: int) -> float:
+        model = CharGpt(vocabulary=128, context=context, width=64, heads=4, depth=2)
+        model.load_state_dict(initial_weights("char_gpt"))
 
-    optimizer = torch.optim.AdamW(model.parameters(), lr=0.01)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min((step + 1) / 20, 1 - step / steps))
-    losses = {}
-    for step, batch in zip(range(1, steps + 1), itertools.cycle(rows.split(16))):
-        optimizer.zero_grad()
-        loss(batch).backward()
-        optimizer.step()
-        schedule.step()
-        if step in (5, 25, 100, steps):
-            with torch.no_grad():
-                losses[step] = loss(rows).item()
-    write_losses("char_gpt", losses)
+        def loss(batch: Tensor) -> Tensor:
+            return F.cross_entropy(model(batch[:, :-1]).flatten(0, 1), batch[:, 1:].flatten())
+
+        optimizer = torch.optim.AdamW(model.parameters(), lr=0.01)
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min((step + 1) / 20, 1 - step / steps))
+        for batch in itertools.islice(itertools.cycle(rows.split(16)), steps):
+            optimizer.zero_grad()
+            loss(batch).backward()
+            optimizer.step()
+            schedule.step()
+        with torch.no_grad():
+            return float(loss(rows))
+
+    write_losses("char_gpt", {steps: loss_after(steps) for steps in (5, 25, 100, 600)})
 
 
 if __name__ == "__main__":
