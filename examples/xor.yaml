@@ -4,8 +4,9 @@ inputs:
   x: [batch, 2]
   y: [batch, 1]
 model:
-  - linear: {name: l1, units: 16, activation: relu}
-  - linear: {name: l2, units: 8, activation: relu}
+  # With the default, smaller weights, one seed in thirty leaves too few relus alive.
+  - linear: {name: l1, units: 16, activation: relu, init: 'normal(0, 0.5)'}
+  - linear: {name: l2, units: 8, activation: relu, init: 'normal(0, 0.5)'}
   - linear: {name: l3, units: 1, activation: sigmoid}
 train:
   loss: mse(l3, y)

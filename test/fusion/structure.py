@@ -117,7 +117,7 @@ model: [layer: {name: layers, repeat: 8}, out = _]
 train: {loss: 'mean(out ** 2)', optimizer: sgd, batch: 262144}
 """
     assert len(Program(model, "infer").launches) == 1
-    program = Program(model, "grad")
+    program = Program(model, "train")
     assert len(program.launches) > 14 and max(program.widths) <= 128, (program.launches, program.widths)
 
 

@@ -172,13 +172,13 @@ class Graph:
         shape = [1 if self.dice.chance(0.3) else size for size in x.shape]
         return self.operand(shape[self.dice.between(0, x.rank) if self.dice.chance(0.5) else 0 :])
 
-    def indices(self, shape, count):
+    def indices(self, shape, count, past_the_end=True):
         """An expression for integers, most of which are from 0 to below `count`."""
-        dice = self.dice
+        dice, most = self.dice, count if past_the_end else count - 1
         if count < 250 and dice.chance(0.25):
-            return self.input(shape, "u8", (0, count)).name
+            return self.input(shape, "u8", (0, most)).name
         if dice.chance(0.7):
-            return self.input(shape, "i32", (-1, count) if dice.chance(0.5) else (0, count - 1)).name
+            return self.input(shape, "i32", (-1, most) if dice.chance(0.5) else (0, count - 1)).name
         i = self.input(shape, dice.pick(["i32", "u8"]), (0, 255))
         return dice.pick([f"({i} * 7 - 300) % {count}", f"{i} * {count} // 256", f"minimum({i} // 3, {count - 1})"])
 

@@ -64,7 +64,7 @@ def without_slope(g, x):
 def made(g, x):
     (width,) = x.last(1)
     terms = [f"arange({width}) / {width}", f"full([{width}], 0.5)", f"ones(shape({x}))", "1 / batch", "step / 2"]
-    terms += ["where(training, 0.5, 1)", f"one_hot({g.indices(x.shape[:-1], width)}, {width})"]
+    terms += ["where(training, 0.5, 1)", f"one_hot({g.indices(x.shape[:-1], width, past_the_end=False)}, {width})"]
     if x.shape[0] == BATCH:
         terms.append(f"reshape(arange(batch), {listed([BATCH] + [1] * (x.rank - 1))}) / batch")
     g.add(f"{x} {g.dice.pick('+-*')} {g.dice.pick(terms)}", x.shape, x)
@@ -353,7 +353,7 @@ def upsample(g, x):
 def embedding(g, x):
     (width,), count = x.last(1), g.dice.pick([g.dice.size(), g.dice.between(257, 400)])
     g.check((count, width))
-    table = g.add(f"embedding({g.indices(x.shape[:-1], count)}, {count}, {width})", x.shape)
+    table = g.add(f"embedding({g.indices(x.shape[:-1], count, past_the_end=False)}, {count}, {width})", x.shape)
     g.add(f"{x} {g.dice.pick('+*')} {table}", x.shape, x, table)
 
 

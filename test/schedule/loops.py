@@ -63,9 +63,9 @@ def expect_equal(a, b, tolerance=0):
         np.testing.assert_allclose(a[name], b[name], rtol=tolerance, atol=tolerance, equal_nan=False, err_msg=name)
 
 
-# Epochs end in a short batch, and each has one step to skip.
+# Epochs end in a short batch, and each has one step to skip, whose gradient is too large for f16 at any scale.
 layers = data(10, x=random.normal(size=(10, 3)).astype("f4"))
-layers["y"][7, 0] = np.nan
+layers["y"][7, 0] = 1e15
 table = data(100, id=random.integers(0, 5, 100).astype("i4"))
 for model, inputs, target, variant, tolerance in [
     (TABLE, table, "cuda-emulated", "sm_90", 1e-5),
@@ -84,7 +84,7 @@ for model, inputs, target, variant, tolerance in [
 
 # The limit on skipped steps holds as it does without a loop.
 set_loop(max_runs=256)
-write_safetensors(Path("data.safetensors"), layers | {"y": layers["y"] * np.nan})
+write_safetensors(Path("data.safetensors"), layers | {"y": np.full_like(layers["y"], 1e15)})
 done = run("train", "--input", "data.safetensors", "--steps", 1000)
 assert done.returncode != 0 and "stopped at step 100:" in done.stderr, done.stderr
 

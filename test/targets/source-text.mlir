@@ -4,16 +4,16 @@
 // A value with one use stands where it is used, in no more parentheses than it needs.
 // BOTH-LABEL: nnc_inlined(
 // BOTH:      [[X:v[0-9]+]] = binding0{{(_float)?}}[thread_id];
-// BOTH-NEXT: [[SUM:v[0-9]+]] = [[X]] * [[X]] + 0.1f;
+// BOTH-NEXT: [[SUM:v[0-9]+]] = [[X]] + [[X]] + 0.1f;
 // BOTH-NEXT: [thread_id] = [[SUM]] * ([[X]] - ([[SUM]] + [[X]]));
-thread.kernel @inlined threads 1 writable [true] {
+thread.kernel @inlined threads 32 writable [true] {
 ^bb0(%data: !thread.buffer):
   %id = thread.id
   %tenth = arith.constant 0.1 : f32
   %x = thread.load %data[%id + 0] : !thread.buffer, f32
   %unused = arith.divf %x, %x : f32
-  %square = arith.mulf %x, %x : f32
-  %sum = arith.addf %square, %tenth : f32
+  %twice = arith.addf %x, %x : f32
+  %sum = arith.addf %twice, %tenth : f32
   %more = arith.addf %sum, %x : f32
   %less = arith.subf %x, %more : f32
   %y = arith.mulf %sum, %less : f32
