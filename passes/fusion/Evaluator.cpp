@@ -178,6 +178,9 @@ Value Evaluator::atShortened(Value value, Indices indices) {
 }
 
 Value Evaluator::computeMap(nn::MapOp op, const Indices &indices) {
+  // In a chain of multiply-adds, no factor should wait in registers for the sum before it.
+  if (op.getKind() == MapKind::MultiplyAdd && op.getOperand(2).getDefiningOp<nn::MapOp>())
+    at(op.getOperand(2), indices);
   SmallVector<Value> inputs;
   SetVector<Value> sources;
   for (Value operand : op.getInputs()) {

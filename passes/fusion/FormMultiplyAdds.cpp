@@ -2,7 +2,6 @@
 // is to be 0 at the peak. A back end that fused products with sums as it saw fit would decide anew
 // in each copy. So it is decided here, once for each value, and no back end contracts.
 
-#include "dialects/nn/Evaluate.h"
 #include "dialects/nn/Expr.h"
 #include "passes/fusion/Passes.h"
 
@@ -13,13 +12,8 @@ namespace nnc {
 namespace {
 using enum nn::MapKind;
 
-// A second reader sees the rounded product, so the sum must too. Drivers drop a multiply-add by 0,
-// and with it a NaN.
-bool mayFuse(Value term) {
-  Operation *op = term.getDefiningOp();
-  return nn::isMap(op, Mul) && term.hasOneUse() &&
-         llvm::none_of(op->getOperands(), [](Value v) { return nn::repeatedConstant(v) == 0.0; });
-}
+// A second reader sees the rounded product, so the sum must too.
+bool mayFuse(Value term) { return nn::isMap(term.getDefiningOp(), Mul) && term.hasOneUse(); }
 
 void formMultiplyAdd(nn::MapOp sum) {
   unsigned side = mayFuse(sum.getOperand(1)) ? 1 : 0;

@@ -50,6 +50,7 @@ public:
 private:
   Value powerOfTwo(Value exponent);
   Value roundedProduct(Value x, Value factor);
+  Value roughInverseRoot(Value x);
   Value overThreads(nn::ReduceKind kind, Value tile);
   Value overAll(nn::ReduceKind kind, Value tile);
   Survey survey(Value first, Value end);
@@ -87,6 +88,13 @@ Value FixedPointSlice::roundedProduct(Value x, Value factor) {
                std::bit_cast<int32_t>(kRounder));
 }
 
+// Halving and negating the exponent is right to within a tenth, and finite for 0.
+Value FixedPointSlice::roughInverseRoot(Value x) {
+  Value half = b.map(MapKind::ShiftRight, b.map(MapKind::Bitcast, x, i32), 1);
+  Value bits = b.map(MapKind::Sub, {b.integer(3 * kBias << (kFractionBits - 1)), half});
+  return b.map(MapKind::Bitcast, bits, f32);
+}
+
 Value FixedPointSlice::overThreads(nn::ReduceKind kind, Value tile) {
   Type type = tile::typeFor({kUniform, region.sizes.threads}, tile::elementOf(tile.getType()));
   return tile::FoldOp::create(b.innermost(), b.loc, type, kind, tile, nullptr);
@@ -108,7 +116,7 @@ Survey FixedPointSlice::survey(Value first, Value end) {
       size = size ? b.map(MapKind::Add, {size, term}) : term;
     }
     Value counts = b.map(MapKind::Cast, b.map(MapKind::Gt, {size, number(kLeastMagnitude)}), f32);
-    Value root = b.map(MapKind::Rsqrt, b.map(MapKind::Add, {size, number(kLeastMagnitude)}));
+    Value root = roughInverseRoot(size);
     return SmallVector<Value>{b.map(MapKind::Add, {carried[0], size}),
                               b.map(MapKind::Add, {carried[1], counts}),
                               b.map(MapKind::MultiplyAdd, {counts, root, carried[2]})};

@@ -72,7 +72,7 @@ public:
       if (!products.contains(product) || !hiding.contains(value) || product.getGroups() != 0)
         continue;
       ImplicitLocOpBuilder builder(value.getLoc(), product->getNextNode());
-      Expr sum(builder, value), zero = sum - sum, exposed = sum + zero;
+      Expr sum(builder, value), zero = sum * 0, exposed = sum + zero;
       llvm::SmallPtrSet<Operation *, 2> added{zero.value().getDefiningOp(),
                                               exposed.value().getDefiningOp()};
       value.replaceAllUsesExcept(exposed.value(), added);

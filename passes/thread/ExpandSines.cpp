@@ -107,46 +107,53 @@ public:
 
   void expand() {
     ImplicitLocOpBuilder builder(members.front()->getLoc(), members.front());
-    SmallVector<Value> angles;
-    std::optional<Number> anyLarge;
-    int cosines = 0;
-    for (auto [position, op] : llvm::enumerate(members)) {
-      Number angle(builder, op->getOperand(0)), large = isLarge(angle);
-      bool isCosine = isa<math::CosOp>(op);
-      Number small = isCosine ? reduceForCos(angle) : reduceForSin(angle);
-      angles.push_back(select(large, angle, small).value());
-      anyLarge = anyLarge ? *anyLarge | large : large;
-      cosines |= isCosine << position;
-    }
-    Number wanted = *anyLarge;
-    if (isa<VectorType>(wanted.value().getType()))
-      wanted = {builder,
-                vector::ReductionOp::create(builder, vector::CombiningKind::OR, wanted.value())};
+    auto angles = llvm::map_to_vector(members, [](Operation *op) { return op->getOperand(0); });
+    Number first(builder, angles.front()), anyLarge = isLarge(first);
+    for (Value angle : ArrayRef(angles).drop_front())
+      anyLarge = anyLarge | isLarge({builder, angle});
+    if (isa<VectorType>(anyLarge.value().getType()))
+      anyLarge = {builder, vector::ReductionOp::create(builder, vector::CombiningKind::OR,
+                                                       anyLarge.value())};
+    ValueRange results = reduceInLoop(builder, angles, anyLarge);
 
-    // Registers have no index, so each trip takes the first angle and puts it last.
-    auto rotate = [&](OpBuilder &inside, Location loc, Value trip, ValueRange carried) {
-      ImplicitLocOpBuilder body(loc, inside);
-      Number angle(body, carried.front()), counter(body, trip);
-      Value isCosine = ((cosines >> counter) & 1).value();
-      if (auto lanes = dyn_cast<VectorType>(angle.value().getType()))
-        isCosine = vector::BroadcastOp::create(body, lanes.clone(trip.getType()), isCosine);
-      Number small = reduceLarge(angle, {body, isCosine});
-      SmallVector<Value> next(carried.drop_front());
-      next.push_back(select(isLarge(angle), small, angle).value());
-      scf::YieldOp::create(body, next);
-    };
-    Number zero(builder, arith::ConstantOp::create(builder, builder.getI32IntegerAttr(0)));
-    Number trips = select(wanted, double(angles.size()), zero);
-    auto loop = scf::ForOp::create(builder, zero.value(), trips.value(), zero.constant(1).value(),
-                                   angles, rotate);
-    for (auto [op, small] : llvm::zip_equal(members, loop.getResults())) {
+    // If the loop ran, it has reduced all angles, and these zeros make the short way leave them.
+    Number inversePi = select(anyLarge, 0, first.constant(std::numbers::inv_pi));
+    Number quarterTurn = select(anyLarge, 0, first.constant(0.5));
+    for (auto [op, result] : llvm::zip_equal(members, results)) {
       builder.setInsertionPoint(op);
-      op->getResult(0).replaceAllUsesWith(smallSin(Number(builder, small)).value());
+      auto phase = isa<math::CosOp>(op) ? std::optional(quarterTurn) : std::nullopt;
+      Number small = reduceAngle({builder, result}, inversePi, phase);
+      op->getResult(0).replaceAllUsesWith(smallSin(small).value());
       op->erase();
     }
   }
 
 private:
+  // Registers have no index, so each trip takes the first angle and puts it last.
+  ValueRange reduceInLoop(ImplicitLocOpBuilder &builder, ValueRange angles, Number isWanted) const {
+    int cosines = 0;
+    for (auto [position, op] : llvm::enumerate(members))
+      cosines |= isa<math::CosOp>(op) << position;
+    auto rotate = [&](OpBuilder &inside, Location loc, Value trip, ValueRange carried) {
+      ImplicitLocOpBuilder body(loc, inside);
+      Number angle(body, carried.front()), isCosine = (cosines >> Number(body, trip)) & 1;
+      if (auto lanes = dyn_cast<VectorType>(angle.value().getType()))
+        isCosine = {
+            body, vector::BroadcastOp::create(body, lanes.clone(trip.getType()), isCosine.value())};
+      Number inversePi = angle.constant(std::numbers::inv_pi);
+      Number shortWay = reduceAngle(angle, inversePi, isCosine.toFloat() * 0.5);
+      Number longWay = reduceLarge(angle, isCosine);
+      SmallVector<Value> next(carried.drop_front());
+      next.push_back(select(isLarge(angle), longWay, shortWay).value());
+      scf::YieldOp::create(body, next);
+    };
+    Number zero(builder, arith::ConstantOp::create(builder, builder.getI32IntegerAttr(0)));
+    Number trips = select(isWanted, double(angles.size()), zero);
+    return scf::ForOp::create(builder, zero.value(), trips.value(), zero.constant(1).value(),
+                              angles, rotate)
+        .getResults();
+  }
+
   SmallVector<Operation *> members;
   /// The ops after the first member, with their order.
   DenseMap<Operation *, int64_t> passed;

@@ -41,6 +41,23 @@ Number timesZero(Number x, Number zero) {
   return copySign(fenced(x) - x, sign);
 }
 
+std::optional<Number> withFences(Operation *op, ImplicitLocOpBuilder &builder,
+                                 bool storesAreLocal) {
+  Number a(builder, op->getOperand(0)), b(builder, op->getOperand(1));
+  if (isa<arith::SubFOp>(op))
+    return a.value() == b.value() ? std::optional(fenced(a) - a) : std::nullopt;
+  auto isZero = [&](Number x) {
+    return !isa<arith::DivFOp>(op) && matchPattern(x.value(), m_AnyZeroFloat());
+  };
+  if (isZero(a) || isZero(b)) {
+    Number product = isZero(b) ? timesZero(a, b) : timesZero(b, a);
+    return isa<math::FmaOp>(op) ? product + Number(builder, op->getOperand(2)) : product;
+  }
+  if (isa<math::FmaOp>(op) || !mayReachSum(op->getResult(0), storesAreLocal))
+    return std::nullopt;
+  return fenced({builder, builder.clone(*op)->getResult(0)});
+}
+
 struct FenceProductsPass : impl::FenceProductsPassBase<FenceProductsPass> {
   void runOnOperation() override {
     getOperation()->walk([](thread::KernelOp kernel) { fenceProducts(kernel); });
@@ -52,31 +69,15 @@ struct FenceProductsPass : impl::FenceProductsPassBase<FenceProductsPass> {
 void fenceProducts(thread::KernelOp kernel) {
   // What a lone thread stores, its compiler can forward to the loads.
   bool storesAreLocal = kernel.getThreads() == 1;
-  SmallVector<Operation *> ops;
   kernel.walk([&](Operation *op) {
-    if (isa<arith::MulFOp, arith::DivFOp, arith::SubFOp>(op))
-      ops.push_back(op);
-  });
-  for (Operation *op : ops) {
+    if (!isa<arith::MulFOp, arith::DivFOp, arith::SubFOp, math::FmaOp>(op))
+      return;
     ImplicitLocOpBuilder builder(op->getLoc(), op);
-    Value result = op->getResult(0);
-    Number a(builder, op->getOperand(0)), b(builder, op->getOperand(1));
-    if (isa<arith::SubFOp>(op)) {
-      if (a.value() == b.value())
-        op->setOperand(0, fenced(a).value());
-      continue;
-    }
-    if (isa<arith::MulFOp>(op) && matchPattern(a.value(), m_AnyZeroFloat()))
-      std::swap(a, b);
-    if (isa<arith::MulFOp>(op) && matchPattern(b.value(), m_AnyZeroFloat())) {
-      result.replaceAllUsesWith(timesZero(a, b).value());
-      op->erase();
-    } else if (mayReachSum(result, storesAreLocal)) {
-      Number product(builder, builder.clone(*op)->getResult(0));
-      result.replaceAllUsesWith(fenced(product).value());
+    if (std::optional<Number> replacement = withFences(op, builder, storesAreLocal)) {
+      op->getResult(0).replaceAllUsesWith(replacement->value());
       op->erase();
     }
-  }
+  });
 }
 
 } // namespace nnc

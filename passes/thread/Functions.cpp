@@ -44,14 +44,6 @@ Number smallLog1p(Number x) {
       x, {-0.500003517, 0.333339244, -0.249541923, 0.19945316, -0.181178093, 0.157341123});
 }
 
-/// (-1)^flips (x - pi halfTurns), for a whole number of flips.
-Number lessHalfTurns(Number x, Number halfTurns, Number flips) {
-  // All parts of pi but the last have 8 bits, so their products are exact even if not fused.
-  for (double part : {0x1.92p1, 0x1.fcp-11, -0x1.58p-20, 0x1.10b462p-29})
-    x = exactMultiplyAdd(halfTurns, x.constant(-part), x);
-  return (x.bits() ^ ((flips + kLowBits).bits() << 31)).floatFromBits();
-}
-
 /// sin(pi x) for x within 1/2.
 Number smallSinPi(Number x) {
   return x * polynomial(x * x, {3.14159274, -5.16772032, 2.55025911, -0.599367023, 0.0796946436});
@@ -175,14 +167,13 @@ Number Functions::erf(Number x) const {
   return select(size < 0.75, small, large);
 }
 
-Number reduceForSin(Number x) {
-  Number halfTurns = round(x * (1 / pi));
-  return lessHalfTurns(x, halfTurns, halfTurns);
-}
-
-Number reduceForCos(Number x) {
-  Number flips = round(multiplyAdd(x, x.constant(1 / pi), x.constant(0.5)));
-  return lessHalfTurns(x, flips - 0.5, flips);
+Number reduceAngle(Number x, Number inversePi, std::optional<Number> phase) {
+  Number flips = round(phase ? multiplyAdd(x, inversePi, *phase) : x * inversePi);
+  Number halfTurns = phase ? flips - *phase : flips;
+  // All parts of pi but the last have 8 bits, so their products are exact even if not fused.
+  for (double part : {0x1.92p1, 0x1.fcp-11, -0x1.58p-20, 0x1.10b462p-29})
+    x = exactMultiplyAdd(halfTurns, x.constant(-part), x);
+  return (x.bits() ^ ((flips + kLowBits).bits() << 31)).floatFromBits();
 }
 
 Number smallSin(Number x) {

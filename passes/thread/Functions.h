@@ -39,10 +39,10 @@ private:
   MathUnit unit;
 };
 
-/// For an angle up to this size, these give one within 1.65 whose sine is its sine or cosine.
 constexpr double kLargestAngle = 1e5;
-Number reduceForSin(Number x);
-Number reduceForCos(Number x);
+/// For an `x` up to that size, the angle within 1.65 whose sine is sin(x + pi phase). The phase is
+/// 0 where absent, and else 0 or 1/2. With a phase and an `inversePi` of 0, this is `x`.
+Number reduceAngle(Number x, Number inversePi, std::optional<Number> phase);
 /// The sine of such an angle.
 Number smallSin(Number x);
 /// sin(pi x) and cos(pi x), which are accurate for every x.

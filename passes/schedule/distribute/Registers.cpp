@@ -23,6 +23,16 @@ Operation *firstTileOp(thread::KernelOp kernel) {
   return &*llvm::find_if_not(*kernel.getBody(), llvm::IsaPred<thread::SharedOp>);
 }
 
+/// Whether `value` is of a narrow float type, but may lie in its registers as f32 gave it.
+bool hasExtraBits(Value value) {
+  Type element = tile::elementOf(value.getType());
+  if (!(element.isF16() || element.isBF16()) || isa<tile::MatrixType>(value.getType()))
+    return false;
+  auto map = value.getDefiningOp<tile::MapOp>();
+  return !value.getDefiningOp() || (map && map.getKind() == nn::MapKind::Narrow) ||
+         llvm::any_of(value.getDefiningOp()->getOperands(), hasExtraBits);
+}
+
 Slot blockOf(Slot slot) { return {slot.down, slot.across, 0}; }
 
 } // namespace
@@ -88,10 +98,10 @@ Value Registers::compute(Value value, Slot slot) {
   return TypeSwitch<Operation *, Value>(value.getDefiningOp())
       .Case([&](tile::MapOp map) {
         auto inputs = llvm::map_to_vector(map.getInputs(), [&](Value v) { return get(v, slot); });
-        // A register may have more bits than the narrow copy in memory, which other readers see.
-        if (Type from = tile::elementOf(map.getOperand(0).getType());
-            map.getKind() == nn::MapKind::Cast && isa<FloatType>(from) && !from.isF32())
-          inputs.front() = buildMap(b, nn::MapKind::Cast, inputs, from);
+        // Other readers see the narrow copy in memory.
+        if (Value from = map.getOperand(0);
+            map.getKind() == nn::MapKind::Cast && hasExtraBits(from))
+          inputs.front() = buildMap(b, nn::MapKind::Cast, inputs, tile::elementOf(from.getType()));
         return buildMap(b, map.getKind(), inputs, tile::elementOf(map.getType()));
       })
       .Case([&](tile::SpreadOp spread) { return get(spread.getInput(), slot); })

@@ -24,10 +24,12 @@ class Bundle:
         return json.loads((self.folder / "manifest.json").read_text())
 
     def run(self, entry: str, *flags: str, inputs: Tensors | None = None, weights: Tensors | None = None) -> Tensors:
-        """What `nnc-run ENTRY` saves, with the flags added."""
+        """What `nnc-run ENTRY` saves, with the flags added. Without `weights`, it uses the initial ones."""
         self.runs += 1
         stem = f"{self.folder}.{self.runs}"
         command = [str(self.options.bin / "nnc-run"), str(self.folder), entry, *flags, "--save", f"{stem}.out"]
+        if not weights and entry not in ("init", "train") and not any(flag.startswith("--seed") for flag in flags):
+            command.append(f"--seed={self.manifest().get('train', {}).get('seed', 0)}")
         for flag, tensors in (("input", inputs), ("weights", weights)):
             if tensors:
                 write_safetensors(Path(f"{stem}.{flag}"), tensors)

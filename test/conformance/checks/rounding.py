@@ -81,7 +81,7 @@ train: {loss: sum(out), optimizer: sgd}
     "--entries=eval",
 )
 def twice_a_narrow_value_equals_its_maximum(bundle: Bundle) -> None:
-    found = bundle.run("eval", "--seed=0", inputs=normal(x=(200, 16)))["loss"]
+    found = bundle.run("eval", inputs=normal(x=(200, 16)))["loss"]
     assert 200 - 1e-3 < found < 210, found
 
 

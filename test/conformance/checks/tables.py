@@ -49,7 +49,7 @@ for place, batch in (("slices", 65536), ("device_memory", 8)):
         for outliers in ([1e4], [1e9], [1e12, -1e13], [1e30]):
             slope = normal(slope=(3001, 3))["slope"] * np.float32(1e-3)
             slope[: len(outliers)] = np.outer(outliers, [1, 0.37, 0.0011])
-            got = bundle.run("grad", "--seed=0", inputs={"token": token, "slope": slope})["table.weight.grad"]
+            got = bundle.run("grad", inputs={"token": token, "slope": slope})["table.weight.grad"]
             expect({"outliers": got[:2], "others": got[2:3001]}, {"outliers": slope[:2], "others": slope[2:]})
 
 
@@ -72,14 +72,18 @@ def table_rows_survive_an_outlier_in_f16(bundle: Bundle) -> None:
     expect({"ratio": got[:4] / (-2 * y[:4] / 4096)}, {"ratio": np.ones((4, 8))}, 2e-3)
 
 
-@check(TABLE, "--entries=fit,grad,update")
+# At a slope of 0, the root's derivative is infinite, and that of its square NaN.
+@check(
+    TABLE.replace("sum(table * slope)", "sum(sqrt(table - detach(table) + abs(slope)) ** maximum(-slope[:, :1], 1))"),
+    "--entries=fit,grad,update",
+)
 def table_gradients_that_are_not_finite_skip_the_step(bundle: Bundle) -> None:
     data, weights = colliding_rows(), normal(**{"table.weight": (5000, 3)})
     flags = "--steps=1", "--batch=3001"
     moved = bundle.run("train", *flags, inputs=data, weights=weights)
     assert not np.array_equal(moved["table.weight"], weights["table.weight"])
-    for bad in (np.nan, -np.inf):
-        data["slope"][-1, 2] = bad
+    for power in (1, 2):
+        data["slope"][-1] = -power, 1, 0
         expect(bundle.run("train", *flags, inputs=data, weights=weights), weights, 0)
         expect(bundle.play("grad update", inputs=data, weights=weights), weights, 0)
 
