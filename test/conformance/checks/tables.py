@@ -74,7 +74,7 @@ def table_rows_survive_an_outlier_in_f16(bundle: Bundle) -> None:
 
 # At a slope of 0, the root's derivative is infinite, and that of its square NaN.
 @check(
-    TABLE.replace("sum(table * slope)", "sum(sqrt(table - detach(table) + abs(slope)) ** maximum(-slope[:, :1], 1))"),
+    TABLE.replace("sum(table * slope)", "'sum(sqrt(table - detach(table) + abs(slope)) ** maximum(-slope[:, :1], 1))'"),
     "--entries=fit,grad,update",
 )
 def table_gradients_that_are_not_finite_skip_the_step(bundle: Bundle) -> None:
