@@ -150,7 +150,7 @@ private:
     Number zero(builder, arith::ConstantOp::create(builder, builder.getI32IntegerAttr(0)));
     Number trips = select(isWanted, double(angles.size()), zero);
     return scf::ForOp::create(builder, zero.value(), trips.value(), zero.constant(1).value(),
-                              angles, rotate)
+                              angles, rotate, /*unsignedCmp=*/true)
         .getResults();
   }
 

@@ -16,6 +16,11 @@ using thread::Number;
 /// Changes one NaN into another, which is enough to keep a compiler from removing it.
 Number fenced(Number x) { return x.bits().apply<arith::MinUIOp>(0xfffffffe).floatFromBits(); }
 
+bool storesInArray(Operation *op) {
+  auto store = dyn_cast<thread::StoreOp>(op);
+  return store && isa<thread::SharedType>(store.getMemory().getType());
+}
+
 /// Whether a compiler can follow `product` into a sum.
 bool mayReachSum(Value product, bool storesAreLocal) {
   SetVector<Value> copies;
@@ -25,7 +30,7 @@ bool mayReachSum(Value product, bool storesAreLocal) {
       Operation *user = use.getOwner();
       if (isa<arith::AddFOp, arith::SubFOp, scf::ForOp, scf::YieldOp>(user) ||
           (isa<math::FmaOp>(user) && use.getOperandNumber() == 2) ||
-          (isa<thread::StoreOp>(user) && storesAreLocal))
+          (storesAreLocal && storesInArray(user)))
         return true;
       if (isa<arith::NegFOp, arith::SelectOp>(user) ||
           isa<vector::VectorDialect>(user->getDialect()))

@@ -3,7 +3,7 @@
 # RUN: nnc %examples/image_fit.yaml --target=webgpu --variant=baseline --entries=fit,infer -o bundle
 # RUN: nnc %examples/image_fit.yaml --function=infer --lang=wgsl --name=photograph -o photograph.wgsl
 # RUN: env PYTHONPATH=%S/../../runtime/python %python %examples/embedding/fragment_shader/draw.py \
-# RUN:   bundle photograph.wgsl frames.png --steps 1 60 --size 64 --save weights
+# RUN:   bundle photograph.wgsl frames.png --steps 1 100 --size 64 --save weights
 # RUN: %python %s %examples/cat.png
 import sys
 from pathlib import Path

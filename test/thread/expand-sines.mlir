@@ -2,7 +2,7 @@
 
 // CHECK-LABEL: @independent_angles_share_a_loop
 // CHECK: %[[TRIPS:.*]] = arith.select {{.*}} : i32
-// CHECK: :2 = scf.for {{.*}} to %[[TRIPS]]
+// CHECK: :2 = scf.for unsigned {{.*}} to %[[TRIPS]]
 // CHECK-NOT: scf.for
 thread.kernel @independent_angles_share_a_loop threads 32 writable [true] {
 ^bb0(%data: !thread.buffer):
