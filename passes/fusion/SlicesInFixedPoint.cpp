@@ -141,8 +141,8 @@ Survey FixedPointSlice::survey(Value first, Value end) {
 Value FixedPointSlice::countFinerPasses(const Survey &updates, Value exponent) {
   Value typical = b.map(MapKind::ShiftRight, updates.typical, kFractionBits);
   Value bits = b.map(MapKind::Sub, {b.map(MapKind::Sub, typical, kBias), exponent});
-  Value passes =
-      b.ceilDiv(b.map(MapKind::Sub, {b.integer(int64_t{2} * kLeastBits), bits}), slicing.words * fineBits);
+  Value passes = b.ceilDiv(b.map(MapKind::Sub, {b.integer(int64_t{2} * kLeastBits), bits}),
+                           slicing.words * fineBits);
   Value isFinite = b.map(MapKind::Lt, updates.bound, kInfinityBits);
   // A unit must stay a normal number.
   Value room =
