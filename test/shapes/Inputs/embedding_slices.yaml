@@ -4,7 +4,7 @@ inputs:
   tokens: {shape: [batch, 12], type: i32}
   y: [batch, 1]
 model:
-  - embedding: {name: table, input: tokens * 37 - 20, count: 300, width: 6}
+  - embedding: {name: table, input: 'minimum(tokens * 37 - 20, 310)', count: 300, width: 6}
   - total = sum(sum(table * table, -1), -1)
 train:
   loss: mse(total, y[:, 0])
