@@ -5,7 +5,7 @@
 #include "compiler/ManifestText.h"
 #include "compiler/linkable/Linkable.h"
 #include "dialects/nn/Ops.h"
-#include "passes/fusion/Cost.h"
+#include "passes/plan/Cost.h"
 #include "passes/graph/Chunks.h"
 #include "passes/schedule/Latency.h"
 

@@ -1,6 +1,6 @@
 #include "compiler/DistinctEntries.h"
 
-#include "passes/fusion/KernelEmitter.h"
+#include "passes/emit/KernelEmitter.h"
 
 namespace nnc {
 

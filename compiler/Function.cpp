@@ -3,7 +3,7 @@
 #include "compiler/Pipeline.h"
 #include "compiler/Weights.h"
 #include "dialects/nn/Globals.h"
-#include "passes/fusion/Memory.h"
+#include "passes/memory/Memory.h"
 #include "targets/function/Names.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -17,7 +17,7 @@ struct FunctionRequest {
   SmallVector<const Variant *> variants;
 };
 
-/// Takes a model at Stage::Nn, and uses it up. `source` is the text of its file.
+/// Takes a model at Phase::Nn, and uses it up. `source` is the text of its file.
 FailureOr<std::string> compileFunction(Model &model, StringRef source, FunctionRequest request);
 
 } // namespace nnc

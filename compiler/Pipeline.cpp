@@ -4,7 +4,7 @@
 
 #include "compiler/DistinctEntries.h"
 #include "dialects/nn/Ops.h"
-#include "passes/fusion/Knobs.h"
+#include "passes/tiling/TuningOptions.h"
 #include "passes/fusion/Passes.h"
 #include "passes/loops/Passes.h"
 #include "passes/schedule/Passes.h"
@@ -19,7 +19,7 @@
 namespace nnc {
 namespace {
 
-using fusion::Knob;
+using fusion::TuningOption;
 
 void addTilePasses(OpPassManager &passes, StringRef precision) {
   passes.addNestedPass<nn::EntryOp>(createExpandScattersPass());
@@ -27,11 +27,11 @@ void addTilePasses(OpPassManager &passes, StringRef precision) {
   addFusionPasses(passes);
 }
 
-/// Adds the passes from Stage::Tile to `last`, but for those of `finishThreadCode`.
-void addDevicePasses(OpPassManager &passes, const Device &device, Stage last) {
-  if (last == Stage::Tile)
+/// Adds the passes from Phase::Tile to `last`, but for those of `finishThreadCode`.
+void addDevicePasses(OpPassManager &passes, const Device &device, Phase last) {
+  if (last == Phase::Tile)
     return;
-  if (last == Stage::Layout) {
+  if (last == Phase::Layout) {
     // A CPU's tiles have no layouts.
     if (!device.isCpu())
       addPlacementPasses(passes);
@@ -55,11 +55,11 @@ LogicalResult finishThreadCode(ModuleOp module) {
   return passes.run(module);
 }
 
-LogicalResult lowerTiles(ModuleOp module, const Device &device, Stage last) {
+LogicalResult lowerTiles(ModuleOp module, const Device &device, Phase last) {
   auto passes = PassManager::on<ModuleOp>(module.getContext());
   addDevicePasses(passes, device, last);
   return failure(failed(passes.run(module)) ||
-                 (last >= Stage::Thread && failed(finishThreadCode(module))));
+                 (last >= Phase::Thread && failed(finishThreadCode(module))));
 }
 
 /// A copy of the model that is lowered for one variant.
@@ -68,12 +68,12 @@ struct Lowered {
   Program program;
 };
 
-FailureOr<Lowered> lower(const Model &model, const Variant &variant, Stage last,
-                         const Knob &knob = {}) {
+FailureOr<Lowered> lower(const Model &model, const Variant &variant, Phase last,
+                         const TuningOption &option = {}) {
   ModuleOp module = model.module.get().clone();
   StringRef precision = precisionOn(variant.device, model.precision);
-  Lowered lowered{module, {&variant, precision.str(), module, knob.name}};
-  knob.attachTo(module);
+  Lowered lowered{module, {&variant, precision.str(), module, option.name}};
+  option.attachTo(module);
   variant.device.attachTo(module);
   if (std::optional<int64_t> batch = model.train.getInteger("batch"))
     module->setAttr("nnc.batch", Builder(module).getI64IntegerAttr(*batch));
@@ -99,15 +99,15 @@ Attempt tryToLower(const Model &model, const Variant &variant) {
     return success();
   };
   ScopedDiagnosticHandler handler(model.module.get().getContext(), keep);
-  attempt.lowered = lower(model, variant, Stage::Thread);
+  attempt.lowered = lower(model, variant, Phase::Thread);
   return attempt;
 }
 
-/// A program for each knob that fits and makes a difference, with only the entries where it does.
+/// A program for each option that fits and makes a difference, with only the entries where it does.
 std::vector<Lowered> lowerCandidates(const Model &model, const Variant &variant) {
-  std::vector<Knob> knobs{Knob()};
-  llvm::append_range(knobs, Knob::all());
-  std::vector<FailureOr<Lowered>> tries(knobs.size());
+  std::vector<TuningOption> options{TuningOption()};
+  llvm::append_range(options, TuningOption::all());
+  std::vector<FailureOr<Lowered>> tries(options.size());
   ScopedDiagnosticHandler handler(model.module.get().getContext(), [&](Diagnostic &diagnostic) {
     if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
       return failure();
@@ -117,8 +117,8 @@ std::vector<Lowered> lowerCandidates(const Model &model, const Variant &variant)
   });
 
   llvm::DefaultThreadPool pool;
-  for (size_t i = 0; i < knobs.size(); ++i)
-    pool.async([&, i] { tries[i] = lower(model, variant, Stage::Tile, knobs[i]); });
+  for (size_t i = 0; i < options.size(); ++i)
+    pool.async([&, i] { tries[i] = lower(model, variant, Phase::Tile, options[i]); });
   pool.wait();
 
   DistinctEntries seen;
@@ -128,7 +128,7 @@ std::vector<Lowered> lowerCandidates(const Model &model, const Variant &variant)
       continue;
     }
     pool.async([&] {
-      if (failed(lowerTiles(*each->module, variant.device, Stage::Thread)))
+      if (failed(lowerTiles(*each->module, variant.device, Phase::Thread)))
         each = failure();
     });
   }
@@ -212,12 +212,12 @@ FailureOr<Bundle> compile(const Model &model, StringRef source, const Target &ta
   return makeBundle(model, target, all, source);
 }
 
-LogicalResult printStage(const Model &model, const Target &target, const Variant &variant,
-                         Stage stage, raw_ostream &out) {
-  FailureOr<Lowered> lowered = lower(model, variant, stage);
+LogicalResult printPhase(const Model &model, const Target &target, const Variant &variant,
+                         Phase phase, raw_ostream &out) {
+  FailureOr<Lowered> lowered = lower(model, variant, phase);
   if (failed(lowered))
     return failure();
-  if (stage == Stage::Code)
+  if (phase == Phase::Code)
     return target.printCode(*lowered->module, variant, out);
   lowered->module->print(out);
   return success();

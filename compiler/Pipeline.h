@@ -7,7 +7,7 @@
 namespace nnc {
 
 /// The forms that a model takes, in order.
-enum class Stage { Nn, Graph, Tile, Layout, Thread, Code };
+enum class Phase { Nn, Graph, Tile, Layout, Thread, Code };
 
 /// The precision of a device's products in a model that asks for `precision`.
 StringRef precisionOn(const Device &device, StringRef precision);
@@ -16,16 +16,16 @@ StringRef precisionOn(const Device &device, StringRef precision);
 SmallVector<const Variant *> variantsFor(const Target &target, StringRef precision,
                                          StringRef architecture);
 
-/// Takes the model from Stage::Nn to Stage::Graph, the last that all devices share. Unless
+/// Takes the model from Phase::Nn to Phase::Graph, the last that all devices share. Unless
 /// `entries` is empty, it keeps only those, and the data only if one of them trains or scores.
 LogicalResult lowerToGraph(Model &model, ArrayRef<std::string> entries,
                            Batches batches = Batches::Divisible);
-/// Takes a model at Stage::Graph the rest of the way, for `variants`, which are best first.
+/// Takes a model at Phase::Graph the rest of the way, for `variants`, which are best first.
 /// `source` is the text of its file.
 FailureOr<Bundle> compile(const Model &model, StringRef source, const Target &target,
                           ArrayRef<const Variant *> variants, bool withCandidates);
-/// Prints a later stage of a model that is at Stage::Graph.
-LogicalResult printStage(const Model &model, const Target &target, const Variant &variant,
-                         Stage stage, raw_ostream &out);
+/// Prints a later phase of a model that is at Phase::Graph.
+LogicalResult printPhase(const Model &model, const Target &target, const Variant &variant,
+                         Phase phase, raw_ostream &out);
 
 } // namespace nnc

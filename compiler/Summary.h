@@ -26,7 +26,7 @@ struct Summary {
   void printJson(raw_ostream &out) const;
 };
 
-/// Takes a model at Stage::Nn, and the sources that it was loaded into.
+/// Takes a model at Phase::Nn, and the sources that it was loaded into.
 FailureOr<Summary> summarize(const Model &model, const llvm::SourceMgr &sources,
                              const Target &target, const Variant &variant);
 

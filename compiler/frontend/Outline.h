@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dialects/nn/Ops.h"
-#include "passes/fusion/Cost.h"
+#include "passes/plan/Cost.h"
 
 #include "llvm/Support/SourceMgr.h"
 

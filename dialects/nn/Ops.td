@@ -272,7 +272,7 @@ def GradOp : Nn_Op<"grad", [Pure, AttrSizedOperandSegments]> {
 
 //===--- Packed weights ---===//
 
-def ProductOp : Nn_ValueOp<"product"> {
+def MatmulOp : Nn_ValueOp<"matmul"> {
   let summary = "Rows times a matrix that is packed for the device";
   let description = [{
     `packed` is [panels, rows, panel width]: a matrix padded with zeros and cut into panels of

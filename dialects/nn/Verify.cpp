@@ -309,7 +309,7 @@ LogicalResult GradOp::verify() {
   return success();
 }
 
-LogicalResult ProductOp::verify() {
+LogicalResult MatmulOp::verify() {
   RankedTensorType lhs = typeOf(getLhs());
   if (getRowAxes() > uint64_t(std::min(lhs.getRank(), getType().getRank())) ||
       lhs.getShape().take_front(getRowAxes()) != getType().getShape().take_front(getRowAxes()))

@@ -1,9 +1,9 @@
-// Replaces each entry by a program: a kernel for each stage of its plan, and their launches.
+// Replaces each entry by a program: a kernel for each launch of its plan, and their launches.
 
-#include "passes/fusion/Alone.h"
-#include "passes/fusion/LongLists.h"
+#include "passes/partition/SingleWorkgroup.h"
+#include "passes/prepare/LongLists.h"
 #include "passes/fusion/Passes.h"
-#include "passes/fusion/Reach.h"
+#include "passes/memory/Limits.h"
 #include "passes/schedule/Latency.h"
 
 #include "dialects/tile/Ops.h"

@@ -20,7 +20,7 @@ def NormalizeSumsPass : Pass<"nn-normalize-sums", "::nnc::nn::EntryOp"> {
 def PackWeightsPass : Pass<"nn-pack-weights", "::mlir::ModuleOp"> {
   let summary = "Gives each layer's matrix the order that the device reads fastest";
   let description = [{
-    A contraction over the last axes becomes an `nn.product`. Where its matrix is a parameter, the
+    A contraction over the last axes becomes an `nn.matmul`. Where its matrix is a parameter, the
     packed copy is a cache: `prepare` fills it, and every entry that writes the parameter keeps it
     up to date. Any other matrix is packed where it is used.
   }];

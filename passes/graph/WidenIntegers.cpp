@@ -6,7 +6,7 @@
 
 #include "dialects/nn/Expr.h"
 #include "dialects/nn/Globals.h"
-#include "passes/graph/Intervals.h"
+#include "passes/analysis/Intervals.h"
 #include "passes/graph/Passes.h"
 
 namespace nnc {

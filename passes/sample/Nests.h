@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dialects/thread/Ops.h"
-#include "passes/fusion/Index.h"
+#include "passes/analysis/Index.h"
 #include "passes/thread/Number.h"
 
 namespace nnc::sample {

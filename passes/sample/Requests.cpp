@@ -1,8 +1,8 @@
 #include "passes/sample/Requests.h"
 
 #include "dialects/nn/Evaluate.h"
-#include "passes/fusion/Rows.h"
-#include "passes/fusion/Views.h"
+#include "passes/analysis/Rows.h"
+#include "passes/analysis/Views.h"
 #include "passes/thread/ScalarCode.h"
 
 namespace nnc::sample {

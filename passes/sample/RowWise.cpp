@@ -1,6 +1,6 @@
 #include "passes/sample/RowWise.h"
 
-#include "passes/fusion/Rows.h"
+#include "passes/analysis/Rows.h"
 
 namespace nnc::sample {
 namespace {

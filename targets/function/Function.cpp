@@ -2,7 +2,7 @@
 
 #include "targets/function/Function.h"
 
-#include "passes/fusion/Rows.h"
+#include "passes/analysis/Rows.h"
 #include "targets/function/Names.h"
 #include "targets/source/Printer.h"
 #include "targets/source/Scalars.h"

@@ -12,7 +12,7 @@ nn.global @z output "z" : tensor<?x6xf32>
 // CHECK-LABEL: nn.entry @whole_axes
 // CHECK-NEXT: %[[X:.+]] = nn.read @x
 // CHECK-NEXT: %[[MATRIX:.+]] = nn.read @[[COPY]]
-// CHECK-NEXT: nn.product %[[X]], %[[MATRIX]]
+// CHECK-NEXT: nn.matmul %[[X]], %[[MATRIX]]
 nn.entry @whole_axes "a" {
   %x = nn.read @x : tensor<?x12xf32>
   %w = nn.read @w : tensor<8x4x3xf32>
@@ -25,7 +25,7 @@ nn.entry @whole_axes "a" {
 // CHECK-LABEL: nn.entry @a_matrix_that_splits_an_axis_is_packed_where_it_is_used
 // CHECK: nn.read @w :
 // CHECK: nn.permute
-// CHECK: nn.product
+// CHECK: nn.matmul
 nn.entry @a_matrix_that_splits_an_axis_is_packed_where_it_is_used "b" {
   %x = nn.read @wide : tensor<?x16xf32>
   %w = nn.read @w : tensor<8x4x3xf32>

@@ -11,9 +11,9 @@ nn.global @x input "x" : tensor<?x3xf32>
 nn.global @y output "y" : tensor<?x3xf32>
 
 // CHECK-LABEL: nn.entry @both_directions
-// PLAIN: nn.product {{.*}} {row_axes = 1 : i64, tf32}
-// UNIT: nn.product {{.*}} {row_axes = 1 : i64, tf32, transposed}
-// CHECK: nn.product {{.*}} {row_axes = 1 : i64, tf32}
+// PLAIN: nn.matmul {{.*}} {row_axes = 1 : i64, tf32}
+// UNIT: nn.matmul {{.*}} {row_axes = 1 : i64, tf32, transposed}
+// CHECK: nn.matmul {{.*}} {row_axes = 1 : i64, tf32}
 nn.entry @both_directions "a" {
   %x = nn.read @x : tensor<?x3xf32>
   %w = nn.read @w : tensor<20x3xf32>

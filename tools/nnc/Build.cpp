@@ -1,4 +1,4 @@
-// `nnc MODEL`: writes bundles, a function, or a stage of the compilation.
+// `nnc MODEL`: writes bundles, a function, or a phase of the compilation.
 
 #include "tools/nnc/Command.h"
 #include "tools/nnc/Function.h"
@@ -9,15 +9,15 @@ namespace {
 namespace fs = std::filesystem;
 
 struct Options : ModelOptions {
-  std::string output, stage;
+  std::string output, phase;
   std::vector<std::string> entries;
   bool tune = false;
   FunctionOptions function;
 };
 
-const std::map<std::string, Stage> kStages{{"nn", Stage::Nn},         {"graph", Stage::Graph},
-                                           {"tile", Stage::Tile},     {"layout", Stage::Layout},
-                                           {"thread", Stage::Thread}, {"code", Stage::Code}};
+const std::map<std::string, Phase> kPhases{{"nn", Phase::Nn},         {"graph", Phase::Graph},
+                                           {"tile", Phase::Tile},     {"layout", Phase::Layout},
+                                           {"thread", Phase::Thread}, {"code", Phase::Code}};
 
 /// A name that stays in the current folder, and that no shell or option parser misreads.
 std::string folderFor(StringRef modelName) {
@@ -29,14 +29,14 @@ std::string folderFor(StringRef modelName) {
 }
 
 Status emit(const Options &options) {
-  Stage stage = kStages.at(options.stage);
-  bool needsTarget = stage > Stage::Graph;
+  Phase phase = kPhases.at(options.phase);
+  bool needsTarget = phase > Phase::Graph;
   if (needsTarget && options.targets.size() != 1)
-    return fail(WrongUsage, "--emit=" + options.stage + " needs exactly one --target");
+    return fail(WrongUsage, "--emit=" + options.phase + " needs exactly one --target");
   Compilation compilation(options);
   Model &model = compilation.model;
   if (failed(compilation.load()) ||
-      (stage != Stage::Nn && failed(lowerToGraph(model, options.entries))))
+      (phase != Phase::Nn && failed(lowerToGraph(model, options.entries))))
     return BadInput;
   if (!needsTarget) {
     model.module.get().print(llvm::outs());
@@ -45,7 +45,7 @@ Status emit(const Options &options) {
 
   const Target &target = *findTarget(options.targets.front());
   const Variant *variant = compilation.variantsOf(target).front();
-  return failed(printStage(model, target, *variant, stage, llvm::outs())) ? BadInput : Done;
+  return failed(printPhase(model, target, *variant, phase, llvm::outs())) ? BadInput : Done;
 }
 
 Status writeBundles(const Options &options) {
@@ -86,10 +86,10 @@ void addOptions(CLI::App &app, Options &options) {
                              ->allow_extra_args(false);
   CLI::Option *tune =
       app.add_flag("--tune", options.tune, "Adds other schedules, for 'nnc-run DIR tune' to try");
-  CLI::Option *stage =
-      app.add_option("--emit", options.stage, "Prints a stage of the compilation instead")
+  CLI::Option *phase =
+      app.add_option("--emit", options.phase, "Prints a phase of the compilation instead")
           ->type_name("STAGE")
-          ->check(CLI::IsMember(kStages))
+          ->check(CLI::IsMember(kPhases))
           ->excludes(output)
           ->excludes(tune);
   app.add_option("--variant", options.variant,
@@ -99,7 +99,7 @@ void addOptions(CLI::App &app, Options &options) {
                  "The processors of the cpu target; by default x86_64")
       ->type_name("NAME")
       ->check(CLI::IsMember({"x86_64", "aarch64"}));
-  options.function.addTo(app)->excludes(entries)->excludes(tune)->excludes(stage);
+  options.function.addTo(app)->excludes(entries)->excludes(tune)->excludes(phase);
 }
 
 } // namespace
@@ -115,7 +115,7 @@ int build(int argc, char **argv) {
     return status;
   if (app.count("--function"))
     return writeFunction(options, options.function, options.output);
-  return options.stage.empty() ? writeBundles(options) : emit(options);
+  return options.phase.empty() ? writeBundles(options) : emit(options);
 }
 
 } // namespace nnc::cli

@@ -31,12 +31,12 @@ std::string targetNames();
 struct Compilation {
   explicit Compilation(const ModelOptions &options);
 
-  /// Leaves the model at Stage::Nn.
+  /// Leaves the model at Phase::Nn.
   LogicalResult load();
   StringRef source() const { return model.source; }
   /// Best first.
   SmallVector<const Variant *> variantsOf(const Target &target) const;
-  /// Compiles a model that is at Stage::Graph.
+  /// Compiles a model that is at Phase::Graph.
   FailureOr<Bundle> bundleFor(const Target &target, bool withCandidates) const;
 
   const ModelOptions &options;

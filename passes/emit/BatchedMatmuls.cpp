@@ -1,0 +1,170 @@
+#include "passes/emit/BatchedMatmuls.h"
+
+#include "dialects/nn/Expr.h"
+#include "passes/schedule/MatrixUnit.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace nnc::fusion {
+namespace {
+using nn::MapKind;
+using tile::Extent;
+using tile::kUniform;
+
+/// An operand, and the indices that are wanted along the axes that it keeps.
+struct Factor {
+  Value value;
+  ArrayRef<int64_t> summed;
+  Indices kept;
+  Extent extent;
+
+  Indices at(const Index &depth) const {
+    ArrayRef<int64_t> shape = shapeOf(value);
+    Indices indices(shape.size());
+    for (auto [axis, index] : llvm::zip(nn::otherAxes(std::ssize(shape), summed), kept))
+      indices[axis] = index;
+    for (auto [axis, index] : llvm::zip(summed, unflatten(depth, nn::picked(shape, summed))))
+      indices[axis] = index;
+    return indices;
+  }
+
+  bool runsDown() const { return extent.rows != kUniform && extent.cols == kUniform; }
+  bool runsAcross() const { return extent.rows == kUniform && extent.cols != kUniform; }
+  bool hasDepthLast() const { return isRun(summed, std::ssize(kept)); }
+};
+
+class Multiplier {
+public:
+  Multiplier(KernelContext &kernel, Evaluator &evaluator, nn::ContractOp op, const Indices &indices)
+      : kernel(kernel), b(kernel.b), accesses(kernel.accesses), evaluator(evaluator), op(op),
+        columns(accesses.columns),
+        depth(staticSize(nn::picked(shapeOf(op.getLhs()), op.getLhsAxes()))) {
+    auto split = indices.begin() + std::ssize(shapeOf(op.getLhs())) - std::ssize(op.getLhsAxes());
+    left = {op.getLhs(), op.getLhsAxes(), Indices(indices.begin(), split)};
+    right = {op.getRhs(), op.getRhsAxes(),
+             Indices(indices.begin(), indices.begin() + int64_t(op.getGroups()))};
+    right.kept.insert(right.kept.end(), split, indices.end());
+    for (Factor *factor : {&left, &right})
+      for (const Index &index : factor->kept)
+        factor->extent = factor->extent.join(accesses.extentOf(index));
+    if (right.runsDown())
+      std::swap(left, right);
+  }
+
+  Value multiply(const Tiling &tiling) {
+    if (!isMatrixProduct())
+      return sumTerms();
+    if (std::optional<Stream> chunks = stream(tiling))
+      return runStreams(kernel, *chunks, tiling).front();
+    return dot(evaluator.holds(left.value) ? evaluator.ownColumns(left.value)
+                                           : evaluator.wholeRow(depth),
+               nullptr);
+  }
+
+  std::optional<Stream> stream(const Tiling &tiling) {
+    if (!isMatrixProduct() || evaluator.holds(left.value))
+      return std::nullopt;
+    Stream stream{.length = depth};
+    if (left.summed.size() == 1)
+      stream.skipTriangle(kernel, left.value, left.summed.front(), left.at(0), 0);
+    if (depth <= tiling.chunk && !stream.from && !stream.to)
+      return std::nullopt;
+    stream.initial = zeros();
+    stream.fold = [self = *this](const Columns &terms, Value sum) mutable {
+      return self.dot(terms, sum);
+    };
+    return stream;
+  }
+
+private:
+  Extent extent() const { return left.extent.join(right.extent); }
+  Value zeros() { return b.spread(b.constant(b.innermost().getF32FloatAttr(0)), extent()); }
+  bool isMatrixProduct() const {
+    return left.runsDown() && right.runsAcross() && !evaluator.holds(right.value);
+  }
+
+  void recordOrder(bool asMatrixProduct) {
+    if (!kernel.plan.groupOf(op))
+      kernel.sums.record(op, evaluator.currentGroup(), llvm::hash_value(asMatrixProduct));
+  }
+
+  Value sumTerms() {
+    recordOrder(false);
+    Value zero = zeros();
+    auto addTerm = [&](Value counter, ValueRange sum) -> SmallVector<Value> {
+      auto term = [&](const Factor &factor) {
+        Value element = evaluator.at(factor.value, factor.at(accesses.variable(counter, depth)));
+        Type wide = tile::elementOf(zero.getType());
+        return tileElementOf(factor.value) == wide ? element : b.map(MapKind::Cast, element, wide);
+      };
+      return {b.map(MapKind::MultiplyAdd, {term(left), term(right), sum.front()})};
+    };
+    return b.loop(b.integer(0), b.integer(depth), b.integer(1), zero, addTerm).front();
+  }
+
+  /// A tile of `factor` with the depth across it.
+  Value alongDepth(const Factor &factor, int64_t rows, const Columns &terms) {
+    llvm::SaveAndRestore current(accesses.columns, terms);
+    return b.spread(evaluator.at(factor.value, factor.at(terms.index)), {rows, terms.count});
+  }
+
+  /// The right factor with its indices running down, where it can be read as it lies.
+  std::optional<Factor> transposedRight(const Columns &terms) {
+    if (!right.hasDepthLast() || (!kernel.transposes({extent().cols, terms.count}) &&
+                                  matrixUnitFor(kernel.device, tileElementOf(right.value),
+                                                op.getTf32()) == tile::LayoutKind::Threads))
+      return std::nullopt;
+    Factor turned = right;
+    for (Index &index : turned.kept) {
+      std::optional<Index> down = accesses.turned(index);
+      if (!down)
+        return std::nullopt;
+      index = *down;
+    }
+    return turned;
+  }
+
+  Value dot(const Columns &terms, Value sum) {
+    recordOrder(true);
+    llvm::SaveAndRestore current(accesses.columns, columns);
+    Value rows = alongDepth(left, extent().rows, terms);
+    std::optional<Factor> turned = transposedRight(terms);
+    Value matrix =
+        turned ? alongDepth(*turned, extent().cols, terms)
+               : b.spread(evaluator.at(right.value, right.at(accesses.turned(terms.index).value())),
+                          {terms.count, extent().cols});
+    // A matrix unit reads the transpose as it lies; a CPU must make it.
+    bool readsTranspose = turned && !kernel.device.isCpu();
+    if (turned && kernel.device.isCpu())
+      matrix = b.transposed(matrix);
+    Value result = tile::DotOp::create(b.at({rows, matrix, sum}), b.loc,
+                                       tile::typeFor(extent(), tileElementOf(op)), rows, matrix,
+                                       sum, false, readsTranspose, op.getTf32());
+    evaluator.keep(result);
+    return result;
+  }
+
+  KernelContext &kernel;
+  TileBuilder &b;
+  Accesses &accesses;
+  Evaluator &evaluator;
+  nn::ContractOp op;
+  /// Those of the result.
+  Columns columns;
+  int64_t depth;
+  Factor left, right;
+};
+
+} // namespace
+
+Value multiplyBatched(KernelContext &kernel, Evaluator &evaluator, nn::ContractOp op,
+                     const Indices &indices, const Tiling &tiling) {
+  return Multiplier(kernel, evaluator, op, indices).multiply(tiling);
+}
+
+std::optional<Stream> streamOfBatched(KernelContext &kernel, Evaluator &evaluator, nn::ContractOp op,
+                                   const Indices &indices, const Tiling &tiling) {
+  return Multiplier(kernel, evaluator, op, indices).stream(tiling);
+}
+
+} // namespace nnc::fusion

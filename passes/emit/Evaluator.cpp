@@ -1,0 +1,313 @@
+#include "passes/emit/Evaluator.h"
+
+#include "dialects/nn/Expr.h"
+#include "passes/emit/Constants.h"
+#include "passes/emit/BatchedMatmuls.h"
+#include "passes/emit/Partials.h"
+#include "passes/emit/Slices.h"
+#include "passes/analysis/Views.h"
+#include "passes/analysis/Intervals.h"
+#include "passes/schedule/Copies.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+#include <numeric>
+
+namespace nnc::fusion {
+using nn::MapKind;
+
+namespace {
+
+Indices joined(Indices first, const Indices &second) {
+  llvm::append_range(first, second);
+  return first;
+}
+
+/// Whether computing a tile takes more than a few maps.
+bool isCostly(Value tile) {
+  constexpr size_t kFewMaps = 16;
+  SetVector<Operation *> maps;
+  auto visit = [&](Value value) {
+    if (isa<tile::TileType>(value.getType()) && value.getDefiningOp<tile::MapOp>())
+      maps.insert(value.getDefiningOp());
+  };
+  visit(tile);
+  for (size_t next = 0; next < maps.size() && next <= kFewMaps; ++next)
+    llvm::for_each(maps[next]->getOperands(), visit);
+  return maps.size() > kFewMaps;
+}
+
+} // namespace
+
+Type tileElementOf(Value value) {
+  Type element = nn::typeOf(value).getElementType();
+  return element.isUnsignedInteger(8) ? IntegerType::get(element.getContext(), 8) : element;
+}
+
+void Evaluator::enter(const Group &next) {
+  group = &next;
+  tiles.clear();
+  readsOfRows.clear();
+  kernel.accesses.columns = {};
+}
+
+void Evaluator::enterTile(Index rows, std::function<Columns(int64_t)> columns) {
+  row = std::move(rows);
+  columnsFor = std::move(columns);
+}
+
+Indices Evaluator::indicesOf(Value value, const Index &column) const {
+  ArrayRef<int64_t> shape = shapeOf(value);
+  size_t rowAxes = group->rows.axesIn(shape).value();
+  return joined(unflatten(row, shape.take_front(rowAxes)),
+                unflatten(column, shape.drop_front(rowAxes)));
+}
+
+Columns Evaluator::wholeRow(int64_t width) const {
+  return group->kind == Group::WholeRows ? columnsFor(width)
+                                           : kernel.accesses.columnsOf(width, width);
+}
+
+Value Evaluator::tileOf(Value value) {
+  return columnsOf(value, columnsFor(group->rows.widthOf(value)));
+}
+
+Value Evaluator::columnsOf(Value value, const Columns &columns) {
+  llvm::SaveAndRestore current(kernel.accesses.columns, columns);
+  return at(value, indicesOf(value, columns.index));
+}
+
+void Evaluator::define(Value value, Value tile) {
+  tiles[value] = tile;
+  keep(tile);
+}
+
+void Evaluator::replace(Value old, Value with) {
+  for (auto &[value, tile] : tiles)
+    if (tile == old)
+      tile = with;
+}
+
+void Evaluator::forget() {
+  auto isPassing = [&](Value tile) {
+    return tile::extentOf(tile.getType()).isFull() && origins.lookup(tile) != tile;
+  };
+  for (auto entry = tiles.begin(); entry != tiles.end(); ++entry)
+    if (isPassing(entry->second))
+      tiles.erase(entry);
+  for (auto &[value, known] : computed)
+    std::erase_if(known, [&](const auto &entry) { return isPassing(entry.second); });
+}
+
+Value Evaluator::at(Value value, const Indices &indices) {
+  Operation *op = value.getDefiningOp();
+  llvm::SaveAndRestore place(b.loc, op->getLoc());
+  if (holds(value) && !kernel.plan.looksThrough(op))
+    return held(value, indices);
+
+  std::map<Indices, Value> &known = computed[value];
+  if (auto found = known.find(indices); found != known.end() && b.isVisible(found->second))
+    return found->second;
+  bool loads = kernel.plan.loads(*group, value) || kernel.scratch.assumes(value);
+  Value result = loads ? loadStored(value, indices) : compute(op, indices);
+  // A view of a held tile depends on the columns that ask for it, not only on its indices.
+  if (!holds(value))
+    computed[value][indices] = result;
+  return result;
+}
+
+// A value at home is computed once, column by column, and any other order is gathered from that.
+Value Evaluator::held(Value value, const Indices &indices) {
+  Accesses &accesses = kernel.accesses;
+  Columns own = columnsFor(group->rows.widthOf(value));
+  Value tile = tiles.lookup(value);
+  if (!tile || !b.isVisible(tile)) {
+    llvm::SaveAndRestore current(accesses.columns, own);
+    tile = compute(value.getDefiningOp(), indicesOf(value, own.index));
+    tiles[value] = tile;
+    if (isView(value.getDefiningOp()))
+      keep(tile);
+  }
+
+  size_t rowAxes = group->rows.axesIn(shapeOf(value)).value();
+  Index column = flatten(ArrayRef(indices).drop_front(rowAxes), shapeOf(value).drop_front(rowAxes));
+  tile::Extent extent = tile::extentOf(tile.getType());
+  if (extent.cols == tile::kUniform || (column == own.index && accesses.columns.count == own.count))
+    return tile;
+  Value columns = accesses.emit(column);
+  extent = tile::Extent{extent.rows}.join(tile::extentOf(columns.getType()));
+  return tile::GatherOp::create(b.at({tile, columns}), b.loc,
+                                tile::typeFor(extent, tileElementOf(value)), tile, columns);
+}
+
+Value Evaluator::compute(Operation *op, const Indices &indices) {
+  if (isAccumulation(op))
+    return addPartials(kernel, *group, op, flatten(indices, shapeOf(op->getResult(0))));
+  return TypeSwitch<Operation *, Value>(op)
+      .Case([&](nn::MapOp map) { return computeMap(map, indices); })
+      .Case([&](nn::ConstantOp constant) {
+        return constantAt(kernel, constant, flatten(indices, shapeOf(constant)));
+      })
+      .Case([&](nn::ConcatOp concat) { return computeConcat(concat, indices); })
+      .Case([&](nn::ShiftOp shift) { return computeShift(shift, indices); })
+      .Case([&](nn::GatherOp gather) { return computeGather(gather, indices); })
+      .Case([&](nn::ContractOp matmul) {
+        return multiplyBatched(kernel, *this, matmul, indices, group->tiling);
+      })
+      .Case([&](nn::IotaOp) { return kernel.accesses.emit(indices.front()); })
+      .Case([&](nn::AllFiniteOp check) { return checkPartials(kernel, *group, check); })
+      .Case([&](nn::ReadRowsOp read) { return loadRows(read, indices); })
+      .Case([&](nn::ReadOp read) {
+        if (hasBatch(shapeOf(read)))
+          readsOfRows.insert(read);
+        return kernel.accesses.load(kernel.addressOf(read.getGlobal()),
+                                    flatten(indices, shapeOf(read)), tileElementOf(read));
+      })
+      .Default([&](Operation *view) {
+        return atShortened(view->getOperand(0), throughView(view, indices).value());
+      });
+}
+
+Value Evaluator::atShortened(Value value, Indices indices) {
+  Accesses &accesses = kernel.accesses;
+  for (Index &index : indices)
+    if (index.isUnwieldy())
+      index = accesses.variable(accesses.emit(index), index.max() + 1, index);
+  return at(value, indices);
+}
+
+Value Evaluator::computeMap(nn::MapOp op, const Indices &indices) {
+  // In a chain of multiply-adds, no factor should wait in registers for the sum before it.
+  if (op.getKind() == MapKind::MultiplyAdd && op.getOperand(2).getDefiningOp<nn::MapOp>())
+    at(op.getOperand(2), indices);
+  SmallVector<Value> inputs;
+  SetVector<Value> sources;
+  for (Value operand : op.getInputs()) {
+    inputs.push_back(at(operand, indices));
+    if (Value origin = origins.lookup(inputs.back()))
+      sources.insert(origin);
+  }
+  Value result = b.map(op.getKind(), inputs, tileElementOf(op));
+  if (!tile::extentOf(result.getType()).isFull())
+    return result;
+  if (sources.size() > 1 || op.getKind() == MapKind::Narrow)
+    keep(result);
+  else if (!sources.empty())
+    origins[result] = sources.front();
+  return result;
+}
+
+// Each part is read at some index that it has, so no read needs a mask. Wrapping around keeps runs
+// of columns together, and clamping is cheaper.
+Value Evaluator::computeConcat(nn::ConcatOp op, const Indices &indices) {
+  constexpr int64_t kShortestRun = 4;
+  Accesses &accesses = kernel.accesses;
+  const Index &along = indices[op.getAxis()];
+  Value result;
+  int64_t begin = 0, unit = 0;
+  for (Value part : op.getInputs())
+    unit = std::gcd(unit, shapeOf(part)[op.getAxis()]);
+  for (Value part : op.getInputs()) {
+    int64_t size = shapeOf(part)[op.getAxis()];
+    Index local = along - std::exchange(begin, begin + size);
+    if (local.max() < 0 || local.min() >= size)
+      continue;
+    Indices inPart = indices;
+    inPart[op.getAxis()] = local;
+    bool outside = local.min() < 0 || local.max() >= size;
+    if (outside && std::gcd(begin, size) % kShortestRun == 0) {
+      inPart[op.getAxis()] = (local + roundUp(std::max<int64_t>(-local.min(), 0), size)) % size;
+    } else if (outside) {
+      Value clamped = b.map(MapKind::Min, b.map(MapKind::Max, accesses.emit(local), 0), size - 1);
+      inPart[op.getAxis()] = accesses.variable(clamped, size, local);
+    }
+    Value value = atShortened(part, inPart);
+    result =
+        result ? accesses.selectBelow(along / unit, (begin - size) / unit, result, value) : value;
+  }
+  return result;
+}
+
+Value Evaluator::computeShift(nn::ShiftOp op, Indices indices) {
+  nn::Shift by = nn::Shift::of(op);
+  int64_t size = shapeOf(op.getInput())[by.axis], last = (size - 1) * by.spacing;
+  Index place = indices[by.axis] * by.stride + indices[by.tap] * by.dilation + by.offset;
+  Type element = tileElementOf(op);
+  TypedAttr fill = isa<FloatType>(element) ? TypedAttr(FloatAttr::get(element, by.fill))
+                                           : IntegerAttr::get(element, int64_t(by.fill));
+  Value source = kernel.accesses.emit(place), valid;
+  if (place.min() < 0)
+    valid = b.map(MapKind::Ge, source, 0);
+  if (place.max() > last)
+    valid = b.both(valid, b.map(MapKind::Le, source, last));
+  if (by.spacing != 1) {
+    valid = b.both(valid, b.map(MapKind::Eq, b.map(MapKind::UnsignedRem, source, by.spacing), 0));
+    source = b.map(MapKind::UnsignedDiv, source, by.spacing);
+  }
+  indices[by.axis] = valid ? kernel.accesses.variable(
+                                 b.map(MapKind::Select, {valid, source, b.integer(0)}), size, place)
+                           : place;
+  Value shifted = b.masked(valid, at(op.getInput(), indices), fill);
+  if (valid)
+    shifted.getDefiningOp()->setAttr(
+        kSteadyRun, b.innermost().getI64IntegerAttr(kernel.accesses.steadyRun(place)));
+  return shifted;
+}
+
+std::pair<Indices, Value> Evaluator::inTable(Value table, Value rows, uint64_t groups,
+                                             const Indices &indices) {
+  auto rest = indices.begin() + std::ssize(shapeOf(rows));
+  Indices wanted(indices.begin(), rest), place(indices.begin(), indices.begin() + int64_t(groups));
+  int64_t size = shapeOf(table)[groups];
+  Value number = at(rows, wanted), valid;
+  // Columns past the end of a row may hold anything.
+  if (kernel.accesses.columns.limit || !intervalOf(rows).isWithin(size)) {
+    valid = b.both(b.map(MapKind::Ge, number, 0), b.map(MapKind::Lt, number, size));
+    number = b.map(MapKind::Select, {valid, number, b.integer(0)});
+  }
+  place.push_back(kernel.accesses.variable(number, size, wanted));
+  place.insert(place.end(), rest, indices.end());
+  return {place, valid};
+}
+
+Value Evaluator::computeGather(nn::GatherOp op, const Indices &indices) {
+  auto [place, valid] = inTable(op.getTable(), op.getIndices(), op.getGroups(), indices);
+  return b.masked(valid, at(op.getTable(), place), b.innermost().getZeroAttr(tileElementOf(op)));
+}
+
+Value Evaluator::loadRows(nn::ReadRowsOp op, Indices indices) {
+  Indices wanted{indices.front()};
+  Value rows = at(op.getRows(), wanted);
+  // Many threads hold each row. A costly index is computed by one, and handed round.
+  tile::Extent extent = tile::extentOf(rows.getType());
+  if (!kernel.device.isCpu() && extent.cols == tile::kUniform && isCostly(rows)) {
+    rows = tile::GatherOp::create(b.at(rows), b.loc, rows.getType(),
+                                  b.spread(rows, {extent.rows, 1}), b.integer(0));
+    computed[op.getRows()][wanted] = rows;
+  }
+  readsOfRows.insert(op);
+  indices.front() = kernel.accesses.variable(rows, kUnbounded, wanted);
+  return kernel.accesses.load(kernel.addressOf(op.getGlobal()), flatten(indices, shapeOf(op)),
+                              tileElementOf(op));
+}
+
+Value Evaluator::offsetOfRows(Operation *read, const Index &rows) {
+  Value value = read->getResult(0);
+  llvm::SaveAndRestore current(row, rows);
+  Indices indices = indicesOf(value, 0);
+  if (auto indexed = dyn_cast<nn::ReadRowsOp>(read))
+    indices.front() = kernel.accesses.variable(at(indexed.getRows(), {indices.front()}));
+  return kernel.accesses.emit(flatten(indices, shapeOf(value)));
+}
+
+Value Evaluator::loadStored(Value value, const Indices &indices) {
+  Type element = tileElementOf(value);
+  Index place = storedPlace(kernel.plan, value, flatten(indices, shapeOf(value)));
+  Value loaded = kernel.accesses.load(kernel.scratch.of(value), place, scratchType(element));
+  if (element.isInteger(1))
+    return b.map(MapKind::Ne, loaded, 0);
+  return element.isInteger(8) ? b.map(MapKind::Cast, loaded, element) : loaded;
+}
+
+} // namespace nnc::fusion

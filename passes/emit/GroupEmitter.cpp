@@ -1,0 +1,300 @@
+#include "passes/emit/GroupEmitter.h"
+
+#include "passes/emit/Constants.h"
+#include "passes/prepare/LongLists.h"
+#include "passes/emit/Slices.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace nnc::fusion {
+using nn::MapKind;
+using tile::kUniform;
+
+namespace {
+
+/// Where the element at `position` of a repack's tensor lies in the packed copy.
+Index packedPosition(nn::RepackOp op, const Index &position, const nn::Globals &globals) {
+  ArrayRef<int64_t> shape = shapeOf(op.getValue());
+  Indices indices = unflatten(position, shape);
+  auto along = [&](ArrayRef<int64_t> axes) {
+    return flatten(llvm::map_to_vector(axes, [&](int64_t axis) { return indices[axis]; }),
+                   nn::picked(shape, axes));
+  };
+  Index row = along(op.getOrder().take_front(op.getRowAxes()));
+  Index column = along(op.getOrder().drop_front(op.getRowAxes()));
+  ArrayRef<int64_t> packed = globals.lookup(op.getGlobal()).getTensorType().getShape();
+  return flatten({column / packed[2], row, column % packed[2]}, packed);
+}
+
+} // namespace
+
+GroupEmitter::GroupEmitter(KernelContext &kernel, Evaluator &evaluator, const Group &group)
+    : kernel(kernel), b(kernel.b), accesses(kernel.accesses), evaluator(evaluator), group(group),
+      accumulations(llvm::filter_to_vector(group.roots, isAccumulation)),
+      tileRows(group.rows == Rows{} && !group.multiplies() ? kUniform : group.tiling.tileRows),
+      rowTable(kernel, evaluator, group) {}
+
+//===--- Loops ---===//
+
+void GroupEmitter::emit(Value firstItem, Value workgroups) {
+  b.loc = group.roots.front()->getLoc();
+  evaluator.enter(group);
+  rowCount = group.rows.batched ? b.times(accesses.batch, group.rows.count)
+                                 : b.integer(group.rows.count);
+  Value rowTiles = !group.rowsPerMatrix     ? b.ceilDiv(rowCount, group.tiling.tileRows)
+                   : group.rows.batched ? b.times(accesses.batch, group.rowTiles(1))
+                                         : b.integer(group.rowTiles(1));
+
+  Value parts = b.integer(1);
+  if (group.tiling.splits > 1) {
+    Value fitting = b.map(MapKind::UnsignedDiv, workgroups, group.columnTiles());
+    parts = b.map(MapKind::Min, b.map(MapKind::Min, {rowTiles, fitting}), group.tiling.splits);
+    parts = b.map(MapKind::Max, parts, 1);
+  }
+
+  partCount = parts;
+  Value end = b.times(parts, group.columnTiles()), step = workgroups;
+  // Blocks side by side may write to one line of the cache, as in a transposed copy, so a CPU's
+  // thread takes a run of them.
+  if (kernel.device.isCpu() && group.kind == Group::Blocks && !group.multiplies()) {
+    Value roundedUp = b.map(MapKind::Sub, b.add(end, workgroups), 1);
+    Value share = b.map(MapKind::UnsignedDiv, {roundedUp, workgroups});
+    firstItem = b.map(MapKind::Mul, {firstItem, share});
+    end = b.map(MapKind::Min, {b.add(firstItem, share), end});
+    step = b.integer(1);
+  }
+
+  llvm::SaveAndRestore floor(b.floor, b.depth() + 1);
+  b.loop(firstItem, end, step, {}, [&](Value item, ValueRange) {
+    emitItem(item, parts, rowTiles);
+    return SmallVector<Value>();
+  });
+}
+
+void GroupEmitter::emitItem(Value item, Value parts, Value rowTiles) {
+  Index patch = accesses.variable(item) % group.columnTiles();
+  int64_t across =
+      group.kind == Group::WholeRows ? 1 : ceilDiv(group.width, group.tiling.tileCols);
+  columnTile = accesses.emit(patch % across);
+  leftTile = accesses.emit(patch / across);
+  Value part = accesses.emit(accesses.variable(item) / group.columnTiles());
+
+  llvm::SaveAndRestore home(b.iotaDepth, b.depth());
+  for (Value scalar : group.scalars)
+    if (!kernel.scratch.assumes(scalar))
+      evaluator.scalar(scalar);
+  if (!accumulations.empty() && group.tiling.splits > 1)
+    accesses.store(parts, kernel.scratch.partCountOf(group), 0, b.map(MapKind::Eq, item, 0));
+  if (group.kind == Group::Slices) {
+    auto add = kernel.device.isCpu() ? addInOrder : addInFixedPoint;
+    return add(Slice(kernel, evaluator, group,
+                     {item, parts, rowTiles, [this](Value tile) { return rowsOf(tile); }}));
+  }
+
+  auto sums = llvm::map_to_vector(accumulations, [&](Operation *op) { return emptySum(op); });
+  if (tileRows == kUniform)
+    sums = emitTile(part, nullptr, sums);
+  else
+    sums = overTiles(part, rowTiles, parts, sums);
+  storeSums(sums, item, part);
+}
+
+ValueRange GroupEmitter::overTiles(Value first, Value end, Value step, ValueRange sums) {
+  auto emit = [&](Value tile, Value number, ValueRange carried) {
+    SmallVector<Value> next = emitTile(tile, number, carried);
+    if (group.tiling.prefetch)
+      prefetch(tile, number, step);
+    return next;
+  };
+  if (rowTable.empty())
+    return b.loop(
+        first, end, step, sums,
+        [&](Value tile, ValueRange carried) { return emit(tile, nullptr, carried); },
+        group.kind == Group::SplitK ? group.tiling.stages : 0);
+
+  auto emitRound = [&](Value start, ValueRange before) -> SmallVector<Value> {
+    llvm::SaveAndRestore home(b.iotaDepth, b.depth());
+    rowTable.fill(start, step, rowCount);
+    Value left = b.map(MapKind::Sub, {b.add(end, step), b.add(start, b.integer(1))});
+    Value count = b.map(MapKind::Min, b.map(MapKind::UnsignedDiv, {left, step}), RowTable::kTiles);
+    return b.loop(b.integer(0), count, b.integer(1), before, [&](Value number, ValueRange carried) {
+      return emit(b.add(start, b.map(MapKind::Mul, {number, step})), number, carried);
+    });
+  };
+  return b.loop(first, end, b.times(step, RowTable::kTiles), sums, emitRound);
+}
+
+// Under a causal mask, the work of a tile grows with its place. So every other run of groups is
+// taken backwards, which evens out the tiles of a workgroup, and those of a multiprocessor.
+Value GroupEmitter::placeInMatrix(const Index &tile, int64_t perMatrix) {
+  Value place = accesses.emit(tile % perMatrix);
+  if (perMatrix == 1 || group.rowsPerMatrix <= longestHeldRow(kernel.device))
+    return place;
+  Value first = accesses.emit(tile / perMatrix * perMatrix);
+  Value round = b.map(MapKind::Max, partCount, perMatrix);
+  Value turns = b.add(b.map(MapKind::UnsignedDiv, {first, round}),
+                      b.map(MapKind::UnsignedDiv, b.map(MapKind::UnsignedRem, {first, round}),
+                            kernel.device.units));
+  return b.map(MapKind::Select, {b.map(MapKind::Eq, b.map(MapKind::And, turns, 1), 0),
+                                 b.map(MapKind::Sub, {b.integer(perMatrix - 1), place}), place});
+}
+
+std::pair<Index, Value> GroupEmitter::rowsOf(Value tile) {
+  if (tileRows == kUniform)
+    return {};
+  if (int64_t size = group.rowsPerMatrix) {
+    int64_t perMatrix = ceilDiv(size, tileRows);
+    Index number = accesses.variable(tile, group.rows.batched ? kUnbounded : group.rowTiles(1));
+    Value top = b.times(placeInMatrix(number, perMatrix), tileRows);
+    Value rows = b.add(top, b.iota({tileRows, kUniform}));
+    bool whole = size % tileRows == 0;
+    return {number / perMatrix * size +
+                accesses.rowsFrom(top, whole ? rows : b.map(MapKind::Min, rows, size - 1), size),
+            whole ? nullptr : b.map(MapKind::Lt, rows, size)};
+  }
+  Value rows = b.add(b.times(tile, tileRows), b.iota({tileRows, kUniform}));
+  Value clamped = b.map(MapKind::Min, {rows, b.map(MapKind::Sub, rowCount, 1)});
+  bool whole = !group.rows.batched && group.rows.count % tileRows == 0;
+  return {accesses.variable(clamped, group.rows.batched ? kUnbounded : group.rows.count),
+          whole ? nullptr : b.map(MapKind::Lt, {rows, rowCount})};
+}
+
+Columns GroupEmitter::columnsFor(int64_t width) {
+  auto known = columnsByWidth.find(width);
+  if (known != columnsByWidth.end() &&
+      (known->second.index.isConstant() || b.isVisible(accesses.emit(known->second.index))))
+    return known->second;
+  // The band is a term of its own, so that what depends on it alone is computed once.
+  if (int64_t count = group.tiling.tileCols; group.kind == Group::Bands) {
+    Columns band = accesses.columnsOf(count, count);
+    band.index = band.index + accesses.variable(columnTile, group.columnTiles()) * count;
+    return columnsByWidth[width] = band;
+  }
+  return columnsByWidth[width] = group.kind == Group::WholeRows
+                                     ? accesses.columnsOf(width, width)
+                                     : accesses.columnsOf(width, group.tiling.tileCols, columnTile);
+}
+
+Columns GroupEmitter::leftColumns(nn::ContractOp op) {
+  int64_t width = group.rows.widthOf(op.getLhs());
+  return group.kind == Group::WholeRows
+             ? columnsFor(width)
+             : accesses.columnsOf(width, group.tiling.tileLhsCols, leftTile);
+}
+
+SmallVector<Value> GroupEmitter::emitTile(Value tile, Value number, ValueRange sums) {
+  rowTile = tile;
+  std::tie(row, validRows) = rowsOf(tile);
+  rowTable.lookUp(row, number);
+  evaluator.enterTile(row, [this](int64_t width) { return columnsFor(width); });
+  llvm::SaveAndRestore home(b.iotaDepth, b.depth());
+  RowMasks masks(b, validRows);
+
+  SmallVector<Value> next;
+  SmallVector<std::pair<Operation *, Value>> overwrites;
+  computed.clear();
+  for (auto [turn, op] : llvm::enumerate(group.roots)) {
+    b.loc = op->getLoc();
+    if (isAccumulation(op)) {
+      next.push_back(accumulate(op, sums[next.size()], masks));
+    } else if (auto updates = dyn_cast<nn::ScatterOp>(op)) {
+      scatter(updates);
+    } else if (op->getNumResults() == 0) {
+      Value value = fullTile(op->getOperand(0));
+      if (hasBatch(shapeOf(op->getOperand(0))))
+        write(op, value);
+      else
+        overwrites.emplace_back(op, value);
+    } else {
+      computeRoot(ArrayRef(group.roots).drop_front(turn));
+      if (kernel.plan.isStored(op->getResult(0)))
+        storeScratch(op->getResult(0));
+    }
+    if (isa<nn::MatmulOp>(op))
+      evaluator.forget();
+  }
+  // All reads must see a global as it was.
+  for (auto [op, value] : overwrites)
+    write(op, value);
+  return next;
+}
+
+Value GroupEmitter::fullTile(Value value, const Columns &columns) {
+  return b.spread(evaluator.columnsOf(value, columns), {tileRows, columns.count});
+}
+
+//===--- Memory ---===//
+
+void GroupEmitter::storeScratch(Value value) {
+  // Only `init` has such a list, and there a tensor without a batch is one row.
+  if (int64_t count = group.tiling.tileCols; isLongList(value.getDefiningOp()))
+    return storeList(kernel, value.getDefiningOp<nn::ConstantOp>(), b.times(columnTile, count),
+                     count);
+  Value tile = fullTile(value);
+  Type element = scratchType(tileElementOf(value));
+  if (element != tileElementOf(value))
+    tile = b.map(MapKind::Cast, tile, element);
+  int64_t width = group.rows.widthOf(value);
+  llvm::SaveAndRestore current(accesses.columns, columnsFor(width));
+  accesses.store(tile, kernel.scratch.of(value),
+                 storedPlace(kernel.plan, value, row * width + accesses.columns.index), validRows);
+}
+
+void GroupEmitter::scatter(nn::ScatterOp op) {
+  for (auto [updates, rows] : llvm::zip(op.getUpdates(), op.getIndices())) {
+    Value terms = fullTile(updates);
+    llvm::SaveAndRestore current(accesses.columns, columnsFor(group.rows.widthOf(updates)));
+    auto [place, inRange] = evaluator.inTable(op, rows, op.getGroups(),
+                                              evaluator.indicesOf(updates, accesses.columns.index));
+    accesses.add(terms, kernel.scratch.of(op), flatten(place, shapeOf(op)),
+                 b.both(b.both(validRows, inRange), accesses.maskOf(accesses.columns)));
+  }
+}
+
+void GroupEmitter::write(Operation *op, Value tile) {
+  b.loc = op->getLoc();
+  Value value = op->getOperand(0);
+  int64_t width = group.rows.widthOf(value);
+  llvm::SaveAndRestore current(accesses.columns, columnsFor(width));
+  Index position = row * width + accesses.columns.index;
+  Value valid = validRows;
+  if (isTransposingRepack(op) && !group.rows.batched && !group.rowsPerMatrix &&
+      kernel.transposes(tile::extentOf(tile.getType()))) {
+    Columns before = accesses.columns;
+    accesses.columns = accesses.columnsOf(group.rows.count, tileRows, rowTile);
+    position = accesses.columns.index * width + accesses.turned(before.index).value();
+    valid = before.limit ? b.map(MapKind::Lt, {b.iota({before.count, kUniform}), before.limit})
+                         : nullptr;
+    tile = b.transposed(tile);
+  }
+  if (auto repack = dyn_cast<nn::RepackOp>(op))
+    position = packedPosition(repack, position, kernel.globals);
+  accesses.store(tile, kernel.addressOf(globalOf(op)), position, valid);
+}
+
+// Emitted last, when the tile's reads are known, and moved to the front.
+void GroupEmitter::prefetch(Value tile, Value number, Value step) {
+  constexpr int64_t kLongestRowBytes = 1024;
+  OpBuilder &body = b.innermost();
+  Block *block = body.getInsertionBlock();
+  Operation *last = &block->back();
+  llvm::SaveAndRestore home(b.iotaDepth, b.depth());
+  Index next = rowsOf(b.add(tile, step)).first;
+  if (number)
+    rowTable.lookUp(next, b.map(MapKind::Min, b.add(number, b.integer(1)), RowTable::kTiles - 1));
+  for (Operation *read : llvm::to_vector(evaluator.rowReads())) {
+    Value value = read->getResult(0);
+    Type element = tileElementOf(value);
+    if (!group.rows.axesIn(shapeOf(value)) ||
+        group.rows.widthOf(value) * bytesOf(element) > kLongestRowBytes)
+      continue;
+    Value offset = evaluator.offsetOfRows(read, next);
+    tile::PrefetchOp::create(body, read->getLoc(),
+                             b.binding(kernel.addressOf(globalOf(read)).buffer), offset,
+                             group.rows.widthOf(value), element);
+  }
+  block->getOperations().splice(block->begin(), block->getOperations(),
+                                std::next(last->getIterator()), block->end());
+}
+
+} // namespace nnc::fusion

@@ -1,0 +1,91 @@
+// Writes one group of a kernel. Every group is the same pair of loops:
+//
+//     for item = workgroup; item < parts * column tiles; item += workgroups
+//       sums = 0
+//       for tile = item's part; tile < row tiles; tile += parts
+//         the group's roots
+//       store the sums as the item's partials
+//
+// so any number of workgroups computes it, and each keeps its sums on chip from tile to tile.
+#pragma once
+
+#include "dialects/nn/Expr.h"
+#include "passes/emit/RowMasks.h"
+#include "passes/emit/RowTable.h"
+#include "passes/emit/Streams.h"
+
+namespace nnc::fusion {
+
+class GroupEmitter {
+public:
+  GroupEmitter(KernelContext &kernel, Evaluator &evaluator, const Group &group);
+
+  /// `firstItem` is the item that this workgroup starts with.
+  void emit(Value firstItem, Value workgroups);
+
+private:
+  void emitItem(Value item, Value parts, Value rowTiles);
+  ValueRange overTiles(Value first, Value end, Value step, ValueRange sums);
+  /// `number` is the tile's in its round, or null.
+  SmallVector<Value> emitTile(Value tile, Value number, ValueRange sums);
+  Value placeInMatrix(const Index &tile, int64_t perMatrix);
+  /// The rows of a tile, held within the batch, and which of them really are.
+  std::pair<Index, Value> rowsOf(Value tile);
+  Columns columnsFor(int64_t width);
+  Columns leftColumns(nn::ContractOp op);
+  /// The tile of `value`, varying along both of the group's axes.
+  Value fullTile(Value value, const Columns &columns);
+  Value fullTile(Value value) { return fullTile(value, columnsFor(group.rows.widthOf(value))); }
+
+  /// Computes the first of `roots`, and those of the rest that can share its stream.
+  void computeRoot(ArrayRef<Operation *> roots);
+  Value matmul(nn::MatmulOp op);
+  Value window(nn::MatmulOp op, const Index &firstRow, int64_t depth);
+  Value batchedMatmul(nn::ContractOp op);
+  bool reducesWholeRows(nn::ReduceOp op) const;
+  Value reduceTile(nn::ReduceOp op, Value tile);
+  Value reduceRow(nn::ReduceOp op);
+  Value reduceWithinRow(nn::ReduceOp op);
+
+  std::optional<Stream> streamOf(Operation *step);
+  std::optional<Stream> streamOfRow(nn::ReduceOp op);
+  /// Whether the roots that `step` waits for have been computed.
+  bool hasOperands(Operation *step) const;
+  /// False unless the first of `roots` is a stream.
+  bool streamTogether(ArrayRef<Operation *> roots);
+
+  int64_t foldLanes() const;
+  Value fold(nn::ReduceKind kind, Value tile);
+  Value emptySum(Operation *op);
+  Value accumulate(Operation *op, Value sum, RowMasks &masks);
+  /// Gives the elements that are within the result; null if all are.
+  Value storePart(Operation *op, Value sum, Value part);
+  void storeSums(ValueRange sums, Value item, Value part);
+
+  void storeScratch(Value value);
+  void scatter(nn::ScatterOp op);
+  void write(Operation *op, Value tile);
+  /// Asks for the inputs of the tile that comes `step` after `tile`.
+  void prefetch(Value tile, Value number, Value step);
+
+  KernelContext &kernel;
+  TileBuilder &b;
+  Accesses &accesses;
+  Evaluator &evaluator;
+  const Group &group;
+  SmallVector<Operation *> accumulations;
+  /// Uniform in a group that has one row and no matmul.
+  int64_t tileRows;
+  RowTable rowTable;
+
+  Value rowCount, partCount, rowTile, columnTile, leftTile;
+  Index row;
+  Value validRows;
+  /// The roots of the tile so far.
+  DenseSet<Operation *> computed;
+  DenseMap<int64_t, Columns> columnsByWidth;
+  /// The copies in shared memory of packed matrices, by their offset.
+  DenseMap<std::tuple<Value, Value, Type>, Value> residents;
+};
+
+} // namespace nnc::fusion

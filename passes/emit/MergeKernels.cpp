@@ -1,0 +1,104 @@
+// Layers and entries repeat each other but for where their tensors lie, and a kernel takes long to
+// compile, here and in the driver.
+
+#include "dialects/thread/Ops.h"
+#include "dialects/tile/Ops.h"
+#include "passes/emit/KernelEmitter.h"
+#include "passes/fusion/Passes.h"
+#include "passes/schedule/Rewrites.h"
+
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/MapVector.h"
+
+namespace nnc {
+#define GEN_PASS_DEF_MERGEKERNELSPASS
+#include "passes/fusion/Passes.h.inc"
+
+namespace {
+
+/// Every API can pass this many.
+constexpr size_t kMostWords = 32;
+
+/// A kernel, and the launches that it serves.
+struct Family {
+  thread::KernelOp kernel;
+  SmallVector<thread::LaunchOp> launches;
+  /// The positions of the words that they disagree on.
+  SetVector<int64_t> varying;
+
+  bool adopt(thread::KernelOp other, thread::LaunchOp launch) {
+    if (!kernel.hasCodeOf(other))
+      return false;
+    SetVector<int64_t> differing = varying;
+    for (thread::WordOp word : kernel.getOps<thread::WordOp>())
+      if (auto at = int64_t(word.getPosition());
+          launch.getWords()[at] != launches.front().getWords()[at])
+        differing.insert(at);
+    if (differing.size() > kMostWords)
+      return false;
+    varying = std::move(differing);
+    launches.push_back(launch);
+    launch.setKernel(kernel.getSymName());
+    return true;
+  }
+
+  void settleWords();
+};
+
+// An offset that is a constant becomes an immediate of each access.
+void foldOffsets(Operation *op) {
+  auto map = dyn_cast<tile::MapOp>(op);
+  APInt first, second;
+  if (!map || map.getKind() != nn::MapKind::Add ||
+      !matchPattern(map.getOperand(0), m_ConstantInt(&first)))
+    return;
+  if (matchPattern(map.getOperand(1), m_ConstantInt(&second))) {
+    OpBuilder builder(op);
+    map.replaceAllUsesWith(
+        arith::ConstantIntOp::create(builder, op->getLoc(), map.getType(), first + second)
+            .getResult());
+  } else if (first.isZero()) {
+    map.replaceAllUsesWith(map.getOperand(1));
+  }
+}
+
+void Family::settleWords() {
+  for (thread::WordOp word : kernel.getOps<thread::WordOp>()) {
+    auto at = int64_t(word.getPosition());
+    OpBuilder builder(word);
+    if (varying.contains(at))
+      word.setPosition(llvm::find(varying, at) - varying.begin());
+    else
+      word.replaceAllUsesWith(
+          arith::ConstantIntOp::create(builder, word.getLoc(), launches.front().getWords()[at], 32)
+              .getResult());
+  }
+  kernel.walk(foldOffsets);
+  eraseDeadOps(*kernel.getBody());
+  for (thread::LaunchOp launch : launches)
+    launch.setWords(
+        llvm::map_to_vector(varying, [&](int64_t at) { return launch.getWords()[at]; }));
+}
+
+struct MergeKernelsPass : impl::MergeKernelsPassBase<MergeKernelsPass> {
+  void runOnOperation() override {
+    SymbolTable symbols(getOperation());
+    llvm::MapVector<llvm::hash_code, SmallVector<Family, 1>> families;
+    for (auto program : getOperation().getOps<thread::ProgramOp>()) {
+      for (auto launch : program.getOps<thread::LaunchOp>()) {
+        auto kernel = symbols.lookup<thread::KernelOp>(launch.getKernel());
+        auto &alike = families[fusion::hashOf(kernel)];
+        if (llvm::any_of(alike, [&](Family &family) { return family.adopt(kernel, launch); }))
+          symbols.erase(kernel);
+        else
+          alike.push_back({kernel, {launch}});
+      }
+    }
+    for (auto &alike : llvm::make_second_range(families))
+      for (Family &family : alike)
+        family.settleWords();
+  }
+};
+
+} // namespace
+} // namespace nnc

@@ -1,0 +1,149 @@
+// The part of a group's emitter for the roots that stay within a row: matmuls and reductions.
+
+#include "passes/emit/BatchedMatmuls.h"
+#include "passes/emit/GroupEmitter.h"
+#include "passes/schedule/Storage.h"
+#include "passes/thread/ScalarCode.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace nnc::fusion {
+using nn::MapKind;
+using tile::kUniform;
+
+Value GroupEmitter::window(nn::MatmulOp op, const Index &firstRow, int64_t depth) {
+  auto read = op.getPacked().getDefiningOp<nn::ReadOp>();
+  Address address = read ? kernel.addressOf(read.getGlobal()) : kernel.scratch.of(op.getPacked());
+  Type element = tileElementOf(op.getPacked());
+  ArrayRef<int64_t> packed = shapeOf(op.getPacked());
+  int64_t panel = packed[2], panelStride = packed[0] == 1 ? 0 : packed[1] * panel;
+
+  int64_t width = columnsFor(group.rows.widthOf(op)).count;
+  Index down = firstRow, across;
+  if (group.kind != Group::WholeRows)
+    across = accesses.variable(columnTile, group.columnTiles()) * width;
+  if (op.getTransposed()) {
+    std::swap(down, across);
+    std::swap(depth, width);
+  }
+  Index start = down * panel + (panelStride ? across / panel * panelStride : across);
+  Value offset = accesses.offsetOf(address, start, element);
+  auto type =
+      tile::MatrixType::get(op.getContext(), depth, width, element, panel, panel, panelStride);
+  Value matrix =
+      tile::WindowOp::create(b.at(offset), b.loc, type, b.binding(address.buffer), offset);
+  auto stage = [&](OpBuilder &builder) -> Value {
+    return tile::StageOp::create(builder, b.loc, stagedType(kernel.device, type, true), matrix,
+                                 true, nullptr);
+  };
+  if (!group.tiling.resident || !firstRow.isConstant())
+    return group.tiling.stages ? stage(b.innermost()) : matrix;
+
+  // A matrix and its transpose are one window, unless one of them is read in chunks.
+  Value &copy = residents[{op.getPacked(), offset, type}];
+  if (!copy)
+    copy = stage(b.at(matrix));
+  return copy;
+}
+
+Value GroupEmitter::matmul(nn::MatmulOp op) {
+  int64_t depth = group.rows.widthOf(op.getLhs());
+  Type type =
+      tile::typeFor({tileRows, columnsFor(group.rows.widthOf(op)).count}, tileElementOf(op));
+  auto multiply = [&](const Columns &columns, const Index &first, Value sum) -> Value {
+    Value rows = fullTile(op.getLhs(), columns);
+    evaluator.keep(rows);
+    Value matrix = window(op, first, columns.count);
+    return tile::DotOp::create(b.innermost(), b.loc, type, rows, matrix, sum, false,
+                               op.getTransposed(), op.getTf32());
+  };
+  if (kernel.plan.homeOf(op.getLhs()) == &group)
+    return multiply(columnsFor(depth), 0, nullptr);
+  if (depth <= group.tiling.chunk)
+    return multiply(evaluator.wholeRow(depth), 0, nullptr);
+  Value zero = b.constant(b.innermost().getF32FloatAttr(0));
+  auto addChunk = [&](const Columns &columns, const Index &first, ValueRange sum) {
+    return SmallVector<Value>{multiply(columns, first, sum.front())};
+  };
+  return accesses
+      .overChunks({depth, group.tiling.chunk, group.tiling.stages},
+                  b.spread(zero, tile::extentOf(type)), addChunk)
+      .front();
+}
+
+Value GroupEmitter::batchedMatmul(nn::ContractOp op) {
+  Columns columns = columnsFor(group.rows.widthOf(op));
+  llvm::SaveAndRestore current(accesses.columns, columns);
+  return multiplyBatched(kernel, evaluator, op, evaluator.indicesOf(op, columns.index),
+                        group.tiling);
+}
+
+bool GroupEmitter::reducesWholeRows(nn::ReduceOp op) const {
+  return group.kind == Group::WholeRows && group.rows.widthOf(op) == 1;
+}
+
+Value GroupEmitter::reduceTile(nn::ReduceOp op, Value tile) {
+  return tile::ReduceOp::create(b.at(tile), b.loc,
+                                tile::typeFor({tileRows, kUniform}, tileElementOf(op)),
+                                op.getKind(), tile);
+}
+
+Value GroupEmitter::reduceRow(nn::ReduceOp op) {
+  int64_t width = group.rows.widthOf(op.getInput()), chunk = group.tiling.chunk;
+  if (width <= chunk || evaluator.holds(op.getInput()))
+    return reduceTile(op, fullTile(op.getInput()));
+
+  MapKind combine = combinerOf(op.getKind());
+  Value identity = b.constant(identityOf(op.getKind(), tileElementOf(op)));
+  Value tail = identity;
+  auto foldChunk = [&](const Columns &columns, const Index &, ValueRange folded) {
+    Value tile = fullTile(op.getInput(), columns);
+    if (columns.count == chunk)
+      return SmallVector<Value>{b.map(combine, {folded.front(), tile})};
+    tail = reduceTile(op, tile);
+    return SmallVector<Value>(folded);
+  };
+  Value chunks =
+      accesses.overChunks({width, chunk}, b.spread(identity, {tileRows, chunk}), foldChunk).front();
+  return b.map(combine, {reduceTile(op, chunks), tail});
+}
+
+void GroupEmitter::computeRoot(ArrayRef<Operation *> roots) {
+  Operation *op = roots.front();
+  if (computed.contains(op) || streamTogether(roots))
+    return;
+  if (auto layer = dyn_cast<nn::MatmulOp>(op))
+    evaluator.define(layer, matmul(layer));
+  if (auto grouped = dyn_cast<nn::ContractOp>(op))
+    evaluator.define(grouped, batchedMatmul(grouped));
+  if (auto reduction = dyn_cast<nn::ReduceOp>(op))
+    evaluator.define(reduction, reducesWholeRows(reduction) ? reduceRow(reduction)
+                                                            : reduceWithinRow(reduction));
+  computed.insert(op);
+}
+
+// Each element of the result runs through its own terms.
+Value GroupEmitter::reduceWithinRow(nn::ReduceOp op) {
+  Columns columns = columnsFor(group.rows.widthOf(op));
+  llvm::SaveAndRestore current(accesses.columns, columns);
+  nn::Shape reduced;
+  for (int64_t axis : op.getAxes())
+    reduced.push_back(shapeOf(op.getInput())[axis]);
+  int64_t terms = staticSize(reduced);
+
+  Value identity = b.constant(identityOf(op.getKind(), tileElementOf(op)));
+  auto addTerm = [&](Value counter, ValueRange carried) -> SmallVector<Value> {
+    Indices indices = evaluator.indicesOf(op, columns.index);
+    for (auto [axis, index] :
+         llvm::zip(op.getAxes(), unflatten(accesses.variable(counter, terms), reduced)))
+      indices.insert(indices.begin() + axis, index);
+    return {
+        b.map(combinerOf(op.getKind()), {carried.front(), evaluator.at(op.getInput(), indices)})};
+  };
+  return b
+      .loop(b.integer(0), b.integer(terms), b.integer(1),
+            b.spread(identity, {tileRows, columns.count}), addTerm)
+      .front();
+}
+
+} // namespace nnc::fusion

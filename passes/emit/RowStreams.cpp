@@ -1,0 +1,82 @@
+// The part of a group's emitter that finds the roots which stream a row, and gives them one loop.
+
+#include "dialects/nn/Evaluate.h"
+#include "passes/emit/BatchedMatmuls.h"
+#include "passes/emit/GroupEmitter.h"
+#include "passes/thread/ScalarCode.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace nnc::fusion {
+using tile::kUniform;
+
+/// Each holds its result in registers throughout their loop.
+constexpr size_t kMostStreams = 3;
+
+// A matmul's chunks are reduced where they lie, on the matrix unit.
+std::optional<Stream> GroupEmitter::streamOfRow(nn::ReduceOp op) {
+  Value input = op.getInput();
+  if (!group.rowsPerMatrix || !reducesWholeRows(op) || evaluator.holds(input))
+    return std::nullopt;
+  Stream stream{.length = group.rows.widthOf(input)};
+  TypedAttr identity = identityOf(op.getKind(), tileElementOf(op));
+  if (op.getAxes().size() == 1)
+    stream.skipTriangle(kernel, input, op.getAxes().front(), evaluator.indicesOf(input, 0),
+                       nn::numberOf(identity));
+  if (stream.length <= group.tiling.chunk && !stream.from && !stream.to)
+    return std::nullopt;
+  stream.initial = b.spread(b.constant(identity), {tileRows, kUniform});
+  stream.fold = [this, op, input](const Columns &columns, Value total) mutable {
+    return b.map(combinerOf(op.getKind()), {total, reduceTile(op, fullTile(input, columns))});
+  };
+  return stream;
+}
+
+std::optional<Stream> GroupEmitter::streamOf(Operation *root) {
+  if (auto reduction = dyn_cast<nn::ReduceOp>(root); reduction && !isAccumulation(root))
+    return streamOfRow(reduction);
+  if (!isBatchedMatmul(root))
+    return std::nullopt;
+  auto op = cast<nn::ContractOp>(root);
+  Columns columns = columnsFor(group.rows.widthOf(op));
+  llvm::SaveAndRestore current(accesses.columns, columns);
+  return streamOfBatched(kernel, evaluator, op, evaluator.indicesOf(op, columns.index), group.tiling);
+}
+
+bool GroupEmitter::hasOperands(Operation *root) const {
+  bool has = true;
+  walkOperands(root->getOperands(), [&](Value value) {
+    Operation *op = value.getDefiningOp();
+    const Group *maker = kernel.plan.groupOf(op);
+    if (!maker || (maker == &group && !isa<nn::MatmulOp, nn::ContractOp, nn::ReduceOp>(op)))
+      return has;
+    has &= maker != &group || computed.contains(op);
+    return false;
+  });
+  return has;
+}
+
+bool GroupEmitter::streamTogether(ArrayRef<Operation *> roots) {
+  std::optional<Stream> lead = streamOf(roots.front());
+  if (!lead)
+    return false;
+  SetVector<Operation *> matmuls = kernel.plan.recomputedFor(roots.front());
+  SmallVector<Operation *> joined{roots.front()};
+  SmallVector<Stream> streams{*lead};
+  for (Operation *root : roots.drop_front()) {
+    auto isShared = [&](Operation *matmul) { return matmuls.contains(matmul); };
+    if (joined.size() == kMostStreams || computed.contains(root) ||
+        llvm::none_of(kernel.plan.recomputedFor(root), isShared) || !hasOperands(root))
+      continue;
+    if (std::optional<Stream> stream = streamOf(root); stream && stream->runsLike(*lead)) {
+      joined.push_back(root);
+      streams.push_back(*stream);
+    }
+  }
+  for (auto [root, result] : llvm::zip(joined, runStreams(kernel, streams, group.tiling)))
+    evaluator.define(root->getResult(0), result);
+  computed.insert_range(joined);
+  return true;
+}
+
+} // namespace nnc::fusion

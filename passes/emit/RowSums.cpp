@@ -1,0 +1,102 @@
+// The part of a group's emitter for sums over rows, which stay on chip from tile to tile.
+
+#include "passes/emit/Partials.h"
+#include "passes/emit/GroupEmitter.h"
+#include "passes/thread/ScalarCode.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace nnc::fusion {
+using nn::MapKind;
+using tile::kUniform;
+
+Value GroupEmitter::emptySum(Operation *op) {
+  bool whole = group.kind == Group::WholeRows;
+  int64_t width = group.rows.widthOf(op->getOperands().back());
+  tile::Extent extent{kUniform, whole ? width : group.tiling.tileCols};
+  if (isa<nn::ContractOp>(op))
+    extent.rows = whole ? group.rows.widthOf(op->getOperand(0)) : group.tiling.tileLhsCols;
+  else if (Scratch::hasPartPerItem(op->getResult(0)))
+    extent.cols = foldLanes();
+  return b.spread(b.constant(identityOf(kindOf(op), tileElementOf(op->getResult(0)))), extent);
+}
+
+int64_t GroupEmitter::foldLanes() const {
+  return kernel.device.isCpu() ? kernel.device.vectorLanes : group.tiling.threads;
+}
+
+Value GroupEmitter::fold(nn::ReduceKind kind, Value tile) {
+  Type type = tile::typeFor({kUniform, foldLanes()}, tile::elementOf(tile.getType()));
+  return tile::FoldOp::create(b.at(tile), b.loc, type, kind, tile, nullptr);
+}
+
+Value GroupEmitter::accumulate(Operation *op, Value sum, RowMasks &masks) {
+  if (auto contraction = dyn_cast<nn::ContractOp>(op)) {
+    Value original = fullTile(contraction.getLhs(), leftColumns(contraction));
+    Value left = original, right = fullTile(contraction.getRhs());
+    masks.maskPair(left, right);
+    evaluator.replace(original, left);
+    evaluator.keep(left);
+    evaluator.keep(right);
+    return tile::DotOp::create(b.innermost(), b.loc, sum.getType(), left, right, sum, true, false,
+                               contraction.getTf32());
+  }
+
+  nn::ReduceKind kind = kindOf(op);
+  Value input = op->getOperand(0);
+  Columns columns = columnsFor(group.rows.widthOf(input));
+  Value terms = b.masked(b.both(validRows, accesses.maskOf(columns)), fullTile(input),
+                         identityOf(kind, tileElementOf(input)));
+  if (Scratch::hasPartPerItem(op->getResult(0)))
+    terms = fold(kind, terms);
+  else if (tileRows != kUniform)
+    terms = tile::ReduceOp::create(b.at(terms), b.loc, sum.getType(), kind, terms);
+  return b.map(combinerOf(kind), {sum, terms});
+}
+
+Value GroupEmitter::storePart(Operation *op, Value sum, Value part) {
+  Value result = op->getResult(0), valid;
+  int64_t width = group.rows.widthOf(op->getOperands().back());
+  llvm::SaveAndRestore current(accesses.columns, columnsFor(width));
+  Index position = accesses.variable(part) * Scratch::partStride(result) + accesses.columns.index;
+  if (int64_t rows = tile::extentOf(sum.getType()).rows; rows != kUniform) {
+    Value down = b.add(b.times(leftTile, rows), b.iota({rows, kUniform}));
+    position = position + accesses.variable(down) * width;
+    if (int64_t height = group.rows.widthOf(op->getOperand(0)); height % rows != 0)
+      valid = b.map(MapKind::Lt, down, height);
+  }
+  accesses.store(sum, kernel.scratch.of(result), position, valid);
+  return b.both(valid, accesses.maskOf(accesses.columns));
+}
+
+void GroupEmitter::storeSums(ValueRange sums, Value item, Value part) {
+  auto reduceLanes = [&](nn::ReduceKind kind, Value lanes) -> Value {
+    return tile::ReduceOp::create(b.innermost(), b.loc, tile::elementOf(lanes.getType()), kind,
+                                  lanes);
+  };
+  Value largest;
+  for (auto [op, sum] : llvm::zip(accumulations, sums)) {
+    b.loc = op->getLoc();
+    Value result = op->getResult(0), valid;
+    if (Scratch::hasPartPerItem(result)) {
+      accesses.store(reduceLanes(kindOf(op), sum), kernel.scratch.of(result),
+                     accesses.variable(item));
+    } else {
+      valid = storePart(op, sum, part);
+    }
+
+    if (!group.checked.contains(op))
+      continue;
+    // The bits of magnitudes are ordered like integers, with infinity and NaN above the rest.
+    Value bits = b.map(MapKind::Bitcast, sum, b.innermost().getI32Type());
+    bits =
+        b.masked(valid, b.map(MapKind::And, bits, 0x7fffffff), b.innermost().getI32IntegerAttr(0));
+    bits = fold(nn::ReduceKind::Max, bits);
+    largest = largest ? b.map(MapKind::Max, {largest, bits}) : bits;
+  }
+  if (largest)
+    accesses.store(reduceLanes(nn::ReduceKind::Max, largest), kernel.scratch.magnitudesOf(group),
+                   accesses.variable(item));
+}
+
+} // namespace nnc::fusion

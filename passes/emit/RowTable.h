@@ -1,0 +1,32 @@
+// The place of a row in a shuffled data set is a long chain of arithmetic, on keys that would hold
+// registers throughout a loop over tiles. So a long loop runs in rounds. Each round begins by
+// finding the places for all its tiles, one to a thread, and keeps them in shared memory.
+#pragma once
+
+#include "passes/emit/Evaluator.h"
+
+namespace nnc::fusion {
+
+class RowTable {
+public:
+  /// The tiles in a round.
+  static constexpr int64_t kTiles = 16;
+
+  RowTable(KernelContext &kernel, Evaluator &evaluator, const Group &group);
+
+  /// Whether the group has no use for rounds.
+  bool empty() const { return tables.empty(); }
+  /// For the tiles `first`, `first + step` and so on, of `rowCount` rows in all.
+  void fill(Value first, Value step, Value rowCount);
+  /// Tells the evaluator that `rows` are those of the round's tile `number`.
+  void lookUp(const Index &rows, Value number);
+
+private:
+  KernelContext &kernel;
+  Evaluator &evaluator;
+  int64_t tileRows;
+  /// For each tensor of places, a tile with a column for each tile of the round.
+  SmallVector<std::pair<Value, Value>> tables;
+};
+
+} // namespace nnc::fusion

@@ -1,0 +1,259 @@
+// A GPU holds the slice in shared memory:
+//
+//     for each chunk of the item's tiles
+//       unit = the power of two with which the magnitudes of the chunk's updates just fill a word
+//       slice = 0; slice[index] += round(update / unit), in no order
+//       the item's partial += slice * unit
+//       while the unit is too coarse for a typical update, as it is beside an outlier
+//         do the same with a finer unit, for what rounding has left of each update
+//
+// Integers have the same sum in any order, so a run repeats bit for bit. A chunk is no longer for a
+// larger batch, so neither is the unit coarser.
+
+#include "dialects/tile/Tally.h"
+#include "passes/emit/Slices.h"
+#include "passes/schedule/Storage.h"
+
+#include <bit>
+#include <cmath>
+
+namespace nnc::fusion {
+namespace {
+using nn::MapKind;
+using tile::kUniform;
+
+constexpr int64_t kMostTerms = int64_t{1} << 22;
+/// Added to a float of at most 2^22, this leaves the nearest integer in the low bits. That is
+/// several times faster than a conversion.
+constexpr float kRounder = 0x1.8p23F;
+/// A word is filled by no fewer lanes than this, so a term stays below 2^22.
+constexpr int64_t kLeastLanes = 512;
+constexpr float kLeastMagnitude = 0x1p-90F;
+
+constexpr int kFractionBits = 23, kBias = 127, kInfinityBits = 0x7f800000;
+/// A typical update that is worth fewer bits gets more passes, until it has twice as many.
+constexpr int kLeastBits = 8;
+
+/// The bits of two floats that describe a chunk's updates.
+struct Survey {
+  /// No less than the sum of the magnitudes in a column.
+  Value bound;
+  /// A mean of the magnitudes that are not 0, in which the small ones count most.
+  Value typical;
+};
+
+class FixedPointSlice : Slice {
+public:
+  explicit FixedPointSlice(const Slice &slice);
+  void emit();
+
+private:
+  Value powerOfTwo(Value exponent);
+  Value roundedProduct(Value x, Value factor);
+  Value roughInverseRoot(Value x);
+  Value overThreads(nn::ReduceKind kind, Value tile);
+  Value overAll(nn::ReduceKind kind, Value tile);
+  Survey survey(Value first, Value end);
+  Value countFinerPasses(const Survey &updates, Value exponent);
+  Value tally(Value first, Value end, Value scale, function_ref<Value(Value)> partOf);
+  void addToPartial(Value slice, Value unit, Value isLater);
+  Value addChunk(Value first, Value end);
+
+  tile::Extent extent;
+  int64_t tilesPerChunk;
+  /// The elements from the slice's first words to its second ones.
+  int64_t plane;
+  /// A word counts what the one before it left, in 2^fineBits parts of that one's unit.
+  int64_t fineBits;
+  double fineScale;
+};
+
+FixedPointSlice::FixedPointSlice(const Slice &slice)
+    : Slice(slice), extent{group.tiling.tileRows, slicing.columns > 1 ? slicing.columns : kUniform},
+      plane(roundUp(slicing.mostElements(), 4)) {
+  auto terms = int64_t(op.getUpdates().size());
+  tilesPerChunk = std::max<int64_t>(std::min(kRowsPerScale, kMostTerms / terms) / extent.rows, 1);
+  fineBits = 30 - llvm::Log2_64_Ceil(tilesPerChunk * extent.rows * terms);
+  fineScale = std::exp2(fineBits);
+}
+
+Value FixedPointSlice::powerOfTwo(Value exponent) {
+  Value biased = b.add(exponent, b.integer(kBias));
+  return b.map(MapKind::Bitcast, b.map(MapKind::ShiftLeft, biased, kFractionBits), f32);
+}
+
+Value FixedPointSlice::roundedProduct(Value x, Value factor) {
+  Value raised = b.map(MapKind::MultiplyAdd, {x, factor, number(kRounder)});
+  return b.map(MapKind::Sub, b.map(MapKind::Bitcast, raised, i32),
+               std::bit_cast<int32_t>(kRounder));
+}
+
+// Halving and negating the exponent is right to within a tenth, and finite for 0.
+Value FixedPointSlice::roughInverseRoot(Value x) {
+  Value half = b.map(MapKind::ShiftRight, b.map(MapKind::Bitcast, x, i32), 1);
+  Value bits = b.map(MapKind::Sub, {b.integer(3 * kBias << (kFractionBits - 1)), half});
+  return b.map(MapKind::Bitcast, bits, f32);
+}
+
+Value FixedPointSlice::overThreads(nn::ReduceKind kind, Value tile) {
+  Type type = tile::typeFor({kUniform, group.tiling.threads}, tile::elementOf(tile.getType()));
+  return tile::FoldOp::create(b.innermost(), b.loc, type, kind, tile, nullptr);
+}
+
+Value FixedPointSlice::overAll(nn::ReduceKind kind, Value tile) {
+  return tile::ReduceOp::create(b.innermost(), b.loc, tile::elementOf(tile.getType()), kind,
+                                overThreads(kind, tile));
+}
+
+// The bound is the largest lane's sum, for every lane. Bits are ordered like integers, with
+// infinity and NaN above the rest. The mean is that of the inverse square roots.
+Survey FixedPointSlice::survey(Value first, Value end) {
+  Value zeros = b.spread(number(0), extent);
+  ValueRange totals = overTiles(first, end, {zeros, zeros, zeros}, [&](Value, ValueRange carried) {
+    Value size;
+    for (Value updates : op.getUpdates()) {
+      Value term = b.map(MapKind::Abs, evaluator.columnsOf(updates, columns));
+      size = size ? b.map(MapKind::Add, {size, term}) : term;
+    }
+    Value counts = b.map(MapKind::Cast, b.map(MapKind::Gt, {size, number(kLeastMagnitude)}), f32);
+    Value root = roughInverseRoot(size);
+    return SmallVector<Value>{b.map(MapKind::Add, {carried[0], size}),
+                              b.map(MapKind::Add, {carried[1], counts}),
+                              b.map(MapKind::MultiplyAdd, {counts, root, carried[2]})};
+  });
+  Value sums = totals[0];
+  int64_t lanes = slicing.columns == 1 ? group.tiling.threads : extent.rows;
+  if (slicing.columns == 1)
+    sums = overThreads(nn::ReduceKind::Sum, sums);
+  // Rounding adds up to half a unit a term.
+  double factor = double(std::max(lanes, kLeastLanes)) * (1 + 0x1p-7);
+  auto bitsOf = [&](Value x) {
+    return b.map(MapKind::And, b.map(MapKind::Bitcast, x, i32), INT32_MAX);
+  };
+  Value bound = overAll(nn::ReduceKind::Max, bitsOf(b.map(MapKind::Mul, {sums, number(factor)})));
+  // With nothing to count, this is NaN, which no unit is too coarse for.
+  Value root = b.map(MapKind::Div, {overAll(nn::ReduceKind::Sum, totals[1]),
+                                    overAll(nn::ReduceKind::Sum, totals[2])});
+  return {b.map(MapKind::Max, bound, std::bit_cast<int32_t>(kLeastMagnitude)),
+          bitsOf(b.map(MapKind::Mul, {root, root}))};
+}
+
+Value FixedPointSlice::countFinerPasses(const Survey &updates, Value exponent) {
+  Value typical = b.map(MapKind::ShiftRight, updates.typical, kFractionBits);
+  Value bits = b.map(MapKind::Sub, {b.map(MapKind::Sub, typical, kBias), exponent});
+  Value passes = b.ceilDiv(b.map(MapKind::Sub, {b.integer(int64_t{2} * kLeastBits), bits}),
+                           slicing.words * fineBits);
+  Value isFinite = b.map(MapKind::Lt, updates.bound, kInfinityBits);
+  // A unit must stay a normal number.
+  Value room =
+      b.map(MapKind::UnsignedDiv, b.add(exponent, b.integer(kBias - 1)), slicing.words * fineBits);
+  return b.map(MapKind::Select, {b.both(isFinite, b.map(MapKind::Lt, bits, kLeastBits)),
+                                 b.map(MapKind::Min, {passes, room}), b.integer(0)});
+}
+
+// Gives a slice that holds the sums of `partOf(update) * scale`.
+Value FixedPointSlice::tally(Value first, Value end, Value scale,
+                             function_ref<Value(Value)> partOf) {
+  Value zeros = b.spread(b.integer(0), {1, plane * slicing.words});
+  Value slice =
+      tile::StageOp::create(b.innermost(), b.loc, stagedType(kernel.device, zeros.getType(), false),
+                            zeros, false, nullptr);
+  overTiles(first, end, {}, [&](Value valid, ValueRange) {
+    for (auto [updates, indices] : llvm::zip(op.getUpdates(), op.getIndices())) {
+      auto [row, mask] = rowsNamedBy(indices, valid);
+      Value place = b.times(row, slicing.columns);
+      if (slicing.columns > 1)
+        place = b.add(place, b.iota({kUniform, slicing.columns}));
+
+      auto add = [&, mask](Value word, int64_t offset) {
+        tile::TallyOp::create(b.innermost(), b.loc, b.spread(word, extent), slice,
+                              b.add(place, b.integer(offset)), mask);
+      };
+      Value term = partOf(evaluator.columnsOf(updates, columns));
+      Value coarse = roundedProduct(term, scale);
+      add(coarse, 0);
+      if (slicing.words == 2) {
+        Value taken = b.map(MapKind::Neg, b.map(MapKind::Cast, coarse, f32));
+        add(roundedProduct(b.map(MapKind::MultiplyAdd, {term, scale, taken}), number(fineScale)),
+            plane);
+      }
+    }
+    return SmallVector<Value>();
+  });
+  return slice;
+}
+
+// Each element has the same thread in every chunk.
+void FixedPointSlice::addToPartial(Value slice, Value unit, Value isLater) {
+  constexpr int64_t kPerThread = 4;
+  tile::Extent piece{kPerThread * group.tiling.threads, kUniform};
+  Value count = b.times(rowCount, slicing.columns);
+  b.loop(b.integer(0), count, b.integer(piece.rows), {}, [&](Value first, ValueRange) {
+    Value wanted = b.add(first, b.iota(piece)), valid = b.map(MapKind::Lt, {wanted, count});
+    Value element = b.map(MapKind::Min, wanted, plane - 1);
+    auto word = [&](int64_t offset) {
+      Value place = b.add(element, b.integer(offset));
+      Value bits = tile::GatherOp::create(b.innermost(), b.loc, place.getType(), slice, place);
+      return b.map(MapKind::Cast, bits, f32);
+    };
+    Value sum = word(0);
+    if (slicing.words == 2)
+      sum = b.map(MapKind::MultiplyAdd, {word(plane), number(1 / fineScale), sum});
+
+    Index inSlice = accesses.variable(element, plane);
+    Index position = accesses.variable(part) * Scratch::partStride(op) +
+                     (accesses.variable(firstRow) + inSlice / slicing.columns) * slicing.width +
+                     firstColumn + inSlice % slicing.columns;
+    Address partials = kernel.scratch.of(op);
+    Value earlier = accesses.load(partials, position, f32, b.both(valid, isLater));
+    accesses.store(b.map(MapKind::MultiplyAdd, {sum, unit, earlier}), partials, position, valid);
+    return SmallVector<Value>();
+  });
+}
+
+// Gives the chunk's bound. Units are powers of two, so what a pass leaves of an update is exact.
+Value FixedPointSlice::addChunk(Value first, Value end) {
+  Survey updates = survey(first, end);
+  Value exponent =
+      b.map(MapKind::Sub, b.map(MapKind::ShiftRight, updates.bound, kFractionBits), kBias + 30);
+  auto inverse = [&](Value of) { return powerOfTwo(b.map(MapKind::Neg, of)); };
+  Value unit =
+      b.map(MapKind::Select, {b.map(MapKind::Lt, updates.bound, kInfinityBits),
+                              powerOfTwo(exponent), b.map(MapKind::Bitcast, updates.bound, f32)});
+  addToPartial(tally(first, end, inverse(exponent), [](Value update) { return update; }), unit,
+               b.map(MapKind::Ne, {first, part}));
+
+  auto refine = [&](Value, ValueRange earlier) -> SmallVector<Value> {
+    Value finer = b.map(MapKind::Sub, earlier.front(), slicing.words * fineBits);
+    Value lastScale = inverse(b.add(finer, b.integer(fineBits)));
+    auto restOf = [&](Value update) {
+      Value units = b.map(MapKind::Mul, {update, lastScale});
+      Value rest = b.map(MapKind::Sub, {units, b.map(MapKind::Round, units)});
+      Value hasFraction = b.map(MapKind::Lt, {b.map(MapKind::Abs, units), number(0x1p23)});
+      return b.map(MapKind::Select, {hasFraction, rest, number(0)});
+    };
+    addToPartial(tally(first, end, number(fineScale), restOf), powerOfTwo(finer), nullptr);
+    return {finer};
+  };
+  b.loop(b.integer(0), countFinerPasses(updates, exponent), b.integer(1), exponent, refine);
+  return updates.bound;
+}
+
+void FixedPointSlice::emit() {
+  Value step = b.times(item.parts, tilesPerChunk);
+  auto next = [&](Value first, ValueRange largest) -> SmallVector<Value> {
+    Value end = b.map(MapKind::Min, {b.add(first, step), item.rowTiles});
+    return {b.map(MapKind::Max, {largest.front(), addChunk(first, end)})};
+  };
+  // With no rows, one chunk still writes zeros.
+  Value largest =
+      b.loop(part, b.map(MapKind::Max, item.rowTiles, 1), step, b.integer(0), next).front();
+  if (group.checked.contains(op))
+    accesses.store(largest, kernel.scratch.magnitudesOf(group), accesses.variable(item.number));
+}
+
+} // namespace
+
+void addInFixedPoint(const Slice &slice) { FixedPointSlice(slice).emit(); }
+
+} // namespace nnc::fusion

@@ -1,0 +1,28 @@
+// A long row of recomputed values is never held. Whoever sums or reduces it *streams* it: a loop
+// makes a chunk at a time, and folds that into the result.
+#pragma once
+
+#include "passes/emit/Evaluator.h"
+
+namespace nnc::fusion {
+
+struct Stream {
+  int64_t length;
+  /// The terms before `from` and from `to` on would change nothing. Null where none is known to.
+  Value from, to;
+  Value initial;
+  std::function<Value(const Columns &terms, Value folded)> fold;
+
+  /// Sets `from` or `to`, where `terms` is `neutral` on one side of the diagonal that the tile's
+  /// rows make with `axis`. `indices` are the tile's, along the other axes.
+  void skipTriangle(KernelContext &kernel, Value terms, int64_t axis, const Indices &indices,
+                    double neutral);
+  bool runsLike(const Stream &other) const {
+    return length == other.length && from == other.from && to == other.to;
+  }
+};
+
+/// Runs streams that run alike in one loop, where they share what they compute.
+SmallVector<Value> runStreams(KernelContext &kernel, ArrayRef<Stream> streams, const Tiling &tiling);
+
+} // namespace nnc::fusion

@@ -1,0 +1,80 @@
+// Writes the body of a kernel. Each op goes into the outermost loop that has its operands, so
+// whatever a loop does not change is computed before it.
+#pragma once
+
+#include "dialects/tile/Ops.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+#include <map>
+
+namespace nnc::fusion {
+
+class TileBuilder {
+public:
+  explicit TileBuilder(thread::KernelOp kernel);
+
+  /// The place in the model that new ops come from.
+  Location loc;
+  /// No op goes outside this many of the open loops.
+  size_t floor = 0;
+  /// The loop that gets each iota, and so all that is computed from one: hoisted out of the loop
+  /// over tiles, a bias would hold registers throughout.
+  size_t iotaDepth = 0;
+
+  size_t depth() const { return scopes.size() - 1; }
+  /// Whether `value` is not in a loop that has ended.
+  bool isVisible(Value value) const { return depthOf(value).has_value(); }
+  /// The builder for an op with these operands, of which some may be null.
+  OpBuilder &at(ArrayRef<Value> operands);
+  OpBuilder &innermost() { return scopes.back().builder; }
+
+  /// The kernel's argument for a buffer, added if need be.
+  Value binding(StringAttr buffer, bool writable = false);
+  ArrayRef<Attribute> boundBuffers() const { return buffers; }
+
+  /// A number that the launch gives, since it may be all that tells two kernels apart. `key` says
+  /// what it stands for.
+  Value word(const void *key, int64_t number);
+  ArrayRef<int32_t> words() const { return numbers; }
+
+  Value constant(TypedAttr value);
+  Value integer(int64_t value);
+  Value iota(tile::Extent extent);
+  Value spread(Value value, tile::Extent extent);
+  Value transposed(Value tile);
+  /// `element` defaults to i1 for a comparison, and to the last operand's otherwise.
+  Value map(nn::MapKind kind, ArrayRef<Value> inputs, Type element = {});
+  Value map(nn::MapKind kind, Value a, int64_t b) { return map(kind, {a, integer(b)}); }
+  Value add(Value a, Value b);
+  Value times(Value a, int64_t factor);
+  Value ceilDiv(Value a, int64_t divisor);
+  /// `a & b`, where null stands for true.
+  Value both(Value a, Value b);
+  /// `value` where `mask` holds or is null, and `other` elsewhere.
+  Value masked(Value mask, Value value, TypedAttr other);
+
+  using LoopBody = function_ref<SmallVector<Value>(Value counter, ValueRange carried)>;
+  /// With `stages`, the operands of the body's matmuls are copied ahead; see `tile-pipeline-loops`.
+  ValueRange loop(Value from, Value to, Value step, ValueRange initial, LoopBody body,
+                  int64_t stages = 0);
+
+private:
+  struct Scope {
+    Block *block;
+    OpBuilder builder;
+  };
+
+  std::optional<size_t> depthOf(Value value) const;
+
+  thread::KernelOp kernel;
+  std::vector<Scope> scopes;
+  SmallVector<Attribute> buffers;
+  SmallVector<int32_t> numbers;
+  DenseMap<std::pair<const void *, int64_t>, Value> knownWords;
+  DenseMap<Attribute, Value> constants;
+  /// Index arithmetic that has been written already.
+  std::map<std::tuple<nn::MapKind, void *, void *>, Value> integers;
+};
+
+} // namespace nnc::fusion

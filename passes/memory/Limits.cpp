@@ -1,0 +1,41 @@
+#include "passes/memory/Limits.h"
+
+namespace nnc::fusion {
+namespace {
+
+constexpr int64_t kMostCounted = int64_t{1} << 30;
+
+/// The most rows of a sample, or columns of a row, that `step` runs through.
+int64_t longestCountOf(Operation *step, const Group &group) {
+  int64_t longest = std::max(group.rows.count, group.width);
+  for (Value operand : step->getOperands())
+    if (group.rows.axesIn(shapeOf(operand)))
+      longest = std::max(longest, group.rows.widthOf(operand));
+  return longest;
+}
+
+} // namespace
+
+FailureOr<int64_t> countableBatch(ArrayRef<Group *> groups) {
+  int64_t batch = kMostCounted;
+  for (const Group *group : groups) {
+    for (Operation *step : group->roots)
+      if (int64_t count = longestCountOf(step, *group); count > kMostCounted)
+        return emitError(step->getLoc()) << "this, or its gradient, runs through " << count
+                                         << " terms in one loop, and the limit is " << kMostCounted
+                                         << "; split it into smaller roots";
+    if (group->rows.batched)
+      batch = std::min(batch, kMostCounted / group->rows.count);
+  }
+  return batch;
+}
+
+int64_t addressableBatch(thread::ProgramOp program, const SymbolTable &symbols) {
+  int64_t batch = INT32_MAX;
+  for (auto launch : program.getOps<thread::LaunchOp>())
+    for (StringRef buffer : launch.getBuffers().getAsValueRange<FlatSymbolRefAttr>())
+      batch = std::min(batch, addressableRows(symbols.lookup<thread::BufferOp>(buffer)));
+  return batch;
+}
+
+} // namespace nnc::fusion

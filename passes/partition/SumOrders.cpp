@@ -1,0 +1,85 @@
+#include "passes/partition/SumOrders.h"
+
+namespace nnc::fusion {
+namespace {
+
+/// Whether `value` only counts, so that its sums are exact in any order.
+bool counts(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!isa<FloatType>(nn::typeOf(value).getElementType()))
+    return true;
+  if (nn::isMap(op, nn::MapKind::Cast))
+    return nn::typeOf(op->getOperand(0)).getElementType().isInteger(1);
+  return (isa<nn::ReduceOp>(op) || isView(op)) && llvm::all_of(op->getOperands(), counts);
+}
+
+bool dependsOnOrder(Operation *sum) {
+  auto reduce = dyn_cast<nn::ReduceOp>(sum);
+  return !reduce || (reduce.getKind() == nn::ReduceKind::Sum && !counts(reduce));
+}
+
+/// The orders in which `reader` adds. A launch makes a scalar once, in any of its groups.
+SmallVector<size_t> ordersIn(const Group &reader, const SumOrders::Copies &copies) {
+  SmallVector<size_t> own, ofLaunch;
+  for (auto [group, order] : copies)
+    if (group->launch == reader.launch)
+      (group == &reader ? own : ofLaunch).push_back(order);
+  return own.empty() ? ofLaunch : own;
+}
+
+/// Whether an op depends on copies of `sum` with different orders.
+bool ordersMeet(Operation *sum, const SumOrders::Copies &copies, const Plan &plan) {
+  // What each reader computes for itself from its copy, and the order behind any later value.
+  DenseSet<Operation *> recomputed{sum};
+  DenseMap<Operation *, size_t> behind;
+  for (Operation *op = sum->getNextNode(); op; op = op->getNextNode()) {
+    if (isa<nn::AllFiniteOp>(op))
+      continue;
+    SmallVector<size_t> orders;
+    const Group *group = plan.groupOf(op);
+    for (Value operand : op->getOperands()) {
+      if (auto known = behind.find(operand.getDefiningOp()); known != behind.end())
+        orders.push_back(known->second);
+      if (recomputed.contains(operand.getDefiningOp()) && group)
+        llvm::append_range(orders, ordersIn(*group, copies));
+      else if (recomputed.contains(operand.getDefiningOp()))
+        recomputed.insert(op);
+    }
+    if (!llvm::all_equal(orders))
+      return true;
+    if (!orders.empty())
+      behind[op] = orders.front();
+  }
+  return false;
+}
+
+/// A view of a sum over rows for all who read its total. The sum's own place holds its parts.
+Operation *addTotal(Operation *sum) {
+  Value parts = sum->getResult(0);
+  OpBuilder builder(sum->getNextNode());
+  auto total = nn::ReshapeOp::create(builder, sum->getLoc(), parts.getType(), parts);
+  parts.replaceUsesWithIf(total, [&](OpOperand &use) {
+    return use.getOwner() != total && !isa<nn::AllFiniteOp>(use.getOwner());
+  });
+  return total;
+}
+
+} // namespace
+
+void SumOrders::include(const SumOrders &others) {
+  for (const auto &[sum, theirs] : others.copies)
+    copies[sum].insert_range(theirs);
+}
+
+bool SumOrders::storeDisputed(const Plan &plan, Cuts &cuts) const {
+  SmallVector<Operation *> disputed;
+  for (const auto &[sum, made] : copies)
+    if (!llvm::all_equal(llvm::make_second_range(made)) && dependsOnOrder(sum) &&
+        ordersMeet(sum, made, plan))
+      disputed.push_back(sum);
+  for (Operation *sum : disputed)
+    cuts.stored.insert(isAccumulation(sum) ? addTotal(sum) : sum);
+  return !disputed.empty();
+}
+
+} // namespace nnc::fusion

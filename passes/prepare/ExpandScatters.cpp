@@ -1,0 +1,234 @@
+// Floats added in no order give other bits on each run, and WGSL cannot add them atomically at all.
+// So a scatter of floats becomes a sum with a fixed order where the table is small, and otherwise a
+// sum of fixed-point integers, which has no order: in slices of the table, or in device memory.
+// Leaves: scatters of integers, and of floats with a `Slicing`, all into tables of zeros.
+
+#include "dialects/nn/Evaluate.h"
+#include "dialects/nn/Expr.h"
+#include "passes/graph/Batches.h"
+#include "passes/graph/Passes.h"
+#include "passes/prepare/Slicing.h"
+
+namespace nnc {
+#define GEN_PASS_DEF_EXPANDSCATTERSPASS
+#include "passes/graph/Passes.h.inc"
+
+using namespace nn;
+namespace {
+
+/// The most rows for which a product with one-hot rows beats atomics, which collide the more the
+/// fewer rows there are.
+constexpr int64_t kFewRows = 256;
+/// The most updates of a group that each element of its table looks through.
+constexpr int64_t kFewUpdates = 64;
+
+/// Updates of one shape, and where they go. Any batch among the indices stands first.
+struct Terms {
+  SmallVector<Expr> updates, indices;
+};
+
+Expr sumOfMagnitudes(ArrayRef<Expr> terms) {
+  Expr sum = map(MapKind::Abs, terms.front());
+  for (Expr term : terms.drop_front())
+    sum = sum + map(MapKind::Abs, term);
+  return sum;
+}
+
+/// The unit of fixed point in which `magnitude` fills half a word.
+Expr unitFor(Expr magnitude) {
+  constexpr double kHalfWord = 0x1p30 * (1 - 0x1p-8), kLeastMagnitude = 0x1p-90;
+  return map(MapKind::Max, {magnitude, magnitude.scalar(kLeastMagnitude)}) * (1 / kHalfWord);
+}
+
+class Expansion {
+public:
+  explicit Expansion(ScatterOp op)
+      : builder(op.getLoc(), op), shape(typeOf(op).getShape()), groups(int64_t(op.getGroups())),
+        module(op->getParentOfType<ModuleOp>()) {
+    if (repeatedConstant(op.getTable()) != 0)
+      add({builder, op.getTable()}, {builder, op.getTable()});
+    llvm::MapVector<Type, Terms> byShape;
+    for (auto [updates, indices] : llvm::zip(op.getUpdates(), op.getIndices())) {
+      Terms &terms = byShape[updates.getType()];
+      terms.updates.push_back(batchFirst({builder, updates}));
+      terms.indices.push_back(batchFirst({builder, indices}));
+    }
+    for (const Terms &terms : llvm::make_second_range(byShape))
+      expand(terms);
+  }
+
+  Expr result;
+  /// Values that are all finite if the result is.
+  SmallVector<Value> witnesses;
+
+private:
+  void add(Expr part, Expr witness) {
+    result = result ? result + part : part;
+    witnesses.push_back(witness.value());
+  }
+
+  Expr batchFirst(Expr x) const {
+    Shape order = otherAxes(x.rank(), {});
+    std::stable_partition(order.begin() + groups, order.end(),
+                          [&](int64_t axis) { return x.shape()[axis] == kBatch; });
+    return permute(x, order);
+  }
+
+  void expand(const Terms &terms) {
+    ArrayRef<int64_t> sizes = terms.indices.front().shape().drop_front(groups);
+    bool fewUpdates = !llvm::is_contained(sizes, kBatch) && llvm::product_of(sizes) <= kFewUpdates;
+    bool byProduct = groups == 0 && !sizes.empty() && shape[groups] <= kFewRows;
+    if (!byProduct && !(fewUpdates && (groups != 0 || sizes.empty())))
+      return addInSlices(terms) ? void() : addInFixedPoint(terms);
+    for (auto [updates, indices] : llvm::zip(terms.updates, terms.indices)) {
+      Expr sum = byProduct ? sumByProduct(updates, indices) : sumBySelecting(updates, indices);
+      add(sum, sum);
+    }
+  }
+
+  /// [axes of `indices`, rows]: whether each index names each row.
+  Expr hits(Expr indices) {
+    Shape extended(indices.shape());
+    extended.push_back(shape[groups]);
+    return broadcast(indices, extended, otherAxes(indices.rank(), {})) ==
+           iota(builder, shape[groups]);
+  }
+
+  Expr sumByProduct(Expr updates, Expr indices) {
+    Shape axes = otherAxes(indices.rank(), {});
+    return contract(convert(hits(indices), updates.element()), axes, updates, axes);
+  }
+
+  Expr sumBySelecting(Expr updates, Expr indices) {
+    int64_t rowAxis = indices.rank();
+    Shape all(updates.shape());
+    all.insert(all.begin() + rowAxis, shape[groups]);
+    Expr terms =
+        select(broadcast(hits(indices), all, otherAxes(rowAxis + 1, {})),
+               broadcast(updates, all, otherAxes(std::ssize(all), rowAxis)), updates.scalar(0));
+    return reduce(ReduceKind::Sum, terms, otherAxes(rowAxis, {}, groups));
+  }
+
+  // What comes out of a narrow product has fewer good bits than one word keeps.
+  int64_t wordsFor(Expr updates) const {
+    auto precision = module->getAttrOfType<StringAttr>("nnc.precision");
+    SetVector<Value> factors;
+    factors.insert(updates.value());
+    for (size_t next = 0; next < factors.size(); ++next)
+      if (Operation *op = factors[next].getDefiningOp(); isa<MapOp>(op) || op->hasTrait<View>())
+        factors.insert_range(op->getOperands());
+    bool multiplied = llvm::any_of(factors, [](Value v) { return v.getDefiningOp<ContractOp>(); });
+    return precision && precision != "f32" && multiplied ? 1 : 2;
+  }
+
+  bool addInSlices(const Terms &terms) {
+    Device device = Device::of(module);
+    if (groups != 0 || !llvm::is_contained(terms.indices.front().shape(), kBatch) ||
+        llvm::is_contained(shape, kBatch))
+      return false;
+    auto indices = llvm::map_to_vector(terms.indices, [](Expr x) { return x.value(); });
+    std::optional<Slicing> slicing = Slicing::choose(
+        shape, indices, wordsFor(terms.updates.front()), device, tunedBatchOf(module));
+    if (!slicing)
+      return false;
+    Expr sum =
+        scatter(nn::expand(terms.updates.front().scalar(0), shape), terms.updates, terms.indices);
+    slicing->attachTo(sum.value().getDefiningOp<ScatterOp>());
+    add(sum, sum);
+    return true;
+  }
+
+  // An element is two words. The first counts units so large that the magnitudes of all updates
+  // together fill half of it; rounding at most doubles them. The second does the same for what
+  // that rounding left. Where outliers leave far more than all other updates have, their rest is
+  // dropped: they lose a last few bits, and the others get the word.
+  void addInFixedPoint(const Terms &terms) {
+    constexpr double kOutlierUnits = 0x1p12, kFarMore = 0x1p10;
+    Expr sizes = sumOfMagnitudes(terms.updates), magnitude = reduceAll(ReduceKind::Sum, sizes);
+    Expr unit = unitFor(magnitude), scale = 1 / unit;
+    auto coarseOf = [&](Expr updates) { return map(MapKind::Round, updates * scale); };
+    auto restOf = [&](Expr updates) { return updates * scale - coarseOf(updates); };
+
+    Expr rests = sumOfMagnitudes(llvm::map_to_vector(terms.updates, restOf));
+    Expr isLarge = sizes * scale >= kOutlierUnits, zero = sizes.scalar(0);
+    Expr ofAll = reduceAll(ReduceKind::Sum, rests);
+    Expr ofSmall = reduceAll(ReduceKind::Sum, select(isLarge, zero, rests));
+    Expr hasOutliers = (ofSmall > 0) & (ofSmall * kFarMore < ofAll);
+    Expr fineUnit = unitFor(select(hasOutliers, ofSmall, ofAll)), fineScale = 1 / fineUnit;
+
+    auto inWords = [&](Expr x) {
+      Shape extended(x.shape());
+      extended.push_back(2);
+      return broadcast(x, extended, otherAxes(x.rank(), {}));
+    };
+    auto words = llvm::map_to_vector(terms.updates, [&](Expr updates) {
+      Expr rest = select(hasOutliers & isLarge, zero, restOf(updates));
+      Expr coarse = coarseOf(updates), fine = map(MapKind::Round, rest * fineScale);
+      return convert(select(iota(builder, 2) == 0, inWords(coarse), inWords(fine)),
+                     builder.getI32Type());
+    });
+    Expr table =
+        scatter(inWords(nn::expand(words.front().scalar(0), shape)), words, terms.indices, groups);
+    auto word = [&](int64_t number) {
+      return convert(reshape(slice(table, table.rank() - 1, number, 1), shape), unit.element());
+    };
+    add((word(0) + word(1) * fineUnit) * unit, magnitude);
+  }
+
+  ImplicitLocOpBuilder builder;
+  Shape shape;
+  int64_t groups;
+  ModuleOp module;
+};
+
+// Makes a table's batch its first group, as scratch memory wants it.
+ScatterOp withBatchAsFirstGroup(ScatterOp op) {
+  ArrayRef<int64_t> shape = typeOf(op).getShape();
+  int64_t axis = llvm::find(shape, kBatch) - shape.begin();
+  if (axis == 0 || axis == std::ssize(shape))
+    return op;
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  auto orderOf = [](Value x) {
+    Shape order = otherAxes(typeOf(x).getRank(), {});
+    std::ranges::stable_partition(order, [&](int64_t at) { return typeOf(x).isDynamicDim(at); });
+    return order;
+  };
+  auto moved = [&](Value x) { return permute({builder, x}, orderOf(x)); };
+  bool isGroup = axis < int64_t(op.getGroups());
+  auto indices = llvm::map_to_vector(op.getIndices(), [&](Value x) {
+    Shape repeated{kBatch};
+    llvm::append_range(repeated, typeOf(x).getShape());
+    return isGroup ? moved(x)
+                   : broadcast({builder, x}, repeated, otherAxes(std::ssize(repeated), 0));
+  });
+  Expr table = scatter(moved(op.getTable()), llvm::map_to_vector(op.getUpdates(), moved), indices,
+                       int64_t(op.getGroups()) + !isGroup);
+  op.replaceAllUsesWith(permute(table, inverted(orderOf(op))).value());
+  op.erase();
+  return table.value().getDefiningOp<ScatterOp>();
+}
+
+void expandScatter(ScatterOp op) {
+  Expansion expansion(op);
+  for (Operation *user : llvm::to_vector(op->getUsers())) {
+    auto check = dyn_cast<AllFiniteOp>(user);
+    if (!check)
+      continue;
+    auto judged = llvm::filter_to_vector(check.getInputs(), [&](Value v) { return v != op; });
+    llvm::append_range(judged, expansion.witnesses);
+    check.getInputsMutable().assign(judged);
+  }
+  op.replaceAllUsesWith(expansion.result.value());
+  op.erase();
+}
+
+struct ExpandScattersPass : impl::ExpandScattersPassBase<ExpandScattersPass> {
+  void runOnOperation() override {
+    for (ScatterOp op : llvm::make_early_inc_range(getOperation().getOps<ScatterOp>()))
+      if (typeOf(op).getElementType().isF32())
+        expandScatter(withBatchAsFirstGroup(op));
+  }
+};
+
+} // namespace
+} // namespace nnc

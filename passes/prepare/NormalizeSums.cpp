@@ -1,0 +1,218 @@
+// Leaves fusion few forms of sum to place; Passes.td lists them. Only views are added, and those
+// cost nothing.
+
+#include "dialects/Device.h"
+#include "dialects/nn/Expr.h"
+#include "passes/fusion/Passes.h"
+#include "passes/analysis/Rows.h"
+#include "passes/thread/ScalarCode.h"
+
+namespace nnc {
+#define GEN_PASS_DEF_NORMALIZESUMSPASS
+#include "passes/fusion/Passes.h.inc"
+
+namespace {
+using namespace fusion;
+using nn::axisRange;
+using nn::Expr;
+using nn::inverted;
+using nn::otherAxes;
+using nn::picked;
+using nn::Shape;
+
+Shape joined(ArrayRef<int64_t> first, ArrayRef<int64_t> second) {
+  return llvm::to_vector(llvm::concat<const int64_t>(first, second));
+}
+
+/// The order that moves the batch, if `shape` has one, to the front.
+Shape batchFirst(ArrayRef<int64_t> shape) {
+  Shape order = axisRange(0, std::ssize(shape));
+  std::ranges::stable_partition(order, [&](int64_t axis) { return shape[axis] == nn::kBatch; });
+  return order;
+}
+
+/// A few terms from between other axes, as in pooling, combined by maps, which need no place.
+Expr unrolledReduce(nn::ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {
+  for (int64_t axis : llvm::reverse(axes)) {
+    Expr total = slice(x, axis, 0, 1);
+    for (int64_t term : llvm::seq<int64_t>(1, x.shape()[axis]))
+      total = map(combinerOf(kind), {total, slice(x, axis, term, 1)});
+    x = total;
+  }
+  return reshape(x, picked(x.shape(), otherAxes(x.rank(), axes)));
+}
+
+Expr reduceWithinRows(nn::ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {
+  constexpr int64_t kFewTerms = 9;
+  bool unrolls = !axes.empty() && axes.back() + 1 != x.rank() &&
+                 staticSize(picked(x.shape(), axes)) <= kFewTerms;
+  return unrolls ? unrolledReduce(kind, x, axes) : reduce(kind, x, axes);
+}
+
+Expr normalReduce(nn::ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {
+  Shape keptShape = picked(x.shape(), otherAxes(x.rank(), axes));
+  Shape order = batchFirst(x.shape());
+  Shape moved = picked(inverted(order), axes);
+  llvm::sort(moved);
+
+  size_t leading = 0;
+  while (leading < moved.size() && moved[leading] == int64_t(leading))
+    ++leading;
+  x = reduceWithinRows(kind, permute(x, order), ArrayRef(moved).drop_front(leading));
+  x = reduce(kind, x, ArrayRef(moved).take_front(leading));
+  return permute(x, inverted(batchFirst(keptShape)));
+}
+
+/// A contraction that is no plain matrix product, as a sum of products of elements.
+Expr multiplyAndReduce(nn::ContractOp op, Expr lhs, Expr rhs) {
+  auto groups = int64_t(op.getGroups());
+  Shape shape = joined(shapeOf(op), picked(lhs.shape(), op.getLhsAxes()));
+  Shape summed = axisRange(nn::typeOf(op).getRank(), std::ssize(op.getLhsAxes()));
+  int64_t nextFree = groups;
+  auto spread = [&](Expr x, ArrayRef<int64_t> axes) {
+    Shape free = otherAxes(x.rank(), axes, groups);
+    x = permute(convert(x, nn::typeOf(op).getElementType()),
+                joined(joined(axisRange(0, groups), free), axes));
+    Shape places =
+        joined(joined(axisRange(0, groups), axisRange(nextFree, std::ssize(free))), summed);
+    nextFree += std::ssize(free);
+    return broadcast(x, shape, places);
+  };
+  Expr left = spread(lhs, op.getLhsAxes());
+  return normalReduce(nn::ReduceKind::Sum, left * spread(rhs, op.getRhsAxes()), summed);
+}
+
+Expr contractLike(nn::ContractOp model, Expr lhs, ArrayRef<int64_t> lhsAxes, Expr rhs,
+                  ArrayRef<int64_t> rhsAxes) {
+  Expr result = contract(lhs, lhsAxes, rhs, rhsAxes);
+  result.value().getDefiningOp<nn::ContractOp>().setTf32(model.getTf32());
+  return result;
+}
+
+Expr layerProduct(nn::ContractOp op, Expr rows, ArrayRef<int64_t> rowAxes, Expr matrix,
+                  ArrayRef<int64_t> matrixAxes) {
+  Shape free = otherAxes(rows.rank(), rowAxes);
+  Shape order = batchFirst(picked(rows.shape(), free));
+  rows = permute(rows, joined(picked(free, order), rowAxes));
+  Expr result =
+      contractLike(op, rows, axisRange(std::ssize(free), std::ssize(rowAxes)), matrix, matrixAxes);
+  Shape columns = axisRange(std::ssize(free), result.rank() - std::ssize(free));
+  return permute(result, joined(inverted(order), columns));
+}
+
+/// Whether a contraction is a matrix product for each group, of enough work to be worth a tile.
+bool hasLargeGroups(nn::ContractOp op) {
+  constexpr int64_t kLeastWork = 512;
+  ArrayRef<int64_t> lhs = shapeOf(op.getLhs()), result = shapeOf(op);
+  if (op.getGroups() == 0 || op.getLhsAxes().empty() || hasBatch(lhs.drop_front()) ||
+      hasBatch(result.drop_front()))
+    return false;
+  return staticSize(result.drop_front(op.getGroups())) * staticSize(picked(lhs, op.getLhsAxes())) >=
+         kLeastWork;
+}
+
+Expr normalContract(nn::ContractOp op, ImplicitLocOpBuilder &builder) {
+  Expr lhs(builder, op.getLhs()), rhs(builder, op.getRhs());
+  ArrayRef<int64_t> lhsAxes = op.getLhsAxes(), rhsAxes = op.getRhsAxes();
+  if (hasLargeGroups(op))
+    return {};
+  if (op.getGroups() != 0 || lhsAxes.empty())
+    return multiplyAndReduce(op, lhs, rhs);
+
+  Shape summedShape = picked(lhs.shape(), lhsAxes);
+  if (hasBatch(summedShape) || isAccumulation(op)) {
+    auto sumsFirst = [&](Expr x, ArrayRef<int64_t> axes) {
+      return permute(x, joined(picked(axes, batchFirst(summedShape)), otherAxes(x.rank(), axes)));
+    };
+    Shape leading = axisRange(0, std::ssize(lhsAxes));
+    return contractLike(op, sumsFirst(lhs, lhsAxes), leading, sumsFirst(rhs, rhsAxes), leading);
+  }
+  if (!hasBatch(rhs.shape()))
+    return layerProduct(op, lhs, lhsAxes, rhs, rhsAxes);
+
+  Expr swapped = layerProduct(op, rhs, rhsAxes, lhs, lhsAxes);
+  int64_t rhsFree = rhs.rank() - std::ssize(rhsAxes);
+  return permute(swapped,
+                 joined(axisRange(rhsFree, swapped.rank() - rhsFree), axisRange(0, rhsFree)));
+}
+
+/// The sum over rows as a contraction with ones, if a contraction over those rows reads its input.
+/// Not under tf32, where the contraction would round terms that the sum must keep whole.
+Expr sumAsContraction(nn::ReduceOp op, ImplicitLocOpBuilder &builder) {
+  if (op.getKind() != nn::ReduceKind::Sum || !isAccumulation(op))
+    return {};
+  SmallVector<Value> copies{op.getInput()};
+  if (auto widened = op.getInput().getDefiningOp<nn::MapOp>();
+      widened && widened.getKind() == nn::MapKind::Cast)
+    copies.push_back(widened.getOperand(0));
+  for (Value copy : copies) {
+    for (Operation *user : copy.getUsers()) {
+      auto model = dyn_cast<nn::ContractOp>(user);
+      if (!model || model.getTf32() || !isAccumulation(model) || model.getLhsAxes() != op.getAxes())
+        continue;
+      Expr x(builder, copy);
+      Expr ones = expand(x.scalar(1), x.shape().take_front(op.getAxes().size()));
+      return contractLike(model, x, op.getAxes(), ones, op.getAxes());
+    }
+  }
+  return {};
+}
+
+Expr normalAllFinite(nn::AllFiniteOp op, ImplicitLocOpBuilder &builder) {
+  constexpr int64_t kMagnitude = 0x7fffffff, kInfinity = 0x7f800000;
+  auto sums = llvm::filter_to_vector(op.getInputs(),
+                                     [](Value v) { return isAccumulation(v.getDefiningOp()); });
+  Expr finite = sums.empty() ? nn::scalar(builder, builder.getI1Type(), 1)
+                             : Expr(builder, nn::AllFiniteOp::create(builder, op.getType(), sums));
+  for (Value input : op.getInputs()) {
+    if (isAccumulation(input.getDefiningOp()))
+      continue;
+    Expr bits = convert({builder, input}, builder.getI32Type(), nn::MapKind::Bitcast) & kMagnitude;
+    finite =
+        finite & (normalReduce(nn::ReduceKind::Max, bits, axisRange(0, bits.rank())) < kInfinity);
+  }
+  return finite;
+}
+
+/// A tree of small joins, so that a kernel with few bindings can make a part at a time.
+Expr normalConcat(nn::ConcatOp op, ImplicitLocOpBuilder &builder) {
+  constexpr size_t kMostParts = 3;
+  auto parts = llvm::map_to_vector(op.getInputs(), [&](Value v) { return Expr(builder, v); });
+  while (parts.size() > 1) {
+    SmallVector<Expr> joins;
+    for (size_t first = 0; first < parts.size(); first += kMostParts)
+      joins.push_back(
+          concat(ArrayRef(parts).drop_front(first).take_front(kMostParts), int64_t(op.getAxis())));
+    parts = std::move(joins);
+  }
+  return parts.front();
+}
+
+/// Replaces each `Op` for which `rewrite` gives a value.
+template <typename Op>
+void replaceEach(nn::EntryOp entry, auto rewrite) {
+  for (Op op : llvm::make_early_inc_range(entry.getOps<Op>())) {
+    ImplicitLocOpBuilder builder(op.getLoc(), op);
+    if (Expr replacement = rewrite(op, builder)) {
+      op.getResult().replaceAllUsesWith(replacement.value());
+      op.erase();
+    }
+  }
+}
+
+struct NormalizeSumsPass : impl::NormalizeSumsPassBase<NormalizeSumsPass> {
+  void runOnOperation() override {
+    nn::EntryOp entry = getOperation();
+    replaceEach<nn::ContractOp>(entry, normalContract);
+    replaceEach<nn::ReduceOp>(entry, [](nn::ReduceOp op, ImplicitLocOpBuilder &builder) {
+      return normalReduce(op.getKind(), {builder, op.getInput()}, op.getAxes());
+    });
+    if (!Device::of(entry).isCpu())
+      replaceEach<nn::ReduceOp>(entry, sumAsContraction);
+    replaceEach<nn::AllFiniteOp>(entry, normalAllFinite);
+    replaceEach<nn::ConcatOp>(entry, normalConcat);
+  }
+};
+
+} // namespace
+} // namespace nnc

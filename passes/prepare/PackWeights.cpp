@@ -1,0 +1,219 @@
+// A product reads its matrix thousands of times a root and the optimizer writes it once, so the
+// matrix is kept in the type and order that the product wants, padded so that no read needs a mask.
+
+#include "dialects/nn/Expr.h"
+#include "dialects/nn/Globals.h"
+#include "passes/fusion/Passes.h"
+#include "passes/analysis/Rows.h"
+#include "passes/schedule/MatrixUnit.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace nnc {
+#define GEN_PASS_DEF_PACKWEIGHTSPASS
+#include "passes/fusion/Passes.h.inc"
+
+namespace {
+using namespace fusion;
+using nn::Expr;
+
+/// How a tensor becomes a packed matrix.
+struct Packing {
+  /// The tensor is seen in `shape`. Of its axes in `order`, the first `rowAxes` make the rows.
+  nn::Shape shape, order;
+  int64_t rowAxes;
+  Type element;
+  /// The columns in a panel; 0 for a single panel.
+  int64_t panel;
+  /// Whether it is a table, which a gather reads.
+  bool table = false;
+  /// The columns beyond the padding.
+  int64_t gap = 0;
+
+  /// A large matrix is read in windows, of any power of two up to 64 columns.
+  int64_t padded(int64_t size) const { return table ? size : roundUp(size, size > 64 ? 64 : 16); }
+
+  int64_t paddedCols() const { return padded(cols()) + gap; }
+
+  int64_t rows() const {
+    return staticSize(nn::picked(shape, ArrayRef(order).take_front(rowAxes)));
+  }
+  int64_t cols() const { return staticSize(shape) / rows(); }
+
+  RankedTensorType type() const {
+    int64_t width = paddedCols(), panelWidth = panel ? panel : width;
+    return RankedTensorType::get({width / panelWidth, padded(rows()), panelWidth}, element);
+  }
+
+  /// Tells the packings of one tensor apart.
+  std::string name() const {
+    std::string sizes = llvm::formatv("{0:$[x]}", llvm::iterator_range(shape));
+    std::string axes = llvm::formatv("{0:$[_]}", llvm::iterator_range(order));
+    return llvm::formatv("{0}.{1}.{2}{3}", sizes, axes, rowAxes, table ? ".table" : "");
+  }
+
+  Expr narrowed(Expr tensor) const {
+    return convert(reshape(tensor, shape), element, nn::MapKind::Narrow);
+  }
+
+  Expr pack(Expr tensor) const {
+    Expr matrix = reshape(permute(narrowed(tensor), order), {rows(), cols()});
+    matrix = pad(pad(matrix, 0, 0, padded(rows()) - rows()), 1, 0, paddedCols() - cols());
+    ArrayRef<int64_t> packed = type().getShape();
+    return permute(reshape(matrix, {packed[1], packed[0], packed[2]}), {1, 0, 2});
+  }
+
+  /// The same packing of the tensor that `view` permutes, if each axis here is whole axes of that.
+  std::optional<Packing> before(nn::PermuteOp view) const {
+    ArrayRef<int64_t> sizes = shapeOf(view);
+    SmallVector<nn::Shape> parts(shape.size());
+    size_t next = 0;
+    for (auto [size, axes] : llvm::zip(shape, parts)) {
+      int64_t covered = 1;
+      for (; next < sizes.size() && (covered < size || sizes[next] == 1); ++next) {
+        covered *= sizes[next];
+        axes.push_back(view.getAxes()[next]);
+      }
+      if (covered != size)
+        return std::nullopt;
+    }
+    Packing earlier{nn::Shape(shapeOf(view.getInput())), {}, 0, element, panel, table, gap};
+    for (auto [position, axis] : llvm::enumerate(order)) {
+      earlier.order.append(parts[axis]);
+      earlier.rowAxes += int64_t(position) < rowAxes ? std::ssize(parts[axis]) : 0;
+    }
+    return earlier;
+  }
+};
+
+class Packer {
+public:
+  explicit Packer(ModuleOp module) : device(Device::of(module)), globals(module) {}
+
+  void packOperand(nn::ContractOp op);
+  void packTable(nn::GatherOp op);
+  void refreshCaches(nn::EntryOp entry);
+  void fillCaches(Location loc);
+
+private:
+  nn::GlobalOp cacheFor(Value matrix, const Packing &packing);
+
+  Device device;
+  nn::Globals globals;
+  llvm::MapVector<nn::GlobalOp, llvm::MapVector<nn::GlobalOp, Packing>> caches;
+};
+
+// Null unless the matrix is a whole parameter, in some order.
+nn::GlobalOp Packer::cacheFor(Value matrix, const Packing &packing) {
+  Operation *op = matrix.getDefiningOp();
+  if (isa<nn::ReshapeOp>(op) || fusion::isNarrowing(op))
+    return cacheFor(op->getOperand(0), packing);
+  if (auto view = dyn_cast<nn::PermuteOp>(op)) {
+    std::optional<Packing> earlier = packing.before(view);
+    return earlier ? cacheFor(view.getInput(), *earlier) : nullptr;
+  }
+  auto read = dyn_cast<nn::ReadOp>(op);
+  nn::GlobalOp parameter = read ? globals.lookup(read.getGlobal()) : nullptr;
+  if (!parameter || parameter.getRole() != nn::Role::Parameter)
+    return nullptr;
+  // One parameter may serve products of two precisions.
+  std::string label = llvm::formatv("{0}.{1}.{2}.{3}", parameter.getLabel(), packing.name(),
+                                    packing.element, packing.panel);
+  nn::GlobalOp cache = globals.get(parameter.getLoc(), nn::Role::Cache, label, packing.type());
+  caches[parameter].insert({cache, packing});
+  return cache;
+}
+
+void Packer::packOperand(nn::ContractOp op) {
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  Expr matrix(builder, op.getRhs());
+  nn::Shape summed(op.getRhsAxes()), kept = nn::otherAxes(matrix.rank(), summed);
+
+  // Multiply-adds want the width contiguous. A matrix unit reads one copy in both directions, and
+  // fastest where the depth is contiguous.
+  tile::LayoutKind unit = matrixUnitFor(device, matrix.element(), op.getTf32());
+  bool plain = unit == tile::LayoutKind::Threads, transposed = !plain && !isRun(summed, 0);
+  Packing packing{.shape = nn::Shape(matrix.shape()),
+                  .order = transposed ? kept : summed,
+                  .rowAxes = std::ssize(transposed ? kept : summed),
+                  .element = matrix.element(),
+                  .panel = unit == tile::LayoutKind::Fragments ? kFragmentPanel
+                           : plain                             ? 0
+                                                               : device.cooperativeSize};
+  packing.order.append(transposed ? summed : kept);
+  // Rows that are a large power of two apart compete for a few sets of a CPU's cache.
+  constexpr int64_t kLine = 16;
+  if (device.isCpu() && packing.padded(packing.cols()) % (8 * kLine) == 0)
+    packing.gap = kLine;
+  nn::GlobalOp cache = cacheFor(matrix.value(), packing);
+  Expr packed = cache ? read(builder, cache) : packing.pack(matrix);
+  int64_t rowAxes = nn::typeOf(op.getLhs()).getRank() - std::ssize(summed);
+  op.replaceAllUsesWith(nn::MatmulOp::create(builder, op.getType(), op.getLhs(), packed.value(),
+                                              rowAxes, transposed, op.getTf32())
+                            .getResult());
+  op.erase();
+}
+
+void Packer::packTable(nn::GatherOp op) {
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  Expr table(builder, op.getTable());
+  if (!fusion::isNarrowing(op.getTable().getDefiningOp()))
+    return;
+  Packing packing{
+      nn::Shape(table.shape()), nn::otherAxes(table.rank(), {}), 1, table.element(), 0, true};
+  if (nn::GlobalOp cache = cacheFor(table.value(), packing))
+    op.getTableMutable().assign(reshape(read(builder, cache), table.shape()).value());
+}
+
+void Packer::refreshCaches(nn::EntryOp entry) {
+  DenseSet<StringRef> known;
+  for (nn::ReadOp read : entry.getOps<nn::ReadOp>())
+    known.insert(read.getGlobal());
+  for (nn::WriteOp write : llvm::to_vector(entry.getOps<nn::WriteOp>())) {
+    ImplicitLocOpBuilder builder(write.getLoc(), write);
+    Expr value(builder, write.getValue());
+    for (auto [cache, packing] : caches.lookup(globals.lookup(write.getGlobal()))) {
+      // An entry that reads the parameter runs after the padding was written.
+      if (known.contains(write.getGlobal()))
+        nn::RepackOp::create(builder, cache.getSymName(), packing.narrowed(value).value(),
+                             packing.order, packing.rowAxes);
+      else
+        nn::write(cache, packing.pack(value));
+    }
+  }
+}
+
+void Packer::fillCaches(Location loc) {
+  nn::EntryOp prepare = globals.findEntry("prepare");
+  if (!prepare)
+    prepare = globals.addEntry(loc, "prepare");
+  auto builder = ImplicitLocOpBuilder::atBlockEnd(loc, prepare.getBody());
+  for (auto &[parameter, copies] : caches)
+    for (auto &[cache, packing] : copies)
+      nn::write(cache, packing.pack(read(builder, parameter)));
+}
+
+struct PackWeightsPass : impl::PackWeightsPassBase<PackWeightsPass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    Packer packer(module);
+    auto entries = llvm::to_vector(module.getOps<nn::EntryOp>());
+    for (nn::EntryOp entry : entries)
+      for (nn::ContractOp op : llvm::make_early_inc_range(entry.getOps<nn::ContractOp>()))
+        if (!isAccumulation(op) && op.getGroups() == 0)
+          packer.packOperand(op);
+    for (nn::EntryOp entry : entries)
+      entry.walk([&](nn::GatherOp op) { packer.packTable(op); });
+    for (nn::EntryOp entry : entries)
+      packer.refreshCaches(entry);
+    packer.fillCaches(module.getLoc());
+
+    for (nn::EntryOp entry : entries)
+      for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*entry.getBody())))
+        if (isOpTriviallyDead(&op))
+          op.erase();
+  }
+};
+
+} // namespace
+} // namespace nnc

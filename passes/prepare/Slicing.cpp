@@ -1,0 +1,141 @@
+#include "passes/prepare/Slicing.h"
+
+#include "passes/analysis/Intervals.h"
+
+namespace nnc {
+namespace {
+
+/// The shared memory that a slice leaves to its reductions.
+constexpr int64_t kSpareBytes = 2048;
+constexpr int64_t kMostColumns = 256, kMostRuns = 512, kMostWaves = 4;
+/// A batch may be larger than the tuned one, so this many parts are allowed in any case.
+constexpr int64_t kLeastParts = 16;
+
+// Cycles of a multiprocessor, as measured on an H100.
+/// For each thread's row of updates, for each of its indices, and for each word that it adds.
+constexpr double kRowCycles = 0.4, kIndexCycles = 0.12, kWordCycles = 0.16;
+/// To clear an element, to write it as a partial sum, and to read that.
+constexpr double kElementCycles = 0.5;
+/// To add to a sector of device memory, which holds four elements.
+constexpr double kSectorCycles = 3;
+
+/// Cuts each band into equal runs of at most `mostRows`; false if those are too many.
+bool cutBands(Slicing &slicing, ArrayRef<int64_t> bands, int64_t mostRows) {
+  for (int64_t band : llvm::seq(std::ssize(bands) - 1)) {
+    int64_t rows = bands[band + 1] - bands[band], runs = ceilDiv(rows, mostRows);
+    if (std::ssize(slicing.bands) + runs > kMostRuns)
+      return false;
+    for (int64_t run : llvm::seq(runs)) {
+      slicing.firstRows.push_back(bands[band] + rows * run / runs);
+      slicing.bands.push_back(band);
+    }
+  }
+  slicing.firstRows.push_back(bands.back());
+  return true;
+}
+
+/// The time for `rows` rows of updates in each band, with `terms` indices each.
+double cyclesOf(const Slicing &slicing, int64_t rows, int64_t terms, const Device &device) {
+  constexpr int64_t kColumnsPerThread = 4, kSectorElements = 8;
+  double row = double(ceilDiv(slicing.columns, kColumnsPerThread)) *
+                   (kRowCycles + double(terms) * kIndexCycles) +
+               double(terms * slicing.columns * slicing.words) * kWordCycles;
+  int64_t share = ceilDiv(rows, slicing.parts);
+  // Narrow slices of a wide table write a part of each sector.
+  int64_t waste = ceilDiv(std::min(slicing.width, kSectorElements), slicing.columns);
+  double partial = double(slicing.mostElements() * waste * ceilDiv(share, kRowsPerScale));
+  return double(ceilDiv(slicing.slices() * slicing.parts, device.units)) *
+         (double(share) * row + partial * kElementCycles / 2);
+}
+
+/// Each part clears a table of its own, which is read again, so it must bring many updates.
+std::optional<Slicing> wholeBands(ArrayRef<int64_t> bands, int64_t width, int64_t updatedRows,
+                                  int64_t fitting, const Device &device) {
+  constexpr int64_t kWidest = 1024, kUpdatesPerRow = 2;
+  if (width > kWidest || fitting == 0)
+    return std::nullopt;
+  Slicing slicing{.columns = width, .width = width};
+  cutBands(slicing, bands, bands.back());
+  int64_t most = std::min(ceilDiv(device.units, slicing.slices()), fitting);
+  slicing.parts = std::clamp<int64_t>(updatedRows / (kUpdatesPerRow * bands.back()), 1, most);
+  return slicing;
+}
+
+} // namespace
+
+SmallVector<int64_t> findBands(ValueRange indices, int64_t rows) {
+  ArrayRef<int64_t> shape = nn::typeOf(indices.front()).getShape();
+  if (shape.size() < 2 || shape.back() > kMostRuns)
+    return {0, rows};
+  SmallVector<int64_t> firstRows{0};
+  for (int64_t position : llvm::seq(shape.back())) {
+    Interval reached = intervalOf(indices.front(), position);
+    for (Value other : indices.drop_front())
+      reached = reached.join(intervalOf(other, position));
+    if (reached.least < firstRows.back() || reached.most >= rows)
+      return {0, rows};
+    firstRows.push_back(reached.most + 1);
+  }
+  firstRows.back() = rows;
+  return firstRows;
+}
+
+int64_t Slicing::mostElements() const {
+  int64_t rows = 0;
+  for (auto [first, end] : llvm::zip(firstRows, ArrayRef(firstRows).drop_front()))
+    rows = std::max(rows, end - first);
+  return rows * columns;
+}
+
+std::optional<Slicing> Slicing::choose(ArrayRef<int64_t> table, ValueRange indices, int64_t words,
+                                       const Device &device, int64_t batch) {
+  int64_t width = llvm::product_of(table.drop_front()), size = table.front() * width;
+  int64_t rows = batch * llvm::product_of(nn::typeOf(indices.front()).getShape().drop_front());
+  auto terms = int64_t(indices.size());
+  SmallVector<int64_t> bands = findBands(indices, table.front());
+  int64_t fitting = device.bufferBytes / (4 * roundUp(size, 4));
+  if (device.isCpu())
+    return wholeBands(bands, width, rows * terms, fitting, device);
+
+  double least = (double(rows * terms * ceilDiv(width, 4)) * kSectorCycles +
+                  double(2 * size) * kElementCycles) /
+                 double(device.units);
+  int64_t room = (device.sharedBytes - kSpareBytes) / (4 * words);
+  std::optional<Slicing> best;
+  for (int64_t columns = 1; columns <= std::min({width, kMostColumns, room}); ++columns) {
+    Slicing slicing{.columns = columns, .width = width, .words = words};
+    if (width % columns != 0 || !cutBands(slicing, bands, room / columns))
+      continue;
+    int64_t most = std::min(ceilDiv(kMostWaves * device.units, slicing.slices()), fitting);
+    for (; slicing.parts <= most; ++slicing.parts) {
+      double cycles = cyclesOf(slicing, rows / slicing.bandCount(), terms, device);
+      if (cycles < least)
+        std::tie(least, best) = std::pair(cycles, slicing);
+    }
+  }
+  if (best)
+    best->parts =
+        std::max(best->parts, std::min({kLeastParts, device.units / best->slices(), fitting}));
+  return best;
+}
+
+Slicing Slicing::of(nn::ScatterOp op) {
+  auto list = [&](StringRef name) {
+    return llvm::to_vector(op->getAttrOfType<DenseI64ArrayAttr>(name).asArrayRef());
+  };
+  auto number = [&](StringRef name) { return op->getAttrOfType<IntegerAttr>(name).getInt(); };
+  return {list("first_rows"), list("bands"),
+          number("columns"),  llvm::product_of(nn::typeOf(op).getShape().drop_front()),
+          number("words"),    number("parts")};
+}
+
+void Slicing::attachTo(nn::ScatterOp op) const {
+  Builder builder(op);
+  op->setAttr("first_rows", builder.getDenseI64ArrayAttr(firstRows));
+  op->setAttr("bands", builder.getDenseI64ArrayAttr(bands));
+  op->setAttr("columns", builder.getI64IntegerAttr(columns));
+  op->setAttr("words", builder.getI64IntegerAttr(words));
+  op->setAttr("parts", builder.getI64IntegerAttr(parts));
+}
+
+} // namespace nnc
