@@ -5,25 +5,30 @@ namespace {
 
 constexpr int64_t kMostCounted = int64_t{1} << 30;
 
-/// The most rows of a sample, or columns of a row, that `step` runs through.
-int64_t longestCountOf(Operation *step, const Group &group) {
+/// The most rows of a sample, or columns of a row, that `root` runs through.
+int64_t longestCountOf(Operation *root, const Group &group) {
   int64_t longest = std::max(group.rows.count, group.width);
-  for (Value operand : step->getOperands())
+  for (Value operand : root->getOperands())
     if (group.rows.axesIn(shapeOf(operand)))
       longest = std::max(longest, group.rows.widthOf(operand));
   return longest;
 }
 
+int64_t addressableRows(thread::BufferOp buffer) {
+  auto bytes = int64_t(buffer.getBytes()), perRow = int64_t(buffer.getBytesPerRow());
+  return perRow == 0 ? INT32_MAX : (kMostBufferBytes - bytes) / perRow;
+}
+
 } // namespace
 
-FailureOr<int64_t> countableBatch(ArrayRef<Group *> groups) {
-  int64_t batch = kMostCounted;
-  for (const Group *group : groups) {
-    for (Operation *step : group->roots)
-      if (int64_t count = longestCountOf(step, *group); count > kMostCounted)
-        return emitError(step->getLoc()) << "this, or its gradient, runs through " << count
+FailureOr<int64_t> countableBatch(const Plan &plan) {
+  int64_t batch = plan.groups().empty() ? INT32_MAX : kMostCounted;
+  for (const Group *group : plan.groups()) {
+    for (Operation *root : group->roots)
+      if (int64_t count = longestCountOf(root, *group); count > kMostCounted)
+        return emitError(root->getLoc()) << "this, or its gradient, runs through " << count
                                          << " terms in one loop, and the limit is " << kMostCounted
-                                         << "; split it into smaller roots";
+                                         << "; split it into smaller steps";
     if (group->rows.batched)
       batch = std::min(batch, kMostCounted / group->rows.count);
   }

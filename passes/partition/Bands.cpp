@@ -1,16 +1,17 @@
 #include "passes/partition/Bands.h"
 
-#include "passes/tiling/Candidates.h"
+#include "passes/plan/GroupLimits.h"
 #include "passes/prepare/Slicing.h"
+#include "passes/tiling/Threads.h"
 
 #include "llvm/ADT/MapVector.h"
 
 namespace nnc::fusion {
 namespace {
 
-/// Wider rows use most of each sector that they miss.
+/// A longer row uses most of each 32-byte sector that it fetches, and so gains little.
 constexpr int64_t kShortRowBytes = 16;
-/// The reads of a multiprocessor whose misses take as long as two launches.
+/// So many cache misses take a multiprocessor as long as two launches.
 constexpr int64_t kLeastReads = 32 << 10;
 
 /// Whether `value` is made of inputs by maps, views and gathers alone.
@@ -23,7 +24,7 @@ bool needsNoRoot(Value value) {
   return free;
 }
 
-/// The last of the maps of `gathers`, if no other is used by anything else.
+/// The last map in the chain that starts at `gathers`; null if anything else reads an earlier one.
 Operation *soleResultOf(nn::EntryOp entry, ArrayRef<nn::GatherOp> gathers) {
   SetVector<Operation *> chain(gathers.begin(), gathers.end());
   for (Operation &op : *entry.getBody())
@@ -47,8 +48,8 @@ std::optional<Strips> stripsFor(ArrayRef<nn::GatherOp> gathers, const Setting &s
   int64_t rowBytes = columns * bytesOf(table.getElementType());
   int64_t reads = std::ssize(gathers) * Rows::of(shapeOf(indices.front())).at(setting.batch);
   // The cache is the memory that is not asked for as shared, and a little more.
-  int64_t cacheBytes = device.sharedBytesPerUnit * 3 / 2;
-  if (rowBytes > kShortRowBytes || reads < kLeastReads * device.units ||
+  int64_t cacheBytes = device.sharedBytesPerMultiprocessor * 3 / 2;
+  if (rowBytes > kShortRowBytes || reads < kLeastReads * device.multiprocessors ||
       table.getDimSize(0) * rowBytes < 2 * cacheBytes || !llvm::all_of(indices, needsNoRoot))
     return std::nullopt;
 
@@ -61,9 +62,11 @@ std::optional<Strips> stripsFor(ArrayRef<nn::GatherOp> gathers, const Setting &s
 
 } // namespace
 
-void cutAfterBandedGathers(nn::EntryOp entry, const Setting &setting, Cuts &cuts) {
-  // A step that trains a table has three launches already.
-  if (setting.device.threads < kSliceThreads || !entry.getOps<nn::ScatterOp>().empty())
+void cutAfterBandedGathers(Partition &partition) {
+  nn::EntryOp entry = partition.entry;
+  const Setting &setting = partition.setting;
+  // The gradient of a gather needs its indices too, which the fused group computes once for both.
+  if (setting.device.threads < kTableThreads || !entry.getOps<nn::ScatterOp>().empty())
     return;
   llvm::MapVector<std::pair<Value, Type>, SmallVector<nn::GatherOp>> byTable;
   for (nn::GatherOp op : entry.getOps<nn::GatherOp>())
@@ -79,11 +82,11 @@ void cutAfterBandedGathers(nn::EntryOp entry, const Setting &setting, Cuts &cuts
     Rows rows{staticSize(shapeOf(result->getResult(0))) / strips->width, true};
     if (!rows.axesIn(shapeOf(result->getResult(0))))
       continue;
-    cuts.banded[result] = *strips;
+    partition.cuts.storeInBands(result, *strips);
     // Every band would shuffle the rows again. Once a launch does that, it serves all inputs.
     for (nn::ReadRowsOp read : entry.getOps<nn::ReadRowsOp>())
-      if (staticSize(shapeOf(read)) <= cuts.maxWidth)
-        cuts.stored.insert(read);
+      if (staticSize(shapeOf(read)) <= widestRow(setting.device))
+        partition.cuts.store(read, Reason::BandedGathers);
   }
 }
 

@@ -1,24 +1,17 @@
-// Chooses where to cut fusion.
+// Adds cuts until every launch of an entry fits the device.
 //
-// Estimates of time (launches, bytes, busy multiprocessors) give the first cuts. Where no tile size
-// fits, or a kernel binds too many buffers, one more is made and the entry is planned again.
+// These rules look at the groups that earlier cuts gave, and a cut changes the groups. So this is a
+// loop, and the only one that plans again: each round forms the groups, and ends at the first rule
+// that makes a cut. Rules that need no tilings come first, as tiling costs far more than grouping.
 #pragma once
 
-#include "passes/plan/Cost.h"
+#include "passes/partition/Partition.h"
 #include "passes/tiling/Tiler.h"
 
 namespace nnc::fusion {
 
-struct Launch {
-  EmittedKernel kernel;
-  thread::GridAttr grid;
-  Cost cost;
-  /// The most samples whose rows it can number.
-  int64_t maxBatch;
-};
-
-/// The launches of `entry`, each of which fits the device, with their scratch memory reserved.
-FailureOr<std::vector<Launch>> fuseEntry(nn::EntryOp entry, const Setting &setting,
-                                         Buffers &buffers, Footprints &footprints);
+/// Fails, with an error, if an op cannot be made to fit, or after `mostRounds`; 0 stands for a bound
+/// in proportion to the entry's ops.
+LogicalResult fit(Partition &partition, const Tiler &tiler, int64_t mostRounds);
 
 } // namespace nnc::fusion

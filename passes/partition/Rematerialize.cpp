@@ -4,7 +4,7 @@ namespace nnc::fusion {
 namespace {
 
 /// The multiply-adds that a matrix unit does, in a fused kernel, while memory moves a byte.
-constexpr int64_t kProductsPerByte = 50;
+constexpr int64_t kMultiplyAddsPerByte = 50;
 
 class Copier {
 public:
@@ -20,7 +20,7 @@ public:
         return false;
       needed.push_back(part);
       if (auto layer = part.getDefiningOp<nn::MatmulOp>())
-        cost += before.rows.widthOf(layer.getLhs()) * before.rows.widthOf(part) / kProductsPerByte;
+        cost += before.rows.widthOf(layer.getLhs()) * before.rows.widthOf(part) / kMultiplyAddsPerByte;
       return true;
     });
     if (cost < 2 * before.rows.widthOf(value) * bytesOf(nn::typeOf(value).getElementType()))
@@ -42,7 +42,7 @@ public:
     Operation *copy = builder.clone(*op);
     copy->setOperands(operands);
     if (isRoot)
-      cuts.firstLaunch[copy] = after.launch;
+      cuts.delay(copy, after.launch, Reason::Rematerialized);
     return copies[value] = copy->getResult(0);
   }
 
@@ -56,12 +56,12 @@ private:
 
 } // namespace
 
-void rematerialize(nn::EntryOp entry, Cuts &cuts, Operation *last, Operation *first) {
-  Plan plan(entry, cuts);
+void rematerialize(Partition &partition, Operation *last, Operation *first) {
+  Plan plan = partition.formGroups();
   const Group &before = *plan.groupOf(last), &after = *plan.groupOf(first);
-  Copier copier(plan, before, after, cuts);
+  Copier copier(plan, before, after, partition.cuts);
   SmallVector<Operation *> later;
-  for (Operation &op : *entry.getBody()) {
+  for (Operation &op : *partition.entry.getBody()) {
     Value value = op.getNumResults() == 1 ? op.getResult(0) : nullptr;
     const Group *home = value ? plan.homeOf(value) : nullptr;
     if (home == &before && plan.isStored(value) && plan.lastUse(value) == after.launch)

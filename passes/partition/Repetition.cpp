@@ -1,13 +1,12 @@
 #include "passes/partition/Repetition.h"
 
 #include "dialects/nn/Expr.h"
-#include "passes/memory/Memory.h"
 
 namespace nnc::fusion {
 namespace {
 
-/// A launch costs more than computing a value in this many ways, or than any number of ways to
-/// compute one of so few ops.
+/// A value is stored if it is computed in more than `kMostWays` ways, each of more than `kFewOps`
+/// ops. Below either, the launch would cost more.
 constexpr size_t kMostWays = 16;
 constexpr int64_t kFewOps = 16;
 /// Each element of a join computes all of its parts, so a larger one is made of stored joins.
@@ -115,7 +114,7 @@ private:
   DenseMap<Value, SmallVector<Way>> ways;
 };
 
-/// `value`, or a view with its batch in front, as scratch memory wants it, that all its uses read.
+/// Scratch memory wants the batch first. Gives `value`, or such a view that all its uses now read.
 Value withBatchFirst(Value value) {
   ArrayRef<int64_t> shape = shapeOf(value);
   if (!hasBatch(shape) || shape.front() == nn::kBatch)
@@ -132,10 +131,10 @@ Value withBatchFirst(Value value) {
 
 } // namespace
 
-bool storeRepeatedWork(nn::EntryOp entry, const Plan &plan, Cuts &cuts) {
-  SetVector<Value> repeated = Repetition(entry, plan).repeated;
+bool storeRepeatedWork(Partition &partition, const Plan &plan) {
+  SetVector<Value> repeated = Repetition(partition.entry, plan).repeated;
   for (Value value : repeated)
-    cuts.stored.insert(withBatchFirst(value).getDefiningOp());
+    partition.cuts.store(withBatchFirst(value).getDefiningOp(), Reason::RepeatedWork);
   return !repeated.empty();
 }
 

@@ -1,10 +1,11 @@
 #include "passes/partition/SingleWorkgroup.h"
 
 #include "passes/tiling/TuningOptions.h"
-#include "passes/schedule/MatrixUnit.h"
+#include "dialects/nnc/Dialect.h"
+#include "passes/plan/Group.h"
+#include "passes/plan/Setting.h"
 
 #include <bit>
-#include <thread>
 
 namespace nnc::fusion {
 namespace {
@@ -12,8 +13,7 @@ namespace {
 constexpr int64_t kLeastThreads = 32, kThreads = 128;
 /// In instructions of one thread: about what the launches of a step cost.
 constexpr int64_t kMostWork = 1024 * kThreads;
-/// The work of a launch hides its own cost, and yet ends long before a driver's watchdog would
-/// bite.
+/// Enough work to hide the cost of its launch, and far too little for a driver's watchdog.
 constexpr int64_t kWorkPerLaunch = 32 * kMostWork, kMostRuns = 256;
 
 int64_t elementsOf(Value value, int64_t batch) {
@@ -36,66 +36,45 @@ int64_t workOf(Operation *op, const Setting &setting) {
       std::sqrt(size(op->getOperand(0)) * size(op->getOperand(1)) * size(op->getResult(0))));
   constexpr int64_t kTermsOnMatrixUnit = 16;
   Type element = nn::typeOf(op->getOperand(1)).getElementType();
-  bool byThreads =
-      matrixUnitFor(setting.device, element, op->hasAttr("tf32")) == tile::LayoutKind::Threads;
-  return most + (byThreads ? terms : terms / kTermsOnMatrixUnit);
+  bool hasUnit = setting.device.subgroupUnitFor(element, op->hasAttr("tf32")) != nullptr;
+  return most + (hasUnit ? terms / kTermsOnMatrixUnit : terms);
 }
 
-/// One multiprocessor that runs one workgroup, so that each sum has a single part.
+/// One multiprocessor that runs one workgroup, so that each sum has a single partial.
 Device forOneWorkgroup(Device device, int64_t work) {
   // Fewer threads meet sooner at a barrier, but subgroups of an unknown size must be full.
   int64_t least = device.subgroupSize ? std::max(device.subgroupSize, kLeastThreads) : kThreads;
   auto wanted = int64_t(std::bit_ceil(uint64_t(ceilDiv(2 * work * kThreads, kMostWork))));
   device.threads = std::min({device.threads, std::max(wanted, least), kThreads});
-  device.units = 1;
-  device.sharedBytesPerUnit = 0;
+  device.multiprocessors = 1;
+  device.sharedBytesPerMultiprocessor = 0;
   device.prefetch = false;
   return device;
 }
 
-DictionaryAttr scratchBytes(ModuleOp module, int64_t batch) {
-  DenseSet<StringRef> withTensors;
-  for (nn::GlobalOp global : module.getOps<nn::GlobalOp>())
-    withTensors.insert(global.getBuffer().value());
-  Builder b(module);
-  NamedAttrList tiling;
-  for (thread::BufferOp buffer : module.getOps<thread::BufferOp>())
-    if (!withTensors.contains(buffer.getSymName()))
-      tiling.set(buffer.getSymName(), b.getI64IntegerAttr(int64_t(buffer.getBytes()) +
-                                                         int64_t(buffer.getBytesPerRow()) * batch));
-  return b.getDictionaryAttr(tiling);
-}
-
 } // namespace
 
-std::optional<LoneProgram> fuseAlone(nn::EntryOp entry, const Setting &setting, Buffers &buffers,
-                                     Footprints &footprints) {
-  // A CPU's launches cost little, and a option's launches are timed against the default's loop.
-  if (setting.device.isCpu() || TuningOption::of(entry).subject != TuningOption::Nothing)
-    return std::nullopt;
+void addSingleWorkgroupLoop(ModuleOp module) {
+  nn::Globals globals(module);
+  nn::EntryOp fit = globals.findEntry("fit");
+  if (!fit || !attr::Batch::of(module))
+    return;
+  Setting setting = Setting::of(fit, globals);
+  if (setting.device.hasCheapLaunches())
+    return;
   int64_t work = 1;
-  for (Operation &op : *entry.getBody())
+  for (Operation &op : *fit.getBody())
     if (work += workOf(&op, setting); work > kMostWork)
-      return std::nullopt;
+      return;
 
-  // An entry that does not fit is reported when it is fused for the whole device.
-  ScopedDiagnosticHandler quiet(entry.getContext(),
-                                [caller = std::this_thread::get_id()](Diagnostic &) {
-                                  return success(std::this_thread::get_id() == caller);
-                                });
-  Setting alone{forOneWorkgroup(setting.device, work), setting.globals, setting.batch};
-  FailureOr<std::vector<Launch>> launches = fuseEntry(entry, alone, buffers, footprints);
-  if (failed(launches) || launches->empty())
-    return std::nullopt;
-
-  Builder b(entry);
+  // As the first entry, it gets the start of each arena, so that little must stay on chip.
+  OpBuilder builder(*module.getOps<nn::EntryOp>().begin());
+  nn::EntryOp alone = cast<nn::EntryOp>(builder.clone(*fit));
+  alone.setSymName((fit.getSymName() + ".alone").str());
+  forOneWorkgroup(setting.device, work).attachTo(alone);
   auto runs = int64_t(std::bit_floor(uint64_t(std::min(kWorkPerLaunch / work, kMostRuns))));
-  return LoneProgram{
-      std::move(*launches),
-      b.getDictionaryAttr(
-          {{"max_batch", b.getI64IntegerAttr(setting.batch)},
-           {"max_runs", b.getI64IntegerAttr(runs)},
-           {"scratch", scratchBytes(entry->getParentOfType<ModuleOp>(), setting.batch)}})};
+  plan::dialectOf(alone).getLoopAttrHelper().setAttr(
+      alone, builder.getAttr<thread::LoopAttr>(setting.batch, runs, builder.getDictionaryAttr({})));
 }
 
 } // namespace nnc::fusion

@@ -1,19 +1,13 @@
-// Fuses an entry for a single workgroup, which can then repeat it without leaving its kernel.
+// A step that is very little work takes as long as its launches. One workgroup can instead repeat
+// it without leaving its kernel.
 #pragma once
 
-#include "passes/partition/Fit.h"
+#include "dialects/nn/Ops.h"
 
 namespace nnc::fusion {
 
-struct LoneProgram {
-  std::vector<Launch> launches;
-  /// The value of the program's `nnc.loop`.
-  DictionaryAttr loop;
-};
-
-/// Nothing if the entry is too much work for one workgroup. No other entry may have been fused yet,
-/// so that the scratch memory there is, is this one's.
-std::optional<LoneProgram> fuseAlone(nn::EntryOp entry, const Setting &setting, Buffers &buffers,
-                                     Footprints &footprints);
+/// Gives the module a copy of `fit`, for a device with one multiprocessor, if that is worth it.
+/// Only `fit` finds its own inputs, and so can be repeated without the host.
+void addSingleWorkgroupLoop(ModuleOp module);
 
 } // namespace nnc::fusion

@@ -3,7 +3,7 @@
 namespace nnc::fusion {
 namespace {
 
-/// Fewer rows leave so few parts that adding them again costs less than a launch.
+/// Fewer rows leave so few partials that adding them again costs less than a launch.
 constexpr int64_t kManyRows = 2048;
 
 bool sumsManyRows(Operation *op, int64_t batch) {
@@ -14,26 +14,28 @@ bool sumsManyRows(Operation *op, int64_t batch) {
 
 } // namespace
 
-void storeBroadcastTotals(nn::EntryOp entry, const Setting &setting, Cuts &cuts) {
-  for (nn::BroadcastOp broadcast : llvm::to_vector(entry.getOps<nn::BroadcastOp>())) {
+nn::ReshapeOp createTotal(OpBuilder builder, Location loc, Value sum) {
+  return nn::ReshapeOp::create(builder, loc, sum.getType(), sum);
+}
+
+void storeBroadcastTotals(Partition &partition) {
+  for (nn::BroadcastOp broadcast : llvm::to_vector(partition.entry.getOps<nn::BroadcastOp>())) {
     Value total = broadcast.getInput();
     if (!hasBatch(shapeOf(broadcast)) || hasBatch(shapeOf(total)))
       continue;
-    bool hasManyParts = false;
+    bool hasManyPartials = false;
     walkOperands(total, [&](Value value) {
       Operation *op = value.getDefiningOp();
-      hasManyParts |= isAccumulation(op) && sumsManyRows(op, setting.batch);
-      return (isa<nn::MapOp>(op) || isView(op)) && !cuts.stored.contains(op);
+      hasManyPartials |= isAccumulation(op) && sumsManyRows(op, partition.setting.batch);
+      return (isa<nn::MapOp>(op) || isView(op)) && !partition.cuts.stores(op);
     });
-    if (!hasManyParts)
+    if (!hasManyPartials)
       continue;
-    // A sum's own place in scratch memory holds its parts.
     if (isAccumulation(total.getDefiningOp())) {
-      OpBuilder builder(broadcast);
-      total = nn::ReshapeOp::create(builder, broadcast.getLoc(), total.getType(), total);
+      total = createTotal(OpBuilder(broadcast), broadcast.getLoc(), total);
       broadcast.getInputMutable().assign(total);
     }
-    cuts.stored.insert(total.getDefiningOp());
+    partition.cuts.store(total.getDefiningOp(), Reason::Total);
   }
 }
 

@@ -1,142 +1,140 @@
 #include "passes/tiling/Tiler.h"
 
+#include "passes/emit/KernelEmitter.h"
 #include "passes/tiling/Candidates.h"
-#include "passes/schedule/MatrixUnit.h"
+#include "passes/tiling/Schedule.h"
+#include "passes/tiling/Threads.h"
 
 namespace nnc::fusion {
 namespace {
 
 /// Registers for addresses, fragments in flight and the like, which a footprint leaves out.
 constexpr int64_t kSpareRegisters = 24;
-constexpr int64_t kRegistersPerUnit = 64 << 10;
-constexpr int64_t kThreadsPerUnit = 1024;
 
-/// Whether `group` takes many whole rows through matmuls on `unit`.
-bool isLongOn(tile::LayoutKind unit, const Group &group, const Setting &setting) {
-  const Device &device = setting.device;
-  constexpr int64_t kManyRowsPerUnit = 256;
-  auto usesUnit = [&](Operation *op) {
-    return matrixUnitFor(device, nn::typeOf(op->getOperand(0)).getElementType(), false) == unit;
-  };
-  return group.kind == Group::WholeRows && llvm::any_of(group.matmuls, usesUnit) &&
-         group.rows.at(setting.batch) >= kManyRowsPerUnit * device.units;
+class LaunchTiler : Tiler {
+public:
+  LaunchTiler(const Tiler &tiler, const Plan &plan, ArrayRef<Group *> groups)
+      : Tiler(tiler), device(setting.device), plan(plan), groups(groups), threads(chooseThreads()),
+        trialAddresses(Scratch::forTrials(plan.entry().getContext())) {
+    for (const Group *group : groups)
+      splitKWork += group->kind == Group::SplitK ? workOf(*group) : 0;
+  }
+
+  const Group *run();
+
+private:
+  int64_t chooseThreads() const;
+  double workOf(const Group &splitK) const;
+  TilingProblem problemFor(const Group &group) const;
+  bool tile(Group &group, Footprint &kernel);
+  bool takeBest(ArrayRef<Tiling> candidates, Group &group, Footprint &kernel);
+  const Footprint &measure(Group &group);
+  int64_t occupancyOf(const Footprint &footprint, int64_t spareRegisters) const;
+
+  const Device &device;
+  const Plan &plan;
+  ArrayRef<Group *> groups;
+  int64_t threads;
+  Scratch trialAddresses;
+  double splitKWork = 0;
+};
+
+int64_t LaunchTiler::chooseThreads() const {
+  bool multiplies = llvm::any_of(groups, std::mem_fn(&Group::multiplies));
+  int64_t wanted = multiplies ? kMatmulThreads : kMapThreads;
+  for (const Group *group : groups)
+    wanted = std::max(wanted, threadsFor(*group, setting));
+  wanted = option.threads(wanted, multiplies);
+  if (llvm::any_of(groups, std::mem_fn(&Group::holdsTable)))
+    wanted = kTableThreads;
+  return std::min(wanted, device.threads);
 }
 
-// Such a group waits for memory, and more threads hide that. But each needs registers for the
-// driver's matrices, so two workgroups fit only beside small gradients.
-bool hasLightCooperativeLayers(const Group &group, const Setting &setting) {
-  constexpr int64_t kFewRegisters = 32;
-  int64_t held = 0;
-  for (Operation *op : llvm::make_filter_range(group.roots, isWeightGradient))
-    held += heldBy(op, group.rows);
-  return isLongOn(tile::LayoutKind::Opaque, group, setting) && !group.rowsPerMatrix &&
-         held <= 2 * kMatmulThreads * kFewRegisters;
-}
-
-void shareAmongContractions(ArrayRef<Group *> groups, const Plan &plan, int64_t batch) {
-  auto contractions = llvm::filter_to_vector(
-      groups, [](Group *group) { return group->kind == Group::SplitK; });
-  // A trip takes about as long for a narrow tile as for the largest, and far longer with no ring.
+// A trip of the loop over rows takes about as long for a narrow tile as for the largest, and far
+// longer if an operand is computed, and so cannot be pipelined.
+double LaunchTiler::workOf(const Group &splitK) const {
   constexpr int64_t kSide = 128;
-  constexpr double kWaitingFactor = 4;
-  auto workOf = [&](Group *group) {
-    OperandRange operands = group->roots.front()->getOperands();
-    int64_t left = group->rows.widthOf(operands.front());
-    bool waits = llvm::any_of(operands, [&](Value operand) { return plan.computes(operand); });
-    return (waits ? kWaitingFactor : 1) * double(group->rows.at(batch)) *
-           double(ceilDiv(left, kSide) * ceilDiv(group->width, kSide));
-  };
-  double all = llvm::sum_of(llvm::map_range(contractions, workOf));
-  for (Group *group : contractions)
-    group->share = workOf(group) / all;
+  constexpr double kUnpipelinedFactor = 4;
+  OperandRange operands = splitK.roots.front()->getOperands();
+  int64_t left = splitK.rows.widthOf(operands.front());
+  bool computes = llvm::any_of(operands, [&](Value operand) { return plan.computes(operand); });
+  return (computes ? kUnpipelinedFactor : 1) * double(splitK.rows.at(setting.batch)) *
+         double(ceilDiv(left, kSide) * ceilDiv(splitK.width, kSide));
 }
 
-} // namespace
-
-bool isWeightGradient(Operation *op) { return isa<nn::ContractOp>(op) && isAccumulation(op); }
-
-int64_t heldBy(Operation *gradient, Rows rows) {
-  return roundUp(rows.widthOf(gradient->getOperand(0)), 16) *
-         roundUp(rows.widthOf(gradient->getOperand(1)), 8);
+TilingProblem LaunchTiler::problemFor(const Group &group) const {
+  TilingProblem problem{group, setting, threads};
+  if (group.kind == Group::SplitK)
+    problem.share = workOf(group) / splitKWork;
+  if (group.kind == Group::Bands)
+    problem.bandColumns = plan.stripsOf(group.roots.front()->getResult(0)).columns;
+  return problem;
 }
 
-// Cooperative matrices are left out: with their 48 KiB, a cut doubles the time.
-bool isLong(const Group &group, const Setting &setting) {
-  return isLongOn(tile::LayoutKind::Fragments, group, setting);
-}
-
-// Twice the threads have room for a gradient that would fill half of the usual number's registers.
-int64_t threadsFor(const Group &group, const Setting &setting) {
-  if (isBulkMatmul(group, setting) || hasLightCooperativeLayers(group, setting))
-    return 2 * kMatmulThreads;
-  auto isLarge = [&](Operation *op) {
-    return isWeightGradient(op) &&
-           heldBy(op, group.rows) > kMatmulThreads * setting.device.registers / 4;
-  };
-  return isLong(group, setting) && llvm::any_of(group.roots, isLarge) ? 2 * kMatmulThreads
-                                                                        : kMatmulThreads;
-}
-
-const Footprint &Footprints::of(OwningOpRef<thread::KernelOp> kernel, const Device &device) {
-  size_t hash = hashOf(*kernel);
-  for (auto &[key, measured] : llvm::make_range(known.equal_range(hash)))
-    if (measured.first->hasCodeOf(*kernel))
-      return measured.second;
-  Footprint footprint = measure(*OwningOpRef(kernel->clone()), device);
-  return known.emplace(hash, std::pair(std::move(kernel), footprint))->second.second;
-}
-
-// A option starts from the best tiling, which stay if its own do not fit.
-bool Tiler::size(Group &group, Footprint &kernel) {
+// A tuning option starts from the best tiling, which stays if its own does not fit.
+bool LaunchTiler::tile(Group &group, Footprint &kernel) {
   Footprint before = kernel;
-  if (!takeBest(candidatesFor(group, setting, cuts.maxWidth), group, kernel))
+  TilingProblem problem = problemFor(group);
+  if (!device.scratchpad)
+    group.tiling = cpuTiling(problem);
+  else if (!takeBest(gpuTilings(problem), group, kernel))
     return false;
-  Tiling best = group.tiling;
-  if (auto turned = option.tiles(group, device); turned && takeBest(*turned, group, before))
-    kernel = before;
-  else
-    group.tiling = best;
+
+  if (std::optional<Tiling> varied = option.tiling(group, device)) {
+    Tiling best = std::exchange(group.tiling, *varied);
+    if (!device.scratchpad || takeBest(*varied, group, before))
+      kernel = before;
+    else
+      group.tiling = best;
+  }
   group.tiling.occupancy = option.occupancy(group);
   return true;
 }
 
-bool Tiler::takeBest(ArrayRef<Tiling> candidates, Group &group, Footprint &kernel) {
-  if (device.isCpu()) {
-    group.tiling = candidates.front();
-    return true;
-  }
+const Footprint &LaunchTiler::measure(Group &group) {
+  Launch alone{{&group}};
+  scheduleLaunch(alone, setting);
+  return footprints.of(emitKernel(alone, setting, plan, trialAddresses).op, device);
+}
 
-  // A second workgroup on a multiprocessor computes while the first waits, which is worth more
-  // than tiles twice as large.
+int64_t LaunchTiler::occupancyOf(const Footprint &footprint, int64_t spareRegisters) const {
+  constexpr int64_t kSharedOverhead = 1024;
+  int64_t registers =
+      std::min(footprint.registers + spareRegisters + kSpareRegisters, device.registers);
+  return std::max<int64_t>(
+      1, std::min({device.sharedBytesPerMultiprocessor / (footprint.sharedBytes() + kSharedOverhead),
+                   device.registersPerMultiprocessor / (threads * registers),
+                   device.threadsPerMultiprocessor / threads}));
+}
+
+// Takes the first candidate that fits, or a later one that raises the occupancy from 1: a second
+// workgroup computes while the first waits, which is worth more than tiles twice as large.
+// `kernel` is the footprint of the launch's groups so far.
+bool LaunchTiler::takeBest(ArrayRef<Tiling> candidates, Group &group, Footprint &kernel) {
   std::optional<std::pair<Tiling, Footprint>> best;
-  bool maySpill = group.roots.size() == 1 || cuts.spilling.contains(group.roots.front());
+  bool maySpill = group.roots.size() == 1 || group.maySpill;
   for (const Tiling &candidate : candidates) {
     if (best && (candidate.tileRows * 2 < best->first.tileRows ||
-                 (device.fragments && candidate.resident < best->first.resident)))
+                 (device.chainsInRegisters() && candidate.resident < best->first.resident)))
       break;
     group.tiling = candidate;
-    const Footprint &own = footprints.of(emitKernel(&group, setting, plan, unplaced).op, device);
+    const Footprint &own = measure(group);
     Footprint footprint = kernel.with(own);
-    // Wide matmuls keep no fragments of their matrices in registers.
-    bool isLean = device.wideProducts && candidate.resident && candidate.threads > kMatmulThreads;
+    // A unit that reads resident weights by itself keeps no fragments of them in registers.
+    bool isLean = device.multipliesFromShared() && candidate.resident && threads > kMatmulThreads;
     int64_t spare = isLean ? kSpareRegisters / 2 : kSpareRegisters;
-    int64_t registers = footprint.registers + spare;
-    bool lastResort = &candidate == &candidates.back() && maySpill;
+    bool isLastResort = &candidate == &candidates.back() && maySpill;
     if (footprint.sharedBytes() > device.sharedBytes ||
-        (own.registers + spare > device.registers && !lastResort))
+        (own.registers + spare > device.registers && !isLastResort))
       continue;
 
-    constexpr int64_t kSharedOverhead = 1024;
-    group.tiling.occupancy = std::max<int64_t>(
-        1, std::min({device.sharedBytesPerUnit / (footprint.sharedBytes() + kSharedOverhead),
-                     kRegistersPerUnit / (candidate.threads *
-                                          std::min(registers + kSpareRegisters, device.registers)),
-                     kThreadsPerUnit / candidate.threads}));
-    bool crowded = group.tiling.occupancy == 1 && group.items(setting.batch) > device.units &&
-                   !isBulkMatmul(group, setting);
-    if (!best || !crowded)
+    group.tiling.occupancy = occupancyOf(footprint, spare);
+    bool wantsMore = group.tiling.occupancy == 1 &&
+                     group.items(setting.batch) > device.multiprocessors &&
+                     !isBulkMatmul(group, setting);
+    if (!best || !wantsMore)
       best = {group.tiling, footprint};
-    if (!crowded)
+    if (!wantsMore)
       break;
   }
   if (best)
@@ -144,47 +142,51 @@ bool Tiler::takeBest(ArrayRef<Tiling> candidates, Group &group, Footprint &kerne
   return best.has_value();
 }
 
-Group *Tiler::sizeLaunch(ArrayRef<Group *> groups) {
-  auto multiplies = [](const Group *group) { return group->multiplies(); };
-  int64_t threads = llvm::any_of(groups, multiplies) ? kMatmulThreads : kMapThreads;
-  for (const Group *group : groups)
-    threads = std::max(threads, threadsFor(*group, setting));
-  threads = option.threads(threads, llvm::any_of(groups, multiplies));
-  if (llvm::any_of(groups, std::mem_fn(&Group::fillsUnits)))
-    threads = kSliceThreads;
-  shareAmongContractions(groups, plan, setting.batch);
-  int64_t sliceItems = 0;
+const Group *LaunchTiler::run() {
+  int64_t tableItems = 0;
   Footprint kernel;
-  auto ordered = llvm::to_vector(groups);
-  llvm::stable_sort(ordered,
+  auto largestFirst = llvm::to_vector(groups);
+  llvm::stable_sort(largestFirst,
                     [](Group *a, Group *b) { return a->roots.size() > b->roots.size(); });
-  for (Group *group : ordered) {
-    group->tiling.threads = std::min(threads, device.threads);
-    if (!size(*group, kernel))
+  for (Group *group : largestFirst) {
+    if (!tile(*group, kernel))
       return group;
-    if (group->fillsUnits())
-      sliceItems += group->columnTiles() * group->tiling.splits;
+    if (group->holdsTable())
+      tableItems += group->columnTiles() * group->tiling.splits;
     else if (group->accumulates() && group->kind != Group::SplitK)
-      group->tiling.splits = partsFor(*group, setting);
-    // A check of all gradients, or their norm, grows with the model, and so do the groups that
-    // use it. The launch computes it once.
+      group->tiling.splits = problemFor(*group).splits();
+    // A scalar such as the norm of all gradients grows with the model, and so does the number of
+    // groups that use it. Only the first trial emits it, as the launch will.
     for (Value scalar : group->scalars)
       if (!scalar.getDefiningOp<nn::ConstantOp>())
-        unplaced.assume(scalar);
+        trialAddresses.assume(scalar);
   }
-  // Contractions are cut into as many parts as run at once, which all groups decide together.
+
+  // Split-K matmuls get as many splits as run at once, which all groups decide together.
   int64_t occupancy = INT64_MAX;
   for (const Group *group : groups)
     occupancy = std::min(occupancy, group->tiling.occupancy);
   for (Group *group : groups) {
     if (group->kind == Group::SplitK) {
       group->tiling.occupancy = occupancy;
-      group->tiling.splits = partsFor(*group, setting);
+      group->tiling.splits = problemFor(*group).splits();
     }
   }
-  // The parts of slices are chosen to run in waves.
+  // A table's items may be meant to run in several waves, and each needs a workgroup of its own.
   for (Group *group : groups)
-    group->tiling.occupancy = std::max(group->tiling.occupancy, ceilDiv(sliceItems, device.units));
+    group->tiling.occupancy =
+        std::max(group->tiling.occupancy, ceilDiv(tableItems, device.multiprocessors));
+  return nullptr;
+}
+
+} // namespace
+
+const Group *Tiler::tile(const Plan &plan, Launch &launch) const {
+  if (!launch.isTiled)
+    if (const Group *tooLarge = LaunchTiler(*this, plan, launch.groups).run())
+      return tooLarge;
+  launch.isTiled = true;
+  scheduleLaunch(launch, setting);
   return nullptr;
 }
 

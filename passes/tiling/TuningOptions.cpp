@@ -5,54 +5,52 @@
 namespace nnc::fusion {
 namespace {
 
-constexpr StringLiteral kAttribute = "nnc.knob";
+using enum TuningOption::Subject;
+using enum TuningOption::Scope;
+using enum TuningOption::Way;
 
 constexpr TuningOption kOptions[] = {
-    {"layer-rows-up", TuningOption::TileRows, TuningOption::Layers, TuningOption::Up},
-    {"layer-rows-down", TuningOption::TileRows, TuningOption::Layers, TuningOption::Down},
-    {"patch-rows-up", TuningOption::TileRows, TuningOption::PatchedProducts, TuningOption::Up},
-    {"patch-rows-down", TuningOption::TileRows, TuningOption::PatchedProducts, TuningOption::Down},
-    {"contraction-rows-up", TuningOption::TileRows, TuningOption::Contractions, TuningOption::Up},
-    {"contraction-rows-down", TuningOption::TileRows, TuningOption::Contractions, TuningOption::Down},
-    {"map-rows-up", TuningOption::TileRows, TuningOption::Maps, TuningOption::Up},
-    {"map-rows-down", TuningOption::TileRows, TuningOption::Maps, TuningOption::Down},
-    {"chunk-up", TuningOption::Chunk, TuningOption::Products, TuningOption::Up},
-    {"chunk-down", TuningOption::Chunk, TuningOption::Products, TuningOption::Down},
-    {"matmul-threads-up", TuningOption::Threads, TuningOption::Products, TuningOption::Up},
-    {"matmul-threads-down", TuningOption::Threads, TuningOption::Products, TuningOption::Down},
-    {"map-threads-down", TuningOption::Threads, TuningOption::Maps, TuningOption::Down},
-    {"workgroups-up", TuningOption::Occupancy, TuningOption::Products, TuningOption::Up},
-    {"workgroups-down", TuningOption::Occupancy, TuningOption::Products, TuningOption::Down},
-    {"resident", TuningOption::Resident, TuningOption::Layers, TuningOption::Up},
-    {"not-resident", TuningOption::Resident, TuningOption::Layers, TuningOption::Down},
-    {"prefetch", TuningOption::Prefetch, TuningOption::Layers, TuningOption::Up},
-    {"no-prefetch", TuningOption::Prefetch, TuningOption::Layers, TuningOption::Down},
-    {"defer-all", TuningOption::Defer, TuningOption::Layers, TuningOption::Up},
-    {"defer-least", TuningOption::Defer, TuningOption::Layers, TuningOption::Down},
+    {"layer-rows-up", TileRows, Layers, Up},
+    {"layer-rows-down", TileRows, Layers, Down},
+    {"patch-rows-up", TileRows, MatmulBlocks, Up},
+    {"patch-rows-down", TileRows, MatmulBlocks, Down},
+    {"contraction-rows-up", TileRows, SplitKMatmuls, Up},
+    {"contraction-rows-down", TileRows, SplitKMatmuls, Down},
+    {"map-rows-up", TileRows, Maps, Up},
+    {"map-rows-down", TileRows, Maps, Down},
+    {"chunk-up", Chunk, Matmuls, Up},
+    {"chunk-down", Chunk, Matmuls, Down},
+    {"product-threads-up", Threads, Matmuls, Up},
+    {"product-threads-down", Threads, Matmuls, Down},
+    {"map-threads-down", Threads, Maps, Down},
+    {"workgroups-up", Occupancy, Matmuls, Up},
+    {"workgroups-down", Occupancy, Matmuls, Down},
+    {"resident", Resident, Layers, Up},
+    {"not-resident", Resident, Layers, Down},
+    {"prefetch", Prefetch, Layers, Up},
+    {"no-prefetch", Prefetch, Layers, Down},
+    {"defer-all", SplitK, Layers, Up},
+    {"defer-least", SplitK, Layers, Down},
 };
 
 } // namespace
 
 ArrayRef<TuningOption> TuningOption::all() { return kOptions; }
 
-TuningOption TuningOption::of(Operation *op) {
-  auto name = op->getParentOfType<ModuleOp>()->getAttrOfType<StringAttr>(kAttribute);
+FailureOr<TuningOption> TuningOption::named(StringRef name, Location loc) {
+  if (name.empty())
+    return TuningOption();
   for (const TuningOption &option : kOptions)
-    if (name && option.name == name.getValue())
+    if (option.name == name)
       return option;
-  return {};
-}
-
-void TuningOption::attachTo(ModuleOp module) const {
-  if (subject != Nothing)
-    module->setAttr(kAttribute, StringAttr::get(module.getContext(), name));
+  return emitError(loc) << "there is no tuning option '" << name << "'";
 }
 
 bool TuningOption::reaches(const Group &group) const {
   Scope own = !group.multiplies()               ? Maps
               : group.kind == Group::WholeRows ? Layers
-              : group.kind == Group::Blocks   ? PatchedProducts
-                                                 : Contractions;
+              : group.kind == Group::Blocks   ? MatmulBlocks
+                                                 : SplitKMatmuls;
   return (scope & own) != 0;
 }
 
@@ -60,31 +58,31 @@ int64_t TuningOption::threads(int64_t chosen, bool multiplies) const {
   return subject == Threads && multiplies == (scope != Maps) ? scaled(chosen) : chosen;
 }
 
-int64_t TuningOption::occupancy(const Group &sized) const {
-  return subject == Occupancy && reaches(sized) ? scaled(sized.tiling.occupancy) : sized.tiling.occupancy;
+int64_t TuningOption::occupancy(const Group &tiled) const {
+  return subject == Occupancy && reaches(tiled) ? scaled(tiled.tiling.occupancy) : tiled.tiling.occupancy;
 }
 
-std::optional<Tiling> TuningOption::tiles(const Group &sized, const Device &device) const {
-  if (!reaches(sized))
+std::optional<Tiling> TuningOption::tiling(const Group &tiled, const Device &device) const {
+  if (!reaches(tiled))
     return std::nullopt;
-  Tiling tiling = sized.tiling;
+  Tiling varied = tiled.tiling;
   auto scale = [&](int64_t &size, int64_t least) {
     size = scaled(size);
-    return size >= least ? std::optional(tiling) : std::nullopt;
+    return size >= least ? std::optional(varied) : std::nullopt;
   };
   auto choose = [&](bool &choice, bool possible) {
     bool chosen = std::exchange(choice, way == Up);
-    return possible && choice != chosen ? std::optional(tiling) : std::nullopt;
+    return possible && choice != chosen ? std::optional(varied) : std::nullopt;
   };
   switch (subject) {
   case TileRows:
-    return scale(tiling.tileRows, sized.multiplies() ? kLeastMatmulRows : 1);
+    return scale(varied.tileRows, tiled.multiplies() ? kLeastMatmulRows : 1);
   case Chunk:
-    return scale(tiling.chunk, kLeastMatmulRows);
+    return scale(varied.chunk, kLeastMatmulRows);
   case Resident:
-    return choose(tiling.resident, !device.isCpu());
+    return choose(varied.resident, device.scratchpad);
   case Prefetch:
-    return choose(tiling.prefetch, device.prefetch && sized.rowsPerMatrix == 0);
+    return choose(varied.prefetch, device.prefetch && tiled.rowsPerMatrix == 0);
   default:
     return std::nullopt;
   }

@@ -1,43 +1,43 @@
-// Ways to depart from the schedule that the estimates choose. `nnc --tune` compiles a model once
-// with each, so that a device can time them.
+// Ways to depart from the plan that the rules choose. `nnc --tune` compiles a model once with each,
+// so that a device can time them.
 #pragma once
 
-#include "dialects/Device.h"
-#include "passes/plan/Plan.h"
+#include "passes/plan/Group.h"
+#include "passes/plan/Setting.h"
 
 namespace nnc::fusion {
 
 struct TuningOption {
   /// What it changes.
-  enum Subject : uint8_t { Nothing, TileRows, Chunk, Threads, Occupancy, Resident, Prefetch, Defer };
+  enum Subject : uint8_t { Nothing, TileRows, Chunk, Threads, Occupancy, Resident, Prefetch, SplitK };
   /// The groups that it changes, as bits.
   enum Scope : uint8_t {
     Layers = 1,
-    PatchedProducts = 2,
-    Contractions = 4,
-    Products = Layers | PatchedProducts | Contractions,
+    MatmulBlocks = 2,
+    SplitKMatmuls = 4,
+    Matmuls = Layers | MatmulBlocks | SplitKMatmuls,
     Maps = 8,
   };
   /// For a size: twice or half. For a choice: yes or no.
   enum Way : uint8_t { Up, Down };
 
+  /// As in manifests and tuning.json.
   StringRef name;
   Subject subject = Nothing;
-  Scope scope = Products;
+  Scope scope = Matmuls;
   Way way = Up;
 
   static ArrayRef<TuningOption> all();
-  /// The one that the module's `nnc.option` names, or else one that changes nothing.
-  static TuningOption of(Operation *op);
-  void attachTo(ModuleOp module) const;
+  /// The empty name gives one that changes nothing, and an unknown name an error at `loc`.
+  static FailureOr<TuningOption> named(StringRef name, Location loc);
 
-  // Each of these takes what the estimates chose.
+  // Each of these takes what the rules chose.
   int64_t threads(int64_t chosen, bool multiplies) const;
-  int64_t occupancy(const Group &sized) const;
-  /// Whether a weight's gradient gets a group of its own.
-  bool defers(bool chosen) const { return subject == Defer ? way == Up : chosen; }
-  /// Other tiling, which may not fit; none if this option leaves the group's tiles alone.
-  std::optional<Tiling> tiles(const Group &sized, const Device &device) const;
+  int64_t occupancy(const Group &tiled) const;
+  /// Whether a weight's gradient gets a split-K group of its own.
+  bool splitsK(bool chosen) const { return subject == SplitK ? way == Up : chosen; }
+  /// Another tiling, which may not fit; none if this option leaves the group's alone.
+  std::optional<Tiling> tiling(const Group &tiled, const Device &device) const;
 
 private:
   bool reaches(const Group &group) const;

@@ -1,4 +1,6 @@
-#include "passes/partition/SumOrders.h"
+#include "passes/partition/DisputedSums.h"
+
+#include "passes/partition/Totals.h"
 
 namespace nnc::fusion {
 namespace {
@@ -53,12 +55,9 @@ bool ordersMeet(Operation *sum, const SumOrders::Copies &copies, const Plan &pla
   return false;
 }
 
-/// A view of a sum over rows for all who read its total. The sum's own place holds its parts.
-Operation *addTotal(Operation *sum) {
-  Value parts = sum->getResult(0);
-  OpBuilder builder(sum->getNextNode());
-  auto total = nn::ReshapeOp::create(builder, sum->getLoc(), parts.getType(), parts);
-  parts.replaceUsesWithIf(total, [&](OpOperand &use) {
+Operation *totalForAllReaders(Operation *sum) {
+  nn::ReshapeOp total = createTotal(OpBuilder(sum->getNextNode()), sum->getLoc(), sum->getResult(0));
+  sum->replaceUsesWithIf(total->getResults(), [&](OpOperand &use) {
     return use.getOwner() != total && !isa<nn::AllFiniteOp>(use.getOwner());
   });
   return total;
@@ -66,19 +65,14 @@ Operation *addTotal(Operation *sum) {
 
 } // namespace
 
-void SumOrders::include(const SumOrders &others) {
-  for (const auto &[sum, theirs] : others.copies)
-    copies[sum].insert_range(theirs);
-}
-
-bool SumOrders::storeDisputed(const Plan &plan, Cuts &cuts) const {
+bool storeDisputedSums(Partition &partition, const Plan &plan, const SumOrders &sums) {
   SmallVector<Operation *> disputed;
-  for (const auto &[sum, made] : copies)
-    if (!llvm::all_equal(llvm::make_second_range(made)) && dependsOnOrder(sum) &&
-        ordersMeet(sum, made, plan))
+  for (const auto &[sum, copies] : sums.copies)
+    if (!llvm::all_equal(llvm::make_second_range(copies)) && dependsOnOrder(sum) &&
+        ordersMeet(sum, copies, plan))
       disputed.push_back(sum);
   for (Operation *sum : disputed)
-    cuts.stored.insert(isAccumulation(sum) ? addTotal(sum) : sum);
+    partition.cuts.store(isAccumulation(sum) ? totalForAllReaders(sum) : sum, Reason::SumOrder);
   return !disputed.empty();
 }
 

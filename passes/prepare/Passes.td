@@ -34,21 +34,19 @@ def FormMultiplyAddsPass : Pass<"nn-form-multiply-adds", "::nnc::nn::EntryOp"> {
   }];
 }
 
-def FusePass : Pass<"nn-fuse", "::mlir::ModuleOp"> {
-  let summary = "Turns each entry into launches of tile kernels";
-  let description = [{
-    Plan.h says how ops are grouped into regions and launches, and Tuning.h how they are sized, for
-    the module's `nnc.batch`. Sets `nnc.max_batch` on each program, and the least of those on the
-    module.
-  }];
-  let dependentDialects = ["::nnc::tile::TileDialect", "::nnc::thread::ThreadDialect",
-                           "::mlir::scf::SCFDialect"];
+def CacheLongListsPass : Pass<"nn-cache-long-lists", "::mlir::ModuleOp"> {
+  let summary = "Has `init` write each long list of numbers to a cache, which other entries read";
 }
 
-def MergeKernelsPass : Pass<"thread-merge-kernels", "::mlir::ModuleOp"> {
-  let summary = "Keeps one of each set of kernels that differ only in a few words";
+def UnshareTablesPass : Pass<"nn-unshare-tables", "::nnc::nn::EntryOp"> {
+  let summary = "Gives each scatter a table of zeros of its own, as it adds to that in place";
+}
+
+def CheckGradientsPass : Pass<"plan-check-gradients", "::mlir::ModuleOp"> {
+  let summary = "Marks the sums that gradients are made of with `plan.checked`";
   let description = [{
-    Needs: one launch for each kernel. A word that all launches of a kernel agree on becomes a constant.
+    A training step checks these sums for overflow. An entry that only writes gradients then checks
+    them too, and so can share the step's kernels.
   }];
-  let dependentDialects = ["::mlir::arith::ArithDialect"];
+  let dependentDialects = ["::nnc::plan::PlanDialect"];
 }

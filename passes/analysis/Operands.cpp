@@ -1,0 +1,48 @@
+#include "passes/analysis/Operands.h"
+
+#include "llvm/ADT/SetVector.h"
+
+namespace nnc::fusion {
+namespace {
+
+// What is left of `budget`. Each slice or gather asks for other elements, so it shares no work.
+int64_t spend(Value value, int64_t budget, function_ref<bool(Value)> isFree) {
+  walkOperands(value, [&](Value part) {
+    Operation *op = part.getDefiningOp();
+    if (budget < 0 || isFree(part))
+      return false;
+    bool moves = isa<nn::SliceOp, nn::GatherOp>(op);
+    budget -= (moves || isa<nn::MapOp, nn::ShiftOp>(op)) + nn::isMap(op, nn::MapKind::MultiplyAdd);
+    if (moves)
+      for (Value operand : op->getOperands())
+        budget = spend(operand, budget, isFree);
+    return !moves;
+  });
+  return budget;
+}
+
+} // namespace
+
+void walkOperands(ValueRange roots, function_ref<bool(Value)> enter) {
+  SetVector<Value> seen(roots.begin(), roots.end());
+  for (size_t next = 0; next < seen.size(); ++next)
+    if (Value value = seen[next]; enter(value))
+      seen.insert_range(value.getDefiningOp()->getOperands());
+}
+
+bool hasReader(Value value, function_ref<bool(Operation *)> matches) {
+  llvm::SmallSetVector<Operation *, 8> readers(llvm::from_range, value.getUsers());
+  for (size_t next = 0; next < readers.size(); ++next) {
+    if (matches(readers[next]))
+      return true;
+    if (isView(readers[next]))
+      readers.insert_range(readers[next]->getUsers());
+  }
+  return false;
+}
+
+bool costExceeds(Value value, int64_t limit, function_ref<bool(Value)> isFree) {
+  return spend(value, limit, isFree) < 0;
+}
+
+} // namespace nnc::fusion

@@ -1,0 +1,17 @@
+// Walks from a value to what it is made of, and to what reads it.
+#pragma once
+
+#include "passes/analysis/Rows.h"
+
+namespace nnc::fusion {
+
+/// Visits `roots` and, where `enter` returns true, their operands, each once.
+void walkOperands(ValueRange roots, function_ref<bool(Value)> enter);
+
+/// Whether an op that `matches` reads `value`, or a view of it.
+bool hasReader(Value value, function_ref<bool(Operation *)> matches);
+
+/// Whether an element of `value` takes more than `limit` maps and moves, from values that are free.
+bool costExceeds(Value value, int64_t limit, function_ref<bool(Value)> isFree);
+
+} // namespace nnc::fusion

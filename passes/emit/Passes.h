@@ -1,0 +1,14 @@
+// Turns plans into kernels of tile code. Passes.td describes each pass.
+#pragma once
+
+#include "dialects/Support.h"
+
+#include "mlir/Pass/PassManager.h"
+
+namespace nnc {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "passes/emit/Passes.h.inc"
+
+} // namespace nnc

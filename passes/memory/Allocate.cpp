@@ -1,0 +1,155 @@
+#include "passes/memory/Allocate.h"
+
+#include "passes/schedule/Allocator.h"
+
+#include <map>
+
+namespace nnc::fusion {
+namespace {
+
+bool trains(nn::EntryOp entry, const nn::Globals &globals) {
+  return llvm::any_of(entry.getOps<nn::WriteOp>(), [&](nn::WriteOp write) {
+    nn::Role role = globals.lookup(write.getGlobal()).getRole();
+    return role == nn::Role::Parameter || role == nn::Role::Gradient;
+  });
+}
+
+/// The scatter that adds to `table`, if nothing else reads that.
+nn::ScatterOp scatterInto(Value table) {
+  auto readers = llvm::filter_to_vector(table.getUsers(), [](Operation *user) {
+    return isa<nn::NnDialect>(user->getDialect());
+  });
+  auto scatter = readers.size() == 1 ? dyn_cast<nn::ScatterOp>(readers.front()) : nullptr;
+  return scatter && scatter.getTable() == table ? scatter : nullptr;
+}
+
+class ScratchAllocator {
+public:
+  ScratchAllocator(const Plan &plan, int64_t limit, int64_t batch)
+      : plan(plan), fixedCapacity(limit), rowCapacity(limit / (batch + kAlignment)) {
+    for (const Group *group : plan.groups())
+      allocateFor(*group);
+  }
+
+  Scratch takeBuffers(NewBuffers &buffers, bool trains) const;
+
+private:
+  struct Kind {
+    bool perRow, table;
+    /// Such a value fills an arena alone, for as long as it lives.
+    bool large;
+
+    auto operator<=>(const Kind &) const = default;
+    std::string name() const {
+      StringRef plain = perRow ? (table ? "row_tables" : "rows") : (table ? "tables" : "scratch");
+      return ((large ? "large_" : "") + plain).str();
+    }
+  };
+  struct Arena {
+    Allocator allocator;
+    SmallVector<std::pair<Scratch::Key, int64_t>> offsets;
+    /// The bytes a row up to which values take up the batch rounded up.
+    int64_t paddedEnd = 0;
+  };
+  struct Request {
+    Scratch::Key key;
+    int64_t bytes;
+    Allocator::Life life;
+    bool perRow = false, table = false, padded = false;
+  };
+
+  void allocateFor(const Group &group);
+  void allocate(const Request &request);
+
+  const Plan &plan;
+  /// The most that an arena holds, in bytes and in bytes a row.
+  int64_t fixedCapacity, rowCapacity;
+  std::map<Kind, SmallVector<Arena>> arenas;
+};
+
+void ScratchAllocator::allocateFor(const Group &group) {
+  int64_t items = group.tiling.splits * group.columnTiles(), lastSum = group.launch;
+  for (Operation *root : group.roots) {
+    if (isWrite(root) || addsInPlace(root))
+      continue;
+    Value value = root->getResult(0);
+    nn::ScatterOp scatter = scatterInto(value);
+    Allocator::Life life{group.launch, std::max(group.launch, plan.lastUse(value))};
+    if (scatter)
+      life.last = std::max<int64_t>(life.last, plan.lastUse(scatter));
+    int64_t size = staticSize(shapeOf(value));
+    if (isAccumulation(root)) {
+      size = Scratch::partStride(value) *
+             (Scratch::hasPartPerItem(value) ? items : group.tiling.splits);
+      lastSum = std::max(lastSum, life.last);
+    } else if (!plan.isStored(value)) {
+      continue;
+    }
+    allocate({.key = Scratch::keyOf(value),
+              .bytes = size * bytesOf(scratchType(nn::typeOf(value).getElementType())),
+              .life = life,
+              .perRow = hasBatch(shapeOf(value)),
+              .table = bool(scatter),
+              .padded = plan.stripsOf(value).width > 1});
+  }
+  if (!group.accumulates())
+    return;
+  allocate({Scratch::partCountKey(group), kAlignment, {group.launch, lastSum}});
+  allocate({Scratch::magnitudesKey(group), 4 * items, {group.launch, lastSum}});
+}
+
+void ScratchAllocator::allocate(const Request &request) {
+  int64_t capacity = request.perRow ? rowCapacity : fixedCapacity;
+  int64_t bytes = request.bytes, alignment = request.perRow ? 1 : alignmentFor(bytes);
+  SmallVector<Arena> &alike = arenas[{request.perRow, request.table, bytes > capacity}];
+  Arena *arena = llvm::find_if(alike, [&](const Arena &candidate) {
+    int64_t offset = Allocator(candidate.allocator).allocate(bytes, alignment, request.life);
+    return offset == 0 || offset + bytes <= capacity;
+  });
+  if (arena == alike.end())
+    arena = &alike.emplace_back();
+  int64_t offset = arena->allocator.allocate(bytes, alignment, request.life);
+  arena->paddedEnd = std::max(arena->paddedEnd, request.padded ? offset + bytes : offset);
+  arena->offsets.emplace_back(request.key, offset);
+}
+
+// Entries that train share all buffers. Another entry shares no buffer of rows if that would lower
+// its own largest batch, or that of an entry before it.
+Scratch ScratchAllocator::takeBuffers(NewBuffers &buffers, bool trains) const {
+  int64_t longestRow = 0;
+  for (const auto &[kind, alike] : arenas)
+    for (const Arena &arena : alike)
+      longestRow = std::max(longestRow, kind.perRow ? arena.allocator.size() : 0);
+
+  Scratch scratch;
+  for (const auto &[kind, alike] : arenas) {
+    bool sharesAll = trains || !kind.perRow;
+    std::string name = (sharesAll ? "" : "inference_") + kind.name();
+    size_t number = 0;
+    for (const Arena &arena : alike) {
+      int64_t size = arena.allocator.size();
+      auto lowersNoLimit = [&](int64_t row) { return row == 0 || (size <= row && row <= longestRow); };
+      NewBuffers::Buffer *buffer = &buffers.arena(name, number++);
+      while (!sharesAll && !lowersNoLimit(buffer->bytesPerRow))
+        buffer = &buffers.arena(name, number++);
+
+      // Rounding the batch up moves a value by up to 15 rows of all that lie before it.
+      buffer->bytes = std::max(buffer->bytes, kind.perRow ? (kAlignment - 1) * arena.paddedEnd : size);
+      if (kind.perRow)
+        buffer->bytesPerRow = std::max(buffer->bytesPerRow, size);
+      for (auto [key, offset] : arena.offsets)
+        scratch.set(key, buffer->symbol, offset, kind.perRow);
+    }
+  }
+  return scratch;
+}
+
+} // namespace
+
+Scratch allocateScratch(const Plan &plan, const Setting &setting, int64_t limit,
+                        NewBuffers &buffers) {
+  return ScratchAllocator(plan, limit, setting.batch)
+      .takeBuffers(buffers, trains(plan.entry(), setting.globals));
+}
+
+} // namespace nnc::fusion

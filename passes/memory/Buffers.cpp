@@ -1,0 +1,108 @@
+#include "passes/memory/Buffers.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace nnc::fusion {
+namespace {
+
+std::optional<StringRef> arenaFor(nn::Role role) {
+  switch (role) {
+  case nn::Role::Parameter:
+    return "parameters";
+  case nn::Role::Gradient:
+    return "gradients";
+  case nn::Role::Optimizer:
+  case nn::Role::Cache:
+  case nn::Role::Control:
+    return "state";
+  case nn::Role::Input:
+  case nn::Role::Output:
+  case nn::Role::Dataset:
+    return std::nullopt;
+  }
+  llvm_unreachable("unknown role");
+}
+
+int64_t sizeOf(nn::GlobalOp global) {
+  RankedTensorType type = global.getTensorType();
+  return staticSize(type.getShape()) * bytesOf(type.getElementType());
+}
+
+} // namespace
+
+// Only devices with larger buffers can hold a larger parameter, so its model is laid out for those.
+int64_t arenaLimit(ModuleOp module, int64_t promised) {
+  bool exceeds = llvm::any_of(module.getOps<nn::GlobalOp>(), [&](nn::GlobalOp global) {
+    return global.getRole() == nn::Role::Parameter && sizeOf(global) > promised;
+  });
+  return exceeds ? kMostBufferBytes : std::min(promised, kMostBufferBytes);
+}
+
+void placeGlobals(ModuleOp module, int64_t promised) {
+  int64_t limit = arenaLimit(module, promised);
+  auto globals = llvm::to_vector(module.getOps<nn::GlobalOp>());
+  // Control scalars come first, so that they share an arena.
+  std::ranges::stable_partition(globals,
+                                [](nn::GlobalOp g) { return g.getRole() == nn::Role::Control; });
+  NewBuffers buffers(module);
+  llvm::StringMap<size_t> current;
+  for (nn::GlobalOp global : globals) {
+    int64_t bytes = sizeOf(global);
+    std::optional<StringRef> name = arenaFor(global.getRole());
+    NewBuffers::Buffer *buffer = name ? &buffers.arena(*name, current[*name])
+                                      : &buffers.add(global.getLoc(), global.getLabel());
+    auto offset = [&] { return roundUp(buffer->bytes, alignmentFor(bytes)); };
+    if (name && buffer->bytes != 0 && offset() + bytes > limit)
+      buffer = &buffers.arena(*name, ++current[*name]);
+
+    buffer->loc = global.getLoc();
+    global.setBufferAttr(FlatSymbolRefAttr::get(buffer->symbol));
+    if (hasBatch(global.getTensorType().getShape())) {
+      buffer->bytesPerRow = bytes;
+    } else {
+      global.setOffset(offset());
+      buffer->bytes = offset() + bytes;
+    }
+  }
+  buffers.create();
+}
+
+LogicalResult checkBuffers(ModuleOp module) {
+  for (auto buffer : llvm::make_early_inc_range(module.getOps<thread::BufferOp>())) {
+    auto bytes = int64_t(buffer.getBytes() + buffer.getBytesPerRow());
+    if (bytes > kMostBufferBytes)
+      return emitError(buffer.getLoc())
+             << "a tensor of '" << buffer.getLabel() << "' needs " << bytes
+             << " bytes, and a buffer holds " << kMostBufferBytes << "; split it into smaller ones";
+    if (bytes == 0)
+      buffer.erase();
+  }
+  return success();
+}
+
+NewBuffers::NewBuffers(ModuleOp module)
+    : module(module), existing(llvm::range_size(module.getOps<thread::BufferOp>())) {}
+
+NewBuffers::Buffer &NewBuffers::add(Location loc, StringRef label) {
+  // No label gives a symbol with a dot.
+  auto symbol = StringAttr::get(module.getContext(), "buffer." + Twine(existing + buffers.size()));
+  return buffers.emplace_back(Buffer{symbol, label.str(), loc});
+}
+
+NewBuffers::Buffer &NewBuffers::arena(StringRef name, size_t number) {
+  std::string label = number == 0 ? name.str() : llvm::formatv("{0}.{1}", name, number).str();
+  Buffer *&buffer = arenas[label];
+  if (!buffer)
+    buffer = &add(module.getLoc(), label);
+  return *buffer;
+}
+
+void NewBuffers::create() {
+  OpBuilder builder(module.getBody(), llvm::find_if_not(*module.getBody(),
+                                                        llvm::IsaPred<nn::GlobalOp, thread::BufferOp>));
+  for (const Buffer &buffer : buffers)
+    thread::BufferOp::create(builder, buffer.loc, buffer.symbol.getValue(), buffer.label,
+                             buffer.bytes, buffer.bytesPerRow);
+}
+
+} // namespace nnc::fusion

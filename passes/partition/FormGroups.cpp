@@ -1,0 +1,473 @@
+#include "passes/partition/GroupFormer.h"
+
+#include "passes/plan/GroupLimits.h"
+#include "passes/prepare/LongLists.h"
+#include "passes/prepare/Slicing.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace nnc::fusion {
+using plan::CutKind;
+
+Plan formGroups(nn::EntryOp entry, const Device &device, const Cuts &cuts) {
+  return GroupFormer(entry, device, cuts).run();
+}
+
+GroupFormer::GroupFormer(nn::EntryOp entry, const Device &device, const Cuts &cuts)
+    : plan(entry), device(device), cuts(cuts), recomputation(entry, cuts),
+      maxWidth(widestRow(device)) {}
+
+Plan GroupFormer::run() && {
+  SmallVector<Operation *> writes;
+  for (auto [position, op] : llvm::enumerate(*plan.entry().getBody())) {
+    positions[&op] = int(position);
+    if (isWrite(&op))
+      writes.push_back(&op);
+    else if (!isa<nn::BatchOp>(op))
+      place(&op);
+  }
+  placeWrites(writes);
+
+  std::deque<Group> &groups = plan.addedGroups();
+  storeLiveOuts();
+  // These add groups.
+  for (size_t next = 0; next < groups.size(); ++next) {
+    if (groups[next].kind == Group::Slices)
+      storeForSlices(groups[next]);
+    else
+      storeForStreams(groups[next]);
+  }
+  copyBatchSize();
+  for (Group &group : groups)
+    traceInputs(group);
+  // The workgroups of a launch run in no order, so one that advances a counter would race with
+  // those that read it. They read a copy that the first launch makes.
+  for (Value read : endangered) {
+    markStored(read);
+    storeIn(0, read);
+  }
+
+  DenseSet<Operation *> checked(llvm::from_range, checkedSums);
+  for (Group &group : groups) {
+    llvm::sort(group.roots, [&](Operation *a, Operation *b) { return turns[a] < turns[b]; });
+    group.checked.insert_range(
+        llvm::make_filter_range(group.roots, [&](Operation *op) { return checked.contains(op); }));
+    group.maySpill = bool(cuts.find(group.roots.front(), CutKind::Spill));
+  }
+  plan.collectLaunches();
+  return std::move(plan);
+}
+
+//===--- Launches ---===//
+
+GroupFormer::Availability GroupFormer::meet(ValueRange values) const {
+  Availability met;
+  for (Value value : values) {
+    Availability other = available.lookup(value);
+    if (other.ready > met.ready) {
+      met = other;
+    } else if (other.ready == met.ready) {
+      if (met.home != other.home) {
+        met.reason = met.reason ? met.reason : other.reason.value_or(Reason::SeveralGroups);
+        met.home = nullptr;
+      }
+      met.after = std::max(met.after, other.after);
+    }
+  }
+  return met;
+}
+
+void GroupFormer::makeAvailable(Value value, Availability availability) {
+  available[value] = availability;
+  plan.place(value).home = availability.home;
+}
+
+bool GroupFormer::canJoin(Operation *op, const Availability &operands) const {
+  return operands.home && operands.home->launch >= cuts.firstLaunch(op) && !cuts.isApart(op);
+}
+
+GroupFormer::Start GroupFormer::startOf(Operation *op, const Availability &operands,
+                                        Reason misfit) const {
+  int first = cuts.firstLaunch(op);
+  Start start{op, std::max(operands.ready, first), operands.reason};
+  if (first > (operands.home ? operands.home->launch : operands.ready))
+    start.reason = cuts.find(op, CutKind::Delay).getReason();
+  else if (operands.home && cuts.isApart(op))
+    start.reason = cuts.find(op, CutKind::Apart).getReason();
+  else if (operands.home)
+    start.reason = misfit;
+  return start;
+}
+
+// Why an op whose rows have this width does not suit the home of its operands.
+Reason GroupFormer::misfitOf(const Availability &operands, int64_t width) const {
+  const Group *home = operands.home;
+  if (!home || home->kind == Group::WholeRows)
+    return width > maxWidth ? Reason::WideRows : Reason::OtherRows;
+  plan::CutAttr cut = cuts.find(home->roots.front(), CutKind::Apart);
+  return cut ? cut.getReason() : Reason::WideRows;
+}
+
+//===--- Groups ---===//
+
+Group &GroupFormer::newGroup(Group::Kind kind, const Start &start, Rows rows, int64_t width) {
+  return plan.addGroup({kind, start.launch, rows, width, start.root->getLoc(), start.reason});
+}
+
+Group &GroupFormer::sharedGroup(Group::Kind kind, const Start &start, Rows rows, int64_t width) {
+  Group *&group = sharedGroups[{kind, start.launch, rows, width}];
+  if (!group)
+    group = &newGroup(kind, start, rows, width);
+  return *group;
+}
+
+Group &GroupFormer::groupForRows(const Start &start, Rows rows, int64_t width) {
+  return width <= maxWidth ? sharedGroup(Group::WholeRows, start, rows)
+                           : sharedGroup(Group::Blocks, start, rows, width);
+}
+
+// Flat tensors share a group where they share work, as a weight and its moments do. Otherwise they
+// are kept apart, so that different workgroups take them.
+Group &GroupFormer::groupForElements(const Start &start, Value value) {
+  constexpr int64_t kLeastWidth = 32;
+  ArrayRef<int64_t> shape = shapeOf(value);
+  int64_t size = staticSize(shape);
+  if (hasBatch(shape)) {
+    // The rows that a matmul would have, so that an image's channels stay together in a tile.
+    size_t rowAxes = 1;
+    for (; rowAxes + 1 < shape.size() && size > maxWidth && size / shape[rowAxes] >= kLeastWidth;
+         ++rowAxes)
+      size /= shape[rowAxes];
+    return groupForRows(start, Rows::of(shape.take_front(rowAxes)), size);
+  }
+  if (size == 1)
+    return sharedGroup(Group::Blocks, start, {}, 1);
+
+  Rows rows{transposedTypes.contains(value.getType()) ? shape.front() : 1};
+  Group *group = nullptr;
+  SmallVector<Value> work;
+  walkOperands(value, [&](Value part) {
+    Group *other = flatGroups.lookup(part);
+    if (other && other->launch == start.launch && other->rows == rows && !group)
+      group = other;
+    Operation *op = part.getDefiningOp();
+    if (keepsOrder(op) || isa<nn::ReadOp>(op))
+      work.push_back(part);
+    return keepsOrder(op);
+  });
+  if (!group)
+    group = &newGroup(Group::Blocks, start, rows, size / rows.count);
+  for (Value part : work)
+    flatGroups[part] = group;
+  return *group;
+}
+
+// A root whose result leaves the group runs as soon as it can, which frees its operands early.
+void GroupFormer::addRoot(Operation *op, Group &group, int after) {
+  plan.addRoot(op, group);
+  turns[op] = {after, positions[op]};
+}
+
+//===--- Maps and views ---===//
+
+void GroupFormer::place(Operation *op) {
+  Value result = op->getResult(0);
+  if (recomputation.isRecomputed(result))
+    plan.place(result).recomputed = true;
+  if (plan::dialectOf(op).getCheckedAttrHelper().isAttrPresent(op) && isAccumulation(op))
+    checkedSums.push_back(op);
+  TypeSwitch<Operation *>(op)
+      .Case([&](nn::MatmulOp matmul) { placeMatmul(matmul); })
+      .Case([&](nn::ContractOp contraction) {
+        isBatchedMatmul(op) ? placeBatchedMatmul(contraction) : placeWeightGradient(contraction);
+      })
+      .Case([&](nn::ScatterOp scatter) { placeScatter(scatter); })
+      .Case([&](nn::ReduceOp reduction) { placeReduction(reduction); })
+      .Case([&](nn::AllFiniteOp check) {
+        for (Value sum : check.getInputs())
+          checkedSums.push_back(sum.getDefiningOp());
+        makeAvailable(check, {meet(check.getInputs()).ready, Reason::RowSum});
+      })
+      .Default([&](Operation *) { placeMapOrView(op); });
+}
+
+void GroupFormer::placeMapOrView(Operation *op) {
+  Value result = op->getResult(0);
+  Availability operands = meet(op->getOperands());
+  if (const Group *home = operands.home) {
+    bool sameRows = keepsRows(op, *home);
+    bool stays = sameRows && (home->kind == Group::WholeRows
+                                  ? home->rows.widthOf(result) <= maxWidth ||
+                                        recomputation.needsNoTile(op)
+                                  : keepsOrder(op));
+    if (!stays)
+      operands = {operands.ready,
+                  sameRows ? misfitOf(operands, home->rows.widthOf(result)) : Reason::OtherRows};
+  }
+  makeAvailable(result, operands);
+  if (operands.home) {
+    traceOrigin(op);
+    plan::Holding holding = holdingOf(op);
+    plan.place(result).holding = holding;
+  }
+
+  plan::CutAttr cut = cuts.find(op, CutKind::Store);
+  if (plan::StripsAttr bands = cut ? cut.getBands() : nullptr)
+    placeInBands(op, {bands.getWidth(), bands.getColumns()});
+  else if (cut || isLongList(op) || isWorthStoring(result))
+    placeInScratch(op, cut ? cut.getReason() : Reason::CostlyValue);
+}
+
+// Whether each row of the result of a map, view or gather comes from the same row of `home`.
+bool GroupFormer::keepsRows(Operation *op, const Group &home) const {
+  Rows rows = home.rows;
+  std::optional<size_t> split = rows.axesIn(shapeOf(op->getResult(0)));
+  if (!split)
+    return false;
+  auto rowAxes = int64_t(*split);
+  return TypeSwitch<Operation *, bool>(op)
+      .Case([&](nn::BroadcastOp view) {
+        auto inRows = llvm::count_if(view.getAxes(), [&](int64_t axis) { return axis < rowAxes; });
+        return Rows::of(shapeOf(view.getInput()).take_front(inRows)) == rows;
+      })
+      .Case([&](nn::PermuteOp view) { return isRun(view.getAxes().take_front(rowAxes), 0); })
+      .Case<nn::SliceOp, nn::ShiftOp, nn::ConcatOp>([&](auto view) {
+        return int64_t(view.getAxis()) >= rowAxes &&
+               rows.axesIn(shapeOf(view->getOperand(0))) == split;
+      })
+      .Case([&](nn::GatherOp gather) {
+        return plan.homeOf(gather.getTable()) != &home || gather.getGroups() >= *split;
+      })
+      .Default(keepsOrder(op));
+}
+
+// A map that no group holds is computed by each of its readers, each time that it is read.
+bool GroupFormer::isWorthStoring(Value value) const {
+  constexpr int64_t kCheap = 4, kBearable = 256;
+  ArrayRef<int64_t> shape = shapeOf(value);
+  if (!value.getDefiningOp<nn::MapOp>() || plan.homeOf(value) || plan.isRecomputed(value) ||
+      hasBatch(shape.drop_front(std::min<size_t>(shape.size(), 1))) ||
+      scratchBytesOf(value) > kMostBufferBytes)
+    return false;
+  auto isFree = [&](Value part) {
+    Operation *op = part.getDefiningOp();
+    return plan.groupOf(op) || plan.homeOf(part) || shapeOf(part).empty() ||
+           isa<nn::ReadRowsOp>(op);
+  };
+  auto readsOften = [&](Operation *user) {
+    if (auto matmul = dyn_cast<nn::MatmulOp>(user))
+      return cuts.isApart(user) ||
+             staticSize(shapeOf(matmul).drop_front(matmul.getRowAxes())) > maxWidth;
+    return isa<nn::ShiftOp>(user);
+  };
+  if (hasReader(value, readsOften))
+    return costExceeds(value, kCheap, isFree);
+  return hasReader(value, llvm::IsaPred<nn::SliceOp, nn::GatherOp>) && hasBatch(shape) &&
+         costExceeds(value, kBearable, isFree);
+}
+
+void GroupFormer::traceOrigin(Operation *op) {
+  Value result = op->getResult(0);
+  llvm::SmallSetVector<Value, 2> found;
+  for (Value operand : op->getOperands())
+    if (plan.homeOf(operand) == plan.homeOf(result))
+      found.insert(origins.lookup_or(operand, operand));
+  if (found.size() == 1 && !isNarrowing(op) && !plan.isRecomputed(result))
+    origins[result] = found.front();
+}
+
+// A reader of a view goes through all the views under it, so those of a DenseNet's last join would
+// gather from every layer. Hence every third of nested views with several readers is a tile.
+plan::Holding GroupFormer::holdingOf(Operation *op) {
+  using enum plan::Holding;
+  constexpr int kMostForks = 2;
+  Value result = op->getResult(0);
+  const Group *home = plan.homeOf(result);
+  int64_t width = home->rows.widthOf(result);
+  bool isRecomputed = plan.isRecomputed(result);
+  if (isView(op)) {
+    int count = 0;
+    for (Value operand : op->getOperands())
+      if (plan.homeOf(operand) == home)
+        count = std::max(count, forks.lookup(operand));
+    count += !result.hasOneUse();
+    if (count > kMostForks && width <= maxWidth && !isRecomputed)
+      return Tile;
+    forks[result] = count;
+  }
+  if (isRecomputed && home->kind == Group::WholeRows && width > longestHeldRow(device))
+    return Streamed;
+  return isView(op) ? Indexed : Tile;
+}
+
+void GroupFormer::placeInScratch(Operation *op, Reason reason) {
+  Value value = op->getResult(0);
+  if (!markStored(value))
+    return;
+  Availability own = available.lookup(value);
+  bool joins = canJoin(op, own) && !plan.isStreamed(value) &&
+               (own.home->kind != Group::WholeRows || own.home->rows.widthOf(value) <= maxWidth);
+  Group &group = joins ? *own.home : groupForElements(startOf(op, own, Reason::WideRows), value);
+  addRoot(op, group, &group == own.home ? own.after : -1);
+  makeAvailable(value, {group.launch + 1, reason});
+}
+
+void GroupFormer::placeInBands(Operation *op, Strips strips) {
+  Value value = op->getResult(0);
+  Start start = startOf(op, available.lookup(value), Reason::BandedGathers);
+  Rows rows{staticSize(shapeOf(value)) / strips.width, true};
+  addRoot(op, newGroup(Group::Bands, start, rows, strips.width), -1);
+  markStored(value);
+  plan.place(value).strips = strips;
+  makeAvailable(value, {start.launch + 1, Reason::BandedGathers});
+}
+
+//===--- Roots ---===//
+
+void GroupFormer::placeMatmul(nn::MatmulOp op) {
+  if (Operation *packing = op.getPacked().getDefiningOp(); !isa<nn::ReadOp>(packing))
+    placeInScratch(packing, Reason::ComputedMatrix);
+
+  Rows rows = Rows::of(shapeOf(op).take_front(op.getRowAxes()));
+  int64_t width = rows.widthOf(op);
+  bool whole = width <= maxWidth && !cuts.isApart(op);
+  Availability operands = meet(op->getOperands());
+  Group *group = operands.home;
+  if (!whole || !canJoin(op, operands) || group->kind != Group::WholeRows || group->rows != rows) {
+    Start start = startOf(op, operands, misfitOf(operands, width));
+    group = whole ? &sharedGroup(Group::WholeRows, start, rows)
+                  : &sharedGroup(Group::Blocks, start, rows, width);
+  }
+  addRoot(op, *group, positions[op]);
+  makeAvailable(op, {group->launch + 1, {}, group, positions[op]});
+  lastMatmulLaunch = std::max(lastMatmulLaunch, group->launch);
+}
+
+void GroupFormer::placeWeightGradient(nn::ContractOp op) {
+  Rows rows = Rows::of(shapeOf(op.getLhs()).take_front(op.getLhsAxes().size()));
+  int64_t right = rows.widthOf(op.getRhs()), width = std::max(rows.widthOf(op.getLhs()), right);
+  Availability operands = meet(op->getOperands());
+  Start start = startOf(op, operands, misfitOf(operands, width));
+  Group *group = operands.home;
+  if (cuts.isApart(op) || width > maxWidth)
+    group = &newGroup(Group::SplitK, start, rows, right);
+  else if (!canJoin(op, operands) || group->kind != Group::WholeRows || group->rows != rows)
+    group = &sharedGroup(Group::WholeRows, start, rows);
+
+  addRoot(op, *group, group == operands.home ? operands.after : positions[op]);
+  makeAvailable(op, {group->launch + 1, Reason::RowSum});
+}
+
+// Like a layer, but each run of rows has a matrix of its own, which is read from memory as it lies.
+void GroupFormer::placeBatchedMatmul(nn::ContractOp op) {
+  Availability operands = meet(op->getOperands());
+  if (plan.isRecomputed(op)) {
+    makeAvailable(op, {operands.ready, operands.home ? Reason::OtherRows : operands.reason});
+    return;
+  }
+  auto rowAxes = int64_t(shapeOf(op.getLhs()).size() - op.getLhsAxes().size());
+  Rows rows = Rows::of(shapeOf(op).take_front(rowAxes));
+  int64_t width = rows.widthOf(op);
+  Group *group = operands.home;
+  if (!canJoin(op, operands) || group->kind != Group::WholeRows || group->rows != rows ||
+      plan.homeOf(op.getRhs()) == group || !isRun(op.getLhsAxes(), rowAxes) || width > maxWidth) {
+    Start start = startOf(op, operands, misfitOf(operands, width));
+    group = cuts.isApart(op) ? &sharedGroup(Group::Blocks, start, rows, width)
+                             : &groupForRows(start, rows, width);
+  }
+  addRoot(op, *group, positions[op]);
+  makeAvailable(op, {group->launch + 1, {}, group, positions[op]});
+}
+
+// Unless the table is cut into slices, one launch writes it, and a later one adds to it.
+void GroupFormer::placeScatter(nn::ScatterOp op) {
+  if (addsInPlace(op))
+    placeInScratch(op.getTable().getDefiningOp(), Reason::Scatter);
+  Start start = startOf(op, meet(op->getOperands()), Reason::Scatter);
+  if (addsInPlace(op)) {
+    addRoot(op, groupForElements(start, op.getUpdates().front()), positions[op]);
+    markStored(op);
+  } else {
+    Slicing slicing = Slicing::of(op);
+    Rows rows{staticSize(shapeOf(op.getIndices().front())) / slicing.bandCount(), true};
+    addRoot(op, newGroup(Group::Slices, start, rows, slicing.slices()), -1);
+  }
+  makeAvailable(op, {start.launch + 1, Reason::Scatter});
+}
+
+void GroupFormer::placeReduction(nn::ReduceOp op) {
+  Value input = op.getInput();
+  ArrayRef<int64_t> shape = shapeOf(input), axes = op.getAxes();
+  Availability operand = available.lookup(input);
+  Group *group = canJoin(op, operand) ? operand.home : nullptr;
+  Start start = startOf(op, operand, misfitOf(operand, 1));
+
+  if (isAccumulation(op)) {
+    Rows rows = Rows::of(shape.take_front(axes.size()));
+    if (axes.size() == shape.size())
+      group = group ? group : &groupForElements(start, input);
+    else if (!group || group->rows != rows)
+      group = &groupForRows(start, rows, rows.widthOf(input));
+    addRoot(op, *group, group == operand.home ? operand.after : positions[op]);
+    makeAvailable(op, {group->launch + 1, Reason::RowSum});
+    return;
+  }
+
+  if (!group || group->kind != Group::WholeRows ||
+      !group->rows.axesIn(shape.take_front(axes.front()))) {
+    Rows rows = Rows::of(shape.take_front(axes.front()));
+    group = &groupForRows(start, rows, rows.widthOf(op));
+  }
+  addRoot(op, *group, positions[op]);
+  makeAvailable(op, {group->launch + 1, {}, group, positions[op]});
+}
+
+//===--- Writes ---===//
+
+void GroupFormer::placeWrites(ArrayRef<Operation *> writes) {
+  DenseSet<StringRef> read;
+  for (nn::ReadOp op : plan.entry().getOps<nn::ReadOp>())
+    read.insert(op.getGlobal());
+  auto overwrites = [&](Operation *write) {
+    return isa<nn::RepackOp>(write) || read.contains(globalOf(write));
+  };
+
+  // Vector registers transpose a weight in squares, so it is updated in blocks of rows.
+  for (Operation *repack : llvm::make_filter_range(writes, isTransposingRepack)) {
+    ArrayRef<int64_t> shape = shapeOf(repack->getOperand(0));
+    if (int64_t side = device.vectorLanes;
+        side && shape.front() % side == 0 && staticSize(shape.drop_front()) % side == 0)
+      transposedTypes.insert(repack->getOperand(0).getType());
+  }
+
+  // One launch adds up and writes all sums, which leaves the others alike from layer to layer.
+  auto sums = llvm::filter_to_vector(writes, [&](Operation *write) {
+    Value value = write->getOperand(0);
+    return !hasBatch(shapeOf(value)) && !plan.homeOf(value) && available.lookup(value).ready > 0 &&
+           !overwrites(write);
+  });
+  int last = meet(llvm::map_to_vector(sums, [](Operation *op) { return op->getOperand(0); })).ready;
+  for (Operation *write : sums)
+    if (!cuts.find(write, CutKind::Delay))
+      cuts.delay(write, last, Reason::GatheredWrites);
+
+  for (Operation *write : writes)
+    placeWrite(write, overwrites(write));
+}
+
+// What the entry also reads is overwritten after every matmul, since those read whole matrices, and
+// never in the first launch, which may have to copy it.
+void GroupFormer::placeWrite(Operation *op, bool overwrites) {
+  Value value = op->getOperand(0);
+  Availability operand = available.lookup(value);
+  Group *group = overwrites || !canJoin(op, operand) ? nullptr : operand.home;
+  if (!group) {
+    Start start = startOf(op, operand, Reason::Overwrite);
+    if (int safe = std::max(lastMatmulLaunch + 1, 1); overwrites && safe > start.launch)
+      start = {op, safe, Reason::Overwrite};
+    group = &groupForElements(start, value);
+  }
+  addRoot(op, *group, group == operand.home ? operand.after : positions[op]);
+}
+
+} // namespace nnc::fusion

@@ -1,0 +1,52 @@
+#include "passes/partition/LargeMatrices.h"
+
+#include "passes/tiling/Candidates.h"
+
+namespace nnc::fusion {
+namespace {
+
+/// A matrix of more bytes takes a workgroup longer to read than a launch takes.
+constexpr int64_t kLargeMatrixBytes = 256 << 10;
+
+int64_t matrixBytesOf(nn::MatmulOp op) {
+  RankedTensorType matrix = nn::typeOf(op.getPacked());
+  return matrix.getNumElements() * bytesOf(matrix.getElementType());
+}
+
+} // namespace
+
+void separateLargeMatmuls(Partition &partition) {
+  const Device &device = partition.setting.device;
+  for (nn::MatmulOp op : partition.entry.getOps<nn::MatmulOp>()) {
+    int64_t rows = Rows::of(shapeOf(op).take_front(op.getRowAxes())).at(partition.setting.batch);
+    // Where operands pass through a scratchpad, a quarter of those bytes take as long to multiply.
+    const MatrixUnit *unit =
+        device.subgroupUnitFor(nn::typeOf(op.getPacked()).getElementType(), op.getTf32());
+    bool isSlow = device.scratchpad && !(unit && unit->layout == MatrixLayout::Fragments);
+    if (matrixBytesOf(op) > kLargeMatrixBytes / (isSlow ? 4 : 1) &&
+        ceilDiv(rows, kLeastMatmulRows) < device.multiprocessors)
+      partition.cuts.setApart(op, Reason::LargeMatrix);
+  }
+}
+
+bool separateStarvedMatmuls(Partition &partition, const Plan &plan) {
+  constexpr int64_t kLowTile = 2 * kLeastMatmulRows;
+  const Device &device = partition.setting.device;
+  // Only a pipelined matmul whose operands stay in registers gains enough from larger blocks.
+  if (!device.chainsInRegisters() || !device.asyncCopies)
+    return false;
+  bool cut = false;
+  for (const Group *group : plan.groups()) {
+    if (group->kind != Group::WholeRows || group->tiling.tileRows > kLowTile ||
+        group->rows.at(partition.setting.batch) < kLowTile * device.multiprocessors)
+      continue;
+    for (Operation *matmul : group->matmuls)
+      if (auto op = dyn_cast<nn::MatmulOp>(matmul);
+          op && bytesOf(nn::typeOf(op.getPacked()).getElementType()) == 2 &&
+          matrixBytesOf(op) >= kLargeMatrixBytes / 2)
+        cut |= partition.cuts.setApart(op, Reason::LowTile);
+  }
+  return cut;
+}
+
+} // namespace nnc::fusion

@@ -1,0 +1,126 @@
+#include "passes/partition/WeightGradients.h"
+
+#include "passes/partition/Rematerialize.h"
+#include "passes/tiling/Candidates.h"
+#include "passes/tiling/Threads.h"
+
+namespace nnc::fusion {
+namespace {
+
+// The roots from `gradient` on get a launch of their own. Only the last such launch rematerializes
+// activations, so that the work stays linear in the layers.
+void cutBackwardPass(Partition &partition, const Group &group, Operation *gradient, bool isLastCut) {
+  SmallVector<Operation *> roots = partition.movableRoots(group);
+  auto *first = llvm::find(roots, gradient);
+  for (Operation *op : llvm::make_range(first, roots.end()))
+    partition.cuts.delay(op, group.launch + 1, Reason::Accumulators);
+  if (isLastCut)
+    rematerialize(partition, *std::prev(first), gradient);
+}
+
+/// The accumulators that a workgroup has for all its gradients: half of its registers, or of the
+/// cache that it works in.
+int64_t capacityOf(const Group &group, const Setting &setting, bool mayCut) {
+  // Where the alternative is another launch, a few more let a small last layer's gradient stay.
+  constexpr int64_t kForSmallGradients = 9;
+  const Device &device = setting.device;
+  if (!device.scratchpad)
+    return device.sharedBytes / 2 / 4;
+  return threadsFor(group, setting) * (device.registers / 2 + (mayCut ? kForSmallGradients : 0));
+}
+
+/// Whether the partial sums of `gradient` outweigh its operands and a launch, counted in bytes.
+bool hasCostlyPartials(Operation *gradient, const Group &group, const Setting &setting) {
+  int64_t multiprocessors = setting.device.multiprocessors, rows = group.rows.at(setting.batch);
+  int64_t partials = std::min(ceilDiv(rows, 2 * kLeastMatmulRows), 2 * multiprocessors);
+  int64_t left = group.rows.widthOf(gradient->getOperand(0));
+  int64_t right = group.rows.widthOf(gradient->getOperand(1));
+  int64_t operandBytes = bytesOf(nn::typeOf(gradient->getOperand(0)).getElementType());
+  int64_t launchBytes = multiprocessors * (8 << 10);
+  return partials * left * right * 4 > rows * (left + right) * operandBytes + launchBytes;
+}
+
+bool evictFrom(Partition &partition, const Group &group, const TuningOption &option) {
+  // With an opaque layout, each launch passes its layers through shared memory, and a cut doubles
+  // the time.
+  bool mayCut = isLongOn(MatrixLayout::Fragments, group, partition.setting);
+  int64_t capacity = capacityOf(group, partition.setting, mayCut), free = capacity, leftOver = 0;
+  Operation *firstLeftOver = nullptr;
+  bool evicted = false;
+  for (Operation *op : llvm::make_filter_range(group.roots, isWeightGradient)) {
+    int64_t needed = accumulatorsOf(op, group.rows);
+    bool isTooLarge = needed > (mayCut ? capacity : free);
+    bool isCostly = hasCostlyPartials(op, group, partition.setting);
+    if (option.splitsK(isTooLarge || isCostly)) {
+      evicted |= partition.cuts.setApart(op, isTooLarge ? Reason::Accumulators
+                                             : isCostly ? Reason::CostlyPartials
+                                                        : Reason::TuningOption);
+    } else if (needed <= free && !firstLeftOver) {
+      free -= needed;
+    } else {
+      firstLeftOver = firstLeftOver ? firstLeftOver : op;
+      leftOver += needed;
+    }
+  }
+  if (evicted || !firstLeftOver || free == capacity)
+    return evicted;
+  cutBackwardPass(partition, group, firstLeftOver, leftOver <= capacity);
+  return true;
+}
+
+} // namespace
+
+bool evictWeightGradients(Partition &partition, const Plan &plan, const TuningOption &option) {
+  bool cut = false;
+  for (const Group *group : plan.groups())
+    if (group->kind == Group::WholeRows)
+      cut |= evictFrom(partition, *group, option);
+  return cut;
+}
+
+bool gatherWeightGradients(Partition &partition, const Plan &plan) {
+  constexpr size_t kManyLaunches = 3;
+  const Setting &setting = partition.setting;
+  int64_t bytesLeft = setting.device.multiprocessors * (4 << 20);
+  DenseMap<const Group *, int> firstReads;
+  int last = 0;
+  for (const Group *group : plan.groups()) {
+    for (const Group *source : group->sources)
+      firstReads.try_emplace(source, group->launch);
+    if (group->multiplies())
+      last = group->launch;
+  }
+
+  SmallVector<Operation *> gathered;
+  DenseSet<int> launches;
+  for (const Group *group : llvm::reverse(plan.groups())) {
+    if (group->kind != Group::SplitK || firstReads.lookup(group) <= last)
+      continue;
+    Operation *op = group->roots.front();
+    for (Value operand : op->getOperands())
+      bytesLeft -= group->rows.at(setting.batch) * group->rows.widthOf(operand) *
+                   bytesOf(nn::typeOf(operand).getElementType());
+    if (bytesLeft < 0)
+      break;
+    gathered.push_back(op);
+    launches.insert(group->launch);
+  }
+  // Without a scratchpad, the groups of a launch do not lower each other's occupancy.
+  if (!setting.device.scratchpad || launches.size() < kManyLaunches)
+    return false;
+
+  bool lastHasLayers = llvm::any_of(plan.groups(), [&](const Group *group) {
+    return group->launch == last && group->kind != Group::SplitK && group->multiplies();
+  });
+  for (Operation *op : gathered) {
+    partition.cuts.delay(op, last + lastHasLayers, Reason::GatheredGradients);
+    // Each gradient now has few workgroups with long loops. One that computed an operand could not
+    // pipeline its loop, and would finish long after the others.
+    for (Value operand : op->getOperands())
+      if (isNarrowing(operand.getDefiningOp()) && plan.computes(operand))
+        partition.cuts.store(operand.getDefiningOp(), Reason::GatheredGradients);
+  }
+  return true;
+}
+
+} // namespace nnc::fusion

@@ -1,0 +1,22 @@
+// Where the gradient of a weight is computed: in the group of its layer, which holds the sum in
+// registers from tile to tile, or by a split-K matmul that reads stored operands.
+#pragma once
+
+#include "passes/partition/Partition.h"
+#include "passes/tiling/TuningOptions.h"
+
+namespace nnc::fusion {
+
+// Both say whether they made a cut.
+
+/// A gradient stays in its group while there are registers for it, and while its partial sums move
+/// fewer bytes than storing its operands would. With many rows, the gradients that find no
+/// registers take the rest of the backward pass to the next launch.
+bool evictWeightGradients(Partition &partition, const Plan &plan, const TuningOption &option);
+
+/// Only the optimizer waits for a weight's gradient. So where split-K matmuls lie in many launches,
+/// whose other groups lower their occupancy, moves them to one launch after all other matmuls.
+/// Their operands then live longer, up to a limit.
+bool gatherWeightGradients(Partition &partition, const Plan &plan);
+
+} // namespace nnc::fusion

@@ -1,0 +1,23 @@
+#include "passes/plan/Group.h"
+
+namespace nnc::fusion {
+
+int64_t Group::columnTiles() const {
+  if (kind == WholeRows)
+    return 1;
+  int64_t tiles = ceilDiv(width, tiling.tileCols);
+  if (kind == SplitK)
+    tiles *= ceilDiv(rows.widthOf(roots.front()->getOperand(0)), tiling.tileLhsCols);
+  return tiles;
+}
+
+int64_t Group::rowTiles(int64_t batch) const {
+  return rowsPerMatrix ? rows.at(batch) / rowsPerMatrix * ceilDiv(rowsPerMatrix, tiling.tileRows)
+                       : ceilDiv(rows.at(batch), tiling.tileRows);
+}
+
+int64_t Group::items(int64_t batch) const {
+  return columnTiles() * std::min(tiling.splits, rowTiles(batch));
+}
+
+} // namespace nnc::fusion

@@ -1,0 +1,17 @@
+// What a fusion group can hold on a device.
+#pragma once
+
+#include "dialects/Device.h"
+
+namespace nnc::fusion {
+
+/// The widest value in a group of whole rows. A cache holds more than a workgroup's registers.
+inline int64_t widestRow(const Device &device) { return device.scratchpad ? 256 : 1024; }
+
+/// The longest recomputed row that a group holds whole; it streams longer ones. Where values pass
+/// from matmul to matmul in registers, a long tile costs least.
+inline int64_t longestHeldRow(const Device &device) {
+  return device.chainsInRegisters() ? 128 : 32;
+}
+
+} // namespace nnc::fusion

@@ -1,0 +1,14 @@
+// Rewrites `nn` entries into the forms that can be planned. Passes.td describes each pass.
+#pragma once
+
+#include "dialects/Support.h"
+
+#include "mlir/Pass/PassManager.h"
+
+namespace nnc {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "passes/prepare/Passes.h.inc"
+
+} // namespace nnc

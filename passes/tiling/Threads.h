@@ -1,0 +1,25 @@
+// How many threads a workgroup gets.
+#pragma once
+
+#include "passes/plan/Group.h"
+#include "passes/plan/Setting.h"
+
+namespace nnc::fusion {
+
+/// The usual threads of a workgroup that multiplies matrices, and of one that does not.
+constexpr int64_t kMatmulThreads = 128;
+constexpr int64_t kMapThreads = 256;
+/// Those of a workgroup whose part of a table takes all of a multiprocessor's memory.
+constexpr int64_t kTableThreads = 1024;
+
+/// The accumulator registers, of all threads together, that a weight's gradient takes.
+int64_t accumulatorsOf(Operation *gradient, Rows rows);
+
+/// Whether each multiprocessor takes so many rows through the group's matmuls, on a unit with this
+/// layout, that a launch is cheap beside them.
+bool isLongOn(MatrixLayout layout, const Group &group, const Setting &setting);
+
+/// The threads that a group with matmuls wants.
+int64_t threadsFor(const Group &group, const Setting &setting);
+
+} // namespace nnc::fusion
