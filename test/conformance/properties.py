@@ -13,9 +13,9 @@ from checks import CHECKS, Bundle, Check
 from run import (
     Failure,
     execute,
-    is_selected,
     make_parser,
     run_all,
+    selected,
 )
 
 
@@ -49,7 +49,8 @@ def perform(item: Check, work: Path, options: argparse.Namespace) -> list[str]:
 
 def main() -> int:
     options = make_parser(__doc__).parse_args()
-    checks = [item for item in CHECKS if is_selected(item.name, options)]
+    names = selected([item.name for item in CHECKS], options)
+    checks = [item for item in CHECKS if item.name in names]
     return run_all(checks, lambda item, work: perform(item, work / item.name, options), options.jobs)
 
 

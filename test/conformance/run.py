@@ -291,11 +291,18 @@ def make_parser(description: str) -> argparse.ArgumentParser:
     return parser
 
 
-def is_selected(name: str, options: argparse.Namespace) -> bool:
-    def matches(patterns: str) -> bool:
-        return any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns.split(","))
+def selected(names: Sequence[str], options: argparse.Namespace) -> set[str]:
+    """A pattern that matches nothing is an error, or a case that is renamed would drop out of its tests unseen."""
 
-    return matches(options.only) and not matches(options.without)
+    def matching(patterns: str) -> set[str]:
+        found: set[str] = set()
+        for pattern in filter(None, patterns.split(",")):
+            if not (matches := fnmatch.filter(names, pattern)):
+                sys.exit(f"error: no case matches '{pattern}'")
+            found.update(matches)
+        return found
+
+    return matching(options.only) - matching(options.without)
 
 
 def run_all(items: Sequence[Item], check: Callable[[Item, Path], list[str]], jobs: int) -> int:
@@ -325,7 +332,8 @@ def main() -> int:
     groups = set(options.group.split(",")) if options.group else known
     if groups - known:
         parser.error(f"no case is in group {', '.join(sorted(groups - known))}")
-    cases = [c for c in cases if c.metadata["group"] in groups and is_selected(c.model.stem, options)]
+    names = selected([model.stem for model in models], options)
+    cases = [case for case in cases if case.metadata["group"] in groups and case.model.stem in names]
 
     return run_all(cases, lambda case, work: check_case(case, work / case.model.stem, options), options.jobs)
 

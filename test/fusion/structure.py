@@ -24,12 +24,16 @@ class Program:
         body = re.search(rf'thread.program "{entry}".*?^  }}', text, re.S | re.M)[0]
         self.launches = re.findall(r"thread.launch @(\w+)", body)
         self.kernels = dict(re.findall(r"thread.kernel @(\w+)(.*?)^  }", text, re.S | re.M))
+        assert self.launches and set(self.launches) <= set(self.kernels), (self.launches, list(self.kernels))
         self.multiplying = [name for name, code in self.kernels.items() if "tile.dot" in code]
         # The columns and the kind of layout of each product.
         dots = re.findall(r"tile.dot .* -> !tile.tile<\d+, (\d+), f32, <(\w+)", text)
+        assert len(dots) == text.count("tile.dot ") > 0, "a matmul is printed in another form"
         self.units = {unit for _, unit in dots}
         self.widths = [int(columns) for columns, _ in dots]
-        self.stored_per_sample = sum(map(int, re.findall(r'thread.buffer .* "\w*rows[.\d]*" .* per_row (\d+)', text)))
+        buffers = re.findall(r'thread.buffer @\S+ "(.*)" bytes \d+ per_row (\d+)', text)
+        assert len(buffers) == text.count("thread.buffer @") > 0, "a buffer is printed in another form"
+        self.stored_per_sample = sum(int(size) for name, size in buffers if re.fullmatch(r"\w*rows[.\d]*", name))
 
 
 ATTENTION = """
@@ -47,7 +51,7 @@ def attention_stores_no_scores():
     for loss in ("(gain * out)", "grad(gain * out ** 2, x)"):
         model = ATTENTION.replace("LOSS", loss)
         per_token = [Program(model, "grad", length=n).stored_per_sample / n for n in (64, 128, 1024)]
-        assert max(per_token) - min(per_token) < 512, (loss, per_token)
+        assert 0 < min(per_token) <= max(per_token) < min(per_token) + 512, (loss, per_token)
 
 
 def attention_runs_on_matrix_units():
@@ -74,6 +78,12 @@ entries: {input_gradient: [dx]}
 
 
 def convolutions_are_products_and_store_no_windows():
+    # What is stored does count: here, the f16 image between two layers.
+    two_layers = CONVOLUTION.replace(
+        "'out = LAYER'", "{conv2d: {channels: 32, kernel: 3, padding: 1, repeat: 2}}, out = _"
+    )
+    assert Program(two_layers, "infer").stored_per_sample >= 2 * 32 * 12**2
+
     for layer, side in [
         ("conv2d(x, 32, 5, stride=2, padding=2, bias=false)", 6),
         ("conv2d(x, 32, 3, dilation=2, padding=2, bias=false)", 12),
@@ -91,13 +101,13 @@ def convolutions_are_products_and_store_no_windows():
 def a_hash_grids_step_is_three_launches():
     for target in UNITS:
         launches = Program((benchmarks / "hashgrid.yaml").read_text(), "fit", target).launches
-        assert len(launches) <= 3, (target, launches)
+        assert len(launches) == 3, (target, launches)
 
 
 def layers_share_their_kernels():
     few, many = (Program((benchmarks / "char_gpt.yaml").read_text(), "fit", depth=depth) for depth in (2, 5))
     assert len(many.launches) > 2 * len(few.launches), (few.launches, many.launches)
-    assert len(many.multiplying) == len(few.multiplying), (few.multiplying, many.multiplying)
+    assert len(many.multiplying) == len(few.multiplying) > 0, (few.multiplying, many.multiplying)
 
 
 def weight_gradients_share_a_launch():

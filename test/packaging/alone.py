@@ -45,7 +45,7 @@ assert all(re.match(r"lib(c|m|gcc_s|stdc\+\+)\.|ld-linux", name) for name in nee
 exported = {line.split()[-1] for line in run("nm", "-D", "--defined-only", library).splitlines()}
 headers = "".join(path.read_text() for path in prefix.glob("include/nnc/*.h"))
 declared = set(re.findall(r"^(?!static|typedef)\w[^(\n;]*?\b(nnc_\w+)\(", headers, re.MULTILINE))
-assert exported == declared, exported ^ declared
+assert exported and exported == declared, exported ^ declared
 
 # A back end whose header is missing, or is too old, is left out.
 os.makedirs("old/include/vulkan")

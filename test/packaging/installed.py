@@ -28,7 +28,7 @@ run("cmake", "--install", BUILD, "--prefix", Path("first").resolve())
 prefix = Path("first").rename("moved here").resolve()
 user = {"env": {"PATH": f"{prefix}/bin:{BARE['PATH']}"}}
 
-for path in [*prefix.glob("lib/cmake/nnc/*"), prefix / "lib/pkgconfig/nnc.pc"]:
+for path in [*(prefix / "lib/cmake/nnc").iterdir(), prefix / "lib/pkgconfig/nnc.pc"]:
     assert not any(str(place) in path.read_text() for place in (ROOT, BUILD, DEPS, outside.name)), path
 for program in "nnc", "nnc-run":
     libraries = run("ldd", prefix / "bin" / program, env=BARE)
@@ -36,8 +36,7 @@ for program in "nnc", "nnc-run":
 
 for folder, installed in ("runtime/include/nnc", "include/nnc"), ("docs", "share/doc/nnc/docs"):
     assert sorted(os.listdir(ROOT / folder)) == sorted(os.listdir(prefix / installed))
-for module in ROOT.glob("runtime/js/nnc.js"):
-    assert module.read_bytes() == (prefix / "share/nnc/nnc.js").read_bytes()
+assert (ROOT / "runtime/js/nnc.js").read_bytes() == (prefix / "share/nnc/nnc.js").read_bytes()
 assert json.loads(run("nnc", "schema", **user)) == json.loads((prefix / "share/nnc/model.schema.json").read_text())
 assert "Apache License" in (prefix / "share/doc/nnc/LICENSE").read_text()
 

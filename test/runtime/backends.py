@@ -129,7 +129,7 @@ def outputs(source, rows, *flags, shared=0):
     return report(cpu(source, *flags, shared=shared), "infer", "--batch", rows, "--workgroups", rows)["outputs"]["out"]
 
 
-# CPU: calls and tables across sections, and large stacks and shared memory.
+# On the CPU: calls and tables across sections, and large stacks and shared memory.
 LINKED = """
 static const float table[] = {1.5f, 2.5f, 3.5f};
 static float first(int i) { return table[i]; }

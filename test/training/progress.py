@@ -87,7 +87,7 @@ for columns, bar in [
     shown = on_terminal(columns, bar)
     first, bars, last = re.fullmatch(r"(.*)\r\n(.*)\r\x1b\[K(.*)(?:\r\n)?", shown).groups()
     assert first.startswith("training on") and last.startswith("nnc-run: interrupted at step"), shown
-    assert all(len(each) < columns for each in re.findall(r"\r(.*?)\x1b\[K", bars)), shown
+    assert max(map(len, re.findall(r"\r(.*?)\x1b\[K", bars))) < columns, shown
 assert "\x1b" not in on_terminal(80, "left", term="dumb")
 
 
