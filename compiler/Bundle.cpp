@@ -4,10 +4,9 @@
 
 #include "compiler/ManifestText.h"
 #include "compiler/linkable/Linkable.h"
-#include "dialects/nn/Ops.h"
+#include "dialects/nn/Globals.h"
+#include "dialects/nnc/Dialect.h"
 #include "passes/plan/Cost.h"
-#include "passes/graph/Chunks.h"
-#include "passes/schedule/Latency.h"
 
 #include "mlir/IR/Threading.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -21,8 +20,6 @@ namespace json = llvm::json;
 using thread::KernelOp;
 
 constexpr int kFormat = 1;
-/// Vulkan promises 128 bytes of push constants.
-constexpr int64_t kMostWords = 32;
 
 /// From sm_90 on, any kernel's PTX lets its launch start early, so older PTX is no substitute.
 bool overlapsLaunches(const Variant &variant) {
@@ -84,20 +81,17 @@ std::string nameOf(Type element) {
   return name;
 }
 
-/// Of a module, or of an entry, which by default has its module's.
-int64_t maxBatchOf(Operation *op) {
-  for (; op; op = op->getParentOp())
-    if (auto limit = op->getAttrOfType<IntegerAttr>("nnc.max_batch"))
-      return limit.getInt();
-  return INT32_MAX;
+int64_t maxBatchOf(ModuleOp module) {
+  IntegerAttr limit = attr::MaxBatch::of(module);
+  return limit ? limit.getInt() : INT32_MAX;
 }
 
 json::Object describeTraining(const Model &model) {
   json::Object train = model.train;
   ModuleOp module = model.module.get();
-  if (auto line = module->getAttrOfType<IntegerAttr>(kCoupledLine))
+  if (IntegerAttr line = attr::CoupledLine::of(module))
     train["ranks"] = json::Object{{"coupled", line.getInt()}};
-  if (auto weights = module->getAttrOfType<ArrayAttr>(kRankWeights))
+  if (ArrayAttr weights = attr::RankWeights::of(module))
     train["ranks"] = json::Object{
         {"weights", json::Array(llvm::map_range(weights.getAsRange<StringAttr>(),
                                                 [](StringAttr name) { return name.str(); }))}};
@@ -106,18 +100,12 @@ json::Object describeTraining(const Model &model) {
   return train;
 }
 
-LogicalResult checkWords(const Program &program) {
-  SymbolTable symbols(program.module);
-  for (auto entry : ModuleOp(program.module).getOps<thread::ProgramOp>())
-    for (auto launch : entry.getOps<thread::LaunchOp>()) {
-      int64_t count = symbols.lookup<KernelOp>(launch.getKernel()).countWords();
-      if (count > kMostWords)
-        return launch.emitOpError("has a kernel that reads ")
-               << count << " words, but the most is " << kMostWords;
-      if (count > std::ssize(launch.getWords()))
-        return launch.emitOpError("gives ")
-               << launch.getWords().size() << " words, but its kernel reads " << count;
-    }
+// Until kernels are merged they may read more, so this is not for their verifier.
+LogicalResult checkLaunchConstants(Program program) {
+  for (KernelOp kernel : program.module.getOps<KernelOp>())
+    if (int64_t count = kernel.countLaunchConstants(); count > thread::kMaxLaunchConstants)
+      return kernel.emitOpError("reads ")
+             << count << " launch constants, but the most is " << thread::kMaxLaunchConstants;
   return success();
 }
 
@@ -171,10 +159,10 @@ public:
     json::Array files = list<KernelOp>(module.getOps<KernelOp>());
     json::Object entries;
     for (auto entry : module.getOps<thread::ProgramOp>())
-      if (!entry->hasAttr(kLoop))
+      if (!entry.getLoop())
         entries[entry.getLabel().str()] = describe(entry);
     for (auto entry : module.getOps<thread::ProgramOp>())
-      if (entry->hasAttr(kLoop))
+      if (entry.getLoop())
         (*entries.getObject(entry.getLabel()))["loop"] = describeLoop(entry);
     return json::Object{{"name", program.variant->name},   {"precision", program.precision},
                         {"max_batch", maxBatchOf(module)}, {"requires", requirements()},
@@ -264,9 +252,9 @@ private:
       dispatches.push_back(describe(launch));
     json::Object described{{"reads", positionsOf(entry.getReads())},
                            {"writes", positionsOf(entry.getWrites())},
-                           {"max_batch", maxBatchOf(entry)},
+                           {"max_batch", int64_t(entry.getMaxBatch().value_or(maxBatchOf(module)))},
                            {"dispatches", std::move(dispatches)}};
-    if (auto passes = module->getAttrOfType<DictionaryAttr>(kChunkPasses))
+    if (DictionaryAttr passes = attr::ChunkPasses::of(module))
       if (auto count = passes.getAs<IntegerAttr>(entry.getLabel()))
         described["chunk_passes"] = count.getInt();
     return described;
@@ -276,8 +264,8 @@ private:
     json::Object loop = describe(*entry.getOps<thread::LaunchOp>().begin());
     loop.erase("grid");
     loop.erase("words");
-    for (StringRef key : {"max_batch", "max_runs"})
-      loop[key] = entry->getAttrOfType<DictionaryAttr>(kLoop).getAs<IntegerAttr>(key).getInt();
+    loop["max_batch"] = entry.getLoopAttr().getMaxBatch();
+    loop["max_runs"] = entry.getLoopAttr().getMaxRuns();
     return loop;
   }
 
@@ -292,10 +280,10 @@ private:
                           {"grid", json::Object{{"fixed", grid.getFixed()},
                                                 {"per_block", grid.getPerBlock()},
                                                 {"block_rows", grid.getBlockRows()},
-                                                {"per_unit", grid.getPerUnit()}}}};
-    // The last words may have lost their readers.
-    if (int64_t count = kernel.countWords())
-      dispatch["words"] = json::Array(launch.getWords().take_front(count));
+                                                {"per_unit", grid.getOccupancy()}}}};
+    // The last launch constants may have lost their readers.
+    if (int64_t count = kernel.countLaunchConstants())
+      dispatch["words"] = json::Array(launch.getConstants().take_front(count));
     if (std::optional<fusion::Cost> cost = fusion::Cost::of(launch)) {
       dispatch["bytes"] = json::Array{cost->bytes.fixed, cost->bytes.perRow};
       dispatch["flops"] = json::Array{cost->flops.fixed, cost->flops.perRow};
@@ -321,7 +309,7 @@ std::string hashOfKernel(StringRef code) {
 FailureOr<Bundle> makeBundle(const Model &model, const Target &target, ArrayRef<Program> programs,
                              StringRef source) {
   for (const Program &program : programs)
-    if (failed(checkWords(program)))
+    if (failed(checkLaunchConstants(program)))
       return failure();
   Kernels kernels(programs);
   if (failed(kernels.emit(ModuleOp(programs.front().module).getContext(), target)))

@@ -13,7 +13,7 @@ bool DistinctEntries::keepNew(ModuleOp module) {
     for (auto launch : entry.getOps<thread::LaunchOp>())
       hash = llvm::hash_combine(
           hash, fusion::hashOf(symbols.lookup<thread::KernelOp>(launch.getKernel())),
-          launch.getGrid(), launch.getWords());
+          launch.getGrid(), launch.getConstants());
     if (entry.getLabel() == "init" || entry.getLabel() == "prepare" || !seen.insert(hash).second) {
       entry.erase();
       continue;

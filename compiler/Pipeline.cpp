@@ -4,6 +4,7 @@
 
 #include "compiler/DistinctEntries.h"
 #include "dialects/nn/Ops.h"
+#include "dialects/nnc/Dialect.h"
 #include "passes/tiling/TuningOptions.h"
 #include "passes/fusion/Passes.h"
 #include "passes/loops/Passes.h"
@@ -11,6 +12,7 @@
 #include "passes/thread/Passes.h"
 
 #include "mlir/Transforms/Passes.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/ThreadPool.h"
 
 #include <future>
@@ -32,13 +34,13 @@ void addDevicePasses(OpPassManager &passes, const Device &device, Phase last) {
   if (last == Phase::Tile)
     return;
   if (last == Phase::Layout) {
-    // A CPU's tiles have no layouts.
-    if (!device.isCpu())
+    // One thread holds all of a tile, so it needs no layout.
+    if (!device.isSingleThreaded())
       addPlacementPasses(passes);
     return;
   }
 
-  if (device.isCpu())
+  if (device.isSingleThreaded())
     addLoopsPasses(passes);
   else
     addSchedulePasses(passes);
@@ -76,7 +78,7 @@ FailureOr<Lowered> lower(const Model &model, const Variant &variant, Phase last,
   option.attachTo(module);
   variant.device.attachTo(module);
   if (std::optional<int64_t> batch = model.train.getInteger("batch"))
-    module->setAttr("nnc.batch", Builder(module).getI64IntegerAttr(*batch));
+    attr::Batch::set(module, Builder(module).getI64IntegerAttr(*batch));
   auto passes = PassManager::on<ModuleOp>(module.getContext());
   addTilePasses(passes, precision);
   if (failed(passes.run(module)) || failed(lowerTiles(module, variant.device, last)))
@@ -144,8 +146,14 @@ std::vector<Lowered> lowerCandidates(const Model &model, const Variant &variant)
 } // namespace
 
 StringRef precisionOn(const Device &device, StringRef precision) {
-  bool isNative = device.fragments || (device.cooperativeBfloat && precision == "bf16") ||
-                  ((device.cooperativeSize || device.halfStorage) && precision == "f16");
+  NumberFormat format = llvm::StringSwitch<NumberFormat>(precision)
+                            .Case("f16", NumberFormat::F16)
+                            .Case("bf16", NumberFormat::BF16)
+                            .Case("tf32", NumberFormat::TF32)
+                            .Default(NumberFormat::F32);
+  auto takesIt = [&](const MatrixUnit &unit) { return unit.operand == format; };
+  bool isNative = llvm::any_of(device.matrixUnits, takesIt) ||
+                  (device.halfStorage && format == NumberFormat::F16);
   return isNative ? precision : "f32";
 }
 

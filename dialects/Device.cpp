@@ -1,53 +1,71 @@
 #include "dialects/Device.h"
 
+#include "dialects/nnc/Dialect.h"
+
+#include <numeric>
+
 namespace nnc {
 namespace {
 
-constexpr StringLiteral kAttribute = "nnc.device";
+bool takes(const MatrixUnit &unit, Type element, bool tf32) {
+  switch (unit.operand) {
+  case NumberFormat::F16:
+    return element.isF16();
+  case NumberFormat::BF16:
+    return element.isBF16();
+  case NumberFormat::TF32:
+    return element.isF32() && tf32;
+  case NumberFormat::F32:
+    return element.isF32();
+  }
+  llvm_unreachable("unknown number format");
+}
 
-void forEachField(auto &device, auto visit) {
-  visit("threads", device.threads);
-  visit("shared_bytes", device.sharedBytes);
-  visit("buffer_bytes", device.bufferBytes);
-  visit("bindings", device.bindings);
-  visit("subgroup_size", device.subgroupSize);
-  visit("shuffle_lanes", device.shuffleLanes);
-  visit("vector_lanes", device.vectorLanes);
-  visit("fragments", device.fragments);
-  visit("fragment_stores", device.fragmentStores);
-  visit("wide_products", device.wideProducts);
-  visit("cooperative_size", device.cooperativeSize);
-  visit("cooperative_bfloat", device.cooperativeBfloat);
-  visit("half_storage", device.halfStorage);
-  visit("prefetch", device.prefetch);
-  visit("async_copies", device.asyncCopies);
-  visit("keeps_loops", device.keepsLoops);
-  visit("units", device.units);
-  visit("shared_bytes_per_unit", device.sharedBytesPerUnit);
-  visit("registers", device.registers);
+// Every matmul accumulates in f32, so no other unit is of use.
+const MatrixUnit *find(ArrayRef<MatrixUnit> units, Type element, bool tf32, bool byWarpgroup) {
+  const auto *found = llvm::find_if(units, [&](const MatrixUnit &unit) {
+    return (unit.subgroups > 1) == byWarpgroup && unit.accumulator == NumberFormat::F32 &&
+           takes(unit, element, tf32);
+  });
+  return found == units.end() ? nullptr : found;
 }
 
 } // namespace
 
-Device Device::of(Operation *op) {
-  while (op && !op->hasAttr(kAttribute))
-    op = op->getParentOp();
-  Device device;
-  if (auto fields = op ? op->getAttrOfType<DictionaryAttr>(kAttribute) : nullptr)
-    forEachField(device, [&]<typename Field>(StringRef name, Field &field) {
-      if (auto value = fields.getAs<IntegerAttr>(name))
-        field = Field(value.getValue().getZExtValue());
-    });
-  return device;
+const MatrixUnit *Device::subgroupUnitFor(Type element, bool tf32) const {
+  return find(matrixUnits, element, tf32, false);
 }
 
-void Device::attachTo(ModuleOp module) const {
-  Builder builder(module.getContext());
-  NamedAttrList fields;
-  forEachField(*this, [&](StringRef name, int64_t field) {
-    fields.set(name, builder.getI64IntegerAttr(field));
-  });
-  module->setAttr(kAttribute, fields.getDictionary(module.getContext()));
+const MatrixUnit *Device::warpgroupUnitFor(Type element, bool tf32) const {
+  return find(matrixUnits, element, tf32, true);
+}
+
+bool Device::chainsInRegisters() const {
+  return llvm::any_of(matrixUnits,
+                      [](const MatrixUnit &unit) { return unit.layout != MatrixLayout::Opaque; });
+}
+
+bool Device::multipliesFromShared() const {
+  return llvm::any_of(matrixUnits, std::mem_fn(&MatrixUnit::readsShared));
+}
+
+int64_t Device::matrixBlock() const {
+  int64_t side = 1;
+  for (const MatrixUnit &unit : matrixUnits)
+    side = std::lcm(std::lcm(side, unit.m / unit.subgroups), std::lcm(unit.n, unit.k));
+  return side;
+}
+
+Device Device::of(Operation *op) {
+  for (; op; op = op->getParentOp())
+    if (DeviceAttr device = attr::Device::of(op))
+      return device.getValue();
+  return {};
+}
+
+void Device::attachTo(Operation *op) const {
+  op->getContext()->loadDialect<NncDialect>();
+  attr::Device::set(op, DeviceAttr::get(op->getContext(), *this));
 }
 
 } // namespace nnc

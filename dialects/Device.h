@@ -5,13 +5,46 @@
 
 namespace nnc {
 
+/// How a matrix unit reads its numbers. tf32 is an f32 of which it ignores the low 13 bits.
+enum class NumberFormat : uint8_t { F16, BF16, TF32, F32 };
+
+/// What is known of which thread holds which element of a matrix unit's accumulator.
+enum class MatrixLayout : uint8_t {
+  /// The order of PTX's `mma.sync`. An accumulator is laid out like a left operand, so the result
+  /// of one matmul feeds the next without leaving the registers.
+  Fragments,
+  /// The driver's choice, as with cooperative matrices. Operands are loaded from memory.
+  Opaque,
+};
+
+/// An instruction that adds the product of an M x K and a K x N matrix to an M x N accumulator.
+struct MatrixUnit {
+  int64_t m = 0, n = 0, k = 0;
+  /// If not 0, N may be any multiple of `n` up to this.
+  int64_t maxN = 0;
+  NumberFormat operand = NumberFormat::F16;
+  NumberFormat accumulator = NumberFormat::F32;
+  int64_t subgroupSize = 32;
+  /// The subgroups that issue one instruction together, each holding M / `subgroups` rows.
+  int64_t subgroups = 1;
+  MatrixLayout layout = MatrixLayout::Opaque;
+  /// Whether it reads its operands from shared memory by itself, while the threads go on.
+  bool readsShared = false;
+
+  bool operator==(const MatrixUnit &) const = default;
+};
+
 /// The defaults are the limits that both Vulkan 1.1 and WebGPU promise, but for WebGPU's 8 bindings
-/// where Vulkan promises 4, and the speeds of a modest GPU.
+/// where Vulkan promises 4, and the size and speed of a modest GPU.
 struct Device {
+  //===--- Limits ---===//
   /// The most threads in a workgroup.
   int64_t threads = 128;
-  /// The most shared memory for a workgroup; on a CPU, the cache that its tiles should fit in.
+  /// The most shared memory for a workgroup.
   int64_t sharedBytes = int64_t{16} << 10;
+  /// Whether shared memory is a scratchpad, which a kernel fills by itself and must not exceed. If
+  /// not, it is only the data cache of a core, which tiles should fit in.
+  bool scratchpad = true;
   int64_t bufferBytes = int64_t{128} << 20;
   /// The most buffers that a kernel can bind.
   int64_t bindings = 8;
@@ -20,40 +53,63 @@ struct Device {
   /// Aligned groups of this many threads can shuffle, whatever the size of a subgroup; 0 if none
   /// can.
   int64_t shuffleLanes = 0;
-  /// On a CPU, the f32 lanes of a vector register; there a workgroup is one thread. 0 on a GPU.
+  /// The f32 lanes of a vector register; 0 where a thread computes on scalars.
   int64_t vectorLanes = 0;
 
-  /// Whether warps have `mma.sync`, for f16, bf16 and tf32, and `ldmatrix`.
-  bool fragments = false;
-  /// Whether warps have `stmatrix`.
+  //===--- Instructions ---===//
+  /// The records must outlive the device. Those of an attribute live as long as its context.
+  ArrayRef<MatrixUnit> matrixUnits;
+  /// Whether a subgroup can store its fragments with one instruction (`stmatrix`).
   bool fragmentStores = false;
-  /// Whether groups of four warps have `wgmma`, for f16 and bf16.
-  bool wideProducts = false;
-  /// N where subgroups multiply N x N cooperative matrices of f16, else 0.
-  int64_t cooperativeSize = 0;
-  /// Whether those matrices can be of bf16 too, but for the accumulator.
-  bool cooperativeBfloat = false;
   /// Whether, with no matrix unit, shared and device memory can hold f16 for multiply-adds in f32.
   bool halfStorage = false;
   bool prefetch = false;
   /// Whether device memory can be copied to shared memory while the threads go on (`cp.async`).
   bool asyncCopies = false;
+  /// Whether exp2, log2 and rsqrt are single instructions.
+  bool specialFunctions = true;
 
-  // The rest steers estimates only.
+  //===--- Size and speed, which steer estimates only ---===//
   /// Whether loops reach the hardware as they are, with no driver to unroll them.
   bool keepsLoops = false;
-  /// Multiprocessors or cores.
-  int64_t units = 32;
-  int64_t sharedBytesPerUnit = int64_t{64} << 10;
-  /// The 32-bit registers that a thread can use without spilling; on a CPU, vector registers.
+  /// On a CPU, cores.
+  int64_t multiprocessors = 32;
+  int64_t sharedBytesPerMultiprocessor = int64_t{64} << 10;
+  /// The register file, in 32-bit registers.
+  int64_t registersPerMultiprocessor = int64_t{64} << 10;
+  /// The resident threads that a plan may count on.
+  int64_t threadsPerMultiprocessor = 1024;
+  /// The registers that a thread can use without spilling: vector registers if it has those.
   int64_t registers = 128;
+  /// The bandwidth of device memory.
+  int64_t gigabytesPerSecond = 200;
+  /// What one more launch adds to a sequence of launches, if it does no work.
+  int64_t launchNanoseconds = 5000;
 
-  bool isCpu() const { return vectorLanes != 0; }
+  /// Whether a workgroup is one thread, so that tiles need no layouts, barriers or atomics.
+  bool isSingleThreaded() const { return threads == 1; }
+  /// Whether a launch costs so little that no work is worth moving to save one.
+  bool hasCheapLaunches() const { return launchNanoseconds < 1000; }
+
+  /// The unit with which one subgroup multiplies `element`s; null if there is none. With `tf32`,
+  /// f32 operands may be cut to that format.
+  const MatrixUnit *subgroupUnitFor(Type element, bool tf32 = false) const;
+  /// The same for a unit that several subgroups drive together, such as `wgmma`.
+  const MatrixUnit *warpgroupUnitFor(Type element, bool tf32 = false) const;
+  /// Whether some unit's layout is known, so that values chain from matmul to matmul in registers.
+  bool chainsInRegisters() const;
+  /// Whether some unit reads shared memory by itself, so that operands take no registers.
+  bool multipliesFromShared() const;
+  /// The side of the square blocks to which matrices are padded, so that every subgroup's unit
+  /// divides them; 1 if there is no unit.
+  int64_t matrixBlock() const;
+
   bool operator==(const Device &) const = default;
 
-  /// Reads the module's `nnc.device` dictionary, in which an absent key has its default.
+  /// The `nnc.device` of `op` or of the nearest op around it that has one; else the defaults.
   static Device of(Operation *op);
-  void attachTo(ModuleOp module) const;
+  /// `op` is a module, or an entry that is planned for a device of its own.
+  void attachTo(Operation *op) const;
 };
 
 } // namespace nnc

@@ -1,5 +1,6 @@
 #include "dialects/Dialects.h"
 
+#include "dialects/nnc/Dialect.h"
 #include "dialects/tile/Ops.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -7,6 +8,6 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 void nnc::registerDialects(DialectRegistry &registry) {
-  registry.insert<nn::NnDialect, tile::TileDialect, thread::ThreadDialect, arith::ArithDialect,
-                  math::MathDialect, scf::SCFDialect, vector::VectorDialect>();
+  registry.insert<NncDialect, nn::NnDialect, tile::TileDialect, thread::ThreadDialect,
+                  arith::ArithDialect, math::MathDialect, scf::SCFDialect, vector::VectorDialect>();
 }

@@ -186,7 +186,7 @@ Expr gather(Expr table, Expr indices, int64_t groups) {
 Expr scatter(Expr table, ArrayRef<Expr> updates, ArrayRef<Expr> indices, int64_t groups) {
   ImplicitLocOpBuilder &builder = table.builder();
   return {builder, ScatterOp::create(builder, table.type(), table.value(), valuesOf(updates),
-                                     valuesOf(indices), groups)};
+                                     valuesOf(indices), nullptr, groups)};
 }
 
 Expr reduce(ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {

@@ -30,8 +30,8 @@ GlobalOp Globals::get(Location loc, Role role, StringRef label, RankedTensorType
 }
 
 GlobalOp Globals::control(StringRef label) {
-  auto word = RankedTensorType::get({}, IntegerType::get(module.getContext(), 32));
-  return get(module.getLoc(), Role::Control, label, word);
+  auto scalar = RankedTensorType::get({}, IntegerType::get(module.getContext(), 32));
+  return get(module.getLoc(), Role::Control, label, scalar);
 }
 
 EntryOp Globals::addEntry(Location loc, StringRef label) {

@@ -13,7 +13,7 @@ public:
 
   /// The global of this role, label and type, which is made if there is none.
   GlobalOp get(Location loc, Role role, StringRef label, RankedTensorType type);
-  /// An i32 control word, such as `batch` or `step`.
+  /// An i32 control scalar, such as `batch` or `step`.
   GlobalOp control(StringRef label);
   GlobalOp lookup(StringRef symbol) const { return symbols.lookup<GlobalOp>(symbol); }
 

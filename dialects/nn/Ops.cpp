@@ -1,13 +1,24 @@
 #include "dialects/nn/Ops.h"
 
+#include "dialects/nnc/Dialect.h"
+
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
 #include "dialects/nn/Dialect.cpp.inc"
 #include "dialects/nn/Enums.cpp.inc"
+#define GET_ATTRDEF_CLASSES
+#include "dialects/nn/Attrs.cpp.inc"
 #define GET_OP_CLASSES
 #include "dialects/nn/Ops.cpp.inc"
 
 namespace nnc::nn {
 
 void NnDialect::initialize() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "dialects/nn/Attrs.cpp.inc"
+      >();
   addOperations<
 #define GET_OP_LIST
 #include "dialects/nn/Ops.cpp.inc"

@@ -22,6 +22,8 @@ inline RankedTensorType typeOf(Value value) { return cast<RankedTensorType>(valu
 
 #include "dialects/nn/Dialect.h.inc"
 #include "dialects/nn/Enums.h.inc"
+#define GET_ATTRDEF_CLASSES
+#include "dialects/nn/Attrs.h.inc"
 #define GET_OP_CLASSES
 #include "dialects/nn/Ops.h.inc"
 

@@ -2,6 +2,7 @@
 #define NNC_NN_OPS_TD
 
 include "dialects/nn/Enums.td"
+include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/OpBase.td"
 include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
@@ -16,7 +17,26 @@ def Nn_Dialect : Dialect {
     optimizers are left out on purpose: they are compositions, so they need no gradient rule and no
     lowering of their own.
   }];
+  let dependentDialects = ["::nnc::NncDialect"];
   let hasConstantMaterializer = 1;
+  let useDefaultAttributePrinterParser = 1;
+}
+
+def SlicingAttr : AttrDef<Nn_Dialect, "Slicing"> {
+  let mnemonic = "slicing";
+  let summary = "how a scatter's table is cut into slices, each of which one workgroup sums";
+  let description = [{
+    A slice is `columns` columns of a run of rows. `first_rows` holds where each run starts, and then
+    the number of rows. Run i reads only position `bands[i]` on the last axis of the indices. An
+    element is summed in `limbs` words of fixed point, and `splits` workgroups share a slice's updates.
+  }];
+  let parameters = (ins ArrayRefParameter<"int64_t">:$first_rows, ArrayRefParameter<"int64_t">:$bands,
+                        "int64_t":$columns, "int64_t":$limbs, "int64_t":$splits);
+  let assemblyFormat = [{
+    `<` `first_rows` `=` `[` $first_rows `]` `,` `bands` `=` `[` $bands `]` `,`
+    struct($columns, $limbs, $splits) `>`
+  }];
+  let genVerifyDecl = 1;
 }
 
 class Nn_Op<string mnemonic, list<Trait> traits = []> : Op<Nn_Dialect, mnemonic, traits> {
@@ -69,9 +89,16 @@ def ObjectiveOp : Nn_Op<"objective", [IsolatedFromAbove, SingleBlock]> {
   let summary = "The model in training mode, as far as its loss";
   let description = [{
     `optimizer` holds `kind` (sgd, adam, adamw or rmsprop) and every setting of that kind but the
-    rate, as f64 or bool: momentum, nesterov, weight_decay, beta1, beta2, eps, alpha.
+    rate, as f64 or bool: momentum, nesterov, weight_decay, beta1, beta2, eps, alpha. `steps`
+    and `epochs` are the length of the run, where the model gives it.
   }];
-  let arguments = (ins DictionaryAttr:$optimizer, OptionalAttr<F64Attr>:$clip_norm);
+  let arguments = (ins DictionaryAttr:$optimizer, OptionalAttr<F64Attr>:$clip_norm,
+                       OptionalAttr<I64Attr>:$steps, OptionalAttr<I64Attr>:$epochs);
+  let builders = [
+    OpBuilder<(ins "::mlir::DictionaryAttr":$optimizer, "::mlir::FloatAttr":$clipNorm), [{
+      build($_builder, $_state, optimizer, clipNorm, nullptr, nullptr);
+    }]>
+  ];
   let regions = (region SizedRegion<1>:$bodyRegion);
   let assemblyFormat = "$optimizer attr-dict-with-keyword $bodyRegion";
 }
@@ -106,7 +133,7 @@ def WriteOp : Nn_Op<"write", [UsesGlobal, MemoryEffects<[MemWrite]>]> {
 def BatchOp : Nn_Op<"batch", [MemoryEffects<[MemWrite]>]> {
   let summary = "Says how long `?` is in this entry";
   let description = [{
-    An entry that holds a `?` has exactly one, computed from control words by maps alone.
+    An entry that holds a `?` has exactly one, computed from control scalars by maps alone.
   }];
   let arguments = (ins 0DTensorOf<[I32]>:$size);
   let assemblyFormat = "$size attr-dict `:` type($size)";
@@ -178,11 +205,11 @@ def ScatterOp : Nn_ValueOp<"scatter", [SameVariadicOperandSize,
   let summary = "A table, to which each update is added where a gather would have read it";
   let description = [{ `updates[k]` goes with `indices[k]`. Elements are f32 or i32. }];
   let arguments = (ins AnyRankedTensor:$table, Variadic<AnyRankedTensor>:$updates,
-                       Variadic<RankedTensorOf<[I32]>>:$indices,
+                       Variadic<RankedTensorOf<[I32]>>:$indices, OptionalAttr<SlicingAttr>:$slicing,
                        DefaultValuedAttr<I64Attr, "0">:$groups);
   let assemblyFormat = [{
-    $table `plus` `(` $updates `)` `at` `(` $indices `)` attr-dict `:` type($table) `(`
-    type($updates) `)` `(` type($indices) `)`
+    $table `plus` `(` $updates `)` `at` `(` $indices `)` (`slicing` $slicing^)? attr-dict `:`
+    type($table) `(` type($updates) `)` `(` type($indices) `)`
   }];
 }
 

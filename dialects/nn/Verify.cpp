@@ -215,6 +215,16 @@ LogicalResult GatherOp::verify() {
   return expectResult(*this, *shape, elementOf(getTable()));
 }
 
+LogicalResult SlicingAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                  ArrayRef<int64_t> firstRows, ArrayRef<int64_t> bands,
+                                  int64_t columns, int64_t limbs, int64_t splits) {
+  if (firstRows.size() != bands.size() + 1 || firstRows.front() != 0 || !llvm::is_sorted(firstRows))
+    return emitError() << "'first_rows' must ascend from 0, and have one item more than 'bands'";
+  if (columns < 1 || splits < 1 || limbs < 1 || limbs > 2)
+    return emitError() << "'columns' and 'splits' must be positive, and 'limbs' 1 or 2";
+  return success();
+}
+
 LogicalResult ScatterOp::verify() {
   if (getUpdates().empty() || !isNumber(elementOf(*this)))
     return emitOpError("needs updates of f32 or i32");
@@ -222,6 +232,13 @@ LogicalResult ScatterOp::verify() {
     std::optional<Shape> shape = gatheredShape(*this, indices, getGroups());
     if (!shape || updates.getType() != getType().clone(*shape))
       return emitOpError("needs updates of the type that a gather from its result would have");
+  }
+  if (SlicingAttr slicing = getSlicingAttr()) {
+    ArrayRef<int64_t> shape = getType().getShape();
+    if (getGroups() != 0 || !getType().hasStaticShape() ||
+        slicing.getFirstRows().back() != shape.front() ||
+        llvm::product_of(shape.drop_front()) % slicing.getColumns() != 0)
+      return emitOpError("has slices that do not cover its table exactly");
   }
   return verifyTensor(*this, getType());
 }

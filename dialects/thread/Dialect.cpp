@@ -1,5 +1,7 @@
 #include "dialects/thread/Ops.h"
 
+#include "dialects/nnc/Dialect.h"
+
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
 

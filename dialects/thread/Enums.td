@@ -3,7 +3,7 @@
 
 include "mlir/IR/EnumAttr.td"
 
-def MatrixUse : I32EnumAttr<"MatrixUse", "place of a matrix in a product", [
+def MatrixUse : I32EnumAttr<"MatrixUse", "role of a matrix in a matmul", [
   I32EnumAttrCase<"A", 0, "a">,
   I32EnumAttrCase<"B", 1, "b">,
   I32EnumAttrCase<"Accumulator", 2, "accumulator">,

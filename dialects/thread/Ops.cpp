@@ -8,10 +8,10 @@ bool KernelOp::hasCodeOf(KernelOp other) {
                                                     OperationEquivalence::IgnoreLocations);
 }
 
-int64_t KernelOp::countWords() {
+int64_t KernelOp::countLaunchConstants() {
   int64_t count = 0;
-  for (WordOp word : getOps<WordOp>())
-    count = std::max(count, int64_t(word.getPosition()) + 1);
+  for (LaunchConstantOp constant : getOps<LaunchConstantOp>())
+    count = std::max(count, int64_t(constant.getPosition()) + 1);
   return count;
 }
 

@@ -16,3 +16,13 @@
 #include "dialects/thread/Types.h.inc"
 #define GET_OP_CLASSES
 #include "dialects/thread/Ops.h.inc"
+
+namespace nnc::thread {
+
+/// Vulkan promises 128 bytes of push constants, and every other API can pass as many.
+constexpr int64_t kMaxLaunchConstants = 32;
+
+/// Fails, with an error on `op`, if `memory` is a binding that its kernel may only read.
+LogicalResult verifyWritable(Operation *op, Value memory);
+
+} // namespace nnc::thread

@@ -1,4 +1,4 @@
-#include "dialects/tile/Tally.h"
+#include "dialects/tile/Ops.h"
 
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -27,8 +27,6 @@ static void printSize(AsmPrinter &printer, int64_t size) {
 #include "dialects/tile/Types.cpp.inc"
 #define GET_OP_CLASSES
 #include "dialects/tile/Ops.cpp.inc"
-#define GET_OP_CLASSES
-#include "dialects/tile/Tally.cpp.inc"
 
 void nnc::tile::TileDialect::initialize() {
   addAttributes<
@@ -43,5 +41,4 @@ void nnc::tile::TileDialect::initialize() {
 #define GET_OP_LIST
 #include "dialects/tile/Ops.cpp.inc"
       >();
-  addOperations<TallyOp>();
 }

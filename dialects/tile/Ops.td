@@ -6,7 +6,12 @@ include "dialects/thread/Types.td"
 include "dialects/tile/Types.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
-class Tile_Op<string mnemonic, list<Trait> traits = []> : Op<Tile_Dialect, mnemonic, traits>;
+class Tile_Op<string mnemonic, list<Trait> traits = []> : Op<Tile_Dialect, mnemonic, traits> {
+  let hasVerifier = 1;
+}
+
+defvar Count = ConfinedAttr<I64Attr, [IntNonNegative]>;
+defvar PositiveCount = ConfinedAttr<I64Attr, [IntPositive]>;
 
 def TileOrScalar : AnyTypeOf<[TileType, AnySignlessInteger, AnyFloat]>;
 def TileOrMatrix : AnyTypeOf<[TileType, MatrixType]>;
@@ -21,13 +26,23 @@ def IotaOp : Tile_Op<"iota", [Pure]> {
 
 def MapOp : Tile_Op<"map", [Pure]> {
   let summary = "A scalar function of corresponding elements; it varies where an operand does";
-  let arguments = (ins MapKind:$kind, Variadic<TileOrScalar>:$inputs);
+  let description = [{
+    On a `select`, `constancy` promises that the condition is the same within each aligned run of
+    that many columns, so that a whole run can be copied or zeroed at once.
+  }];
+  let arguments = (ins MapKind:$kind, Variadic<TileOrScalar>:$inputs,
+                       OptionalAttr<PositiveCount>:$constancy);
+  let builders = [
+    OpBuilder<(ins "::mlir::Type":$result, "::nnc::nn::MapKind":$kind,
+                   "::mlir::ValueRange":$inputs), [{
+      build($_builder, $_state, result, kind, inputs, nullptr);
+    }]>
+  ];
   let results = (outs TileOrScalar:$result);
   let assemblyFormat = "$kind $inputs attr-dict `:` functional-type($inputs, $result)";
-  let hasVerifier = 1;
 }
 
-def SpreadOp : Tile_Op<"spread", [Pure]> {
+def BroadcastOp : Tile_Op<"broadcast", [Pure]> {
   let summary = "Gives a value a size on axes along which it does not vary";
   let arguments = (ins TileOrScalar:$input);
   let results = (outs TileType:$result);
@@ -46,13 +61,12 @@ def TransposeOp : Tile_Op<"transpose", [Pure]> {
   let arguments = (ins TileType:$input);
   let results = (outs TileType:$result);
   let assemblyFormat = "$input attr-dict `:` functional-type($input, $result)";
-  let hasVerifier = 1;
 }
 
 def DotOp : Tile_Op<"dot", [Pure]> {
-  let summary = "a * b + sum, in f32, where a flag makes an operand stand for its transpose";
+  let summary = "A matmul: a * b + sum, in f32, where a flag makes an operand stand for its transpose";
   let description = [{
-    Fusion writes two forms: a tile times a matrix or tile, and the transpose of a tile times a tile.
+    There are two forms: a tile times a matrix or tile, and the transpose of a tile times a tile.
     Only a matrix unit reads a transposed `b`.
   }];
   let arguments = (ins TileOrMatrix:$a, TileOrMatrix:$b, Optional<TileType>:$sum,
@@ -61,7 +75,6 @@ def DotOp : Tile_Op<"dot", [Pure]> {
   let assemblyFormat = [{
     $a `,` $b (`plus` $sum^)? attr-dict `:` functional-type(operands, $result)
   }];
-  let hasVerifier = 1;
 }
 
 def ReduceOp : Tile_Op<"reduce", [Pure]> {
@@ -78,8 +91,8 @@ def FoldOp : Tile_Op<"fold", [Pure]> {
     lane, into a `* x lanes` tile. With `axis`, only along that axis, down to one element for each
     holder there; by shuffles, each holder ends with the total of its aligned `group` of them.
   }];
-  let arguments = (ins ReduceKind:$kind, TileType:$input, OptionalAttr<I64Attr>:$axis,
-                       DefaultValuedAttr<I64Attr, "1">:$group);
+  let arguments = (ins ReduceKind:$kind, TileType:$input, OptionalAttr<Count>:$axis,
+                       DefaultValuedAttr<PositiveCount, "1">:$group);
   let results = (outs TileType:$result);
   let assemblyFormat = "$kind $input attr-dict `:` functional-type($input, $result)";
 }
@@ -88,14 +101,14 @@ def FoldOp : Tile_Op<"fold", [Pure]> {
 // Element (r, c) of an access is element `offset(r, c) + c * stride` of the buffer, counted in the
 // type that it moves. All offsets, and the limit, are multiples of `alignment`. Elements where
 // `mask` is false, and columns from `limit` on, are not accessed and read as zero. Where `stride`
-// is not 0, neither `offset` nor `mask` varies along a row. Where it is 0, a row consists of runs
-// of `run` columns, within which the offset rises by one from column to column and the mask stays
-// the same; `alignment` is then that of each run's first offset.
+// is not 0, `offset` does not vary along a row. Where it is 0, a row consists of runs of `run`
+// columns, within which the offset rises by one from column to column; `alignment` is then that of
+// each run's first offset. `mask` is the same for all columns that are accessed as one vector.
 
 defvar kAccess = (ins BufferType:$buffer, TileOrScalar:$offset, Optional<TileOrScalar>:$mask,
-                      Optional<I32>:$limit, I64Attr:$stride,
-                      DefaultValuedAttr<I64Attr, "1">:$alignment,
-                      DefaultValuedAttr<I64Attr, "1">:$run);
+                      Optional<I32>:$limit, Count:$stride,
+                      DefaultValuedAttr<PositiveCount, "1">:$alignment,
+                      DefaultValuedAttr<PositiveCount, "1">:$run);
 defvar kAccessFormat = [{
   $buffer `[` $offset `:` type($offset) `]` `stride` $stride (`if` $mask^ `:` type($mask))?
   (`limit` $limit^)? attr-dict
@@ -130,7 +143,7 @@ def AccumulateOp : Tile_Op<"accumulate", [AttrSizedOperandSegments,
 
 def PrefetchOp : Tile_Op<"prefetch"> {
   let summary = "Asks for `count` elements from each offset on, which will soon be read";
-  let arguments = (ins BufferType:$buffer, TileType:$offset, I64Attr:$count, TypeAttr:$element);
+  let arguments = (ins BufferType:$buffer, TileType:$offset, PositiveCount:$count, TypeAttr:$element);
   let assemblyFormat = [{
     $buffer `[` $offset `:` qualified(type($offset)) `]` $count `of` $element attr-dict
   }];
@@ -141,57 +154,71 @@ def WindowOp : Tile_Op<"window", [Pure]> {
   let arguments = (ins BufferType:$buffer, I32:$offset);
   let results = (outs MatrixType:$result);
   let assemblyFormat = "$buffer `[` $offset `]` attr-dict `:` qualified(type($result))";
+  let hasVerifier = 0;
 }
 
 //===--- Shared memory, on GPUs ---===//
 
-def StageOp : Tile_Op<"stage", [Pure]> {
+def ToSharedOp : Tile_Op<"to_shared", [Pure]> {
   let summary = "A copy in shared memory of a tile or a window";
   let description = [{
-    With `padded`, a product reads it, so its padding is written too. `offset` is its place in the
-    kernel's shared array of its element type. With `direct`, the source is a load that nothing else
-    uses, and whose tile is never in registers.
+    With `padded`, a matmul reads it, so its padding is written too. `offset` is where it starts in
+    the kernel's shared array of its element type. With `direct`, the source is a load that nothing
+    else uses, and whose tile is never in registers.
   }];
-  let arguments = (ins TileOrMatrix:$source, UnitAttr:$padded, OptionalAttr<I64Attr>:$offset,
+  let arguments = (ins TileOrMatrix:$source, UnitAttr:$padded, OptionalAttr<Count>:$offset,
                        UnitAttr:$direct);
   let results = (outs MatrixType:$result);
   let assemblyFormat = "$source attr-dict `:` type($source) `->` qualified(type($result))";
 }
 
-def RingOp : Tile_Op<"ring", [MemoryEffects<[MemAlloc]>]> {
-  let summary = "Room for `slots` padded matrices in a row, from `offset` on as for a stage";
-  let arguments = (ins I64Attr:$slots, OptionalAttr<I64Attr>:$offset);
-  let results = (outs MatrixType:$result);
-  let assemblyFormat = "$slots attr-dict `:` qualified(type($result))";
-}
-
-def SlotOp : Tile_Op<"slot", [Pure, AllTypesMatch<["ring", "result"]>]> {
-  let summary = "One of the matrices of a ring";
-  let arguments = (ins MatrixType:$ring, I32:$number);
-  let results = (outs MatrixType:$result);
-  let assemblyFormat = "$ring `[` $number `]` attr-dict `:` qualified(type($result))";
-}
-
-def FillOp : Tile_Op<"fill"> {
-  let summary = "If `condition` holds, starts to copy a window or a load to a slot, like a direct stage";
-  let description = [{
-    The slot is ready after a `thread.await_copies` for this copy, and a barrier. Whoever writes a
-    ring's ops also writes those.
-  }];
-  let arguments = (ins TileOrMatrix:$source, MatrixType:$slot, I1:$condition);
-  let assemblyFormat = [{
-    $source `,` $slot `if` $condition attr-dict `:` type($source) `,` qualified(type($slot))
-  }];
-}
-
-def FetchOp : Tile_Op<"fetch", [Pure]> {
-  let summary = "A staged tile in registers again, in any layout";
+def FromSharedOp : Tile_Op<"from_shared", [Pure]> {
+  let summary = "A matrix of shared memory in registers, in any layout";
   let description = [{
     Where the result does not vary along an axis, it is the row or column `at` of the source.
   }];
-  let arguments = (ins MatrixType:$source, DefaultValuedAttr<I64Attr, "0">:$at);
+  let arguments = (ins MatrixType:$source, DefaultValuedAttr<Count, "0">:$at);
   let results = (outs TileOrScalar:$result);
   let assemblyFormat = "$source attr-dict `:` qualified(type($source)) `->` type($result)";
+}
+
+def SharedAtomicAddOp : Tile_Op<"shared_atomic_add", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Adds each i32 to a column of a row in shared memory, unless `mask` is false there";
+  let description = [{
+    This is the one op that changes a matrix. Any number of elements may name the same column.
+  }];
+  let arguments = (ins TileType:$value, MatrixType:$row, TileOrScalar:$columns,
+                       Optional<TileOrScalar>:$mask);
+  let assemblyFormat = "$value `,` $row `[` $columns `]` (`if` $mask^)? attr-dict `:` type(operands)";
+}
+
+//===--- Software pipelines ---===//
+
+def PipelineBufferOp : Tile_Op<"pipeline_buffer", [MemoryEffects<[MemAlloc]>]> {
+  let summary = "Shared memory for `stages` padded matrices, from `offset` on as for `to_shared`";
+  let arguments = (ins PositiveCount:$stages, OptionalAttr<Count>:$offset);
+  let results = (outs MatrixType:$result);
+  let assemblyFormat = "$stages attr-dict `:` qualified(type($result))";
+  let hasVerifier = 0;
+}
+
+def PipelineStageOp : Tile_Op<"pipeline_stage", [Pure, AllTypesMatch<["buffer", "result"]>]> {
+  let summary = "One of the matrices of a pipeline buffer";
+  let arguments = (ins MatrixType:$buffer, I32:$number);
+  let results = (outs MatrixType:$result);
+  let assemblyFormat = "$buffer `[` $number `]` attr-dict `:` qualified(type($result))";
+}
+
+def AsyncCopyOp : Tile_Op<"async_copy"> {
+  let summary = "If `condition` holds, starts to copy a window or a load to a pipeline stage";
+  let description = [{
+    The stage is ready after a `thread.await_copies` for this copy, and a barrier. The pass that
+    makes a pipeline also writes those.
+  }];
+  let arguments = (ins TileOrMatrix:$source, MatrixType:$stage, I1:$condition);
+  let assemblyFormat = [{
+    $source `,` $stage `if` $condition attr-dict `:` type($source) `,` qualified(type($stage))
+  }];
 }
 
 #endif

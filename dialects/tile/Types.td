@@ -10,12 +10,12 @@ def Tile_Dialect : Dialect {
   let cppNamespace = "::nnc::tile";
   let summary = "What a workgroup does, on small two-dimensional values";
   let description = [{
-    Tile code is these ops with `scf.for` on i32, scalar `arith.constant`, `thread.word`,
-    `thread.workgroup` and `thread.workgroups`. A value that is the same everywhere is a plain scalar. u8 is i8. A narrow
-    float may be held as f32 until it is stored. Shapes are exact: what a device pads them to, and
-    keeping that padding out of sums and memory, is the business of the lowering.
+    Tile code is these ops with `scf.for` on i32, scalar `arith.constant`, `thread.launch_constant`,
+    `thread.workgroup` and `thread.workgroups`. A value that is the same everywhere is a plain
+    scalar. u8 is i8. A narrow float may be held as f32 until it is stored. Shapes are exact: the
+    lowering pads them as the device needs, and keeps that padding out of sums and memory.
   }];
-  let dependentDialects = ["::mlir::arith::ArithDialect"];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::nnc::thread::ThreadDialect"];
   let hasConstantMaterializer = 1;
   let useDefaultTypePrinterParser = 1;
   let useDefaultAttributePrinterParser = 1;
@@ -39,6 +39,7 @@ def LayoutAttr : AttrDef<Tile_Dialect, "Layout"> {
   let parameters = (ins EnumParameter<LayoutKind>:$kind, "int64_t":$width, "int64_t":$down,
                         "int64_t":$across);
   let assemblyFormat = "`<` $kind `,` $width `,` $down `x` $across `>`";
+  let genVerifyDecl = 1;
 }
 
 def TileType : TypeDef<Tile_Dialect, "Tile"> {
@@ -53,13 +54,14 @@ def TileType : TypeDef<Tile_Dialect, "Tile"> {
   let assemblyFormat = [{
     `<` custom<Size>($rows) `,` ` ` custom<Size>($cols) `,` $element (`,` $layout^)? `>`
   }];
+  let genVerifyDecl = 1;
 }
 
 def MatrixType : TypeDef<Tile_Dialect, "Matrix"> {
   let mnemonic = "matrix";
   let summary = "a matrix in shared or device memory";
   let description = [{
-    Element (r, c) is at `c / panel * panel_stride + r * row_stride + c % panel`. Where a product
+    Element (r, c) is at `c / panel * panel_stride + r * row_stride + c % panel`. Where a matmul
     reads it, it is padded with zeros to the device's block size.
   }];
   let parameters = (ins "int64_t":$rows, "int64_t":$cols, "::mlir::Type":$element,
@@ -67,6 +69,7 @@ def MatrixType : TypeDef<Tile_Dialect, "Matrix"> {
   let assemblyFormat = [{
     `<` $rows `,` $cols `,` $element `,` struct($panel, $row_stride, $panel_stride) `>`
   }];
+  let genVerifyDecl = 1;
 }
 
 #endif

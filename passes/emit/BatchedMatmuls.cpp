@@ -133,9 +133,9 @@ private:
         turned ? alongDepth(*turned, extent().cols, terms)
                : b.spread(evaluator.at(right.value, right.at(accesses.turned(terms.index).value())),
                           {terms.count, extent().cols});
-    // A matrix unit reads the transpose as it lies; a CPU must make it.
-    bool readsTranspose = turned && !kernel.device.isCpu();
-    if (turned && kernel.device.isCpu())
+    // A matrix unit reads the transpose as it lies; vectors must make it.
+    bool readsTranspose = turned && !kernel.device.matrixUnits.empty();
+    if (turned && !readsTranspose)
       matrix = b.transposed(matrix);
     Value result = tile::DotOp::create(b.at({rows, matrix, sum}), b.loc,
                                        tile::typeFor(extent(), tileElementOf(op)), rows, matrix,

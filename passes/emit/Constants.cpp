@@ -44,7 +44,7 @@ Value constantAt(KernelContext &kernel, nn::ConstantOp op, const Index &position
   int64_t size = values.getNumElements(), begin = std::max<int64_t>(position.min(), 0),
           end = std::min(position.max() + 1, size);
   tile::Extent extent = tile::extentOf(wanted.getType());
-  if (kernel.device.isCpu() || extent == tile::Extent{} || end - begin <= kShortList)
+  if (!kernel.device.scratchpad || extent == tile::Extent{} || end - begin <= kShortList)
     return choose(b, wanted, begin, end, element);
 
   Value &list = kernel.lists[values];

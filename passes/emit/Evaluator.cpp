@@ -250,8 +250,7 @@ Value Evaluator::computeShift(nn::ShiftOp op, Indices indices) {
                            : place;
   Value shifted = b.masked(valid, at(op.getInput(), indices), fill);
   if (valid)
-    shifted.getDefiningOp()->setAttr(
-        kSteadyRun, b.innermost().getI64IntegerAttr(kernel.accesses.steadyRun(place)));
+    shifted.getDefiningOp<tile::MapOp>().setConstancy(kernel.accesses.steadyRun(place));
   return shifted;
 }
 
@@ -281,7 +280,7 @@ Value Evaluator::loadRows(nn::ReadRowsOp op, Indices indices) {
   Value rows = at(op.getRows(), wanted);
   // Many threads hold each row. A costly index is computed by one, and handed round.
   tile::Extent extent = tile::extentOf(rows.getType());
-  if (!kernel.device.isCpu() && extent.cols == tile::kUniform && isCostly(rows)) {
+  if (!kernel.device.isSingleThreaded() && extent.cols == tile::kUniform && isCostly(rows)) {
     rows = tile::GatherOp::create(b.at(rows), b.loc, rows.getType(),
                                   b.spread(rows, {extent.rows, 1}), b.integer(0));
     computed[op.getRows()][wanted] = rows;

@@ -56,7 +56,7 @@ void GroupEmitter::emit(Value firstItem, Value workgroups) {
   Value end = b.times(parts, group.columnTiles()), step = workgroups;
   // Blocks side by side may write to one line of the cache, as in a transposed copy, so a CPU's
   // thread takes a run of them.
-  if (kernel.device.isCpu() && group.kind == Group::Blocks && !group.multiplies()) {
+  if (!kernel.device.scratchpad && group.kind == Group::Blocks && !group.multiplies()) {
     Value roundedUp = b.map(MapKind::Sub, b.add(end, workgroups), 1);
     Value share = b.map(MapKind::UnsignedDiv, {roundedUp, workgroups});
     firstItem = b.map(MapKind::Mul, {firstItem, share});
@@ -86,7 +86,7 @@ void GroupEmitter::emitItem(Value item, Value parts, Value rowTiles) {
   if (!accumulations.empty() && group.tiling.splits > 1)
     accesses.store(parts, kernel.scratch.partCountOf(group), 0, b.map(MapKind::Eq, item, 0));
   if (group.kind == Group::Slices) {
-    auto add = kernel.device.isCpu() ? addInOrder : addInFixedPoint;
+    auto add = kernel.device.isSingleThreaded() ? addInOrder : addInFixedPoint;
     return add(Slice(kernel, evaluator, group,
                      {item, parts, rowTiles, [this](Value tile) { return rowsOf(tile); }}));
   }
@@ -134,7 +134,7 @@ Value GroupEmitter::placeInMatrix(const Index &tile, int64_t perMatrix) {
   Value round = b.map(MapKind::Max, partCount, perMatrix);
   Value turns = b.add(b.map(MapKind::UnsignedDiv, {first, round}),
                       b.map(MapKind::UnsignedDiv, b.map(MapKind::UnsignedRem, {first, round}),
-                            kernel.device.units));
+                            kernel.device.multiprocessors));
   return b.map(MapKind::Select, {b.map(MapKind::Eq, b.map(MapKind::And, turns, 1), 0),
                                  b.map(MapKind::Sub, {b.integer(perMatrix - 1), place}), place});
 }

@@ -37,14 +37,14 @@ EmittedKernel emitKernel(ArrayRef<const Group *> groups, const Setting &setting,
   llvm::MapVector<Value, int> users;
   for (const Group *group : groups)
     for (Value scalar : group->scalars)
-      users[scalar] += group->items(setting.batch) > setting.device.units ? 2 : 1;
+      users[scalar] += group->items(setting.batch) > setting.device.multiprocessors ? 2 : 1;
   // Where no workgroup gets a second item, that would only delay the loads of its first.
   constexpr size_t kFewGroups = 16;
   int64_t items = 0;
   for (const Group *group : groups)
     items += group->items(setting.batch);
   bool oneEach =
-      !setting.device.isCpu() && items <= setting.device.units && groups.size() <= kFewGroups;
+      !setting.device.isSingleThreaded() && items <= setting.device.multiprocessors && groups.size() <= kFewGroups;
   for (auto [scalar, count] : users)
     if (count > 1 && !oneEach && !scratch.assumes(scalar))
       evaluator.scalar(scalar);

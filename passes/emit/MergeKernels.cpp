@@ -16,9 +16,6 @@ namespace nnc {
 
 namespace {
 
-/// Every API can pass this many.
-constexpr size_t kMostWords = 32;
-
 /// A kernel, and the launches that it serves.
 struct Family {
   thread::KernelOp kernel;
@@ -30,11 +27,11 @@ struct Family {
     if (!kernel.hasCodeOf(other))
       return false;
     SetVector<int64_t> differing = varying;
-    for (thread::WordOp word : kernel.getOps<thread::WordOp>())
+    for (thread::LaunchConstantOp word : kernel.getOps<thread::LaunchConstantOp>())
       if (auto at = int64_t(word.getPosition());
-          launch.getWords()[at] != launches.front().getWords()[at])
+          launch.getConstants()[at] != launches.front().getConstants()[at])
         differing.insert(at);
-    if (differing.size() > kMostWords)
+    if (std::ssize(differing) > thread::kMaxLaunchConstants)
       return false;
     varying = std::move(differing);
     launches.push_back(launch);
@@ -63,21 +60,21 @@ void foldOffsets(Operation *op) {
 }
 
 void Family::settleWords() {
-  for (thread::WordOp word : kernel.getOps<thread::WordOp>()) {
+  for (thread::LaunchConstantOp word : kernel.getOps<thread::LaunchConstantOp>()) {
     auto at = int64_t(word.getPosition());
     OpBuilder builder(word);
     if (varying.contains(at))
       word.setPosition(llvm::find(varying, at) - varying.begin());
     else
       word.replaceAllUsesWith(
-          arith::ConstantIntOp::create(builder, word.getLoc(), launches.front().getWords()[at], 32)
+          arith::ConstantIntOp::create(builder, word.getLoc(), launches.front().getConstants()[at], 32)
               .getResult());
   }
   kernel.walk(foldOffsets);
   eraseDeadOps(*kernel.getBody());
   for (thread::LaunchOp launch : launches)
-    launch.setWords(
-        llvm::map_to_vector(varying, [&](int64_t at) { return launch.getWords()[at]; }));
+    launch.setConstants(
+        llvm::map_to_vector(varying, [&](int64_t at) { return launch.getConstants()[at]; }));
 }
 
 struct MergeKernelsPass : impl::MergeKernelsPassBase<MergeKernelsPass> {

@@ -80,7 +80,7 @@ Value addPartials(KernelContext &kernel, const Group &reader, Operation *accumul
 
   // Where the rows of the tile are free, the workgroup's threads share the parts among them.
   tile::Extent extent = tile::extentOf(kernel.accesses.emit(position).getType());
-  if (kernel.device.isCpu() || extent.rows != tile::kUniform || parts.most() <= kFewParts) {
+  if (kernel.device.isSingleThreaded() || extent.rows != tile::kUniform || parts.most() <= kFewParts) {
     kernel.sums.record(accumulation, reader, llvm::hash_value(0));
     return readParts(kernel, parts, position, tile::kUniform);
   }
@@ -105,7 +105,7 @@ Value checkPartials(KernelContext &kernel, const Group &reader, nn::AllFiniteOp 
                 true,
                 nn::ReduceKind::Max,
                 b.innermost().getI32Type()};
-    bool shared = !kernel.device.isCpu() && parts.most() > kFewParts;
+    bool shared = !kernel.device.isSingleThreaded() && parts.most() > kFewParts;
     int64_t atOnce = shared ? 2 * reader.tiling.threads : tile::kUniform;
     largest = b.map(MapKind::Max, {largest, readParts(kernel, parts, 0, atOnce)});
   }

@@ -49,7 +49,7 @@ RowMasks::Padding RowMasks::derive(Operation *op) {
       }))
     return Padding::Copies;
 
-  bool zero = isa<tile::DotOp, tile::GatherOp, tile::SpreadOp, tile::ReduceOp>(op) && zeros(0);
+  bool zero = isa<tile::DotOp, tile::GatherOp, tile::BroadcastOp, tile::ReduceOp>(op) && zeros(0);
   if (auto map = dyn_cast<tile::MapOp>(op)) {
     switch (map.getKind()) {
     case MapKind::Cast:

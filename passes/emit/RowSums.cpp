@@ -22,7 +22,7 @@ Value GroupEmitter::emptySum(Operation *op) {
 }
 
 int64_t GroupEmitter::foldLanes() const {
-  return kernel.device.isCpu() ? kernel.device.vectorLanes : group.tiling.threads;
+  return kernel.device.vectorLanes != 0 ? kernel.device.vectorLanes : group.tiling.threads;
 }
 
 Value GroupEmitter::fold(nn::ReduceKind kind, Value tile) {

@@ -10,7 +10,6 @@
 // Integers have the same sum in any order, so a run repeats bit for bit. A chunk is no longer for a
 // larger batch, so neither is the unit coarser.
 
-#include "dialects/tile/Tally.h"
 #include "passes/emit/Slices.h"
 #include "passes/schedule/Storage.h"
 
@@ -142,11 +141,11 @@ Value FixedPointSlice::countFinerPasses(const Survey &updates, Value exponent) {
   Value typical = b.map(MapKind::ShiftRight, updates.typical, kFractionBits);
   Value bits = b.map(MapKind::Sub, {b.map(MapKind::Sub, typical, kBias), exponent});
   Value passes = b.ceilDiv(b.map(MapKind::Sub, {b.integer(int64_t{2} * kLeastBits), bits}),
-                           slicing.words * fineBits);
+                           slicing.limbs * fineBits);
   Value isFinite = b.map(MapKind::Lt, updates.bound, kInfinityBits);
   // A unit must stay a normal number.
   Value room =
-      b.map(MapKind::UnsignedDiv, b.add(exponent, b.integer(kBias - 1)), slicing.words * fineBits);
+      b.map(MapKind::UnsignedDiv, b.add(exponent, b.integer(kBias - 1)), slicing.limbs * fineBits);
   return b.map(MapKind::Select, {b.both(isFinite, b.map(MapKind::Lt, bits, kLeastBits)),
                                  b.map(MapKind::Min, {passes, room}), b.integer(0)});
 }
@@ -154,9 +153,9 @@ Value FixedPointSlice::countFinerPasses(const Survey &updates, Value exponent) {
 // Gives a slice that holds the sums of `partOf(update) * scale`.
 Value FixedPointSlice::tally(Value first, Value end, Value scale,
                              function_ref<Value(Value)> partOf) {
-  Value zeros = b.spread(b.integer(0), {1, plane * slicing.words});
+  Value zeros = b.spread(b.integer(0), {1, plane * slicing.limbs});
   Value slice =
-      tile::StageOp::create(b.innermost(), b.loc, stagedType(kernel.device, zeros.getType(), false),
+      tile::ToSharedOp::create(b.innermost(), b.loc, stagedType(kernel.device, zeros.getType(), false),
                             zeros, false, nullptr);
   overTiles(first, end, {}, [&](Value valid, ValueRange) {
     for (auto [updates, indices] : llvm::zip(op.getUpdates(), op.getIndices())) {
@@ -166,13 +165,13 @@ Value FixedPointSlice::tally(Value first, Value end, Value scale,
         place = b.add(place, b.iota({kUniform, slicing.columns}));
 
       auto add = [&, mask](Value word, int64_t offset) {
-        tile::TallyOp::create(b.innermost(), b.loc, b.spread(word, extent), slice,
+        tile::SharedAtomicAddOp::create(b.innermost(), b.loc, b.spread(word, extent), slice,
                               b.add(place, b.integer(offset)), mask);
       };
       Value term = partOf(evaluator.columnsOf(updates, columns));
       Value coarse = roundedProduct(term, scale);
       add(coarse, 0);
-      if (slicing.words == 2) {
+      if (slicing.limbs == 2) {
         Value taken = b.map(MapKind::Neg, b.map(MapKind::Cast, coarse, f32));
         add(roundedProduct(b.map(MapKind::MultiplyAdd, {term, scale, taken}), number(fineScale)),
             plane);
@@ -197,7 +196,7 @@ void FixedPointSlice::addToPartial(Value slice, Value unit, Value isLater) {
       return b.map(MapKind::Cast, bits, f32);
     };
     Value sum = word(0);
-    if (slicing.words == 2)
+    if (slicing.limbs == 2)
       sum = b.map(MapKind::MultiplyAdd, {word(plane), number(1 / fineScale), sum});
 
     Index inSlice = accesses.variable(element, plane);
@@ -224,7 +223,7 @@ Value FixedPointSlice::addChunk(Value first, Value end) {
                b.map(MapKind::Ne, {first, part}));
 
   auto refine = [&](Value, ValueRange earlier) -> SmallVector<Value> {
-    Value finer = b.map(MapKind::Sub, earlier.front(), slicing.words * fineBits);
+    Value finer = b.map(MapKind::Sub, earlier.front(), slicing.limbs * fineBits);
     Value lastScale = inverse(b.add(finer, b.integer(fineBits)));
     auto restOf = [&](Value update) {
       Value units = b.map(MapKind::Mul, {update, lastScale});

@@ -21,7 +21,7 @@ void Stream::skipTriangle(KernelContext &kernel, Value terms, int64_t axis, cons
 
 SmallVector<Value> runStreams(KernelContext &kernel, ArrayRef<Stream> streams, const Tiling &tiling) {
   // Shorter chunks follow a diagonal more closely.
-  int64_t onDiagonal = kernel.device.fragments ? 64 : 32;
+  int64_t onDiagonal = kernel.device.chainsInRegisters() ? 64 : 32;
   const Stream &lead = streams.front();
   int64_t chunk = lead.from || lead.to ? std::min(tiling.chunk, onDiagonal) : tiling.chunk;
   auto foldAll = [&](const Columns &terms, const Index &, ValueRange folded) {

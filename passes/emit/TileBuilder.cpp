@@ -1,6 +1,6 @@
 #include "passes/emit/TileBuilder.h"
 
-#include "passes/schedule/Copies.h"
+#include "dialects/nnc/Dialect.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -44,7 +44,7 @@ Value TileBuilder::word(const void *key, int64_t number) {
   Value &known = knownWords[{key, number}];
   if (!known) {
     auto builder = OpBuilder::atBlockBegin(kernel.getBody());
-    known = thread::WordOp::create(builder, kernel.getLoc(), builder.getI32Type(), numbers.size());
+    known = thread::LaunchConstantOp::create(builder, kernel.getLoc(), builder.getI32Type(), numbers.size());
     numbers.push_back(int32_t(number));
   }
   return known;
@@ -71,7 +71,7 @@ Value TileBuilder::iota(tile::Extent extent) {
 Value TileBuilder::spread(Value value, tile::Extent extent) {
   if (tile::extentOf(value.getType()) == extent)
     return value;
-  return tile::SpreadOp::create(at(value), loc,
+  return tile::BroadcastOp::create(at(value), loc,
                                 tile::typeFor(extent, tile::elementOf(value.getType())), value);
 }
 
@@ -135,7 +135,7 @@ ValueRange TileBuilder::loop(Value from, Value to, Value step, ValueRange initia
   auto loop = scf::ForOp::create(detached, loc, from, to, step, initial,
                                  [](OpBuilder &, Location, Value, ValueRange) {});
   if (stages != 0)
-    loop->setAttr(kSlots, detached.getI64IntegerAttr(stages));
+    attr::PipelineStages::set(loop, detached.getI64IntegerAttr(stages));
   scopes.push_back({loop.getBody(), OpBuilder::atBlockEnd(loop.getBody())});
   SmallVector<Value> next = body(loop.getInductionVar(), loop.getRegionIterArgs());
   scf::YieldOp::create(innermost(), loop.getLoc(), next);

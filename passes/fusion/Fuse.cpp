@@ -4,8 +4,8 @@
 #include "passes/prepare/LongLists.h"
 #include "passes/fusion/Passes.h"
 #include "passes/memory/Limits.h"
-#include "passes/schedule/Latency.h"
 
+#include "dialects/nnc/Dialect.h"
 #include "dialects/tile/Ops.h"
 #include "passes/graph/Batches.h"
 
@@ -17,8 +17,6 @@ namespace nnc {
 
 namespace {
 using namespace fusion;
-
-constexpr StringLiteral kMaxBatch = "nnc.max_batch";
 
 template <typename... Ops>
 ArrayAttr globalsUsedBy(nn::EntryOp entry) {
@@ -35,11 +33,11 @@ void grantRoom(Launch &launch, const Setting &setting) {
   thread::GridAttr grid = launch.grid;
   int64_t workgroups =
       grid.getFixed() + grid.getPerBlock() * ceilDiv(setting.batch, grid.getBlockRows());
-  if (device.isCpu() || workgroups > device.units)
+  if (!device.scratchpad || workgroups > device.multiprocessors)
     return;
   int64_t room = std::min(device.sharedBytes,
-                          device.sharedBytesPerUnit / std::min<int64_t>(grid.getPerUnit(), 2));
-  (*launch.kernel.op)->setAttr(kRoom, Builder(grid.getContext()).getI64IntegerAttr(room));
+                          device.sharedBytesPerMultiprocessor / std::min<int64_t>(grid.getOccupancy(), 2));
+  launch.kernel.op->setSharedBudget(room);
 }
 
 thread::ProgramOp emitProgram(nn::EntryOp entry, const Twine &name,
@@ -76,10 +74,10 @@ void limitBatches(ModuleOp module, ArrayRef<std::pair<thread::ProgramOp, int64_t
   int64_t least = INT32_MAX;
   for (auto [program, most] : countable) {
     int64_t batch = std::min(most, addressableBatch(program, symbols));
-    program->setAttr(kMaxBatch, builder.getI64IntegerAttr(batch));
+    program.setMaxBatch(batch);
     least = std::min(least, batch);
   }
-  module->setAttr(kMaxBatch, builder.getI64IntegerAttr(least));
+  attr::MaxBatch::set(module, builder.getI64IntegerAttr(least));
 }
 
 struct FusePass : impl::FusePassBase<FusePass> {
@@ -96,10 +94,10 @@ struct FusePass : impl::FusePassBase<FusePass> {
 
     // Only `fit` finds its own inputs, and so gains from being repeated without the host.
     nn::EntryOp fit = globals.findEntry("fit");
-    if (auto lone = fit && module->hasAttr("nnc.batch")
+    if (auto lone = fit && attr::Batch::of(module)
                         ? fuseAlone(fit, setting, buffers, footprints)
                         : std::nullopt)
-      emitProgram(fit, fit.getSymName() + "_alone", lone->launches)->setAttr(kLoop, lone->loop);
+      emitProgram(fit, fit.getSymName() + "_alone", lone->launches).setLoopAttr(lone->loop);
 
     SmallVector<std::pair<thread::ProgramOp, int64_t>> countable;
     for (nn::EntryOp entry : entries) {

@@ -1,6 +1,7 @@
 #include "passes/graph/Batches.h"
 
 #include "dialects/nn/Random.h"
+#include "dialects/nnc/Dialect.h"
 
 namespace nnc {
 using namespace nn;
@@ -52,7 +53,7 @@ Batch takeNextBatch(ImplicitLocOpBuilder &builder, Globals &globals) {
 
 int64_t tunedBatchOf(ModuleOp module) {
   constexpr int64_t kDefaultBatch = 4096;
-  auto tuned = module->getAttrOfType<IntegerAttr>("nnc.batch");
+  IntegerAttr tuned = attr::Batch::of(module);
   return tuned ? tuned.getInt() : kDefaultBatch;
 }
 

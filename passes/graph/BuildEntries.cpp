@@ -6,6 +6,7 @@
 //
 // The objective may have the attribute `steps` or `epochs`, which is the model's own length.
 
+#include "dialects/nnc/Dialect.h"
 #include "passes/graph/Differentiate.h"
 #include "passes/graph/Draft.h"
 #include "passes/graph/Optimizer.h"
@@ -35,7 +36,7 @@ bool holdsBatch(Block &body) {
 class EntryBuilder {
 public:
   explicit EntryBuilder(ModuleOp module) : module(module), globals(module) {
-    auto precision = module->getAttrOfType<StringAttr>("nnc.precision");
+    StringAttr precision = attr::Precision::of(module);
     scalesLoss = precision && precision == "f16";
     for (GlobalOp global : module.getOps<GlobalOp>())
       if (global.getDifferentiable())
@@ -115,7 +116,7 @@ private:
 
   LogicalResult buildTraining(ObjectiveOp objective) {
     Location loc = objective.getLoc();
-    if (auto steps = objective->getAttrOfType<IntegerAttr>(kSteps))
+    if (IntegerAttr steps = objective.getStepsAttr())
       firstValues[kSteps] = double(steps.getInt());
     isRateGood = judgeRate(goalOf(objective));
     if (isRateGood)
@@ -163,7 +164,7 @@ private:
 
   /// Where no host has said how long the run is, `fit` takes that from the objective's `epochs`.
   void deriveSteps(Draft &draft, ObjectiveOp objective) {
-    auto epochs = objective->getAttrOfType<IntegerAttr>("epochs");
+    IntegerAttr epochs = objective.getEpochsAttr();
     GlobalOp word = wordIn(*objective.getBody(), kSteps);
     if (!epochs || !word)
       return;

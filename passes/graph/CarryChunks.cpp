@@ -4,6 +4,7 @@
 // the start of the next pass.
 
 #include "dialects/nn/Evaluate.h"
+#include "dialects/nnc/Dialect.h"
 #include "passes/graph/Chunks.h"
 #include "passes/graph/Passes.h"
 
@@ -167,7 +168,7 @@ struct CarryChunksPass : impl::CarryChunksPassBase<CarryChunksPass> {
     for (EntryOp entry : llvm::to_vector(module.getOps<EntryOp>()))
       if (takesChunks(entry))
         passes.append(entry.getLabel(), builder.getI64IntegerAttr(Carrier(entry, globals).run()));
-    module->setAttr(kChunkPasses, passes.getDictionary(&getContext()));
+    attr::ChunkPasses::set(module, passes.getDictionary(&getContext()));
     clearWordsInInit(module, globals);
   }
 };

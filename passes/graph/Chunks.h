@@ -7,11 +7,6 @@
 
 namespace nnc {
 
-/// Attributes of a module: the passes of each entry that takes chunks, by its label; the items of
-/// the manifest's `train.ranks.weights`; or the line at which the loss couples rows.
-constexpr StringLiteral kChunkPasses = "nnc.chunk_passes", kRankWeights = "nnc.rank_weights",
-                        kCoupledLine = "nnc.coupled_line";
-
 constexpr StringLiteral kChunkFirst = "chunk_first", kChunkTotal = "chunk_total",
                         kChunkPass = "chunk_pass";
 

@@ -4,6 +4,7 @@
 // uses no rows is right under any weights that add up to 1.
 
 #include "dialects/nn/Evaluate.h"
+#include "dialects/nnc/Dialect.h"
 #include "passes/graph/Chunks.h"
 #include "passes/graph/Passes.h"
 
@@ -208,9 +209,9 @@ public:
     const Blend &blend = (*blends)[loss];
     if (blend.kind == Blend::Coupled) {
       auto place = blend.origin->getLoc()->findInstanceOf<FileLineColLoc>();
-      module->setAttr(kCoupledLine, builder.getI64IntegerAttr(place ? place.getLine() : 0));
+      attr::CoupledLine::set(module, builder.getI64IntegerAttr(place ? place.getLine() : 0));
     } else {
-      module->setAttr(kRankWeights, writeWeights(blend));
+      attr::RankWeights::set(module, writeWeights(blend));
       if (needsWholeBatch)
         chunk.countAllRows();
       for (OpOperand *sum : blends->mixedSums)

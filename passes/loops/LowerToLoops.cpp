@@ -25,7 +25,7 @@ bool isTileOp(Operation *op) { return isa<tile::TileDialect>(op->getDialect()); 
 
 /// Why `op` has no loops, or nothing if it has.
 StringRef obstacleIn(Operation *op, int64_t lanes) {
-  if (isa<tile::StageOp, tile::FetchOp, tile::PrefetchOp>(op))
+  if (isa<tile::ToSharedOp, tile::FromSharedOp, tile::PrefetchOp>(op))
     return "is for GPUs only";
   if (auto dot = dyn_cast<tile::DotOp>(op); dot && dot.getTransposeB())
     return "has a transposed second operand, which only a matrix unit reads";
@@ -71,7 +71,7 @@ public:
         })
         .Case([](tile::WindowOp) {})
         .Case([&](tile::GatherOp gather) { define(gather.getResult()); })
-        .Case<tile::IotaOp, tile::MapOp, tile::SpreadOp, tile::LoadOp>([&](Operation *) {
+        .Case<tile::IotaOp, tile::MapOp, tile::BroadcastOp, tile::LoadOp>([&](Operation *) {
           if (isTile(op->getResult(0).getType()))
             define(builder.groupAt(op));
           else
@@ -158,8 +158,8 @@ struct LowerToLoops : impl::LowerToLoopsBase<LowerToLoops> {
   }
 
   static LogicalResult check(thread::KernelOp kernel, const Device &device) {
-    if (!llvm::isPowerOf2_64(device.vectorLanes))
-      return kernel.emitOpError("needs a device whose 'vector_lanes' is a power of two");
+    if (device.vectorLanes == 0)
+      return kernel.emitOpError("needs a device with 'vector_lanes'");
     WalkResult walk = kernel.walk([&](Operation *op) -> WalkResult {
       StringRef obstacle = obstacleIn(op, device.vectorLanes);
       return obstacle.empty() ? success() : LogicalResult(op->emitOpError(obstacle));

@@ -21,7 +21,7 @@ tile::Extent extentOf(Value value) { return tile::extentOf(value.getType()); }
 
 /// Whether each element of the result needs only the corresponding elements of the operands.
 bool isElementwise(Operation *op) {
-  return isa<tile::IotaOp, tile::MapOp, tile::SpreadOp, tile::LoadOp>(op);
+  return isa<tile::IotaOp, tile::MapOp, tile::BroadcastOp, tile::LoadOp>(op);
 }
 
 /// Roughly, the instructions that an elementwise op takes for a vector.
@@ -55,7 +55,7 @@ void copyForeignYields(scf::YieldOp yield) {
     if (isTile(value) &&
         (isa<BlockArgument>(value) || value.getParentBlock() != yield->getBlock() ||
          !seen.insert(value).second))
-      use.set(tile::SpreadOp::create(builder, yield.getLoc(), value.getType(), value));
+      use.set(tile::BroadcastOp::create(builder, yield.getLoc(), value.getType(), value));
   }
 }
 
@@ -188,7 +188,7 @@ private:
     };
     for (Operation *op : ops) {
       if (!isElementwise(op)) {
-        if (!isa<arith::ConstantOp, thread::WordOp, tile::WindowOp>(op))
+        if (!isa<arith::ConstantOp, thread::LaunchConstantOp, tile::WindowOp>(op))
           close();
       } else if (Value result = op->getResult(0); facts.lookup(result).stored) {
         if (!group.empty() && extentOf(group.back()) != extentOf(result))

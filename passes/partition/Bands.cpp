@@ -47,8 +47,8 @@ std::optional<Strips> stripsFor(ArrayRef<nn::GatherOp> gathers, const Setting &s
   int64_t rowBytes = columns * bytesOf(table.getElementType());
   int64_t reads = std::ssize(gathers) * Rows::of(shapeOf(indices.front())).at(setting.batch);
   // The cache is the memory that is not asked for as shared, and a little more.
-  int64_t cacheBytes = device.sharedBytesPerUnit * 3 / 2;
-  if (rowBytes > kShortRowBytes || reads < kLeastReads * device.units ||
+  int64_t cacheBytes = device.sharedBytesPerMultiprocessor * 3 / 2;
+  if (rowBytes > kShortRowBytes || reads < kLeastReads * device.multiprocessors ||
       table.getDimSize(0) * rowBytes < 2 * cacheBytes || !llvm::all_of(indices, needsNoRoot))
     return std::nullopt;
 

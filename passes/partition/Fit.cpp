@@ -33,7 +33,7 @@ public:
   Tuner(nn::EntryOp entry, const Setting &setting, Buffers &buffers, Footprints &footprints)
       : entry(entry), setting(setting), device(setting.device), buffers(buffers),
         footprints(footprints) {
-    cuts.maxWidth = device.isCpu() ? 1024 : 256;
+    cuts.maxWidth = device.scratchpad ? 256 : 1024;
     cuts.maxHeldWidth = longestHeldRow(device);
     cuts.squareSide = device.vectorLanes;
   }
@@ -92,11 +92,11 @@ void Tuner::spreadLargeProducts() {
   for (nn::MatmulOp op : entry.getOps<nn::MatmulOp>()) {
     RankedTensorType packed = nn::typeOf(op.getPacked());
     int64_t rows = Rows::of(shapeOf(op).take_front(op.getRowAxes())).at(setting.batch);
-    bool isSlow = !device.isCpu() && matrixUnitFor(device, packed.getElementType(), op.getTf32()) !=
+    bool isSlow = device.vectorLanes == 0 && matrixUnitFor(device, packed.getElementType(), op.getTf32()) !=
                                          tile::LayoutKind::Fragments;
     if (packed.getNumElements() * bytesOf(packed.getElementType()) >
             kLargeMatrixBytes / (isSlow ? 4 : 1) &&
-        ceilDiv(rows, kLeastMatmulRows) < device.units)
+        ceilDiv(rows, kLeastMatmulRows) < device.multiprocessors)
       cuts.apart.insert(op);
   }
 }
@@ -113,9 +113,9 @@ bool Tuner::spreadStarvedProducts(const Plan &plan) {
   };
   bool spread = false;
   for (const Group *group : plan.groups()) {
-    if (!device.fragments || !device.asyncCopies || group->kind != Group::WholeRows ||
+    if (!device.chainsInRegisters() || !device.asyncCopies || group->kind != Group::WholeRows ||
         group->tiling.tileRows > kLowTile ||
-        group->rows.at(setting.batch) < kLowTile * device.units)
+        group->rows.at(setting.batch) < kLowTile * device.multiprocessors)
       continue;
     auto large = llvm::filter_to_vector(
         group->matmuls, [&](Operation *op) { return narrowBytes(op) >= kLeastBytes; });
@@ -145,12 +145,12 @@ bool Tuner::deferContractions(const Group &group) {
   bool mayCut = isLong(group, setting);
   int64_t perThread = device.registers / 2 + (mayCut ? kForSmallGradients : 0);
   int64_t capacity =
-      device.isCpu() ? device.sharedBytes / 8 : threadsFor(group, setting) * perThread;
+      device.scratchpad ? threadsFor(group, setting) * perThread : device.sharedBytes / 8;
   int64_t room = capacity, leftOver = 0;
   Operation *firstLeftOver = nullptr;
   int64_t rows = group.rows.at(setting.batch);
-  int64_t parts = std::min(ceilDiv(rows, 2 * kLeastMatmulRows), 2 * device.units);
-  int64_t launchBytes = device.units * (8 << 10);
+  int64_t parts = std::min(ceilDiv(rows, 2 * kLeastMatmulRows), 2 * device.multiprocessors);
+  int64_t launchBytes = device.multiprocessors * (8 << 10);
   bool deferred = false;
   for (Operation *op : llvm::make_filter_range(group.roots, isWeightGradient)) {
     int64_t left = group.rows.widthOf(op->getOperand(0));

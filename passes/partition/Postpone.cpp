@@ -80,7 +80,7 @@ bool alignStreams(nn::EntryOp entry, const Plan &plan, Cuts &cuts) {
 
 bool gatherContractions(const Plan &plan, const Setting &setting, Cuts &cuts) {
   constexpr size_t kManyLaunches = 3;
-  int64_t room = setting.device.units * (4 << 20);
+  int64_t room = setting.device.multiprocessors * (4 << 20);
   DenseMap<const Group *, int> readIn;
   int last = 0;
   for (const Group *group : plan.groups()) {
@@ -104,7 +104,7 @@ bool gatherContractions(const Plan &plan, const Setting &setting, Cuts &cuts) {
     gathered.push_back(op);
     launches.insert(group->launch);
   }
-  if (setting.device.isCpu() || launches.size() < kManyLaunches)
+  if (setting.device.hasCheapLaunches() || launches.size() < kManyLaunches)
     return false;
   auto needsMuchRoom = [&](const Group *group) {
     return group->launch == last && group->kind != Group::SplitK && group->multiplies();

@@ -10,7 +10,7 @@ namespace nnc::fusion {
 
 /// A group holds recomputed rows of up to this length whole, and streams longer ones. Fragments
 /// pass from matmul to matmul in registers, so there a long tile costs least.
-inline int64_t longestHeldRow(const Device &device) { return device.fragments ? 128 : 32; }
+inline int64_t longestHeldRow(const Device &device) { return device.chainsInRegisters() ? 128 : 32; }
 
 /// The grouped matmuls that are never stored, such as the scores of attention: those that are
 /// cheap to make a tile of, and that only row reductions and other grouped matmuls read, through

@@ -47,8 +47,8 @@ Device forOneWorkgroup(Device device, int64_t work) {
   int64_t least = device.subgroupSize ? std::max(device.subgroupSize, kLeastThreads) : kThreads;
   auto wanted = int64_t(std::bit_ceil(uint64_t(ceilDiv(2 * work * kThreads, kMostWork))));
   device.threads = std::min({device.threads, std::max(wanted, least), kThreads});
-  device.units = 1;
-  device.sharedBytesPerUnit = 0;
+  device.multiprocessors = 1;
+  device.sharedBytesPerMultiprocessor = 0;
   device.prefetch = false;
   return device;
 }
@@ -71,7 +71,7 @@ DictionaryAttr scratchBytes(ModuleOp module, int64_t batch) {
 std::optional<LoneProgram> fuseAlone(nn::EntryOp entry, const Setting &setting, Buffers &buffers,
                                      Footprints &footprints) {
   // A CPU's launches cost little, and a option's launches are timed against the default's loop.
-  if (setting.device.isCpu() || TuningOption::of(entry).subject != TuningOption::Nothing)
+  if (setting.device.hasCheapLaunches() || TuningOption::of(entry).subject != TuningOption::Nothing)
     return std::nullopt;
   int64_t work = 1;
   for (Operation &op : *entry.getBody())
@@ -88,14 +88,11 @@ std::optional<LoneProgram> fuseAlone(nn::EntryOp entry, const Setting &setting, 
   if (failed(launches) || launches->empty())
     return std::nullopt;
 
-  Builder b(entry);
   auto runs = int64_t(std::bit_floor(uint64_t(std::min(kWorkPerLaunch / work, kMostRuns))));
   return LoneProgram{
       std::move(*launches),
-      b.getDictionaryAttr(
-          {{"max_batch", b.getI64IntegerAttr(setting.batch)},
-           {"max_runs", b.getI64IntegerAttr(runs)},
-           {"scratch", scratchBytes(entry->getParentOfType<ModuleOp>(), setting.batch)}})};
+      thread::LoopAttr::get(entry.getContext(), setting.batch, runs,
+                            scratchBytes(entry->getParentOfType<ModuleOp>(), setting.batch))};
 }
 
 } // namespace nnc::fusion

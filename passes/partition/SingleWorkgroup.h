@@ -7,8 +7,7 @@ namespace nnc::fusion {
 
 struct LoneProgram {
   std::vector<Launch> launches;
-  /// The value of the program's `nnc.loop`.
-  DictionaryAttr loop;
+  thread::LoopAttr loop;
 };
 
 /// Nothing if the entry is too much work for one workgroup. No other entry may have been fused yet,

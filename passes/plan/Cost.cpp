@@ -6,8 +6,6 @@
 namespace nnc::fusion {
 namespace {
 
-constexpr StringLiteral kAttribute = "nnc.cost";
-
 Amount elementsOf(Value value) {
   int64_t size = staticSize(shapeOf(value));
   return hasBatch(shapeOf(value)) ? Amount{.perRow = size} : Amount{.fixed = size};
@@ -119,17 +117,16 @@ private:
 
 void Cost::attachTo(thread::LaunchOp launch) const {
   Builder builder(launch);
-  launch->setDiscardableAttr(kAttribute, builder.getDenseI64ArrayAttr({bytes.fixed, bytes.perRow,
-                                                                       flops.fixed, flops.perRow}));
+  launch.setCostAttr(builder.getAttr<thread::CostAttr>(bytes.fixed, bytes.perRow, flops.fixed, flops.perRow));
   if (!sources.empty())
     launch->setLoc(builder.getFusedLoc(sources.getArrayRef()));
 }
 
 std::optional<Cost> Cost::of(thread::LaunchOp launch) {
-  auto counts = launch->getAttrOfType<DenseI64ArrayAttr>(kAttribute);
-  if (!counts || counts.size() != 4)
+  thread::CostAttr counts = launch.getCostAttr();
+  if (!counts)
     return std::nullopt;
-  Cost cost{.bytes = {counts[0], counts[1]}, .flops = {counts[2], counts[3]}};
+  Cost cost{.bytes = {counts.getBytes(), counts.getBytesPerRow()}, .flops = {counts.getFlops(), counts.getFlopsPerRow()}};
   launch.getLoc()->walk([&](Location place) {
     if (isa<FileLineColLoc>(place))
       cost.sources.insert(place);

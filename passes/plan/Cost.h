@@ -25,7 +25,7 @@ struct Cost {
   /// The places in the model whose work it does.
   SetVector<Location> sources;
 
-  /// The launch gets the attribute `nnc.cost`, and the sources as its location.
+  /// The launch gets its `cost`, and the sources as its location.
   void attachTo(thread::LaunchOp launch) const;
   static std::optional<Cost> of(thread::LaunchOp launch);
 };

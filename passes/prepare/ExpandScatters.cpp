@@ -5,6 +5,7 @@
 
 #include "dialects/nn/Evaluate.h"
 #include "dialects/nn/Expr.h"
+#include "dialects/nnc/Dialect.h"
 #include "passes/graph/Batches.h"
 #include "passes/graph/Passes.h"
 #include "passes/prepare/Slicing.h"
@@ -110,8 +111,8 @@ private:
   }
 
   // What comes out of a narrow product has fewer good bits than one word keeps.
-  int64_t wordsFor(Expr updates) const {
-    auto precision = module->getAttrOfType<StringAttr>("nnc.precision");
+  int64_t limbsFor(Expr updates) const {
+    StringAttr precision = attr::Precision::of(module);
     SetVector<Value> factors;
     factors.insert(updates.value());
     for (size_t next = 0; next < factors.size(); ++next)
@@ -128,7 +129,7 @@ private:
       return false;
     auto indices = llvm::map_to_vector(terms.indices, [](Expr x) { return x.value(); });
     std::optional<Slicing> slicing = Slicing::choose(
-        shape, indices, wordsFor(terms.updates.front()), device, tunedBatchOf(module));
+        shape, indices, limbsFor(terms.updates.front()), device, tunedBatchOf(module));
     if (!slicing)
       return false;
     Expr sum =

@@ -3,8 +3,8 @@
 
 #include "dialects/Device.h"
 #include "dialects/nn/Expr.h"
-#include "passes/fusion/Passes.h"
 #include "passes/analysis/Rows.h"
+#include "passes/fusion/Passes.h"
 #include "passes/thread/ScalarCode.h"
 
 namespace nnc {
@@ -207,7 +207,7 @@ struct NormalizeSumsPass : impl::NormalizeSumsPassBase<NormalizeSumsPass> {
     replaceEach<nn::ReduceOp>(entry, [](nn::ReduceOp op, ImplicitLocOpBuilder &builder) {
       return normalReduce(op.getKind(), {builder, op.getInput()}, op.getAxes());
     });
-    if (!Device::of(entry).isCpu())
+    if (!Device::of(entry).isSingleThreaded())
       replaceEach<nn::ReduceOp>(entry, sumAsContraction);
     replaceEach<nn::AllFiniteOp>(entry, normalAllFinite);
     replaceEach<nn::ConcatOp>(entry, normalConcat);

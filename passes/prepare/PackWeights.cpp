@@ -3,8 +3,8 @@
 
 #include "dialects/nn/Expr.h"
 #include "dialects/nn/Globals.h"
-#include "passes/fusion/Passes.h"
 #include "passes/analysis/Rows.h"
+#include "passes/fusion/Passes.h"
 #include "passes/schedule/MatrixUnit.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -139,17 +139,17 @@ void Packer::packOperand(nn::ContractOp op) {
                   .element = matrix.element(),
                   .panel = unit == tile::LayoutKind::Fragments ? kFragmentPanel
                            : plain                             ? 0
-                                                               : device.cooperativeSize};
+                                                               : device.matrixBlock()};
   packing.order.append(transposed ? summed : kept);
   // Rows that are a large power of two apart compete for a few sets of a CPU's cache.
   constexpr int64_t kLine = 16;
-  if (device.isCpu() && packing.padded(packing.cols()) % (8 * kLine) == 0)
+  if (!device.scratchpad && packing.padded(packing.cols()) % (8 * kLine) == 0)
     packing.gap = kLine;
   nn::GlobalOp cache = cacheFor(matrix.value(), packing);
   Expr packed = cache ? read(builder, cache) : packing.pack(matrix);
   int64_t rowAxes = nn::typeOf(op.getLhs()).getRank() - std::ssize(summed);
   op.replaceAllUsesWith(nn::MatmulOp::create(builder, op.getType(), op.getLhs(), packed.value(),
-                                              rowAxes, transposed, op.getTf32())
+                                             rowAxes, transposed, op.getTf32())
                             .getResult());
   op.erase();
 }

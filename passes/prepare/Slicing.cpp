@@ -39,12 +39,12 @@ double cyclesOf(const Slicing &slicing, int64_t rows, int64_t terms, const Devic
   constexpr int64_t kColumnsPerThread = 4, kSectorElements = 8;
   double row = double(ceilDiv(slicing.columns, kColumnsPerThread)) *
                    (kRowCycles + double(terms) * kIndexCycles) +
-               double(terms * slicing.columns * slicing.words) * kWordCycles;
-  int64_t share = ceilDiv(rows, slicing.parts);
+               double(terms * slicing.columns * slicing.limbs) * kWordCycles;
+  int64_t share = ceilDiv(rows, slicing.splits);
   // Narrow slices of a wide table write a part of each sector.
   int64_t waste = ceilDiv(std::min(slicing.width, kSectorElements), slicing.columns);
   double partial = double(slicing.mostElements() * waste * ceilDiv(share, kRowsPerScale));
-  return double(ceilDiv(slicing.slices() * slicing.parts, device.units)) *
+  return double(ceilDiv(slicing.slices() * slicing.splits, device.multiprocessors)) *
          (double(share) * row + partial * kElementCycles / 2);
 }
 
@@ -56,8 +56,8 @@ std::optional<Slicing> wholeBands(ArrayRef<int64_t> bands, int64_t width, int64_
     return std::nullopt;
   Slicing slicing{.columns = width, .width = width};
   cutBands(slicing, bands, bands.back());
-  int64_t most = std::min(ceilDiv(device.units, slicing.slices()), fitting);
-  slicing.parts = std::clamp<int64_t>(updatedRows / (kUpdatesPerRow * bands.back()), 1, most);
+  int64_t most = std::min(ceilDiv(device.multiprocessors, slicing.slices()), fitting);
+  slicing.splits = std::clamp<int64_t>(updatedRows / (kUpdatesPerRow * bands.back()), 1, most);
   return slicing;
 }
 
@@ -87,55 +87,52 @@ int64_t Slicing::mostElements() const {
   return rows * columns;
 }
 
-std::optional<Slicing> Slicing::choose(ArrayRef<int64_t> table, ValueRange indices, int64_t words,
+std::optional<Slicing> Slicing::choose(ArrayRef<int64_t> table, ValueRange indices, int64_t limbs,
                                        const Device &device, int64_t batch) {
   int64_t width = llvm::product_of(table.drop_front()), size = table.front() * width;
   int64_t rows = batch * llvm::product_of(nn::typeOf(indices.front()).getShape().drop_front());
   auto terms = int64_t(indices.size());
   SmallVector<int64_t> bands = findBands(indices, table.front());
   int64_t fitting = device.bufferBytes / (4 * roundUp(size, 4));
-  if (device.isCpu())
+  if (device.isSingleThreaded())
     return wholeBands(bands, width, rows * terms, fitting, device);
 
   double least = (double(rows * terms * ceilDiv(width, 4)) * kSectorCycles +
                   double(2 * size) * kElementCycles) /
-                 double(device.units);
-  int64_t room = (device.sharedBytes - kSpareBytes) / (4 * words);
+                 double(device.multiprocessors);
+  int64_t room = (device.sharedBytes - kSpareBytes) / (4 * limbs);
   std::optional<Slicing> best;
   for (int64_t columns = 1; columns <= std::min({width, kMostColumns, room}); ++columns) {
-    Slicing slicing{.columns = columns, .width = width, .words = words};
+    Slicing slicing{.columns = columns, .width = width, .limbs = limbs};
     if (width % columns != 0 || !cutBands(slicing, bands, room / columns))
       continue;
-    int64_t most = std::min(ceilDiv(kMostWaves * device.units, slicing.slices()), fitting);
-    for (; slicing.parts <= most; ++slicing.parts) {
+    int64_t most =
+        std::min(ceilDiv(kMostWaves * device.multiprocessors, slicing.slices()), fitting);
+    for (; slicing.splits <= most; ++slicing.splits) {
       double cycles = cyclesOf(slicing, rows / slicing.bandCount(), terms, device);
       if (cycles < least)
         std::tie(least, best) = std::pair(cycles, slicing);
     }
   }
   if (best)
-    best->parts =
-        std::max(best->parts, std::min({kLeastParts, device.units / best->slices(), fitting}));
+    best->splits = std::max(
+        best->splits, std::min({kLeastParts, device.multiprocessors / best->slices(), fitting}));
   return best;
 }
 
 Slicing Slicing::of(nn::ScatterOp op) {
-  auto list = [&](StringRef name) {
-    return llvm::to_vector(op->getAttrOfType<DenseI64ArrayAttr>(name).asArrayRef());
-  };
-  auto number = [&](StringRef name) { return op->getAttrOfType<IntegerAttr>(name).getInt(); };
-  return {list("first_rows"), list("bands"),
-          number("columns"),  llvm::product_of(nn::typeOf(op).getShape().drop_front()),
-          number("words"),    number("parts")};
+  nn::SlicingAttr slicing = op.getSlicingAttr();
+  return {.firstRows = llvm::to_vector(slicing.getFirstRows()),
+          .bands = llvm::to_vector(slicing.getBands()),
+          .columns = slicing.getColumns(),
+          .width = llvm::product_of(nn::typeOf(op).getShape().drop_front()),
+          .limbs = slicing.getLimbs(),
+          .splits = slicing.getSplits()};
 }
 
 void Slicing::attachTo(nn::ScatterOp op) const {
-  Builder builder(op);
-  op->setAttr("first_rows", builder.getDenseI64ArrayAttr(firstRows));
-  op->setAttr("bands", builder.getDenseI64ArrayAttr(bands));
-  op->setAttr("columns", builder.getI64IntegerAttr(columns));
-  op->setAttr("words", builder.getI64IntegerAttr(words));
-  op->setAttr("parts", builder.getI64IntegerAttr(parts));
+  op.setSlicingAttr(
+      nn::SlicingAttr::get(op.getContext(), firstRows, bands, columns, limbs, splits));
 }
 
 } // namespace nnc

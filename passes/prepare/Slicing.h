@@ -19,9 +19,9 @@ struct Slicing {
   /// The columns in a slice, and in the table.
   int64_t columns = 1, width = 1;
   /// The words of fixed point that hold an element on a GPU: 1 or 2.
-  int64_t words = 1;
+  int64_t limbs = 1;
   /// The workgroups that share the updates of a slice.
-  int64_t parts = 1;
+  int64_t splits = 1;
 
   int64_t bandCount() const { return bands.back() + 1; }
   int64_t slices() const { return std::ssize(bands) * (width / columns); }
@@ -30,7 +30,7 @@ struct Slicing {
 
   /// The fastest way for a batch of `batch`; none if additions in device memory are faster. All
   /// `indices` have one shape, which starts with the batch.
-  static std::optional<Slicing> choose(ArrayRef<int64_t> table, ValueRange indices, int64_t words,
+  static std::optional<Slicing> choose(ArrayRef<int64_t> table, ValueRange indices, int64_t limbs,
                                        const Device &device, int64_t batch);
   static Slicing of(nn::ScatterOp op);
   void attachTo(nn::ScatterOp op) const;

@@ -140,7 +140,7 @@ private:
   }
 
   Value word(StringRef name) {
-    return thread::WordOp::create(builder, builder.getI32Type(),
+    return thread::LaunchConstantOp::create(builder, builder.getI32Type(),
                                   llvm::find(function.words, name) - function.words.begin());
   }
 

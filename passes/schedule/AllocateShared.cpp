@@ -29,7 +29,7 @@ void allocate(thread::KernelOp kernel, const Device &device, bool reuse) {
 
 void allocateShared(thread::KernelOp kernel, const Device &device) {
   // Each reuse can cost a barrier.
-  if (std::optional<int64_t> room = roomOf(kernel)) {
+  if (std::optional<int64_t> room = sharedBudgetOf(kernel)) {
     allocate(kernel, device, false);
     if (Footprint{sharedArraysOf(kernel, device)}.sharedBytes() <= *room)
       return;

@@ -3,7 +3,6 @@
 // costs less than moving them between threads.
 // Needs: placed tiles. Leaves: a layout on every tile, and only reductions that shuffles finish.
 
-#include "dialects/tile/Tally.h"
 #include "passes/schedule/Copies.h"
 #include "passes/schedule/Rewrites.h"
 #include "passes/schedule/Shuffles.h"
@@ -78,13 +77,14 @@ Value Assigner::in(LayoutAttr layout, Value value) {
   Operation *version = nullptr;
   if (present) {
     auto users = value.getUsers();
-    auto staged = llvm::find_if(users, llvm::IsaPred<tile::StageOp>);
+    auto staged = llvm::find_if(users, llvm::IsaPred<tile::ToSharedOp>);
     Operation *stage =
         staged != users.end()
             ? *staged
             : stageAtDefinition(device, value, present.getKind() == LayoutKind::Opaque);
     OpBuilder builder(stage->getBlock(), std::next(stage->getIterator()));
-    version = tile::FetchOp::create(builder, value.getLoc(), value.getType(), stage->getResult(0));
+    version =
+        tile::FromSharedOp::create(builder, value.getLoc(), value.getType(), stage->getResult(0));
   } else {
     version = OpBuilder(value.getDefiningOp()).clone(*value.getDefiningOp());
   }
@@ -199,7 +199,7 @@ Value Assigner::reduceInShared(OpBuilder &builder, nn::ReduceKind kind, Value ti
   Value staged = stageAtDefinition(device, parts, false), total;
   Type type = tile::typeFor(resized(kUniform), element);
   for (int64_t first = 0; first < holders; first += group) {
-    Value part = tile::FetchOp::create(builder, loc, type, staged, first);
+    Value part = tile::FromSharedOp::create(builder, loc, type, staged, first);
     total = total
                 ? tile::MapOp::create(builder, loc, type, combinerOf(kind), ValueRange{total, part})
                 : part;
@@ -253,17 +253,19 @@ void Assigner::assign(Block &block) {
           setLayout(fold, layouts.ofThreads(1, 1));
         })
         .Case([&](tile::StoreOp store) { fix(op, forStore(store)); })
-        .Case<tile::StageOp, tile::TallyOp>([&](auto) { fix(op, layoutFor(op->getOperand(0))); })
+        .Case<tile::ToSharedOp, tile::SharedAtomicAddOp>(
+            [&](auto) { fix(op, layoutFor(op->getOperand(0))); })
         .Case([&](tile::AtomicAddOp add) {
           fix(op, layouts.forAtomics(extentOf(add.getValue().getType())));
         })
         .Case([&](tile::PrefetchOp prefetch) { fix(op, layoutFor(prefetch.getOffset())); })
-        .Case<tile::MapOp, tile::SpreadOp, tile::LoadOp, tile::GatherOp, tile::FetchOp>([&](auto) {
-          if (isCopied(op))
-            fix(op, layouts.forCopy(cast<tile::TileType>(op->getResultTypes().front())));
-          else if (LayoutAttr layout = inherited(op))
-            fix(op, layout);
-        });
+        .Case<tile::MapOp, tile::BroadcastOp, tile::LoadOp, tile::GatherOp, tile::FromSharedOp>(
+            [&](auto) {
+              if (isCopied(op))
+                fix(op, layouts.forCopy(cast<tile::TileType>(op->getResultTypes().front())));
+              else if (LayoutAttr layout = inherited(op))
+                fix(op, layout);
+            });
   }
 }
 

@@ -94,7 +94,7 @@ void branch(ArrayRef<arith::SelectOp> selects) {
 } // namespace
 
 void branchOnSelects(thread::KernelOp kernel) {
-  if (!roomOf(kernel))
+  if (!sharedBudgetOf(kernel))
     return;
   Uniformity uniformity;
   llvm::MapVector<std::pair<Value, Block *>, SmallVector<arith::SelectOp>> groups;

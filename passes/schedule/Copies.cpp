@@ -18,19 +18,18 @@ tile::MapOp zeroingOf(Value tile) {
       select.getOperand(1).getType() != tile.getType() ||
       !matchPattern(select.getOperand(2), m_PosZeroFloat()))
     return nullptr;
-  auto steady = select->getAttrOfType<IntegerAttr>(kSteadyRun);
   bool inRuns = tile::extentOf(select.getOperand(0).getType()).cols == tile::kUniform ||
-                (steady && steady.getInt() % runOf(tile) == 0);
+                select.getConstancy().value_or(1) % runOf(tile) == 0;
   return inRuns ? select : nullptr;
 }
 
 // A copy writes a row's panels side by side, so a gap between them spreads it over the banks.
-tile::MatrixType withGaps(tile::MatrixType type) {
+tile::MatrixType withGaps(const Device &device, tile::MatrixType type) {
   if (type.getPanelStride() == 0)
     return type;
   constexpr int64_t kPanelsInBanks = 8;
   int64_t together =
-      std::gcd(roundUp(type.getCols(), kFragmentBlock) / type.getPanel(), kPanelsInBanks);
+      std::gcd(roundUp(type.getCols(), device.matrixBlock()) / type.getPanel(), kPanelsInBanks);
   return tile::MatrixType::get(type.getContext(), type.getRows(), type.getCols(), type.getElement(),
                                type.getPanel(), type.getRowStride(),
                                type.getPanelStride() + kPanelsInBanks / together * type.getPanel());
@@ -47,7 +46,7 @@ bool isCopyable(Value tile) {
          (load.getStride() == 1 || load.getRun() > 1) && load.getAlignment() % runOf(tile) == 0;
 }
 
-tile::StageOp copyAtDefinition(const Device &device, Value tile) {
+tile::ToSharedOp copyAtDefinition(const Device &device, Value tile) {
   ImplicitLocOpBuilder builder(tile.getLoc(), tile.getContext());
   builder.setInsertionPointAfterValue(tile);
   Value mask;
@@ -66,16 +65,16 @@ tile::StageOp copyAtDefinition(const Device &device, Value tile) {
   auto load = cast<tile::LoadOp>(builder.clone(*tile.getDefiningOp()));
   if (mask)
     load.getMaskMutable().assign(mask);
-  auto stage = tile::StageOp::create(builder, withGaps(stagedType(device, tile.getType(), true)),
-                                     load, true, nullptr);
+  auto stage = tile::ToSharedOp::create(
+      builder, withGaps(device, stagedType(device, tile.getType(), true)), load, true, nullptr);
   stage.setDirect(true);
   return stage;
 }
 
 bool isCopied(Operation *op) {
   return isa<tile::LoadOp>(op) && llvm::any_of(op->getUsers(), [](Operation *user) {
-           auto stage = dyn_cast<tile::StageOp>(user);
-           return stage ? stage.getDirect() : isa<tile::FillOp>(user);
+           auto stage = dyn_cast<tile::ToSharedOp>(user);
+           return stage ? stage.getDirect() : isa<tile::AsyncCopyOp>(user);
          });
 }
 

@@ -14,7 +14,7 @@ namespace {
 
 int64_t registersOf(Value value, const Device &device) {
   auto tile = dyn_cast<tile::TileType>(value.getType());
-  if (!tile || isa_and_present<tile::SpreadOp, tile::IotaOp>(value.getDefiningOp()))
+  if (!tile || isa_and_present<tile::BroadcastOp, tile::IotaOp>(value.getDefiningOp()))
     return 0;
   if (value.getDefiningOp() && isCopied(value.getDefiningOp()))
     return 0;

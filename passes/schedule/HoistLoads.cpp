@@ -1,6 +1,6 @@
 // With cooperative matrices a barrier stands before each layer, and the driver moves no load over
 // one. So the layer's weights are asked for just ahead of it, and arrive while the threads meet.
-// Needs: thread code. Kernels with `nnc.room` have ordered their loads already.
+// Needs: thread code. Kernels with `shared_budget` have ordered their loads already.
 
 #include "passes/schedule/Latency.h"
 #include "passes/schedule/Rewrites.h"
@@ -24,7 +24,7 @@ int64_t registersLoadedBy(Operation *op, thread::KernelOp kernel, const Device &
   int64_t bytes = 4;
   if (auto matrix = dyn_cast<thread::CooperativeType>(type))
     bytes =
-        matrix.getSize() * matrix.getSize() * bytesOf(matrix.getElement()) / device.subgroupSize;
+        matrix.getRows() * matrix.getCols() * bytesOf(matrix.getElement()) / device.subgroupSize;
   else if (auto vector = dyn_cast<VectorType>(type))
     bytes = vector.getNumElements() * bytesOf(vector.getElementType());
   return ceilDiv(bytes, 4);
@@ -54,7 +54,7 @@ bool moveAbove(Operation *load, Operation *barrier) {
 } // namespace
 
 void hoistLoads(thread::KernelOp kernel, const Device &device) {
-  if (device.cooperativeSize == 0 || roomOf(kernel))
+  if (device.matrixUnits.empty() || device.chainsInRegisters() || sharedBudgetOf(kernel))
     return;
   kernel.walk([&](Block *block) {
     Operation *barrier = nullptr;

@@ -3,7 +3,6 @@
 // stands as late as it can, where one serves the most accesses.
 // Needs: offsets. Leaves: no race on shared memory.
 
-#include "dialects/tile/Tally.h"
 #include "passes/schedule/Rewrites.h"
 #include "passes/schedule/Storage.h"
 
@@ -43,12 +42,12 @@ Accesses accessesOf(Operation *op, const Device &device) {
       addAll(accesses, {{room->element, room->offset, room->offset + room->size, kind}});
   };
   op->walk([&](Operation *inner) {
-    add(inner, isa<tile::RingOp>(inner) ? Access::Claim : Access::Write);
+    add(inner, isa<tile::PipelineBufferOp>(inner) ? Access::Claim : Access::Write);
     for (Value operand : inner->getOperands()) {
-      if (auto stage = operand.getDefiningOp<tile::StageOp>())
-        add(stage, isa<tile::TallyOp>(inner) ? Access::Tally : Access::Read);
-      if (auto slot = operand.getDefiningOp<tile::SlotOp>())
-        add(slot.getRing().getDefiningOp(), Access::Turn);
+      if (auto stage = operand.getDefiningOp<tile::ToSharedOp>())
+        add(stage, isa<tile::SharedAtomicAddOp>(inner) ? Access::Tally : Access::Read);
+      if (auto slot = operand.getDefiningOp<tile::PipelineStageOp>())
+        add(slot.getBuffer().getDefiningOp(), Access::Turn);
     }
   });
   return accesses;

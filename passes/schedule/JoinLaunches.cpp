@@ -16,6 +16,7 @@ namespace nnc {
 namespace {
 using thread::KernelOp;
 using thread::LaunchOp;
+using thread::ResidentAttr;
 
 struct Range {
   int64_t least = INT32_MIN, most = INT32_MAX;
@@ -44,7 +45,7 @@ Range combine(nn::MapKind kind, Range x, Range y) {
 class Joiner {
 public:
   Joiner(thread::ProgramOp program, SymbolTable &symbols)
-      : program(program), settings(program->getAttrOfType<DictionaryAttr>(kLoop)), symbols(symbols),
+      : program(program), settings(program.getLoopAttr()), symbols(symbols),
         b(program.getLoc(), program.getContext()) {}
 
   /// Replaces the program's launches, unless that would not fit.
@@ -59,10 +60,10 @@ private:
   void append(LaunchOp launch);
   /// By offset.
   SmallVector<nn::GlobalOp> globalsIn(Attribute buffer) const;
-  FailureOr<SmallVector<Resident>> residents() const;
+  FailureOr<SmallVector<ResidentAttr>> residents() const;
 
   thread::ProgramOp program;
-  DictionaryAttr settings;
+  thread::LoopAttr settings;
   SymbolTable &symbols;
   ImplicitLocOpBuilder b;
   OwningOpRef<KernelOp> joined;
@@ -94,7 +95,7 @@ Range Joiner::rangeOf(Value value) const {
   if (APInt known; matchPattern(value, m_ConstantInt(&known)))
     return {known.getSExtValue(), known.getSExtValue()};
   if (auto load = value.getDefiningOp<tile::LoadOp>(); load && readsBatch(load))
-    return {1, settings.getAs<IntegerAttr>("max_batch").getInt()};
+    return {1, settings.getMaxBatch()};
   auto map = value.getDefiningOp<tile::MapOp>();
   if (!map || map.getNumOperands() != 2 || !map.getType().isInteger(32))
     return {};
@@ -107,9 +108,9 @@ void Joiner::append(Block &block, LaunchOp launch, IRMapping &values) {
   for (Operation &op : block) {
     auto loop = dyn_cast<scf::ForOp>(op);
     auto gather = dyn_cast<tile::GatherOp>(op);
-    auto handedRound = gather ? gather.getSource().getDefiningOp<tile::SpreadOp>() : nullptr;
-    if (auto word = dyn_cast<thread::WordOp>(op)) {
-      values.map(word.getResult(), integer(launch.getWords()[word.getPosition()]));
+    auto handedRound = gather ? gather.getSource().getDefiningOp<tile::BroadcastOp>() : nullptr;
+    if (auto word = dyn_cast<thread::LaunchConstantOp>(op)) {
+      values.map(word.getResult(), integer(launch.getConstants()[word.getPosition()]));
     } else if (isa<thread::WorkgroupOp, thread::WorkgroupsOp>(op)) {
       values.map(op.getResult(0), integer(isa<thread::WorkgroupsOp>(op)));
     } else if (handedRound && handedRound.getInput().getType() == gather.getType()) {
@@ -147,9 +148,9 @@ SmallVector<nn::GlobalOp> Joiner::globalsIn(Attribute buffer) const {
   return globals;
 }
 
-FailureOr<SmallVector<Resident>> Joiner::residents() const {
-  auto scratch = settings.getAs<DictionaryAttr>("scratch");
-  SmallVector<Resident> parts;
+FailureOr<SmallVector<ResidentAttr>> Joiner::residents() const {
+  DictionaryAttr scratch = settings.getScratch();
+  SmallVector<ResidentAttr> parts;
   for (auto [position, buffer] : llvm::enumerate(buffers)) {
     if (!writable[position])
       continue;
@@ -159,8 +160,8 @@ FailureOr<SmallVector<Resident>> Joiner::residents() const {
         if (isa<tile::StoreOp, tile::AtomicAddOp>(user))
           elements.insert(tile::elementOf(user->getOperandTypes().front()));
       for (Type element : elements)
-        parts.push_back(
-            {int64_t(position), element, 0, ceilDiv(bytes.getInt(), bytesOf(element)), false});
+        parts.push_back(ResidentAttr::get(b.getContext(), int64_t(position), element, 0,
+                                          ceilDiv(bytes.getInt(), bytesOf(element)), false));
       continue;
     }
 
@@ -171,9 +172,12 @@ FailureOr<SmallVector<Resident>> Joiner::residents() const {
       if (!type.hasStaticShape() || bytesOf(element) == 1)
         return failure();
       int64_t begin = int64_t(global.getOffset()) / bytesOf(element);
-      if (global == globals.front() || parts.back().element != element)
-        parts.push_back({int64_t(position), element, begin, 0, true});
-      parts.back().end = begin + type.getNumElements();
+      int64_t end = begin + type.getNumElements();
+      // Neighbours of one type are copied as one.
+      if (global != globals.front() && parts.back().getElement() == element)
+        begin = parts.pop_back_val().getBegin();
+      parts.push_back(
+          ResidentAttr::get(b.getContext(), int64_t(position), element, begin, end, true));
     }
   }
   return parts;
@@ -184,22 +188,21 @@ LogicalResult Joiner::join(const Device &device) {
   uint64_t threads = symbols.lookup<KernelOp>(launches.front().getKernel()).getThreads();
   joined = KernelOp::create(b, (program.getLabel() + "_loop").str(), threads, ArrayRef<bool>());
   b.createBlock(&joined->getBodyRegion());
-  Value runs = thread::WordOp::create(b, b.getI32Type(), 0), zero = integer(0);
+  Value runs = thread::LaunchConstantOp::create(b, b.getI32Type(), 0), zero = integer(0);
   b.setInsertionPointToStart(scf::ForOp::create(b, zero, runs, integer(1)).getBody());
   for (LaunchOp launch : launches)
     append(launch);
   joined->setWritable(writable);
   eraseDeadOps(*joined->getBody());
 
-  FailureOr<SmallVector<Resident>> parts = residents();
+  FailureOr<SmallVector<ResidentAttr>> parts = residents();
   if (failed(parts) || std::ssize(buffers) > device.bindings)
     return failure();
   int64_t room = device.sharedBytes - residentBytes(*parts);
   if (measure(*OwningOpRef(joined->clone()), device).sharedBytes() > room)
     return failure();
-  (*joined)->setAttr(kRoom, b.getI64IntegerAttr(room));
-  (*joined)->setAttr(
-      kResidents, b.getArrayAttr(llvm::map_to_vector(*parts, std::mem_fn(&Resident::toAttribute))));
+  joined->setSharedBudget(room);
+  joined->setResidentsAttr(b.getArrayAttr(SmallVector<Attribute>(parts->begin(), parts->end())));
 
   StringAttr name = symbols.insert(joined.release(), program->getIterator());
   program.getBody()->clear();
@@ -215,7 +218,7 @@ void joinLaunches(ModuleOp module, const Device &device) {
   SymbolTable symbols(module);
   SetVector<StringAttr> replaced;
   for (auto program : llvm::make_early_inc_range(module.getOps<thread::ProgramOp>())) {
-    if (!program->hasAttr(kLoop))
+    if (!program.getLoop())
       continue;
     for (LaunchOp launch : program.getOps<LaunchOp>())
       replaced.insert(launch.getKernelAttr().getAttr());

@@ -12,16 +12,17 @@
 
 namespace nnc {
 namespace {
+using thread::ResidentAttr;
 
 /// A shared array has one type, so a binding gets one for each, which starts where the binding
 /// does.
 using Sizes = llvm::MapVector<std::pair<int64_t, Type>, int64_t>;
 
-Sizes arraysFor(ArrayRef<Resident> residents) {
+Sizes arraysFor(ArrayRef<ResidentAttr> residents) {
   Sizes sizes;
-  for (const Resident &resident : residents) {
-    int64_t &size = sizes[{resident.binding, resident.element}];
-    size = std::max(size, roundUp(resident.end, 16 / bytesOf(resident.element)));
+  for (ResidentAttr resident : residents) {
+    int64_t &size = sizes[{resident.getBinding(), resident.getElement()}];
+    size = std::max(size, roundUp(resident.getEnd(), 16 / bytesOf(resident.getElement())));
   }
   return sizes;
 }
@@ -43,19 +44,20 @@ Value timesThread(ImplicitLocOpBuilder &b, int64_t factor) {
 
 /// Each thread moves the same words in both directions, so none overwrites what another has to
 /// read.
-void copy(ImplicitLocOpBuilder &b, const Resident &part, Value from, Value to, int64_t threads) {
-  int64_t perWord = 4 / bytesOf(part.element);
-  Type word = perWord == 1 ? part.element : VectorType::get(perWord, part.element);
+void copy(ImplicitLocOpBuilder &b, ResidentAttr part, Value from, Value to, int64_t threads) {
+  int64_t perWord = 4 / bytesOf(part.getElement());
+  Type word = perWord == 1 ? part.getElement() : VectorType::get(perWord, part.getElement());
   Value own = timesThread(b, perWord);
 
   constexpr size_t kLoadsInFlight = 64;
   SmallVector<thread::LoadOp> loads;
-  for (int64_t first = part.begin, step = threads * perWord; first < part.end; first += step) {
-    bool isLast = first + step >= part.end;
+  for (int64_t first = part.getBegin(), step = threads * perWord; first < part.getEnd();
+       first += step) {
+    bool isLast = first + step >= part.getEnd();
     Value inside;
-    if (first + step > part.end)
-      inside =
-          arith::CmpIOp::create(b, arith::CmpIPredicate::slt, own, integer(b, part.end - first));
+    if (first + step > part.getEnd())
+      inside = arith::CmpIOp::create(b, arith::CmpIPredicate::slt, own,
+                                     integer(b, part.getEnd() - first));
     loads.push_back(thread::LoadOp::create(b, word, from, own, first, inside));
     if (isLast || loads.size() == kLoadsInFlight)
       for (thread::LoadOp load : std::exchange(loads, {}))
@@ -97,23 +99,7 @@ void divertStores(thread::SharedOp array, int64_t threads, int64_t &spare) {
 
 } // namespace
 
-Resident Resident::of(Attribute attribute) {
-  auto fields = cast<DictionaryAttr>(attribute);
-  auto number = [&](StringRef name) { return fields.getAs<IntegerAttr>(name).getInt(); };
-  return {number("binding"), fields.getAs<TypeAttr>("element").getValue(), number("begin"),
-          number("end"), fields.getAs<BoolAttr>("lasts").getValue()};
-}
-
-Attribute Resident::toAttribute() const {
-  Builder b(element.getContext());
-  return b.getDictionaryAttr({{"binding", b.getI64IntegerAttr(binding)},
-                              {"element", TypeAttr::get(element)},
-                              {"begin", b.getI64IntegerAttr(begin)},
-                              {"end", b.getI64IntegerAttr(end)},
-                              {"lasts", b.getBoolAttr(lasts)}});
-}
-
-int64_t residentBytes(ArrayRef<Resident> residents) {
+int64_t residentBytes(ArrayRef<ResidentAttr> residents) {
   int64_t bytes = 0;
   for (auto [key, size] : arraysFor(residents))
     bytes += size * bytesOf(key.second);
@@ -121,12 +107,12 @@ int64_t residentBytes(ArrayRef<Resident> residents) {
 }
 
 void keepInShared(thread::KernelOp kernel) {
-  auto listed = dyn_cast_if_present<ArrayAttr>(kernel->removeAttr(kResidents));
+  auto listed = cast_if_present<ArrayAttr>(kernel.removeResidentsAttr());
   if (!listed)
     return;
-  auto residents = llvm::map_to_vector(listed, Resident::of);
+  auto residents = llvm::to_vector(listed.getAsRange<ResidentAttr>());
   auto threads = int64_t(kernel.getThreads());
-  int64_t spare = roomOf(kernel).value_or(0);
+  int64_t spare = sharedBudgetOf(kernel).value_or(0);
   for (thread::SharedOp array : kernel.getOps<thread::SharedOp>())
     spare -= int64_t(array.getCount()) * bytesOf(array.getElement());
   Block *body = kernel.getBody();
@@ -149,10 +135,11 @@ void keepInShared(thread::KernelOp kernel) {
     moveLoopInvariantCode(loop);
 
   start.setInsertionPoint(*kernel.getOps<scf::ForOp>().begin());
-  for (const Resident &part : residents) {
-    if (!part.lasts)
+  for (ResidentAttr part : residents) {
+    if (!part.getPersistent())
       continue;
-    Value binding = body->getArgument(part.binding), array = arrays[{part.binding, part.element}];
+    Value binding = body->getArgument(part.getBinding()),
+          array = arrays[{part.getBinding(), part.getElement()}];
     copy(start, part, binding, array, threads);
     copy(finish, part, array, binding, threads);
   }

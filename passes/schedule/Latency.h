@@ -9,33 +9,8 @@
 
 namespace nnc {
 
-/// On the kernel of such a launch: the bytes of shared memory that it may grow to.
-constexpr StringLiteral kRoom = "nnc.room";
-
-/// On a program that does the work of the one with the same label, for a single workgroup to
-/// repeat. A dictionary of `max_batch`, `max_runs`, and `scratch`: the bytes that it uses of each
-/// buffer that holds no tensor.
-constexpr StringLiteral kLoop = "nnc.loop";
-
-/// On the kernel that such a program becomes: an array with a `Resident` for each part of a buffer
-/// that stays in shared memory.
-constexpr StringLiteral kResidents = "nnc.residents";
-
-struct Resident {
-  int64_t binding;
-  Type element;
-  /// In elements.
-  int64_t begin, end;
-  /// Whether it is copied in before the first run, and out after the last.
-  bool lasts;
-
-  static Resident of(Attribute attribute);
-  Attribute toAttribute() const;
-};
-
-inline std::optional<int64_t> roomOf(thread::KernelOp kernel) {
-  auto room = kernel->getAttrOfType<IntegerAttr>(kRoom);
-  return room ? std::optional(room.getInt()) : std::nullopt;
+inline std::optional<int64_t> sharedBudgetOf(thread::KernelOp kernel) {
+  return kernel.getSharedBudget();
 }
 
 void joinLaunches(ModuleOp module, const Device &device);
@@ -44,6 +19,6 @@ void keepInShared(thread::KernelOp kernel);
 void branchOnSelects(thread::KernelOp kernel);
 
 /// The shared memory that `keepInShared` takes for these.
-int64_t residentBytes(ArrayRef<Resident> residents);
+int64_t residentBytes(ArrayRef<thread::ResidentAttr> residents);
 
 } // namespace nnc

@@ -95,16 +95,16 @@ LayoutAttr cheapest(MLIRContext *context, const Device &device, tile::Extent ext
 
 bool LayoutChooser::takesRegisters(tile::DotOp dot) const {
   return matrixUnitFor(device, dot) == LayoutKind::Fragments && !dot.getTransposeA() &&
-         dot.getType().getRows() >= kFragmentBlock * threads / device.subgroupSize;
+         dot.getType().getRows() >= device.matrixBlock() * threads / device.subgroupSize;
 }
 
 bool LayoutChooser::isWide(tile::DotOp dot) const {
-  constexpr int64_t kWarpsTogether = 4, kMostColumns = 256;
-  int64_t warps = threads / std::max<int64_t>(device.subgroupSize, 1);
-  return device.wideProducts && warps % kWarpsTogether == 0 &&
-         bytesOf(tile::elementOf(dot.getB().getType())) == 2 &&
-         !dot.getB().getDefiningOp<tile::WindowOp>() && dot.getType().getCols() <= kMostColumns &&
-         ceilDiv(dot.getType().getRows(), kFragmentBlock) % warps == 0;
+  const MatrixUnit *unit = device.warpgroupUnitFor(tile::elementOf(dot.getB().getType()));
+  if (!unit || dot.getB().getDefiningOp<tile::WindowOp>())
+    return false;
+  int64_t warps = threads / unit->subgroupSize, rowsPerWarp = unit->m / unit->subgroups;
+  return warps % unit->subgroups == 0 && dot.getType().getCols() <= std::max(unit->n, unit->maxN) &&
+         ceilDiv(dot.getType().getRows(), rowsPerWarp) % warps == 0;
 }
 
 LayoutAttr LayoutChooser::forDot(tile::DotOp dot) const {
@@ -117,7 +117,7 @@ LayoutAttr LayoutChooser::forDot(tile::DotOp dot) const {
              kLoadCost * (g.repeats.rows + g.repeats.cols);
     });
 
-  int64_t warps = threads / device.subgroupSize, block = matrixBlockOf(device);
+  int64_t warps = threads / device.subgroupSize, block = device.matrixBlock();
   if (takesRegisters(dot) || isWide(dot))
     return LayoutAttr::get(context, kind, block, warps, 1);
   // A layer's matrix may come from device memory, so each part of it should have few readers.
@@ -140,7 +140,7 @@ LayoutAttr LayoutChooser::forAtomics(tile::Extent extent) const {
 LayoutAttr LayoutChooser::forCopy(tile::TileType type) const {
   constexpr int64_t kRunsInLine = 8;
   int64_t run = kCopyBytes / bytesOf(type.getElement());
-  int64_t runs = roundUp(type.getCols(), matrixBlockOf(device)) / run;
+  int64_t runs = roundUp(type.getCols(), device.matrixBlock()) / run;
   return ofThreads(run, threads / std::gcd(runs, kRunsInLine));
 }
 

@@ -30,7 +30,7 @@ void order(ArrayRef<Operation *> ops) {
   auto settle = [&](Operation *op, int64_t phase) {
     for (Value operand : op->getOperands())
       if (auto from = phases.find(operand.getDefiningOp()); from != phases.end())
-        phase = std::max(phase, from->second + isa<tile::StageOp>(from->first));
+        phase = std::max(phase, from->second + isa<tile::ToSharedOp>(from->first));
     phases[op] = phase;
     if (isa<tile::LoadOp>(op) ||
         llvm::any_of(op->getOperands(), [](Value v) { return v.getDefiningOp<tile::WindowOp>(); }))
@@ -52,7 +52,7 @@ void order(ArrayRef<Operation *> ops) {
         }))
       urgent.insert(op);
   auto rank = [&](Operation *op) {
-    int within = urgent.contains(op) ? 0 : writes(op) ? 3 : isa<tile::StageOp>(op) ? 2 : 1;
+    int within = urgent.contains(op) ? 0 : writes(op) ? 3 : isa<tile::ToSharedOp>(op) ? 2 : 1;
     return std::pair(phases.at(op), within);
   };
   auto sorted = llvm::to_vector(ops);
@@ -86,7 +86,7 @@ void hoistWeights(Block &body) {
   if (loops.empty() || !(*loops.begin()).getStep().getDefiningOp<thread::WorkgroupsOp>())
     return;
   scf::ForOp items = *loops.begin();
-  for (auto stage : llvm::to_vector(items.getOps<tile::StageOp>())) {
+  for (auto stage : llvm::to_vector(items.getOps<tile::ToSharedOp>())) {
     auto window = stage.getSource().getDefiningOp<tile::WindowOp>();
     if (!window || !items.isDefinedOutsideOfLoop(window.getOffset()))
       continue;
@@ -99,7 +99,7 @@ void hoistWeights(Block &body) {
 } // namespace
 
 void orderByWaits(thread::KernelOp kernel, const Device &device) {
-  std::optional<int64_t> room = roomOf(kernel);
+  std::optional<int64_t> room = sharedBudgetOf(kernel);
   if (!room)
     return;
   OwningOpRef<thread::KernelOp> ordered(kernel.clone());

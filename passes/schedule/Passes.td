@@ -6,7 +6,7 @@ class KernelPass<string flag> : Pass<flag, "::nnc::thread::KernelOp"> {
 }
 
 def JoinLaunchesPass : Pass<"tile-join-launches", "::mlir::ModuleOp"> {
-  let summary = "Makes one kernel, with a loop, of each program that has an `nnc.loop`";
+  let summary = "Makes one kernel, with a loop, of each program that has an `loop`";
   let dependentDialects = ["::mlir::scf::SCFDialect"];
 }
 
@@ -28,12 +28,12 @@ def AssignLayoutsPass : KernelPass<"tile-assign-layouts"> {
   let description = [{
     Layouts spread from the products. What no product constrains is computed anew in each layout
     that wants it; any other change of layout, and any reduction across threads that shuffles cannot
-    do, becomes a `tile.stage` and a `tile.fetch`.
+    do, becomes a `tile.to_shared` and a `tile.from_shared`.
   }];
 }
 
 def OrderByWaitsPass : KernelPass<"tile-order-by-waits"> {
-  let summary = "Moves loads and stages together, in a kernel that has `nnc.room` for it";
+  let summary = "Moves loads and stages together, in a kernel that has `shared_budget` for it";
 }
 
 def AllocateSharedPass : KernelPass<"tile-allocate-shared"> {
@@ -49,11 +49,11 @@ def DistributePass : KernelPass<"tile-distribute"> {
 }
 
 def KeepInSharedPass : KernelPass<"thread-keep-in-shared"> {
-  let summary = "Moves a kernel's `nnc.residents` to shared memory for the length of a launch";
+  let summary = "Moves a kernel's `residents` to shared memory for the length of a launch";
 }
 
 def BranchOnSelectsPass : KernelPass<"thread-branch-on-selects"> {
-  let summary = "Skips costly integer work that all threads discard, in a kernel with `nnc.room`";
+  let summary = "Skips costly integer work that all threads discard, in a kernel with `shared_budget`";
 }
 
 def HoistLoadsPass : KernelPass<"thread-hoist-loads"> {

@@ -7,8 +7,9 @@
 //       fill the last trip's slot for a later one
 //       multiply
 //
-// Needs: placed tiles. Leaves: rings in the loops that have `nnc.slots`.
+// Needs: placed tiles. Leaves: rings in the loops that have `nnc.pipeline_stages`.
 
+#include "dialects/nnc/Dialect.h"
 #include "passes/schedule/Copies.h"
 #include "passes/schedule/Layouts.h"
 #include "passes/schedule/Rewrites.h"
@@ -24,14 +25,14 @@ namespace {
 using nn::MapKind;
 
 struct Stream {
-  tile::StageOp stage;
+  tile::ToSharedOp stage;
   /// The ops of the loop that make its source, in order.
   SmallVector<Operation *> recipe;
   Value ring;
 };
 
 // A recipe runs for trips that never come, so it must read nothing but the source itself.
-std::optional<Stream> streamOf(tile::StageOp stage, scf::ForOp loop) {
+std::optional<Stream> streamOf(tile::ToSharedOp stage, scf::ForOp loop) {
   Operation *source = stage.getSource().getDefiningOp();
   if (!source || source->getParentOp() != loop ||
       !(stage.getDirect() || isa<tile::WindowOp>(source)))
@@ -45,7 +46,8 @@ std::optional<Stream> streamOf(tile::StageOp stage, scf::ForOp loop) {
         moves = true;
       else if (loop.isDefinedOutsideOfLoop(operand))
         continue;
-      else if (isa_and_present<tile::MapOp, tile::IotaOp, tile::SpreadOp>(operand.getDefiningOp()))
+      else if (isa_and_present<tile::MapOp, tile::IotaOp, tile::BroadcastOp>(
+                   operand.getDefiningOp()))
         ops.insert(operand.getDefiningOp());
       else
         return std::nullopt;
@@ -60,7 +62,7 @@ class Pipeliner {
 public:
   Pipeliner(scf::ForOp loop, const Device &device, int64_t slots)
       : loop(loop), device(device), b(loop.getLoc(), loop), slots(slots), ahead(slots - 1) {
-    for (auto stage : loop.getOps<tile::StageOp>())
+    for (auto stage : loop.getOps<tile::ToSharedOp>())
       if (std::optional<Stream> stream = streamOf(stage, loop))
         streams.push_back(*stream);
     if (std::optional<APInt> trips = loop.getStaticTripCount();
@@ -91,7 +93,7 @@ private:
     return map(MapKind::Add, {counter, map(MapKind::Mul, {loop.getStep(), integer(trips)})});
   }
   Value slotOf(const Stream &stream, Value number) {
-    return tile::SlotOp::create(b, stream.ring.getType(), stream.ring, number);
+    return tile::PipelineStageOp::create(b, stream.ring.getType(), stream.ring, number);
   }
 
   void fill(Value number, Value counter) {
@@ -102,14 +104,14 @@ private:
       for (Operation *op : stream.recipe)
         if (!values.contains(op->getResult(0)))
           b.clone(*op, values);
-      tile::FillOp::create(b, values.lookup(stream.stage.getSource()), slotOf(stream, number),
-                           comes);
+      tile::AsyncCopyOp::create(b, values.lookup(stream.stage.getSource()), slotOf(stream, number),
+                                comes);
     }
   }
 
   void start() {
     for (Stream &stream : streams)
-      stream.ring = tile::RingOp::create(b, stream.stage.getType(), slots, nullptr);
+      stream.ring = tile::PipelineBufferOp::create(b, stream.stage.getType(), slots, nullptr);
     for (int64_t trip : llvm::seq(ahead)) {
       if (trip != 0)
         thread::AwaitCopiesOp::create(b, ahead);
@@ -155,7 +157,7 @@ private:
 
 void pipelineLoops(thread::KernelOp kernel, const Device &device) {
   kernel.walk([&](scf::ForOp loop) {
-    if (auto slots = dyn_cast_if_present<IntegerAttr>(loop->removeAttr(kSlots)))
+    if (IntegerAttr slots = attr::PipelineStages::take(loop))
       Pipeliner(loop, device, slots.getInt()).run();
   });
   eraseDeadOps(*kernel.getBody());

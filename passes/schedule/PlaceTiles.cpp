@@ -66,7 +66,7 @@ void Placer::fetchLateUses(Value tile) {
   int64_t longWait = copies.contains(tile) ? kLongWait - 1 : kLongWait;
   SmallVector<std::pair<Operation *, OpOperand *>> late;
   for (OpOperand &use : tile.getUses())
-    if (!isa<tile::StageOp, tile::DotOp, scf::YieldOp>(use.getOwner()) && wait(use) >= longWait)
+    if (!isa<tile::ToSharedOp, tile::DotOp, scf::YieldOp>(use.getOwner()) && wait(use) >= longWait)
       late.emplace_back(tile.getParentBlock()->findAncestorOpInBlock(*use.getOwner()), &use);
   llvm::sort(late, [](auto &a, auto &b) { return a.first->isBeforeInBlock(b.first); });
 
@@ -76,7 +76,7 @@ void Placer::fetchLateUses(Value tile) {
     if (!again) {
       Value copy = copyOf(tile);
       OpBuilder builder(user);
-      again = tile::FetchOp::create(builder, tile.getLoc(), tile.getType(), copy);
+      again = tile::FromSharedOp::create(builder, tile.getLoc(), tile.getType(), copy);
     }
     use->set(again);
   }
@@ -136,7 +136,7 @@ void Placer::place(Block &block) {
   for (Operation *op : ops)
     for (Value result : op->getResults())
       if (isa<tile::TileType>(result.getType()) && tile::extentOf(result.getType()).isFull() &&
-          !isa<tile::SpreadOp>(op))
+          !isa<tile::BroadcastOp>(op))
         fetchLateUses(result);
 
   for (Operation *op : ops)

@@ -18,19 +18,19 @@ Type storedElement(const Device &device, Type element) {
 tile::MatrixType stagedType(const Device &device, Type source, bool padded) {
   auto [rows, cols] = tile::extentOf(source).join({1, 1});
   Type element = storedElement(device, tile::elementOf(source));
-  int64_t block = padded ? matrixBlockOf(device) : 1;
-  if (padded && device.fragments && bytesOf(element) == 2)
+  int64_t block = padded ? device.matrixBlock() : 1;
+  if (padded && device.chainsInRegisters() && bytesOf(element) == 2)
     return tile::MatrixType::get(source.getContext(), rows, cols, element, kFragmentPanel,
                                  kFragmentPanel, roundUp(rows, block) * kFragmentPanel);
 
   // A gap of one access after each row puts the next row on other banks.
-  int64_t gap = !padded ? 4 : device.fragments ? kFragmentPanel : 16 / bytesOf(element);
+  int64_t gap = !padded ? 4 : device.chainsInRegisters() ? kFragmentPanel : 16 / bytesOf(element);
   int64_t stride = padded || cols > 4 ? roundUp(roundUp(cols, block), gap) + gap
                                       : int64_t(std::bit_ceil(uint64_t(cols)));
   return tile::MatrixType::get(source.getContext(), rows, cols, element, stride, stride, 0);
 }
 
-tile::StageOp stageAtDefinition(const Device &device, Value tile, bool forMatrixUnit) {
+tile::ToSharedOp stageAtDefinition(const Device &device, Value tile, bool forMatrixUnit) {
   Type element = tile::elementOf(tile.getType());
   // Whole blocks of a type that the matrix unit takes move fastest, whoever reads them.
   bool padded =
@@ -38,16 +38,16 @@ tile::StageOp stageAtDefinition(const Device &device, Value tile, bool forMatrix
                         matrixUnitFor(device, element, false) != tile::LayoutKind::Threads);
   OpBuilder builder(tile.getContext());
   builder.setInsertionPointAfterValue(tile);
-  return tile::StageOp::create(builder, tile.getLoc(), stagedType(device, tile.getType(), padded),
-                               tile, padded, nullptr);
+  return tile::ToSharedOp::create(
+      builder, tile.getLoc(), stagedType(device, tile.getType(), padded), tile, padded, nullptr);
 }
 
 tile::Extent paddedExtent(const Device &device, tile::MatrixType type) {
-  int64_t block = matrixBlockOf(device);
+  int64_t block = device.matrixBlock();
   return {roundUp(type.getRows(), block), roundUp(type.getCols(), block)};
 }
 
-tile::Extent storedExtent(const Device &device, tile::StageOp stage) {
+tile::Extent storedExtent(const Device &device, tile::ToSharedOp stage) {
   tile::MatrixType type = stage.getType();
   return stage.getPadded() ? paddedExtent(device, type)
                            : tile::Extent{type.getRows(), type.getCols()};
@@ -60,10 +60,10 @@ std::optional<Room> sharedRoomOf(const Device &device, Operation *op) {
                                          : extent.rows * type.getRowStride();
     return Room{type.getElement(), int64_t(owner.getOffset().value_or(0)), count * size};
   };
-  if (auto stage = dyn_cast<tile::StageOp>(op))
+  if (auto stage = dyn_cast<tile::ToSharedOp>(op))
     return room(stage, storedExtent(device, stage), 1);
-  if (auto ring = dyn_cast<tile::RingOp>(op))
-    return room(ring, paddedExtent(device, ring.getType()), int64_t(ring.getSlots()));
+  if (auto ring = dyn_cast<tile::PipelineBufferOp>(op))
+    return room(ring, paddedExtent(device, ring.getType()), int64_t(ring.getStages()));
   return std::nullopt;
 }
 
@@ -78,8 +78,7 @@ SharedArrays sharedArraysOf(thread::KernelOp kernel, const Device &device) {
     // The block through which threads learn which elements of a cooperative matrix they hold.
     if (auto dot = dyn_cast<tile::DotOp>(op);
         dot && matrixUnitFor(device, dot) == tile::LayoutKind::Opaque)
-      reserve(Float32Type::get(kernel.getContext()),
-              device.cooperativeSize * device.cooperativeSize);
+      reserve(Float32Type::get(kernel.getContext()), device.matrixBlock() * device.matrixBlock());
   });
   return arrays;
 }

@@ -12,14 +12,15 @@ tile::MatrixType stagedType(const Device &device, Type source, bool padded);
 
 /// Copies `tile` to shared memory right where it is defined. `forMatrixUnit` says that the device's
 /// matrix unit will read the copy.
-tile::StageOp stageAtDefinition(const Device &device, Value tile, bool forMatrixUnit);
+tile::ToSharedOp stageAtDefinition(const Device &device, Value tile, bool forMatrixUnit);
 
 /// The rows and columns of a matrix that is made of whole blocks.
 tile::Extent paddedExtent(const Device &device, tile::MatrixType type);
 /// The rows and columns that `stage` writes.
-tile::Extent storedExtent(const Device &device, tile::StageOp stage);
+tile::Extent storedExtent(const Device &device, tile::ToSharedOp stage);
 
-/// The part of a shared array that a `tile.stage` or a `tile.ring` has to itself, in elements.
+/// The part of a shared array that a `tile.to_shared` or a `tile.pipeline_buffer` has to itself, in
+/// elements.
 struct Room {
   Type element;
   int64_t offset, size;

@@ -14,7 +14,7 @@ namespace nnc::thread {
 enum class MathUnit { Absent, Present };
 
 inline MathUnit mathUnitOf(const Device &device) {
-  return device.isCpu() ? MathUnit::Absent : MathUnit::Present;
+  return device.specialFunctions ? MathUnit::Present : MathUnit::Absent;
 }
 
 class Functions {

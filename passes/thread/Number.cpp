@@ -1,5 +1,7 @@
 #include "passes/thread/Number.h"
 
+#include "dialects/nnc/Dialect.h"
+
 #include "mlir/Dialect/Math/IR/Math.h"
 
 namespace nnc::thread {
@@ -62,7 +64,7 @@ Number multiplyAdd(Number a, Number b, Number c) { return a.apply<math::FmaOp>(b
 Number exactMultiplyAdd(Number a, Number b, Number c) {
   Number sum = multiplyAdd(a, b, c);
   if (auto op = sum.value().getDefiningOp<math::FmaOp>())
-    op->setAttr(kExactAttribute, UnitAttr::get(op.getContext()));
+    attr::Exact::set(op, UnitAttr::get(op.getContext()));
   return sum;
 }
 

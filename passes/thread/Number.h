@@ -8,9 +8,6 @@
 
 namespace nnc::thread {
 
-/// Marks a float op that no target may regroup with its neighbours.
-constexpr StringLiteral kExactAttribute = "thread.exact";
-
 /// A scalar or vector of f32, i32 or i1, and the builder that its formulas use. A literal takes
 /// the type of the number beside it.
 class Number {

@@ -29,13 +29,13 @@ public:
       RankedTensorType right = nn::typeOf(op->getOperand(1));
       tile::LayoutKind kind = matrixUnitFor(device, right.getElementType(), op->hasAttr("tf32"));
       unit = std::max(unit, kind);
-      isWide |= device.wideProducts && bytesOf(right.getElementType()) == 2;
+      isWide |= device.warpgroupUnitFor(right.getElementType()) != nullptr;
       if (!isa<nn::MatmulOp>(op))
         continue;
       matrixBytes += right.getNumElements() * bytesOf(right.getElementType());
       deepest = std::max(deepest, group.rows.widthOf(op->getOperand(0)));
     }
-    if (unit != tile::LayoutKind::Threads && device.units > 1)
+    if (unit != tile::LayoutKind::Threads && device.multiprocessors > 1)
       stages = device.asyncCopies ? 3 : 2;
   }
 
@@ -45,7 +45,7 @@ private:
   Tiling base() const;
   int64_t leastRows() const { return unit == tile::LayoutKind::Threads ? 2 : kLeastMatmulRows; }
   /// The elements of a tile of maps: enough to pay for its loop and to keep loads in flight.
-  int64_t mapElements() const { return device.isCpu() ? 4096 : 8 * threads; }
+  int64_t mapElements() const { return device.scratchpad ? 8 * threads : 4096; }
   int64_t widest() const;
   Tiling forMaps() const;
   Tiling forLayers() const;
@@ -88,21 +88,21 @@ Tiling Chooser::forMaps() const {
     width = rows == 1 ? mapElements() / 2 : maxWidth;
     // The more partial sums an element has, the more threads share it.
     for (const Group *source : group.sources)
-      if (!device.isCpu())
+      if (!device.isSingleThreaded())
         width = std::min(width, powerBelow(threads * kPartialsPerThread / source->tiling.splits));
     // A small tensor leaves multiprocessors idle, which can share the reading of its parts.
-    if (rows == 1 && !group.sources.empty() && !device.isCpu())
+    if (rows == 1 && !group.sources.empty() && !device.isSingleThreaded())
       width = std::min(width,
-                       std::max(powerAbove(ceilDiv(16 * group.width, device.units)), threads / 2));
+                       std::max(powerAbove(ceilDiv(16 * group.width, device.multiprocessors)), threads / 2));
     width = tiling.tileCols = std::min(std::max<int64_t>(width, 16), group.width);
   }
-  int64_t share = std::max(powerAbove(ceilDiv(rows, device.units)), powerBelow(threads / width));
+  int64_t share = std::max(powerAbove(ceilDiv(rows, device.multiprocessors)), powerBelow(threads / width));
   tiling.tileRows = std::min({powerBelow(mapElements() / width), share, powerAbove(rows) * 16});
-  if (device.isCpu())
+  if (!device.scratchpad)
     tiling.tileRows = std::min<int64_t>(powerBelow(mapElements() / width), 256);
   // The rows of such a tile become a line of the cache.
   constexpr int64_t kLineElements = 16;
-  if (device.isCpu() && rows > 1 && llvm::any_of(group.roots, isTransposingRepack))
+  if (!device.scratchpad && rows > 1 && llvm::any_of(group.roots, isTransposingRepack))
     tiling.tileRows = kLineElements;
   return tiling;
 }
@@ -114,23 +114,23 @@ Tiling Chooser::forLayers() const {
     // From 16 rows a warp, values pass from layer to layer in registers, but then each warp reads
     // every matrix whole.
     constexpr int64_t kSmallMatricesBytes = 128 << 10;
-    int64_t forAllWarps = kFragmentBlock * threads / device.subgroupSize;
+    int64_t forAllWarps = device.matrixBlock() * threads / device.subgroupSize;
     // A second row of blocks shares the loads of a matrix, which a wide matmul does not make.
     most = isWide ? forAllWarps : 2 * forAllWarps;
-    if (matrixBytes <= kSmallMatricesBytes || (isWide && 4 * rows >= forAllWarps * device.units))
+    if (matrixBytes <= kSmallMatricesBytes || (isWide && 4 * rows >= forAllWarps * device.multiprocessors))
       least = forAllWarps;
     // With most multiprocessors idle, the time is that of one warp's instructions.
-    if (!group.rowsPerMatrix && 16 * ceilDiv(rows, least) <= device.units)
+    if (!group.rowsPerMatrix && 16 * ceilDiv(rows, least) <= device.multiprocessors)
       least = std::max(least / 2, kLeastMatmulRows);
   }
-  if (device.isCpu()) {
+  if (device.vectorLanes != 0) {
     least = std::clamp(powerAbove(rows), kLeastMatmulRows / 2, 2 * kLeastMatmulRows);
     most = widest() > 128 ? least : most;
   }
   // A lone workgroup meets no larger batch than the tuned one.
-  if (!device.isCpu() && device.units == 1)
+  if (device.multiprocessors == 1)
     least = std::clamp(powerAbove(rows), leastRows(), most);
-  tiling.tileRows = std::clamp(powerBelow(rows / device.units), least, most);
+  tiling.tileRows = std::clamp(powerBelow(rows / device.multiprocessors), least, most);
   // A matrix that is read in chunks cannot share its resident copy with the backward pass.
   tiling.chunk = tiling.tileRows <= kLeastMatmulRows && deepest <= maxWidth &&
                         unit == tile::LayoutKind::Fragments
@@ -143,7 +143,7 @@ Tiling Chooser::forLayers() const {
   else if (matrixBytes != 0 && unit == tile::LayoutKind::Fragments)
     tiling.stages = std::min<int64_t>(stages, 2);
   tiling.resident = unit != tile::LayoutKind::Threads && matrixBytes != 0;
-  tiling.prefetch = device.prefetch && ceilDiv(rows, tiling.tileRows) > 2 * device.units;
+  tiling.prefetch = device.prefetch && ceilDiv(rows, tiling.tileRows) > 2 * device.multiprocessors;
   return tiling;
 }
 
@@ -158,7 +158,7 @@ Tiling Chooser::forPatchedProduct() const {
   auto tiles = [&] {
     return ceilDiv(rows, tiling.tileRows) * ceilDiv(group.width, tiling.tileCols);
   };
-  while (tiles() < device.units) {
+  while (tiles() < device.multiprocessors) {
     if (tiling.tileRows > kLeastMatmulRows && tiling.tileRows >= tiling.tileCols)
       tiling.tileRows /= 2;
     else if (tiling.tileCols > 32)
@@ -166,7 +166,7 @@ Tiling Chooser::forPatchedProduct() const {
     else
       break;
   }
-  tiling.chunk = device.isCpu() ? 256 : std::max<int64_t>(4096 / tiling.tileRows, 64);
+  tiling.chunk = device.scratchpad ? std::max<int64_t>(4096 / tiling.tileRows, 64) : 256;
   return tiling;
 }
 
@@ -186,11 +186,11 @@ Tiling Chooser::forContraction() const {
   Tiling tiling = base();
   int64_t left = group.rows.widthOf(group.roots.front()->getOperand(0));
   // Each tile loads or computes its operands again. A CPU's second cache holds larger ones.
-  int64_t side = device.isCpu() ? 128 : 64;
+  int64_t side = device.scratchpad ? 64 : 128;
   tiling.tileRows = std::clamp(powerAbove(rows), kLeastMatmulRows, side);
-  auto units = int64_t(std::ceil(double(device.units) * group.share));
+  auto units = int64_t(std::ceil(double(device.multiprocessors) * group.share));
   auto tiles = [&] { return ceilDiv(left, side) * ceilDiv(group.width, side); };
-  if (!device.isCpu() && tiles() * ceilDiv(rows, kTilesPerPart * tiling.tileRows) < units / 4)
+  if (device.scratchpad && tiles() * ceilDiv(rows, kTilesPerPart * tiling.tileRows) < units / 4)
     side /= 2;
   tiling.tileLhsCols = std::min(side, left);
   tiling.tileCols = std::min(side, group.width);
@@ -231,12 +231,12 @@ SmallVector<Tiling> Chooser::candidates() const {
     return {{.threads = threads,
              .tileRows = powerBelow(mapElements() / 2 / group.tiling.tileCols),
              .tileCols = group.tiling.tileCols,
-             .splits = std::max<int64_t>(device.units / group.columnTiles(), 1)}};
+             .splits = std::max<int64_t>(device.multiprocessors / group.columnTiles(), 1)}};
   if (group.kind == Group::Slices) {
     Slicing slicing = Slicing::of(cast<nn::ScatterOp>(group.roots.front()));
     return {{.threads = threads,
              .tileRows = powerBelow(mapElements() / 2 / slicing.columns),
-             .splits = slicing.parts}};
+             .splits = slicing.splits}};
   }
   Tiling tiling = !group.multiplies()               ? forMaps()
                 : isBulk                           ? forBulkProduct()
@@ -272,16 +272,16 @@ SmallVector<Tiling> Chooser::candidates() const {
 
 bool isBulkMatmul(const Group &group, const Setting &setting) {
   constexpr int64_t kLeastDepth = 1024;
-  if (!setting.device.wideProducts || group.matmuls.size() != 1 || group.rowsPerMatrix ||
+  if (group.matmuls.size() != 1 || group.rowsPerMatrix ||
       (group.kind != Group::Blocks && group.kind != Group::SplitK))
     return false;
   Value left = group.matmuls.front()->getOperand(0);
   int64_t height = group.rows.at(setting.batch), depth = group.rows.widthOf(left);
   if (group.kind == Group::SplitK)
     std::swap(height, depth);
-  return bytesOf(nn::typeOf(left).getElementType()) == 2 && depth >= kLeastDepth &&
+  return setting.device.warpgroupUnitFor(nn::typeOf(left).getElementType()) && depth >= kLeastDepth &&
          group.width % kBulkCols == 0 &&
-         (height / kBulkRows) * (group.width / kBulkCols) >= setting.device.units;
+         (height / kBulkRows) * (group.width / kBulkCols) >= setting.device.multiprocessors;
 }
 
 SmallVector<Tiling> candidatesFor(const Group &group, const Setting &setting, int64_t maxWidth) {
@@ -300,10 +300,10 @@ int64_t partsFor(const Group &group, const Setting &setting) {
     int64_t bytes = 4 * Scratch::partStride(op->getResult(0));
     tiles = std::min(tiles, std::max<int64_t>(setting.device.bufferBytes / bytes, 1));
   }
-  auto running = int64_t(double(setting.device.units * group.tiling.occupancy) * group.share);
+  auto running = int64_t(double(setting.device.multiprocessors * group.tiling.occupancy) * group.share);
   // A CPU's tiles are few, and it may have more cores than its description.
-  if (setting.device.isCpu() && group.kind == Group::SplitK)
-    running = 2 * setting.device.units;
+  if (setting.device.isSingleThreaded() && group.kind == Group::SplitK)
+    running = 2 * setting.device.multiprocessors;
   return std::clamp<int64_t>(running / group.columnTiles(), 1, tiles);
 }
 

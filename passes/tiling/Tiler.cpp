@@ -8,8 +8,6 @@ namespace {
 
 /// Registers for addresses, fragments in flight and the like, which a footprint leaves out.
 constexpr int64_t kSpareRegisters = 24;
-constexpr int64_t kRegistersPerUnit = 64 << 10;
-constexpr int64_t kThreadsPerUnit = 1024;
 
 /// Whether `group` takes many whole rows through matmuls on `unit`.
 bool isLongOn(tile::LayoutKind unit, const Group &group, const Setting &setting) {
@@ -19,7 +17,7 @@ bool isLongOn(tile::LayoutKind unit, const Group &group, const Setting &setting)
     return matrixUnitFor(device, nn::typeOf(op->getOperand(0)).getElementType(), false) == unit;
   };
   return group.kind == Group::WholeRows && llvm::any_of(group.matmuls, usesUnit) &&
-         group.rows.at(setting.batch) >= kManyRowsPerUnit * device.units;
+         group.rows.at(setting.batch) >= kManyRowsPerUnit * device.multiprocessors;
 }
 
 // Such a group waits for memory, and more threads hide that. But each needs registers for the
@@ -101,7 +99,7 @@ bool Tiler::size(Group &group, Footprint &kernel) {
 }
 
 bool Tiler::takeBest(ArrayRef<Tiling> candidates, Group &group, Footprint &kernel) {
-  if (device.isCpu()) {
+  if (!device.scratchpad) {
     group.tiling = candidates.front();
     return true;
   }
@@ -112,13 +110,13 @@ bool Tiler::takeBest(ArrayRef<Tiling> candidates, Group &group, Footprint &kerne
   bool maySpill = group.roots.size() == 1 || cuts.spilling.contains(group.roots.front());
   for (const Tiling &candidate : candidates) {
     if (best && (candidate.tileRows * 2 < best->first.tileRows ||
-                 (device.fragments && candidate.resident < best->first.resident)))
+                 (device.chainsInRegisters() && candidate.resident < best->first.resident)))
       break;
     group.tiling = candidate;
     const Footprint &own = footprints.of(emitKernel(&group, setting, plan, unplaced).op, device);
     Footprint footprint = kernel.with(own);
     // Wide matmuls keep no fragments of their matrices in registers.
-    bool isLean = device.wideProducts && candidate.resident && candidate.threads > kMatmulThreads;
+    bool isLean = device.multipliesFromShared() && candidate.resident && candidate.threads > kMatmulThreads;
     int64_t spare = isLean ? kSpareRegisters / 2 : kSpareRegisters;
     int64_t registers = footprint.registers + spare;
     bool lastResort = &candidate == &candidates.back() && maySpill;
@@ -128,11 +126,11 @@ bool Tiler::takeBest(ArrayRef<Tiling> candidates, Group &group, Footprint &kerne
 
     constexpr int64_t kSharedOverhead = 1024;
     group.tiling.occupancy = std::max<int64_t>(
-        1, std::min({device.sharedBytesPerUnit / (footprint.sharedBytes() + kSharedOverhead),
-                     kRegistersPerUnit / (candidate.threads *
+        1, std::min({device.sharedBytesPerMultiprocessor / (footprint.sharedBytes() + kSharedOverhead),
+                     device.registersPerMultiprocessor / (candidate.threads *
                                           std::min(registers + kSpareRegisters, device.registers)),
-                     kThreadsPerUnit / candidate.threads}));
-    bool crowded = group.tiling.occupancy == 1 && group.items(setting.batch) > device.units &&
+                     device.threadsPerMultiprocessor / candidate.threads}));
+    bool crowded = group.tiling.occupancy == 1 && group.items(setting.batch) > device.multiprocessors &&
                    !isBulkMatmul(group, setting);
     if (!best || !crowded)
       best = {group.tiling, footprint};
@@ -184,7 +182,7 @@ Group *Tiler::sizeLaunch(ArrayRef<Group *> groups) {
   }
   // The parts of slices are chosen to run in waves.
   for (Group *group : groups)
-    group->tiling.occupancy = std::max(group->tiling.occupancy, ceilDiv(sliceItems, device.units));
+    group->tiling.occupancy = std::max(group->tiling.occupancy, ceilDiv(sliceItems, device.multiprocessors));
   return nullptr;
 }
 

@@ -5,7 +5,7 @@
 namespace nnc::fusion {
 namespace {
 
-constexpr StringLiteral kAttribute = "nnc.knob";
+constexpr StringLiteral kAttribute = "plan.tuning_option";
 
 constexpr TuningOption kOptions[] = {
     {"layer-rows-up", TuningOption::TileRows, TuningOption::Layers, TuningOption::Up},
@@ -82,7 +82,7 @@ std::optional<Tiling> TuningOption::tiles(const Group &sized, const Device &devi
   case Chunk:
     return scale(tiling.chunk, kLeastMatmulRows);
   case Resident:
-    return choose(tiling.resident, !device.isCpu());
+    return choose(tiling.resident, device.scratchpad);
   case Prefetch:
     return choose(tiling.prefetch, device.prefetch && sized.rowsPerMatrix == 0);
   default:

@@ -204,12 +204,19 @@ Device deviceOf(const Processor &processor) {
   constexpr int64_t kCacheBytes = int64_t{512} << 10;
   return {.threads = 1,
           .sharedBytes = kCacheBytes,
+          .scratchpad = false,
           .bufferBytes = std::numeric_limits<int32_t>::max(), // Indices are i32, even of bytes.
           .bindings = 1024,
           .vectorLanes = processor.lanes,
-          .units = 8,
-          .sharedBytesPerUnit = kCacheBytes,
-          .registers = processor.registers};
+          .specialFunctions = false,
+          .multiprocessors = 8,
+          .sharedBytesPerMultiprocessor = kCacheBytes,
+          .registersPerMultiprocessor = processor.registers * processor.lanes,
+          .threadsPerMultiprocessor = 1,
+          .registers = processor.registers,
+          .gigabytesPerSecond = 50, // Two channels of DDR4-3200.
+          // An estimate: a launch is a call, and a handover to threads that are spinning.
+          .launchNanoseconds = 500};
 }
 
 } // namespace

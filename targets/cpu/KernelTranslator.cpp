@@ -50,7 +50,7 @@ LogicalResult KernelTranslator::translate(Operation *op) {
     bind(op->getResult(0), argument(kWorkgroup));
   } else if (isa<thread::WorkgroupsOp>(op)) {
     bind(op->getResult(0), argument(kWorkgroups));
-  } else if (auto word = dyn_cast<thread::WordOp>(op)) {
+  } else if (auto word = dyn_cast<thread::LaunchConstantOp>(op)) {
     llvm::Type *type = builder.getInt32Ty();
     bind(word, builder.CreateLoad(
                    type, builder.CreateConstGEP1_64(type, argument(kWords), word.getPosition())));

@@ -7,6 +7,30 @@ namespace {
 
 constexpr int64_t KiB = 1024;
 
+// Limits are those of the CUDA C++ Programming Guide's table of compute capabilities, shapes those
+// of the PTX ISA, and sizes and bandwidths those of the named card's data sheet.
+
+constexpr MatrixUnit mma(NumberFormat operand, int64_t k) {
+  return {.m = 16, .n = 8, .k = k, .operand = operand, .layout = MatrixLayout::Fragments};
+}
+
+constexpr MatrixUnit wgmma(NumberFormat operand) {
+  return {.m = 64,
+          .n = 8,
+          .k = 16,
+          .maxN = 256,
+          .operand = operand,
+          .subgroups = 4,
+          .layout = MatrixLayout::Fragments,
+          .readsShared = true};
+}
+
+constexpr MatrixUnit kAmpereUnits[] = {mma(NumberFormat::F16, 16), mma(NumberFormat::BF16, 16),
+                                       mma(NumberFormat::TF32, 8)};
+constexpr MatrixUnit kHopperUnits[] = {mma(NumberFormat::F16, 16), mma(NumberFormat::BF16, 16),
+                                       mma(NumberFormat::TF32, 8), wgmma(NumberFormat::F16),
+                                       wgmma(NumberFormat::BF16)};
+
 /// What every NVIDIA GPU since Maxwell has, and the size of a small one.
 constexpr Device kMaxwell{.threads = 1024,
                           .sharedBytes = 48 * KiB,
@@ -14,16 +38,25 @@ constexpr Device kMaxwell{.threads = 1024,
                           .bindings = 256,
                           .subgroupSize = 32,
                           .shuffleLanes = 32,
-                          .units = 32,
-                          .sharedBytesPerUnit = 64 * KiB,
-                          .registers = 255};
+                          .multiprocessors = 32,
+                          .sharedBytesPerMultiprocessor = 64 * KiB,
+                          .registersPerMultiprocessor = 64 * KiB,
+                          // Turing's limit, the least of any generation. All plan with it.
+                          .threadsPerMultiprocessor = 1024,
+                          .registers = 255,
+                          .gigabytesPerSecond = 224, // A GTX 980's.
+                          // An estimate: the shortest launches in docs/performance.md take 4 us.
+                          .launchNanoseconds = 4000};
 
-/// A T4, whose matrix units take f16 alone.
+/// A T4. It is planned with Ampere's instructions, of which `emitPtx` issues that for f16 as two of
+/// half the depth, and refuses the others.
 constexpr Device kTuring = [] {
   Device device = kMaxwell;
   device.sharedBytes = 64 * KiB;
-  device.units = 40;
-  device.fragments = device.prefetch = true;
+  device.matrixUnits = kAmpereUnits;
+  device.prefetch = true;
+  device.multiprocessors = 40;
+  device.gigabytesPerSecond = 320;
   return device;
 }();
 
@@ -32,9 +65,10 @@ constexpr Device kTuring = [] {
 constexpr Device kAmpere = [] {
   Device device = kTuring;
   device.sharedBytes = 99 * KiB;
-  device.sharedBytesPerUnit = 100 * KiB;
-  device.units = 84;
   device.asyncCopies = true;
+  device.multiprocessors = 84;
+  device.sharedBytesPerMultiprocessor = 100 * KiB;
+  device.gigabytesPerSecond = 1008;
   return device;
 }();
 
@@ -42,9 +76,11 @@ constexpr Device kAmpere = [] {
 constexpr Device kHopper = [] {
   Device device = kAmpere;
   device.sharedBytes = 227 * KiB;
-  device.sharedBytesPerUnit = 228 * KiB;
-  device.units = 132;
-  device.fragmentStores = device.wideProducts = true;
+  device.matrixUnits = kHopperUnits;
+  device.fragmentStores = true;
+  device.multiprocessors = 132;
+  device.sharedBytesPerMultiprocessor = 228 * KiB;
+  device.gigabytesPerSecond = 3350;
   return device;
 }();
 

@@ -2,7 +2,6 @@
 // instructions here, and this file chooses those that matter for speed itself.
 
 #include "targets/cuda/Ptx.h"
-#include "passes/schedule/Copies.h"
 
 #include "passes/schedule/Latency.h"
 #include "targets/cuda/Accesses.h"
@@ -39,7 +38,7 @@ public:
     isWide = hasWideProducts(kernel);
     Block &body = *kernel.getBody();
     SmallVector<llvm::Type *> parameters(body.getNumArguments(), builder.getPtrTy(kGlobalSpace));
-    parameters.append(kernel.countWords(), builder.getInt32Ty());
+    parameters.append(kernel.countLaunchConstants(), builder.getInt32Ty());
     auto *function =
         llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), parameters, false),
                                llvm::Function::ExternalLinkage, symbol, module);
@@ -103,7 +102,7 @@ private:
         })
         .Case([&](thread::WorkgroupOp) { return read(Intrinsic::nvvm_read_ptx_sreg_ctaid_x); })
         .Case([&](thread::WorkgroupsOp) { return read(Intrinsic::nvvm_read_ptx_sreg_nctaid_x); })
-        .Case([&](thread::WordOp word) {
+        .Case([&](thread::LaunchConstantOp word) {
           return builder.GetInsertBlock()->getParent()->getArg(kernel.getWritable().size() +
                                                                word.getPosition());
         })
@@ -173,7 +172,7 @@ private:
                                     {builder.getInt32(0)});
         })
         .Case<thread::ShuffleOp, thread::MmaOp, thread::LoadFragmentsOp, thread::StoreFragmentsOp,
-              thread::WideMmaOp, thread::AwaitOp, thread::PrefetchOp, thread::CopyOp,
+              thread::WarpgroupMmaOp, thread::AwaitMmaOp, thread::PrefetchOp, thread::CopyOp,
               thread::AwaitCopiesOp, vector::ToElementsOp>([&](auto typed) { emit(typed); })
         .Default([&](Operation *) { known = false; });
     return known;
@@ -221,7 +220,7 @@ private:
     bindFields(op.getD(), builder.CreateCall(mma, operands));
   }
 
-  void emit(thread::WideMmaOp op) {
+  void emit(thread::WarpgroupMmaOp op) {
     auto start = [&](Value index, ArrayRef<int64_t> place) {
       return addressOf(op.getMemory(), index, place.front(), op.getElement());
     };
@@ -229,11 +228,11 @@ private:
     for (Value pair : op.getA())
       rows.append(words.wordsOf(lookup(pair)));
     bindFields(op.getD(),
-               startWideProduct(builder, op, rows, start(op.getAIndex(), op.getAPlace()),
-                                start(op.getBIndex(), op.getBPlace()), lookup(op.getC())));
+               startWideProduct(builder, op, rows, start(op.getAIndex(), op.getALayout()),
+                                start(op.getBIndex(), op.getBLayout()), lookup(op.getC())));
   }
 
-  void emit(thread::AwaitOp op) {
+  void emit(thread::AwaitMmaOp op) {
     bindFields(op.getFinished(),
                awaitWideProducts(builder, lookup(op.getStarted()), op.getPending()));
   }
@@ -267,7 +266,7 @@ private:
     llvm::Value *from =
         addressOf(op.getFrom(), op.getFromIndex(), op.getFromOffset(), op.getElement());
     accesses.copy(from, addressOf(op.getTo(), op.getToIndex(), op.getToOffset(), op.getElement()),
-                  optional(op.getValid()), optional(op.getCondition()), op->hasAttr(kScattered));
+                  optional(op.getValid()), optional(op.getCondition()), op.getScattered());
   }
 
   void emit(thread::AwaitCopiesOp op) { accesses.awaitCopies(op.getPending()); }

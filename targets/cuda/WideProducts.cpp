@@ -72,11 +72,12 @@ bool followsSharedWrite(thread::BarrierOp barrier) {
 }
 
 bool hasWideProducts(thread::KernelOp kernel) {
-  return kernel.walk([](thread::WideMmaOp) { return WalkResult::interrupt(); }).wasInterrupted();
+  return kernel.walk([](thread::WarpgroupMmaOp) { return WalkResult::interrupt(); })
+      .wasInterrupted();
 }
 
 // One statement holds all steps, so that nothing can touch the accumulators between them.
-llvm::Value *startWideProduct(llvm::IRBuilder<> &builder, thread::WideMmaOp op,
+llvm::Value *startWideProduct(llvm::IRBuilder<> &builder, thread::WarpgroupMmaOp op,
                               ArrayRef<llvm::Value *> rows, llvm::Value *left, llvm::Value *right,
                               ArrayRef<llvm::Value *> sums) {
   size_t count = op.getNumResults();
@@ -89,8 +90,8 @@ llvm::Value *startWideProduct(llvm::IRBuilder<> &builder, thread::WideMmaOp op,
     return values.size() == 1 ? "$" + llvm::utostr(first) : registerList(first, values.size());
   };
 
-  Operand a(builder, left, op.getAPlace().back(), !op.getTransposeA());
-  Operand b(builder, right, op.getBPlace().back(), op.getTransposeB());
+  Operand a(builder, left, op.getALayout().back(), !op.getTransposeA());
+  Operand b(builder, right, op.getBLayout().back(), op.getTransposeB());
   std::string turns = rows.empty() ? (op.getTransposeA() ? "1, " : "0, ") : "";
   turns += op.getTransposeB() ? "0" : "1";
   std::string text = "wgmma.fence.sync.aligned;";

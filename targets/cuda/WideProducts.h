@@ -10,7 +10,7 @@ bool hasWideProducts(thread::KernelOp kernel);
 
 /// `rows` are the words of `a`, and `left` and `right` the addresses of the operands in shared
 /// memory. This and `awaitWideProducts` give a struct of floats.
-llvm::Value *startWideProduct(llvm::IRBuilder<> &builder, thread::WideMmaOp op,
+llvm::Value *startWideProduct(llvm::IRBuilder<> &builder, thread::WarpgroupMmaOp op,
                               ArrayRef<llvm::Value *> rows, llvm::Value *left, llvm::Value *right,
                               ArrayRef<llvm::Value *> sums);
 llvm::Value *awaitWideProducts(llvm::IRBuilder<> &builder, ArrayRef<llvm::Value *> started,

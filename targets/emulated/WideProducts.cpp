@@ -9,14 +9,14 @@ constexpr int64_t kBlock = 16, kPanel = 8;
 
 class Expansion {
 public:
-  Expansion(thread::WideMmaOp op, Operation *place)
+  Expansion(thread::WarpgroupMmaOp op, Operation *place)
       : op(op), b(op.getLoc(), place), id(thread::IdOp::create(b, b.getI32Type())) {}
 
   SmallVector<Value> multiply() {
     SmallVector<Value> sums(op.getC());
     sums.resize(op.getNumResults(), arith::ConstantOp::create(b, b.getF32FloatAttr(0)));
-    Operand left = operand(op.getAIndex(), op.getAPlace(), !op.getTransposeA(), true);
-    Operand right = operand(op.getBIndex(), op.getBPlace(), op.getTransposeB(), false);
+    Operand left = operand(op.getAIndex(), op.getALayout(), !op.getTransposeA(), true);
+    Operand right = operand(op.getBIndex(), op.getBLayout(), op.getTransposeB(), false);
     for (int64_t depth = 0; depth < int64_t(op.getDepth()); depth += kBlock) {
       ValueRange rows = op.getA().empty() ? load(left, 0, depth) : op.getA().slice(depth / 4, 4);
       ValueRange columns;
@@ -69,7 +69,7 @@ private:
         .getFragments();
   }
 
-  thread::WideMmaOp op;
+  thread::WarpgroupMmaOp op;
   ImplicitLocOpBuilder b;
   Value id;
 };
@@ -77,9 +77,9 @@ private:
 } // namespace
 
 void expandWideProducts(thread::KernelOp kernel) {
-  kernel.walk([](thread::AwaitOp await) {
+  kernel.walk([](thread::AwaitMmaOp await) {
     for (OpOperand &started : await->getOpOperands()) {
-      if (auto product = started.get().getDefiningOp<thread::WideMmaOp>()) {
+      if (auto product = started.get().getDefiningOp<thread::WarpgroupMmaOp>()) {
         product.replaceAllUsesWith(Expansion(product, await).multiply());
         product.erase();
       }

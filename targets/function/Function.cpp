@@ -209,7 +209,7 @@ private:
 
   void declareWords() {
     DenseSet<size_t> used;
-    function.kernel->walk([&](thread::WordOp word) { used.insert(word.getPosition()); });
+    function.kernel->walk([&](thread::LaunchConstantOp word) { used.insert(word.getPosition()); });
     for (auto [position, word] : llvm::enumerate(function.words)) {
       const std::string &name = words.emplace_back(names.claim("in_" + word));
       explain(name, word == sample::kRow ? "the sample's position in its batch"

@@ -18,13 +18,15 @@ constexpr int64_t KiB = 1024, MiB = 1024 * KiB;
 constexpr Device kBaseline{
     .threads = 128, .sharedBytes = 16 * KiB, .bufferBytes = 256 * MiB, .bindings = 30};
 
-/// The limits of Apple's own GPUs from the M1 on. Their size is a guess at a middling one.
+/// The limits of Apple's own GPUs from the M1 on. Their size is a guess at a middling one, and
+/// their bandwidth what Apple states for an M1 Pro.
 constexpr Device kSubgroup32 = [] {
   Device device = kBaseline;
   device.threads = 1024;
   device.sharedBytes = 32 * KiB;
   device.shuffleLanes = 32;
   device.halfStorage = true;
+  device.gigabytesPerSecond = 200;
   return device;
 }();
 

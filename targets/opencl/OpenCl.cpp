@@ -131,7 +131,7 @@ public:
         pointers +=
             formatv("  {0} {1} *{2}_{1} = ({0} {1} *){2};\n", memory.space, type, memory.name);
     }
-    for (int64_t position : llvm::seq(kernel.countWords()))
+    for (int64_t position : llvm::seq(kernel.countLaunchConstants()))
       parameters.push_back(formatv("\n    uint word{0}", position));
     return formatv("{0}__kernel __attribute__((reqd_work_group_size({1}, 1, 1)))\n"
                    "void {2}({3}) {{\n{4}{5}"
@@ -186,15 +186,17 @@ constexpr int64_t KiB = 1024;
 /// The pointers that fit beside 32 words in the 1 KiB of arguments that OpenCL 1.2 promises.
 constexpr int64_t kBindings = 112;
 
-/// The limits of NVIDIA's drivers, which keep a little of the 48 KiB, and the size of an H100.
+/// The limits of NVIDIA's drivers, which keep a little of the 48 KiB, and the size and
+/// bandwidth on the data sheet of an H100 SXM.
 constexpr Device kLarge{.threads = 256,
                         .sharedBytes = 48 * KiB - 64,
                         .bufferBytes = int64_t{1} << 30,
                         .bindings = kBindings,
                         .halfStorage = true,
-                        .units = 132,
-                        .sharedBytesPerUnit = 100 * KiB,
-                        .registers = 255};
+                        .multiprocessors = 132,
+                        .sharedBytesPerMultiprocessor = 100 * KiB,
+                        .registers = 255,
+                        .gigabytesPerSecond = 3350};
 
 /// The memory and the arguments that OpenCL 1.2 promises. It promises no number of threads, but
 /// GPUs have these.

@@ -29,7 +29,7 @@ public:
           .Case<scf::ForOp, scf::IfOp, thread::StoreOp, thread::AtomicAddOp, thread::BarrierOp,
                 vector::ToElementsOp>([&](auto typed) { print(typed); })
           .Case<arith::ConstantOp, thread::IdOp, thread::WorkgroupOp, thread::WorkgroupsOp,
-                thread::WordOp, thread::ShuffleOp, thread::LoadOp, vector::FromElementsOp,
+                thread::LaunchConstantOp, thread::ShuffleOp, thread::LoadOp, vector::FromElementsOp,
                 vector::BroadcastOp, vector::ExtractOp, vector::InsertOp>(
               [&](auto typed) { bind(typed->getResults(), lanesOf(typed)); })
           .Default([&](Operation *other) { printLanewise(other); });
@@ -113,7 +113,9 @@ private:
   Lanes lanesOf(thread::IdOp) { return {code.atom(kThreadId)}; }
   Lanes lanesOf(thread::WorkgroupOp) { return {code.atom(kGroupId)}; }
   Lanes lanesOf(thread::WorkgroupsOp) { return {code.atom(kGroupCount)}; }
-  Lanes lanesOf(thread::WordOp op) { return {language.launchWord(int64_t(op.getPosition()))}; }
+  Lanes lanesOf(thread::LaunchConstantOp op) {
+    return {language.launchWord(int64_t(op.getPosition()))};
+  }
 
   Lanes lanesOf(thread::ShuffleOp op) {
     if (spell.shuffle.pattern.empty())

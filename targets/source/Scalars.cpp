@@ -1,6 +1,6 @@
 #include "targets/source/Scalars.h"
 
-#include "passes/thread/Number.h"
+#include "dialects/nnc/Dialect.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -45,8 +45,7 @@ public:
         .Case([&](math::Log2Op) { return as(spell.log2); })
         .Case([&](math::CopySignOp) { return as(spell.copySign); })
         .Case([&](math::FmaOp) {
-          return as(op->hasAttr(thread::kExactAttribute) ? spell.exactMultiplyAdd
-                                                         : spell.multiplyAdd);
+          return as(attr::Exact::of(op) ? spell.exactMultiplyAdd : spell.multiplyAdd);
         })
         .Case([&](arith::RemUIOp) { return as("$0 % $1"); })
         .Case([&](arith::DivSIOp) { return ofSigned("$0 / $1"); })

@@ -32,7 +32,7 @@ Memory::Memory(ShaderBuilder &builder, thread::KernelOp kernel) : builder(builde
     declareBinding(binding, kernel.getWritable()[binding.getArgNumber()]);
   for (auto shared : kernel.getOps<thread::SharedOp>())
     declareShared(shared);
-  if (int64_t count = kernel.countWords())
+  if (int64_t count = kernel.countLaunchConstants())
     declareLaunchWords(count);
 }
 

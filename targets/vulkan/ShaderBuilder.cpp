@@ -37,16 +37,16 @@ ShaderBuilder::ShaderBuilder(Location loc, const Device &device, bool usesMatric
 }
 
 bool ShaderBuilder::hasNarrow(Type element) const {
-  return element.isBF16() ? device.cooperativeBfloat
-                          : element.isF16() && (device.cooperativeSize != 0 || device.halfStorage);
+  return (element.isF16() && device.halfStorage) ||
+         ((element.isF16() || element.isBF16()) && device.subgroupUnitFor(element));
 }
 
 Type ShaderBuilder::laneType(Type type) {
   if (auto matrix = dyn_cast<thread::CooperativeType>(type)) {
     if (matrix.getElement().isBF16())
       require(spirv::Capability::BFloat16CooperativeMatrixKHR);
-    return spirv::CooperativeMatrixType::get(laneType(matrix.getElement()), matrix.getSize(),
-                                             matrix.getSize(), spirv::Scope::Subgroup,
+    return spirv::CooperativeMatrixType::get(laneType(matrix.getElement()), matrix.getRows(),
+                                             matrix.getCols(), spirv::Scope::Subgroup,
                                              spirvUseOf(matrix.getUse()));
   }
   Type element = getElementTypeOrSelf(type);

@@ -69,7 +69,7 @@ private:
                 thread::BarrierOp, thread::SplitMatrixOp, vector::ToElementsOp>(
               [&](auto typed) { emit(typed); })
           .Case<arith::ConstantOp, thread::IdOp, thread::SubgroupOp, thread::WorkgroupOp,
-                thread::WorkgroupsOp, thread::WordOp, thread::ShuffleOp, thread::LoadOp,
+                thread::WorkgroupsOp, thread::LaunchConstantOp, thread::ShuffleOp, thread::LoadOp,
                 thread::LoadMatrixOp, thread::MultiplyMatrixOp, thread::ConvertMatrixOp,
                 thread::JoinMatrixOp, vector::FromElementsOp, vector::BroadcastOp,
                 vector::ExtractOp, vector::InsertOp, vector::ExtractStridedSliceOp,
@@ -177,7 +177,9 @@ private:
   Value resultOf(thread::SubgroupOp) { return builder.builtIn(spirv::BuiltIn::SubgroupId); }
   Value resultOf(thread::WorkgroupOp) { return builder.builtIn(spirv::BuiltIn::WorkgroupId); }
   Value resultOf(thread::WorkgroupsOp) { return builder.builtIn(spirv::BuiltIn::NumWorkgroups); }
-  Value resultOf(thread::WordOp op) { return memory.launchWord(int64_t(op.getPosition())); }
+  Value resultOf(thread::LaunchConstantOp op) {
+    return memory.launchWord(int64_t(op.getPosition()));
+  }
 
   Value resultOf(thread::ShuffleOp op) {
     builder.require(spirv::Capability::GroupNonUniformShuffle);

@@ -11,45 +11,59 @@ namespace {
 
 constexpr int64_t KiB = 1024;
 
-/// The limits of NVIDIA's drivers, and the size of an H100.
+constexpr MatrixUnit cooperative(int64_t side, NumberFormat operand, int64_t subgroupSize) {
+  return {.m = side, .n = side, .k = side, .operand = operand, .subgroupSize = subgroupSize};
+}
+
+// As drivers list them in `VkCooperativeMatrixPropertiesKHR`.
+constexpr MatrixUnit kHalfUnit = cooperative(16, NumberFormat::F16, 32);
+constexpr MatrixUnit kBfloatUnits[] = {kHalfUnit, cooperative(16, NumberFormat::BF16, 32)};
+constexpr MatrixUnit kLavapipeUnit = cooperative(8, NumberFormat::F16, 8);
+
+/// The limits of NVIDIA's drivers, and the size and bandwidth on the data sheet of an H100 SXM.
 constexpr Device kSubgroup32{.threads = 1024,
                              .sharedBytes = 48 * KiB,
                              .bufferBytes = int64_t{1} << 30,
                              .bindings = 32,
                              .subgroupSize = 32,
                              .shuffleLanes = 32,
-                             .units = 132,
-                             .sharedBytesPerUnit = 100 * KiB,
-                             .registers = 255};
+                             .multiprocessors = 132,
+                             .sharedBytesPerMultiprocessor = 100 * KiB,
+                             .registers = 255,
+                             .gigabytesPerSecond = 3350};
 
 constexpr Device kCooperative16 = [] {
   Device device = kSubgroup32;
-  device.cooperativeSize = 16;
+  device.matrixUnits = kHalfUnit;
   return device;
 }();
 
 constexpr Device kCooperativeBfloat = [] {
   Device device = kCooperative16;
-  device.cooperativeBfloat = true;
+  device.matrixUnits = kBfloatUnits;
   return device;
 }();
 
-/// Mesa's lavapipe, with vectors of 256 bits. A workgroup has at most 32 subgroups there.
+/// Mesa's lavapipe, with vectors of 256 bits. A workgroup has at most 32 subgroups there. Its
+/// bandwidth is that of two channels of DDR4-3200.
 constexpr Device kCooperative8{.threads = 256,
                                .sharedBytes = 32 * KiB,
                                .subgroupSize = 8,
                                .shuffleLanes = 8,
-                               .cooperativeSize = 8,
-                               .units = 8};
+                               .matrixUnits = kLavapipeUnit,
+                               .multiprocessors = 8,
+                               .gigabytesPerSecond = 50};
 
 Variant variantFor(std::string name, const Device &device, std::vector<std::string> precisions) {
   llvm::json::Object requirements;
   if (device.subgroupSize)
     requirements["subgroup_size"] = device.subgroupSize;
-  if (device.cooperativeSize)
-    requirements["cooperative_matrix"] = device.cooperativeSize;
-  if (device.cooperativeBfloat)
-    requirements["cooperative_bf16"] = true;
+  for (const MatrixUnit &unit : device.matrixUnits) {
+    assert(unit.m == unit.n && unit.n == unit.k && "a manifest can ask only for square matrices");
+    requirements["cooperative_matrix"] = unit.m;
+    if (unit.operand == NumberFormat::BF16)
+      requirements["cooperative_bf16"] = true;
+  }
   return {std::move(name), device, std::move(requirements), std::move(precisions)};
 }
 

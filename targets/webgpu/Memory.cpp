@@ -40,7 +40,7 @@ Memory::Memory(source::Language &language, thread::KernelOp kernel, bool hasHalf
         }))
       code.statement("_ = arrayLength(&" + array.name + ");");
   }
-  if (int64_t count = kernel.countWords()) {
+  if (int64_t count = kernel.countLaunchConstants()) {
     declarations += formatv("@group(0) @binding({0}) var<uniform> words: array<vec4<u32>, {1}>;\n",
                             kernel.getWritable().size(), ceilDiv(count, kWordsPerUniform));
     code.statement("_ = words[0];");

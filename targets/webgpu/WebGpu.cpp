@@ -145,15 +145,17 @@ constexpr Device kShared32 = [] {
   return device;
 }();
 
-/// What NVIDIA's drivers allow through Vulkan, and the size of an H100. Few rows of a tile lie in
-/// more than 16 threads, and lavapipe's subgroups can be that wide.
+/// What NVIDIA's drivers allow through Vulkan, and the size and bandwidth on the data sheet of an
+/// H100 SXM. Few rows of a tile lie in more than 16 threads, and lavapipe's subgroups can be that
+/// wide.
 constexpr Device kSubgroup16 = [] {
   Device device = kShared32;
   device.sharedBytes = 48 * KiB - kUniformWordBytes;
   device.shuffleLanes = 16;
-  device.units = 132;
-  device.sharedBytesPerUnit = 100 * KiB;
+  device.multiprocessors = 132;
+  device.sharedBytesPerMultiprocessor = 100 * KiB;
   device.registers = 255;
+  device.gigabytesPerSecond = 3350;
   device.keepsLoops = true;
   return device;
 }();

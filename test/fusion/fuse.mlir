@@ -24,7 +24,7 @@ nn.entry @views "views" {
 // A counter that a launch advances is read from a copy that the launch before made.
 // CHECK-LABEL: thread.kernel @count_0
 // CHECK: %[[OLD:.*]] = tile.load
-// CHECK: tile.spread %[[OLD]]
+// CHECK: tile.broadcast %[[OLD]]
 // CHECK-LABEL: thread.kernel @count_1
 // CHECK-SAME: writable [false, true]
 // CHECK: tile.load %arg0
@@ -43,7 +43,7 @@ nn.entry @count "count" {
 // CHECK-DAG: thread.buffer {{.*}} "parameters.1" bytes 4000
 // CHECK-NOT: "scratch"
 // CHECK-LABEL: thread.program "flip"
-module attributes {nnc.device = {buffer_bytes = 6000}} {
+module attributes {nnc.device = #nnc.device<buffer_bytes = 6000>} {
   nn.global @a parameter "a" : tensor<1000xf32>
   nn.global @b parameter "b" : tensor<1000xf32>
   nn.entry @flip "flip" {
@@ -59,7 +59,7 @@ module attributes {nnc.device = {buffer_bytes = 6000}} {
 // CHECK-LABEL: thread.program "many"
 // CHECK-NEXT: thread.launch @many_0 [{{[^,]*, [^,]*, [^,]*}}] grid
 // CHECK-NEXT: thread.launch @many_1 [{{[^,]*, [^,]*, [^,]*}}] grid
-module attributes {nnc.device = {bindings = 3}} {
+module attributes {nnc.device = #nnc.device<bindings = 3>} {
   nn.global @a input "a" : tensor<8xf32>
   nn.global @b input "b" : tensor<8xf32>
   nn.global @c input "c" : tensor<8xf32>
@@ -78,7 +78,7 @@ module attributes {nnc.device = {bindings = 3}} {
 
 // A tensor may be larger than all devices allow, since the host checks its own.
 // CHECK: thread.buffer {{.*}} "parameters" bytes 8096
-module attributes {nnc.device = {buffer_bytes = 3999}} {
+module attributes {nnc.device = #nnc.device<buffer_bytes = 3999>} {
   nn.global @a parameter "a" : tensor<1000xf32>
   nn.global @b parameter "b" : tensor<1000xf32>
 }
@@ -93,7 +93,7 @@ module {
 // -----
 
 // The rows of a view limit the batch, although no buffer holds them.
-// CHECK: thread.program "spread" {{.*}}nnc.max_batch = 1024 :
+// CHECK: thread.program "spread" {{.*}}max_batch = 1024 :
 module {
   nn.global @batch control "batch" : tensor<i32>
   nn.global @x input "x" : tensor<?xf32>
@@ -127,7 +127,7 @@ module {
 // Where the threads' shares of the partial sums do not fit in shared memory, the patch narrows.
 // CHECK-LABEL: thread.kernel @narrow_1
 // CHECK: tile.reduce sum {{.*}} -> !tile.tile<*, 32, f32>
-module attributes {nnc.device = {threads = 256, shared_bytes = 3000}, nnc.batch = 16} {
+module attributes {nnc.device = #nnc.device<threads = 256, shared_bytes = 3000>, nnc.batch = 16} {
   nn.global @batch control "batch" : tensor<i32>
   nn.global @x input "x" : tensor<?x2048xf32>
   nn.global @y output "y" : tensor<2048xf32>

@@ -23,7 +23,7 @@ def nnc(model, *options):
 def plan(model, target, variant, entries):
     """The largest batch of each entry, and the bytes a row of each buffer."""
     text = nnc(model, f"--target={target}", f"--variant={variant}", f"--entries={entries}", "--emit=tile")
-    limits = re.findall(r'thread.program "(\w+)".*nnc.max_batch = (\d+)', text)
+    limits = re.findall(r'thread.program "(\w+)".*[{ ]max_batch = (\d+)', text)
     buffers = re.findall(r'thread.buffer \S+ "(.*)" bytes \d+ per_row (\d+)', text)
     return {entry: int(limit) for entry, limit in limits}, {name: int(row) for name, row in buffers}
 

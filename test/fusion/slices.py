@@ -22,7 +22,7 @@ folder = Path(sys.argv[1])
 folder.mkdir(parents=True, exist_ok=True)
 (folder / "model.yaml").write_text(MODEL)
 nnc = ["nnc", folder / "model.yaml", "--target=cuda-emulated"]
-assert "tile.tally" in subprocess.check_output([*nnc, "--emit=tile"], text=True)
+assert "tile.shared_atomic_add" in subprocess.check_output([*nnc, "--emit=tile"], text=True)
 subprocess.run([*nnc, "-o", folder / "bundle"], check=True)
 
 rng = np.random.default_rng(0)

@@ -50,8 +50,8 @@ nn.entry @a_large_table_takes_integers "" {
 // Each position reaches a band of its own. 16 KiB hold 1792 elements of two words, so the last band
 // is cut.
 // CHECK-LABEL: @a_table_with_many_updates_is_cut_into_slices
-// CHECK: %[[SUM:.+]] = nn.scatter {{.+}} {bands = array<i64: 0, 1, 2, 3, 4, 5, 6, 7, 7>, columns = 4 : i64,
-// CHECK-SAME: first_rows = array<i64: 0, 100, 200, 300, 400, 500, 600, 700, 1000, 1300>, {{.+}} words = 2
+// CHECK: %[[SUM:.+]] = nn.scatter {{.+}} slicing <first_rows = [0, 100, 200, 300, 400, 500, 600, 700, 1000, 1300],
+// CHECK-SAME: bands = [0, 1, 2, 3, 4, 5, 6, 7, 7], columns = 4, limbs = 2,
 // CHECK: nn.all_finite %[[SUM]] :
 nn.entry @a_table_with_many_updates_is_cut_into_slices "" {
   %any = nn.read @at : !at

@@ -251,3 +251,16 @@ nn.entry @e "e" {
   // expected-error @+1 {{must have the result type 'tensor<?x2x3xf32>'}}
   %y = nn.shift %x axis 1 tap 2 stride 1 dilation 1 offset 0 spacing 1 : tensor<?x4x3xf32> -> tensor<?x2x2xf32>
 }
+
+// -----
+
+nn.global @x input "x" : tensor<?x4xf32>
+nn.global @at input "at" : tensor<?xi32>
+nn.entry @e "e" {
+  %x = nn.read @x : tensor<?x4xf32>
+  %at = nn.read @at : tensor<?xi32>
+  %zeros = nn.constant dense<0.0> : tensor<10x4xf32>
+  // expected-error @+1 {{has slices that do not cover its table exactly}}
+  %y = nn.scatter %zeros plus (%x) at (%at) slicing <first_rows = [0, 8], bands = [0], columns = 4, limbs = 2, splits = 1>
+      : tensor<10x4xf32> (tensor<?x4xf32>) (tensor<?xi32>)
+}

@@ -56,7 +56,7 @@ def reductions():
 
 
 def program(body, results, lanes):
-    return f"""module attributes {{nnc.device = {{threads = 256, shuffle_lanes = {lanes}}}}} {{
+    return f"""module attributes {{nnc.device = #nnc.device<threads = 256, shuffle_lanes = {lanes}>}} {{
 thread.buffer @in_buffer "in" bytes {DATA.nbytes} per_row 0
 thread.buffer @out_buffer "out" bytes {4 * results} per_row 0
 nn.global @in input "in" {{buffer = @in_buffer}} : tensor<{DATA.size}xf32>
@@ -66,7 +66,7 @@ thread.kernel @reduce threads 256 writable [false, true] {{
 {body}
 }}
 thread.program "infer" reads [@in] writes [@out] {{
-thread.launch @reduce [@in_buffer, @out_buffer] grid <fixed = 2, per_block = 0, block_rows = 1, per_unit = 2>
+thread.launch @reduce [@in_buffer, @out_buffer] grid <fixed = 2, per_block = 0, block_rows = 1, occupancy = 2>
 }}
 }}"""
 

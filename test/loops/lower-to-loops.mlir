@@ -5,7 +5,7 @@
 !row = !tile.tile<1, 64, f32>
 !tile = !tile.tile<16, 16, f32>
 
-module attributes {nnc.device = {vector_lanes = 8, registers = 16}} {
+module attributes {nnc.device = #nnc.device<threads = 1, vector_lanes = 8, registers = 16>} {
 
 // CHECK-LABEL: @chain_is_one_loop
 // CHECK-NOT: thread.shared
@@ -84,7 +84,7 @@ thread.kernel @row_offset_is_a_scalar_and_ragged_columns_are_masked threads 1 wr
 }
 
 // CHECK-LABEL: @runs_need_no_gather
-// CHECK: thread.word 0
+// CHECK: thread.launch_constant 0
 // CHECK: scf.for
 // CHECK-NOT: vector<8xi32>
 // CHECK: thread.load {{.+}} vector<8xf32>
@@ -92,7 +92,7 @@ thread.kernel @row_offset_is_a_scalar_and_ragged_columns_are_masked threads 1 wr
 // CHECK-COUNT-2: thread.store {{.+}} vector<4xf32>
 thread.kernel @runs_need_no_gather threads 1 writable [false, true] {
 ^bb0(%in: !thread.buffer, %out: !thread.buffer):
-  %start = thread.word 0
+  %start = thread.launch_constant 0
   %columns = tile.iota : !columns
   %at = tile.map add %columns, %start : (!columns, i32) -> !columns
   %x = tile.load %in[%at : !columns] stride 0 {run = 16} -> !row
@@ -112,7 +112,7 @@ thread.kernel @sums_accumulate_in_place threads 1 writable [false, true] {
   %end = arith.constant 100 : i32
   %zero = arith.constant 0.0 : f32
   %rows = tile.iota : !rows
-  %start = tile.spread %zero : f32 -> !tile
+  %start = tile.broadcast %zero : f32 -> !tile
   %total = scf.for %i = %first to %end step %step iter_args(%sum = %start) -> !tile : i32 {
     %x = tile.load %in[%rows : !rows] stride 1 -> !tile
     %some = tile.dot %x, %x plus %sum {transpose_a} : (!tile, !tile, !tile) -> !tile

@@ -8,7 +8,7 @@
 // The product's layout reaches the load before it and the reduction after it, which stays in a warp.
 // CHECK-LABEL: @layouts_spread_from_products
 // CHECK: tile.load {{.*}} -> !tile.tile<64, 32, f32, <fragments, 16, 4 x 1>>
-// CHECK-NOT: tile.stage
+// CHECK-NOT: tile.to_shared
 // CHECK: tile.reduce max {{.*}} -> !tile.tile<64, *, f32, <fragments, 16, 4 x 1>>
 thread.kernel @layouts_spread_from_products threads 128 writable [true] {
 ^bb0(%buffer: !thread.buffer):

@@ -1,8 +1,8 @@
 // RUN: nnc-opt %s --thread-hoist-loads | FileCheck %s
 
-!b = !thread.cooperative<16, f16, b>
+!b = !thread.cooperative<16, 16, f16, b>
 
-module attributes {nnc.device = {cooperative_size = 16, subgroup_size = 32}} {
+module attributes {nnc.device = #nnc.device<subgroup_size = 32, matrix_units = [<m = 16, n = 16, k = 16>]>} {
 
 // CHECK-LABEL: @weights_cross_one_barrier
 // CHECK:      thread.barrier

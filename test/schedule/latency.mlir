@@ -7,42 +7,42 @@
 // CHECK-LABEL: @with_room
 // CHECK:      tile.load
 // CHECK-NEXT: tile.load
-// CHECK-NEXT: tile.stage {{.*}} {offset = 0 : i64}
-// CHECK-NEXT: tile.stage {{.*}} {offset = 32 : i64}
+// CHECK-NEXT: tile.to_shared {{.*}} {offset = 0 : i64}
+// CHECK-NEXT: tile.to_shared {{.*}} {offset = 32 : i64}
 // CHECK-NEXT: thread.barrier
-// CHECK-NEXT: tile.fetch
-// CHECK-NEXT: tile.fetch
+// CHECK-NEXT: tile.from_shared
+// CHECK-NEXT: tile.from_shared
 // CHECK-NEXT: tile.store
 // CHECK-NEXT: tile.store
-thread.kernel @with_room threads 32 writable [true] attributes {nnc.room = 256} {
+thread.kernel @with_room threads 32 writable [true] attributes {shared_budget = 256} {
 ^bb0(%data: !thread.buffer):
   %here = arith.constant 0 : i32
   %there = arith.constant 4 : i32
   %a = tile.load %data[%here : i32] stride 1 -> !value
-  %first = tile.stage %a : !value -> !staged
-  %b = tile.fetch %first : !staged -> !value
+  %first = tile.to_shared %a : !value -> !staged
+  %b = tile.from_shared %first : !staged -> !value
   tile.store %b : !value, %data[%here : i32] stride 1
   %c = tile.load %data[%there : i32] stride 1 -> !value
-  %second = tile.stage %c : !value -> !staged
-  %d = tile.fetch %second : !staged -> !value
+  %second = tile.to_shared %c : !value -> !staged
+  %d = tile.from_shared %second : !staged -> !value
   tile.store %d : !value, %data[%there : i32] stride 1
 }
 
 // CHECK-LABEL: @one_byte_short
-// CHECK: tile.stage {{.*}} {offset = 0 : i64}
+// CHECK: tile.to_shared {{.*}} {offset = 0 : i64}
 // CHECK: tile.store
 // CHECK: tile.load
-// CHECK: tile.stage {{.*}} {offset = 0 : i64}
-thread.kernel @one_byte_short threads 32 writable [true] attributes {nnc.room = 255} {
+// CHECK: tile.to_shared {{.*}} {offset = 0 : i64}
+thread.kernel @one_byte_short threads 32 writable [true] attributes {shared_budget = 255} {
 ^bb0(%data: !thread.buffer):
   %here = arith.constant 0 : i32
   %there = arith.constant 4 : i32
   %a = tile.load %data[%here : i32] stride 1 -> !value
-  %first = tile.stage %a : !value -> !staged
-  %b = tile.fetch %first : !staged -> !value
+  %first = tile.to_shared %a : !value -> !staged
+  %b = tile.from_shared %first : !staged -> !value
   tile.store %b : !value, %data[%here : i32] stride 1
   %c = tile.load %data[%there : i32] stride 1 -> !value
-  %second = tile.stage %c : !value -> !staged
-  %d = tile.fetch %second : !staged -> !value
+  %second = tile.to_shared %c : !value -> !staged
+  %d = tile.from_shared %second : !staged -> !value
   tile.store %d : !value, %data[%there : i32] stride 1
 }

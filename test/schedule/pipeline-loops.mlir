@@ -7,17 +7,17 @@
 
 // Two trips are filled before the loop, and each trip fills the slot that the one before it read.
 // CHECK-LABEL: @copies_run_two_trips_ahead
-// CHECK:       %[[RING:.+]] = tile.ring 3
-// CHECK:       tile.fill
+// CHECK:       %[[RING:.+]] = tile.pipeline_buffer 3
+// CHECK:       tile.async_copy
 // CHECK:       thread.await_copies but 2
-// CHECK:       tile.fill
+// CHECK:       tile.async_copy
 // CHECK:       scf.for
 // CHECK-NEXT:    thread.await_copies but 1
 // CHECK-NEXT:    thread.barrier
-// CHECK-NEXT:    %[[NOW:.+]] = tile.slot %[[RING]]
+// CHECK-NEXT:    %[[NOW:.+]] = tile.pipeline_stage %[[RING]]
 // CHECK:         %[[COMES:.+]] = tile.map lt
-// CHECK:         tile.fill %{{.+}}, %{{.+}} if %[[COMES]]
-// CHECK-NOT:     tile.stage
+// CHECK:         tile.async_copy %{{.+}}, %{{.+}} if %[[COMES]]
+// CHECK-NOT:     tile.to_shared
 // CHECK:         tile.dot %[[NOW]]
 thread.kernel @copies_run_two_trips_ahead threads 128 writable [true] {
 ^bb0(%buffer: !thread.buffer):
@@ -28,21 +28,21 @@ thread.kernel @copies_run_two_trips_ahead threads 128 writable [true] {
   %row = tile.iota : !rows
   %offset = tile.map mul %row, %width : (!rows, i32) -> !rows
   %w = tile.window %buffer[%zero] : !weights
-  %empty = tile.spread %nothing : f32 -> !sum
+  %empty = tile.broadcast %nothing : f32 -> !sum
   %total = scf.for %first = %zero to %end step %width iter_args(%sum = %empty) -> !sum : i32 {
     %place = tile.map add %offset, %first : (!rows, i32) -> !rows
     %x = tile.load %buffer[%place : !rows] stride 1 {alignment = 8} -> !half
     %next = tile.dot %x, %w plus %sum : (!half, !weights, !sum) -> !sum
     scf.yield %next : !sum
-  } {nnc.slots = 3}
+  } {nnc.pipeline_stages = 3}
   tile.store %total : !sum, %buffer[%offset : !rows] stride 1 {alignment = 4}
 }
 
 // A trip that never comes must not load its address.
 // CHECK-LABEL: @a_loaded_address_is_not_run_ahead
-// CHECK-NOT:   tile.ring
+// CHECK-NOT:   tile.pipeline_buffer
 // CHECK:       scf.for
-// CHECK:         tile.stage %{{.+}} {direct
+// CHECK:         tile.to_shared %{{.+}} {direct
 thread.kernel @a_loaded_address_is_not_run_ahead threads 128 writable [true] {
 ^bb0(%buffer: !thread.buffer):
   %zero = arith.constant 0 : i32
@@ -52,13 +52,13 @@ thread.kernel @a_loaded_address_is_not_run_ahead threads 128 writable [true] {
   %row = tile.iota : !rows
   %offset = tile.map mul %row, %width : (!rows, i32) -> !rows
   %w = tile.window %buffer[%zero] : !weights
-  %empty = tile.spread %nothing : f32 -> !sum
+  %empty = tile.broadcast %nothing : f32 -> !sum
   %total = scf.for %trip = %zero to %end step %width iter_args(%sum = %empty) -> !sum : i32 {
     %first = tile.load %buffer[%trip : i32] stride 0 -> i32
     %place = tile.map add %offset, %first : (!rows, i32) -> !rows
     %x = tile.load %buffer[%place : !rows] stride 1 {alignment = 8} -> !half
     %next = tile.dot %x, %w plus %sum : (!half, !weights, !sum) -> !sum
     scf.yield %next : !sum
-  } {nnc.slots = 3}
+  } {nnc.pipeline_stages = 3}
   tile.store %total : !sum, %buffer[%offset : !rows] stride 1 {alignment = 4}
 }

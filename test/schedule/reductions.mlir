@@ -11,15 +11,15 @@
 
 // A row of 32 lies in 8 threads. After three shuffles all have its sum, where the next map needs it.
 // CHECK-LABEL: @a_row_needs_no_shared_memory
-// WARP-NOT: tile.stage
+// WARP-NOT: tile.to_shared
 // WARP: tile.reduce sum {{.*}} -> !tile.tile<16, *, f32, <threads, 4, 16 x 8>>
-// WARP-NOT: tile.stage
+// WARP-NOT: tile.to_shared
 // CODE: thread.shuffle {{.*}} xor 1 :
 // CODE: thread.shuffle {{.*}} xor 2 :
 // CODE: thread.shuffle {{.*}} xor 4 :
 // NONE: %[[PARTS:.*]] = tile.fold sum {{.*}} -> !tile.tile<16, 8, f32
-// NONE: %[[STAGED:.*]] = tile.stage %[[PARTS]]
-// NONE-COUNT-8: tile.fetch %[[STAGED]]
+// NONE: %[[STAGED:.*]] = tile.to_shared %[[PARTS]]
+// NONE-COUNT-8: tile.from_shared %[[STAGED]]
 thread.kernel @a_row_needs_no_shared_memory threads 128 writable [true] {
 ^bb0(%buffer: !thread.buffer):
   %row = tile.iota : !rows
@@ -35,9 +35,9 @@ thread.kernel @a_row_needs_no_shared_memory threads 128 writable [true] {
 
 // Each thread has 8 elements, whether a row lies in one warp or in two.
 // CHECK-LABEL: @a_long_row_moves_into_one_warp
-// WARP-NOT: tile.stage
+// WARP-NOT: tile.to_shared
 // WARP: tile.reduce max {{.*}} -> !tile.tile<4, *, f32, <threads, 4, 4 x 32>>
-// WARP-NOT: tile.stage
+// WARP-NOT: tile.to_shared
 // CODE-COUNT-5: thread.shuffle
 // NONE: tile.load {{.*}} -> !tile.tile<4, 256, f32, <threads, 4, 2 x 64>>
 thread.kernel @a_long_row_moves_into_one_warp threads 128 writable [true] {
@@ -54,13 +54,13 @@ thread.kernel @a_long_row_moves_into_one_warp threads 128 writable [true] {
 // One round of shared memory, with a term for each warp. Without shuffles there are two.
 // CHECK-LABEL: @a_workgroup_meets_once
 // WARP: %[[PARTS:.*]] = tile.fold sum {{.*}}group = 32
-// WARP: %[[STAGED:.*]] = tile.stage %[[PARTS]]
-// WARP-COUNT-3: tile.fetch %[[STAGED]]
-// WARP: tile.fetch %[[STAGED]] {at = 96
-// WARP-NOT: tile.fetch
+// WARP: %[[STAGED:.*]] = tile.to_shared %[[PARTS]]
+// WARP-COUNT-3: tile.from_shared %[[STAGED]]
+// WARP: tile.from_shared %[[STAGED]] {at = 96
+// WARP-NOT: tile.from_shared
 // CODE-COUNT-5: thread.shuffle
 // CODE: thread.barrier
-// NONE-COUNT-2: tile.stage
+// NONE-COUNT-2: tile.to_shared
 thread.kernel @a_workgroup_meets_once threads 128 writable [true] {
 ^bb0(%buffer: !thread.buffer):
   %zero = arith.constant 0 : i32
@@ -76,8 +76,8 @@ thread.kernel @a_workgroup_meets_once threads 128 writable [true] {
 // A column lies in 32 threads that are 4 apart, so in 8 of each warp. A thread has 4 columns.
 // CHECK-LABEL: @a_column_is_shuffled_within_each_warp
 // WARP: tile.fold sum {{.*}}axis = 0 {{.*}}group = 8 {{.*}} <threads, 4, 32 x 4>
-// WARP-COUNT-4: tile.fetch
-// WARP-NOT: tile.fetch
+// WARP-COUNT-4: tile.from_shared
+// WARP-NOT: tile.from_shared
 // CODE: thread.shuffle {{.*}} xor 4 :
 // CODE: thread.shuffle {{.*}} xor 8 :
 // CODE: thread.shuffle {{.*}} xor 16 :
@@ -94,7 +94,7 @@ thread.kernel @a_column_is_shuffled_within_each_warp threads 128 writable [true]
 
 // CHECK-LABEL: @a_short_column_is_not
 // WARP-NOT: group =
-// WARP-COUNT-16: tile.fetch
+// WARP-COUNT-16: tile.from_shared
 // CODE: thread.barrier
 thread.kernel @a_short_column_is_not threads 128 writable [true] {
 ^bb0(%buffer: !thread.buffer):

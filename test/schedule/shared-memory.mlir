@@ -5,36 +5,36 @@
 !staged = !tile.matrix<8, 4, f32, panel = 4, row_stride = 4, panel_stride = 0>
 
 // What a loop reads lives through it, and the third matrix takes the place of the second.
-// OFFSETS: tile.stage {{.*}} {offset = 0 : i64}
-// OFFSETS: tile.stage {{.*}} {offset = 32 : i64}
-// OFFSETS: tile.stage {{.*}} {offset = 32 : i64}
+// OFFSETS: tile.to_shared {{.*}} {offset = 0 : i64}
+// OFFSETS: tile.to_shared {{.*}} {offset = 32 : i64}
+// OFFSETS: tile.to_shared {{.*}} {offset = 32 : i64}
 
-// BARRIERS:      tile.stage
+// BARRIERS:      tile.to_shared
 // BARRIERS-NEXT: thread.barrier
 // BARRIERS-NEXT: scf.for
-// BARRIERS-NEXT:   tile.fetch
+// BARRIERS-NEXT:   tile.from_shared
 // The last trip may still be reading this place.
 // BARRIERS-NEXT:   thread.barrier
-// BARRIERS-NEXT:   tile.stage
+// BARRIERS-NEXT:   tile.to_shared
 // BARRIERS-NEXT:   thread.barrier
-// BARRIERS-NEXT:   tile.fetch
-// BARRIERS-NEXT:   tile.fetch
+// BARRIERS-NEXT:   tile.from_shared
+// BARRIERS-NEXT:   tile.from_shared
 // BARRIERS-NEXT:   thread.barrier
-// BARRIERS-NEXT:   tile.stage
+// BARRIERS-NEXT:   tile.to_shared
 // BARRIERS-NEXT:   thread.barrier
-// BARRIERS-NEXT:   tile.fetch
+// BARRIERS-NEXT:   tile.from_shared
 // BARRIERS-NEXT: }
 thread.kernel @reuse threads 32 writable [] {
   %one = arith.constant 1.0 : f32
   %count = thread.workgroups
-  %ones = tile.spread %one : f32 -> !value
-  %kept = tile.stage %ones : !value -> !staged
+  %ones = tile.broadcast %one : f32 -> !value
+  %kept = tile.to_shared %ones : !value -> !staged
   scf.for %trip = %count to %count step %count : i32 {
-    %a = tile.fetch %kept : !staged -> !value
-    %first = tile.stage %a : !value -> !staged
-    %b = tile.fetch %first : !staged -> !value
-    %c = tile.fetch %first : !staged -> !value
-    %second = tile.stage %b : !value -> !staged
-    %d = tile.fetch %second : !staged -> !value
+    %a = tile.from_shared %kept : !staged -> !value
+    %first = tile.to_shared %a : !value -> !staged
+    %b = tile.from_shared %first : !staged -> !value
+    %c = tile.from_shared %first : !staged -> !value
+    %second = tile.to_shared %b : !value -> !staged
+    %d = tile.from_shared %second : !staged -> !value
   }
 }

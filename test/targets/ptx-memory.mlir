@@ -55,7 +55,7 @@ thread.kernel @"a kernel!" threads 64 writable [false, true] {
   // CHECK: {{^[^@]*}}red.global.add.u32 [%rd{{[0-9]+}}], %r
   // CHECK: @%p{{[0-9]+}} red.shared.add.u32 [%r{{[0-9]+}}], %r
   %counts = thread.shared 64 of i32
-  %term = thread.word 2
+  %term = thread.launch_constant 2
   thread.atomic_add %term, %out[%id + 1] : !thread.buffer
   thread.atomic_add %term, %counts[%id + 0] if %inside : !thread.shared
 }

@@ -20,7 +20,7 @@ BARRIER = "" if ON_CPU else "thread.barrier"
 # shared memory, and words 4 to 7 get all terms. Words 8 to 11 are floats, which each launch doubles.
 BODY = f"""
 %sums = thread.shared 8 of i32
-%count = thread.word 0
+%count = thread.launch_constant 0
 %group = thread.workgroup
 %c0 = arith.constant 0 : i32
 %c3 = arith.constant 3 : i32

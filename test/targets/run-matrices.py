@@ -5,8 +5,8 @@ import sys
 import numpy as np
 from Inputs.programs import Program
 
-A, B = "!thread.cooperative<8, f16, a>", "!thread.cooperative<8, f16, b>"
-SUM, ROUNDED = (f"!thread.cooperative<8, {element}, accumulator>" for element in ("f32", "f16"))
+A, B = "!thread.cooperative<8, 8, f16, a>", "!thread.cooperative<8, 8, f16, b>"
+SUM, ROUNDED = (f"!thread.cooperative<8, 8, {element}, accumulator>" for element in ("f32", "f16"))
 program = Program(*sys.argv[1:])
 expected = {}
 

@@ -18,10 +18,10 @@ BARRIER = "" if program.variant.startswith("cpu:") else "thread.barrier"
 
 def add_echo(name, positions, launches):
     """Word 0 says where to write the words at `positions`."""
-    lines = ["%at = thread.word 0"]
+    lines = ["%at = thread.launch_constant 0"]
     for slot, position in enumerate(positions):
         lines += [
-            f"%w{slot} = thread.word {position}",
+            f"%w{slot} = thread.launch_constant {position}",
             f"thread.store %w{slot}, %out[%at + {slot}] : !thread.buffer, i32",
         ]
     launches = [[number * len(positions), *rest] for number, rest in enumerate(launches)]
@@ -35,8 +35,8 @@ add_echo("gaps", [4, 2], [[1, 2, 3, 4, 5, 6], [7, 8, 9, 10, 11, 12]])
 
 # A word is the same in all threads, so it can count the trips of a loop with a barrier.
 SUM = f"""
-%at = thread.word 0
-%trips = thread.word 1
+%at = thread.launch_constant 0
+%trips = thread.launch_constant 1
 %c0 = arith.constant 0 : i32
 %c1 = arith.constant 1 : i32
 %total = scf.for %i = %c0 to %trips step %c1 iter_args(%sum = %c0) -> i32 : i32 {{

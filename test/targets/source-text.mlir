@@ -78,6 +78,6 @@ thread.kernel @products threads 1 writable [true] {
   %id = thread.id
   %x = thread.load %data[%id + 0] : !thread.buffer, f32
   %loose = math.fma %x, %x, %x : f32
-  %exact = math.fma %x, %x, %loose {thread.exact} : f32
+  %exact = math.fma %x, %x, %loose {nnc.exact} : f32
   thread.store %exact, %data[%id + 0] : !thread.buffer, f32
 }

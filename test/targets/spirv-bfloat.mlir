@@ -1,8 +1,8 @@
 // RUN: nnc-opt %s --nnc-print-code=variant=vulkan:cooperative16_bf16 | FileCheck %s
 
-!a = !thread.cooperative<16, bf16, a>
-!b = !thread.cooperative<16, bf16, b>
-!sum = !thread.cooperative<16, f32, accumulator>
+!a = !thread.cooperative<16, 16, bf16, a>
+!b = !thread.cooperative<16, 16, bf16, b>
+!sum = !thread.cooperative<16, 16, f32, accumulator>
 
 // CHECK-DAG: OpCapability BFloat16TypeKHR
 // CHECK-DAG: OpCapability BFloat16CooperativeMatrixKHR

@@ -1,9 +1,9 @@
 // RUN: nnc-opt %s --nnc-print-code=variant=vulkan:cooperative8 | FileCheck %s
 
-!a = !thread.cooperative<8, f16, a>
-!b = !thread.cooperative<8, f16, b>
-!sum = !thread.cooperative<8, f32, accumulator>
-!rounded = !thread.cooperative<8, f16, accumulator>
+!a = !thread.cooperative<8, 8, f16, a>
+!b = !thread.cooperative<8, 8, f16, b>
+!sum = !thread.cooperative<8, 8, f32, accumulator>
+!rounded = !thread.cooperative<8, 8, f16, accumulator>
 
 // CHECK: Version: 1.6
 // CHECK: OpMemoryModel Logical Vulkan

@@ -1,5 +1,5 @@
 // RUN: nnc-opt %s --nnc-use-device=variant=cuda:baseline --thread-expand-math --thread-expand-math | FileCheck %s --check-prefixes=CHECK,GPU
-// RUN: sed 's/^module/module attributes {nnc.device = {vector_lanes = 8}}/' %s | nnc-opt --thread-expand-math \
+// RUN: sed 's/^module/module attributes {nnc.device = #nnc.device<special_functions = false>}/' %s | nnc-opt --thread-expand-math \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,CPU --implicit-check-not=math.exp --implicit-check-not=math.log
 
 module {

@@ -63,8 +63,7 @@ void copyInto(Registers &registers, Value source, const Matrix &to, Value enable
           b, from.memory, from.address.first, from.address.second, into.memory, into.address.first,
           into.address.second, element, from.condition == into.condition ? nullptr : from.condition,
           andEnabled(into.condition));
-      if (isa<tile::TileType>(source.getType()) || to.type.getPanelStride() == 0)
-        op->setAttr(kScattered, b.getUnitAttr());
+      op.setScattered(isa<tile::TileType>(source.getType()) || to.type.getPanelStride() == 0);
       return;
     }
     Value run = thread::LoadOp::create(b, VectorType::get(kCopyBytes / bytesOf(element), element),
@@ -88,7 +87,7 @@ void landRuns(Registers &registers) {
                             place.address.second, place.condition);
 }
 
-void lowerCopy(Registers &registers, tile::StageOp op) {
+void lowerCopy(Registers &registers, tile::ToSharedOp op) {
   constexpr size_t kLoadsInFlight = 8;
   llvm::SaveAndRestore others(registers.runsInFlight, {});
   copyInto(registers, op.getSource(), registers.matrixOf(op), nullptr, kLoadsInFlight);
@@ -96,8 +95,8 @@ void lowerCopy(Registers &registers, tile::StageOp op) {
   registers.hasStagesInFlight |= registers.copiesAsync;
 }
 
-void lowerFill(Registers &registers, tile::FillOp op) {
-  copyInto(registers, op.getSource(), registers.matrixOf(op.getSlot()),
+void lowerFill(Registers &registers, tile::AsyncCopyOp op) {
+  copyInto(registers, op.getSource(), registers.matrixOf(op.getStage()),
            registers.get(op.getCondition()), SIZE_MAX);
 }
 

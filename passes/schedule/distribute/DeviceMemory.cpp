@@ -88,7 +88,7 @@ bool storesHalfSectors(tile::StoreOp op, const Geometry &geometry) {
   };
   return geometry.kind == tile::LayoutKind::Fragments && geometry.extent.isFull() &&
          bytesOf(tile::elementOf(op.getValue().getType())) == 2 && op.getStride() == 1 &&
-         op.getAlignment() % 4 == 0 && geometry.extent.cols % kFragmentBlock == 0 &&
+         op.getAlignment() % 4 == 0 && geometry.extent.cols % geometry.block.cols == 0 &&
          !op.getLimit() && isPerRow(op.getOffset()) && isPerRow(op.getMask());
 }
 

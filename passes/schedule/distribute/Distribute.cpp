@@ -146,7 +146,7 @@ SmallVector<tile::LoadOp> loadsAlongWith(tile::LoadOp first) {
     if (load && !waits && !isCopied(load) && load.getBuffer() == first.getBuffer() &&
         load.getType() == first.getType() && load.getProperties() == first.getProperties())
       loads.push_back(load);
-    else if (!isa<tile::MapOp, tile::SpreadOp, tile::IotaOp>(op))
+    else if (!isa<tile::MapOp, tile::BroadcastOp, tile::IotaOp>(op))
       break;
     if (load || waits)
       dependent.insert(op);
@@ -156,8 +156,8 @@ SmallVector<tile::LoadOp> loadsAlongWith(tile::LoadOp first) {
 
 // What is staged next is computed first, while the other warps and the wide products finish.
 void lowerBarrier(Registers &registers, thread::BarrierOp op) {
-  auto stage = dyn_cast_if_present<tile::StageOp>(op->getNextNode());
-  if (stage && registers.device.wideProducts && bytesOf(stage.getType().getElement()) == 2) {
+  auto stage = dyn_cast_if_present<tile::ToSharedOp>(op->getNextNode());
+  if (stage && registers.device.warpgroupUnitFor(stage.getType().getElement())) {
     Geometry geometry = registers.geometryOf(stage.getSource());
     if (geometry.kind == tile::LayoutKind::Fragments && geometry.extent.isFull())
       for (Slot slot : runsOf(geometry, 2))
@@ -185,7 +185,7 @@ void lowerOps(Registers &registers, ArrayRef<Operation *> ops) {
           if (registers.copiesAsync)
             registers.builder().clone(*await);
         })
-        .Case([&](tile::FillOp fill) { lowerFill(registers, fill); })
+        .Case([&](tile::AsyncCopyOp fill) { lowerFill(registers, fill); })
         .Case([&](tile::LoadOp load) {
           if (!isCopied(load) && !llvm::is_contained(lastLoads, load))
             lowerLoads(registers, lastLoads = loadsAlongWith(load));
@@ -193,10 +193,10 @@ void lowerOps(Registers &registers, ArrayRef<Operation *> ops) {
         .Case([&](tile::StoreOp store) { lowerStore(registers, store); })
         .Case([&](tile::AtomicAddOp add) { lowerAtomicAdd(registers, add); })
         .Case([&](tile::PrefetchOp prefetch) { lowerPrefetch(registers, prefetch); })
-        .Case([&](tile::StageOp stage) { lowerStage(registers, stage); })
-        .Case([&](tile::FetchOp fetch) { lowerFetch(registers, fetch); })
+        .Case([&](tile::ToSharedOp stage) { lowerStage(registers, stage); })
+        .Case([&](tile::FromSharedOp fetch) { lowerFetch(registers, fetch); })
         .Case([&](tile::GatherOp gather) { lowerGather(registers, gather); })
-        .Case([&](tile::TallyOp tally) { lowerTally(registers, tally); })
+        .Case([&](tile::SharedAtomicAddOp tally) { lowerTally(registers, tally); })
         .Case([&](tile::DotOp dot) { lowerDot(registers, dot); })
         .Case([&](tile::FoldOp fold) { lowerFold(registers, fold); })
         .Case([&](tile::ReduceOp reduce) { lowerReduce(registers, reduce); });
@@ -213,6 +213,6 @@ void nnc::distribute(thread::KernelOp kernel, const Device &device) {
   for (Operation *op : llvm::reverse(tileCode))
     op->erase();
   eraseDeadOps(*kernel.getBody());
-  if (device.wideProducts)
+  if (device.multipliesFromShared())
     distribution::awaitWideProducts(*kernel.getBody(), registers.steadyProducts);
 }

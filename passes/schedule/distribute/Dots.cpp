@@ -137,7 +137,7 @@ void DotLowering::withFragments() {
       return loadFragments(registers, registers.matrixOf(op.getA()),
                            {rowOf(down), {nullptr, at}, !op.getTransposeA()});
     std::array<Pair, 4> pairs;
-    Slot slot{down, at / kFragmentBlock, 0};
+    Slot slot{down, at / geometry.block.cols, 0};
     for (Pair &pair : pairs) {
       Slot second{slot.down, slot.across, slot.element + 1};
       pair = narrow ? Pair{registers.getPair(op.getA(), slot)}
@@ -158,7 +158,7 @@ void DotLowering::withFragments() {
     }
   };
 
-  for (int64_t at = 0; at < depth; at += kFragmentBlock) {
+  for (int64_t at = 0; at < depth; at += geometry.block.cols) {
     auto rows = llvm::map_to_vector(llvm::seq(geometry.repeats.rows),
                                     [&](int64_t down) { return leftPairs(down, at); });
     for (int64_t across : llvm::seq(geometry.repeats.cols)) {

@@ -88,7 +88,7 @@ Value Positions::both(Value a, Value b) { return a && b ? once<arith::AndIOp>(a,
 ArrayRef<Position> Positions::opaquePositions() {
   if (!opaque.empty())
     return opaque;
-  int64_t size = device.cooperativeSize, area = size * size;
+  int64_t size = device.matrixBlock(), area = size * size;
   Type f32 = builder.getF32Type();
   for (int64_t first = 0; first < area; first += threads) {
     Offset place = sum(threadId, {nullptr, first});
@@ -96,8 +96,8 @@ ArrayRef<Position> Positions::opaquePositions() {
                             threadId.variable, first, isBelow(place, area));
   }
   thread::BarrierOp::create(builder);
-  auto type =
-      thread::CooperativeType::get(builder.getContext(), size, f32, thread::MatrixUse::Accumulator);
+  auto type = thread::CooperativeType::get(builder.getContext(), size, size, f32,
+                                           thread::MatrixUse::Accumulator);
   Value matrix = thread::LoadMatrixOp::create(builder, type, table, integer(0), 0, size, false);
   thread::BarrierOp::create(builder);
 

@@ -1,6 +1,5 @@
 #include "passes/schedule/distribute/Registers.h"
 
-#include "passes/schedule/Latency.h"
 #include "passes/thread/ScalarCode.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -41,7 +40,7 @@ Registers::Registers(thread::KernelOp kernel, const Device &device)
     : device(device), threads(int64_t(kernel.getThreads())), shared(declareShared(kernel, device)),
       positions(firstTileOp(kernel), device, threads,
                 shared.lookup(Float32Type::get(kernel.getContext()))),
-      layouts(kernel, device), copiesAsync(device.asyncCopies && !kernel->hasAttr(kResidents)) {
+      layouts(kernel, device), copiesAsync(device.asyncCopies && !kernel.getResidents()) {
   builders.emplace_back(kernel.getBody(),
                         ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), kernel.getBody()));
 }
@@ -104,7 +103,7 @@ Value Registers::compute(Value value, Slot slot) {
           inputs.front() = buildMap(b, nn::MapKind::Cast, inputs, tile::elementOf(from.getType()));
         return buildMap(b, map.getKind(), inputs, tile::elementOf(map.getType()));
       })
-      .Case([&](tile::SpreadOp spread) { return get(spread.getInput(), slot); })
+      .Case([&](tile::BroadcastOp spread) { return get(spread.getInput(), slot); })
       .Case([&](tile::IotaOp iota) {
         Position position = positions.of(geometryOf(iota), slot);
         Offset along = iota.getType().getRows() != tile::kUniform ? position.row : position.col;
@@ -141,7 +140,7 @@ Value Registers::getPadded(Value value, Slot slot) {
   Geometry geometry = geometryOf(value);
   int64_t cols = std::max<int64_t>(geometry.extent.cols, 1);
   int64_t rows =
-      geometry.extent.rows % matrixBlockOf(device) == 0 ? tile::kUniform : geometry.extent.rows;
+      geometry.extent.rows % device.matrixBlock() == 0 ? tile::kUniform : geometry.extent.rows;
   // Blocks that lie wholly outside are neither stored nor multiplied.
   if (geometry.kind != tile::LayoutKind::Threads && cols % geometry.block.cols == 0 &&
       rows == tile::kUniform)
@@ -168,7 +167,8 @@ Value Registers::getPair(Value value, Slot slot) {
 void Registers::setPair(Value value, Slot slot, Value pair) { pairs[keyOf(value, slot)] = pair; }
 
 thread::CooperativeType Registers::blockType(Type element, thread::MatrixUse use) const {
-  return thread::CooperativeType::get(element.getContext(), device.cooperativeSize, element, use);
+  int64_t side = device.matrixBlock();
+  return thread::CooperativeType::get(element.getContext(), side, side, element, use);
 }
 
 Value Registers::getBlock(Value value, Slot slot, bool padded) {
@@ -190,14 +190,14 @@ void Registers::setBlock(Value value, Slot slot, Value block) {
 
 Matrix Registers::matrixOf(Value value) {
   auto type = cast<tile::MatrixType>(value.getType());
-  if (auto stage = value.getDefiningOp<tile::StageOp>())
+  if (auto stage = value.getDefiningOp<tile::ToSharedOp>())
     return {type, shared.lookup(type.getElement()), nullptr, int64_t(stage.getOffset().value()),
             stage.getPadded()};
-  if (auto slot = value.getDefiningOp<tile::SlotOp>()) {
-    auto ring = slot.getRing().getDefiningOp<tile::RingOp>();
+  if (auto slot = value.getDefiningOp<tile::PipelineStageOp>()) {
+    auto ring = slot.getBuffer().getDefiningOp<tile::PipelineBufferOp>();
     Room room = sharedRoomOf(device, ring).value();
     Value start = arith::MulIOp::create(builder(), get(slot.getNumber()),
-                                        positions.integer(room.size / int64_t(ring.getSlots())));
+                                        positions.integer(room.size / int64_t(ring.getStages())));
     return {type, shared.lookup(room.element), start, room.offset, true};
   }
   auto window = value.getDefiningOp<tile::WindowOp>();

@@ -4,7 +4,6 @@
 // element, with few values live at a time, and padding is never computed at all.
 #pragma once
 
-#include "dialects/tile/Tally.h"
 #include "passes/schedule/Storage.h"
 #include "passes/schedule/distribute/Positions.h"
 #include "passes/schedule/distribute/Steadiness.h"
@@ -98,18 +97,18 @@ void lowerLoads(Registers &registers, ArrayRef<tile::LoadOp> ops);
 void lowerStore(Registers &registers, tile::StoreOp op);
 void lowerAtomicAdd(Registers &registers, tile::AtomicAddOp op);
 void lowerPrefetch(Registers &registers, tile::PrefetchOp op);
-void lowerStage(Registers &registers, tile::StageOp op);
+void lowerStage(Registers &registers, tile::ToSharedOp op);
 /// A stage of a window, or a direct one.
-void lowerCopy(Registers &registers, tile::StageOp op);
-void lowerFill(Registers &registers, tile::FillOp op);
+void lowerCopy(Registers &registers, tile::ToSharedOp op);
+void lowerFill(Registers &registers, tile::AsyncCopyOp op);
 void landRuns(Registers &registers);
-void lowerFetch(Registers &registers, tile::FetchOp op);
+void lowerFetch(Registers &registers, tile::FromSharedOp op);
 void lowerGather(Registers &registers, tile::GatherOp op);
-void lowerTally(Registers &registers, tile::TallyOp op);
+void lowerTally(Registers &registers, tile::SharedAtomicAddOp op);
 void lowerDot(Registers &registers, tile::DotOp op);
 void lowerWideDot(Registers &registers, tile::DotOp op);
 
-/// Adds the `thread.await`s to finished thread code, each as late as it can stand.
+/// Adds the `thread.await_mma`s to finished thread code, each as late as it can stand.
 void awaitWideProducts(Block &block, const DenseSet<Operation *> &steady);
 
 } // namespace nnc::distribution

@@ -27,7 +27,7 @@ Value fromStored(Registers &registers, Value loaded, Value tile) {
                                registers.positions.integer(0));
 }
 
-void stageBlock(Registers &registers, tile::StageOp op, const Geometry &geometry, Slot slot) {
+void stageBlock(Registers &registers, tile::ToSharedOp op, const Geometry &geometry, Slot slot) {
   Positions &positions = registers.positions;
   Matrix matrix = registers.matrixOf(op);
   Position block = positions.ofBlock(geometry, slot);
@@ -74,7 +74,7 @@ void stageBlock(Registers &registers, tile::StageOp op, const Geometry &geometry
   });
 }
 
-void fetchBlock(Registers &registers, tile::FetchOp op, const Geometry &geometry, Slot slot) {
+void fetchBlock(Registers &registers, tile::FromSharedOp op, const Geometry &geometry, Slot slot) {
   Positions &positions = registers.positions;
   Matrix matrix = registers.matrixOf(op.getSource());
   auto [row, col] = positions.ofBlock(geometry, slot);
@@ -100,7 +100,7 @@ void fetchBlock(Registers &registers, tile::FetchOp op, const Geometry &geometry
 
 } // namespace
 
-void lowerStage(Registers &registers, tile::StageOp op) {
+void lowerStage(Registers &registers, tile::ToSharedOp op) {
   Value source = op.getSource();
   if (op.getDirect() || isa<tile::MatrixType>(source.getType()))
     return lowerCopy(registers, op);
@@ -132,7 +132,7 @@ void lowerStage(Registers &registers, tile::StageOp op) {
   }
 }
 
-void lowerFetch(Registers &registers, tile::FetchOp op) {
+void lowerFetch(Registers &registers, tile::FromSharedOp op) {
   Matrix matrix = registers.matrixOf(op.getSource());
   Geometry geometry = registers.geometryOf(op);
   if (movesBlocks(geometry, matrix)) {
@@ -186,7 +186,7 @@ void lowerGather(Registers &registers, tile::GatherOp op) {
   }
 }
 
-void lowerTally(Registers &registers, tile::TallyOp op) {
+void lowerTally(Registers &registers, tile::SharedAtomicAddOp op) {
   Matrix row = registers.matrixOf(op.getRow());
   Geometry geometry = registers.geometryOf(op.getValue());
   for (Slot slot : geometry.slots()) {

@@ -8,8 +8,6 @@
 namespace nnc::distribution {
 namespace {
 
-constexpr int64_t kWideRows = 64;
-
 /// The registers of one row of blocks, in the order of the instruction's accumulators.
 SmallVector<Slot> accumulatorsOf(const Geometry &geometry, int64_t down) {
   SmallVector<Slot> slots;
@@ -24,12 +22,12 @@ void lowerWideDot(Registers &registers, tile::DotOp op) {
   Positions &positions = registers.positions;
   Geometry geometry = registers.geometryOf(op);
   Matrix right = registers.matrixOf(op.getB());
-  int64_t depth =
-      roundUp(op.getTransposeB() ? right.type.getCols() : right.type.getRows(), kFragmentBlock);
+  const MatrixUnit &unit = *registers.device.warpgroupUnitFor(right.type.getElement());
+  int64_t depth = roundUp(op.getTransposeB() ? right.type.getCols() : right.type.getRows(), unit.k);
   bool isStaged = isa<tile::MatrixType>(op.getA().getType());
   auto rowsOf = [&](int64_t down) {
     SmallVector<Value> pairs;
-    for (int64_t across : llvm::seq(isStaged ? 0 : depth / kFragmentBlock))
+    for (int64_t across : llvm::seq(isStaged ? 0 : depth / unit.k))
       for (int64_t element = 0; element < geometry.elements; element += 2)
         pairs.push_back(registers.getPair(op.getA(), {down, across, element}));
     return pairs;
@@ -47,16 +45,16 @@ void lowerWideDot(Registers &registers, tile::DotOp op) {
     int64_t stride = 0;
     if (isStaged) {
       Matrix left = registers.matrixOf(op.getA());
-      Offset group = positions.quotient(positions.thread(), 4 * registers.device.subgroupSize);
+      Offset group = positions.quotient(positions.thread(), unit.subgroups * unit.subgroupSize);
       Offset first =
-          positions.sum(positions.times(group, kWideRows), {nullptr, geometry.least({down}).rows});
+          positions.sum(positions.times(group, unit.m), {nullptr, geometry.least({down}).rows});
       Position corner = op.getTransposeA() ? Position{{}, first} : Position{first, {}};
       start = registers.addressIn(left, positions.inMatrix(left.type, corner));
       stride = left.type.getPanelStride();
     }
     SmallVector<Value> rows = rowsOf(down), sums = sumsOf(down);
     SmallVector<Slot> slots = accumulatorsOf(geometry, down);
-    auto product = thread::WideMmaOp::create(
+    auto product = thread::WarpgroupMmaOp::create(
         registers.builder(), SmallVector<Type>(slots.size(), op.getType().getElement()), rows,
         right.memory, start.first, right.start ? right.start : positions.integer(0), sums,
         right.type.getElement(), depth, ArrayRef{start.second, stride},
@@ -81,8 +79,8 @@ void awaitWideProducts(Block &block, const DenseSet<Operation *> &steady) {
     if (started.empty())
       return;
     OpBuilder builder(place);
-    auto wait = thread::AwaitOp::create(builder, started.front().getLoc(),
-                                        ValueRange(started).getTypes(), started, running.size());
+    auto wait = thread::AwaitMmaOp::create(builder, started.front().getLoc(),
+                                           ValueRange(started).getTypes(), started, running.size());
     for (auto [value, finished] : llvm::zip(started, wait.getFinished()))
       value.replaceAllUsesExcept(finished, wait);
   };
@@ -98,7 +96,7 @@ void awaitWideProducts(Block &block, const DenseSet<Operation *> &steady) {
     for (Region &region : op.getRegions())
       for (Block &inner : region)
         awaitWideProducts(inner, steady);
-    if (isa<thread::WideMmaOp>(op))
+    if (isa<thread::WarpgroupMmaOp>(op))
       running.push_back(&op);
   }
 }

@@ -32,8 +32,8 @@ thread.kernel @k threads {threads} writable [{", ".join("true" for _ in numbers)
 {body}
 }}
 thread.program "run" reads [] writes [] {{
-  thread.launch @k [{", ".join(f"@b{i}" for i in numbers)}] grid <fixed = 1, per_block = 0, block_rows = 1, per_unit = 1>
-    {{words = array<i32: {", ".join(["0"] * 32)}>}}
+  thread.launch @k [{", ".join(f"@b{i}" for i in numbers)}] grid <fixed = 1, per_block = 0, block_rows = 1, occupancy = 1>
+    {{constants = array<i32: {", ".join(["0"] * 32)}>}}
 }}
 """
 

@@ -75,7 +75,7 @@ class Code:
 
     def word(self, number):
         word = self.fresh((0, 0), "i32")
-        self.lines.append(f"{word.name} = thread.word {len(self.words)}")
+        self.lines.append(f"{word.name} = thread.launch_constant {len(self.words)}")
         self.words.append(number)
         self.steps.append(lambda: self.state.update({word: word.fit(number)}))
         return word
@@ -91,7 +91,7 @@ class Code:
         return self.define(shape, element, text, MAPS[kind], *operands)
 
     def spread(self, x, shape):
-        return self.define(shape, x.element, f"tile.spread {x.name} : {x.type} ->", lambda data: data, x)
+        return self.define(shape, x.element, f"tile.broadcast {x.name} : {x.type} ->", lambda data: data, x)
 
     def reduce(self, kind, x, shape):
         axes = tuple(axis for axis in (0, 1) if not shape[axis])
