@@ -11,7 +11,7 @@
 namespace nnc {
 namespace {
 
-using Places = DenseMap<nn::GlobalOp, function::Place>;
+using Places = DenseMap<nn::GlobalOp, function::BufferOffset>;
 
 /// They train, or work on a whole data set.
 constexpr StringRef kOtherEntries[] = {"eval",  "grad", "forward", "backward", "update",

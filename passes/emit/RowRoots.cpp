@@ -33,7 +33,7 @@ Value GroupEmitter::window(nn::MatmulOp op, const Index &firstRow, int64_t depth
   Value matrix =
       tile::WindowOp::create(b.at(offset), b.loc, type, b.binding(address.buffer), offset);
   auto stage = [&](OpBuilder &builder) -> Value {
-    return tile::ToSharedOp::create(builder, b.loc, stagedType(kernel.device, type, true), matrix,
+    return tile::ToSharedOp::create(builder, b.loc, sharedTypeFor(kernel.device, type, true), matrix,
                                  true, nullptr);
   };
   if (!group.tiling.resident || !firstRow.isConstant())

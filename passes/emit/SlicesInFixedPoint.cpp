@@ -155,7 +155,7 @@ Value FixedPointSlice::tally(Value first, Value end, Value scale,
                              function_ref<Value(Value)> partOf) {
   Value zeros = b.spread(b.integer(0), {1, plane * slicing.limbs});
   Value slice =
-      tile::ToSharedOp::create(b.innermost(), b.loc, stagedType(kernel.device, zeros.getType(), false),
+      tile::ToSharedOp::create(b.innermost(), b.loc, sharedTypeFor(kernel.device, zeros.getType(), false),
                             zeros, false, nullptr);
   overTiles(first, end, {}, [&](Value valid, ValueRange) {
     for (auto [updates, indices] : llvm::zip(op.getUpdates(), op.getIndices())) {

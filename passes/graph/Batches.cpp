@@ -37,18 +37,18 @@ Expr shuffle(Expr x, Expr count, Expr key) {
 } // namespace
 
 Batch takeNextBatch(ImplicitLocOpBuilder &builder, Globals &globals) {
-  auto word = [&](StringRef label) { return read(builder, globals.control(label)); };
-  Expr count = word("rows"), cursor = word("cursor"), epoch = word("epoch");
+  auto control = [&](StringRef label) { return read(builder, globals.control(label)); };
+  Expr count = control("rows"), cursor = control("cursor"), epoch = control("epoch");
   Expr zero = count.scalar(0), left = map(MapKind::Max, {count - cursor, zero});
-  Expr size = map(MapKind::Min, {word("batch"), left});
+  Expr size = map(MapKind::Min, {control("batch"), left});
 
   Expr ends = cursor + size >= count;
   write(globals.control("cursor"), select(ends, zero, cursor + size));
   write(globals.control("epoch"), epoch + convert(ends, epoch.element()));
 
   Expr inOrder = cursor + iota(builder, kBatch);
-  Expr shuffled = shuffle(inOrder, count, hashBits(word("seed") ^ kShuffleStream, epoch));
-  return {size, select(word("shuffle") != 0, shuffled, inOrder)};
+  Expr shuffled = shuffle(inOrder, count, hashBits(control("seed") ^ kShuffleStream, epoch));
+  return {size, select(control("shuffle") != 0, shuffled, inOrder)};
 }
 
 int64_t tunedBatchOf(ModuleOp module) {

@@ -22,7 +22,7 @@ namespace nnc {
 using namespace nn;
 namespace {
 
-constexpr StringRef kHostWords[] = {"batch", "seed", "rows", "shuffle"};
+constexpr StringRef kSetByHost[] = {"batch", "seed", "rows", "shuffle"};
 constexpr StringRef kDraws = "draws", kForwardDraws = "forward_draws";
 /// The run's length, or 0 while that is not known.
 constexpr StringRef kSteps = "steps";
@@ -165,16 +165,16 @@ private:
   /// Where no host has said how long the run is, `fit` takes that from the objective's `epochs`.
   void deriveSteps(Draft &draft, ObjectiveOp objective) {
     IntegerAttr epochs = objective.getEpochsAttr();
-    GlobalOp word = wordIn(*objective.getBody(), kSteps);
-    if (!epochs || !word)
+    GlobalOp control = controlIn(*objective.getBody(), kSteps);
+    if (!epochs || !control)
       return;
-    Expr given = read(draft.builder, word), rows = read(draft.builder, globals.control("rows"));
+    Expr given = read(draft.builder, control), rows = read(draft.builder, globals.control("rows"));
     Expr batch = read(draft.builder, globals.control("batch"));
     Expr perEpoch = -map(MapKind::FloorDiv, {-rows, batch});
     int64_t mostPerEpoch = INT32_MAX / epochs.getInt();
     Expr derived = select(perEpoch > double(mostPerEpoch), given.scalar(INT32_MAX),
                           perEpoch * double(epochs.getInt()));
-    draft.redirect(word, select(given == 0, derived, given));
+    draft.redirect(control, select(given == 0, derived, given));
   }
 
   Seed emitLoss(Draft &draft, ObjectiveOp objective) {
@@ -192,14 +192,16 @@ private:
   /// Null unless the precision is f16.
   Expr scaleIn(Draft &draft) { return scalesLoss ? readLossScale(draft.builder, globals) : Expr(); }
 
-  /// What the loss scale goes by. Null unless there are products under f16.
+  /// The largest cotangent that reaches a matmul, from which the loss scale is chosen. Null unless
+  /// there are matmuls under f16.
   FailureOr<Expr> largestCotangent(Draft &draft, ArrayRef<Seed> seeds) {
     if (!scalesLoss)
       return Expr();
-    return largestAtProducts(draft.builder, seeds, sourcesIn(draft));
+    return largestAtMatmuls(draft.builder, seeds, sourcesIn(draft));
   }
 
-  /// Runs the network again once `scale` is known, if that beats storing its activations.
+  /// Recomputes the forward pass once the loss scale is known, if the network is so small that this
+  /// beats storing its activations.
   static void repeatIfCheap(Draft &draft, Block &body, Expr scale) {
     if (followsSmallNetwork(scale))
       draft.copyValues(body, scale > 0);
@@ -224,24 +226,24 @@ private:
   /// Whether the step takes place. A rate or a loss that needs the run's length is bad without it.
   Expr refuseBadRate(Draft &draft, ObjectiveOp objective, Expr hasRows) {
     Expr isGood = isRateGood ? draft.copyOf(isRateGood) : Expr();
-    if (GlobalOp steps = wordIn(*objective.getBody(), kSteps)) {
+    if (GlobalOp steps = controlIn(*objective.getBody(), kSteps)) {
       Expr isKnown = draft.valueOf(steps) > 0;
       isGood = isGood ? isGood & isKnown : isKnown;
     }
     if (!isGood)
       return hasRows;
     draft.keepWordsUnless(isGood);
-    GlobalOp word = globals.control(kBadRate);
-    Expr earlier = draft.valueOf(word), isFirst = hasRows & ~isGood & (earlier == 0);
-    write(word, select(isFirst, draft.valueOf(globals.control("step")) + 1, earlier));
+    GlobalOp control = globals.control(kBadRate);
+    Expr earlier = draft.valueOf(control), isFirst = hasRows & ~isGood & (earlier == 0);
+    write(control, select(isFirst, draft.valueOf(globals.control("step")) + 1, earlier));
     return hasRows & isGood;
   }
 
   /// The counter of the random functions, if `body` calls any.
-  GlobalOp drawsIn(Block &body) { return wordIn(body, kDraws); }
+  GlobalOp drawsIn(Block &body) { return controlIn(body, kDraws); }
 
-  /// The control word of this name, if `body` reads it.
-  GlobalOp wordIn(Block &body, StringRef label) {
+  /// The control scalar of this name, if `body` reads it.
+  GlobalOp controlIn(Block &body, StringRef label) {
     for (ReadOp op : body.getOps<ReadOp>())
       if (GlobalOp global = globals.lookup(op.getGlobal());
           global.getRole() == Role::Control && global.getLabel() == label)
@@ -342,13 +344,13 @@ private:
       written.insert(op.getGlobal());
     auto builder = ImplicitLocOpBuilder::atBlockEnd(init.getLoc(), init.getBody());
     for (GlobalOp global : module.getOps<GlobalOp>()) {
-      bool isDeviceWord =
-          global.getRole() == Role::Control && !llvm::is_contained(kHostWords, global.getLabel());
-      if ((!isDeviceWord && global.getRole() != Role::Optimizer) ||
+      bool isSetByDevice =
+          global.getRole() == Role::Control && !llvm::is_contained(kSetByHost, global.getLabel());
+      if ((!isSetByDevice && global.getRole() != Role::Optimizer) ||
           written.contains(global.getSymName()))
         continue;
       RankedTensorType type = global.getTensorType();
-      double start = isDeviceWord ? firstValues.lookup(global.getLabel()) : 0;
+      double start = isSetByDevice ? firstValues.lookup(global.getLabel()) : 0;
       write(global, expand(scalar(builder, type.getElementType(), start), type.getShape()));
     }
   }
@@ -384,7 +386,7 @@ private:
   SetVector<GlobalOp> statistics;
   /// In the objective; null if the rate is always good.
   Value isRateGood;
-  /// Of the control words that `init` does not clear.
+  /// Of the control scalars that `init` does not clear.
   DenseMap<StringRef, double> firstValues{{kLossScale, 1}};
 };
 

@@ -21,7 +21,8 @@ bool takesChunks(EntryOp entry) {
   return !llvm::is_contained(kOthers, entry.getLabel()) && !entry.getLabel().starts_with("nnc/");
 }
 
-/// Leaves to a scatter only the updates with rows, and adds the rest to its result.
+/// Splits a scatter, so that it holds only the updates that have a batch axis. The others must
+/// count once, not once for each chunk, so they are added to its result.
 void isolateRows(ScatterOp op) {
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   SmallVector<Expr> updates[2], indices[2];
@@ -92,8 +93,8 @@ private:
     builder.setInsertionPointAfter(sum);
     Expr part(builder, sum->getResult(0));
     GlobalOp carried = globals.get(sum->getLoc(), Role::Cache, label, part.type());
-    Expr earlier = read(builder, carried), starts = chunk.word(kChunkFirst) == 0;
-    Expr isDone = pass + 1 < passes ? chunk.word(kChunkPass) > double(pass)
+    Expr earlier = read(builder, carried), starts = chunk.control(kChunkFirst) == 0;
+    Expr isDone = pass + 1 < passes ? chunk.control(kChunkPass) > double(pass)
                                     : scalar(builder, builder.getI1Type(), 0);
 
     auto reduce = dyn_cast<ReduceOp>(sum);
@@ -113,7 +114,7 @@ private:
   /// Kahan's summation, whose error does not grow with the number of chunks.
   Expr addCompensated(Expr earlier, Expr part, Expr starts, const std::string &label) {
     // Drivers simplify (a + b) - a to b, but not through bits that they cannot predict.
-    Expr zero = chunk.word(kChunkFirst) >> 31;
+    Expr zero = chunk.control(kChunkFirst) >> 31;
     auto rounded = [&](Expr x) {
       return convert(convert(x, zero.element(), MapKind::Bitcast) ^ zero, x.element(),
                      MapKind::Bitcast);
@@ -129,9 +130,10 @@ private:
   void advanceOnce(WriteOp counter) {
     builder.setLoc(counter.getLoc());
     builder.setInsertionPoint(counter);
-    Expr total = chunk.word(kChunkTotal), ends = chunk.word(kChunkFirst) + chunk.rows() >= total;
+    Expr total = chunk.control(kChunkTotal),
+         ends = chunk.control(kChunkFirst) + chunk.rows() >= total;
     if (passes > 1)
-      ends = ends & ((total == 0) | (chunk.word(kChunkPass) == double(passes - 1)));
+      ends = ends & ((total == 0) | (chunk.control(kChunkPass) == double(passes - 1)));
     Expr old = read(builder, globals.lookup(counter.getGlobal()));
     counter.getValueMutable().assign(select(ends, {builder, counter.getValue()}, old).value());
   }
@@ -145,7 +147,7 @@ private:
   int64_t passes = 1;
 };
 
-void clearWordsInInit(ModuleOp module, Globals &globals) {
+void clearControlsInInit(ModuleOp module, Globals &globals) {
   EntryOp init = globals.findEntry("init");
   if (!init)
     return;
@@ -169,7 +171,7 @@ struct CarryChunksPass : impl::CarryChunksPassBase<CarryChunksPass> {
       if (takesChunks(entry))
         passes.append(entry.getLabel(), builder.getI64IntegerAttr(Carrier(entry, globals).run()));
     attr::ChunkPasses::set(module, passes.getDictionary(&getContext()));
-    clearWordsInInit(module, globals);
+    clearControlsInInit(module, globals);
   }
 };
 

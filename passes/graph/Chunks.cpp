@@ -18,8 +18,8 @@ Expr Chunk::readAtStart(StringRef label) {
   return read(builder, globals.control(label));
 }
 
-Expr Chunk::word(StringRef label) {
-  Expr &value = words[label];
+Expr Chunk::control(StringRef label) {
+  Expr &value = controls[label];
   if (!value) {
     value = readAtStart(label);
     OpBuilder::InsertionGuard guard(builder);
@@ -44,7 +44,7 @@ void Chunk::offsetPositions() {
       continue;
     builder.setLoc(op.getLoc());
     builder.setInsertionPointAfter(op);
-    Value position = (Expr(builder, op) + word(kChunkFirst)).value();
+    Value position = (Expr(builder, op) + control(kChunkFirst)).value();
     op.getResult().replaceAllUsesExcept(position, position.getDefiningOp());
   }
 }
@@ -55,7 +55,7 @@ void Chunk::countAllRows() {
       continue;
     builder.setLoc(op.getLoc());
     builder.setInsertionPointAfter(op);
-    Expr total = word(kChunkTotal);
+    Expr total = control(kChunkTotal);
     Value count = select(total == 0, {builder, op}, total).value();
     op.getResult().replaceUsesWithIf(count, [&](OpOperand &use) {
       return use.getOwner() != count.getDefiningOp() && !isa<BatchOp>(use.getOwner());

@@ -14,13 +14,14 @@ inline bool hasRows(Value value) { return !nn::typeOf(value).hasStaticShape(); }
 /// Whether `op` reduces, contracts or scatters the batch axis away.
 bool sumsRows(Operation *op);
 
-/// Tells the code in one body where its batch lies. If the words are all 0, it is the whole run.
+/// Tells the code in one body where its batch lies. If the chunk scalars are all 0, it is the whole
+/// run.
 class Chunk {
 public:
   Chunk(Block &body, nn::Globals &globals);
 
-  /// A chunk word, which the body then also clears.
-  nn::Expr word(StringRef label);
+  /// A chunk scalar, which the body then also clears.
+  nn::Expr control(StringRef label);
   /// The rows of this batch alone.
   nn::Expr rows();
   bool readsBatch(Operation *op) const;
@@ -38,7 +39,7 @@ private:
 
   Block &body;
   nn::Globals &globals;
-  llvm::StringMap<nn::Expr> words;
+  llvm::StringMap<nn::Expr> controls;
 };
 
 } // namespace nnc

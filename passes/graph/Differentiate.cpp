@@ -2,6 +2,7 @@
 
 #include "dialects/nn/Evaluate.h"
 #include "passes/graph/GradientRules.h"
+#include "passes/graph/Matmuls.h"
 
 namespace nnc {
 using namespace nn;
@@ -23,34 +24,26 @@ Expr sumOf(Expr a, Expr b) {
   return scatter({a.builder(), first.getTable()}, updates, indices, int64_t(first.getGroups()));
 }
 
-// A product with a vector is never narrowed.
-bool isMatrixProduct(Operation *op) {
-  auto product = dyn_cast<ContractOp>(op);
-  return product && llvm::all_of(op->getOperands(), [&](Value operand) {
-           return typeOf(operand).getRank() >
-                  std::ssize(product.getLhsAxes()) + int64_t(product.getGroups());
-         });
-}
-
 bool isNearOne(Value number) {
   constexpr double kNear = 16;
   double size = std::abs(repeatedConstant(number).value_or(0));
   return size >= 1 / kNear && size <= kNear;
 }
 
-/// The largest magnitude in the cotangent of `product`.
-Expr largestIn(Expr cotangent, ContractOp product) {
+/// The largest magnitude in the cotangent of `matmul`.
+Expr largestIn(Expr cotangent, ContractOp matmul) {
   Expr number(cotangent.builder(), repeatedScalar(cotangent.value()));
   Expr sizes = map(MapKind::Abs, number ? number : cotangent);
-  // The scores of attention need not be stored as long as they are read by rows.
-  if (!number && product.getGroups() != 0)
+  // Reducing each row first lets attention stream its scores, which would otherwise be stored.
+  if (!number && matmul.getGroups() != 0)
     sizes = reduce(ReduceKind::Max, sizes, sizes.rank() - 1);
   return reduceAll(ReduceKind::Max, sizes);
 }
 
 class Backward {
 public:
-  /// With `arrivals`, a cotangent that reaches a matrix product ends there, and leaves its size.
+  /// With `arrivals`, a cotangent stops at the first matmul that it reaches, and its largest
+  /// magnitude is appended there.
   Backward(ImplicitLocOpBuilder &builder, Expr scale, SmallVector<Expr> *arrivals = nullptr)
       : builder(builder), scale(scale), arrivals(arrivals) {}
 
@@ -121,13 +114,13 @@ private:
       return success();
     builder.setLoc(op->getLoc());
     Cotangent dy = cotangentOf(op);
-    if (arrivals && isMatrixProduct(op)) {
+    if (arrivals && isMatmul(op)) {
       if (dy.tensor)
         arrivals->push_back(largestIn(dy.tensor, cast<ContractOp>(op)));
       return success();
     }
-    if (isMatrixProduct(op) || beforeProduct.contains(op->getResult(0)))
-      beforeProduct.insert_range(op->getOperands());
+    if (isMatmul(op) || beforeMatmul.contains(op->getResult(0)))
+      beforeMatmul.insert_range(op->getOperands());
     for (OpOperand &operand : op->getOpOperands()) {
       if (!isActive(operand.get()))
         continue;
@@ -159,7 +152,7 @@ private:
   }
 
   // If the op scales `operand` by a number that belongs in the factor, the new factor. That is one
-  // that weighs a whole sum, depends on the batch, or follows the last narrow product. Others, like
+  // that weighs a whole sum, depends on the batch, or follows the last narrow matmul. Others, like
   // the 30 of sin(30 x), are part of a layer's slope, and keep the tensor's size from layer to
   // layer.
   Expr absorbScaling(OpOperand &operand, Cotangent dy) {
@@ -171,8 +164,8 @@ private:
     Expr number(builder, repeatedScalar(op.getOperand(1 - index)));
     if (!number)
       return {};
-    bool followsProducts = scale && !beforeProduct.contains(op) && !isNearOne(number.value());
-    if (!followsProducts && !repeatedScalar(dy.tensor.value()) &&
+    bool followsMatmuls = scale && !beforeMatmul.contains(op) && !isNearOne(number.value());
+    if (!followsMatmuls && !repeatedScalar(dy.tensor.value()) &&
         !variesWithBatch.contains(number.value()))
       return {};
     Expr factor = dy.factor ? dy.factor : number.scalar(1);
@@ -185,8 +178,8 @@ private:
   /// The values that are differentiable functions of a source.
   DenseSet<Value> active;
   DenseSet<Value> variesWithBatch;
-  /// The values whose cotangents have come through a matrix product.
-  DenseSet<Value> beforeProduct;
+  /// The values whose cotangents have come through a matmul.
+  DenseSet<Value> beforeMatmul;
   /// Terms with distinct factors.
   DenseMap<Value, SmallVector<Cotangent>> cotangents;
 };
@@ -204,8 +197,8 @@ FailureOr<SmallVector<Expr>> differentiate(ImplicitLocOpBuilder &builder, ArrayR
   return gradients;
 }
 
-FailureOr<Expr> largestAtProducts(ImplicitLocOpBuilder &builder, ArrayRef<Seed> seeds,
-                                  ValueRange sources) {
+FailureOr<Expr> largestAtMatmuls(ImplicitLocOpBuilder &builder, ArrayRef<Seed> seeds,
+                                 ValueRange sources) {
   SmallVector<Expr> arrivals;
   Expr one = scalar(builder, builder.getF32Type(), 1), largest;
   if (failed(Backward(builder, one, &arrivals).run(seeds, sources)))

@@ -15,16 +15,16 @@ struct Seed {
 /// null where no seeded value is computed from the source.
 ///
 /// Where a gradient passes from a number to a tensor, as from a loss to its terms, the tensor
-/// starts as `scale` (1 if null). The results are unscaled. A `scale` also says that the products
-/// are narrow, so a number far from 1 between the seeds and the products is kept out of the
+/// starts as `scale` (1 if null). The results are unscaled. A `scale` also says that the matmuls
+/// are narrow, so a number far from 1 between the seeds and the matmuls is kept out of the
 /// tensors.
 FailureOr<SmallVector<nn::Expr>> differentiate(ImplicitLocOpBuilder &builder, ArrayRef<Seed> seeds,
                                                ValueRange sources, nn::Expr scale = {});
 
-/// The largest magnitude that `differentiate` would give to a matrix product straight from the
-/// seeds, at a scale of 1. Null if there is no such product.
-FailureOr<nn::Expr> largestAtProducts(ImplicitLocOpBuilder &builder, ArrayRef<Seed> seeds,
-                                      ValueRange sources);
+/// The largest magnitude that `differentiate` would give to a matmul straight from the
+/// seeds, at a scale of 1. Null if there is no such matmul.
+FailureOr<nn::Expr> largestAtMatmuls(ImplicitLocOpBuilder &builder, ArrayRef<Seed> seeds,
+                                     ValueRange sources);
 
 /// `gradient`, or zeros of the given shape if it is null.
 nn::Expr orZeros(ImplicitLocOpBuilder &builder, nn::Expr gradient, ArrayRef<int64_t> shape);

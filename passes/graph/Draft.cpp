@@ -42,10 +42,10 @@ void Draft::copyValues(Block &body, Expr gate) {
 
 void Draft::keepWordsUnless(Expr condition) {
   for (WriteOp op : llvm::to_vector(builder.getBlock()->getOps<WriteOp>())) {
-    GlobalOp word = globals.lookup(op.getGlobal());
-    if (word.getRole() != Role::Control)
+    GlobalOp control = globals.lookup(op.getGlobal());
+    if (control.getRole() != Role::Control)
       continue;
-    write(word, select(condition, {builder, op.getValue()}, read(builder, word)));
+    write(control, select(condition, {builder, op.getValue()}, read(builder, control)));
     op.erase();
   }
 }

@@ -18,13 +18,13 @@ public:
   /// One value stands for each global, so that it has one gradient.
   nn::Expr valueOf(nn::GlobalOp global);
 
-  /// Copies what `body` computes, but not what it writes. With `gate`, an i1 that always holds, the
-  /// rows wait for that, and so share no work with an earlier copy.
+  /// Copies what `body` computes, but not what it writes. `gate` is an i1 that always holds. With
+  /// one, the inputs depend on it, so that CSE cannot merge this copy with an earlier one.
   void copyValues(Block &body, nn::Expr gate = {});
   /// The latest copy.
   nn::Expr copyOf(Value original) { return {builder, copies.lookup(original)}; }
 
-  /// Makes the writes of control words so far do nothing unless `condition` holds.
+  /// Makes the writes of control scalars so far do nothing unless `condition` holds.
   void keepWordsUnless(nn::Expr condition);
 
   ImplicitLocOpBuilder builder;

@@ -97,18 +97,20 @@ Expr positionsAlong(Expr x, ArrayRef<int64_t> axes) {
 }
 
 Expr reduceGradient(ReduceOp op, Expr x, Expr dy) {
-  auto spread = [&](Expr r) { return broadcast(r, x.shape(), otherAxes(x.rank(), op.getAxes())); };
+  auto repeated = [&](Expr r) {
+    return broadcast(r, x.shape(), otherAxes(x.rank(), op.getAxes()));
+  };
   if (op.getKind() == ReduceKind::Sum)
-    return spread(dy);
-  Expr isExtreme = x == spread({x.builder(), op});
+    return repeated(dy);
+  Expr isExtreme = x == repeated({x.builder(), op});
   if (op.getFirstWins()) {
     Expr position = positionsAlong(x, op.getAxes());
     Expr first = reduce(ReduceKind::Min, select(isExtreme, position, position.scalar(INT32_MAX)),
                         op.getAxes());
-    return onlyWhere(position == spread(first), spread(dy));
+    return onlyWhere(position == repeated(first), repeated(dy));
   }
   Expr wins = convert(isExtreme, x.element());
-  return spread(dy / reduce(ReduceKind::Sum, wins, op.getAxes())) * wins;
+  return repeated(dy / reduce(ReduceKind::Sum, wins, op.getAxes())) * wins;
 }
 
 Shape join(ArrayRef<int64_t> a, ArrayRef<int64_t> b, ArrayRef<int64_t> c) {

@@ -4,6 +4,7 @@
 
 #include "dialects/nn/Evaluate.h"
 #include "dialects/nn/Expr.h"
+#include "passes/graph/FloatBits.h"
 #include "passes/graph/Passes.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -27,13 +28,6 @@ bool isJudgedByOperands(Operation *op) {
   if (typeOf(map).getRank() == 0)
     return llvm::any_of(map.getInputs(), isSum);
   return llvm::any_of(map.getInputs(), [](Value input) { return bool(repeatedScalar(input)); });
-}
-
-// Drivers may assume that floats are finite, so the test is on the exponent's bits.
-Expr isFinite(Expr number) {
-  constexpr int32_t kExponent = 0x7f800000;
-  return (convert(number, number.builder().getI32Type(), MapKind::Bitcast) & kExponent) !=
-         kExponent;
 }
 
 void hoist(AllFiniteOp check) {

@@ -1,5 +1,6 @@
 #include "passes/graph/LossScale.h"
 
+#include "passes/graph/FloatBits.h"
 #include "passes/graph/Vectorize.h"
 
 #include <cmath>
@@ -8,11 +9,12 @@ namespace nnc {
 using namespace nn;
 namespace {
 
-/// An f32 control word: the largest cotangent of late, unscaled; 0 before there was any.
+/// An f32 control scalar: the largest cotangent of late, unscaled; 0 before there was any.
 constexpr StringRef kPeak = "loss_peak";
 
 constexpr double kSmallestScale = 0x1p-24, kLargestScale = 0x1p40;
-// A scale below 1 doubles once in this many steps, so trying a larger one costs few of them.
+// A scale below 1 tries to double once in this many steps. That may overflow and skip a step, so it
+// must be rare.
 constexpr int kRecoveryPeriod = 256;
 
 // Above 1, the scale keeps the peak at up to this. That leaves a factor of 4096 for a later batch
@@ -20,10 +22,11 @@ constexpr int kRecoveryPeriod = 256;
 constexpr double kTarget = 16;
 // The most that the scale rises in a step, and what it falls by after an overflow.
 constexpr double kLeap = 16;
-// The peak halves in this many steps. A rare hard sample must still find room.
+// The recorded peak decays by half in this many steps: slowly, so that a rare large gradient does
+// not overflow.
 constexpr double kPeakHalfLife = 1024;
 
-GlobalOp floatWord(ImplicitLocOpBuilder &builder, Globals &globals, StringRef label) {
+GlobalOp floatControl(ImplicitLocOpBuilder &builder, Globals &globals, StringRef label) {
   return globals.get(builder.getLoc(), Role::Control, label,
                      RankedTensorType::get({}, builder.getF32Type()));
 }
@@ -31,13 +34,8 @@ GlobalOp floatWord(ImplicitLocOpBuilder &builder, Globals &globals, StringRef la
 Expr atLeast(Expr x, double least) { return map(MapKind::Max, {x, x.scalar(least)}); }
 Expr atMost(Expr x, double most) { return map(MapKind::Min, {x, x.scalar(most)}); }
 
-// Drivers may assume that floats are finite, so these look at the exponent's bits.
-constexpr int32_t kExponent = 0x7f800000;
-Expr exponentOf(Expr x) {
-  return convert(x, x.builder().getI32Type(), MapKind::Bitcast) & kExponent;
-}
-Expr isNormal(Expr x) { return (exponentOf(x) != 0) & (exponentOf(x) != kExponent); }
-Expr powerOfTwoBelow(Expr x) { return convert(exponentOf(x), x.element(), MapKind::Bitcast); }
+Expr isNormal(Expr x) { return (exponentBits(x) != 0) & isFinite(x); }
+Expr powerOfTwoBelow(Expr x) { return convert(exponentBits(x), x.element(), MapKind::Bitcast); }
 
 /// The power of two that brings `largest` to between 1 and 2; 1 if that is 0 or not finite.
 Expr normalizingScale(Expr largest) {
@@ -48,14 +46,14 @@ Expr normalizingScale(Expr largest) {
 
 /// Renews the peak, and gives the scale from 1 up that it allows.
 Expr followPeak(Outcome outcome, Expr scale, Expr largest, Globals &globals) {
-  GlobalOp word = floatWord(scale.builder(), globals, kPeak);
-  Expr isDue = outcome.committed | outcome.skipped, peak = read(scale.builder(), word);
+  GlobalOp control = floatControl(scale.builder(), globals, kPeak);
+  Expr isDue = outcome.committed | outcome.skipped, peak = read(scale.builder(), control);
   Expr faded = peak * std::exp2(-1 / kPeakHalfLife);
   peak = select(isDue & isNormal(largest), map(MapKind::Max, {faded, largest}), peak);
   // An overflow may lie further down, and counts as a peak that would have caused it.
   Expr implied = kLeap * kTarget / atLeast(scale, 1);
   peak = select(outcome.skipped, map(MapKind::Max, {peak, implied}), peak);
-  write(word, peak);
+  write(control, peak);
   Expr allowed = powerOfTwoBelow(atLeast(kTarget / atLeast(peak, kTarget / kLargestScale), 1));
   return select(isDue & (peak > 0), map(MapKind::Min, {allowed, scale * kLeap}), scale);
 }
@@ -63,11 +61,11 @@ Expr followPeak(Outcome outcome, Expr scale, Expr largest, Globals &globals) {
 } // namespace
 
 Expr readLossScale(ImplicitLocOpBuilder &builder, Globals &globals) {
-  return read(builder, floatWord(builder, globals, kLossScale));
+  return read(builder, floatControl(builder, globals, kLossScale));
 }
 
 Expr scaleForSeeds(Expr largest, ArrayRef<Seed> seeds) {
-  // Gradients that pass no product are scaled too, and must stay within f32.
+  // Gradients that pass no matmul are scaled too, and must stay within f32.
   for (const Seed &seed : seeds) {
     Expr size = reduceAll(ReduceKind::Max, map(MapKind::Abs, seed.cotangent.tensor));
     largest = map(MapKind::Max, {largest, size * (1 / kLargestScale)});
@@ -80,7 +78,8 @@ Expr scaleForGradients(Expr largest, Globals &globals) {
   return select(scale < 1, scale, atMost(atLeast(normalizingScale(largest), 1), kLargestScale));
 }
 
-// Windows, attention and statistics over the batch store activations anyway.
+// Convolutions, attention and statistics over the batch store their activations anyway, so a
+// network with one of those does not count as small.
 bool followsSmallNetwork(Expr scale) {
   constexpr int64_t kMostWeights = 1 << 17;
   auto isStatic = [](Value value) { return typeOf(value).hasStaticShape(); };
@@ -107,7 +106,7 @@ void adjustLossScale(Outcome outcome, Expr largest, Globals &globals) {
   Expr next = select(scale < 1, select(recovers, scale * 2, scale),
                      largest ? followPeak(outcome, scale, largest, globals) : scale);
   Expr halves = largest ? outcome.skipped & (scale <= 1) : outcome.skipped;
-  write(floatWord(builder, globals, kLossScale),
+  write(floatControl(builder, globals, kLossScale),
         select(halves, atLeast(atMost(scale, 1) * 0.5, kSmallestScale), next));
 }
 

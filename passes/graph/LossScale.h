@@ -1,7 +1,7 @@
-// Under f16, cotangents are multiplied by a power of two on their way to the products, so that they
+// Under f16, cotangents are multiplied by a power of two on their way to the matmuls, so that they
 // neither vanish nor overflow. It is taken out of the gradients again.
 //
-// The right scale depends on the largest cotangent that reaches a product from the loss. `grad` and
+// The right scale depends on the largest cotangent that reaches a matmul from the loss. `grad` and
 // `backward` wait for that. A training step cannot, since no row may wait for the others, so it
 // uses what earlier steps have seen.
 #pragma once
@@ -11,7 +11,7 @@
 
 namespace nnc {
 
-/// An f32 control word, which starts at 1.
+/// An f32 control scalar, which starts at 1.
 constexpr StringRef kLossScale = "loss_scale";
 
 nn::Expr readLossScale(ImplicitLocOpBuilder &builder, nn::Globals &globals);
@@ -23,7 +23,8 @@ nn::Expr scaleForSeeds(nn::Expr largest, ArrayRef<Seed> seeds);
 /// below 1.
 nn::Expr scaleForGradients(nn::Expr largest, nn::Globals &globals);
 
-/// Whether `scale` waits for layers that are so small that their activations need never be stored.
+/// Whether `scale` is computed from dense layers with so few weights that one kernel can run them
+/// forward and backward without storing activations.
 bool followsSmallNetwork(nn::Expr scale);
 
 /// What a step did, as two i1. Neither holds if it was not due.

@@ -1,8 +1,9 @@
-// Mixed precision. Products read narrow operands and give f32. An activation or gradient that has a
+// Mixed precision. Matmuls read narrow operands and give f32. An activation or gradient that has a
 // narrow copy is read from that copy everywhere, so only half of its bytes stay live.
 
 #include "dialects/nn/Expr.h"
 #include "passes/graph/Batches.h"
+#include "passes/graph/Matmuls.h"
 #include "passes/graph/Passes.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -25,7 +26,7 @@ bool keepsInfinity(Operation *op) {
           isa<FloatType>(typeOf(op->getResult(0)).getElementType()));
 }
 
-/// Whether an entry gives only results. The others judge their gradients instead.
+/// Whether an entry only infers. One that trains finds an overflow by checking its gradients.
 bool infers(EntryOp entry, const SymbolTable &symbols) {
   return llvm::none_of(entry.getOps<WriteOp>(), [&](WriteOp write) {
     Role role = symbols.lookup<GlobalOp>(write.getGlobal()).getRole();
@@ -52,26 +53,26 @@ public:
   }
 
   void cutToTf32() {
-    for (Operation *product : products)
-      cast<ContractOp>(product).setTf32(true);
+    for (Operation *matmul : matmuls)
+      cast<ContractOp>(matmul).setTf32(true);
   }
 
-  // An operand that overflowed leaves infinities in a row of the product. Later products pass those
+  // An operand that overflowed leaves infinities in a row of the matmul. Later matmuls pass those
   // on, but a sigmoid would make a plausible number of one. So before that, it becomes a NaN.
   void exposeOverflows() {
     DenseSet<Value> hiding;
     for (Value value : llvm::reverse(values))
       if (llvm::any_of(value.getUsers(), [&](Operation *user) {
-            return !products.contains(user) &&
+            return !matmuls.contains(user) &&
                    (!keepsInfinity(user) || hiding.contains(user->getResult(0)));
           }))
         hiding.insert(value);
     for (Value value : values) {
-      auto product = value.getDefiningOp<ContractOp>();
+      auto matmul = value.getDefiningOp<ContractOp>();
       // The scores of attention meet their own maximum, which has the same effect.
-      if (!products.contains(product) || !hiding.contains(value) || product.getGroups() != 0)
+      if (!matmuls.contains(matmul) || !hiding.contains(value) || matmul.getGroups() != 0)
         continue;
-      ImplicitLocOpBuilder builder(value.getLoc(), product->getNextNode());
+      ImplicitLocOpBuilder builder(value.getLoc(), matmul->getNextNode());
       Expr sum(builder, value), zero = sum * 0, exposed = sum + zero;
       llvm::SmallPtrSet<Operation *, 2> added{zero.value().getDefiningOp(),
                                               exposed.value().getDefiningOp()};
@@ -81,15 +82,15 @@ public:
 
   void narrowTo(Type element) {
     DenseSet<Value> kept;
-    for (Operation *product : products)
-      if (Value sum = preActivationOf(product);
+    for (Operation *matmul : matmuls)
+      if (Value sum = preActivationOf(matmul);
           isBatched(sum) && (readAgain.contains(sum) || isScattered(sum) || isPooled(sum)) &&
-          cast<ContractOp>(product).getGroups() == 0)
+          cast<ContractOp>(matmul).getGroups() == 0)
         kept.insert(sum);
     for (Value value : values) {
       if (operandViews.contains(value.getDefiningOp()))
         value.setType(typeOf(value).clone(element));
-      else if (feedsProduct(value) || (kept.contains(value) && mayBeReplaced(value)))
+      else if (feedsMatmul(value) || (kept.contains(value) && mayBeReplaced(value)))
         narrow(value, element);
     }
     for (Value value : values)
@@ -106,28 +107,26 @@ private:
       if (!isBatched(value) && (isBatched(operand) || batchSums.contains(operand)))
         batchSums.insert(value);
     }
-    if (auto contract = dyn_cast<ContractOp>(op); contract && isMatrixProduct(contract)) {
-      products.insert(op);
+    if (auto contract = dyn_cast<ContractOp>(op); contract && canNarrow(contract)) {
+      matmuls.insert(op);
       ++deepest;
     }
     depth[value] = deepest;
   }
 
-  // Sums over the batch outgrow f16, and products of vectors gain nothing from it.
-  bool isMatrixProduct(ContractOp op) const {
-    int64_t summed = std::ssize(op.getLhsAxes());
-    return summed > 0 && llvm::all_of(op.getOperands(), [&](Value operand) {
-             return typeOf(operand).getElementType().isF32() &&
-                    typeOf(operand).getRank() > summed + int64_t(op.getGroups()) &&
-                    !batchSums.contains(operand);
+  // A sum over the batch would outgrow f16, so a matmul that reads one stays in f32.
+  bool canNarrow(ContractOp op) const {
+    return isMatmul(op) && !op.getLhsAxes().empty() &&
+           llvm::all_of(op.getOperands(), [&](Value operand) {
+             return typeOf(operand).getElementType().isF32() && !batchSums.contains(operand);
            });
   }
 
   bool readsNarrow(Operation *op) const {
-    return products.contains(op) || operandViews.contains(op);
+    return matmuls.contains(op) || operandViews.contains(op);
   }
 
-  // What a view shows is narrowed before it, since that is where it is stored.
+  // A view is never stored, so it is its input that gets narrowed.
   bool isOperandView(Value value) const {
     Operation *op = value.getDefiningOp();
     return op->hasTrait<View>() && !isa<ConcatOp>(op) && !value.use_empty() &&
@@ -142,12 +141,12 @@ private:
       if (exact.contains(result))
         exact.insert(value);
       if (isBatched(result) && (depth.lookup(result) > depth.lookup(value) ||
-                                (readAgain.contains(result) && !feedsProduct(result))))
+                                (readAgain.contains(result) && !feedsMatmul(result))))
         readAgain.insert(value);
     }
   }
 
-  bool feedsProduct(Value value) const {
+  bool feedsMatmul(Value value) const {
     return llvm::any_of(value.getUsers(), [&](Operation *user) { return readsNarrow(user); });
   }
 
@@ -191,22 +190,24 @@ private:
     op.erase();
   }
 
-  // A product with all that is added to it, such as a bias.
-  static Value preActivationOf(Operation *product) {
-    Value sum = product->getResult(0);
+  // A matmul with all that is added to it, such as a bias.
+  static Value preActivationOf(Operation *matmul) {
+    Value sum = matmul->getResult(0);
     while (sum.hasOneUse() && isMap(*sum.user_begin(), MapKind::Add))
       sum = sum.user_begin()->getResult(0);
     return sum;
   }
 
-  // All uses but products switch to the copy, or none does, as they may be compared with each
-  // other. For that reason a maximum stays too: its gradient finds the elements that equal it.
+  // The uses other than matmuls all switch to the narrow copy, or none does, since they may be
+  // compared with each other. A maximum is never narrowed for that reason: its gradient looks for
+  // the elements that equal it.
   bool mayBeReplaced(Value value) const {
     return depth.lookup(value) > 0 && typeOf(value).getRank() > 0 && !exact.contains(value) &&
            !value.getDefiningOp<ReduceOp>();
   }
 
-  // Parts that were turned before they were joined, such as heads, are stored one by one.
+  // The parts of a join that are views, such as transposed heads of attention, are stored one by
+  // one, so each is narrowed by itself.
   static bool joinsViews(Operation *op) {
     return isa<ConcatOp>(op) && llvm::all_of(op->getOperands(), [](Value part) {
              return isa<ReshapeOp, PermuteOp>(part.getDefiningOp());
@@ -250,15 +251,15 @@ private:
 
   const SymbolTable &symbols;
   SmallVector<Value> values;
-  DenseSet<Operation *> products;
-  /// The views that only products read.
+  DenseSet<Operation *> matmuls;
+  /// The views that only matmuls read.
   DenseSet<Operation *> operandViews;
-  /// The most products on a path to each value.
+  /// The most matmuls on a path to each value.
   DenseMap<Value, int> depth;
   DenseSet<Value> batchSums;
-  /// What reaches an output, such as the loss, through no product.
+  /// What reaches an output, such as the loss, through no matmul.
   DenseSet<Value> exact;
-  /// What is still needed after a later product, as the backward pass needs the input of gelu.
+  /// What is still needed after a later matmul, as the backward pass needs the input of gelu.
   DenseSet<Value> readAgain;
 };
 

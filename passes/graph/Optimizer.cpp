@@ -65,8 +65,8 @@ private:
     double beta1 = setting("beta1"), beta2 = setting("beta2");
     Expr mean = decayAndAdd(parameter, "exp_avg", beta1, (1 - beta1) * gradient);
     Expr square = decayAndAdd(parameter, "exp_avg_sq", beta2, (1 - beta2) * gradient * gradient);
-    Expr spread = map(MapKind::Sqrt, square) * map(MapKind::Rsqrt, biasCorrection(beta2));
-    return rate / biasCorrection(beta1) * mean / (spread + setting("eps"));
+    Expr deviation = map(MapKind::Sqrt, square) * map(MapKind::Rsqrt, biasCorrection(beta2));
+    return rate / biasCorrection(beta1) * mean / (deviation + setting("eps"));
   }
 
   // 1 - beta^count, without the cancellation that this form has in f32.
@@ -135,8 +135,8 @@ Outcome emitUpdate(Update update, Globals &globals) {
   for (auto [statistic, value] : update.statistics)
     write(statistic, select(commit, value, read(builder, statistic)));
 
-  auto countIf = [&](Expr condition, GlobalOp word) {
-    return read(builder, word) + convert(condition, builder.getI32Type());
+  auto countIf = [&](Expr condition, GlobalOp control) {
+    return read(builder, control) + convert(condition, builder.getI32Type());
   };
   GlobalOp skipped = globals.control("skipped"), inARow = globals.control("skipped_in_a_row");
   write(globals.control("step"),

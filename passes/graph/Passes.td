@@ -24,7 +24,7 @@ def WeighRanksPass : Pass<"nn-weigh-ranks", "::mlir::ModuleOp"> {
   let summary = "Finds how the gradients of shares of a batch add up to that of the whole";
   let description = [{
     Gives the module `nnc.rank_weights`, or `nnc.coupled_line` if they do not. Where the objective
-    depends on the size of the whole, it then reads that from a control word.
+    depends on the size of the whole, it then reads that from a control scalar.
     Needs: no `nn.grad`.
   }];
 }
@@ -57,7 +57,7 @@ def SinkPermutesPass : Pass<"nn-sink-permutes", "::mlir::ModuleOp"> {
 }
 
 def ShiftOperandsPass : Pass<"nn-shift-operands", "::mlir::ModuleOp"> {
-  let summary = "Turns a sum of shifted products into one product of a shifted operand";
+  let summary = "Turns a sum of shifted matmuls into one matmul of a shifted operand";
 }
 
 def ExpandScattersPass : Pass<"nn-expand-scatters", "::nnc::nn::EntryOp"> {
@@ -76,7 +76,7 @@ def PrunePass : Pass<"nn-prune", "::mlir::ModuleOp"> {
 }
 
 def NarrowPass : Pass<"nn-narrow", "::mlir::ModuleOp"> {
-  let summary = "Gives the operands of products the device's precision";
+  let summary = "Gives the operands of matmuls the device's precision";
   let options = [
     Option<"precision", "precision", "std::string", [{"f32"}], "f32, tf32, f16 or bf16">
   ];

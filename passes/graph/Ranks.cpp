@@ -20,7 +20,7 @@ namespace nnc {
 using namespace nn;
 namespace {
 
-constexpr StringLiteral kWeightWord = "rank_weight";
+constexpr StringLiteral kWeightLabel = "rank_weight";
 
 /// How a value of the whole batch follows from those of its shares.
 struct Blend {
@@ -232,11 +232,11 @@ private:
       }
       builder.setLoc(count.getLoc());
       Expr weight = convert({builder, count}, builder.getF32Type());
-      GlobalOp word =
+      GlobalOp control =
           globals.get(count.getLoc(), Role::Control,
-                      llvm::formatv("{0}.{1}", kWeightWord, number).str(), weight.type());
-      write(word, weight);
-      names.push_back(word.getLabel());
+                      llvm::formatv("{0}.{1}", kWeightLabel, number).str(), weight.type());
+      write(control, weight);
+      names.push_back(control.getLabel());
     }
     return builder.getStrArrayAttr(names);
   }
@@ -245,7 +245,7 @@ private:
   void extrapolate(OpOperand &sum) {
     builder.setLoc(sum.getOwner()->getLoc());
     builder.setInsertionPoint(sum.getOwner());
-    Expr total = chunk.word(kChunkTotal), share(builder, sum.get());
+    Expr total = chunk.control(kChunkTotal), share(builder, sum.get());
     Expr ratio = convert(total, share.element()) / convert(chunk.rows(), share.element());
     sum.set((share * select(total == 0, share.scalar(1), ratio)).value());
   }
@@ -278,7 +278,7 @@ struct ConfineRanksPass : impl::ConfineRanksPassBase<ConfineRanksPass> {
       GlobalOp global = globals.lookup(symbol);
       StringRef label = global.getLabel();
       return global.getRole() == Role::Control &&
-             (label == kChunkTotal || label.starts_with(kWeightWord));
+             (label == kChunkTotal || label.starts_with(kWeightLabel));
     };
     if (EntryOp grad = globals.findEntry("grad"))
       Chunk(*grad.getBody(), globals).offsetPositions();

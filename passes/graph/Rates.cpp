@@ -1,6 +1,7 @@
 #include "passes/graph/Rates.h"
 
 #include "dialects/nn/Evaluate.h"
+#include "passes/graph/FloatBits.h"
 #include "passes/graph/Vectorize.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -31,12 +32,7 @@ bool isAlwaysGood(Value rate) {
   return true;
 }
 
-// Drivers may assume that floats are finite, so the test is on the exponent's bits.
-Expr isGoodRate(Expr rate) {
-  constexpr int32_t kExponent = 0x7f800000;
-  Expr bits = convert(rate, rate.builder().getI32Type(), MapKind::Bitcast);
-  return ((bits & kExponent) != kExponent) & (rate >= 0);
-}
+Expr isGoodRate(Expr rate) { return isFinite(rate) & (rate >= 0); }
 
 /// The rate again, with 0 for each difference, sine or logarithm that rounding cannot tell from 0.
 Expr withExactZeros(Expr rate) {

@@ -6,7 +6,7 @@
 
 namespace nnc {
 
-/// The control word that is 0, or 1 + the first step whose rate was bad.
+/// The control scalar that is 0, or 1 + the first step whose rate was bad.
 constexpr StringRef kBadRate = "bad_rate";
 constexpr StringRef kCheckRate = "nnc/check_rate";
 

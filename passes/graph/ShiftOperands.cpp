@@ -1,6 +1,6 @@
-// The gradient of a convolution's input comes out as a product for each tap, and then a shifted sum
+// The gradient of a convolution's input comes out as a matmul for each tap, and then a shifted sum
 // of those, which would store a tensor as many times larger as there are taps. Shifting the operand
-// instead makes it one product: a convolution again.
+// instead makes it one matmul: a convolution again.
 
 #include "dialects/nn/Expr.h"
 #include "passes/graph/Passes.h"
@@ -12,9 +12,9 @@ namespace nnc {
 using namespace nn;
 namespace {
 
-/// A sum over shifts of a product. All axes are those of the product's result.
+/// A sum over shifts of a matmul. All axes are those of the matmul's result.
 struct ShiftedSum {
-  ContractOp product;
+  ContractOp matmul;
   Shape summed, kept;
   /// From the innermost.
   SmallVector<Shift> shifts;
@@ -35,17 +35,17 @@ std::optional<ShiftedSum> match(ReduceOp op) {
     for (Shift &shift : sum.shifts)
       std::tie(shift.axis, shift.tap) = std::pair(source[shift.axis], source[shift.tap]);
   }
-  sum.product = dyn_cast<ContractOp>(at);
+  sum.matmul = dyn_cast<ContractOp>(at);
   bool sumsTaps = llvm::all_of(sum.shifts, [&](const Shift &shift) {
     return shift.fill == 0 && llvm::is_contained(sum.summed, shift.tap);
   });
-  if (op.getKind() != ReduceKind::Sum || !sum.product || sum.product.getGroups() != 0 ||
+  if (op.getKind() != ReduceKind::Sum || !sum.matmul || sum.matmul.getGroups() != 0 ||
       sum.shifts.empty() || !sumsTaps)
     return std::nullopt;
   return sum;
 }
 
-/// An operand of a product.
+/// An operand of a matmul.
 struct Side {
   Expr value;
   ArrayRef<int64_t> summed;
@@ -57,8 +57,8 @@ struct Side {
 };
 
 Expr shiftOperand(ShiftedSum sum, ImplicitLocOpBuilder &builder) {
-  Side image{{builder, sum.product.getLhs()}, sum.product.getLhsAxes(), 0};
-  Side weight{{builder, sum.product.getRhs()}, sum.product.getRhsAxes(), std::ssize(image.free())};
+  Side image{{builder, sum.matmul.getLhs()}, sum.matmul.getLhsAxes(), 0};
+  Side weight{{builder, sum.matmul.getRhs()}, sum.matmul.getRhsAxes(), std::ssize(image.free())};
   if (weight.gives(sum.shifts.front().axis))
     std::swap(image, weight);
   if (!llvm::all_of(sum.shifts, [&](const Shift &shift) { return image.gives(shift.axis); }) ||

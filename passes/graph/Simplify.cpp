@@ -219,16 +219,16 @@ Expr contractBeforePermute(ContractOp op, ImplicitLocOpBuilder &builder) {
 
 // transpose(a b) = transpose(b) transpose(a)
 Expr swapPermutedContract(PermuteOp op, ImplicitLocOpBuilder &builder) {
-  auto product = op.getInput().getDefiningOp<ContractOp>();
-  if (!product || !product->hasOneUse())
+  auto contraction = op.getInput().getDefiningOp<ContractOp>();
+  if (!contraction || !contraction->hasOneUse())
     return {};
-  Expr lhs(builder, product.getLhs()), rhs(builder, product.getRhs());
+  Expr lhs(builder, contraction.getLhs()), rhs(builder, contraction.getRhs());
   Shape swapped = otherAxes(typeOf(op).getRank(), {});
-  std::rotate(swapped.begin() + product.getGroups(),
-              swapped.begin() + lhs.rank() - std::ssize(product.getLhsAxes()), swapped.end());
+  std::rotate(swapped.begin() + contraction.getGroups(),
+              swapped.begin() + lhs.rank() - std::ssize(contraction.getLhsAxes()), swapped.end());
   if (op.getAxes() != ArrayRef(swapped))
     return {};
-  return contractLike(product, rhs, product.getRhsAxes(), lhs, product.getLhsAxes());
+  return contractLike(contraction, rhs, contraction.getRhsAxes(), lhs, contraction.getLhsAxes());
 }
 
 void dropUnusedBatch(BatchOp op) {

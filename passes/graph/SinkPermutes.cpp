@@ -59,7 +59,7 @@ private:
     return TypeSwitch<Operation *, Expr>(op)
         .Case<MapOp, DetachOp, ConcatOp, SliceOp>([&](auto) { return pastElements(op); })
         .Case([&](ReduceOp reduction) { return pastReduction(reduction); })
-        .Case([&](ContractOp product) { return intoMatrix(product); })
+        .Case([&](ContractOp contraction) { return intoMatrix(contraction); })
         .Case([&](PermuteOp outer) {
           return outer.getInput().getDefiningOp<PermuteOp>()
                      ? reorder({builder, outer.getInput()}, outer.getAxes())

@@ -53,8 +53,8 @@ public:
   Widening(Block &body, Globals &globals)
       : body(body), builder(body.getParentOp()->getLoc(), body.getParentOp()->getContext()) {
     for (ReadOp read : body.getOps<ReadOp>())
-      if (GlobalOp word = globals.lookup(read.getGlobal());
-          word.getRole() == Role::Control && llvm::is_contained(kCounters, word.getLabel()))
+      if (GlobalOp control = globals.lookup(read.getGlobal());
+          control.getRole() == Role::Control && llvm::is_contained(kCounters, control.getLabel()))
         intervals.assume(read, {0, INT32_MAX});
   }
 

@@ -92,7 +92,7 @@ Value Cursor::compute(Operation *op) {
       .Case([&](tile::IotaOp iota) {
         return whole || variesByLane(tile::extentOf(iota.getType())) ? coordinates() : row;
       })
-      .Case([&](tile::BroadcastOp spread) { return get(spread.getInput()); })
+      .Case([&](tile::BroadcastOp same) { return get(same.getInput()); })
       .Case([&](tile::MapOp op) { return map(op); })
       .Case([&](tile::LoadOp op) { return load(op); })
       .Case([&](tile::GatherOp op) { return gather(op); });

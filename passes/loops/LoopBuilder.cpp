@@ -23,9 +23,9 @@ LoopBuilder::LoopBuilder(thread::KernelOp kernel, const Device &device, Placemen
     shared = thread::SharedOp::create(*this, getType<thread::SharedType>(), words, getF32Type());
 }
 
-bool LoopBuilder::haveOnePlace(Value tile, Value other) const {
+bool LoopBuilder::shareStorage(Value tile, Value other) const {
   return isStored(tile) && isStored(other) &&
-         placement.places.at(tile).offset == placement.places.at(other).offset;
+         placement.storage.at(tile).offset == placement.storage.at(other).offset;
 }
 
 View LoopBuilder::viewOf(Value tileOrWindow) {
@@ -36,7 +36,7 @@ View LoopBuilder::viewOf(Value tileOrWindow) {
             .rowStride = window.getType().getRowStride(),
             .stored = element,
             .element = registerType(element)};
-  const Place &place = placement.places.at(tileOrWindow);
+  const TileStorage &place = placement.storage.at(tileOrWindow);
   return {.memory = shared,
           .base = constant(0),
           .offset = place.offset,

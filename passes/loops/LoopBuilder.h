@@ -28,10 +28,10 @@ public:
   /// The thread code for each scalar and buffer of the tile code.
   IRMapping scalars;
 
-  bool isStored(Value tile) const { return placement.places.contains(tile); }
+  bool isStored(Value tile) const { return placement.storage.contains(tile); }
   /// The tiles to compute where `op` stands.
   SmallVector<Value> groupAt(Operation *op) const { return placement.groups.lookup(op); }
-  bool haveOnePlace(Value tile, Value other) const;
+  bool shareStorage(Value tile, Value other) const;
   View viewOf(Value tileOrWindow);
 
   /// Element `index + offset` of a view, or a vector of those from there on.

@@ -2,8 +2,8 @@
 // Needs: tile code without layouts. Leaves: thread code.
 
 #include "passes/loops/Cursor.h"
+#include "passes/loops/Matmuls.h"
 #include "passes/loops/Passes.h"
-#include "passes/loops/Products.h"
 #include "passes/loops/Reductions.h"
 #include "passes/loops/Transposes.h"
 #include "passes/thread/ScalarCode.h"
@@ -103,13 +103,13 @@ private:
     });
   }
 
-  /// Hands `values` to the arguments of `loop`. Tiles go to their places; scalars are returned.
+  /// Hands `values` to the arguments of `loop`. Tiles go to their storage; scalars are returned.
   SmallVector<Value> carry(ValueRange values, scf::ForOp loop) {
     SmallVector<Value> scalars;
     for (auto [value, argument] : llvm::zip(values, loop.getRegionIterArgs())) {
       if (!isTile(value.getType()))
         scalars.push_back(builder.scalars.lookupOrDefault(value));
-      else if (!builder.haveOnePlace(value, argument))
+      else if (!builder.shareStorage(value, argument))
         forEachVector(builder, tile::extentOf(value.getType()),
                       [&](Cursor &at) { at.set(argument, at.get(value)); });
     }

@@ -60,7 +60,7 @@ void copyForeignYields(scf::YieldOp yield) {
 }
 
 /// Space that one tile after another occupies. Times are positions of ops in the kernel.
-struct Slot {
+struct Allocation {
   int64_t words = 0;
   int64_t rowStride = 0;
   int64_t begin = 0;
@@ -81,7 +81,7 @@ struct TileFacts {
   Operation *reader = nullptr;
   /// Whether an element is read more than once.
   bool repeated = false;
-  std::optional<size_t> slot;
+  std::optional<size_t> allocation;
 };
 
 class Planner {
@@ -103,11 +103,12 @@ public:
     Placement placement;
     placement.groups = groupTiles();
     for (Operation *op : ops)
-      assignSlots(op);
-    placement.words = packSlots();
+      assignAllocations(op);
+    placement.words = packAllocations();
     for (auto &[value, tile] : facts)
-      if (tile.slot)
-        placement.places[value] = {slots[*tile.slot].offset, slots[*tile.slot].rowStride};
+      if (tile.allocation)
+        placement.storage[value] = {allocations[*tile.allocation].offset,
+                                    allocations[*tile.allocation].rowStride};
     return placement;
   }
 
@@ -204,62 +205,62 @@ private:
     return groups;
   }
 
-  void assignSlots(Operation *op) {
+  void assignAllocations(Operation *op) {
     int64_t now = positions.at(op);
     if (auto loop = dyn_cast<scf::ForOp>(op)) {
       for (auto [init, argument, result] :
            llvm::zip(loop.getInitArgs(), loop.getRegionIterArgs(), loop.getResults()))
         if (isTile(init))
-          occupy(argument, inheritedSlot(result, init), now);
+          occupy(argument, inheritedAllocation(result, init), now);
     } else if (isa<scf::YieldOp>(op)) {
       if (auto loop = dyn_cast<scf::ForOp>(op->getParentOp()))
         for (auto [argument, result] : llvm::zip(loop.getRegionIterArgs(), loop.getResults()))
           if (isTile(argument))
-            occupy(result, facts[argument].slot, now);
+            occupy(result, facts[argument].allocation, now);
     } else if (op->getNumResults() == 1 && facts.lookup(op->getResult(0)).stored) {
       Value result = op->getResult(0);
-      std::optional<size_t> slot;
+      std::optional<size_t> allocation;
       auto dot = dyn_cast<tile::DotOp>(op);
       if (dot && dot.getSum() && dot.getSum() != dot.getA() && dot.getSum() != dot.getB())
-        slot = inheritedSlot(result, dot.getSum());
+        allocation = inheritedAllocation(result, dot.getSum());
       else if (isElementwise(op))
-        slot = ifFree(carriedSlot(result), now);
-      occupy(result, slot, now);
+        allocation = ifFree(carriedAllocation(result), now);
+      occupy(result, allocation, now);
     }
   }
 
-  /// The slot of the loop's argument that `value` is yielded to, if it is yielded.
-  std::optional<size_t> carriedSlot(Value value) {
+  /// The allocation of the loop's argument that `value` is yielded to, if it is yielded.
+  std::optional<size_t> carriedAllocation(Value value) {
     for (OpOperand &use : value.getUses())
       if (isa<scf::YieldOp>(use.getOwner()))
         if (auto loop = dyn_cast<scf::ForOp>(use.getOwner()->getParentOp()))
-          return facts[loop.getRegionIterArg(use.getOperandNumber())].slot;
+          return facts[loop.getRegionIterArg(use.getOperandNumber())].allocation;
     return std::nullopt;
   }
 
-  /// The slot of `start`, if `result` may be accumulated there.
-  std::optional<size_t> inheritedSlot(Value result, Value start) {
-    std::optional<size_t> slot = facts[start].slot, carried = carriedSlot(result);
-    if (carried && carried != slot)
-      return std::nullopt; // The slot may be that of another of the loop's arguments.
-    return ifFree(slot, positions.at(result.getDefiningOp()));
+  /// The allocation of `start`, if `result` may be accumulated there.
+  std::optional<size_t> inheritedAllocation(Value result, Value start) {
+    std::optional<size_t> allocation = facts[start].allocation, carried = carriedAllocation(result);
+    if (carried && carried != allocation)
+      return std::nullopt; // The allocation may be that of another of the loop's arguments.
+    return ifFree(allocation, positions.at(result.getDefiningOp()));
   }
 
-  std::optional<size_t> ifFree(std::optional<size_t> slot, int64_t now) const {
-    return slot && slots[*slot].busyUntil <= now ? slot : std::nullopt;
+  std::optional<size_t> ifFree(std::optional<size_t> allocation, int64_t now) const {
+    return allocation && allocations[*allocation].busyUntil <= now ? allocation : std::nullopt;
   }
 
   void occupy(Value value, std::optional<size_t> reused, int64_t now) {
     if (!reused)
-      slots.push_back(slotFor(extentOf(value), now));
+      allocations.push_back(allocationFor(extentOf(value), now));
     TileFacts &tile = facts[value];
-    tile.slot = reused.value_or(slots.size() - 1);
-    Slot &slot = slots[*tile.slot];
-    slot.busyUntil = tile.lastRead;
-    slot.end = std::max({slot.end, tile.lastRead, now});
+    tile.allocation = reused.value_or(allocations.size() - 1);
+    Allocation &allocation = allocations[*tile.allocation];
+    allocation.busyUntil = tile.lastRead;
+    allocation.end = std::max({allocation.end, tile.lastRead, now});
   }
 
-  Slot slotFor(tile::Extent extent, int64_t now) const {
+  Allocation allocationFor(tile::Extent extent, int64_t now) const {
     int64_t line = std::max(kCacheLineWords, lanes);
     if (extent.cols == tile::kUniform)
       return {.words = roundUp(extent.rows, line), .rowStride = 1, .begin = now};
@@ -273,18 +274,18 @@ private:
   }
 
   /// First fit, in order of time. Returns the words that it takes.
-  int64_t packSlots() {
-    std::map<int64_t, const Slot *> liveByOffset;
+  int64_t packAllocations() {
+    std::map<int64_t, const Allocation *> liveByOffset;
     int64_t words = 0;
-    for (Slot &slot : slots) {
-      std::erase_if(liveByOffset, [&](auto &live) { return live.second->end < slot.begin; });
+    for (Allocation &allocation : allocations) {
+      std::erase_if(liveByOffset, [&](auto &live) { return live.second->end < allocation.begin; });
       for (auto [offset, live] : liveByOffset) {
-        if (slot.offset + slot.words <= offset)
+        if (allocation.offset + allocation.words <= offset)
           break;
-        slot.offset = offset + live->words;
+        allocation.offset = offset + live->words;
       }
-      liveByOffset[slot.offset] = &slot;
-      words = std::max(words, slot.offset + slot.words);
+      liveByOffset[allocation.offset] = &allocation;
+      words = std::max(words, allocation.offset + allocation.words);
     }
     return words;
   }
@@ -295,7 +296,7 @@ private:
   /// For each buffer, the positions of its stores.
   DenseMap<Value, SmallVector<int64_t>> stores;
   DenseMap<Value, TileFacts> facts;
-  std::vector<Slot> slots;
+  std::vector<Allocation> allocations;
 };
 
 } // namespace

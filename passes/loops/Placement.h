@@ -7,15 +7,15 @@ namespace nnc::loops {
 
 /// Element (r, c) of a stored tile is word `offset + r * rowStride + c`. A row, or the one column
 /// of a tile that varies only from row to row, is padded to whole vectors.
-struct Place {
+struct TileStorage {
   int64_t offset = 0;
   int64_t rowStride = 0;
 };
 
 struct Placement {
-  /// A tile that is absent is computed wherever it is read. A loop's argument has the place of its
-  /// result, and two tiles of one type have the same place where one can overwrite the other.
-  DenseMap<Value, Place> places;
+  /// A tile that is absent is computed wherever it is read. A loop's argument shares the storage of
+  /// its result, and two tiles of one type share storage where one can overwrite the other.
+  DenseMap<Value, TileStorage> storage;
   int64_t words = 0;
   /// Stored tiles of one extent that one loop nest computes, by the op of the last of them. Each
   /// stored result of an elementwise op is in one. All are computed before any is written.

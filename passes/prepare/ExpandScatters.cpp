@@ -17,7 +17,7 @@ namespace nnc {
 using namespace nn;
 namespace {
 
-/// The most rows for which a product with one-hot rows beats atomics, which collide the more the
+/// The most rows for which a matmul with one-hot rows beats atomics, which collide the more the
 /// fewer rows there are.
 constexpr int64_t kFewRows = 256;
 /// The most updates of a group that each element of its table looks through.
@@ -35,10 +35,10 @@ Expr sumOfMagnitudes(ArrayRef<Expr> terms) {
   return sum;
 }
 
-/// The unit of fixed point in which `magnitude` fills half a word.
+/// The unit of fixed point in which `magnitude` fills half a limb.
 Expr unitFor(Expr magnitude) {
-  constexpr double kHalfWord = 0x1p30 * (1 - 0x1p-8), kLeastMagnitude = 0x1p-90;
-  return map(MapKind::Max, {magnitude, magnitude.scalar(kLeastMagnitude)}) * (1 / kHalfWord);
+  constexpr double kHalfLimb = 0x1p30 * (1 - 0x1p-8), kLeastMagnitude = 0x1p-90;
+  return map(MapKind::Max, {magnitude, magnitude.scalar(kLeastMagnitude)}) * (1 / kHalfLimb);
 }
 
 class Expansion {
@@ -78,11 +78,11 @@ private:
   void expand(const Terms &terms) {
     ArrayRef<int64_t> sizes = terms.indices.front().shape().drop_front(groups);
     bool fewUpdates = !llvm::is_contained(sizes, kBatch) && llvm::product_of(sizes) <= kFewUpdates;
-    bool byProduct = groups == 0 && !sizes.empty() && shape[groups] <= kFewRows;
-    if (!byProduct && !(fewUpdates && (groups != 0 || sizes.empty())))
+    bool byMatmul = groups == 0 && !sizes.empty() && shape[groups] <= kFewRows;
+    if (!byMatmul && !(fewUpdates && (groups != 0 || sizes.empty())))
       return addInSlices(terms) ? void() : addInFixedPoint(terms);
     for (auto [updates, indices] : llvm::zip(terms.updates, terms.indices)) {
-      Expr sum = byProduct ? sumByProduct(updates, indices) : sumBySelecting(updates, indices);
+      Expr sum = byMatmul ? sumByMatmul(updates, indices) : sumBySelecting(updates, indices);
       add(sum, sum);
     }
   }
@@ -95,7 +95,7 @@ private:
            iota(builder, shape[groups]);
   }
 
-  Expr sumByProduct(Expr updates, Expr indices) {
+  Expr sumByMatmul(Expr updates, Expr indices) {
     Shape axes = otherAxes(indices.rank(), {});
     return contract(convert(hits(indices), updates.element()), axes, updates, axes);
   }
@@ -110,7 +110,7 @@ private:
     return reduce(ReduceKind::Sum, terms, otherAxes(rowAxis, {}, groups));
   }
 
-  // What comes out of a narrow product has fewer good bits than one word keeps.
+  // What comes out of a narrow matmul has fewer good bits than one limb keeps.
   int64_t limbsFor(Expr updates) const {
     StringAttr precision = attr::Precision::of(module);
     SetVector<Value> factors;
@@ -139,10 +139,10 @@ private:
     return true;
   }
 
-  // An element is two words. The first counts units so large that the magnitudes of all updates
+  // An element is two limbs. The first counts units so large that the magnitudes of all updates
   // together fill half of it; rounding at most doubles them. The second does the same for what
   // that rounding left. Where outliers leave far more than all other updates have, their rest is
-  // dropped: they lose a last few bits, and the others get the word.
+  // dropped: they lose a last few bits, and the others get the limb.
   void addInFixedPoint(const Terms &terms) {
     constexpr double kOutlierUnits = 0x1p12, kFarMore = 0x1p10;
     Expr sizes = sumOfMagnitudes(terms.updates), magnitude = reduceAll(ReduceKind::Sum, sizes);
@@ -157,23 +157,23 @@ private:
     Expr hasOutliers = (ofSmall > 0) & (ofSmall * kFarMore < ofAll);
     Expr fineUnit = unitFor(select(hasOutliers, ofSmall, ofAll)), fineScale = 1 / fineUnit;
 
-    auto inWords = [&](Expr x) {
+    auto inLimbs = [&](Expr x) {
       Shape extended(x.shape());
       extended.push_back(2);
       return broadcast(x, extended, otherAxes(x.rank(), {}));
     };
-    auto words = llvm::map_to_vector(terms.updates, [&](Expr updates) {
+    auto limbs = llvm::map_to_vector(terms.updates, [&](Expr updates) {
       Expr rest = select(hasOutliers & isLarge, zero, restOf(updates));
       Expr coarse = coarseOf(updates), fine = map(MapKind::Round, rest * fineScale);
-      return convert(select(iota(builder, 2) == 0, inWords(coarse), inWords(fine)),
+      return convert(select(iota(builder, 2) == 0, inLimbs(coarse), inLimbs(fine)),
                      builder.getI32Type());
     });
     Expr table =
-        scatter(inWords(nn::expand(words.front().scalar(0), shape)), words, terms.indices, groups);
-    auto word = [&](int64_t number) {
+        scatter(inLimbs(nn::expand(limbs.front().scalar(0), shape)), limbs, terms.indices, groups);
+    auto limb = [&](int64_t number) {
       return convert(reshape(slice(table, table.rank() - 1, number, 1), shape), unit.element());
     };
-    add((word(0) + word(1) * fineUnit) * unit, magnitude);
+    add((limb(0) + limb(1) * fineUnit) * unit, magnitude);
   }
 
   ImplicitLocOpBuilder builder;

@@ -1,5 +1,5 @@
-// A bundle holds no data, so a list of numbers is code that searches for each element. A long one
-// is searched once, by `init`, and is a cache for all other entries.
+// A bundle holds no data, so a constant list becomes code that selects each element. For a long
+// list only `init` runs that code, and writes the result to a cache that other entries read.
 #pragma once
 
 #include "dialects/nn/Ops.h"

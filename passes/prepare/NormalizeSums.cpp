@@ -1,5 +1,5 @@
-// Leaves fusion few forms of sum to place; Passes.td lists them. Only views are added, and those
-// cost nothing.
+// Rewrites reductions and contractions into the few forms that a plan can hold; Passes.td lists
+// them. Only views are added, and those cost nothing.
 
 #include "dialects/Device.h"
 #include "dialects/nn/Expr.h"
@@ -31,7 +31,7 @@ Shape batchFirst(ArrayRef<int64_t> shape) {
   return order;
 }
 
-/// A few terms from between other axes, as in pooling, combined by maps, which need no place.
+/// A short reduction over inner axes, as in pooling, unrolled into maps so that it fuses anywhere.
 Expr unrolledReduce(nn::ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {
   for (int64_t axis : llvm::reverse(axes)) {
     Expr total = slice(x, axis, 0, 1);
@@ -63,13 +63,13 @@ Expr normalReduce(nn::ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {
   return permute(x, inverted(batchFirst(keptShape)));
 }
 
-/// A contraction that is no plain matrix product, as a sum of products of elements.
+/// A contraction that is no plain matmul, as a sum of products of elements.
 Expr multiplyAndReduce(nn::ContractOp op, Expr lhs, Expr rhs) {
   auto groups = int64_t(op.getGroups());
   Shape shape = joined(shapeOf(op), picked(lhs.shape(), op.getLhsAxes()));
   Shape summed = axisRange(nn::typeOf(op).getRank(), std::ssize(op.getLhsAxes()));
   int64_t nextFree = groups;
-  auto spread = [&](Expr x, ArrayRef<int64_t> axes) {
+  auto toAllAxes = [&](Expr x, ArrayRef<int64_t> axes) {
     Shape free = otherAxes(x.rank(), axes, groups);
     x = permute(convert(x, nn::typeOf(op).getElementType()),
                 joined(joined(axisRange(0, groups), free), axes));
@@ -78,8 +78,8 @@ Expr multiplyAndReduce(nn::ContractOp op, Expr lhs, Expr rhs) {
     nextFree += std::ssize(free);
     return broadcast(x, shape, places);
   };
-  Expr left = spread(lhs, op.getLhsAxes());
-  return normalReduce(nn::ReduceKind::Sum, left * spread(rhs, op.getRhsAxes()), summed);
+  Expr left = toAllAxes(lhs, op.getLhsAxes());
+  return normalReduce(nn::ReduceKind::Sum, left * toAllAxes(rhs, op.getRhsAxes()), summed);
 }
 
 Expr contractLike(nn::ContractOp model, Expr lhs, ArrayRef<int64_t> lhsAxes, Expr rhs,
@@ -89,8 +89,8 @@ Expr contractLike(nn::ContractOp model, Expr lhs, ArrayRef<int64_t> lhsAxes, Exp
   return result;
 }
 
-Expr layerProduct(nn::ContractOp op, Expr rows, ArrayRef<int64_t> rowAxes, Expr matrix,
-                  ArrayRef<int64_t> matrixAxes) {
+Expr layerMatmul(nn::ContractOp op, Expr rows, ArrayRef<int64_t> rowAxes, Expr matrix,
+                 ArrayRef<int64_t> matrixAxes) {
   Shape free = otherAxes(rows.rank(), rowAxes);
   Shape order = batchFirst(picked(rows.shape(), free));
   rows = permute(rows, joined(picked(free, order), rowAxes));
@@ -100,7 +100,7 @@ Expr layerProduct(nn::ContractOp op, Expr rows, ArrayRef<int64_t> rowAxes, Expr 
   return permute(result, joined(inverted(order), columns));
 }
 
-/// Whether a contraction is a matrix product for each group, of enough work to be worth a tile.
+/// Whether a contraction is a matmul for each group, of enough work to be worth a tile.
 bool hasLargeGroups(nn::ContractOp op) {
   constexpr int64_t kLeastWork = 512;
   ArrayRef<int64_t> lhs = shapeOf(op.getLhs()), result = shapeOf(op);
@@ -128,9 +128,9 @@ Expr normalContract(nn::ContractOp op, ImplicitLocOpBuilder &builder) {
     return contractLike(op, sumsFirst(lhs, lhsAxes), leading, sumsFirst(rhs, rhsAxes), leading);
   }
   if (!hasBatch(rhs.shape()))
-    return layerProduct(op, lhs, lhsAxes, rhs, rhsAxes);
+    return layerMatmul(op, lhs, lhsAxes, rhs, rhsAxes);
 
-  Expr swapped = layerProduct(op, rhs, rhsAxes, lhs, lhsAxes);
+  Expr swapped = layerMatmul(op, rhs, rhsAxes, lhs, lhsAxes);
   int64_t rhsFree = rhs.rank() - std::ssize(rhsAxes);
   return permute(swapped,
                  joined(axisRange(rhsFree, swapped.rank() - rhsFree), axisRange(0, rhsFree)));

@@ -1,5 +1,6 @@
-// A product reads its matrix thousands of times a root and the optimizer writes it once, so the
-// matrix is kept in the type and order that the product wants, padded so that no read needs a mask.
+// A matmul reads its matrix thousands of times in a training step, and the optimizer writes it
+// once. So the matrix is kept in the type and order that the matmul wants, padded so that no read
+// needs a mask.
 
 #include "dialects/nn/Expr.h"
 #include "dialects/nn/Globals.h"
@@ -116,7 +117,7 @@ nn::GlobalOp Packer::cacheFor(Value matrix, const Packing &packing) {
   nn::GlobalOp parameter = read ? globals.lookup(read.getGlobal()) : nullptr;
   if (!parameter || parameter.getRole() != nn::Role::Parameter)
     return nullptr;
-  // One parameter may serve products of two precisions.
+  // One parameter may serve matmuls of two precisions.
   std::string label = llvm::formatv("{0}.{1}.{2}.{3}", parameter.getLabel(), packing.name(),
                                     packing.element, packing.panel);
   nn::GlobalOp cache = globals.get(parameter.getLoc(), nn::Role::Cache, label, packing.type());
@@ -173,7 +174,7 @@ void Packer::refreshCaches(nn::EntryOp entry) {
     ImplicitLocOpBuilder builder(write.getLoc(), write);
     Expr value(builder, write.getValue());
     for (auto [cache, packing] : caches.lookup(globals.lookup(write.getGlobal()))) {
-      // An entry that reads the parameter runs after the padding was written.
+      // The padding is written once, before any entry that reads the parameter can run.
       if (known.contains(write.getGlobal()))
         nn::RepackOp::create(builder, cache.getSymName(), packing.narrowed(value).value(),
                              packing.order, packing.rowAxes);

@@ -8,12 +8,11 @@ namespace {
 /// The shared memory that a slice leaves to its reductions.
 constexpr int64_t kSpareBytes = 2048;
 constexpr int64_t kMostColumns = 256, kMostRuns = 512, kMostWaves = 4;
-/// A batch may be larger than the tuned one, so this many parts are allowed in any case.
-constexpr int64_t kLeastParts = 16;
+/// A batch may be larger than the tuned one, so this many splits are allowed in any case.
+constexpr int64_t kLeastSplits = 16;
 
-// Cycles of a multiprocessor, as measured on an H100.
-/// For each thread's row of updates, for each of its indices, and for each word that it adds.
-constexpr double kRowCycles = 0.4, kIndexCycles = 0.12, kWordCycles = 0.16;
+// The cost of a thread's row of updates, of each of its indices, and of each limb that it adds.
+constexpr double kRowCycles = 0.4, kIndexCycles = 0.12, kLimbCycles = 0.16;
 /// To clear an element, to write it as a partial sum, and to read that.
 constexpr double kElementCycles = 0.5;
 /// To add to a sector of device memory, which holds four elements.
@@ -39,7 +38,7 @@ double cyclesOf(const Slicing &slicing, int64_t rows, int64_t terms, const Devic
   constexpr int64_t kColumnsPerThread = 4, kSectorElements = 8;
   double row = double(ceilDiv(slicing.columns, kColumnsPerThread)) *
                    (kRowCycles + double(terms) * kIndexCycles) +
-               double(terms * slicing.columns * slicing.limbs) * kWordCycles;
+               double(terms * slicing.columns * slicing.limbs) * kLimbCycles;
   int64_t share = ceilDiv(rows, slicing.splits);
   // Narrow slices of a wide table write a part of each sector.
   int64_t waste = ceilDiv(std::min(slicing.width, kSectorElements), slicing.columns);
@@ -48,7 +47,7 @@ double cyclesOf(const Slicing &slicing, int64_t rows, int64_t terms, const Devic
          (double(share) * row + partial * kElementCycles / 2);
 }
 
-/// Each part clears a table of its own, which is read again, so it must bring many updates.
+/// Each split clears a table of its own, which is then read again, so it must bring many updates.
 std::optional<Slicing> wholeBands(ArrayRef<int64_t> bands, int64_t width, int64_t updatedRows,
                                   int64_t fitting, const Device &device) {
   constexpr int64_t kWidest = 1024, kUpdatesPerRow = 2;
@@ -100,11 +99,11 @@ std::optional<Slicing> Slicing::choose(ArrayRef<int64_t> table, ValueRange indic
   double least = (double(rows * terms * ceilDiv(width, 4)) * kSectorCycles +
                   double(2 * size) * kElementCycles) /
                  double(device.multiprocessors);
-  int64_t room = (device.sharedBytes - kSpareBytes) / (4 * limbs);
+  int64_t capacity = (device.sharedBytes - kSpareBytes) / (4 * limbs);
   std::optional<Slicing> best;
-  for (int64_t columns = 1; columns <= std::min({width, kMostColumns, room}); ++columns) {
+  for (int64_t columns = 1; columns <= std::min({width, kMostColumns, capacity}); ++columns) {
     Slicing slicing{.columns = columns, .width = width, .limbs = limbs};
-    if (width % columns != 0 || !cutBands(slicing, bands, room / columns))
+    if (width % columns != 0 || !cutBands(slicing, bands, capacity / columns))
       continue;
     int64_t most =
         std::min(ceilDiv(kMostWaves * device.multiprocessors, slicing.slices()), fitting);
@@ -116,7 +115,7 @@ std::optional<Slicing> Slicing::choose(ArrayRef<int64_t> table, ValueRange indic
   }
   if (best)
     best->splits = std::max(
-        best->splits, std::min({kLeastParts, device.multiprocessors / best->slices(), fitting}));
+        best->splits, std::min({kLeastSplits, device.multiprocessors / best->slices(), fitting}));
   return best;
 }
 

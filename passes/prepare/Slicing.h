@@ -13,8 +13,9 @@ namespace nnc {
 struct Slicing {
   /// The first row of each run, and then the number of rows.
   SmallVector<int64_t> firstRows;
-  /// Where each position on the last axis of the indices reaches only a *band* of rows, as a level
-  /// of a grid does, a slice looks at that position alone. This is each run's; all 0 otherwise.
+  /// The band of each run. A *band* is the range of rows that one position on the last axis of the
+  /// indices can reach, such as a level of a hash grid. A slice reads only that position. All 0 if
+  /// there are no bands.
   SmallVector<int64_t> bands;
   /// The columns in a slice, and in the table.
   int64_t columns = 1, width = 1;

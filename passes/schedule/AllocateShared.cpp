@@ -1,6 +1,6 @@
 // There is one shared array for each element type, since Vulkan and WebGPU cannot view one array as
-// another. In a backward pass each gradient takes the place of the activation that it was masked
-// by. Needs: layouts, whose changes add staged matrices. Leaves: an offset on each.
+// another. Matrices whose lives do not overlap share space in it.
+// Needs: layouts, since changing one adds a matrix. Leaves: an offset on each matrix.
 
 #include "passes/schedule/Footprint.h"
 #include "passes/schedule/Latency.h"
@@ -15,12 +15,12 @@ void allocate(thread::KernelOp kernel, const Device &device, bool reuse) {
   Timeline timeline(kernel);
   DenseMap<Type, Allocator> arrays;
   kernel.walk([&](Operation *op) {
-    std::optional<Room> room = sharedRoomOf(device, op);
-    if (!room)
+    std::optional<SharedRange> range = sharedRangeOf(device, op);
+    if (!range)
       return;
-    int64_t offset = arrays[room->element].allocate(room->size, 16 / bytesOf(room->element),
-                                                    reuse ? timeline.lifeOf(op->getResult(0))
-                                                          : Allocator::Life{});
+    int64_t offset = arrays[range->element].allocate(range->size, 16 / bytesOf(range->element),
+                                                     reuse ? timeline.lifeOf(op->getResult(0))
+                                                           : Allocator::Life{});
     op->setAttr("offset", Builder(op).getI64IntegerAttr(offset));
   });
 }
@@ -28,10 +28,10 @@ void allocate(thread::KernelOp kernel, const Device &device, bool reuse) {
 } // namespace
 
 void allocateShared(thread::KernelOp kernel, const Device &device) {
-  // Each reuse can cost a barrier.
-  if (std::optional<int64_t> room = sharedBudgetOf(kernel)) {
+  // Each reuse can cost a barrier, so a kernel with a shared budget first tries to do without.
+  if (std::optional<int64_t> budget = sharedBudgetOf(kernel)) {
     allocate(kernel, device, false);
-    if (Footprint{sharedArraysOf(kernel, device)}.sharedBytes() <= *room)
+    if (Footprint{sharedArraysOf(kernel, device)}.sharedBytes() <= *budget)
       return;
   }
   allocate(kernel, device, true);

@@ -15,7 +15,7 @@ public:
   /// The lowest offset that is free for all of `life`. Lives must come in the order of their
   /// starts.
   int64_t allocate(int64_t size, int64_t alignment, Life life) {
-    llvm::erase_if(taken, [&](const Block &block) { return block.last < life.first; });
+    llvm::erase_if(taken, [&](const Range &range) { return range.last < life.first; });
     int64_t offset = 0;
     auto *next = taken.begin();
     for (; next != taken.end() && offset + size > next->begin; ++next)
@@ -28,12 +28,12 @@ public:
   int64_t size() const { return peak; }
 
 private:
-  struct Block {
+  struct Range {
     int64_t begin, end, last;
   };
 
   /// By offset.
-  SmallVector<Block> taken;
+  SmallVector<Range> taken;
   int64_t peak = 0;
 };
 

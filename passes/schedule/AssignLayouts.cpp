@@ -1,7 +1,7 @@
-// A product dictates the layout of its result, and the maps that follow it inherit that. Everything
-// else is *free*: loads, indices and maps of those are cloned for each layout that uses them, which
-// costs less than moving them between threads.
-// Needs: placed tiles. Leaves: a layout on every tile, and only reductions that shuffles finish.
+// A matmul dictates the layout of its result, and its epilogue inherits that. Everything else is
+// *free*: loads, indices and maps of those are cloned for each layout that uses them, which costs
+// less than moving them between threads.
+// Needs: promoted tiles. Leaves: a layout on every tile, and only reductions that shuffles finish.
 
 #include "passes/schedule/Copies.h"
 #include "passes/schedule/Rewrites.h"
@@ -77,14 +77,14 @@ Value Assigner::in(LayoutAttr layout, Value value) {
   Operation *version = nullptr;
   if (present) {
     auto users = value.getUsers();
-    auto staged = llvm::find_if(users, llvm::IsaPred<tile::ToSharedOp>);
-    Operation *stage =
-        staged != users.end()
-            ? *staged
-            : stageAtDefinition(device, value, present.getKind() == LayoutKind::Opaque);
-    OpBuilder builder(stage->getBlock(), std::next(stage->getIterator()));
+    auto shared = llvm::find_if(users, llvm::IsaPred<tile::ToSharedOp>);
+    Operation *copy =
+        shared != users.end()
+            ? *shared
+            : toSharedAtDefinition(device, value, present.getKind() == LayoutKind::Opaque);
+    OpBuilder builder(copy->getBlock(), std::next(copy->getIterator()));
     version =
-        tile::FromSharedOp::create(builder, value.getLoc(), value.getType(), stage->getResult(0));
+        tile::FromSharedOp::create(builder, value.getLoc(), value.getType(), copy->getResult(0));
   } else {
     version = OpBuilder(value.getDefiningOp()).clone(*value.getDefiningOp());
   }
@@ -168,7 +168,7 @@ void Assigner::assignLoop(scf::ForOp loop) {
 }
 
 // Each thread folds its own elements, combines the result with those of the threads that it can
-// shuffle with, and stages it. Whoever wants the total adds up one term for each such group.
+// shuffle with, and writes it to shared memory. A reader adds up one term for each such group.
 Value Assigner::reduceInShared(OpBuilder &builder, nn::ReduceKind kind, Value tile, int64_t axis) {
   constexpr int64_t kMostTerms = 32, kFewTerms = 16;
   Location loc = tile.getLoc();
@@ -191,15 +191,15 @@ Value Assigner::reduceInShared(OpBuilder &builder, nn::ReduceKind kind, Value ti
     int64_t down = axis == 0 ? kFewTerms : threads / kFewTerms;
     return reduceAlong(builder, kind, in(layouts.ofThreads(1, down), parts), axis);
   }
-  // All threads would shuffle for each of their columns, to spare the few that read a total.
+  // With few terms, it is cheaper for the readers to add them than for all threads to shuffle.
   if (axis == 0 && holders <= kFewTerms)
     group = 1;
   parts.setGroup(group);
 
-  Value staged = stageAtDefinition(device, parts, false), total;
+  Value shared = toSharedAtDefinition(device, parts, false), total;
   Type type = tile::typeFor(resized(kUniform), element);
   for (int64_t first = 0; first < holders; first += group) {
-    Value part = tile::FromSharedOp::create(builder, loc, type, staged, first);
+    Value part = tile::FromSharedOp::create(builder, loc, type, shared, first);
     total = total
                 ? tile::MapOp::create(builder, loc, type, combinerOf(kind), ValueRange{total, part})
                 : part;

@@ -58,10 +58,10 @@ SetVector<Operation *> onlyFor(ArrayRef<arith::SelectOp> selects) {
 }
 
 /// `selects` share a condition and a block, and are in order.
-void branch(ArrayRef<arith::SelectOp> selects) {
+bool branch(ArrayRef<arith::SelectOp> selects) {
   SetVector<Operation *> arm = onlyFor(selects);
   if (arm.size() < kLeastOps)
-    return;
+    return false;
   arith::SelectOp first = selects.front();
   auto taken = llvm::map_to_vector(selects, [](arith::SelectOp op) { return op.getTrueValue(); });
   DominanceInfo dominance;
@@ -70,7 +70,7 @@ void branch(ArrayRef<arith::SelectOp> selects) {
   };
   if (!llvm::all_of(taken, isAtHand) ||
       !llvm::all_of(arm, [&](Operation *op) { return llvm::all_of(op->getOperands(), isAtHand); }))
-    return;
+    return false;
 
   // The selects stay, because their other arms may not be known yet.
   OpBuilder builder(first);
@@ -89,21 +89,24 @@ void branch(ArrayRef<arith::SelectOp> selects) {
   scf::YieldOp::create(builder, loc, zeros);
   for (auto [select, result] : llvm::zip(selects, choice.getResults()))
     select->setOperand(1, result);
+  return true;
 }
 
 } // namespace
 
-void branchOnSelects(thread::KernelOp kernel) {
+bool branchOnSelects(thread::KernelOp kernel) {
   if (!sharedBudgetOf(kernel))
-    return;
+    return false;
   Uniformity uniformity;
   llvm::MapVector<std::pair<Value, Block *>, SmallVector<arith::SelectOp>> groups;
   kernel.walk([&](arith::SelectOp select) {
     if (select.getType().isInteger(32) && uniformity.holds(select.getCondition()))
       groups[{select.getCondition(), select->getBlock()}].push_back(select);
   });
+  bool changed = false;
   for (auto &selects : llvm::make_second_range(groups))
-    branch(selects);
+    changed |= branch(selects);
+  return changed;
 }
 
 } // namespace nnc

@@ -23,7 +23,7 @@ tile::MapOp zeroingOf(Value tile) {
   return inRuns ? select : nullptr;
 }
 
-// A copy writes a row's panels side by side, so a gap between them spreads it over the banks.
+// A copy writes the panels of a row at once, so a gap between panels avoids bank conflicts.
 tile::MatrixType withGaps(const Device &device, tile::MatrixType type) {
   if (type.getPanelStride() == 0)
     return type;
@@ -65,16 +65,16 @@ tile::ToSharedOp copyAtDefinition(const Device &device, Value tile) {
   auto load = cast<tile::LoadOp>(builder.clone(*tile.getDefiningOp()));
   if (mask)
     load.getMaskMutable().assign(mask);
-  auto stage = tile::ToSharedOp::create(
-      builder, withGaps(device, stagedType(device, tile.getType(), true)), load, true, nullptr);
-  stage.setDirect(true);
-  return stage;
+  auto copy = tile::ToSharedOp::create(
+      builder, withGaps(device, sharedTypeFor(device, tile.getType(), true)), load, true, nullptr);
+  copy.setDirect(true);
+  return copy;
 }
 
 bool isCopied(Operation *op) {
   return isa<tile::LoadOp>(op) && llvm::any_of(op->getUsers(), [](Operation *user) {
-           auto stage = dyn_cast<tile::ToSharedOp>(user);
-           return stage ? stage.getDirect() : isa<tile::AsyncCopyOp>(user);
+           auto copy = dyn_cast<tile::ToSharedOp>(user);
+           return copy ? copy.getDirect() : isa<tile::AsyncCopyOp>(user);
          });
 }
 

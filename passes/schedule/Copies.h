@@ -1,5 +1,5 @@
-// An operand of a matrix unit that lies in device memory as the unit wants it goes to shared memory
-// 16 bytes at a time, and is never a tile in anyone's registers.
+// Direct copies. A matmul operand that is contiguous in device memory goes to shared memory 16
+// bytes at a time, and is never a tile in registers.
 #pragma once
 
 #include "passes/schedule/MatrixUnit.h"
@@ -12,7 +12,7 @@ constexpr int64_t kCopyBytes = 16;
 /// Whether `tile` is a load, perhaps zeroed in places, whose runs can be copied.
 bool isCopyable(Value tile);
 
-/// Stages such a tile right where it is defined, from a load of its own that has all the masks.
+/// Copies such a tile right where it is defined, from a load of its own that has all the masks.
 tile::ToSharedOp copyAtDefinition(const Device &device, Value tile);
 
 /// Whether `op` is a load that stands only for the source of a copy.

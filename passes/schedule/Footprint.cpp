@@ -32,7 +32,7 @@ int64_t peakRegisters(thread::KernelOp kernel, const Device &device) {
   DenseSet<int64_t> moments;
   auto count = [&](Value value) {
     auto [first, last] = timeline.lifeOf(value);
-    // A product holds its rows while it runs, and adds to its sum in place.
+    // A matmul's left operand stays live while it runs, and its accumulator is updated in place.
     for (OpOperand &use : value.getUses())
       if (isa<tile::DotOp>(use.getOwner()) && use.getOperandNumber() == 0)
         last = std::max(last, timeline.startOf(use.getOwner()) + 1);
@@ -73,7 +73,7 @@ Footprint Footprint::with(Footprint other) const {
 }
 
 Footprint measure(thread::KernelOp kernel, const Device &device) {
-  placeTiles(kernel, device);
+  promoteToShared(kernel, device);
   pipelineLoops(kernel, device);
   assignLayouts(kernel, device);
   return measureLaidOut(kernel, device);

@@ -1,9 +1,8 @@
-// With cooperative matrices a barrier stands before each layer, and the driver moves no load over
-// one. So the layer's weights are asked for just ahead of it, and arrive while the threads meet.
-// Needs: thread code. Kernels with `shared_budget` have ordered their loads already.
+// With cooperative matrices a barrier stands before each matmul, and the driver moves no load over
+// one. So the weights are loaded just ahead of the barrier, and arrive while the threads wait.
+// Needs: thread code. In a kernel with a shared budget, the loads are clustered already.
 
 #include "passes/schedule/Latency.h"
-#include "passes/schedule/Rewrites.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -53,20 +52,24 @@ bool moveAbove(Operation *load, Operation *barrier) {
 
 } // namespace
 
-void hoistLoads(thread::KernelOp kernel, const Device &device) {
+bool hoistLoads(thread::KernelOp kernel, const Device &device) {
   if (device.matrixUnits.empty() || device.chainsInRegisters() || sharedBudgetOf(kernel))
-    return;
+    return false;
+  bool changed = false;
   kernel.walk([&](Block *block) {
     Operation *barrier = nullptr;
-    int64_t room = 0;
+    int64_t budget = 0;
     for (Operation &op : llvm::make_early_inc_range(*block)) {
       int64_t registers = registersLoadedBy(&op, kernel, device);
       if (isa<thread::BarrierOp>(op))
-        std::tie(barrier, room) = std::pair(&op, kMostRegisters);
-      else if (registers != 0 && registers <= room && moveAbove(&op, barrier))
-        room -= registers;
+        std::tie(barrier, budget) = std::pair(&op, kMostRegisters);
+      else if (registers != 0 && registers <= budget && moveAbove(&op, barrier)) {
+        budget -= registers;
+        changed = true;
+      }
     }
   });
+  return changed;
 }
 
 } // namespace nnc

@@ -1,4 +1,4 @@
-// Any thread may read what any other has staged, so a barrier must stand between a write to shared
+// Any thread may read what any other has written, so a barrier must stand between a write to shared
 // memory and each read of it, and between those reads and the next write to the same place. Each
 // stands as late as it can, where one serves the most accesses.
 // Needs: offsets. Leaves: no race on shared memory.
@@ -14,14 +14,14 @@ namespace {
 struct Access {
   Type array;
   int64_t begin, end;
-  /// Only reads go together, and tallies. A ring orders the turns of its own slots, once it has
-  /// claimed its room.
-  enum Kind : uint8_t { Read, Write, Tally, Claim, Turn } kind;
+  /// Reads do not race with each other, nor do atomic adds. A pipeline has barriers of its own, so
+  /// only its start can race with what used its space before.
+  enum Kind : uint8_t { Read, Write, AtomicAdd, PipelineStart, PipelineUse } kind;
 
   bool operator==(const Access &) const = default;
   bool racesWith(const Access &earlier) const {
-    bool together = (kind == earlier.kind && kind != Write && kind != Claim) ||
-                    (kind == Turn && earlier.kind == Claim);
+    bool together = (kind == earlier.kind && kind != Write && kind != PipelineStart) ||
+                    (kind == PipelineUse && earlier.kind == PipelineStart);
     return !together && array == earlier.array && begin < earlier.end && earlier.begin < end;
   }
 };
@@ -38,16 +38,16 @@ void addAll(Accesses &to, const Accesses &from) {
 Accesses accessesOf(Operation *op, const Device &device) {
   Accesses accesses;
   auto add = [&](Operation *owner, Access::Kind kind) {
-    if (std::optional<Room> room = sharedRoomOf(device, owner))
-      addAll(accesses, {{room->element, room->offset, room->offset + room->size, kind}});
+    if (std::optional<SharedRange> range = sharedRangeOf(device, owner))
+      addAll(accesses, {{range->element, range->offset, range->offset + range->size, kind}});
   };
   op->walk([&](Operation *inner) {
-    add(inner, isa<tile::PipelineBufferOp>(inner) ? Access::Claim : Access::Write);
+    add(inner, isa<tile::PipelineBufferOp>(inner) ? Access::PipelineStart : Access::Write);
     for (Value operand : inner->getOperands()) {
-      if (auto stage = operand.getDefiningOp<tile::ToSharedOp>())
-        add(stage, isa<tile::SharedAtomicAddOp>(inner) ? Access::Tally : Access::Read);
-      if (auto slot = operand.getDefiningOp<tile::PipelineStageOp>())
-        add(slot.getBuffer().getDefiningOp(), Access::Turn);
+      if (auto copy = operand.getDefiningOp<tile::ToSharedOp>())
+        add(copy, isa<tile::SharedAtomicAddOp>(inner) ? Access::AtomicAdd : Access::Read);
+      if (auto stage = operand.getDefiningOp<tile::PipelineStageOp>())
+        add(stage.getBuffer().getDefiningOp(), Access::PipelineUse);
     }
   });
   return accesses;
@@ -68,8 +68,9 @@ void guard(Block &block, Accesses &pending, const Device &device) {
     if (races || isa<thread::BarrierOp>(op))
       pending.clear();
 
-    // Nothing before a loop races with it now. Its second trip follows its first, and it may have
-    // none.
+    // The barrier above has cleared all races with what precedes the loop. Its body is checked
+    // twice, for races between one trip and the next. The loop may make no trip, so `pending`
+    // stays.
     if (auto loop = dyn_cast<scf::ForOp>(op)) {
       accesses.clear();
       guard(*loop.getBody(), accesses, device);

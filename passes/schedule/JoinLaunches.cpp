@@ -1,7 +1,7 @@
-// A tiny step takes less time than a launch does. So a program that fusion has sized for one
-// workgroup becomes one kernel: its launches in a loop, with a barrier after each, that runs as
-// often as the launch's only word says. A program that would not fit the device is dropped. Needs:
-// tile code whose kernels have equal threads. Leaves: the parts for KeepInShared.cpp, listed.
+// A tiny training step takes less time than a launch does. So a program that was planned for one
+// workgroup becomes a persistent kernel: its launches in a loop, with a barrier after each, whose
+// trip count is the only launch constant. A program that would not fit the device is dropped.
+// Needs: tile code whose kernels have equal threads. Leaves: `residents`, for KeepInShared.cpp.
 
 #include "dialects/nn/Ops.h"
 #include "passes/schedule/Footprint.h"
@@ -102,20 +102,20 @@ Range Joiner::rangeOf(Value value) const {
   return combine(map.getKind(), rangeOf(map.getOperand(0)), rangeOf(map.getOperand(1)));
 }
 
-// A loop over the one item of a region, or over the one tile of a batch, becomes its body, so that
-// all regions can wait for their operands together. The host sees to it that no batch is empty.
+// A loop with a single trip, over work items or the tiles of a batch, is replaced by its body, so
+// that loads of different fusion groups can be clustered. Hosts never launch an empty batch.
 void Joiner::append(Block &block, LaunchOp launch, IRMapping &values) {
   for (Operation &op : block) {
     auto loop = dyn_cast<scf::ForOp>(op);
     auto gather = dyn_cast<tile::GatherOp>(op);
-    auto handedRound = gather ? gather.getSource().getDefiningOp<tile::BroadcastOp>() : nullptr;
-    if (auto word = dyn_cast<thread::LaunchConstantOp>(op)) {
-      values.map(word.getResult(), integer(launch.getConstants()[word.getPosition()]));
+    auto broadcast = gather ? gather.getSource().getDefiningOp<tile::BroadcastOp>() : nullptr;
+    if (auto constant = dyn_cast<thread::LaunchConstantOp>(op)) {
+      values.map(constant.getResult(), integer(launch.getConstants()[constant.getPosition()]));
     } else if (isa<thread::WorkgroupOp, thread::WorkgroupsOp>(op)) {
       values.map(op.getResult(0), integer(isa<thread::WorkgroupsOp>(op)));
-    } else if (handedRound && handedRound.getInput().getType() == gather.getType()) {
+    } else if (broadcast && broadcast.getInput().getType() == gather.getType()) {
       // Computing an index in each thread takes no longer than in one, and needs no barrier.
-      values.map(gather.getResult(), values.lookup(handedRound.getInput()));
+      values.map(gather.getResult(), values.lookup(broadcast.getInput()));
     } else if (loop && rangeOf(values.lookup(loop.getLowerBound())).most == 0 &&
                rangeOf(values.lookup(loop.getUpperBound())).most == 1) {
       values.map(loop.getInductionVar(), integer(0));
@@ -198,10 +198,10 @@ LogicalResult Joiner::join(const Device &device) {
   FailureOr<SmallVector<ResidentAttr>> parts = residents();
   if (failed(parts) || std::ssize(buffers) > device.bindings)
     return failure();
-  int64_t room = device.sharedBytes - residentBytes(*parts);
-  if (measure(*OwningOpRef(joined->clone()), device).sharedBytes() > room)
+  int64_t budget = device.sharedBytes - residentBytes(*parts);
+  if (measure(*OwningOpRef(joined->clone()), device).sharedBytes() > budget)
     return failure();
-  joined->setSharedBudget(room);
+  joined->setSharedBudget(budget);
   joined->setResidentsAttr(b.getArrayAttr(SmallVector<Attribute>(parts->begin(), parts->end())));
 
   StringAttr name = symbols.insert(joined.release(), program->getIterator());

@@ -1,5 +1,5 @@
-// A kernel that repeats an entry hands values from launch to launch, and from run to run, through
-// what used to be device memory. A barrier orders only shared memory, which is also much nearer, so
+// A persistent kernel passes values from one of its former launches to the next, and from run to
+// run. A barrier orders only shared memory, which is also much nearer than device memory. So
 // everything that the kernel writes moves there for the length of the launch.
 // Needs: thread code, whose loop over the runs ends in a barrier.
 
@@ -66,7 +66,7 @@ void copy(ImplicitLocOpBuilder &b, ResidentAttr part, Value from, Value to, int6
 }
 
 /// Small tiles leave most threads with nothing to store, and drivers branch around such stores. So,
-/// while `spare` bytes last, these threads store to a slot of their own behind the array instead.
+/// while `spare` bytes last, each such thread stores to a dummy element behind the array instead.
 void divertStores(thread::SharedOp array, int64_t threads, int64_t &spare) {
   SmallVector<thread::StoreOp> stores;
   int64_t lanes = 1;
@@ -80,18 +80,18 @@ void divertStores(thread::SharedOp array, int64_t threads, int64_t &spare) {
   if (stores.empty() || bytes > spare)
     return;
   spare -= bytes;
-  auto firstSlot = int64_t(array.getCount());
-  array.setCount(firstSlot + threads * lanes);
+  auto firstDummy = int64_t(array.getCount());
+  array.setCount(firstDummy + threads * lanes);
 
   for (thread::StoreOp store : stores) {
     ImplicitLocOpBuilder b(store.getLoc(), store);
     auto plus = [&](Value x, int64_t y) -> Value {
       return arith::AddIOp::create(b, x, integer(b, y));
     };
-    Value slot = plus(timesThread(b, lanes), firstSlot);
-    Value place = plus(store.getIndex(), int64_t(store.getOffset()));
+    Value dummy = plus(timesThread(b, lanes), firstDummy);
+    Value target = plus(store.getIndex(), int64_t(store.getOffset()));
     thread::StoreOp::create(b, store.getValue(), array,
-                            arith::SelectOp::create(b, store.getCondition(), place, slot), 0,
+                            arith::SelectOp::create(b, store.getCondition(), target, dummy), 0,
                             nullptr);
     store.erase();
   }
@@ -106,10 +106,10 @@ int64_t residentBytes(ArrayRef<ResidentAttr> residents) {
   return bytes;
 }
 
-void keepInShared(thread::KernelOp kernel) {
+bool keepInShared(thread::KernelOp kernel) {
   auto listed = cast_if_present<ArrayAttr>(kernel.removeResidentsAttr());
   if (!listed)
-    return;
+    return false;
   auto residents = llvm::to_vector(listed.getAsRange<ResidentAttr>());
   auto threads = int64_t(kernel.getThreads());
   int64_t spare = sharedBudgetOf(kernel).value_or(0);
@@ -144,6 +144,7 @@ void keepInShared(thread::KernelOp kernel) {
     copy(finish, part, array, binding, threads);
   }
   thread::BarrierOp::create(start);
+  return true;
 }
 
 } // namespace nnc

@@ -1,7 +1,7 @@
-// Where a launch has fewer workgroups than the device has multiprocessors, nothing else runs while
-// a workgroup waits. Its time is then the longest chain of loads, barriers and instructions, and
-// registers and shared memory are there to be spent on shortening that. Passes.td describes each
-// pass.
+// The passes that shorten waits. Where a launch has fewer workgroups than the device has
+// multiprocessors, nothing else runs while a workgroup waits. Its time is then the longest chain of
+// loads, barriers and instructions, and registers and shared memory may be spent on shortening
+// that. Passes.td describes each pass.
 #pragma once
 
 #include "dialects/Device.h"
@@ -14,9 +14,12 @@ inline std::optional<int64_t> sharedBudgetOf(thread::KernelOp kernel) {
 }
 
 void joinLaunches(ModuleOp module, const Device &device);
-void orderByWaits(thread::KernelOp kernel, const Device &device);
-void keepInShared(thread::KernelOp kernel);
-void branchOnSelects(thread::KernelOp kernel);
+void clusterMemoryOps(thread::KernelOp kernel, const Device &device);
+
+// These return whether they changed the kernel.
+bool keepInShared(thread::KernelOp kernel);
+bool branchOnSelects(thread::KernelOp kernel);
+bool hoistLoads(thread::KernelOp kernel, const Device &device);
 
 /// The shared memory that `keepInShared` takes for these.
 int64_t residentBytes(ArrayRef<thread::ResidentAttr> residents);

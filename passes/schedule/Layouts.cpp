@@ -93,12 +93,32 @@ LayoutAttr cheapest(MLIRContext *context, const Device &device, tile::Extent ext
 
 } // namespace
 
+// A layout's blocks are square: one cooperative matrix, or two `mma.sync` accumulators side by
+// side.
+LogicalResult checkMatrixUnits(thread::KernelOp kernel, const Device &device) {
+  int64_t side = device.matrixBlock();
+  WalkResult walk = kernel.walk([&](tile::DotOp dot) -> WalkResult {
+    const MatrixUnit *unit =
+        device.subgroupUnitFor(tile::elementOf(dot.getB().getType()), dot.getTf32());
+    if (!unit)
+      return success();
+    bool fillsBlock = unit->layout == MatrixLayout::Fragments
+                          ? side == 16 && unit->m == side && unit->n == side / 2
+                          : unit->m == side && unit->n == side && unit->k == side;
+    if (fillsBlock)
+      return success();
+    return dot.emitOpError("has no layout for a matrix unit of ")
+           << unit->m << " x " << unit->n << " x " << unit->k;
+  });
+  return failure(walk.wasInterrupted());
+}
+
 bool LayoutChooser::takesRegisters(tile::DotOp dot) const {
   return matrixUnitFor(device, dot) == LayoutKind::Fragments && !dot.getTransposeA() &&
          dot.getType().getRows() >= device.matrixBlock() * threads / device.subgroupSize;
 }
 
-bool LayoutChooser::isWide(tile::DotOp dot) const {
+bool LayoutChooser::usesWarpgroups(tile::DotOp dot) const {
   const MatrixUnit *unit = device.warpgroupUnitFor(tile::elementOf(dot.getB().getType()));
   if (!unit || dot.getB().getDefiningOp<tile::WindowOp>())
     return false;
@@ -118,13 +138,13 @@ LayoutAttr LayoutChooser::forDot(tile::DotOp dot) const {
     });
 
   int64_t warps = threads / device.subgroupSize, block = device.matrixBlock();
-  if (takesRegisters(dot) || isWide(dot))
+  if (takesRegisters(dot) || usesWarpgroups(dot))
     return LayoutAttr::get(context, kind, block, warps, 1);
-  // A layer's matrix may come from device memory, so each part of it should have few readers.
+  // A weight matrix may come from device memory, so few warps should read each part of it.
   int64_t matrixCost = dot.getTransposeA() ? 1 : 3;
   return cheapest(context, device, extent, kind, block, warps, [&](const Geometry &g) {
-    constexpr int64_t kProductCost = 16;
-    return kProductCost * g.repeats.rows * g.repeats.cols + g.repeats.rows +
+    constexpr int64_t kMmaCost = 16;
+    return kMmaCost * g.repeats.rows * g.repeats.cols + g.repeats.rows +
            matrixCost * g.repeats.cols;
   });
 }

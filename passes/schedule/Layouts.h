@@ -27,7 +27,7 @@ public:
   /// The elements of a block that one thread has.
   int64_t elements;
 
-  /// The number of elements from a multiple of it on that lie side by side in a row.
+  /// How many of a thread's elements lie side by side in a row, from a multiple of that number on.
   int64_t run() const;
   /// The least row and column that `slot` has in any thread.
   tile::Extent least(Slot slot) const;
@@ -39,22 +39,25 @@ public:
   SmallVector<Slot> slots() const;
 };
 
+/// Fails, with an error, if a matmul would run on a unit whose shape no layout describes yet.
+LogicalResult checkMatrixUnits(thread::KernelOp kernel, const Device &device);
+
 class LayoutChooser {
 public:
   LayoutChooser(thread::KernelOp kernel, const Device &device)
       : context(kernel.getContext()), device(device), threads(int64_t(kernel.getThreads())) {}
 
   tile::LayoutAttr forDot(tile::DotOp dot) const;
-  /// Whether each warp holds whole rows of the product, and so can take them from its registers.
+  /// Whether each warp holds whole rows of the result, and so can take `a` from its registers.
   bool takesRegisters(tile::DotOp dot) const;
-  /// Whether groups of four warps can multiply it together, straight from shared memory.
-  bool isWide(tile::DotOp dot) const;
+  /// Whether it can be a warpgroup MMA, which reads its matrix straight from shared memory.
+  bool usesWarpgroups(tile::DotOp dot) const;
   /// For a tile that only loads, maps and stores touch: wide accesses, and few idle threads.
   tile::LayoutAttr forMaps(tile::Extent extent) const;
-  /// Atomics move no vectors, but those of neighbouring threads on neighbouring words are joined.
+  /// One element for each thread: atomics have no vectors, but neighbouring threads' are coalesced.
   tile::LayoutAttr forAtomics(tile::Extent extent) const;
-  /// For a load that is copied: a run to a thread, and up to a cache line of each row to its
-  /// neighbours.
+  /// For a load that is copied to shared memory: 16 bytes for each thread, and up to a cache line
+  /// of each row for neighbouring threads.
   tile::LayoutAttr forCopy(tile::TileType type) const;
   tile::LayoutAttr ofThreads(int64_t width, int64_t down) const;
 

@@ -1,6 +1,7 @@
 #include "passes/schedule/Passes.h"
 
 #include "passes/schedule/Latency.h"
+#include "passes/schedule/Layouts.h"
 #include "passes/schedule/Rewrites.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -9,10 +10,10 @@
 
 namespace nnc {
 #define GEN_PASS_DEF_JOINLAUNCHESPASS
-#define GEN_PASS_DEF_PLACETILESPASS
+#define GEN_PASS_DEF_PROMOTETOSHAREDPASS
 #define GEN_PASS_DEF_PIPELINELOOPSPASS
 #define GEN_PASS_DEF_ASSIGNLAYOUTSPASS
-#define GEN_PASS_DEF_ORDERBYWAITSPASS
+#define GEN_PASS_DEF_CLUSTERMEMORYOPSPASS
 #define GEN_PASS_DEF_ALLOCATESHAREDPASS
 #define GEN_PASS_DEF_INSERTBARRIERSPASS
 #define GEN_PASS_DEF_DISTRIBUTEPASS
@@ -27,8 +28,8 @@ struct JoinLaunchesPass : impl::JoinLaunchesPassBase<JoinLaunchesPass> {
   void runOnOperation() override { joinLaunches(getOperation(), Device::of(getOperation())); }
 };
 
-struct PlaceTilesPass : impl::PlaceTilesPassBase<PlaceTilesPass> {
-  void runOnOperation() override { placeTiles(getOperation(), Device::of(getOperation())); }
+struct PromoteToSharedPass : impl::PromoteToSharedPassBase<PromoteToSharedPass> {
+  void runOnOperation() override { promoteToShared(getOperation(), Device::of(getOperation())); }
 };
 
 struct PipelineLoopsPass : impl::PipelineLoopsPassBase<PipelineLoopsPass> {
@@ -36,11 +37,16 @@ struct PipelineLoopsPass : impl::PipelineLoopsPassBase<PipelineLoopsPass> {
 };
 
 struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
-  void runOnOperation() override { assignLayouts(getOperation(), Device::of(getOperation())); }
+  void runOnOperation() override {
+    Device device = Device::of(getOperation());
+    if (failed(checkMatrixUnits(getOperation(), device)))
+      return signalPassFailure();
+    assignLayouts(getOperation(), device);
+  }
 };
 
-struct OrderByWaitsPass : impl::OrderByWaitsPassBase<OrderByWaitsPass> {
-  void runOnOperation() override { orderByWaits(getOperation(), Device::of(getOperation())); }
+struct ClusterMemoryOpsPass : impl::ClusterMemoryOpsPassBase<ClusterMemoryOpsPass> {
+  void runOnOperation() override { clusterMemoryOps(getOperation(), Device::of(getOperation())); }
 };
 
 struct AllocateSharedPass : impl::AllocateSharedPassBase<AllocateSharedPass> {
@@ -55,16 +61,26 @@ struct DistributePass : impl::DistributePassBase<DistributePass> {
   void runOnOperation() override { distribute(getOperation(), Device::of(getOperation())); }
 };
 
+// Thread code is long, and saying that nothing changed spares it another run of the verifier.
 struct KeepInSharedPass : impl::KeepInSharedPassBase<KeepInSharedPass> {
-  void runOnOperation() override { keepInShared(getOperation()); }
+  void runOnOperation() override {
+    if (!keepInShared(getOperation()))
+      markAllAnalysesPreserved();
+  }
 };
 
 struct BranchOnSelectsPass : impl::BranchOnSelectsPassBase<BranchOnSelectsPass> {
-  void runOnOperation() override { branchOnSelects(getOperation()); }
+  void runOnOperation() override {
+    if (!branchOnSelects(getOperation()))
+      markAllAnalysesPreserved();
+  }
 };
 
 struct HoistLoadsPass : impl::HoistLoadsPassBase<HoistLoadsPass> {
-  void runOnOperation() override { hoistLoads(getOperation(), Device::of(getOperation())); }
+  void runOnOperation() override {
+    if (!hoistLoads(getOperation(), Device::of(getOperation())))
+      markAllAnalysesPreserved();
+  }
 };
 
 } // namespace
@@ -72,10 +88,10 @@ struct HoistLoadsPass : impl::HoistLoadsPassBase<HoistLoadsPass> {
 void addPlacementPasses(OpPassManager &passes) {
   passes.addPass(createJoinLaunchesPass());
   OpPassManager &kernels = passes.nest<thread::KernelOp>();
-  kernels.addPass(createPlaceTilesPass());
+  kernels.addPass(createPromoteToSharedPass());
   kernels.addPass(createPipelineLoopsPass());
   kernels.addPass(createAssignLayoutsPass());
-  kernels.addPass(createOrderByWaitsPass());
+  kernels.addPass(createClusterMemoryOpsPass());
   kernels.addPass(createAllocateSharedPass());
   kernels.addPass(createInsertBarriersPass());
 }

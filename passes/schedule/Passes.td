@@ -1,43 +1,36 @@
-include "mlir/Pass/PassBase.td"
-
-class KernelPass<string flag> : Pass<flag, "::nnc::thread::KernelOp"> {
-  let dependentDialects = ["::nnc::tile::TileDialect", "::mlir::scf::SCFDialect",
-                           "::mlir::math::MathDialect", "::mlir::vector::VectorDialect"];
-}
-
 def JoinLaunchesPass : Pass<"tile-join-launches", "::mlir::ModuleOp"> {
-  let summary = "Makes one kernel, with a loop, of each program that has an `loop`";
+  let summary = "Turns each program that has a `loop` into one persistent kernel";
   let dependentDialects = ["::mlir::scf::SCFDialect"];
 }
 
-def PlaceTilesPass : KernelPass<"tile-place"> {
+def PromoteToSharedPass : KernelPass<"tile-promote-to-shared"> {
   let summary = "Decides which tiles get a copy in shared memory";
   let description = [{
-    Operands of products and gathers are staged, but for rows that a warp can multiply from its own
-    registers. A tile that would stay in registers across several products, such as an activation
-    that the backward pass needs, is fetched from shared memory instead.
+    Operands of matmuls and gathers are copied, but for rows that a warp can multiply from its own
+    registers. A tile that would stay in registers across several matmuls, such as an activation
+    that the backward pass needs, is read back from shared memory instead.
   }];
 }
 
 def PipelineLoopsPass : KernelPass<"tile-pipeline-loops"> {
-  let summary = "Copies the operands of a loop's products some trips before they are multiplied";
+  let summary = "Software-pipelines the operands of matmuls in loops with `nnc.pipeline_stages`";
 }
 
 def AssignLayoutsPass : KernelPass<"tile-assign-layouts"> {
   let summary = "Gives every tile a layout";
   let description = [{
-    Layouts spread from the products. What no product constrains is computed anew in each layout
-    that wants it; any other change of layout, and any reduction across threads that shuffles cannot
-    do, becomes a `tile.to_shared` and a `tile.from_shared`.
+    Layouts propagate from the matmuls. What no matmul constrains is recomputed in each layout that
+    wants it. Any other change of layout, and any reduction across threads that shuffles cannot do,
+    becomes a `tile.to_shared` and a `tile.from_shared`.
   }];
 }
 
-def OrderByWaitsPass : KernelPass<"tile-order-by-waits"> {
-  let summary = "Moves loads and stages together, in a kernel that has `shared_budget` for it";
+def ClusterMemoryOpsPass : KernelPass<"tile-cluster-memory-ops"> {
+  let summary = "Moves independent loads and copies together, in a kernel with a `shared_budget`";
 }
 
 def AllocateSharedPass : KernelPass<"tile-allocate-shared"> {
-  let summary = "Gives each staged matrix an offset, reusing the room of those that are dead";
+  let summary = "Gives each matrix in shared memory an offset, reusing the space of dead ones";
 }
 
 def InsertBarriersPass : KernelPass<"tile-insert-barriers"> {
@@ -53,7 +46,7 @@ def KeepInSharedPass : KernelPass<"thread-keep-in-shared"> {
 }
 
 def BranchOnSelectsPass : KernelPass<"thread-branch-on-selects"> {
-  let summary = "Skips costly integer work that all threads discard, in a kernel with `shared_budget`";
+  let summary = "Skips costly integer work that all threads discard, given a `shared_budget`";
 }
 
 def HoistLoadsPass : KernelPass<"thread-hoist-loads"> {

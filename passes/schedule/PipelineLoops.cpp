@@ -1,13 +1,14 @@
-// A trip that copies its operands and then multiplies them waits for device memory. So each operand
-// gets a ring of slots, and a trip multiplies one slot while the later trips' are being filled:
+// Software pipelining. A trip that copies its operands and then multiplies them waits for device
+// memory. So each operand gets a buffer of several stages, and a trip multiplies one stage while
+// the copies for later trips are in flight:
 //
-//     fill the slots of the first trips
+//     start the copies for the first trips
 //     for each trip
-//       await this trip's slot; barrier, after which nobody reads the last trip's
-//       fill the last trip's slot for a later one
+//       await this trip's stage; barrier, after which nobody reads the last trip's
+//       start the copy for a later trip, into the last trip's stage
 //       multiply
 //
-// Needs: placed tiles. Leaves: rings in the loops that have `nnc.pipeline_stages`.
+// Needs: promoted tiles. Leaves: pipeline buffers for the loops that had `nnc.pipeline_stages`.
 
 #include "dialects/nnc/Dialect.h"
 #include "passes/schedule/Copies.h"
@@ -24,18 +25,19 @@ namespace nnc {
 namespace {
 using nn::MapKind;
 
-struct Stream {
-  tile::ToSharedOp stage;
+/// An operand of a matmul that is copied to shared memory anew in each trip.
+struct Operand {
+  tile::ToSharedOp copy;
   /// The ops of the loop that make its source, in order.
   SmallVector<Operation *> recipe;
-  Value ring;
+  Value buffer;
 };
 
-// A recipe runs for trips that never come, so it must read nothing but the source itself.
-std::optional<Stream> streamOf(tile::ToSharedOp stage, scf::ForOp loop) {
-  Operation *source = stage.getSource().getDefiningOp();
+// The recipe also runs for trips past the end, so it may load nothing but the source itself.
+std::optional<Operand> pipelinedOperand(tile::ToSharedOp copy, scf::ForOp loop) {
+  Operation *source = copy.getSource().getDefiningOp();
   if (!source || source->getParentOp() != loop ||
-      !(stage.getDirect() || isa<tile::WindowOp>(source)))
+      !(copy.getDirect() || isa<tile::WindowOp>(source)))
     return std::nullopt;
   SetVector<Operation *> ops;
   ops.insert(source);
@@ -55,23 +57,23 @@ std::optional<Stream> streamOf(tile::ToSharedOp stage, scf::ForOp loop) {
   }
   SmallVector<Operation *> recipe = llvm::to_vector(ops);
   llvm::sort(recipe, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
-  return moves ? std::optional(Stream{stage, recipe}) : std::nullopt;
+  return moves ? std::optional(Operand{copy, recipe}) : std::nullopt;
 }
 
 class Pipeliner {
 public:
-  Pipeliner(scf::ForOp loop, const Device &device, int64_t slots)
-      : loop(loop), device(device), b(loop.getLoc(), loop), slots(slots), ahead(slots - 1) {
-    for (auto stage : loop.getOps<tile::ToSharedOp>())
-      if (std::optional<Stream> stream = streamOf(stage, loop))
-        streams.push_back(*stream);
+  Pipeliner(scf::ForOp loop, const Device &device, int64_t stages)
+      : loop(loop), device(device), b(loop.getLoc(), loop), stages(stages), ahead(stages - 1) {
+    for (auto copy : loop.getOps<tile::ToSharedOp>())
+      if (std::optional<Operand> operand = pipelinedOperand(copy, loop))
+        operands.push_back(*operand);
     if (std::optional<APInt> trips = loop.getStaticTripCount();
-        trips && trips->getSExtValue() <= slots && device.asyncCopies)
-      this->slots = ahead = std::max<int64_t>(trips->getSExtValue(), 1);
+        trips && trips->getSExtValue() <= stages && device.asyncCopies)
+      this->stages = ahead = std::max<int64_t>(trips->getSExtValue(), 1);
   }
 
   void run() {
-    if (streams.empty())
+    if (operands.empty())
       return;
     start();
     IRRewriter rewriter(b);
@@ -92,38 +94,39 @@ private:
   Value later(Value counter, int64_t trips) {
     return map(MapKind::Add, {counter, map(MapKind::Mul, {loop.getStep(), integer(trips)})});
   }
-  Value slotOf(const Stream &stream, Value number) {
-    return tile::PipelineStageOp::create(b, stream.ring.getType(), stream.ring, number);
+  Value stageOf(const Operand &operand, Value number) {
+    return tile::PipelineStageOp::create(b, operand.buffer.getType(), operand.buffer, number);
   }
 
-  void fill(Value number, Value counter) {
+  void startCopies(Value number, Value counter) {
     Value comes = map(MapKind::Lt, {counter, loop.getUpperBound()});
     IRMapping values;
     values.map(loop.getInductionVar(), counter);
-    for (Stream &stream : streams) {
-      for (Operation *op : stream.recipe)
+    for (Operand &operand : operands) {
+      for (Operation *op : operand.recipe)
         if (!values.contains(op->getResult(0)))
           b.clone(*op, values);
-      tile::AsyncCopyOp::create(b, values.lookup(stream.stage.getSource()), slotOf(stream, number),
-                                comes);
+      tile::AsyncCopyOp::create(b, values.lookup(operand.copy.getSource()),
+                                stageOf(operand, number), comes);
     }
   }
 
   void start() {
-    for (Stream &stream : streams)
-      stream.ring = tile::PipelineBufferOp::create(b, stream.stage.getType(), slots, nullptr);
+    for (Operand &operand : operands)
+      operand.buffer = tile::PipelineBufferOp::create(b, operand.copy.getType(), stages, nullptr);
     for (int64_t trip : llvm::seq(ahead)) {
       if (trip != 0)
         thread::AwaitCopiesOp::create(b, ahead);
-      fill(integer(trip), later(loop.getLowerBound(), trip));
+      startCopies(integer(trip), later(loop.getLowerBound(), trip));
     }
   }
 
-  // A lone wide product is started first, and runs while the copies are issued.
-  bool fillsLast() {
+  // A lone warpgroup MMA is started first, and runs while the copies are issued.
+  bool copiesLast() {
     auto dots = loop.getOps<tile::DotOp>();
     return llvm::hasSingleElement(dots) &&
-           LayoutChooser(loop->getParentOfType<thread::KernelOp>(), device).isWide(*dots.begin());
+           LayoutChooser(loop->getParentOfType<thread::KernelOp>(), device)
+               .usesWarpgroups(*dots.begin());
   }
 
   void rewriteBody() {
@@ -132,33 +135,33 @@ private:
     b.setInsertionPointToStart(body);
     thread::AwaitCopiesOp::create(b, ahead - 1);
     thread::BarrierOp::create(b);
-    for (Stream &stream : streams)
-      stream.stage.replaceAllUsesWith(slotOf(stream, number));
+    for (Operand &operand : operands)
+      operand.copy.replaceAllUsesWith(stageOf(operand, number));
     auto unless = [&](int64_t end, int64_t wrapped, int64_t step) {
       return map(MapKind::Select, {map(MapKind::Eq, {number, integer(end)}), integer(wrapped),
                                    map(MapKind::Add, {number, integer(step)})});
     };
-    body->getTerminator()->getOpOperands().back().set(unless(slots - 1, 0, 1));
-    if (fillsLast())
+    body->getTerminator()->getOpOperands().back().set(unless(stages - 1, 0, 1));
+    if (copiesLast())
       b.setInsertionPoint(body->getTerminator());
-    if (ahead < slots)
-      fill(unless(0, slots - 1, -1), later(loop.getInductionVar(), ahead));
+    if (ahead < stages)
+      startCopies(unless(0, stages - 1, -1), later(loop.getInductionVar(), ahead));
   }
 
   scf::ForOp loop;
   const Device &device;
   ImplicitLocOpBuilder b;
-  /// `ahead` trips are filled before the loop: all of them, if there is room.
-  int64_t slots, ahead;
-  SmallVector<Stream> streams;
+  /// The copies for `ahead` trips start before the loop: for all trips, if there are enough stages.
+  int64_t stages, ahead;
+  SmallVector<Operand> operands;
 };
 
 } // namespace
 
 void pipelineLoops(thread::KernelOp kernel, const Device &device) {
   kernel.walk([&](scf::ForOp loop) {
-    if (IntegerAttr slots = attr::PipelineStages::take(loop))
-      Pipeliner(loop, device, slots.getInt()).run();
+    if (IntegerAttr stages = attr::PipelineStages::take(loop))
+      Pipeliner(loop, device, stages.getInt()).run();
   });
   eraseDeadOps(*kernel.getBody());
 }

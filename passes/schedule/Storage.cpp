@@ -15,7 +15,7 @@ Type storedElement(const Device &device, Type element) {
 
 } // namespace
 
-tile::MatrixType stagedType(const Device &device, Type source, bool padded) {
+tile::MatrixType sharedTypeFor(const Device &device, Type source, bool padded) {
   auto [rows, cols] = tile::extentOf(source).join({1, 1});
   Type element = storedElement(device, tile::elementOf(source));
   int64_t block = padded ? device.matrixBlock() : 1;
@@ -30,7 +30,7 @@ tile::MatrixType stagedType(const Device &device, Type source, bool padded) {
   return tile::MatrixType::get(source.getContext(), rows, cols, element, stride, stride, 0);
 }
 
-tile::ToSharedOp stageAtDefinition(const Device &device, Value tile, bool forMatrixUnit) {
+tile::ToSharedOp toSharedAtDefinition(const Device &device, Value tile, bool forMatrixUnit) {
   Type element = tile::elementOf(tile.getType());
   // Whole blocks of a type that the matrix unit takes move fastest, whoever reads them.
   bool padded =
@@ -39,7 +39,7 @@ tile::ToSharedOp stageAtDefinition(const Device &device, Value tile, bool forMat
   OpBuilder builder(tile.getContext());
   builder.setInsertionPointAfterValue(tile);
   return tile::ToSharedOp::create(
-      builder, tile.getLoc(), stagedType(device, tile.getType(), padded), tile, padded, nullptr);
+      builder, tile.getLoc(), sharedTypeFor(device, tile.getType(), padded), tile, padded, nullptr);
 }
 
 tile::Extent paddedExtent(const Device &device, tile::MatrixType type) {
@@ -47,23 +47,23 @@ tile::Extent paddedExtent(const Device &device, tile::MatrixType type) {
   return {roundUp(type.getRows(), block), roundUp(type.getCols(), block)};
 }
 
-tile::Extent storedExtent(const Device &device, tile::ToSharedOp stage) {
-  tile::MatrixType type = stage.getType();
-  return stage.getPadded() ? paddedExtent(device, type)
-                           : tile::Extent{type.getRows(), type.getCols()};
+tile::Extent storedExtent(const Device &device, tile::ToSharedOp copy) {
+  tile::MatrixType type = copy.getType();
+  return copy.getPadded() ? paddedExtent(device, type)
+                          : tile::Extent{type.getRows(), type.getCols()};
 }
 
-std::optional<Room> sharedRoomOf(const Device &device, Operation *op) {
-  auto room = [](auto owner, tile::Extent extent, int64_t count) {
+std::optional<SharedRange> sharedRangeOf(const Device &device, Operation *op) {
+  auto range = [](auto owner, tile::Extent extent, int64_t count) {
     tile::MatrixType type = owner.getType();
     int64_t size = type.getPanelStride() ? extent.cols / type.getPanel() * type.getPanelStride()
                                          : extent.rows * type.getRowStride();
-    return Room{type.getElement(), int64_t(owner.getOffset().value_or(0)), count * size};
+    return SharedRange{type.getElement(), int64_t(owner.getOffset().value_or(0)), count * size};
   };
-  if (auto stage = dyn_cast<tile::ToSharedOp>(op))
-    return room(stage, storedExtent(device, stage), 1);
-  if (auto ring = dyn_cast<tile::PipelineBufferOp>(op))
-    return room(ring, paddedExtent(device, ring.getType()), int64_t(ring.getStages()));
+  if (auto copy = dyn_cast<tile::ToSharedOp>(op))
+    return range(copy, storedExtent(device, copy), 1);
+  if (auto buffer = dyn_cast<tile::PipelineBufferOp>(op))
+    return range(buffer, paddedExtent(device, buffer.getType()), int64_t(buffer.getStages()));
   return std::nullopt;
 }
 
@@ -73,8 +73,8 @@ SharedArrays sharedArraysOf(thread::KernelOp kernel, const Device &device) {
     arrays[element] = std::max(arrays[element], roundUp(size, 16 / bytesOf(element)));
   };
   kernel.walk([&](Operation *op) {
-    if (std::optional<Room> room = sharedRoomOf(device, op))
-      reserve(room->element, room->offset + room->size);
+    if (std::optional<SharedRange> range = sharedRangeOf(device, op))
+      reserve(range->element, range->offset + range->size);
     // The block through which threads learn which elements of a cooperative matrix they hold.
     if (auto dot = dyn_cast<tile::DotOp>(op);
         dot && matrixUnitFor(device, dot) == tile::LayoutKind::Opaque)

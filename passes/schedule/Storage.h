@@ -8,25 +8,24 @@
 namespace nnc {
 
 /// The matrix that holds a copy of a tile or window. With `padded` it is made of whole blocks.
-tile::MatrixType stagedType(const Device &device, Type source, bool padded);
+tile::MatrixType sharedTypeFor(const Device &device, Type source, bool padded);
 
 /// Copies `tile` to shared memory right where it is defined. `forMatrixUnit` says that the device's
 /// matrix unit will read the copy.
-tile::ToSharedOp stageAtDefinition(const Device &device, Value tile, bool forMatrixUnit);
+tile::ToSharedOp toSharedAtDefinition(const Device &device, Value tile, bool forMatrixUnit);
 
 /// The rows and columns of a matrix that is made of whole blocks.
 tile::Extent paddedExtent(const Device &device, tile::MatrixType type);
-/// The rows and columns that `stage` writes.
-tile::Extent storedExtent(const Device &device, tile::ToSharedOp stage);
+/// The rows and columns that `copy` writes.
+tile::Extent storedExtent(const Device &device, tile::ToSharedOp copy);
 
-/// The part of a shared array that a `tile.to_shared` or a `tile.pipeline_buffer` has to itself, in
-/// elements.
-struct Room {
+/// The elements of a shared array that a `tile.to_shared` or a `tile.pipeline_buffer` occupies.
+struct SharedRange {
   Type element;
   int64_t offset, size;
 };
 /// None for any other op.
-std::optional<Room> sharedRoomOf(const Device &device, Operation *op);
+std::optional<SharedRange> sharedRangeOf(const Device &device, Operation *op);
 
 /// The elements of each of a kernel's shared arrays, once its matrices have offsets.
 using SharedArrays = llvm::SmallMapVector<Type, int64_t, 4>;

@@ -50,10 +50,10 @@ LogicalResult KernelTranslator::translate(Operation *op) {
     bind(op->getResult(0), argument(kWorkgroup));
   } else if (isa<thread::WorkgroupsOp>(op)) {
     bind(op->getResult(0), argument(kWorkgroups));
-  } else if (auto word = dyn_cast<thread::LaunchConstantOp>(op)) {
+  } else if (auto constant = dyn_cast<thread::LaunchConstantOp>(op)) {
     llvm::Type *type = builder.getInt32Ty();
-    bind(word, builder.CreateLoad(
-                   type, builder.CreateConstGEP1_64(type, argument(kWords), word.getPosition())));
+    bind(constant, builder.CreateLoad(type, builder.CreateConstGEP1_64(type, argument(kConstants),
+                                                                       constant.getPosition())));
   } else if (auto array = dyn_cast<thread::SharedOp>(op)) {
     bind(array, builder.CreateConstGEP1_64(builder.getInt8Ty(), argument(kShared), sharedEnd));
     sharedEnd += roundUp(int64_t(array.getCount()) * bytesOf(array.getElement()), kArrayAlignment);

@@ -27,7 +27,7 @@ protected:
   /// A narrow float is held as its bits, because LLVM calls a library even to move a bf16.
   llvm::Type *convert(Type type) override;
 
-  enum Argument : unsigned { kBindings, kWorkgroup, kWorkgroups, kShared, kWords, kFirstExtra };
+  enum Argument : unsigned { kBindings, kWorkgroup, kWorkgroups, kShared, kConstants, kFirstExtra };
   llvm::Argument *argument(unsigned position) const {
     return builder.GetInsertBlock()->getParent()->getArg(position);
   }

@@ -3,9 +3,8 @@
 
 #include "targets/cuda/Ptx.h"
 
-#include "passes/schedule/Latency.h"
 #include "targets/cuda/Accesses.h"
-#include "targets/cuda/WideProducts.h"
+#include "targets/cuda/WarpgroupMma.h"
 #include "targets/llvm/CodeGen.h"
 #include "targets/llvm/Translator.h"
 
@@ -35,7 +34,7 @@ public:
   /// Gives the bytes of shared memory that the kernel takes.
   FailureOr<int64_t> translateKernel(thread::KernelOp op, StringRef symbol) {
     kernel = op;
-    isWide = hasWideProducts(kernel);
+    usesWarpgroups = hasWarpgroupMmas(kernel);
     Block &body = *kernel.getBody();
     SmallVector<llvm::Type *> parameters(body.getNumArguments(), builder.getPtrTy(kGlobalSpace));
     parameters.append(kernel.countLaunchConstants(), builder.getInt32Ty());
@@ -45,7 +44,7 @@ public:
     function->setCallingConv(llvm::CallingConv::PTX_Kernel);
     function->addFnAttr("nvvm.maxntid", std::to_string(kernel.getThreads()));
     // Otherwise ptxas saves registers for workgroups that never come, by issuing loads one by one.
-    if (roomOf(kernel))
+    if (kernel.getSharedBudget())
       function->addFnAttr("nvvm.minctasm", "1");
     for (BlockArgument binding : body.getArguments())
       bind(binding, function->getArg(binding.getArgNumber()));
@@ -56,7 +55,7 @@ public:
       return failure();
     builder.CreateRetVoid();
 
-    // Words looks through vectors and conversions, which leaves many of them unused.
+    // `Words` looks through vectors and conversions, which leaves many of them unused.
     for (llvm::BasicBlock &block : llvm::reverse(*function))
       for (llvm::Instruction &instruction : llvm::make_early_inc_range(llvm::reverse(block)))
         if (llvm::isInstructionTriviallyDead(&instruction))
@@ -65,10 +64,10 @@ public:
   }
 
 private:
-  /// Lets a host start the kernel as the workgroups of the one before it end; any earlier is
-  /// slower. Loads of memory that the kernel never writes could be moved above the wait, by LLVM
-  /// within a block and by ptxas anywhere, but for a branch that neither can decide. It is never
-  /// taken.
+  /// Programmatic dependent launch: lets this kernel start as the workgroups of the one before it
+  /// end, which measured faster than any earlier start. LLVM and ptxas could move a load of
+  /// read-only memory above the wait. So a branch follows it that is never taken, and that neither
+  /// can decide.
   void awaitPreviousLaunch() {
     builder.CreateIntrinsic(Intrinsic::nvvm_griddepcontrol_wait, {});
     llvm::Function *function = builder.GetInsertBlock()->getParent();
@@ -102,9 +101,9 @@ private:
         })
         .Case([&](thread::WorkgroupOp) { return read(Intrinsic::nvvm_read_ptx_sreg_ctaid_x); })
         .Case([&](thread::WorkgroupsOp) { return read(Intrinsic::nvvm_read_ptx_sreg_nctaid_x); })
-        .Case([&](thread::LaunchConstantOp word) {
+        .Case([&](thread::LaunchConstantOp constant) {
           return builder.GetInsertBlock()->getParent()->getArg(kernel.getWritable().size() +
-                                                               word.getPosition());
+                                                               constant.getPosition());
         })
         .Case([&](thread::SharedOp shared) { return allocate(shared); })
         .Default([](Operation *) { return nullptr; });
@@ -163,8 +162,8 @@ private:
     bool known = true;
     llvm::TypeSwitch<Operation *>(op)
         .Case([&](thread::BarrierOp barrier) {
-          if (isWide && followsSharedWrite(barrier))
-            publishToWideProducts(builder);
+          if (usesWarpgroups && followsSharedWrite(barrier))
+            publishToWarpgroupMmas(builder);
           if (kernel.getThreads() == 1U << kWarpBits)
             builder.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {builder.getInt32(~0U)});
           else
@@ -193,15 +192,15 @@ private:
                  id, {allLanes, lookup(op.getValue()), builder.getInt32(op.getMask()), lastLane}));
   }
 
-  /// Turing's product is half as deep, and its fragments are the halves of Ampere's.
+  /// Turing's MMA is half as deep, and its fragments are the halves of Ampere's.
   void emitInHalves(thread::MmaOp op) {
     Values a = lookup(op.getA()), b = lookup(op.getB()), sums = lookup(op.getC());
     for (size_t half : {0, 1}) {
       Values operands{a[2 * half], a[2 * half + 1], b[half]};
       operands.append(sums);
-      llvm::Value *product =
+      llvm::Value *mma =
           builder.CreateIntrinsic(Intrinsic::nvvm_mma_m16n8k8_row_col_f32_f32, operands);
-      bindFields(op.getD(), product);
+      bindFields(op.getD(), mma);
       sums = lookup(op.getD());
     }
   }
@@ -228,13 +227,13 @@ private:
     for (Value pair : op.getA())
       rows.append(words.wordsOf(lookup(pair)));
     bindFields(op.getD(),
-               startWideProduct(builder, op, rows, start(op.getAIndex(), op.getALayout()),
-                                start(op.getBIndex(), op.getBLayout()), lookup(op.getC())));
+               startWarpgroupMma(builder, op, rows, start(op.getAIndex(), op.getALayout()),
+                                 start(op.getBIndex(), op.getBLayout()), lookup(op.getC())));
   }
 
   void emit(thread::AwaitMmaOp op) {
     bindFields(op.getFinished(),
-               awaitWideProducts(builder, lookup(op.getStarted()), op.getPending()));
+               awaitWarpgroupMmas(builder, lookup(op.getStarted()), op.getPending()));
   }
 
   llvm::Value *addressOfFragments(auto op) {
@@ -317,7 +316,7 @@ private:
   Words words;
   Accesses accesses{builder, words};
   thread::KernelOp kernel;
-  bool isWide = false;
+  bool usesWarpgroups = false;
   llvm::GlobalVariable *sharedMemory = nullptr;
   DenseMap<Value, int64_t> sharedOffsets;
   int64_t sharedBytes = 0;
@@ -335,8 +334,8 @@ void initializeBackEnd() {
 }
 
 /// The oldest PTX that has the instructions used, so that old drivers load it.
-StringRef ptxVersionFor(int capability, bool isWide) {
-  if (isWide)
+StringRef ptxVersionFor(int capability, bool usesWarpgroups) {
+  if (usesWarpgroups)
     return "+ptx80";
   return capability >= 90   ? "+ptx78"
          : capability >= 80 ? "+ptx70"
@@ -344,7 +343,7 @@ StringRef ptxVersionFor(int capability, bool isWide) {
                             : "+ptx63";
 }
 
-LogicalResult checkProducts(thread::KernelOp kernel, int capability) {
+LogicalResult checkMmaFormats(thread::KernelOp kernel, int capability) {
   WalkResult found = kernel.walk([&](thread::MmaOp op) -> WalkResult {
     if (capability >= 80 || getElementTypeOrSelf(op.getA().front()).isF16())
       return success();
@@ -358,13 +357,13 @@ LogicalResult checkProducts(thread::KernelOp kernel, int capability) {
 FailureOr<KernelCode> emitPtx(thread::KernelOp kernel, int capability) {
   static std::once_flag initialized;
   std::call_once(initialized, initializeBackEnd);
-  if (failed(checkProducts(kernel, capability)))
+  if (failed(checkMmaFormats(kernel, capability)))
     return failure();
-  bool isWide = hasWideProducts(kernel);
+  bool usesWarpgroups = hasWarpgroupMmas(kernel);
   std::unique_ptr<llvm::TargetMachine> machine =
       createMachine(kernel.getLoc(), "nvptx64-nvidia-cuda",
-                    "sm_" + std::to_string(capability) + (isWide ? "a" : ""),
-                    ptxVersionFor(capability, isWide), llvm::CodeGenOptLevel::None);
+                    "sm_" + std::to_string(capability) + (usesWarpgroups ? "a" : ""),
+                    ptxVersionFor(capability, usesWarpgroups), llvm::CodeGenOptLevel::None);
   if (!machine)
     return failure();
 

@@ -3,7 +3,7 @@
 #include "passes/thread/Passes.h"
 #include "targets/emulated/Copies.h"
 #include "targets/emulated/WarpTranslator.h"
-#include "targets/emulated/WideProducts.h"
+#include "targets/emulated/WarpgroupMma.h"
 #include "targets/llvm/CodeGen.h"
 
 #include "llvm/Object/ObjectFile.h"
@@ -72,7 +72,7 @@ int64_t settleStackBytes(std::string &bytes) {
 }
 
 FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, CodeForm form) {
-  expandWideProducts(kernel);
+  expandWarpgroupMmas(kernel);
   expandCopies(kernel);
   expandMath(kernel, thread::MathUnit::Absent);
   auto machine = processor().createMachine(kernel.getLoc(), llvm::CodeGenOptLevel::None);

@@ -79,7 +79,7 @@ public:
   }
 
   void atomicAdd(const Access &, Expr) override { llvm_unreachable("one thread has no atomics"); }
-  Expr launchWord(int64_t position) override { return code.atom(words[position]); }
+  Expr launchConstant(int64_t position) override { return code.atom(words[position]); }
   int64_t sharedBytes() const override { return 0; }
 
   /// Quotes the lines of the model that a loop works for, where they change.
@@ -160,7 +160,7 @@ private:
     std::map<int64_t, SmallVector<std::pair<Value, int64_t>>> arenas;
     for (auto [value, memory] : memories())
       if (memory.global && memory.global.getRole() == nn::Role::Parameter) {
-        Place place = origin.places.at(memory.global);
+        BufferOffset place = origin.places.at(memory.global);
         arenas[place.arena].emplace_back(value, place.offset);
       }
     for (const auto &[number, tensors] : arenas) {
@@ -209,7 +209,8 @@ private:
 
   void declareWords() {
     DenseSet<size_t> used;
-    function.kernel->walk([&](thread::LaunchConstantOp word) { used.insert(word.getPosition()); });
+    function.kernel->walk(
+        [&](thread::LaunchConstantOp constant) { used.insert(constant.getPosition()); });
     for (auto [position, word] : llvm::enumerate(function.words)) {
       const std::string &name = words.emplace_back(names.claim("in_" + word));
       explain(name, word == sample::kRow ? "the sample's position in its batch"

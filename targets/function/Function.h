@@ -7,10 +7,10 @@
 namespace nnc::function {
 
 /// Where a bundle has a parameter: in `parameters`, `parameters.1`, ..., from this float on.
-struct Place {
+struct BufferOffset {
   int64_t arena = 0, offset = 0;
 
-  bool operator==(const Place &) const = default;
+  bool operator==(const BufferOffset &) const = default;
 };
 
 struct Style {
@@ -28,7 +28,7 @@ struct Origin {
   std::string title;
   /// The model's file, of which comments quote lines.
   StringRef file, text;
-  DenseMap<nn::GlobalOp, Place> places;
+  DenseMap<nn::GlobalOp, BufferOffset> places;
 };
 
 FailureOr<std::string> print(sample::Function &function, const Origin &origin, const Style &style);

@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t KiB = 1024, MiB = 1024 * KiB;
 
 /// What every Metal device offers, by Apple's feature set tables. A kernel's 31st buffer is kept
-/// for its words.
+/// for its launch constants.
 constexpr Device kBaseline{
     .threads = 128, .sharedBytes = 16 * KiB, .bufferBytes = 256 * MiB, .bindings = 30};
 

@@ -114,7 +114,7 @@ public:
                    access.condition);
   }
 
-  Expr launchWord(int64_t position) override {
+  Expr launchConstant(int64_t position) override {
     return code.atom(formatv("word{0}", position).str());
   }
 
@@ -183,7 +183,8 @@ private:
 
 constexpr int64_t KiB = 1024;
 
-/// The pointers that fit beside 32 words in the 1 KiB of arguments that OpenCL 1.2 promises.
+/// The pointers that fit beside 32 launch constants in the 1 KiB of arguments that OpenCL 1.2
+/// promises.
 constexpr int64_t kBindings = 112;
 
 /// The limits of NVIDIA's drivers, which keep a little of the 48 KiB, and the size and

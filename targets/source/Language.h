@@ -71,7 +71,7 @@ public:
   virtual Lanes load(const Access &access) = 0;
   virtual void store(const Access &access, ArrayRef<Expr> lanes) = 0;
   virtual void atomicAdd(const Access &access, Expr value) = 0;
-  virtual Expr launchWord(int64_t position) = 0;
+  virtual Expr launchConstant(int64_t position) = 0;
   /// A bound or a condition that leads to a barrier, and so is the same in all threads.
   virtual Expr uniform(Value /*value*/, Expr printed) { return printed; }
 

@@ -114,7 +114,7 @@ private:
   Lanes lanesOf(thread::WorkgroupOp) { return {code.atom(kGroupId)}; }
   Lanes lanesOf(thread::WorkgroupsOp) { return {code.atom(kGroupCount)}; }
   Lanes lanesOf(thread::LaunchConstantOp op) {
-    return {language.launchWord(int64_t(op.getPosition()))};
+    return {language.launchConstant(int64_t(op.getPosition()))};
   }
 
   Lanes lanesOf(thread::ShuffleOp op) {

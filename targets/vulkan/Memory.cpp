@@ -33,21 +33,21 @@ Memory::Memory(ShaderBuilder &builder, thread::KernelOp kernel) : builder(builde
   for (auto shared : kernel.getOps<thread::SharedOp>())
     declareShared(shared);
   if (int64_t count = kernel.countLaunchConstants())
-    declareLaunchWords(count);
+    declareLaunchConstants(count);
 }
 
-void Memory::declareLaunchWords(int64_t count) {
+void Memory::declareLaunchConstants(int64_t count) {
   SmallVector<Type> members(count, builder.getI32Type());
   auto offsets = llvm::map_to_vector(llvm::seq(count), [](int64_t position) {
     return spirv::StructType::OffsetInfo(position * kWordBytes);
   });
-  launchWords = builder.addGlobal(spirv::StructType::get(members, offsets),
-                                  spirv::StorageClass::PushConstant);
+  launchConstants = builder.addGlobal(spirv::StructType::get(members, offsets),
+                                      spirv::StorageClass::PushConstant);
 }
 
-Value Memory::launchWord(int64_t position) {
+Value Memory::launchConstant(int64_t position) {
   return builder.make<spirv::LoadOp>(
-      builder.make<spirv::AccessChainOp>(launchWords, builder.integer(position)));
+      builder.make<spirv::AccessChainOp>(launchConstants, builder.integer(position)));
 }
 
 /// The unit for accesses of these sizes.
@@ -113,42 +113,45 @@ Memory::Array Memory::arrayFor(Value memory, Type moved) {
 }
 
 /// Points to the unit that holds an element, or to one `word` of it.
-Value Memory::unitPointer(const Array &array, Place place, Type element, Value word) {
+Value Memory::unitPointer(const Array &array, Address address, Type element, Value word) {
   // The offset stays a separate term, which drivers make part of the instruction.
   int64_t perUnit = array.unit.bytes() / bytesOf(element);
-  Value unit = builder.shiftRight(builder.add(place.index, place.offset % perUnit), log2(perUnit));
+  Value unit =
+      builder.shiftRight(builder.add(address.index, address.offset % perUnit), log2(perUnit));
   SmallVector<Value, 3> path;
   if (!array.isShared)
     path.push_back(builder.integer(0));
-  path.push_back(builder.add(unit, place.offset / perUnit));
+  path.push_back(builder.add(unit, address.offset / perUnit));
   if (word)
     path.push_back(word);
   return builder.make<spirv::AccessChainOp>(array.variable, path);
 }
 
 /// The units that an access covers or, if it is less than one, the words.
-SmallVector<Value> Memory::pointersTo(const Array &array, Place place, Type element,
+SmallVector<Value> Memory::pointersTo(const Array &array, Address address, Type element,
                                       int64_t bytes) {
   Unit unit = array.unit;
   int64_t perUnit = unit.bytes() / bytesOf(element);
   SmallVector<Value> pointers;
   if (bytes >= unit.bytes() || unit.words == 1) {
     for (int64_t i = 0; i < ceilDiv(bytes, unit.bytes()); ++i)
-      pointers.push_back(
-          unitPointer(array, {place.memory, place.index, place.offset + i * perUnit}, element));
+      pointers.push_back(unitPointer(
+          array, {address.memory, address.index, address.offset + i * perUnit}, element));
     return pointers;
   }
-  Value inUnit = builder.lowBits(builder.add(place.index, place.offset % perUnit), log2(perUnit));
+  Value inUnit =
+      builder.lowBits(builder.add(address.index, address.offset % perUnit), log2(perUnit));
   Value first = builder.shiftRight(inUnit, log2(perUnit / unit.words));
   for (int64_t i = 0; i < ceilDiv(bytes, bytesOf(unit.word)); ++i)
-    pointers.push_back(unitPointer(array, place, element, builder.add(first, i)));
+    pointers.push_back(unitPointer(array, address, element, builder.add(first, i)));
   return pointers;
 }
 
 /// Where an element starts in its i32.
-Value Memory::bitPosition(Place place, Type element) {
+Value Memory::bitPosition(Address address, Type element) {
   int64_t perWord = kWordBytes / bytesOf(element);
-  Value inWord = builder.lowBits(builder.add(place.index, place.offset % perWord), log2(perWord));
+  Value inWord =
+      builder.lowBits(builder.add(address.index, address.offset % perWord), log2(perWord));
   return builder.shiftLeft(inWord, log2(8 * bytesOf(element)));
 }
 
@@ -212,16 +215,17 @@ Lanes Memory::pack(ArrayRef<Value> lanes, Type element, Type word) {
   return words;
 }
 
-Lanes Memory::load(Place place, Type type, Value condition) {
+Lanes Memory::load(Address address, Type type, Value condition) {
   // Reading element 0, which always exists, saves a branch and lets loads overlap.
   if (condition)
-    place = {place.memory,
-             builder.select(condition, builder.add(place.index, place.offset), builder.integer(0)),
-             0};
-  Array array = arrayFor(place.memory, type);
+    address = {
+        address.memory,
+        builder.select(condition, builder.add(address.index, address.offset), builder.integer(0)),
+        0};
+  Array array = arrayFor(address.memory, type);
   Type element = getElementTypeOrSelf(type), word = array.unit.word;
   Lanes words;
-  for (Value pointer : pointersTo(array, place, element, totalBytes(type))) {
+  for (Value pointer : pointersTo(array, address, element, totalBytes(type))) {
     Value loaded = builder.make<spirv::LoadOp>(pointer, accessFlags(array));
     if (loaded.getType() == word)
       words.push_back(loaded);
@@ -230,22 +234,22 @@ Lanes Memory::load(Place place, Type type, Value condition) {
         words.push_back(builder.make<spirv::CompositeExtractOp>(loaded, ArrayRef(i)));
   }
   if (totalBytes(type) < bytesOf(word))
-    words[0] = builder.make<spirv::ShiftRightLogicalOp>(words[0], bitPosition(place, element));
+    words[0] = builder.make<spirv::ShiftRightLogicalOp>(words[0], bitPosition(address, element));
   if (condition)
     for (Value &loaded : words)
       loaded = builder.select(condition, loaded, builder.zero(word));
   return unpack(words, type);
 }
 
-void Memory::store(ArrayRef<Value> lanes, Place place, Type type, Value condition) {
+void Memory::store(ArrayRef<Value> lanes, Address address, Type type, Value condition) {
   if (condition)
-    return builder.buildIf(condition, [&] { store(lanes, place, type, nullptr); });
-  Array array = arrayFor(place.memory, type);
+    return builder.buildIf(condition, [&] { store(lanes, address, type, nullptr); });
+  Array array = arrayFor(address.memory, type);
   Type element = getElementTypeOrSelf(type);
   Lanes words = pack(lanes, element, array.unit.word);
-  SmallVector<Value> pointers = pointersTo(array, place, element, totalBytes(type));
+  SmallVector<Value> pointers = pointersTo(array, address, element, totalBytes(type));
   if (totalBytes(type) < bytesOf(array.unit.word))
-    return storePart(array, pointers[0], words[0], bitPosition(place, element), totalBytes(type));
+    return storePart(array, pointers[0], words[0], bitPosition(address, element), totalBytes(type));
 
   size_t perStore = words.size() / pointers.size();
   for (auto [i, pointer] : llvm::enumerate(pointers)) {
@@ -269,20 +273,20 @@ void Memory::storePart(const Array &array, Value pointer, Value bits, Value posi
                                   builder.make<spirv::ShiftLeftLogicalOp>(bits, position));
 }
 
-void Memory::atomicAdd(Value value, Place place, Value condition) {
+void Memory::atomicAdd(Value value, Address address, Value condition) {
   if (condition)
-    return builder.buildIf(condition, [&] { atomicAdd(value, place, nullptr); });
-  Array array = arrayFor(place.memory, value.getType());
-  builder.make<spirv::AtomicIAddOp>(unitPointer(array, place, value.getType()), atomicScope(array),
-                                    spirv::MemorySemantics::None, value);
+    return builder.buildIf(condition, [&] { atomicAdd(value, address, nullptr); });
+  Array array = arrayFor(address.memory, value.getType());
+  builder.make<spirv::AtomicIAddOp>(unitPointer(array, address, value.getType()),
+                                    atomicScope(array), spirv::MemorySemantics::None, value);
 }
 
-Value Memory::loadMatrix(Place place, thread::CooperativeType type, int64_t stride,
+Value Memory::loadMatrix(Address address, thread::CooperativeType type, int64_t stride,
                          bool transposed) {
   using Layout = spirv::CooperativeMatrixLayoutKHR;
-  Array array = arrayFor(place.memory, type);
+  Array array = arrayFor(address.memory, type);
   Value units = builder.integer(stride * bytesOf(type.getElement()) / array.unit.bytes());
-  Value pointer = unitPointer(array, place, type.getElement());
+  Value pointer = unitPointer(array, address, type.getElement());
   // The validation layer overlooks a matrix's load, and then reports a hazard on the variable that
   // seems unused. This load shows it the read, and drivers drop it.
   if (!array.isShared)
@@ -292,12 +296,13 @@ Value Memory::loadMatrix(Place place, thread::CooperativeType type, int64_t stri
       accessFlags(array), IntegerAttr());
 }
 
-void Memory::storeMatrix(Value matrix, Place place, thread::CooperativeType type, int64_t stride) {
-  Array array = arrayFor(place.memory, type);
+void Memory::storeMatrix(Value matrix, Address address, thread::CooperativeType type,
+                         int64_t stride) {
+  Array array = arrayFor(address.memory, type);
   Value units = builder.integer(stride * bytesOf(type.getElement()) / array.unit.bytes());
-  spirv::KHRCooperativeMatrixStoreOp::create(builder, unitPointer(array, place, type.getElement()),
-                                             matrix, spirv::CooperativeMatrixLayoutKHR::RowMajor,
-                                             units, accessFlags(array), IntegerAttr());
+  spirv::KHRCooperativeMatrixStoreOp::create(
+      builder, unitPointer(array, address, type.getElement()), matrix,
+      spirv::CooperativeMatrixLayoutKHR::RowMajor, units, accessFlags(array), IntegerAttr());
 }
 
 } // namespace nnc::vulkan

@@ -10,7 +10,7 @@
 namespace nnc::vulkan {
 
 /// Element `index + offset` of a memory. `index` is a value of the shader.
-struct Place {
+struct Address {
   Value memory, index;
   int64_t offset;
 };
@@ -22,14 +22,14 @@ public:
   int64_t sharedBytes() const { return bytesShared; }
 
   // `type` is that of thread code, and `condition` may be null.
-  Lanes load(Place place, Type type, Value condition);
-  void store(ArrayRef<Value> lanes, Place place, Type type, Value condition);
-  void atomicAdd(Value value, Place place, Value condition);
-  Value loadMatrix(Place place, thread::CooperativeType type, int64_t stride, bool transposed);
-  void storeMatrix(Value matrix, Place place, thread::CooperativeType type, int64_t stride);
+  Lanes load(Address address, Type type, Value condition);
+  void store(ArrayRef<Value> lanes, Address address, Type type, Value condition);
+  void atomicAdd(Value value, Address address, Value condition);
+  Value loadMatrix(Address address, thread::CooperativeType type, int64_t stride, bool transposed);
+  void storeMatrix(Value matrix, Address address, thread::CooperativeType type, int64_t stride);
   void barrier();
-  /// One of the launch's words, which are push constants.
-  Value launchWord(int64_t position);
+  /// Launch constants are push constants.
+  Value launchConstant(int64_t position);
 
 private:
   struct Unit {
@@ -47,14 +47,14 @@ private:
 
   Unit unitFor(Type element, int64_t leastBytes, int64_t mostBytes);
   Unit unitOf(Type moved);
-  void declareLaunchWords(int64_t count);
+  void declareLaunchConstants(int64_t count);
   void declareShared(thread::SharedOp op);
   void declareBinding(BlockArgument binding, bool writable);
   Array arrayFor(Value memory, Type moved);
 
-  Value unitPointer(const Array &array, Place place, Type element, Value word = nullptr);
-  SmallVector<Value> pointersTo(const Array &array, Place place, Type element, int64_t bytes);
-  Value bitPosition(Place place, Type element);
+  Value unitPointer(const Array &array, Address address, Type element, Value word = nullptr);
+  SmallVector<Value> pointersTo(const Array &array, Address address, Type element, int64_t bytes);
+  Value bitPosition(Address address, Type element);
   spirv::MemoryAccessAttr accessFlags(const Array &array);
   spirv::Scope atomicScope(const Array &array);
 
@@ -65,7 +65,7 @@ private:
   ShaderBuilder &builder;
   /// By memory and, for a binding, the type of the unit.
   DenseMap<std::pair<Value, Type>, Array> arrays;
-  Value launchWords;
+  Value launchConstants;
   int64_t bytesShared = 0;
 };
 

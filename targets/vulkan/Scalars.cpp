@@ -182,7 +182,7 @@ private:
     llvm_unreachable("unknown predicate");
   }
 
-  /// NVIDIA's driver converts to bf16 toward zero, which biases every product. So it gets a value
+  /// NVIDIA's driver converts to bf16 toward zero, which biases every matmul. So it gets a value
   /// that is rounded already. Adding half of the last place as a float keeps infinities and NaN.
   Value roundToBfloat() {
     if (auto widened = a.getDefiningOp<spirv::FConvertOp>();

@@ -88,7 +88,7 @@ private:
       lanes.append(values.at(value));
     return lanes;
   }
-  Place placeOf(auto access) const {
+  Address placeOf(auto access) const {
     return {access.getMemory(), scalar(access.getIndex()), int64_t(access.getOffset())};
   }
 
@@ -178,7 +178,7 @@ private:
   Value resultOf(thread::WorkgroupOp) { return builder.builtIn(spirv::BuiltIn::WorkgroupId); }
   Value resultOf(thread::WorkgroupsOp) { return builder.builtIn(spirv::BuiltIn::NumWorkgroups); }
   Value resultOf(thread::LaunchConstantOp op) {
-    return memory.launchWord(int64_t(op.getPosition()));
+    return memory.launchConstant(int64_t(op.getPosition()));
   }
 
   Value resultOf(thread::ShuffleOp op) {

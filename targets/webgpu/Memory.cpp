@@ -13,7 +13,7 @@ using source::Lanes;
 
 constexpr int64_t kWordBytes = 4, kWidestAccess = 16;
 /// The elements of a uniform array are 16 bytes apart.
-constexpr int64_t kWordsPerUniform = 4;
+constexpr int64_t kConstantsPerUniform = 4;
 
 unsigned log2(int64_t powerOfTwo) { return llvm::Log2_64(powerOfTwo); }
 int64_t totalBytes(const Access &access) { return access.lanes * bytesOf(access.element); }
@@ -42,7 +42,7 @@ Memory::Memory(source::Language &language, thread::KernelOp kernel, bool hasHalf
   }
   if (int64_t count = kernel.countLaunchConstants()) {
     declarations += formatv("@group(0) @binding({0}) var<uniform> words: array<vec4<u32>, {1}>;\n",
-                            kernel.getWritable().size(), ceilDiv(count, kWordsPerUniform));
+                            kernel.getWritable().size(), ceilDiv(count, kConstantsPerUniform));
     code.statement("_ = words[0];");
   }
   for (auto shared : kernel.getOps<thread::SharedOp>()) {
@@ -88,14 +88,14 @@ Expr Memory::bitPosition(const Access &access) {
 }
 
 /// The units that an access covers or, if it is less than one, the words.
-SmallVector<Memory::Place> Memory::placesOf(const Access &access) {
+SmallVector<Memory::LValue> Memory::placesOf(const Access &access) {
   const Array &array = arrays.at(access.memory);
   // The offset stays a separate term, which drivers make part of the instruction.
   int64_t perUnit = array.unitBytes() / bytesOf(access.element), bytes = totalBytes(access);
   Expr base = code.shiftRight(code.add(access.index, access.offset % perUnit), log2(perUnit));
   auto unit = [&](int64_t next) { return code.add(base, access.offset / perUnit + next); };
 
-  SmallVector<Place> places;
+  SmallVector<LValue> places;
   if (bytes >= array.unitBytes() || array.wordsPerUnit == 1) {
     std::string type = array.isAtomic ? "u32" : array.unitType();
     for (int64_t next : llvm::seq(ceilDiv(bytes, array.unitBytes())))
@@ -165,7 +165,7 @@ Lanes Memory::pack(ArrayRef<Expr> lanes, const Access &access) {
 Lanes Memory::load(const Access &access) {
   const Array &array = arrays.at(access.memory);
   Lanes words;
-  for (const Place &place : placesOf(access)) {
+  for (const LValue &place : placesOf(access)) {
     std::string pattern = array.isAtomic ? "atomicLoad(&" + place.pattern + ")" : place.pattern;
     Expr loaded = code.read(place.type, pattern, place.indices, access.condition);
     if (place.type == array.word)
@@ -182,7 +182,7 @@ Lanes Memory::load(const Access &access) {
 void Memory::store(const Access &access, ArrayRef<Expr> lanes) {
   const Array &array = arrays.at(access.memory);
   Lanes words = pack(lanes, access);
-  SmallVector<Place> places = placesOf(access);
+  SmallVector<LValue> places = placesOf(access);
   if (totalBytes(access) < array.wordBytes()) {
     Expr mask = code.word((1U << (8 * totalBytes(access))) - 1);
     return code.statement(
@@ -201,14 +201,15 @@ void Memory::store(const Access &access, ArrayRef<Expr> lanes) {
 }
 
 void Memory::atomicAdd(const Access &access, Expr value) {
-  Place place = placesOf(access).front();
+  LValue place = placesOf(access).front();
   code.statement("atomicAdd(&" + place.pattern + ", $1);", {place.indices[0], value},
                  access.condition);
 }
 
-Expr Memory::launchWord(int64_t position) {
+Expr Memory::launchConstant(int64_t position) {
   return code.atom(
-      formatv("words[{0}][{1}]", position / kWordsPerUniform, position % kWordsPerUniform).str());
+      formatv("words[{0}][{1}]", position / kConstantsPerUniform, position % kConstantsPerUniform)
+          .str());
 }
 
 } // namespace nnc::webgpu

@@ -24,7 +24,7 @@ public:
   source::Lanes load(const source::Access &access);
   void store(const source::Access &access, ArrayRef<source::Expr> lanes);
   void atomicAdd(const source::Access &access, source::Expr value);
-  source::Expr launchWord(int64_t position);
+  source::Expr launchConstant(int64_t position);
 
   /// At the top of the file.
   std::string declarations;
@@ -43,13 +43,13 @@ private:
     std::string unitType() const;
   };
   /// A unit or a word: a pattern, and the indices that it starts with.
-  struct Place {
+  struct LValue {
     std::string pattern, type;
     SmallVector<source::Expr, 3> indices;
   };
 
   const Array &addArray(Value memory, StringRef prefix, bool mayHoldHalves);
-  SmallVector<Place> placesOf(const source::Access &access);
+  SmallVector<LValue> placesOf(const source::Access &access);
   source::Expr positionIn(int64_t bytes, const source::Access &access);
   source::Expr bitPosition(const source::Access &access);
   source::Lanes unpack(ArrayRef<source::Expr> words, const source::Access &access);

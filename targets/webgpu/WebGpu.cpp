@@ -73,7 +73,7 @@ public:
   void atomicAdd(const source::Access &access, Expr value) override {
     memory.atomicAdd(access, value);
   }
-  Expr launchWord(int64_t position) override { return memory.launchWord(position); }
+  Expr launchConstant(int64_t position) override { return memory.launchConstant(position); }
 
   Expr uniform(Value value, Expr printed) override {
     if (looksUniform(value))

@@ -1,4 +1,4 @@
-// RUN: nnc-opt %s --nnc-lower-to-loops --split-input-file --verify-diagnostics
+// RUN: nnc-opt %s --tile-lower-to-loops --split-input-file --verify-diagnostics
 
 // expected-error @below {{needs a device with 'vector_lanes'}}
 thread.kernel @not_a_cpu threads 1 writable [true] {

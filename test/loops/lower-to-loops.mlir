@@ -1,4 +1,4 @@
-// RUN: nnc-opt %s --nnc-lower-to-loops --cse --canonicalize | FileCheck %s
+// RUN: nnc-opt %s --tile-lower-to-loops --cse --canonicalize | FileCheck %s
 
 !rows = !tile.tile<16, *, i32>
 !columns = !tile.tile<*, 64, i32>

@@ -1,4 +1,4 @@
-// RUN: nnc-opt %s --nnc-use-device=variant=cuda:sm_80 --tile-place --tile-pipeline-loops | FileCheck %s
+// RUN: nnc-opt %s --nnc-use-device=variant=cuda:sm_80 --tile-promote-to-shared --tile-pipeline-loops | FileCheck %s
 
 !rows = !tile.tile<64, *, i32>
 !sum = !tile.tile<64, 32, f32>

@@ -1,4 +1,4 @@
-// RUN: nnc-opt %s --nnc-use-device=variant=cuda:sm_80 --tile-place --tile-assign-layouts --tile-allocate-shared \
+// RUN: nnc-opt %s --nnc-use-device=variant=cuda:sm_80 --tile-promote-to-shared --tile-assign-layouts --tile-allocate-shared \
 // RUN:   --tile-distribute --cse | FileCheck %s
 
 // The rows of `b` are the product's depth, which a matrix unit pads to 16. A map does not keep padding at 0.

@@ -12,7 +12,7 @@ namespace nnc::distribution {
 namespace {
 
 /// Copies one run, or zeros where the condition of `from` fails.
-using RunCopier = function_ref<void(const Place &from, const Place &to)>;
+using RunCopier = function_ref<void(const Pointer &from, const Pointer &to)>;
 
 // The threads stand side by side as far as a panel is contiguous, and then one below the other.
 void runsOfWindow(Registers &registers, Value window, const Matrix &to, RunCopier copy) {
@@ -31,8 +31,8 @@ void runsOfWindow(Registers &registers, Value window, const Matrix &to, RunCopie
       Position at{positions.sum(first.row, {nullptr, top}),
                   positions.sum(first.col, {nullptr, left})};
       Value inside = positions.isBelow(at.col, cols);
-      Place source = placeIn(registers, from, at, inside);
-      copy(source, placeIn(registers, to, at, inside));
+      Pointer source = pointerInto(registers, from, at, inside);
+      copy(source, pointerInto(registers, to, at, inside));
     }
   }
 }
@@ -43,8 +43,8 @@ void runsOfLoad(Registers &registers, tile::LoadOp load, const Matrix &to, RunCo
                   registers.device);
   for (Slot slot : runsOf(stored, stored.run())) {
     Position at = positions.of(stored, slot);
-    Place source = placeOf(registers, load, slot);
-    copy(source, placeIn(registers, to, at, positions.isWithin(at, stored.extent)));
+    Pointer source = pointerOf(registers, load, slot);
+    copy(source, pointerInto(registers, to, at, positions.isWithin(at, stored.extent)));
   }
 }
 
@@ -57,7 +57,7 @@ void copyInto(Registers &registers, Value source, const Matrix &to, Value enable
            : condition          ? condition
                                 : enabled;
   };
-  auto copy = [&](const Place &from, const Place &into) {
+  auto copy = [&](const Pointer &from, const Pointer &into) {
     if (registers.copiesAsync) {
       auto op = thread::CopyOp::create(
           b, from.memory, from.address.first, from.address.second, into.memory, into.address.first,
@@ -69,9 +69,9 @@ void copyInto(Registers &registers, Value source, const Matrix &to, Value enable
     Value run = thread::LoadOp::create(b, VectorType::get(kCopyBytes / bytesOf(element), element),
                                        from.memory, from.address.first, from.address.second,
                                        andEnabled(from.condition));
-    registers.runsInFlight.emplace_back(run, into);
-    if (registers.runsInFlight.size() >= loadsInFlight)
-      landRuns(registers);
+    registers.pendingRuns.emplace_back(run, into);
+    if (registers.pendingRuns.size() >= loadsInFlight)
+      storePendingRuns(registers);
   };
   if (auto load = source.getDefiningOp<tile::LoadOp>())
     runsOfLoad(registers, load, to, copy);
@@ -81,21 +81,21 @@ void copyInto(Registers &registers, Value source, const Matrix &to, Value enable
 
 } // namespace
 
-void landRuns(Registers &registers) {
-  for (auto [run, place] : std::exchange(registers.runsInFlight, {}))
-    thread::StoreOp::create(registers.builder(), run, place.memory, place.address.first,
-                            place.address.second, place.condition);
+void storePendingRuns(Registers &registers) {
+  for (auto [run, pointer] : std::exchange(registers.pendingRuns, {}))
+    thread::StoreOp::create(registers.builder(), run, pointer.memory, pointer.address.first,
+                            pointer.address.second, pointer.condition);
 }
 
 void lowerCopy(Registers &registers, tile::ToSharedOp op) {
   constexpr size_t kLoadsInFlight = 8;
-  llvm::SaveAndRestore others(registers.runsInFlight, {});
+  llvm::SaveAndRestore others(registers.pendingRuns, {});
   copyInto(registers, op.getSource(), registers.matrixOf(op), nullptr, kLoadsInFlight);
-  landRuns(registers);
-  registers.hasStagesInFlight |= registers.copiesAsync;
+  storePendingRuns(registers);
+  registers.hasCopiesInFlight |= registers.copiesAsync;
 }
 
-void lowerFill(Registers &registers, tile::AsyncCopyOp op) {
+void lowerAsyncCopy(Registers &registers, tile::AsyncCopyOp op) {
   copyInto(registers, op.getSource(), registers.matrixOf(op.getStage()),
            registers.get(op.getCondition()), SIZE_MAX);
 }

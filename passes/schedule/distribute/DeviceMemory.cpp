@@ -16,10 +16,10 @@ int64_t runLength(Op op, const Geometry &geometry) {
   return std::gcd(std::gcd(geometry.run(), geometry.extent.cols), int64_t(op.getAlignment()));
 }
 
-/// The place of the run at `slot`, which is accessed only if it lies `within`.
+/// The address of the run at `slot`, which is accessed only if it lies `within`.
 template <typename Op>
-Place placeOf(Registers &registers, Op op, const Geometry &geometry, Slot slot,
-              tile::Extent within) {
+Pointer pointerOf(Registers &registers, Op op, const Geometry &geometry, Slot slot,
+                  tile::Extent within) {
   Positions &positions = registers.positions;
   Value index = registers.get(op.getOffset(), slot);
   Value mask = op.getMask() ? registers.get(op.getMask(), slot) : nullptr;
@@ -49,11 +49,11 @@ Place placeOf(Registers &registers, Op op, const Geometry &geometry, Slot slot,
 
 using Run = SmallVector<Value>;
 
-// A cache serves one line a cycle, to all lanes that want it. Where a thread's two places are
-// likely to share a line, a partner `distance` lanes away reads the one while the thread reads the
-// other; then they do the same for the partner.
-std::array<Run, 2> loadWithPartner(Registers &registers, std::array<Place, 2> places, Type element,
-                                   int64_t length, int64_t distance) {
+// The cache serves one line a cycle, to all lanes that want it. Where a thread's two addresses are
+// likely to share a line, a partner `distance` lanes away reads one while the thread reads the
+// other. Then they do the same for the partner's two.
+std::array<Run, 2> loadWithPartner(Registers &registers, std::array<Pointer, 2> pointers,
+                                   Type element, int64_t length, int64_t distance) {
   Positions &positions = registers.positions;
   ImplicitLocOpBuilder &b = registers.builder();
   auto select = [&](Value condition, Value x, Value y) -> Value {
@@ -65,19 +65,19 @@ std::array<Run, 2> loadWithPartner(Registers &registers, std::array<Place, 2> pl
     Value other = thread::ShuffleOp::create(b, x.getType(), select(leads, y, x), distance);
     return {select(leads, x, other), select(leads, other, y)};
   };
-  auto indexOf = [&](const Place &place) {
-    Value index = registers.add(place.address.first, positions.integer(place.address.second));
-    return select(place.condition, index, positions.integer(0));
+  auto indexOf = [&](const Pointer &pointer) {
+    Value index = registers.add(pointer.address.first, positions.integer(pointer.address.second));
+    return select(pointer.condition, index, positions.integer(0));
   };
 
-  std::array<Value, 2> indices = swap(indexOf(places[0]), indexOf(places[1]));
+  std::array<Value, 2> indices = swap(indexOf(pointers[0]), indexOf(pointers[1]));
   std::array<Run, 2> runs;
-  for (auto [run, place, index] : llvm::zip(runs, places, indices))
-    run = loadRun(registers, {place.memory, {index, 0}}, element, length);
+  for (auto [run, pointer, index] : llvm::zip(runs, pointers, indices))
+    run = loadRun(registers, {pointer.memory, {index, 0}}, element, length);
   for (auto [x, y] : llvm::zip(runs[0], runs[1])) {
     auto [first, second] = swap(x, y);
-    x = select(places[0].condition, first, registers.zero(element));
-    y = select(places[1].condition, second, registers.zero(element));
+    x = select(pointers[0].condition, first, registers.zero(element));
+    y = select(pointers[1].condition, second, registers.zero(element));
   }
   return runs;
 }
@@ -92,8 +92,8 @@ bool storesHalfSectors(tile::StoreOp op, const Geometry &geometry) {
          !op.getLimit() && isPerRow(op.getOffset()) && isPerRow(op.getMask());
 }
 
-// The four lanes that hold a row of a narrow block would write its 32 bytes in two halves, and a
-// cache takes as long for a half as for the whole. So neighbours trade a pair, and write once.
+// The four lanes that hold a row of a 16-bit block would write its 32-byte sector in two halves,
+// each as slow as the whole. So neighbouring lanes trade a pair by a shuffle, and write once.
 void storeWholeSectors(Registers &registers, tile::StoreOp op, const Geometry &geometry) {
   constexpr int64_t kRightHalf = 4, kToRightHalf = 6;
   Positions &positions = registers.positions;
@@ -118,7 +118,7 @@ void storeWholeSectors(Registers &registers, tile::StoreOp op, const Geometry &g
                                        ValueRange{select(left, traded), select(traded, right)});
     Value run = vector::BitCastOp::create(
         b, VectorType::get(4, tile::elementOf(op.getValue().getType())), words);
-    auto [memory, address, condition] = placeOf(registers, op, geometry, slot, geometry.extent);
+    auto [memory, address, condition] = pointerOf(registers, op, geometry, slot, geometry.extent);
     thread::StoreOp::create(b, run, memory, registers.add(address.first, shift), address.second,
                             condition);
   }
@@ -126,12 +126,12 @@ void storeWholeSectors(Registers &registers, tile::StoreOp op, const Geometry &g
 
 } // namespace
 
-Place placeOf(Registers &registers, tile::LoadOp op, Slot slot) {
+Pointer pointerOf(Registers &registers, tile::LoadOp op, Slot slot) {
   Geometry geometry = registers.geometryOf(op);
-  return placeOf(registers, op, geometry, slot, geometry.extent);
+  return pointerOf(registers, op, geometry, slot, geometry.extent);
 }
 
-// The loads take turns, run by run.
+// Interleaves the loads, run by run.
 void lowerLoads(Registers &registers, ArrayRef<tile::LoadOp> ops) {
   constexpr int64_t kShortRunBytes = 16;
   tile::LoadOp first = ops.front();
@@ -143,15 +143,15 @@ void lowerLoads(Registers &registers, ArrayRef<tile::LoadOp> ops) {
   bool inPairs = ops.size() % 2 == 0 && lanes < registers.device.shuffleLanes &&
                  contiguous * bytesOf(element) <= kShortRunBytes;
   for (Slot slot : runsOf(geometry, length)) {
-    auto place = [&](tile::LoadOp op) { return placeOf(registers, op, slot); };
+    auto pointer = [&](tile::LoadOp op) { return pointerOf(registers, op, slot); };
     SmallVector<Run> runs;
     for (size_t next = 0; next < ops.size(); next = runs.size())
       if (inPairs)
         llvm::append_range(runs,
-                           loadWithPartner(registers, {place(ops[next]), place(ops[next + 1])},
+                           loadWithPartner(registers, {pointer(ops[next]), pointer(ops[next + 1])},
                                            element, length, lanes));
       else
-        runs.push_back(loadRun(registers, place(ops[next]), element, length));
+        runs.push_back(loadRun(registers, pointer(ops[next]), element, length));
     for (auto [op, run] : llvm::zip(ops, runs))
       for (auto [next, value] : llvm::enumerate(run))
         registers.set(op->getResult(0), {slot.down, slot.across, slot.element + int64_t(next)},
@@ -169,7 +169,7 @@ void lowerStore(Registers &registers, tile::StoreOp op) {
     SmallVector<Value> values;
     for (int64_t next : llvm::seq(length))
       values.push_back(registers.get(op.getValue(), {slot.down, slot.across, slot.element + next}));
-    storeRun(registers, placeOf(registers, op, geometry, slot, geometry.extent.join({1, 1})),
+    storeRun(registers, pointerOf(registers, op, geometry, slot, geometry.extent.join({1, 1})),
              tile::elementOf(op.getValue().getType()), values);
   }
 }
@@ -179,7 +179,7 @@ void lowerAtomicAdd(Registers &registers, tile::AtomicAddOp op) {
   for (Slot slot : geometry.slots()) {
     Value value = registers.get(op.getValue(), slot);
     auto [memory, address, condition] =
-        placeOf(registers, op, geometry, slot, geometry.extent.join({1, 1}));
+        pointerOf(registers, op, geometry, slot, geometry.extent.join({1, 1}));
     thread::AtomicAddOp::create(registers.builder(), value, memory, address.first, address.second,
                                 condition);
   }

@@ -99,10 +99,10 @@ SmallVector<Operation *> opsOf(Block &block) {
   return llvm::to_vector(llvm::make_pointer_range(block));
 }
 
-// The new loop joins its block last, behind the maps from outside that its body asks for.
+// The new loop is inserted last, because its body may ask for maps that belong before it.
 void lowerLoop(Registers &registers, scf::ForOp op) {
-  landRuns(registers);
-  llvm::SaveAndRestore outside(registers.hasStagesInFlight, false);
+  storePendingRuns(registers);
+  llvm::SaveAndRestore outside(registers.hasCopiesInFlight, false);
   auto bounds = flatten(registers, {op.getLowerBound(), op.getUpperBound(), op.getStep()});
   OpBuilder detached(op.getContext());
   auto loop = scf::ForOp::create(detached, op.getLoc(), bounds[0], bounds[1], bounds[2],
@@ -154,16 +154,17 @@ SmallVector<tile::LoadOp> loadsAlongWith(tile::LoadOp first) {
   return loads;
 }
 
-// What is staged next is computed first, while the other warps and the wide products finish.
+// A tile that goes to shared memory next is computed before the barrier, while other warps and
+// warpgroup MMAs finish.
 void lowerBarrier(Registers &registers, thread::BarrierOp op) {
-  auto stage = dyn_cast_if_present<tile::ToSharedOp>(op->getNextNode());
-  if (stage && registers.device.warpgroupUnitFor(stage.getType().getElement())) {
-    Geometry geometry = registers.geometryOf(stage.getSource());
+  auto copy = dyn_cast_if_present<tile::ToSharedOp>(op->getNextNode());
+  if (copy && registers.device.warpgroupUnitFor(copy.getType().getElement())) {
+    Geometry geometry = registers.geometryOf(copy.getSource());
     if (geometry.kind == tile::LayoutKind::Fragments && geometry.extent.isFull())
       for (Slot slot : runsOf(geometry, 2))
-        registers.getPair(stage.getSource(), slot);
+        registers.getPair(copy.getSource(), slot);
   }
-  if (std::exchange(registers.hasStagesInFlight, false))
+  if (std::exchange(registers.hasCopiesInFlight, false))
     thread::AwaitCopiesOp::create(registers.builder(), 0);
   thread::BarrierOp::create(registers.builder());
 }
@@ -176,16 +177,16 @@ void lowerOps(Registers &registers, ArrayRef<Operation *> ops) {
         .Case([&](scf::ForOp loop) { lowerLoop(registers, loop); })
         .Case([&](scf::YieldOp yield) {
           SmallVector<Value> next = flatten(registers, yield.getResults());
-          landRuns(registers);
+          storePendingRuns(registers);
           scf::YieldOp::create(registers.builder(), next);
         })
         .Case([&](thread::BarrierOp barrier) { lowerBarrier(registers, barrier); })
         .Case([&](thread::AwaitCopiesOp await) {
-          landRuns(registers);
+          storePendingRuns(registers);
           if (registers.copiesAsync)
             registers.builder().clone(*await);
         })
-        .Case([&](tile::AsyncCopyOp fill) { lowerFill(registers, fill); })
+        .Case([&](tile::AsyncCopyOp copy) { lowerAsyncCopy(registers, copy); })
         .Case([&](tile::LoadOp load) {
           if (!isCopied(load) && !llvm::is_contained(lastLoads, load))
             lowerLoads(registers, lastLoads = loadsAlongWith(load));
@@ -193,10 +194,10 @@ void lowerOps(Registers &registers, ArrayRef<Operation *> ops) {
         .Case([&](tile::StoreOp store) { lowerStore(registers, store); })
         .Case([&](tile::AtomicAddOp add) { lowerAtomicAdd(registers, add); })
         .Case([&](tile::PrefetchOp prefetch) { lowerPrefetch(registers, prefetch); })
-        .Case([&](tile::ToSharedOp stage) { lowerStage(registers, stage); })
-        .Case([&](tile::FromSharedOp fetch) { lowerFetch(registers, fetch); })
+        .Case([&](tile::ToSharedOp copy) { lowerToShared(registers, copy); })
+        .Case([&](tile::FromSharedOp read) { lowerFromShared(registers, read); })
         .Case([&](tile::GatherOp gather) { lowerGather(registers, gather); })
-        .Case([&](tile::SharedAtomicAddOp tally) { lowerTally(registers, tally); })
+        .Case([&](tile::SharedAtomicAddOp add) { lowerSharedAtomicAdd(registers, add); })
         .Case([&](tile::DotOp dot) { lowerDot(registers, dot); })
         .Case([&](tile::FoldOp fold) { lowerFold(registers, fold); })
         .Case([&](tile::ReduceOp reduce) { lowerReduce(registers, reduce); });
@@ -214,5 +215,5 @@ void nnc::distribute(thread::KernelOp kernel, const Device &device) {
     op->erase();
   eraseDeadOps(*kernel.getBody());
   if (device.multipliesFromShared())
-    distribution::awaitWideProducts(*kernel.getBody(), registers.steadyProducts);
+    distribution::awaitWarpgroupMmas(*kernel.getBody(), registers.mmasOnStableMemory);
 }

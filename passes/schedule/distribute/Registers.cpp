@@ -74,7 +74,7 @@ Value Registers::get(Value value, Slot slot) {
   slot = geometry.canonical(slot);
   if (!geometry.isLive(slot))
     return zero(tile::elementOf(value.getType()));
-  slot.element -= slot.element % std::min(steadiness.of(value), geometry.run());
+  slot.element -= slot.element % std::min(constancy.of(value), geometry.run());
   if (Value known = elements.lookup(keyOf(value, slot)))
     return known;
   Value element = compute(value, slot);
@@ -103,7 +103,7 @@ Value Registers::compute(Value value, Slot slot) {
           inputs.front() = buildMap(b, nn::MapKind::Cast, inputs, tile::elementOf(from.getType()));
         return buildMap(b, map.getKind(), inputs, tile::elementOf(map.getType()));
       })
-      .Case([&](tile::BroadcastOp spread) { return get(spread.getInput(), slot); })
+      .Case([&](tile::BroadcastOp same) { return get(same.getInput(), slot); })
       .Case([&](tile::IotaOp iota) {
         Position position = positions.of(geometryOf(iota), slot);
         Offset along = iota.getType().getRows() != tile::kUniform ? position.row : position.col;
@@ -190,15 +190,16 @@ void Registers::setBlock(Value value, Slot slot, Value block) {
 
 Matrix Registers::matrixOf(Value value) {
   auto type = cast<tile::MatrixType>(value.getType());
-  if (auto stage = value.getDefiningOp<tile::ToSharedOp>())
-    return {type, shared.lookup(type.getElement()), nullptr, int64_t(stage.getOffset().value()),
-            stage.getPadded()};
-  if (auto slot = value.getDefiningOp<tile::PipelineStageOp>()) {
-    auto ring = slot.getBuffer().getDefiningOp<tile::PipelineBufferOp>();
-    Room room = sharedRoomOf(device, ring).value();
-    Value start = arith::MulIOp::create(builder(), get(slot.getNumber()),
-                                        positions.integer(room.size / int64_t(ring.getStages())));
-    return {type, shared.lookup(room.element), start, room.offset, true};
+  if (auto copy = value.getDefiningOp<tile::ToSharedOp>())
+    return {type, shared.lookup(type.getElement()), nullptr, int64_t(copy.getOffset().value()),
+            copy.getPadded()};
+  if (auto stage = value.getDefiningOp<tile::PipelineStageOp>()) {
+    auto buffer = stage.getBuffer().getDefiningOp<tile::PipelineBufferOp>();
+    SharedRange range = sharedRangeOf(device, buffer).value();
+    Value start =
+        arith::MulIOp::create(builder(), get(stage.getNumber()),
+                              positions.integer(range.size / int64_t(buffer.getStages())));
+    return {type, shared.lookup(range.element), start, range.offset, true};
   }
   auto window = value.getDefiningOp<tile::WindowOp>();
   if (APInt start; matchPattern(window.getOffset(), m_ConstantInt(&start)))

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "passes/schedule/Storage.h"
+#include "passes/schedule/distribute/Constancy.h"
 #include "passes/schedule/distribute/Positions.h"
-#include "passes/schedule/distribute/Steadiness.h"
 
 namespace nnc::distribution {
 
@@ -22,7 +22,7 @@ struct Matrix {
 };
 
 /// Where an access starts, and whether it happens; a null condition is true.
-struct Place {
+struct Pointer {
   Value memory;
   std::pair<Value, int64_t> address;
   Value condition;
@@ -39,13 +39,14 @@ public:
   llvm::SmallMapVector<Type, Value, 4> shared;
   Positions positions;
   LayoutChooser layouts;
-  /// The wide products whose matrices stay in shared memory for as long as their block runs.
-  DenseSet<Operation *> steadyProducts;
+  /// The warpgroup MMAs whose matrices nothing overwrites in their block, so a barrier need not
+  /// wait for them.
+  DenseSet<Operation *> mmasOnStableMemory;
   bool copiesAsync;
   /// Whether the next barrier must wait for copies.
-  bool hasStagesInFlight = false;
-  /// Without asynchronous copies: what has been loaded, and where `landRuns` will store it.
-  SmallVector<std::pair<Value, Place>> runsInFlight;
+  bool hasCopiesInFlight = false;
+  /// Without asynchronous copies: what has been loaded, and where `storePendingRuns` will store it.
+  SmallVector<std::pair<Value, Pointer>> pendingRuns;
 
   /// The builder for the op that is being lowered.
   ImplicitLocOpBuilder &builder() { return builders.back().second; }
@@ -61,7 +62,7 @@ public:
   void set(Value value, Slot slot, Value element);
   /// The element, or `other` where it is padding.
   Value getOr(Value value, Slot slot, TypedAttr other, tile::Extent within);
-  /// The element, or zero where it is padding that a product may sum.
+  /// The element, or zero where it is padding that a matmul may sum.
   Value getPadded(Value value, Slot slot);
 
   /// Of a tile of 16-bit fragments: the elements `slot` and the next in one register, padded.
@@ -87,7 +88,7 @@ private:
   Value compute(Value value, Slot slot);
 
   SmallVector<std::pair<Block *, ImplicitLocOpBuilder>> builders;
-  Steadiness steadiness;
+  Constancy constancy;
   DenseMap<Key, Value> elements, pairs, blocks;
   DenseMap<std::tuple<Block *, Value, Value>, Value> sums;
 };
@@ -97,18 +98,18 @@ void lowerLoads(Registers &registers, ArrayRef<tile::LoadOp> ops);
 void lowerStore(Registers &registers, tile::StoreOp op);
 void lowerAtomicAdd(Registers &registers, tile::AtomicAddOp op);
 void lowerPrefetch(Registers &registers, tile::PrefetchOp op);
-void lowerStage(Registers &registers, tile::ToSharedOp op);
-/// A stage of a window, or a direct one.
+void lowerToShared(Registers &registers, tile::ToSharedOp op);
+/// A `to_shared` of a window, or a direct one.
 void lowerCopy(Registers &registers, tile::ToSharedOp op);
-void lowerFill(Registers &registers, tile::AsyncCopyOp op);
-void landRuns(Registers &registers);
-void lowerFetch(Registers &registers, tile::FromSharedOp op);
+void lowerAsyncCopy(Registers &registers, tile::AsyncCopyOp op);
+void storePendingRuns(Registers &registers);
+void lowerFromShared(Registers &registers, tile::FromSharedOp op);
 void lowerGather(Registers &registers, tile::GatherOp op);
-void lowerTally(Registers &registers, tile::SharedAtomicAddOp op);
+void lowerSharedAtomicAdd(Registers &registers, tile::SharedAtomicAddOp op);
 void lowerDot(Registers &registers, tile::DotOp op);
-void lowerWideDot(Registers &registers, tile::DotOp op);
+void lowerWarpgroupMma(Registers &registers, tile::DotOp op);
 
-/// Adds the `thread.await_mma`s to finished thread code, each as late as it can stand.
-void awaitWideProducts(Block &block, const DenseSet<Operation *> &steady);
+/// Adds the waits for warpgroup MMAs to finished thread code, each as late as it can stand.
+void awaitWarpgroupMmas(Block &block, const DenseSet<Operation *> &onStableMemory);
 
 } // namespace nnc::distribution

@@ -7,10 +7,10 @@
 namespace nnc::distribution {
 namespace {
 
-Value loadRaw(Registers &registers, Place place, Type element, int64_t length) {
+Value loadRaw(Registers &registers, Pointer pointer, Type element, int64_t length) {
   Type type = length == 1 ? element : VectorType::get(length, element);
-  return thread::LoadOp::create(registers.builder(), type, place.memory, place.address.first,
-                                place.address.second, place.condition);
+  return thread::LoadOp::create(registers.builder(), type, pointer.memory, pointer.address.first,
+                                pointer.address.second, pointer.condition);
 }
 
 /// The first element of a quarter of `block`.
@@ -24,7 +24,8 @@ Position cornerOf(Positions &positions, Fragments block, Offset quarter) {
 
 } // namespace
 
-Place placeIn(Registers &registers, const Matrix &matrix, Position position, Value condition) {
+Pointer pointerInto(Registers &registers, const Matrix &matrix, Position position,
+                    Value condition) {
   Offset offset = registers.positions.inMatrix(matrix.type, position);
   return {matrix.memory, registers.addressIn(matrix, offset), condition};
 }
@@ -34,9 +35,9 @@ SmallVector<Slot> runsOf(const Geometry &geometry, int64_t length) {
                                 [&](Slot slot) { return slot.element % length == 0; });
 }
 
-SmallVector<Value> loadRun(Registers &registers, Place place, Type element, int64_t length) {
+SmallVector<Value> loadRun(Registers &registers, Pointer pointer, Type element, int64_t length) {
   ImplicitLocOpBuilder &b = registers.builder();
-  Value loaded = loadRaw(registers, place, element, length);
+  Value loaded = loadRaw(registers, pointer, element, length);
   SmallVector<Value> values;
   for (int64_t lane : llvm::seq(length))
     values.push_back(
@@ -44,14 +45,14 @@ SmallVector<Value> loadRun(Registers &registers, Place place, Type element, int6
   return values;
 }
 
-void storeRun(Registers &registers, Place place, Type element, ArrayRef<Value> values) {
+void storeRun(Registers &registers, Pointer pointer, Type element, ArrayRef<Value> values) {
   ImplicitLocOpBuilder &b = registers.builder();
   Value value = values.front();
   if (values.size() > 1)
     value = vector::FromElementsOp::create(
         b, VectorType::get(int64_t(values.size()), value.getType()), values);
-  thread::StoreOp::create(b, narrowForStore(b, value, element), place.memory, place.address.first,
-                          place.address.second, place.condition);
+  thread::StoreOp::create(b, narrowForStore(b, value, element), pointer.memory,
+                          pointer.address.first, pointer.address.second, pointer.condition);
 }
 
 Offset fragmentRow(Positions &positions, tile::MatrixType type, Fragments block) {
@@ -82,19 +83,20 @@ std::array<Pair, 4> loadFragments(Registers &registers, const Matrix &matrix, Fr
   block.depth =
       positions.sum(block.depth, positions.times(positions.remainder(positions.lane(), 4), 2));
   for (int64_t number = 0; number < 4; ++number) {
-    auto place = [&](int64_t next) {
+    auto pointer = [&](int64_t next) {
       Position position = cornerOf(positions, block, {nullptr, number});
       position.row.constant += next;
-      return Place{matrix.memory,
-                   registers.addressIn(matrix, positions.inMatrix(matrix.type, position))};
+      return Pointer{matrix.memory,
+                     registers.addressIn(matrix, positions.inMatrix(matrix.type, position))};
     };
     Pair &pair = pairs[number];
     if (block.depthAcross && narrow) {
-      pair = {loadRaw(registers, place(0), element, 2)};
+      pair = {loadRaw(registers, pointer(0), element, 2)};
     } else if (block.depthAcross) {
-      pair = loadRun(registers, place(0), element, 2);
+      pair = loadRun(registers, pointer(0), element, 2);
     } else {
-      pair = {loadRaw(registers, place(0), element, 1), loadRaw(registers, place(1), element, 1)};
+      pair = {loadRaw(registers, pointer(0), element, 1),
+              loadRaw(registers, pointer(1), element, 1)};
       if (narrow)
         pair = {vector::FromElementsOp::create(b, pairType, pair)};
     }

@@ -5,20 +5,20 @@
 
 namespace nnc::distribution {
 
-Place placeIn(Registers &registers, const Matrix &matrix, Position position, Value condition);
-/// The place of the run at `slot`.
-Place placeOf(Registers &registers, tile::LoadOp op, Slot slot);
+Pointer pointerInto(Registers &registers, const Matrix &matrix, Position position, Value condition);
+/// The address of the run at `slot`.
+Pointer pointerOf(Registers &registers, tile::LoadOp op, Slot slot);
 
 /// The first slot of each run of `length` elements.
 SmallVector<Slot> runsOf(const Geometry &geometry, int64_t length);
 
 /// Loads `length` elements of type `element`, as registers.
-SmallVector<Value> loadRun(Registers &registers, Place place, Type element, int64_t length);
-void storeRun(Registers &registers, Place place, Type element, ArrayRef<Value> values);
+SmallVector<Value> loadRun(Registers &registers, Pointer pointer, Type element, int64_t length);
+void storeRun(Registers &registers, Pointer pointer, Type element, ArrayRef<Value> values);
 
 /// A 16x16 block of a matrix, as an operand of `mma.sync`.
 struct Fragments {
-  /// Where it starts, along the axis that a product keeps and the one that it sums.
+  /// Where it starts, along the axis that a matmul keeps and the one that it sums.
   Offset outer, depth;
   /// Whether `depth` counts the matrix's columns.
   bool depthAcross = true;

@@ -27,7 +27,7 @@ Value fromStored(Registers &registers, Value loaded, Value tile) {
                                registers.positions.integer(0));
 }
 
-void stageBlock(Registers &registers, tile::ToSharedOp op, const Geometry &geometry, Slot slot) {
+void storeBlock(Registers &registers, tile::ToSharedOp op, const Geometry &geometry, Slot slot) {
   Positions &positions = registers.positions;
   Matrix matrix = registers.matrixOf(op);
   Position block = positions.ofBlock(geometry, slot);
@@ -48,7 +48,7 @@ void stageBlock(Registers &registers, tile::ToSharedOp op, const Geometry &geome
     auto type = registers.blockType(matrix.type.getElement(), thread::MatrixUse::Accumulator);
     if (value.getType() != type)
       value = thread::ConvertMatrixOp::create(registers.builder(), type, value);
-    auto [index, offset] = placeIn(registers, matrix, block, nullptr).address;
+    auto [index, offset] = pointerInto(registers, matrix, block, nullptr).address;
     return whenInside([&](OpBuilder &b, Location loc) {
       thread::StoreMatrixOp::create(b, loc, value, matrix.memory, index, offset,
                                     matrix.type.getRowStride());
@@ -61,7 +61,7 @@ void stageBlock(Registers &registers, tile::ToSharedOp op, const Geometry &geome
     if (registers.device.fragmentStores)
       continue;
     auto [index, offset] =
-        placeIn(registers, matrix, positions.of(geometry, slot), nullptr).address;
+        pointerInto(registers, matrix, positions.of(geometry, slot), nullptr).address;
     thread::StoreOp::create(registers.builder(), pairs.back(), matrix.memory, index, offset,
                             inside);
   }
@@ -74,7 +74,7 @@ void stageBlock(Registers &registers, tile::ToSharedOp op, const Geometry &geome
   });
 }
 
-void fetchBlock(Registers &registers, tile::FromSharedOp op, const Geometry &geometry, Slot slot) {
+void loadBlock(Registers &registers, tile::FromSharedOp op, const Geometry &geometry, Slot slot) {
   Positions &positions = registers.positions;
   Matrix matrix = registers.matrixOf(op.getSource());
   auto [row, col] = positions.ofBlock(geometry, slot);
@@ -89,7 +89,7 @@ void fetchBlock(Registers &registers, tile::FromSharedOp op, const Geometry &geo
   }
 
   ImplicitLocOpBuilder &b = registers.builder();
-  auto [index, offset] = placeIn(registers, matrix, {row, col}, nullptr).address;
+  auto [index, offset] = pointerInto(registers, matrix, {row, col}, nullptr).address;
   Value block = thread::LoadMatrixOp::create(
       b, registers.blockType(matrix.type.getElement(), thread::MatrixUse::Accumulator),
       matrix.memory, index, offset, matrix.type.getRowStride(), false);
@@ -100,7 +100,7 @@ void fetchBlock(Registers &registers, tile::FromSharedOp op, const Geometry &geo
 
 } // namespace
 
-void lowerStage(Registers &registers, tile::ToSharedOp op) {
+void lowerToShared(Registers &registers, tile::ToSharedOp op) {
   Value source = op.getSource();
   if (op.getDirect() || isa<tile::MatrixType>(source.getType()))
     return lowerCopy(registers, op);
@@ -109,7 +109,7 @@ void lowerStage(Registers &registers, tile::ToSharedOp op) {
   Geometry geometry = registers.geometryOf(source);
   if (movesBlocks(geometry, matrix)) {
     for (Slot slot : runsOf(geometry, geometry.elements))
-      stageBlock(registers, op, geometry, slot);
+      storeBlock(registers, op, geometry, slot);
     return;
   }
 
@@ -127,17 +127,17 @@ void lowerStage(Registers &registers, tile::ToSharedOp op) {
     }
     Position position = registers.positions.of(stored, slot);
     Value inside = registers.positions.isWithin(position, stored.extent);
-    storeRun(registers, placeIn(registers, matrix, position, inside), matrix.type.getElement(),
+    storeRun(registers, pointerInto(registers, matrix, position, inside), matrix.type.getElement(),
              values);
   }
 }
 
-void lowerFetch(Registers &registers, tile::FromSharedOp op) {
+void lowerFromShared(Registers &registers, tile::FromSharedOp op) {
   Matrix matrix = registers.matrixOf(op.getSource());
   Geometry geometry = registers.geometryOf(op);
   if (movesBlocks(geometry, matrix)) {
     for (Slot slot : runsOf(geometry, geometry.elements))
-      fetchBlock(registers, op, geometry, slot);
+      loadBlock(registers, op, geometry, slot);
     return;
   }
 
@@ -152,7 +152,7 @@ void lowerFetch(Registers &registers, tile::FromSharedOp op) {
       position.row = fixed(matrix.type.getRows());
     if (cols == tile::kUniform)
       position.col = fixed(matrix.type.getCols());
-    for (Value value : loadRun(registers, placeIn(registers, matrix, position, inside),
+    for (Value value : loadRun(registers, pointerInto(registers, matrix, position, inside),
                                matrix.type.getElement(), length)) {
       registers.set(op, slot, fromStored(registers, value, op));
       ++slot.element;
@@ -180,13 +180,13 @@ void lowerGather(Registers &registers, tile::GatherOp op) {
     // Padding reads an element of a list too, since that may be a divisor.
     if (inside && matrix.type.getRows() == 1)
       across = arith::SelectOp::create(b, std::exchange(inside, {}), across, positions.integer(0));
-    Place place{matrix.memory, registers.addressIn(matrix, down, across), inside};
-    Value value = loadRun(registers, place, matrix.type.getElement(), 1).front();
+    Pointer pointer{matrix.memory, registers.addressIn(matrix, down, across), inside};
+    Value value = loadRun(registers, pointer, matrix.type.getElement(), 1).front();
     registers.set(op, slot, fromStored(registers, value, op));
   }
 }
 
-void lowerTally(Registers &registers, tile::SharedAtomicAddOp op) {
+void lowerSharedAtomicAdd(Registers &registers, tile::SharedAtomicAddOp op) {
   Matrix row = registers.matrixOf(op.getRow());
   Geometry geometry = registers.geometryOf(op.getValue());
   for (Slot slot : geometry.slots()) {

@@ -46,7 +46,7 @@ class Kernel:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary) / "bundle"
             passes = [f"--nnc-use-device=variant={variant}"]
-            passes += ["--nnc-lower-to-loops"] if variant.startswith("cpu:") else []
+            passes += ["--tile-lower-to-loops"] if variant.startswith("cpu:") else []
             passes += [f"--nnc-write-bundle=variant={variant} folder={folder}"]
             text = program(body, buffers, threads)
             subprocess.run(["nnc-opt", *passes], input=text, text=True, stdout=subprocess.DEVNULL, check=True)

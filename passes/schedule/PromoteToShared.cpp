@@ -1,6 +1,7 @@
-// Registers are the scarcest memory of a fused kernel: the sums of the weights' gradients fill half
-// of them for good. So only the tile in hand stays there, and the others wait in shared memory.
-// Needs: tile code from fusion. Leaves: matrices where products and gathers need them.
+// Registers are the scarcest memory of a fused kernel: the accumulators of weight gradients fill
+// half of them from start to end. So only the tile in use stays there, and the others wait in
+// shared memory.
+// Needs: tile code as emitted. Leaves: matrices where matmuls and gathers need them.
 
 #include "passes/schedule/Copies.h"
 #include "passes/schedule/Layouts.h"
@@ -12,35 +13,35 @@
 namespace nnc {
 namespace {
 
-/// A tile is read back from shared memory if it must wait for this many products; for one fewer if
+/// A tile is read back from shared memory if it must wait for this many matmuls; for one fewer if
 /// it is there anyway.
 constexpr int64_t kLongWait = 3;
 
-class Placer {
+class Promoter {
 public:
-  Placer(thread::KernelOp kernel, const Device &device)
+  Promoter(thread::KernelOp kernel, const Device &device)
       : device(device), layouts(kernel, device), threads(int64_t(kernel.getThreads())) {}
 
-  void place(Block &block);
+  void run(Block &block);
 
 private:
   Value copyOf(Value tile);
-  void stage(OpOperand &operand);
-  void fetchLateUses(Value tile);
+  void promote(OpOperand &operand);
+  void reloadLateUses(Value tile);
   bool isCrowded(tile::DotOp dot) const;
   void startEarly(tile::DotOp dot);
-  /// The products between the definition of a tile and a use.
+  /// The matmuls between the definition of a tile and a use.
   int64_t wait(OpOperand &use) const;
 
   const Device &device;
   LayoutChooser layouts;
   int64_t threads;
-  /// The products of its block that have run when an op starts, and when it ends.
-  DenseMap<Operation *, int64_t> productsBefore, productsAfter;
+  /// The matmuls of its block that have run when an op starts, and when it ends.
+  DenseMap<Operation *, int64_t> matmulsBefore, matmulsAfter;
   DenseMap<Value, Value> copies;
 };
 
-Value Placer::copyOf(Value tile) {
+Value Promoter::copyOf(Value tile) {
   Value &copy = copies[tile];
   if (copy)
     return copy;
@@ -48,21 +49,22 @@ Value Placer::copyOf(Value tile) {
     auto dot = dyn_cast<tile::DotOp>(user);
     return dot && matrixUnitFor(device, dot) != tile::LayoutKind::Threads;
   });
-  return copy = forMatrixUnit && isCopyable(tile) ? copyAtDefinition(device, tile)
-                                                  : stageAtDefinition(device, tile, forMatrixUnit);
+  return copy = forMatrixUnit && isCopyable(tile)
+                    ? copyAtDefinition(device, tile)
+                    : toSharedAtDefinition(device, tile, forMatrixUnit);
 }
 
-int64_t Placer::wait(OpOperand &use) const {
+int64_t Promoter::wait(OpOperand &use) const {
   Operation *user = use.get().getParentBlock()->findAncestorOpInBlock(*use.getOwner());
-  return productsBefore.lookup(user) - productsAfter.lookup(use.get().getDefiningOp());
+  return matmulsBefore.lookup(user) - matmulsAfter.lookup(use.get().getDefiningOp());
 }
 
-void Placer::stage(OpOperand &operand) {
+void Promoter::promote(OpOperand &operand) {
   if (isa<tile::TileType>(operand.get().getType()))
     operand.set(copyOf(operand.get()));
 }
 
-void Placer::fetchLateUses(Value tile) {
+void Promoter::reloadLateUses(Value tile) {
   int64_t longWait = copies.contains(tile) ? kLongWait - 1 : kLongWait;
   SmallVector<std::pair<Operation *, OpOperand *>> late;
   for (OpOperand &use : tile.getUses())
@@ -70,9 +72,9 @@ void Placer::fetchLateUses(Value tile) {
       late.emplace_back(tile.getParentBlock()->findAncestorOpInBlock(*use.getOwner()), &use);
   llvm::sort(late, [](auto &a, auto &b) { return a.first->isBeforeInBlock(b.first); });
 
-  DenseMap<int64_t, Value> fetched;
+  DenseMap<int64_t, Value> reloaded;
   for (auto [user, use] : late) {
-    Value &again = fetched[productsBefore.lookup(user)];
+    Value &again = reloaded[matmulsBefore.lookup(user)];
     if (!again) {
       Value copy = copyOf(tile);
       OpBuilder builder(user);
@@ -82,9 +84,10 @@ void Placer::fetchLateUses(Value tile) {
   }
 }
 
-// A wide product holds its rows until it ends, while the activations that will mask its result are
-// fetched. Beside large sums there is no room for both, so it reads the copy that a sum has needed.
-bool Placer::isCrowded(tile::DotOp dot) const {
+// Whether keeping `a` in registers would spill. A warpgroup MMA holds it until it ends, while the
+// activations that mask its result are read back. If a weight gradient has put `a` in shared memory
+// anyway, it can read that copy instead.
+bool Promoter::isCrowded(tile::DotOp dot) const {
   constexpr int64_t kForAddresses = 16;
   auto perThread = [&](Value tile) {
     tile::Extent extent = tile::extentOf(tile.getType());
@@ -92,17 +95,17 @@ bool Placer::isCrowded(tile::DotOp dot) const {
   };
   auto loop = dyn_cast<scf::ForOp>(dot->getParentOp());
   bool isSummed = copies.contains(dot.getA());
-  if (!loop || !layouts.isWide(dot) || !isSummed)
+  if (!loop || !layouts.usesWarpgroups(dot) || !isSummed)
     return false;
   int64_t sums = llvm::sum_of(llvm::map_range(loop.getResults(), perThread));
   return sums + perThread(dot.getA()) / 2 + perThread(dot) * 3 / 2 + kForAddresses >
          device.registers;
 }
 
-// Wide products run in the order of their start, while their warps go on. So a layer's goes before
-// the sums over rows that stand just ahead of it, and the maps that follow it overlap with those.
-void Placer::startEarly(tile::DotOp dot) {
-  if (!layouts.isWide(dot) || dot.getTransposeA())
+// Warpgroup MMAs run asynchronously, in the order of their start. So one that has an epilogue moves
+// ahead of the weight gradients just before it, which then overlap with that epilogue.
+void Promoter::startEarly(tile::DotOp dot) {
+  if (!layouts.usesWarpgroups(dot) || dot.getTransposeA())
     return;
   while (auto before = dyn_cast_if_present<tile::DotOp>(dot->getPrevNode())) {
     if (!before.getTransposeA())
@@ -111,25 +114,25 @@ void Placer::startEarly(tile::DotOp dot) {
   }
 }
 
-void Placer::place(Block &block) {
+void Promoter::run(Block &block) {
   SmallVector<Operation *> ops = llvm::to_vector(llvm::make_pointer_range(block));
-  int64_t products = 0;
+  int64_t matmuls = 0;
   for (Operation *op : ops) {
-    productsBefore[op] = products;
-    op->walk([&](tile::DotOp) { ++products; });
-    productsAfter[op] = products;
+    matmulsBefore[op] = matmuls;
+    op->walk([&](tile::DotOp) { ++matmuls; });
+    matmulsAfter[op] = matmuls;
   }
 
   for (Operation *op : ops) {
     if (auto loop = dyn_cast<scf::ForOp>(op))
-      place(*loop.getBody());
+      run(*loop.getBody());
     if (auto gather = dyn_cast<tile::GatherOp>(op))
-      stage(gather.getSourceMutable());
+      promote(gather.getSourceMutable());
     if (auto dot = dyn_cast<tile::DotOp>(op)) {
       if (!layouts.takesRegisters(dot) || wait(dot.getAMutable()) >= kLongWait || isCrowded(dot) ||
           (device.asyncCopies && isCopyable(dot.getA())))
-        stage(dot.getAMutable());
-      stage(dot.getBMutable());
+        promote(dot.getAMutable());
+      promote(dot.getBMutable());
     }
   }
 
@@ -137,7 +140,7 @@ void Placer::place(Block &block) {
     for (Value result : op->getResults())
       if (isa<tile::TileType>(result.getType()) && tile::extentOf(result.getType()).isFull() &&
           !isa<tile::BroadcastOp>(op))
-        fetchLateUses(result);
+        reloadLateUses(result);
 
   for (Operation *op : ops)
     if (auto dot = dyn_cast<tile::DotOp>(op))
@@ -146,8 +149,8 @@ void Placer::place(Block &block) {
 
 } // namespace
 
-void placeTiles(thread::KernelOp kernel, const Device &device) {
-  Placer(kernel, device).place(*kernel.getBody());
+void promoteToShared(thread::KernelOp kernel, const Device &device) {
+  Promoter(kernel, device).run(*kernel.getBody());
 }
 
 } // namespace nnc

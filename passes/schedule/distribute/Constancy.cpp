@@ -1,4 +1,4 @@
-#include "passes/schedule/distribute/Steadiness.h"
+#include "passes/schedule/distribute/Constancy.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -9,7 +9,7 @@ namespace nnc::distribution {
 /// No thread holds more columns side by side.
 constexpr int64_t kLongestRun = 16;
 
-int64_t Steadiness::of(Value tile) {
+int64_t Constancy::of(Value tile) {
   if (tile::extentOf(tile.getType()).cols == tile::kUniform)
     return kLongestRun;
   if (int64_t run = known.lookup(tile))
@@ -18,7 +18,7 @@ int64_t Steadiness::of(Value tile) {
   return known[tile] = run;
 }
 
-int64_t Steadiness::compute(Value tile) {
+int64_t Constancy::compute(Value tile) {
   if (auto gather = tile.getDefiningOp<tile::GatherOp>())
     return of(gather.getColumns());
   auto map = tile.getDefiningOp<tile::MapOp>();

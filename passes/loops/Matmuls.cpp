@@ -1,7 +1,7 @@
 // Each step of the innermost loop multiplies a few scalars of `a`, one for each row of the block,
 // by a few vectors of a row of `b`. Only columns of the result have padding, so none is summed.
 
-#include "passes/loops/Products.h"
+#include "passes/loops/Matmuls.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -9,7 +9,7 @@ namespace nnc::loops {
 namespace {
 
 /// Blocks of one size that cover `begin` to `end` of an axis.
-struct Run {
+struct Span {
   int64_t begin;
   int64_t end;
   int64_t block;
@@ -18,37 +18,38 @@ struct Run {
 };
 
 /// Whole blocks, and then one of what is left.
-SmallVector<Run, 2> cut(int64_t size, int64_t block) {
+SmallVector<Span, 2> cut(int64_t size, int64_t block) {
   int64_t rest = size % block;
-  SmallVector<Run, 2> runs{{0, size - rest, block}};
+  SmallVector<Span, 2> spans{{0, size - rest, block}};
   if (rest)
-    runs.push_back({size - rest, size, rest});
-  return runs;
+    spans.push_back({size - rest, size, rest});
+  return spans;
 }
 
 /// A size, in rows and in vectors of a row.
-struct Block {
+struct BlockSize {
   int64_t rows;
   int64_t vectors;
 };
 
 /// For one step of a block, on a core that starts four instructions a cycle: at most two loads, and
 /// two multiply-adds that take four cycles each.
-double cyclesOf(Block block) {
-  auto products = double(block.rows * block.vectors), loads = double(block.rows + block.vectors);
-  return std::max({4.0, products / 2, loads / 2, (products + loads + 2) / 4});
+double cyclesOf(BlockSize block) {
+  auto multiplyAdds = double(block.rows * block.vectors),
+       loads = double(block.rows + block.vectors);
+  return std::max({4.0, multiplyAdds / 2, loads / 2, (multiplyAdds + loads + 2) / 4});
 }
 
-Block chooseBlock(Block whole, int64_t registers) {
+BlockSize chooseBlock(BlockSize whole, int64_t registers) {
   // Each size of block is another loop to compile, so it must save this share of the time.
   constexpr double kLoopPenalty = 0.1;
-  Block best{1, 1};
+  BlockSize best{1, 1};
   double bestCost = INFINITY;
   for (int64_t vectors = 1; vectors <= std::min(whole.vectors, registers); ++vectors)
     for (int64_t rows = 1; rows <= whole.rows && (rows + 1) * vectors < registers; ++rows) {
       double cycles = 0, loops = 0, loads = 0;
-      for (Run down : cut(whole.rows, rows))
-        for (Run across : cut(whole.vectors, vectors)) {
+      for (Span down : cut(whole.rows, rows))
+        for (Span across : cut(whole.vectors, vectors)) {
           auto count = double(down.count() * across.count());
           cycles += count * cyclesOf({down.block, across.block});
           loads += count * double(down.block + across.block);
@@ -57,14 +58,14 @@ Block chooseBlock(Block whole, int64_t registers) {
       // Some loads miss the cache, which decides between blocks that are otherwise as good.
       double cost = (cycles + loads / 16) * (1 + kLoopPenalty * loops);
       if (cost < bestCost)
-        std::tie(best, bestCost) = std::pair{Block{rows, vectors}, cost};
+        std::tie(best, bestCost) = std::pair{BlockSize{rows, vectors}, cost};
     }
   return best;
 }
 
-class Product {
+class Matmul {
 public:
-  Product(LoopBuilder &builder, tile::DotOp op)
+  Matmul(LoopBuilder &builder, tile::DotOp op)
       : builder(builder), a(builder.viewOf(op.getA())), b(builder.viewOf(op.getB())),
         result(builder.viewOf(op.getResult())), depth(tile::extentOf(op.getB().getType()).rows),
         aRowStep(op.getTransposeA() ? 1 : a.rowStride),
@@ -74,7 +75,7 @@ public:
   }
 
   /// The rows are the inner loop, so that a strip of `b` stays in the cache.
-  void buildBlocks(Run down, Run across) {
+  void buildBlocks(Span down, Span across) {
     int64_t lanes = builder.lanes;
     builder.loop(across.begin * lanes, across.end * lanes, across.block * lanes, {},
                  [&](Value col, ValueRange) {
@@ -87,7 +88,7 @@ public:
   }
 
 private:
-  void buildBlock(Value row, Value col, Block block) {
+  void buildBlock(Value row, Value col, BlockSize block) {
     // The sum has the result's type, and so its strides.
     Value corner = builder.add(builder.scale(row, result.rowStride), col);
     SmallVector<int64_t> offsets;
@@ -106,7 +107,7 @@ private:
       builder.write(value, result, corner, offset);
   }
 
-  SmallVector<Value> buildStep(Value row, Value col, Value k, Block block, ValueRange partial) {
+  SmallVector<Value> buildStep(Value row, Value col, Value k, BlockSize block, ValueRange partial) {
     Value aIndex = builder.add(builder.scale(row, aRowStep), builder.scale(k, aDepthStep));
     Value bIndex = builder.add(builder.scale(k, b.rowStride), col);
     SmallVector<Value> strip, sums;
@@ -130,12 +131,12 @@ private:
 
 void lowerDot(LoopBuilder &builder, tile::DotOp op) {
   tile::Extent extent = tile::extentOf(op.getType());
-  Block whole{extent.rows, ceilDiv(extent.cols, builder.lanes)};
-  Block block = chooseBlock(whole, builder.registers);
-  Product product(builder, op);
-  for (Run across : cut(whole.vectors, block.vectors))
-    for (Run down : cut(whole.rows, block.rows))
-      product.buildBlocks(down, across);
+  BlockSize whole{extent.rows, ceilDiv(extent.cols, builder.lanes)};
+  BlockSize block = chooseBlock(whole, builder.registers);
+  Matmul matmul(builder, op);
+  for (Span across : cut(whole.vectors, block.vectors))
+    for (Span down : cut(whole.rows, block.rows))
+      matmul.buildBlocks(down, across);
 }
 
 } // namespace nnc::loops

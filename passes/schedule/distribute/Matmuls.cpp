@@ -1,4 +1,4 @@
-// Products on each kind of matrix unit. All three load a column of blocks of `a` and a row of
+// Matmuls on each kind of matrix unit. All three load a column of blocks of `a` and a row of
 // blocks of `b` for each step of depth, and multiply each of the former with each of the latter.
 
 #include "passes/schedule/distribute/Runs.h"
@@ -106,10 +106,10 @@ void DotLowering::withThreads() {
   int64_t wideRun = std::min(geometry.elements, right.type.getRowStride());
   // A long loop waits for memory in each trip. Short ones stand beside sums that need the
   // registers.
-  constexpr int64_t kLongDepth = 128, kTripProducts = 512, kMostSteps = 8;
+  constexpr int64_t kLongDepth = 128, kTripMultiplyAdds = 512, kMostSteps = 8;
   int64_t unrolled = 1;
   if (registers.device.keepsLoops && depth >= kLongDepth)
-    unrolled = std::clamp<int64_t>(kTripProducts / (kStep * std::ssize(slots)), 1, kMostSteps);
+    unrolled = std::clamp<int64_t>(kTripMultiplyAdds / (kStep * std::ssize(slots)), 1, kMostSteps);
   forDepth(kStep, unrolled, sums, [&](Depth first, SmallVector<Value> &sums) {
     SmallVector<SmallVector<Value>> rows(geometry.repeats.rows), cols(geometry.repeats.cols);
     for (int64_t next = 0; next < kStep && first.constant + next < depth; ++next) {
@@ -128,8 +128,9 @@ void DotLowering::withThreads() {
     registers.set(op, slot, sum);
 }
 
-// tf32 has half the depth of f16. Counting a lane's second column of each pair as the one that is
-// four deeper, in both operands alike, lets it use the same pairs.
+// A tf32 instruction has half the depth of one for f16. The order of the sum is free, so both
+// operands can still be loaded as pairs of neighbours: the second of a pair stands in for the
+// element that is four deeper.
 void DotLowering::withFragments() {
   bool narrow = bytesOf(right.type.getElement()) == 2;
   auto leftPairs = [&](int64_t down, int64_t at) {
@@ -203,7 +204,7 @@ void DotLowering::withCooperativeMatrices() {
         registers.builder(), registers.blockType(matrix.type.getElement(), use), matrix.memory,
         index, offset, matrix.type.getRowStride(), transposed);
   };
-  // Small blocks are a driver's software, whose code grows quickly.
+  // A driver emulates small matrices in software, so unrolling would make much code.
   int64_t block = geometry.block.cols, unrolled = block < 16 ? 1 : 4;
   forDepth(block, unrolled, sums, [&](Depth at, SmallVector<Value> &sums) {
     SmallVector<Value> rows, cols;
@@ -222,8 +223,8 @@ void DotLowering::withCooperativeMatrices() {
 } // namespace
 
 void lowerDot(Registers &registers, tile::DotOp op) {
-  if (registers.layouts.isWide(op))
-    return lowerWideDot(registers, op);
+  if (registers.layouts.usesWarpgroups(op))
+    return lowerWarpgroupMma(registers, op);
   DotLowering lowering(registers, op);
   switch (op.getType().getLayout().getKind()) {
   case tile::LayoutKind::Threads:

@@ -1,10 +1,10 @@
-// RUN: nnc-opt %s --tile-order-by-waits --tile-allocate-shared --tile-insert-barriers | FileCheck %s
+// RUN: nnc-opt %s --tile-cluster-memory-ops --tile-allocate-shared --tile-insert-barriers | FileCheck %s
 
 !value = !tile.tile<8, 4, f32, <threads, 1, 8 x 4>>
 !staged = !tile.matrix<8, 4, f32, panel = 4, row_stride = 4, panel_stride = 0>
 
 // Two chains share their waits, and neither is written before both are read.
-// CHECK-LABEL: @with_room
+// CHECK-LABEL: @within_budget
 // CHECK:      tile.load
 // CHECK-NEXT: tile.load
 // CHECK-NEXT: tile.to_shared {{.*}} {offset = 0 : i64}
@@ -14,7 +14,7 @@
 // CHECK-NEXT: tile.from_shared
 // CHECK-NEXT: tile.store
 // CHECK-NEXT: tile.store
-thread.kernel @with_room threads 32 writable [true] attributes {shared_budget = 256} {
+thread.kernel @within_budget threads 32 writable [true] attributes {shared_budget = 256} {
 ^bb0(%data: !thread.buffer):
   %here = arith.constant 0 : i32
   %there = arith.constant 4 : i32

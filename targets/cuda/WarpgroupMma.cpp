@@ -1,4 +1,4 @@
-#include "targets/cuda/WideProducts.h"
+#include "targets/cuda/WarpgroupMma.h"
 
 #include "targets/cuda/Accesses.h"
 
@@ -71,15 +71,15 @@ bool followsSharedWrite(thread::BarrierOp barrier) {
   return false;
 }
 
-bool hasWideProducts(thread::KernelOp kernel) {
+bool hasWarpgroupMmas(thread::KernelOp kernel) {
   return kernel.walk([](thread::WarpgroupMmaOp) { return WalkResult::interrupt(); })
       .wasInterrupted();
 }
 
 // One statement holds all steps, so that nothing can touch the accumulators between them.
-llvm::Value *startWideProduct(llvm::IRBuilder<> &builder, thread::WarpgroupMmaOp op,
-                              ArrayRef<llvm::Value *> rows, llvm::Value *left, llvm::Value *right,
-                              ArrayRef<llvm::Value *> sums) {
+llvm::Value *startWarpgroupMma(llvm::IRBuilder<> &builder, thread::WarpgroupMmaOp op,
+                               ArrayRef<llvm::Value *> rows, llvm::Value *left, llvm::Value *right,
+                               ArrayRef<llvm::Value *> sums) {
   size_t count = op.getNumResults();
   SmallVector<std::string> constraints(count, "=&f");
   Values operands;
@@ -112,8 +112,8 @@ llvm::Value *startWideProduct(llvm::IRBuilder<> &builder, thread::WarpgroupMmaOp
 }
 
 // The moves keep every use of a result behind the wait; ptxas removes them.
-llvm::Value *awaitWideProducts(llvm::IRBuilder<> &builder, ArrayRef<llvm::Value *> started,
-                               uint64_t pending) {
+llvm::Value *awaitWarpgroupMmas(llvm::IRBuilder<> &builder, ArrayRef<llvm::Value *> started,
+                                uint64_t pending) {
   size_t count = started.size();
   SmallVector<std::string> constraints(count, "=f");
   constraints.append(count, "f");
@@ -123,7 +123,7 @@ llvm::Value *awaitWideProducts(llvm::IRBuilder<> &builder, ArrayRef<llvm::Value 
   return callAssembly(builder, floats(builder, count), text, constraints, started);
 }
 
-void publishToWideProducts(llvm::IRBuilder<> &builder) {
+void publishToWarpgroupMmas(llvm::IRBuilder<> &builder) {
   callAssembly(builder, builder.getVoidTy(), "fence.proxy.async.shared::cta;", {}, {});
 }
 

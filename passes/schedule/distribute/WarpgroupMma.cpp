@@ -1,5 +1,5 @@
-// Products that four warps do together. The matrix unit reads shared memory by itself, and works
-// while the warps go on, so each product is a start and a later wait.
+// Matmuls that the warps of a warpgroup do together. The matrix unit reads shared memory by itself
+// and runs asynchronously, so each MMA is a start and a later wait.
 
 #include "passes/schedule/distribute/Runs.h"
 
@@ -18,16 +18,16 @@ SmallVector<Slot> accumulatorsOf(const Geometry &geometry, int64_t down) {
 
 } // namespace
 
-void lowerWideDot(Registers &registers, tile::DotOp op) {
+void lowerWarpgroupMma(Registers &registers, tile::DotOp op) {
   Positions &positions = registers.positions;
   Geometry geometry = registers.geometryOf(op);
   Matrix right = registers.matrixOf(op.getB());
   const MatrixUnit &unit = *registers.device.warpgroupUnitFor(right.type.getElement());
   int64_t depth = roundUp(op.getTransposeB() ? right.type.getCols() : right.type.getRows(), unit.k);
-  bool isStaged = isa<tile::MatrixType>(op.getA().getType());
+  bool isInShared = isa<tile::MatrixType>(op.getA().getType());
   auto rowsOf = [&](int64_t down) {
     SmallVector<Value> pairs;
-    for (int64_t across : llvm::seq(isStaged ? 0 : depth / unit.k))
+    for (int64_t across : llvm::seq(isInShared ? 0 : depth / unit.k))
       for (int64_t element = 0; element < geometry.elements; element += 2)
         pairs.push_back(registers.getPair(op.getA(), {down, across, element}));
     return pairs;
@@ -43,7 +43,7 @@ void lowerWideDot(Registers &registers, tile::DotOp op) {
   for (int64_t down : llvm::seq(geometry.repeats.rows)) {
     std::pair<Value, int64_t> start{positions.integer(0), 0};
     int64_t stride = 0;
-    if (isStaged) {
+    if (isInShared) {
       Matrix left = registers.matrixOf(op.getA());
       Offset group = positions.quotient(positions.thread(), unit.subgroups * unit.subgroupSize);
       Offset first =
@@ -54,31 +54,31 @@ void lowerWideDot(Registers &registers, tile::DotOp op) {
     }
     SmallVector<Value> rows = rowsOf(down), sums = sumsOf(down);
     SmallVector<Slot> slots = accumulatorsOf(geometry, down);
-    auto product = thread::WarpgroupMmaOp::create(
+    auto mma = thread::WarpgroupMmaOp::create(
         registers.builder(), SmallVector<Type>(slots.size(), op.getType().getElement()), rows,
         right.memory, start.first, right.start ? right.start : positions.integer(0), sums,
         right.type.getElement(), depth, ArrayRef{start.second, stride},
         ArrayRef{right.constant, right.type.getPanelStride()}, op.getTransposeA(),
         op.getTransposeB());
-    for (auto [slot, sum] : llvm::zip(slots, product.getD()))
+    for (auto [slot, sum] : llvm::zip(slots, mma.getD()))
       registers.set(op, slot, sum);
-    if (!isStaged && op.getB().getParentBlock() != op->getBlock())
-      registers.steadyProducts.insert(product);
+    if (!isInShared && op.getB().getParentBlock() != op->getBlock())
+      registers.mmasOnStableMemory.insert(mma);
   }
 }
 
-void awaitWideProducts(Block &block, const DenseSet<Operation *> &steady) {
+void awaitWarpgroupMmas(Block &block, const DenseSet<Operation *> &onStableMemory) {
   std::deque<Operation *> running;
-  // Waits, before `place`, for the running products up to the last one that `matters`.
-  auto await = [&](Operation *place, function_ref<bool(Operation *)> matters) {
+  // Inserts a wait, ahead of `before`, for the running MMAs up to the last one that `matters`.
+  auto await = [&](Operation *before, function_ref<bool(Operation *)> matters) {
     auto end = std::find_if(running.rbegin(), running.rend(), matters).base();
     SmallVector<Value> started;
-    for (Operation *product : llvm::make_range(running.begin(), end))
-      llvm::append_range(started, product->getResults());
+    for (Operation *mma : llvm::make_range(running.begin(), end))
+      llvm::append_range(started, mma->getResults());
     running.erase(running.begin(), end);
     if (started.empty())
       return;
-    OpBuilder builder(place);
+    OpBuilder builder(before);
     auto wait = thread::AwaitMmaOp::create(builder, started.front().getLoc(),
                                            ValueRange(started).getTypes(), started, running.size());
     for (auto [value, finished] : llvm::zip(started, wait.getFinished()))
@@ -88,14 +88,13 @@ void awaitWideProducts(Block &block, const DenseSet<Operation *> &steady) {
   for (Operation &op : block) {
     bool ends = op.getNumRegions() != 0 || op.hasTrait<OpTrait::IsTerminator>();
     if (!running.empty())
-      await(&op, [&](Operation *product) {
-        return ends || (isa<thread::BarrierOp>(op) && !steady.contains(product)) ||
-               llvm::any_of(op.getOperands(),
-                            [&](Value v) { return v.getDefiningOp() == product; });
+      await(&op, [&](Operation *mma) {
+        return ends || (isa<thread::BarrierOp>(op) && !onStableMemory.contains(mma)) ||
+               llvm::any_of(op.getOperands(), [&](Value v) { return v.getDefiningOp() == mma; });
       });
     for (Region &region : op.getRegions())
       for (Block &inner : region)
-        awaitWideProducts(inner, steady);
+        awaitWarpgroupMmas(inner, onStableMemory);
     if (isa<thread::WarpgroupMmaOp>(op))
       running.push_back(&op);
   }

@@ -1,8 +1,7 @@
-// In the order that fusion writes, each load is waited for alone, and each staged tile has a
-// barrier to itself. This moves every op to the earliest phase in which it can run, where a phase
-// ends at a barrier, so that independent loads are in flight together and independent stages share
-// a barrier. Needs: layouts, and that a launch reads nothing from device memory that it has written
-// itself.
+// As emitted, each load is waited for alone, and each copy to shared memory has a barrier to
+// itself. This pass moves every op to the earliest phase in which it can run, where a phase ends at
+// a barrier. Independent loads are then in flight together, and independent copies share a barrier.
+// Needs: layouts, and that a launch reads nothing from device memory that it has written itself.
 
 #include "passes/schedule/Footprint.h"
 #include "passes/schedule/Latency.h"
@@ -36,7 +35,8 @@ void order(ArrayRef<Operation *> ops) {
         llvm::any_of(op->getOperands(), [](Value v) { return v.getDefiningOp<tile::WindowOp>(); }))
       lastRead = std::max(lastRead, phase);
   };
-  // A write may replace what is read, so it follows all reads. No two writes meet, but for atomics.
+  // A write may overwrite what is read, so it follows all reads. Only atomics write an element
+  // twice.
   for (Operation *op : ops)
     if (!writes(op))
       settle(op, 0);
@@ -80,33 +80,34 @@ void order(Block &block) {
   finishRun();
 }
 
-// The copies of the largest region's weights then need not wait for the size of the batch.
+// Moves the copies of weights out of the first loop over work items. Its bounds depend on the batch
+// size, which is loaded, so the copies then overlap with that load.
 void hoistWeights(Block &body) {
   auto loops = body.getOps<scf::ForOp>();
   if (loops.empty() || !(*loops.begin()).getStep().getDefiningOp<thread::WorkgroupsOp>())
     return;
   scf::ForOp items = *loops.begin();
-  for (auto stage : llvm::to_vector(items.getOps<tile::ToSharedOp>())) {
-    auto window = stage.getSource().getDefiningOp<tile::WindowOp>();
+  for (auto copy : llvm::to_vector(items.getOps<tile::ToSharedOp>())) {
+    auto window = copy.getSource().getDefiningOp<tile::WindowOp>();
     if (!window || !items.isDefinedOutsideOfLoop(window.getOffset()))
       continue;
     if (items->isAncestor(window))
       window->moveBefore(items);
-    stage->moveBefore(items);
+    copy->moveBefore(items);
   }
 }
 
 } // namespace
 
-void orderByWaits(thread::KernelOp kernel, const Device &device) {
-  std::optional<int64_t> room = sharedBudgetOf(kernel);
-  if (!room)
+void clusterMemoryOps(thread::KernelOp kernel, const Device &device) {
+  std::optional<int64_t> budget = sharedBudgetOf(kernel);
+  if (!budget)
     return;
   OwningOpRef<thread::KernelOp> ordered(kernel.clone());
   hoistWeights(*ordered->getBody());
   order(*ordered->getBody());
   Footprint footprint = measureLaidOut(*ordered, device);
-  if (footprint.sharedBytes() <= *room &&
+  if (footprint.sharedBytes() <= *budget &&
       double(footprint.registers) <= kShareOfRegisters * double(device.registers))
     kernel.getBodyRegion().takeBody(ordered->getBodyRegion());
 }

@@ -1,4 +1,4 @@
-#include "targets/emulated/WideProducts.h"
+#include "targets/emulated/WarpgroupMma.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -76,12 +76,12 @@ private:
 
 } // namespace
 
-void expandWideProducts(thread::KernelOp kernel) {
+void expandWarpgroupMmas(thread::KernelOp kernel) {
   kernel.walk([](thread::AwaitMmaOp await) {
     for (OpOperand &started : await->getOpOperands()) {
-      if (auto product = started.get().getDefiningOp<thread::WarpgroupMmaOp>()) {
-        product.replaceAllUsesWith(Expansion(product, await).multiply());
-        product.erase();
+      if (auto mma = started.get().getDefiningOp<thread::WarpgroupMmaOp>()) {
+        mma.replaceAllUsesWith(Expansion(mma, await).multiply());
+        mma.erase();
       }
     }
     await.replaceAllUsesWith(await.getStarted());

@@ -6,7 +6,7 @@
 
 namespace nnc::distribution {
 
-class Steadiness {
+class Constancy {
 public:
   /// A power of two such that `tile` is the same within each aligned run of that many columns.
   int64_t of(Value tile);

@@ -1,4 +1,4 @@
-// Matrix products as loops over blocks of the result that stay in registers.
+// Matmuls as loops over blocks of the result that stay in registers.
 #pragma once
 
 #include "passes/loops/LoopBuilder.h"
