@@ -5,7 +5,7 @@
 !wide = !tile.tile<64, 32, f32>
 !weights = !tile.matrix<32, 32, f32, panel = 8, row_stride = 8, panel_stride = 256>
 
-// The product's layout reaches the load before it and the reduction after it, which stays in a warp.
+// The matmul's layout reaches the load before it and the reduction after it, which stays in a warp.
 // CHECK-LABEL: @layouts_spread_from_products
 // CHECK: tile.load {{.*}} -> !tile.tile<64, 32, f32, <fragments, 16, 4 x 1>>
 // CHECK-NOT: tile.to_shared

@@ -5,16 +5,16 @@
 !half = !tile.tile<64, 32, f16>
 !weights = !tile.matrix<32, 32, f16, panel = 8, row_stride = 8, panel_stride = 256>
 
-// Two trips are filled before the loop, and each trip fills the slot that the one before it read.
+// Two copies start before the loop, and each trip copies to the stage that the one before it read.
 // CHECK-LABEL: @copies_run_two_trips_ahead
-// CHECK:       %[[RING:.+]] = tile.pipeline_buffer 3
+// CHECK:       %[[BUFFER:.+]] = tile.pipeline_buffer 3
 // CHECK:       tile.async_copy
 // CHECK:       thread.await_copies but 2
 // CHECK:       tile.async_copy
 // CHECK:       scf.for
 // CHECK-NEXT:    thread.await_copies but 1
 // CHECK-NEXT:    thread.barrier
-// CHECK-NEXT:    %[[NOW:.+]] = tile.pipeline_stage %[[RING]]
+// CHECK-NEXT:    %[[NOW:.+]] = tile.pipeline_stage %[[BUFFER]]
 // CHECK:         %[[COMES:.+]] = tile.map lt
 // CHECK:         tile.async_copy %{{.+}}, %{{.+}} if %[[COMES]]
 // CHECK-NOT:     tile.to_shared

@@ -1,7 +1,7 @@
 // RUN: nnc-opt %s --nnc-use-device=variant=cuda:sm_80 --tile-promote-to-shared --tile-assign-layouts --tile-allocate-shared \
 // RUN:   --tile-distribute --cse | FileCheck %s
 
-// The rows of `b` are the product's depth, which a matrix unit pads to 16. A map does not keep padding at 0.
+// The rows of `b` are the matmul's depth, which a matrix unit pads to 16. A map does not keep padding at 0.
 // CHECK-LABEL: thread.kernel @ragged
 // CHECK-COUNT-4: math.exp
 // CHECK: %[[ELEMENT:.+]] = math.exp

@@ -18,8 +18,8 @@
 // CODE: thread.shuffle {{.*}} xor 2 :
 // CODE: thread.shuffle {{.*}} xor 4 :
 // NONE: %[[PARTS:.*]] = tile.fold sum {{.*}} -> !tile.tile<16, 8, f32
-// NONE: %[[STAGED:.*]] = tile.to_shared %[[PARTS]]
-// NONE-COUNT-8: tile.from_shared %[[STAGED]]
+// NONE: %[[SHARED:.*]] = tile.to_shared %[[PARTS]]
+// NONE-COUNT-8: tile.from_shared %[[SHARED]]
 thread.kernel @a_row_needs_no_shared_memory threads 128 writable [true] {
 ^bb0(%buffer: !thread.buffer):
   %row = tile.iota : !rows
@@ -54,9 +54,9 @@ thread.kernel @a_long_row_moves_into_one_warp threads 128 writable [true] {
 // One round of shared memory, with a term for each warp. Without shuffles there are two.
 // CHECK-LABEL: @a_workgroup_meets_once
 // WARP: %[[PARTS:.*]] = tile.fold sum {{.*}}group = 32
-// WARP: %[[STAGED:.*]] = tile.to_shared %[[PARTS]]
-// WARP-COUNT-3: tile.from_shared %[[STAGED]]
-// WARP: tile.from_shared %[[STAGED]] {at = 96
+// WARP: %[[SHARED:.*]] = tile.to_shared %[[PARTS]]
+// WARP-COUNT-3: tile.from_shared %[[SHARED]]
+// WARP: tile.from_shared %[[SHARED]] {at = 96
 // WARP-NOT: tile.from_shared
 // CODE-COUNT-5: thread.shuffle
 // CODE: thread.barrier

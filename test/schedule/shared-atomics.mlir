@@ -3,7 +3,7 @@
 !words = !tile.tile<32, *, i32>
 !row = !tile.matrix<1, 32, i32, panel = 36, row_stride = 36, panel_stride = 0>
 
-// Tallies wait for the zeros and a read waits for them, but they do not wait for each other.
+// Atomic adds wait for the zeros and a read waits for them, but they do not wait for each other.
 // CHECK:      tile.to_shared
 // CHECK-NEXT: thread.barrier
 // CHECK-NEXT: tile.shared_atomic_add

@@ -2,7 +2,7 @@
 // RUN: nnc-opt %s --tile-allocate-shared --tile-insert-barriers | FileCheck %s --check-prefix=BARRIERS
 
 !value = !tile.tile<8, 4, f32>
-!staged = !tile.matrix<8, 4, f32, panel = 4, row_stride = 4, panel_stride = 0>
+!shared = !tile.matrix<8, 4, f32, panel = 4, row_stride = 4, panel_stride = 0>
 
 // What a loop reads lives through it, and the third matrix takes the place of the second.
 // OFFSETS: tile.to_shared {{.*}} {offset = 0 : i64}
@@ -28,13 +28,13 @@ thread.kernel @reuse threads 32 writable [] {
   %one = arith.constant 1.0 : f32
   %count = thread.workgroups
   %ones = tile.broadcast %one : f32 -> !value
-  %kept = tile.to_shared %ones : !value -> !staged
+  %kept = tile.to_shared %ones : !value -> !shared
   scf.for %trip = %count to %count step %count : i32 {
-    %a = tile.from_shared %kept : !staged -> !value
-    %first = tile.to_shared %a : !value -> !staged
-    %b = tile.from_shared %first : !staged -> !value
-    %c = tile.from_shared %first : !staged -> !value
-    %second = tile.to_shared %b : !value -> !staged
-    %d = tile.from_shared %second : !staged -> !value
+    %a = tile.from_shared %kept : !shared -> !value
+    %first = tile.to_shared %a : !value -> !shared
+    %b = tile.from_shared %first : !shared -> !value
+    %c = tile.from_shared %first : !shared -> !value
+    %second = tile.to_shared %b : !value -> !shared
+    %d = tile.from_shared %second : !shared -> !value
   }
 }
