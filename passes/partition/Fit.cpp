@@ -337,20 +337,20 @@ FailureOr<std::vector<Launch>> Tuner::run() {
       continue;
 
     Scratch scratch = scratchFor(plan);
-    std::vector<Launch> launches;
+    std::vector<Launch> emitted;
     stage = llvm::find_if(launches, [&](ArrayRef<Group *> groups) {
-      launches.push_back({emitKernel(groups, setting, plan, scratch), gridFor(groups, setting),
+      emitted.push_back({emitKernel(groups, setting, plan, scratch), gridFor(groups, setting),
                           costOf(groups, plan, setting.batch), *countableBatch(groups)});
-      return bindsTooMany(launches.back().kernel);
+      return bindsTooMany(emitted.back().kernel);
     });
     if (stage == launches.end()) {
       SumOrders sums;
-      for (const Launch &launch : launches)
+      for (const Launch &launch : emitted)
         sums.include(launch.kernel.sums);
       if (sums.storeDisputed(plan, cuts))
         continue;
       scratch.reserve();
-      return launches;
+      return emitted;
     }
     if (failed(cutForBindings(plan, *stage)))
       return failure();
