@@ -1,3 +1,10 @@
+include "mlir/Pass/PassBase.td"
+
+class KernelPass<string flag> : Pass<flag, "::nnc::thread::KernelOp"> {
+  let dependentDialects = ["::nnc::tile::TileDialect", "::mlir::scf::SCFDialect",
+                           "::mlir::math::MathDialect", "::mlir::vector::VectorDialect"];
+}
+
 def JoinLaunchesPass : Pass<"tile-join-launches", "::mlir::ModuleOp"> {
   let summary = "Turns each program that has a `loop` into one persistent kernel";
   let dependentDialects = ["::mlir::scf::SCFDialect"];
