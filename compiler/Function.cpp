@@ -3,7 +3,7 @@
 #include "compiler/Pipeline.h"
 #include "compiler/Weights.h"
 #include "dialects/nn/Globals.h"
-#include "passes/memory/Memory.h"
+#include "passes/memory/Buffers.h"
 #include "targets/function/Names.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -61,7 +61,8 @@ FailureOr<Places> layOut(ModuleOp module, int64_t limit) {
   OwningOpRef<ModuleOp> copy = ModuleOp::create(module.getLoc());
   for (nn::GlobalOp parameter : parameters)
     copy->push_back(parameter.clone());
-  if (failed(fusion::Buffers(*copy, limit).finish()))
+  fusion::placeGlobals(*copy, limit);
+  if (failed(fusion::checkBuffers(*copy)))
     return failure();
 
   Places places;

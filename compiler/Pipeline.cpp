@@ -5,11 +5,12 @@
 #include "compiler/DistinctEntries.h"
 #include "dialects/nn/Ops.h"
 #include "dialects/nnc/Dialect.h"
-#include "passes/tiling/TuningOptions.h"
-#include "passes/fusion/Passes.h"
+#include "passes/Fusion.h"
 #include "passes/loops/Passes.h"
+#include "passes/prepare/Passes.h"
 #include "passes/schedule/Passes.h"
 #include "passes/thread/Passes.h"
+#include "passes/tiling/TuningOptions.h"
 
 #include "mlir/Transforms/Passes.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -23,15 +24,19 @@ namespace {
 
 using fusion::TuningOption;
 
-void addTilePasses(OpPassManager &passes, StringRef precision) {
+/// Adds the passes from Phase::Graph to `last`, or as far as Phase::Tile.
+void addFusionPasses(OpPassManager &passes, StringRef precision, const TuningOption &option,
+                     Phase last) {
   passes.addNestedPass<nn::EntryOp>(createExpandScattersPass());
   passes.addPass(createNarrowPass({.precision = precision.str()}));
-  addFusionPasses(passes);
+  addPlanningPasses(passes, option.name);
+  if (last > Phase::Plan)
+    addEmissionPasses(passes);
 }
 
 /// Adds the passes from Phase::Tile to `last`, but for those of `finishThreadCode`.
 void addDevicePasses(OpPassManager &passes, const Device &device, Phase last) {
-  if (last == Phase::Tile)
+  if (last <= Phase::Tile)
     return;
   if (last == Phase::Layout) {
     // One thread holds all of a tile, so it needs no layout.
@@ -75,12 +80,11 @@ FailureOr<Lowered> lower(const Model &model, const Variant &variant, Phase last,
   ModuleOp module = model.module.get().clone();
   StringRef precision = precisionOn(variant.device, model.precision);
   Lowered lowered{module, {&variant, precision.str(), module, option.name}};
-  option.attachTo(module);
   variant.device.attachTo(module);
   if (std::optional<int64_t> batch = model.train.getInteger("batch"))
     attr::Batch::set(module, Builder(module).getI64IntegerAttr(*batch));
   auto passes = PassManager::on<ModuleOp>(module.getContext());
-  addTilePasses(passes, precision);
+  addFusionPasses(passes, precision, option, last);
   if (failed(passes.run(module)) || failed(lowerTiles(module, variant.device, last)))
     return failure();
   return lowered;
@@ -105,7 +109,8 @@ Attempt tryToLower(const Model &model, const Variant &variant) {
   return attempt;
 }
 
-/// A program for each option that fits and makes a difference, with only the entries where it does.
+/// A program for each tuning option that fits and makes a difference, with only the entries where
+/// it does.
 std::vector<Lowered> lowerCandidates(const Model &model, const Variant &variant) {
   std::vector<TuningOption> options{TuningOption()};
   llvm::append_range(options, TuningOption::all());
@@ -218,6 +223,13 @@ FailureOr<Bundle> compile(const Model &model, StringRef source, const Target &ta
     }
   }
   return makeBundle(model, target, all, source);
+}
+
+FailureOr<OwningOpRef<ModuleOp>> planModel(const Model &model, const Variant &variant) {
+  FailureOr<Lowered> lowered = lower(model, variant, Phase::Plan);
+  if (failed(lowered))
+    return failure();
+  return std::move(lowered->module);
 }
 
 LogicalResult printPhase(const Model &model, const Target &target, const Variant &variant,

@@ -7,9 +7,9 @@
 namespace nnc {
 
 /// The forms that a model takes, in order.
-enum class Phase { Nn, Graph, Tile, Layout, Thread, Code };
+enum class Phase { Nn, Graph, Plan, Tile, Layout, Thread, Code };
 
-/// The precision of a device's products in a model that asks for `precision`.
+/// The precision of a device's matmuls in a model that asks for `precision`.
 StringRef precisionOn(const Device &device, StringRef precision);
 /// The variants that a model of this precision is compiled for, best first. Only a CPU has an
 /// architecture, which is by default that of its first variant.
@@ -24,6 +24,8 @@ LogicalResult lowerToGraph(Model &model, ArrayRef<std::string> entries,
 /// `source` is the text of its file.
 FailureOr<Bundle> compile(const Model &model, StringRef source, const Target &target,
                           ArrayRef<const Variant *> variants, bool withCandidates);
+/// Takes a copy of a model that is at Phase::Graph to Phase::Plan.
+FailureOr<OwningOpRef<ModuleOp>> planModel(const Model &model, const Variant &variant);
 /// Prints a later phase of a model that is at Phase::Graph.
 LogicalResult printPhase(const Model &model, const Target &target, const Variant &variant,
                          Phase phase, raw_ostream &out);

@@ -3,6 +3,7 @@
 #include "compiler/Summary.h"
 
 #include "compiler/Pipeline.h"
+#include "passes/plan/PlanIR.h"
 
 namespace nnc {
 namespace {
@@ -40,24 +41,60 @@ Expense readExpense(const json::Object &variant, StringRef entry, int64_t batch)
   return expense;
 }
 
-FailureOr<Expense> measure(const Model &model, const Target &target, const Variant &variant,
-                           const std::string &entry, int64_t batch) {
-  Model copy{.module = model.module.get().clone(),
-             .name = model.name,
-             .precision = model.precision,
-             .train = model.train};
-  if (failed(lowerToGraph(copy, entry)))
-    return failure();
-  FailureOr<Bundle> bundle = compile(copy, "", target, &variant, /*withCandidates=*/false);
-  if (failed(bundle))
-    return failure();
-  return readExpense(**objectsIn(bundle->manifest, "variants").begin(), entry, batch);
+std::vector<Cause> readCauses(nn::EntryOp entry, StringRef file) {
+  std::vector<Cause> causes;
+  for (auto [number, launch] : llvm::enumerate(entry.getOps<plan::LaunchOp>())) {
+    llvm::MapVector<plan::Reason, std::set<int64_t>> lines;
+    for (plan::GroupOp group : launch.getOps<plan::GroupOp>()) {
+      if (number == 0 || !group.getReason())
+        continue;
+      std::set<int64_t> &own = lines[*group.getReason()];
+      if (auto place = group.getLoc()->findInstanceOf<FileLineColLoc>();
+          place && place.getFilename() == file)
+        own.insert(place.getLine());
+    }
+    for (auto &[reason, own] : lines)
+      causes.push_back({int64_t(number) + 1, reason, std::move(own)});
+  }
+  return causes;
 }
+
+struct Meter {
+  const Model &model;
+  const Target &target;
+  const Variant &variant;
+  int64_t batch;
+  /// The model's file, if causes are wanted.
+  std::optional<StringRef> file;
+
+  FailureOr<Expense> measure(const std::string &entry) const {
+    Model copy{.module = model.module.get().clone(),
+               .name = model.name,
+               .precision = model.precision,
+               .train = model.train};
+    if (failed(lowerToGraph(copy, entry)))
+      return failure();
+    FailureOr<Bundle> bundle = compile(copy, "", target, &variant, /*withCandidates=*/false);
+    if (failed(bundle))
+      return failure();
+    Expense expense = readExpense(**objectsIn(bundle->manifest, "variants").begin(), entry, batch);
+    if (!file)
+      return expense;
+
+    FailureOr<OwningOpRef<ModuleOp>> planned = planModel(copy, variant);
+    if (failed(planned))
+      return failure();
+    for (nn::EntryOp op : (*planned)->getOps<nn::EntryOp>())
+      if (op.getLabel() == entry && !fusion::loopOf(op))
+        expense.causes = readCauses(op, *file);
+    return expense;
+  }
+};
 
 } // namespace
 
 FailureOr<Summary> summarize(const Model &model, const llvm::SourceMgr &sources,
-                             const Target &target, const Variant &variant) {
+                             const Target &target, const Variant &variant, bool withCauses) {
   ModuleOp module = model.module.get();
   FailureOr<std::vector<OutlineRow>> rows = outlineModel(*module.getContext(), sources);
   if (failed(rows))
@@ -76,13 +113,16 @@ FailureOr<Summary> summarize(const Model &model, const llvm::SourceMgr &sources,
     summary.trainedParameters += global.getDifferentiable() ? count : 0;
   }
 
-  FailureOr<Expense> inference = measure(model, target, variant, "infer", summary.batch);
+  Meter meter{model, target, variant, summary.batch};
+  if (withCauses)
+    meter.file = sources.getMemoryBuffer(sources.getMainFileID())->getBufferIdentifier();
+  FailureOr<Expense> inference = meter.measure("infer");
   if (failed(inference))
     return failure();
   summary.inference = *inference;
   if (module.getOps<nn::ObjectiveOp>().empty())
     return summary;
-  FailureOr<Expense> training = measure(model, target, variant, "fit", summary.batch);
+  FailureOr<Expense> training = meter.measure("fit");
   if (failed(training))
     return failure();
   summary.training = *training;

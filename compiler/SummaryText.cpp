@@ -55,10 +55,32 @@ void printColumns(raw_ostream &out, ArrayRef<Cells> lines, StringRef sides) {
   }
 }
 
+void printCauses(raw_ostream &out, StringRef what, const Expense &expense) {
+  if (!expense.causes || expense.causes->empty())
+    return;
+  std::vector<Cells> lines{{"launch", "line", "starts there, in " + what.str() + ", because"}};
+  for (const Cause &cause : *expense.causes)
+    lines.push_back({std::to_string(cause.launch),
+                     formatv("{0:$[, ]}", llvm::make_range(cause.lines.begin(), cause.lines.end())),
+                     plan::explain(cause.reason).str()});
+  out << "\n";
+  printColumns(out, lines, "><<");
+}
+
 json::Value toJson(const Expense &expense) {
-  return json::Object{{"launches", expense.launches},
+  json::Object object{{"launches", expense.launches},
                       {"flops", expense.flops},
                       {"device_bytes", expense.deviceBytes}};
+  if (!expense.causes)
+    return object;
+  json::Array causes;
+  for (const Cause &cause : *expense.causes)
+    causes.push_back(json::Object{{"launch", cause.launch},
+                                  {"lines", json::Array(cause.lines)},
+                                  {"reason", plan::stringifyReason(cause.reason)},
+                                  {"text", plan::explain(cause.reason)}});
+  object["why"] = std::move(causes);
+  return object;
 }
 
 json::Value toJson(const OutlineRow &row, int64_t batch) {
@@ -108,6 +130,9 @@ void Summary::printTable(raw_ostream &out) const {
     add("training step", *training);
   out << "\n";
   printColumns(out, runs, "<>>><");
+  printCauses(out, "inference", inference);
+  if (training)
+    printCauses(out, "a training step", *training);
 }
 
 void Summary::printJson(raw_ostream &out) const {

@@ -1,6 +1,7 @@
 #include "dialects/Dialects.h"
 
 #include "dialects/nnc/Dialect.h"
+#include "dialects/plan/Ops.h"
 #include "dialects/tile/Ops.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -8,6 +9,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 void nnc::registerDialects(DialectRegistry &registry) {
-  registry.insert<NncDialect, nn::NnDialect, tile::TileDialect, thread::ThreadDialect,
-                  arith::ArithDialect, math::MathDialect, scf::SCFDialect, vector::VectorDialect>();
+  registry.insert<NncDialect, nn::NnDialect, plan::PlanDialect, tile::TileDialect,
+                  thread::ThreadDialect, arith::ArithDialect, math::MathDialect, scf::SCFDialect,
+                  vector::VectorDialect>();
 }

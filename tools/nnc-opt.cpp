@@ -1,7 +1,7 @@
 // Runs any of the compiler's passes by name, for lit and FileCheck.
 
 #include "compiler/Passes.h"
-#include "passes/fusion/Passes.h"
+#include "passes/Fusion.h"
 #include "passes/graph/Passes.h"
 #include "passes/loops/Passes.h"
 #include "passes/schedule/Passes.h"

@@ -23,7 +23,8 @@ LogicalResult PlanDialect::verifyOperationAttribute(Operation *op, NamedAttribut
     return holds ? success() : op->emitOpError() << "has " << name << ", which must be " << what;
   };
   if (name == getLoopAttrHelper().getName())
-    return require(isa<nn::EntryOp>(op) && isa<thread::LoopAttr>(value), "a #thread.loop on an entry");
+    return require(isa<nn::EntryOp>(op) && isa<thread::LoopAttr>(value),
+                   "a #thread.loop on an entry");
   if (!isa_and_present<nn::EntryOp>(op->getParentOp()))
     return require(false, "on an op of an entry");
   if (name == getCutsAttrHelper().getName()) {

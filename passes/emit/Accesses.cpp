@@ -153,9 +153,9 @@ Value Accesses::offsetOf(const Address &address, const Index &index, Type elemen
   if (!address.tensor)
     return emit(index + address.bytes / bytes);
   if (!address.perRow)
-    return emit(index, b.word(address.tensor, address.bytes / bytes));
+    return emit(index, b.launchConstant(address.tensor, address.bytes / bytes));
   Value start = b.map(MapKind::Mul, {b.ceilDiv(batch, kAlignment),
-                                     b.word(address.tensor, address.bytes * kAlignment / bytes)});
+                                     b.launchConstant(address.tensor, address.bytes * kAlignment / bytes)});
   return emit(index, start);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "passes/analysis/Index.h"
-#include "passes/memory/Memory.h"
+#include "passes/plan/Plan.h"
 #include "passes/emit/TileBuilder.h"
 
 namespace nnc::fusion {

@@ -66,7 +66,7 @@ public:
       return std::nullopt;
     Stream stream{.length = depth};
     if (left.summed.size() == 1)
-      stream.skipTriangle(kernel, left.value, left.summed.front(), left.at(0), 0);
+      stream.skipTriangle(kernel, tiling, left.value, left.summed.front(), left.at(0), 0);
     if (depth <= tiling.chunk && !stream.from && !stream.to)
       return std::nullopt;
     stream.initial = zeros();
@@ -158,12 +158,13 @@ private:
 } // namespace
 
 Value multiplyBatched(KernelContext &kernel, Evaluator &evaluator, nn::ContractOp op,
-                     const Indices &indices, const Tiling &tiling) {
+                      const Indices &indices, const Tiling &tiling) {
   return Multiplier(kernel, evaluator, op, indices).multiply(tiling);
 }
 
-std::optional<Stream> streamOfBatched(KernelContext &kernel, Evaluator &evaluator, nn::ContractOp op,
-                                   const Indices &indices, const Tiling &tiling) {
+std::optional<Stream> streamOfBatched(KernelContext &kernel, Evaluator &evaluator,
+                                      nn::ContractOp op, const Indices &indices,
+                                      const Tiling &tiling) {
   return Multiplier(kernel, evaluator, op, indices).stream(tiling);
 }
 

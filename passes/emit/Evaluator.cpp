@@ -1,12 +1,12 @@
 #include "passes/emit/Evaluator.h"
 
 #include "dialects/nn/Expr.h"
-#include "passes/emit/Constants.h"
+#include "passes/analysis/Intervals.h"
+#include "passes/analysis/Views.h"
 #include "passes/emit/BatchedMatmuls.h"
+#include "passes/emit/Constants.h"
 #include "passes/emit/Partials.h"
 #include "passes/emit/Slices.h"
-#include "passes/analysis/Views.h"
-#include "passes/analysis/Intervals.h"
 #include "passes/schedule/Copies.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -66,7 +66,7 @@ Indices Evaluator::indicesOf(Value value, const Index &column) const {
 
 Columns Evaluator::wholeRow(int64_t width) const {
   return group->kind == Group::WholeRows ? columnsFor(width)
-                                           : kernel.accesses.columnsOf(width, width);
+                                         : kernel.accesses.columnsOf(width, width);
 }
 
 Value Evaluator::tileOf(Value value) {

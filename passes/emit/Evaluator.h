@@ -24,8 +24,7 @@ struct KernelContext {
   /// Whether a tile can be transposed, which beats reading or writing it across its rows.
   bool transposes(tile::Extent extent) const {
     int64_t lanes = device.vectorLanes;
-    return lanes != 0 && extent.isFull() && extent.rows % lanes == 0 &&
-           extent.cols % lanes == 0;
+    return lanes != 0 && extent.isFull() && extent.rows % lanes == 0 && extent.cols % lanes == 0;
   }
   Address addressOf(StringRef symbol) const {
     nn::GlobalOp global = globals.lookup(symbol);

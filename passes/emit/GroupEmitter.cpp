@@ -1,8 +1,8 @@
 #include "passes/emit/GroupEmitter.h"
 
 #include "passes/emit/Constants.h"
-#include "passes/prepare/LongLists.h"
 #include "passes/emit/Slices.h"
+#include "passes/prepare/LongLists.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -39,11 +39,11 @@ GroupEmitter::GroupEmitter(KernelContext &kernel, Evaluator &evaluator, const Gr
 void GroupEmitter::emit(Value firstItem, Value workgroups) {
   b.loc = group.roots.front()->getLoc();
   evaluator.enter(group);
-  rowCount = group.rows.batched ? b.times(accesses.batch, group.rows.count)
-                                 : b.integer(group.rows.count);
-  Value rowTiles = !group.rowsPerMatrix     ? b.ceilDiv(rowCount, group.tiling.tileRows)
+  rowCount =
+      group.rows.batched ? b.times(accesses.batch, group.rows.count) : b.integer(group.rows.count);
+  Value rowTiles = !group.rowsPerMatrix ? b.ceilDiv(rowCount, group.tiling.tileRows)
                    : group.rows.batched ? b.times(accesses.batch, group.rowTiles(1))
-                                         : b.integer(group.rowTiles(1));
+                                        : b.integer(group.rowTiles(1));
 
   Value parts = b.integer(1);
   if (group.tiling.splits > 1) {
@@ -54,9 +54,7 @@ void GroupEmitter::emit(Value firstItem, Value workgroups) {
 
   partCount = parts;
   Value end = b.times(parts, group.columnTiles()), step = workgroups;
-  // Blocks side by side may write to one line of the cache, as in a transposed copy, so a CPU's
-  // thread takes a run of them.
-  if (!kernel.device.scratchpad && group.kind == Group::Blocks && !group.multiplies()) {
+  if (group.tiling.adjacent) {
     Value roundedUp = b.map(MapKind::Sub, b.add(end, workgroups), 1);
     Value share = b.map(MapKind::UnsignedDiv, {roundedUp, workgroups});
     firstItem = b.map(MapKind::Mul, {firstItem, share});
@@ -73,8 +71,7 @@ void GroupEmitter::emit(Value firstItem, Value workgroups) {
 
 void GroupEmitter::emitItem(Value item, Value parts, Value rowTiles) {
   Index patch = accesses.variable(item) % group.columnTiles();
-  int64_t across =
-      group.kind == Group::WholeRows ? 1 : ceilDiv(group.width, group.tiling.tileCols);
+  int64_t across = group.kind == Group::WholeRows ? 1 : ceilDiv(group.width, group.tiling.tileCols);
   columnTile = accesses.emit(patch % across);
   leftTile = accesses.emit(patch / across);
   Value part = accesses.emit(accesses.variable(item) / group.columnTiles());
@@ -128,7 +125,7 @@ ValueRange GroupEmitter::overTiles(Value first, Value end, Value step, ValueRang
 // taken backwards, which evens out the tiles of a workgroup, and those of a multiprocessor.
 Value GroupEmitter::placeInMatrix(const Index &tile, int64_t perMatrix) {
   Value place = accesses.emit(tile % perMatrix);
-  if (perMatrix == 1 || group.rowsPerMatrix <= longestHeldRow(kernel.device))
+  if (perMatrix == 1 || group.rowsPerMatrix <= group.tiling.skipAbove)
     return place;
   Value first = accesses.emit(tile / perMatrix * perMatrix);
   Value round = b.map(MapKind::Max, partCount, perMatrix);

@@ -4,7 +4,7 @@
 #include "dialects/thread/Ops.h"
 #include "dialects/tile/Ops.h"
 #include "passes/emit/KernelEmitter.h"
-#include "passes/fusion/Passes.h"
+#include "passes/emit/Passes.h"
 #include "passes/schedule/Rewrites.h"
 
 #include "mlir/IR/Matchers.h"
@@ -12,7 +12,7 @@
 
 namespace nnc {
 #define GEN_PASS_DEF_MERGEKERNELSPASS
-#include "passes/fusion/Passes.h.inc"
+#include "passes/emit/Passes.h.inc"
 
 namespace {
 
@@ -66,9 +66,9 @@ void Family::settleWords() {
     if (varying.contains(at))
       word.setPosition(llvm::find(varying, at) - varying.begin());
     else
-      word.replaceAllUsesWith(
-          arith::ConstantIntOp::create(builder, word.getLoc(), launches.front().getConstants()[at], 32)
-              .getResult());
+      word.replaceAllUsesWith(arith::ConstantIntOp::create(builder, word.getLoc(),
+                                                           launches.front().getConstants()[at], 32)
+                                  .getResult());
   }
   kernel.walk(foldOffsets);
   eraseDeadOps(*kernel.getBody());

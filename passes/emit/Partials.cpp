@@ -76,11 +76,12 @@ Value addPartials(KernelContext &kernel, const Group &reader, Operation *accumul
   Value value = accumulation->getResult(0);
   Parts parts{
       *kernel.plan.groupOf(accumulation), kernel.scratch.of(value), Scratch::partStride(value),
-      Scratch::hasPartPerItem(value),      kindOf(accumulation),     tileElementOf(value)};
+      Scratch::hasPartPerItem(value),     kindOf(accumulation),     tileElementOf(value)};
 
   // Where the rows of the tile are free, the workgroup's threads share the parts among them.
   tile::Extent extent = tile::extentOf(kernel.accesses.emit(position).getType());
-  if (kernel.device.isSingleThreaded() || extent.rows != tile::kUniform || parts.most() <= kFewParts) {
+  if (kernel.device.isSingleThreaded() || extent.rows != tile::kUniform ||
+      parts.most() <= kFewParts) {
     kernel.sums.record(accumulation, reader, llvm::hash_value(0));
     return readParts(kernel, parts, position, tile::kUniform);
   }

@@ -33,8 +33,8 @@ Value GroupEmitter::window(nn::MatmulOp op, const Index &firstRow, int64_t depth
   Value matrix =
       tile::WindowOp::create(b.at(offset), b.loc, type, b.binding(address.buffer), offset);
   auto stage = [&](OpBuilder &builder) -> Value {
-    return tile::ToSharedOp::create(builder, b.loc, sharedTypeFor(kernel.device, type, true), matrix,
-                                 true, nullptr);
+    return tile::ToSharedOp::create(builder, b.loc, sharedTypeFor(kernel.device, type, true),
+                                    matrix, true, nullptr);
   };
   if (!group.tiling.resident || !firstRow.isConstant())
     return group.tiling.stages ? stage(b.innermost()) : matrix;
@@ -75,7 +75,7 @@ Value GroupEmitter::batchedMatmul(nn::ContractOp op) {
   Columns columns = columnsFor(group.rows.widthOf(op));
   llvm::SaveAndRestore current(accesses.columns, columns);
   return multiplyBatched(kernel, evaluator, op, evaluator.indicesOf(op, columns.index),
-                        group.tiling);
+                         group.tiling);
 }
 
 bool GroupEmitter::reducesWholeRows(nn::ReduceOp op) const {

@@ -21,7 +21,7 @@ std::optional<Stream> GroupEmitter::streamOfRow(nn::ReduceOp op) {
   Stream stream{.length = group.rows.widthOf(input)};
   TypedAttr identity = identityOf(op.getKind(), tileElementOf(op));
   if (op.getAxes().size() == 1)
-    stream.skipTriangle(kernel, input, op.getAxes().front(), evaluator.indicesOf(input, 0),
+    stream.skipTriangle(kernel, group.tiling, input, op.getAxes().front(), evaluator.indicesOf(input, 0),
                        nn::numberOf(identity));
   if (stream.length <= group.tiling.chunk && !stream.from && !stream.to)
     return std::nullopt;

@@ -1,7 +1,7 @@
 // The part of a group's emitter for sums over rows, which stay on chip from tile to tile.
 
-#include "passes/emit/Partials.h"
 #include "passes/emit/GroupEmitter.h"
+#include "passes/emit/Partials.h"
 #include "passes/thread/ScalarCode.h"
 
 #include "llvm/Support/SaveAndRestore.h"

@@ -154,9 +154,9 @@ Value FixedPointSlice::countFinerPasses(const Survey &updates, Value exponent) {
 Value FixedPointSlice::tally(Value first, Value end, Value scale,
                              function_ref<Value(Value)> partOf) {
   Value zeros = b.spread(b.integer(0), {1, plane * slicing.limbs});
-  Value slice =
-      tile::ToSharedOp::create(b.innermost(), b.loc, sharedTypeFor(kernel.device, zeros.getType(), false),
-                            zeros, false, nullptr);
+  Value slice = tile::ToSharedOp::create(b.innermost(), b.loc,
+                                         sharedTypeFor(kernel.device, zeros.getType(), false),
+                                         zeros, false, nullptr);
   overTiles(first, end, {}, [&](Value valid, ValueRange) {
     for (auto [updates, indices] : llvm::zip(op.getUpdates(), op.getIndices())) {
       auto [row, mask] = rowsNamedBy(indices, valid);
@@ -166,7 +166,7 @@ Value FixedPointSlice::tally(Value first, Value end, Value scale,
 
       auto add = [&, mask](Value word, int64_t offset) {
         tile::SharedAtomicAddOp::create(b.innermost(), b.loc, b.spread(word, extent), slice,
-                              b.add(place, b.integer(offset)), mask);
+                                        b.add(place, b.integer(offset)), mask);
       };
       Value term = partOf(evaluator.columnsOf(updates, columns));
       Value coarse = roundedProduct(term, scale);

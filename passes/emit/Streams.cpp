@@ -4,9 +4,9 @@
 
 namespace nnc::fusion {
 
-void Stream::skipTriangle(KernelContext &kernel, Value terms, int64_t axis, const Indices &indices,
-                         double neutral) {
-  if (length <= longestHeldRow(kernel.device))
+void Stream::skipTriangle(KernelContext &kernel, const Tiling &tiling, Value terms, int64_t axis,
+                          const Indices &indices, double neutral) {
+  if (length <= tiling.skipAbove)
     return;
   for (int64_t other : llvm::seq(std::ssize(indices))) {
     auto [top, bottom] = kernel.accesses.spanOf(indices[other]);
@@ -19,11 +19,10 @@ void Stream::skipTriangle(KernelContext &kernel, Value terms, int64_t axis, cons
   }
 }
 
-SmallVector<Value> runStreams(KernelContext &kernel, ArrayRef<Stream> streams, const Tiling &tiling) {
-  // Shorter chunks follow a diagonal more closely.
-  int64_t onDiagonal = kernel.device.chainsInRegisters() ? 64 : 32;
+SmallVector<Value> runStreams(KernelContext &kernel, ArrayRef<Stream> streams,
+                              const Tiling &tiling) {
   const Stream &lead = streams.front();
-  int64_t chunk = lead.from || lead.to ? std::min(tiling.chunk, onDiagonal) : tiling.chunk;
+  int64_t chunk = lead.from || lead.to ? std::min(tiling.chunk, tiling.skipChunk) : tiling.chunk;
   auto foldAll = [&](const Columns &terms, const Index &, ValueRange folded) {
     SmallVector<Value> next;
     for (auto [stream, value] : llvm::zip_equal(streams, folded))

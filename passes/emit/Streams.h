@@ -15,7 +15,7 @@ struct Stream {
 
   /// Sets `from` or `to`, where `terms` is `neutral` on one side of the diagonal that the tile's
   /// rows make with `axis`. `indices` are the tile's, along the other axes.
-  void skipTriangle(KernelContext &kernel, Value terms, int64_t axis, const Indices &indices,
+  void skipTriangle(KernelContext &kernel, const Tiling &tiling, Value terms, int64_t axis, const Indices &indices,
                     double neutral);
   bool runsLike(const Stream &other) const {
     return length == other.length && from == other.from && to == other.to;

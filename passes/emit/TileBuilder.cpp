@@ -40,11 +40,12 @@ Value TileBuilder::binding(StringAttr buffer, bool writable) {
   return kernel.getBody()->getArgument(position);
 }
 
-Value TileBuilder::word(const void *key, int64_t number) {
-  Value &known = knownWords[{key, number}];
+Value TileBuilder::launchConstant(const void *key, int64_t number) {
+  Value &known = knownConstants[{key, number}];
   if (!known) {
     auto builder = OpBuilder::atBlockBegin(kernel.getBody());
-    known = thread::LaunchConstantOp::create(builder, kernel.getLoc(), builder.getI32Type(), numbers.size());
+    known = thread::LaunchConstantOp::create(builder, kernel.getLoc(), builder.getI32Type(),
+                                             numbers.size());
     numbers.push_back(int32_t(number));
   }
   return known;
@@ -72,7 +73,7 @@ Value TileBuilder::spread(Value value, tile::Extent extent) {
   if (tile::extentOf(value.getType()) == extent)
     return value;
   return tile::BroadcastOp::create(at(value), loc,
-                                tile::typeFor(extent, tile::elementOf(value.getType())), value);
+                                   tile::typeFor(extent, tile::elementOf(value.getType())), value);
 }
 
 Value TileBuilder::transposed(Value tile) {

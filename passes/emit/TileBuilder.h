@@ -35,8 +35,8 @@ public:
 
   /// A number that the launch gives, since it may be all that tells two kernels apart. `key` says
   /// what it stands for.
-  Value word(const void *key, int64_t number);
-  ArrayRef<int32_t> words() const { return numbers; }
+  Value launchConstant(const void *key, int64_t number);
+  ArrayRef<int32_t> launchConstants() const { return numbers; }
 
   Value constant(TypedAttr value);
   Value integer(int64_t value);
@@ -71,7 +71,7 @@ private:
   std::vector<Scope> scopes;
   SmallVector<Attribute> buffers;
   SmallVector<int32_t> numbers;
-  DenseMap<std::pair<const void *, int64_t>, Value> knownWords;
+  DenseMap<std::pair<const void *, int64_t>, Value> knownConstants;
   DenseMap<Attribute, Value> constants;
   /// Index arithmetic that has been written already.
   std::map<std::tuple<nn::MapKind, void *, void *>, Value> integers;

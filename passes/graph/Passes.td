@@ -60,10 +60,6 @@ def ShiftOperandsPass : Pass<"nn-shift-operands", "::mlir::ModuleOp"> {
   let summary = "Turns a sum of shifted matmuls into one matmul of a shifted operand";
 }
 
-def ExpandScattersPass : Pass<"nn-expand-scatters", "::nnc::nn::EntryOp"> {
-  let summary = "Leaves only scatters into zeros: of integers, or of floats in slices";
-}
-
 def HoistFiniteChecksPass : Pass<"nn-hoist-finite-checks", "::mlir::ModuleOp"> {
   let summary = "Makes nn.all_finite judge the sums that gradients are made of";
 }

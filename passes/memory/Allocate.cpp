@@ -16,9 +16,8 @@ bool trains(nn::EntryOp entry, const nn::Globals &globals) {
 
 /// The scatter that adds to `table`, if nothing else reads that.
 nn::ScatterOp scatterInto(Value table) {
-  auto readers = llvm::filter_to_vector(table.getUsers(), [](Operation *user) {
-    return isa<nn::NnDialect>(user->getDialect());
-  });
+  auto readers = llvm::filter_to_vector(
+      table.getUsers(), [](Operation *user) { return isa<nn::NnDialect>(user->getDialect()); });
   auto scatter = readers.size() == 1 ? dyn_cast<nn::ScatterOp>(readers.front()) : nullptr;
   return scatter && scatter.getTable() == table ? scatter : nullptr;
 }
@@ -128,13 +127,16 @@ Scratch ScratchAllocator::takeBuffers(NewBuffers &buffers, bool trains) const {
     size_t number = 0;
     for (const Arena &arena : alike) {
       int64_t size = arena.allocator.size();
-      auto lowersNoLimit = [&](int64_t row) { return row == 0 || (size <= row && row <= longestRow); };
+      auto lowersNoLimit = [&](int64_t row) {
+        return row == 0 || (size <= row && row <= longestRow);
+      };
       NewBuffers::Buffer *buffer = &buffers.arena(name, number++);
       while (!sharesAll && !lowersNoLimit(buffer->bytesPerRow))
         buffer = &buffers.arena(name, number++);
 
       // Rounding the batch up moves a value by up to 15 rows of all that lie before it.
-      buffer->bytes = std::max(buffer->bytes, kind.perRow ? (kAlignment - 1) * arena.paddedEnd : size);
+      buffer->bytes =
+          std::max(buffer->bytes, kind.perRow ? (kAlignment - 1) * arena.paddedEnd : size);
       if (kind.perRow)
         buffer->bytesPerRow = std::max(buffer->bytesPerRow, size);
       for (auto [key, offset] : arena.offsets)

@@ -98,8 +98,9 @@ NewBuffers::Buffer &NewBuffers::arena(StringRef name, size_t number) {
 }
 
 void NewBuffers::create() {
-  OpBuilder builder(module.getBody(), llvm::find_if_not(*module.getBody(),
-                                                        llvm::IsaPred<nn::GlobalOp, thread::BufferOp>));
+  OpBuilder builder(
+      module.getBody(),
+      llvm::find_if_not(*module.getBody(), llvm::IsaPred<nn::GlobalOp, thread::BufferOp>));
   for (const Buffer &buffer : buffers)
     thread::BufferOp::create(builder, buffer.loc, buffer.symbol.getValue(), buffer.label,
                              buffer.bytes, buffer.bytesPerRow);

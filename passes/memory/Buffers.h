@@ -1,6 +1,6 @@
-// The buffers of a module. An *arena* is a buffer that holds many tensors. It grows only to the size
-// that every device of the variant allows. Many devices allow more, so a single tensor or a large
-// batch may go beyond, and the host checks that.
+// The buffers of a module. An *arena* is a buffer that holds many tensors. It grows only to the
+// size that every device of the variant allows. Many devices allow more, so a single tensor or a
+// large batch may go beyond, and the host checks that.
 #pragma once
 
 #include "passes/plan/Scratch.h"

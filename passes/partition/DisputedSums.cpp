@@ -56,7 +56,8 @@ bool ordersMeet(Operation *sum, const SumOrders::Copies &copies, const Plan &pla
 }
 
 Operation *totalForAllReaders(Operation *sum) {
-  nn::ReshapeOp total = createTotal(OpBuilder(sum->getNextNode()), sum->getLoc(), sum->getResult(0));
+  nn::ReshapeOp total =
+      createTotal(OpBuilder(sum->getNextNode()), sum->getLoc(), sum->getResult(0));
   sum->replaceUsesWithIf(total->getResults(), [&](OpOperand &use) {
     return use.getOwner() != total && !isa<nn::AllFiniteOp>(use.getOwner());
   });

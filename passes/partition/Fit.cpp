@@ -15,7 +15,9 @@ namespace {
 
 enum class Verdict : uint8_t { Fits, Again, Impossible };
 
-Verdict afterCut(LogicalResult cut) { return succeeded(cut) ? Verdict::Again : Verdict::Impossible; }
+Verdict afterCut(LogicalResult cut) {
+  return succeeded(cut) ? Verdict::Again : Verdict::Impossible;
+}
 
 class Fitter {
 public:
@@ -74,8 +76,9 @@ bool Fitter::cutGroups(const Plan &plan) {
   auto cutsALaunch = [&](auto rule) {
     return llvm::any_of(plan.launches(), [&](const Launch &each) { return rule(partition, each); });
   };
-  return storeRepeatedWork(partition, plan) || evictWeightGradients(partition, plan, tiler.option) ||
-         alignStreams(partition, plan) || cutsALaunch(cutForThreads) || cutsALaunch(cutForLength);
+  return storeRepeatedWork(partition, plan) ||
+         evictWeightGradients(partition, plan, tiler.option) || alignStreams(partition, plan) ||
+         cutsALaunch(cutForThreads) || cutsALaunch(cutForLength);
 }
 
 // Tiling all launches again after each of many cuts for bindings would take quadratic time. So
@@ -108,14 +111,15 @@ LogicalResult fit(Partition &partition, const Tiler &tiler, int64_t mostRounds) 
   // A round cuts at one op or more, and few ops are cut at more than once.
   constexpr int64_t kRoundsPerOp = 4, kLeastRounds = 64;
   if (mostRounds == 0)
-    mostRounds = kLeastRounds + kRoundsPerOp * std::ssize(partition.entry.getBody()->getOperations());
+    mostRounds =
+        kLeastRounds + kRoundsPerOp * std::ssize(partition.entry.getBody()->getOperations());
   Fitter fitter(partition, tiler);
   for (int64_t round = 0; round < mostRounds; ++round)
     if (Verdict verdict = fitter.runRound(); verdict != Verdict::Again)
       return success(verdict == Verdict::Fits);
   return emitError(partition.entry.getLoc())
-         << "no plan for '" << partition.entry.getLabel() << "' fits the device after " << mostRounds
-         << " rounds of cuts; split the model into smaller steps";
+         << "no plan for '" << partition.entry.getLabel() << "' fits the device after "
+         << mostRounds << " rounds of cuts; split the model into smaller steps";
 }
 
 } // namespace nnc::fusion

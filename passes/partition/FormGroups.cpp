@@ -196,10 +196,10 @@ void GroupFormer::placeMapOrView(Operation *op) {
   Availability operands = meet(op->getOperands());
   if (const Group *home = operands.home) {
     bool sameRows = keepsRows(op, *home);
-    bool stays = sameRows && (home->kind == Group::WholeRows
-                                  ? home->rows.widthOf(result) <= maxWidth ||
-                                        recomputation.needsNoTile(op)
-                                  : keepsOrder(op));
+    bool stays =
+        sameRows && (home->kind == Group::WholeRows
+                         ? home->rows.widthOf(result) <= maxWidth || recomputation.needsNoTile(op)
+                         : keepsOrder(op));
     if (!stays)
       operands = {operands.ready,
                   sameRows ? misfitOf(operands, home->rows.widthOf(result)) : Reason::OtherRows};

@@ -13,7 +13,9 @@ struct Partition {
   Cuts cuts;
 
   Plan formGroups() const { return formGroups(cuts); }
-  Plan formGroups(const Cuts &with) const { return fusion::formGroups(entry, setting.device, with); }
+  Plan formGroups(const Cuts &with) const {
+    return fusion::formGroups(entry, setting.device, with);
+  }
 
   /// The roots of `group` that a delay can move. The others are stored because those need it.
   SmallVector<Operation *> movableRoots(const Group &group) const {

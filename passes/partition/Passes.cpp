@@ -75,10 +75,12 @@ struct FitPass : impl::FitPassBase<FitPass> {
   LogicalResult fitEntry(Partition &partition, const TuningOption &option) {
     // A loop is only a second way to run its entry. Other threads compile other variants.
     bool isOptional = bool(loopOf(partition.entry));
-    ScopedDiagnosticHandler quiet(&getContext(), [isOptional, own = std::this_thread::get_id()](Diagnostic &) {
-      return success(isOptional && std::this_thread::get_id() == own);
-    });
-    if (succeeded(fit(partition, {partition.setting, option, getAnalysis<Footprints>()}, mostRounds)))
+    ScopedDiagnosticHandler quiet(&getContext(),
+                                  [isOptional, own = std::this_thread::get_id()](Diagnostic &) {
+                                    return success(isOptional && std::this_thread::get_id() == own);
+                                  });
+    if (succeeded(
+            fit(partition, {partition.setting, option, getAnalysis<Footprints>()}, mostRounds)))
       partition.cuts.attachTo(partition.entry);
     else if (isOptional)
       partition.entry.erase();
@@ -124,7 +126,8 @@ struct ExplainPass : impl::ExplainPassBase<ExplainPass> {
         for (plan::CutAttr cut : cuts.getAsRange<plan::CutAttr>())
           explainCut(op->getLoc(), cut);
       if (auto group = dyn_cast<plan::GroupOp>(op); group && group.getReason())
-        emitRemark(op->getLoc()) << "needs a new launch, because " << plan::explain(*group.getReason());
+        emitRemark(op->getLoc()) << "needs a new launch, because "
+                                 << plan::explain(*group.getReason());
     });
     markAllAnalysesPreserved();
   }

@@ -43,7 +43,8 @@ void postponeEarlyWork(Partition &partition) {
     if (group && !isa<nn::MapOp>(op)) {
       bool whole = group->kind == Group::WholeRows;
       bool joins = op.getNumResults() == 0 || (!isAccumulation(&op) && need.rows == group->rows);
-      need = {whole ? std::max(group->launch, joins ? need.launch : need.launch - 1) : group->launch,
+      need = {whole ? std::max(group->launch, joins ? need.launch : need.launch - 1)
+                    : group->launch,
               whole ? std::optional(group->rows) : std::nullopt};
       if (need.launch > group->launch)
         postponed.delay(&op, need.launch, Reason::Postponed);

@@ -33,8 +33,8 @@ Recomputation::Recomputation(nn::EntryOp entry, const Cuts &cuts) {
     bool readsRecomputed = llvm::any_of(op.getOperands(), [&](Value v) { return isRecomputed(v); });
     auto matmul = dyn_cast<nn::ContractOp>(op);
     if (matmul ? !readsRecomputed && staticSize(nn::picked(shapeOf(matmul.getLhs()),
-                                                         matmul.getLhsAxes())) <= kMostDepth
-                : readsRecomputed)
+                                                           matmul.getLhsAxes())) <= kMostDepth
+               : readsRecomputed)
       recomputed.insert(op.getResult(0));
   }
 }

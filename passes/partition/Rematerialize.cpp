@@ -20,7 +20,8 @@ public:
         return false;
       needed.push_back(part);
       if (auto layer = part.getDefiningOp<nn::MatmulOp>())
-        cost += before.rows.widthOf(layer.getLhs()) * before.rows.widthOf(part) / kMultiplyAddsPerByte;
+        cost +=
+            before.rows.widthOf(layer.getLhs()) * before.rows.widthOf(part) / kMultiplyAddsPerByte;
       return true;
     });
     if (cost < 2 * before.rows.widthOf(value) * bytesOf(nn::typeOf(value).getElementType()))

@@ -109,9 +109,10 @@ LogicalResult cutForBindings(Partition &partition, const Plan &plan, const Launc
   }
 
   Expression expression{plan, partition.setting.globals};
-  Operation *root = *llvm::max_element(launch.groups.front()->roots, [&](Operation *a, Operation *b) {
-    return expression.sourcesOf(a->getOperands()) < expression.sourcesOf(b->getOperands());
-  });
+  Operation *root =
+      *llvm::max_element(launch.groups.front()->roots, [&](Operation *a, Operation *b) {
+        return expression.sourcesOf(a->getOperands()) < expression.sourcesOf(b->getOperands());
+      });
   Operation *half = expression.halfOf(root);
   if (!half)
     return emitError(root->getLoc())

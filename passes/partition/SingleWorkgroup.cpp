@@ -1,9 +1,9 @@
 #include "passes/partition/SingleWorkgroup.h"
 
-#include "passes/tiling/TuningOptions.h"
 #include "dialects/nnc/Dialect.h"
 #include "passes/plan/Group.h"
 #include "passes/plan/Setting.h"
+#include "passes/tiling/TuningOptions.h"
 
 #include <bit>
 

@@ -9,7 +9,8 @@ namespace {
 
 // The roots from `gradient` on get a launch of their own. Only the last such launch rematerializes
 // activations, so that the work stays linear in the layers.
-void cutBackwardPass(Partition &partition, const Group &group, Operation *gradient, bool isLastCut) {
+void cutBackwardPass(Partition &partition, const Group &group, Operation *gradient,
+                     bool isLastCut) {
   SmallVector<Operation *> roots = partition.movableRoots(group);
   auto *first = llvm::find(roots, gradient);
   for (Operation *op : llvm::make_range(first, roots.end()))

@@ -1,7 +1,7 @@
 #include "passes/plan/Cost.h"
 
 #include "dialects/nn/Expr.h"
-#include "passes/memory/Memory.h"
+#include "passes/plan/Plan.h"
 
 namespace nnc::fusion {
 namespace {
@@ -26,7 +26,7 @@ class Counter {
 public:
   Counter(const Plan &plan, int64_t batch) : plan(plan), batch(batch) {}
 
-  Cost count(ArrayRef<const Group *> groups) {
+  Cost count(ArrayRef<Group *> groups) {
     for (const Group *group : groups) {
       trace(*group);
       for (Operation *matmul : group->matmuls)
@@ -56,7 +56,7 @@ private:
       bool isStored = isAccumulation(op) || plan.loads(group, value);
       if (isStored || isa<nn::ReadOp, nn::ReadRowsOp>(op))
         loaded.insert(value);
-      // A check reads a few words that stand for its sums.
+      // A check reads only the largest magnitudes of its sums.
       if (isStored || isa<nn::AllFiniteOp>(op))
         return false;
       computed.insert(op);
@@ -117,7 +117,8 @@ private:
 
 void Cost::attachTo(thread::LaunchOp launch) const {
   Builder builder(launch);
-  launch.setCostAttr(builder.getAttr<thread::CostAttr>(bytes.fixed, bytes.perRow, flops.fixed, flops.perRow));
+  launch.setCostAttr(
+      builder.getAttr<thread::CostAttr>(bytes.fixed, bytes.perRow, flops.fixed, flops.perRow));
   if (!sources.empty())
     launch->setLoc(builder.getFusedLoc(sources.getArrayRef()));
 }
@@ -126,7 +127,8 @@ std::optional<Cost> Cost::of(thread::LaunchOp launch) {
   thread::CostAttr counts = launch.getCostAttr();
   if (!counts)
     return std::nullopt;
-  Cost cost{.bytes = {counts.getBytes(), counts.getBytesPerRow()}, .flops = {counts.getFlops(), counts.getFlopsPerRow()}};
+  Cost cost{.bytes = {counts.getBytes(), counts.getBytesPerRow()},
+            .flops = {counts.getFlops(), counts.getFlopsPerRow()}};
   launch.getLoc()->walk([&](Location place) {
     if (isa<FileLineColLoc>(place))
       cost.sources.insert(place);
@@ -135,8 +137,8 @@ std::optional<Cost> Cost::of(thread::LaunchOp launch) {
   return cost;
 }
 
-Cost costOf(ArrayRef<const Group *> groups, const Plan &plan, int64_t batch) {
-  return Counter(plan, batch).count(groups);
+Cost costOf(const Launch &launch, const Plan &plan, int64_t batch) {
+  return Counter(plan, batch).count(launch.groups);
 }
 
 } // namespace nnc::fusion

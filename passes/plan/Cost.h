@@ -1,10 +1,14 @@
-// What a launch has to do, whatever its tile tiling, for profiles.
+// What a launch has to do, whatever its tiling, for profiles.
 #pragma once
 
 #include "dialects/thread/Ops.h"
-#include "passes/plan/Plan.h"
+
+#include "llvm/ADT/SetVector.h"
 
 namespace nnc::fusion {
+
+class Plan;
+struct Launch;
 
 /// A count that is `fixed + perRow × batch`.
 struct Amount {
@@ -18,9 +22,9 @@ struct Amount {
 
 struct Cost {
   /// Each element that it reads from device memory or writes there, once. A sum counts once too,
-  /// however many parts it is made in.
+  /// however many partials it is made in.
   Amount bytes;
-  /// Two for each multiply-add of a matrix matmul.
+  /// Two for each multiply-add of a matmul.
   Amount flops;
   /// The places in the model whose work it does.
   SetVector<Location> sources;
@@ -31,6 +35,6 @@ struct Cost {
 };
 
 /// Where only parts of a tensor are read, `batch` decides whether they or the whole are fewer.
-Cost costOf(ArrayRef<const Group *> groups, const Plan &plan, int64_t batch);
+Cost costOf(const Launch &launch, const Plan &plan, int64_t batch);
 
 } // namespace nnc::fusion

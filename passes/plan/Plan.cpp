@@ -34,7 +34,8 @@ bool Plan::loads(const Group &group, Value value) const {
     return false;
   // The copy of a global serves from the launch that overwrites it.
   Operation *op = value.getDefiningOp();
-  const Group *writer = isa<nn::ReadOp>(op) && value != batchSize ? writerOf(globalOf(op)) : nullptr;
+  const Group *writer =
+      isa<nn::ReadOp>(op) && value != batchSize ? writerOf(globalOf(op)) : nullptr;
   return writer ? group.launch >= writer->launch : group.launch > groupOf(op)->launch;
 }
 

@@ -38,9 +38,8 @@ public:
 private:
   /// Whether no reader can compute `op` for itself.
   bool needsGroup(Operation *op) const {
-    return isWrite(op) ||
-           (isa<nn::MatmulOp, nn::ContractOp, nn::ReduceOp, nn::ScatterOp>(op) &&
-            !plan.isRecomputed(op->getResult(0)));
+    return isWrite(op) || (isa<nn::MatmulOp, nn::ContractOp, nn::ReduceOp, nn::ScatterOp>(op) &&
+                           !plan.isRecomputed(op->getResult(0)));
   }
 
   LogicalResult readLaunch(plan::LaunchOp op, Launch &launch) {

@@ -5,8 +5,7 @@ namespace {
 
 class Writer {
 public:
-  explicit Writer(const Plan &plan)
-      : plan(plan), b(OpBuilder::atBlockEnd(plan.entry().getBody())) {
+  explicit Writer(const Plan &plan) : plan(plan), b(OpBuilder::atBlockEnd(plan.entry().getBody())) {
     for (auto [number, group] : llvm::enumerate(plan.groups()))
       numbers[group] = int64_t(number);
   }

@@ -7,12 +7,12 @@
 #include "dialects/nn/Expr.h"
 #include "dialects/nnc/Dialect.h"
 #include "passes/graph/Batches.h"
-#include "passes/graph/Passes.h"
+#include "passes/prepare/Passes.h"
 #include "passes/prepare/Slicing.h"
 
 namespace nnc {
 #define GEN_PASS_DEF_EXPANDSCATTERSPASS
-#include "passes/graph/Passes.h.inc"
+#include "passes/prepare/Passes.h.inc"
 
 using namespace nn;
 namespace {

@@ -3,11 +3,11 @@
 // in each copy. So it is decided here, once for each value, and no back end contracts.
 
 #include "dialects/nn/Expr.h"
-#include "passes/fusion/Passes.h"
+#include "passes/prepare/Passes.h"
 
 namespace nnc {
 #define GEN_PASS_DEF_FORMMULTIPLYADDSPASS
-#include "passes/fusion/Passes.h.inc"
+#include "passes/prepare/Passes.h.inc"
 
 namespace {
 using enum nn::MapKind;

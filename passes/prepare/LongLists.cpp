@@ -2,21 +2,26 @@
 
 #include "dialects/nn/Expr.h"
 #include "dialects/nn/Globals.h"
+#include "passes/prepare/Passes.h"
 
-namespace nnc::fusion {
+namespace nnc {
+#define GEN_PASS_DEF_CACHELONGLISTSPASS
+#include "passes/prepare/Passes.h.inc"
 
-bool isLongList(Operation *op) {
+bool fusion::isLongList(Operation *op) {
   auto list = dyn_cast<nn::ConstantOp>(op);
   return list && !list.getValue().isSplat() &&
          list.getValue().getNumElements() > kLongestSearchedList;
 }
+
+namespace {
 
 void cacheLongLists(ModuleOp module) {
   nn::Globals globals(module);
   nn::EntryOp init = globals.findEntry("init");
   SmallVector<nn::ConstantOp> lists;
   module.walk([&](nn::ConstantOp op) {
-    if (isLongList(op) && op->getParentOp() != init)
+    if (fusion::isLongList(op) && op->getParentOp() != init)
       lists.push_back(op);
   });
   if (!init && !lists.empty())
@@ -41,4 +46,9 @@ void cacheLongLists(ModuleOp module) {
   }
 }
 
-} // namespace nnc::fusion
+struct CacheLongListsPass : impl::CacheLongListsPassBase<CacheLongListsPass> {
+  void runOnOperation() override { cacheLongLists(getOperation()); }
+};
+
+} // namespace
+} // namespace nnc

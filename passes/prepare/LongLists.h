@@ -10,7 +10,4 @@ constexpr int64_t kLongestSearchedList = 128;
 
 bool isLongList(Operation *op);
 
-/// Afterwards only `init` has long lists.
-void cacheLongLists(ModuleOp module);
-
 } // namespace nnc::fusion

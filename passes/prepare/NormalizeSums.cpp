@@ -4,12 +4,12 @@
 #include "dialects/Device.h"
 #include "dialects/nn/Expr.h"
 #include "passes/analysis/Rows.h"
-#include "passes/fusion/Passes.h"
+#include "passes/prepare/Passes.h"
 #include "passes/thread/ScalarCode.h"
 
 namespace nnc {
 #define GEN_PASS_DEF_NORMALIZESUMSPASS
-#include "passes/fusion/Passes.h.inc"
+#include "passes/prepare/Passes.h.inc"
 
 namespace {
 using namespace fusion;

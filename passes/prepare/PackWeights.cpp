@@ -5,14 +5,14 @@
 #include "dialects/nn/Expr.h"
 #include "dialects/nn/Globals.h"
 #include "passes/analysis/Rows.h"
-#include "passes/fusion/Passes.h"
+#include "passes/prepare/Passes.h"
 #include "passes/schedule/MatrixUnit.h"
 
 #include "llvm/ADT/MapVector.h"
 
 namespace nnc {
 #define GEN_PASS_DEF_PACKWEIGHTSPASS
-#include "passes/fusion/Passes.h.inc"
+#include "passes/prepare/Passes.h.inc"
 
 namespace {
 using namespace fusion;

@@ -1,5 +1,9 @@
 include "mlir/Pass/PassBase.td"
 
+def ExpandScattersPass : Pass<"nn-expand-scatters", "::nnc::nn::EntryOp"> {
+  let summary = "Leaves only scatters into zeros: of integers, or of floats in slices";
+}
+
 def NormalizeSumsPass : Pass<"nn-normalize-sums", "::nnc::nn::EntryOp"> {
   let summary = "Leaves only the forms of reduction and contraction that fusion places";
   let description = [{

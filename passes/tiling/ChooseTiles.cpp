@@ -18,7 +18,8 @@ LogicalResult chooseTiles(nn::EntryOp entry, const Tiler &tiler) {
     return failure();
   for (Launch &launch : plan->launches()) {
     if (const Group *tooLarge = tiler.tile(*plan, launch))
-      return emitError(tooLarge->loc, "this group fits the device in no tiling; run plan-fit first");
+      return emitError(tooLarge->loc,
+                       "this group fits the device in no tiling; run plan-fit first");
     // tile-join-launches gives the budget to the one kernel that such launches become.
     if (loopOf(entry))
       launch.sharedBudget.reset();
@@ -37,7 +38,8 @@ struct ChooseTilesPass : impl::ChooseTilesPassBase<ChooseTilesPass> {
       return signalPassFailure();
     nn::Globals globals(module);
     for (nn::EntryOp entry : module.getOps<nn::EntryOp>())
-      if (failed(chooseTiles(entry, {Setting::of(entry, globals), *option, getAnalysis<Footprints>()})))
+      if (failed(chooseTiles(entry,
+                             {Setting::of(entry, globals), *option, getAnalysis<Footprints>()})))
         return signalPassFailure();
   }
 };

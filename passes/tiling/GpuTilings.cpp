@@ -66,13 +66,15 @@ Tiling Chooser::forMaps() const {
       width = std::min(width, powerBelow(threads * kPartialsPerThread / source->tiling.splits));
     // A small tensor leaves multiprocessors idle, which can share the reading of its partials.
     if (rows() == 1 && !group.sources.empty())
-      width = std::min(width, std::max(powerAbove(ceilDiv(16 * group.width, device.multiprocessors)),
-                                       threads / 2));
+      width =
+          std::min(width, std::max(powerAbove(ceilDiv(16 * group.width, device.multiprocessors)),
+                                   threads / 2));
     width = tiling.tileCols = std::min(std::max<int64_t>(width, 16), group.width);
   }
   int64_t evenShare =
       std::max(powerAbove(ceilDiv(rows(), device.multiprocessors)), powerBelow(threads / width));
-  tiling.tileRows = std::min({powerBelow(mapElements() / width), evenShare, powerAbove(rows()) * 16});
+  tiling.tileRows =
+      std::min({powerBelow(mapElements() / width), evenShare, powerAbove(rows()) * 16});
   return tiling;
 }
 
@@ -98,7 +100,8 @@ Tiling Chooser::forLayers() const {
     least = std::clamp(powerAbove(rows()), leastRows(), most);
   tiling.tileRows = std::clamp(powerBelow(rows() / multiprocessors), least, most);
   // A matrix that is read in chunks cannot share its resident copy with the backward pass.
-  bool readsWhole = tiling.tileRows <= kLeastMatmulRows && deepest <= maxWidth && chainsInRegisters();
+  bool readsWhole =
+      tiling.tileRows <= kLeastMatmulRows && deepest <= maxWidth && chainsInRegisters();
   tiling.chunk = readsWhole ? maxWidth : 128;
   if (deepest > tiling.chunk)
     tiling.stages = stages;

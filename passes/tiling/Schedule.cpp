@@ -65,7 +65,8 @@ void scheduleLaunch(Launch &launch, const Setting &setting) {
       !setting.device.isSingleThreaded() && launch.groups.size() <= kFewGroups &&
       llvm::sum_of(llvm::map_range(launch.groups, itemsOf)) <= setting.device.multiprocessors;
   // With one item each, computing scalars ahead would only delay that item's loads.
-  launch.scalars = launch.oneItemEach ? SmallVector<Value>() : sharedScalars(launch.groups, setting);
+  launch.scalars =
+      launch.oneItemEach ? SmallVector<Value>() : sharedScalars(launch.groups, setting);
 
   // The first group starts at the first workgroup, and the others count back from the last. So the
   // largest goes first, and the others get the workgroups that it leaves with least to do.

@@ -101,10 +101,10 @@ int64_t LaunchTiler::occupancyOf(const Footprint &footprint, int64_t spareRegist
   constexpr int64_t kSharedOverhead = 1024;
   int64_t registers =
       std::min(footprint.registers + spareRegisters + kSpareRegisters, device.registers);
-  return std::max<int64_t>(
-      1, std::min({device.sharedBytesPerMultiprocessor / (footprint.sharedBytes() + kSharedOverhead),
-                   device.registersPerMultiprocessor / (threads * registers),
-                   device.threadsPerMultiprocessor / threads}));
+  return std::max<int64_t>(1, std::min({device.sharedBytesPerMultiprocessor /
+                                            (footprint.sharedBytes() + kSharedOverhead),
+                                        device.registersPerMultiprocessor / (threads * registers),
+                                        device.threadsPerMultiprocessor / threads}));
 }
 
 // Takes the first candidate that fits, or a later one that raises the occupancy from 1: a second

@@ -47,10 +47,10 @@ FailureOr<TuningOption> TuningOption::named(StringRef name, Location loc) {
 }
 
 bool TuningOption::reaches(const Group &group) const {
-  Scope own = !group.multiplies()               ? Maps
+  Scope own = !group.multiplies()              ? Maps
               : group.kind == Group::WholeRows ? Layers
-              : group.kind == Group::Blocks   ? MatmulBlocks
-                                                 : SplitKMatmuls;
+              : group.kind == Group::Blocks    ? MatmulBlocks
+                                               : SplitKMatmuls;
   return (scope & own) != 0;
 }
 
@@ -59,7 +59,8 @@ int64_t TuningOption::threads(int64_t chosen, bool multiplies) const {
 }
 
 int64_t TuningOption::occupancy(const Group &tiled) const {
-  return subject == Occupancy && reaches(tiled) ? scaled(tiled.tiling.occupancy) : tiled.tiling.occupancy;
+  return subject == Occupancy && reaches(tiled) ? scaled(tiled.tiling.occupancy)
+                                                : tiled.tiling.occupancy;
 }
 
 std::optional<Tiling> TuningOption::tiling(const Group &tiled, const Device &device) const {

@@ -9,7 +9,16 @@ namespace nnc::fusion {
 
 struct TuningOption {
   /// What it changes.
-  enum Subject : uint8_t { Nothing, TileRows, Chunk, Threads, Occupancy, Resident, Prefetch, SplitK };
+  enum Subject : uint8_t {
+    Nothing,
+    TileRows,
+    Chunk,
+    Threads,
+    Occupancy,
+    Resident,
+    Prefetch,
+    SplitK
+  };
   /// The groups that it changes, as bits.
   enum Scope : uint8_t {
     Layers = 1,

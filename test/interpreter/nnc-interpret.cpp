@@ -5,6 +5,7 @@
 #include "compiler/frontend/Frontend.h"
 #include "dialects/nn/Globals.h"
 #include "passes/graph/Passes.h"
+#include "passes/prepare/Passes.h"
 #include "test/interpreter/Safetensors.h"
 
 #include "mlir/IR/TypeUtilities.h"

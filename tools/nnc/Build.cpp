@@ -16,8 +16,9 @@ struct Options : ModelOptions {
 };
 
 const std::map<std::string, Phase> kPhases{{"nn", Phase::Nn},         {"graph", Phase::Graph},
-                                           {"tile", Phase::Tile},     {"layout", Phase::Layout},
-                                           {"thread", Phase::Thread}, {"code", Phase::Code}};
+                                           {"plan", Phase::Plan},     {"tile", Phase::Tile},
+                                           {"layout", Phase::Layout}, {"thread", Phase::Thread},
+                                           {"code", Phase::Code}};
 
 /// A name that stays in the current folder, and that no shell or option parser misreads.
 std::string folderFor(StringRef modelName) {
@@ -88,7 +89,7 @@ void addOptions(CLI::App &app, Options &options) {
       app.add_flag("--tune", options.tune, "Adds other schedules, for 'nnc-run DIR tune' to try");
   CLI::Option *phase =
       app.add_option("--emit", options.phase, "Prints a phase of the compilation instead")
-          ->type_name("STAGE")
+          ->type_name("PHASE")
           ->check(CLI::IsMember(kPhases))
           ->excludes(output)
           ->excludes(tune);

@@ -11,11 +11,12 @@ int summary(int argc, char **argv, const char *program) {
   CLI::App app("Lists a model's steps, and what inference and training cost.", "nnc summary");
   app.footer("The target is by default the one that 'nnc train' would take here.");
   ModelOptions options;
-  bool asJson = false;
+  bool asJson = false, withCauses = false;
   options.addTo(app);
   app.add_option("--variant", options.variant, "One of the target's variants; by default the best")
       ->type_name("NAME")
       ->needs("--target");
+  app.add_flag("--why", withCauses, "Also says why each launch is not part of the one before");
   app.add_flag("--json", asJson, "Prints one JSON object");
   if (std::optional<int> status = parse(app, argc, argv))
     return *status;
@@ -37,7 +38,7 @@ int summary(int argc, char **argv, const char *program) {
   if (!target)
     return fail(NoDevice, toString(target.takeError()) + "; name a --target");
   FailureOr<Summary> made = summarize(compilation.model, compilation.sources, **target,
-                                      *compilation.variantsOf(**target).front());
+                                      *compilation.variantsOf(**target).front(), withCauses);
   if (failed(made))
     return BadInput;
   asJson ? made->printJson(llvm::outs()) : made->printTable(llvm::outs());
