@@ -38,7 +38,7 @@ class Plan_Attr<string name, string keyword> : AttrDef<Plan_Dialect, name> {
 }
 
 class CountParameter<string fallback> : DefaultValuedParameter<"int64_t", fallback>;
-class FlagParameter : DefaultValuedParameter<"bool", "false">;
+def FlagParameter : DefaultValuedParameter<"bool", "false">;
 
 def StripsAttr : Plan_Attr<"Strips", "strips"> {
   let summary = "a layout of rows that different workgroups access a few columns at a time";

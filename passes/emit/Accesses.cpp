@@ -154,8 +154,9 @@ Value Accesses::offsetOf(const Address &address, const Index &index, Type elemen
     return emit(index + address.bytes / bytes);
   if (!address.perRow)
     return emit(index, b.launchConstant(address.tensor, address.bytes / bytes));
-  Value start = b.map(MapKind::Mul, {b.ceilDiv(batch, kAlignment),
-                                     b.launchConstant(address.tensor, address.bytes * kAlignment / bytes)});
+  Value start =
+      b.map(MapKind::Mul, {b.ceilDiv(batch, kAlignment),
+                           b.launchConstant(address.tensor, address.bytes * kAlignment / bytes)});
   return emit(index, start);
 }
 
@@ -230,7 +231,7 @@ void Accesses::write(Value value, const Address &address, const Index &index, Va
   extent = extent.join(tile::extentOf(value.getType()));
   if (mask)
     extent = extent.join(tile::extentOf(mask.getType()));
-  value = b.spread(value, extent);
+  value = b.broadcast(value, extent);
   Op::create(b.innermost(), b.loc, value, b.binding(address.buffer, true), offset, mask, limit,
              stride, alignment, run);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "passes/analysis/Index.h"
-#include "passes/plan/Plan.h"
 #include "passes/emit/TileBuilder.h"
+#include "passes/plan/Plan.h"
 
 namespace nnc::fusion {
 
@@ -30,7 +30,7 @@ class Accesses {
 public:
   explicit Accesses(TileBuilder &builder) : b(builder) {}
 
-  /// The size of the batch, which places the rows of scratch memory.
+  /// The size of the batch, on which the offsets of stored values with a batch depend.
   Value batch;
   /// The columns of the tile that is being loaded or stored.
   Columns columns;
@@ -53,9 +53,10 @@ public:
   SmallVector<Value> overChunks(const Chunks &chunks, ValueRange initial, ChunkFolder fold);
   /// `below` where `index` is below `bound`. Two loads become one, which chooses its address.
   Value selectBelow(const Index &index, int64_t bound, Value below, Value other);
-  /// The columns in the aligned runs within which all of `indices` stay the same.
+  /// The largest n such that all of `indices` stay the same within aligned runs of n columns.
   int64_t steadyRun(ArrayRef<Index> indices);
-  /// What `index` is along the columns of a tile, along the rows of another; none if it cannot be.
+  /// For an `index` that varies along the columns of a tile, the same numbers along its rows. None
+  /// if it depends on anything else that varies along the columns.
   std::optional<Index> turned(const Index &index);
 
   tile::Extent extentOf(const Index &index) { return tile::extentOf(emit(index).getType()); }
@@ -82,7 +83,7 @@ private:
   };
   struct Access {
     Value offset, limit;
-    /// The columns that `stride` stands for; the access belongs in their loop.
+    /// The column index that `stride` replaces. The access must not be hoisted above it.
     Value along;
     int64_t stride, alignment, run;
     tile::Extent extent;

@@ -52,7 +52,7 @@ public:
   }
 
   Value multiply(const Tiling &tiling) {
-    if (!isMatrixProduct())
+    if (!isMatmul())
       return sumTerms();
     if (std::optional<Stream> chunks = stream(tiling))
       return runStreams(kernel, *chunks, tiling).front();
@@ -62,7 +62,7 @@ public:
   }
 
   std::optional<Stream> stream(const Tiling &tiling) {
-    if (!isMatrixProduct() || evaluator.holds(left.value))
+    if (!isMatmul() || evaluator.holds(left.value))
       return std::nullopt;
     Stream stream{.length = depth};
     if (left.summed.size() == 1)
@@ -78,14 +78,14 @@ public:
 
 private:
   Extent extent() const { return left.extent.join(right.extent); }
-  Value zeros() { return b.spread(b.constant(b.innermost().getF32FloatAttr(0)), extent()); }
-  bool isMatrixProduct() const {
+  Value zeros() { return b.broadcast(b.constant(b.innermost().getF32FloatAttr(0)), extent()); }
+  bool isMatmul() const {
     return left.runsDown() && right.runsAcross() && !evaluator.holds(right.value);
   }
 
-  void recordOrder(bool asMatrixProduct) {
+  void recordOrder(bool asMatmul) {
     if (!kernel.plan.groupOf(op))
-      kernel.sums.record(op, evaluator.currentGroup(), llvm::hash_value(asMatrixProduct));
+      kernel.sums.record(op, evaluator.currentGroup(), llvm::hash_value(asMatmul));
   }
 
   Value sumTerms() {
@@ -102,13 +102,13 @@ private:
     return b.loop(b.integer(0), b.integer(depth), b.integer(1), zero, addTerm).front();
   }
 
-  /// A tile of `factor` with the depth across it.
+  /// A tile of `factor` whose columns run along K.
   Value alongDepth(const Factor &factor, int64_t rows, const Columns &terms) {
     llvm::SaveAndRestore current(accesses.columns, terms);
-    return b.spread(evaluator.at(factor.value, factor.at(terms.index)), {rows, terms.count});
+    return b.broadcast(evaluator.at(factor.value, factor.at(terms.index)), {rows, terms.count});
   }
 
-  /// The right factor with its indices running down, where it can be read as it lies.
+  /// The right factor as an N x K tile, if it lies so in memory and the device can use that.
   std::optional<Factor> transposedRight(const Columns &terms) {
     if (!right.hasDepthLast() || (!kernel.transposes({extent().cols, terms.count}) &&
                                   matrixUnitFor(kernel.device, tileElementOf(right.value),
@@ -130,8 +130,9 @@ private:
     Value rows = alongDepth(left, extent().rows, terms);
     std::optional<Factor> turned = transposedRight(terms);
     Value matrix =
-        turned ? alongDepth(*turned, extent().cols, terms)
-               : b.spread(evaluator.at(right.value, right.at(accesses.turned(terms.index).value())),
+        turned
+            ? alongDepth(*turned, extent().cols, terms)
+            : b.broadcast(evaluator.at(right.value, right.at(accesses.turned(terms.index).value())),
                           {terms.count, extent().cols});
     // A matrix unit reads the transpose as it lies; vectors must make it.
     bool readsTranspose = turned && !kernel.device.matrixUnits.empty();
@@ -149,7 +150,7 @@ private:
   Accesses &accesses;
   Evaluator &evaluator;
   nn::ContractOp op;
-  /// Those of the result.
+  /// The columns of the result's tile.
   Columns columns;
   int64_t depth;
   Factor left, right;

@@ -50,7 +50,7 @@ Value constantAt(KernelContext &kernel, nn::ConstantOp op, const Index &position
   Value &list = kernel.lists[values];
   if (!list) {
     llvm::SaveAndRestore floor(b.floor, size_t{0}), home(b.iotaDepth, size_t{0});
-    list = b.spread(choose(b, b.iota({tile::kUniform, size}), 0, size, element), {1, size});
+    list = b.broadcast(choose(b, b.iota({tile::kUniform, size}), 0, size, element), {1, size});
   }
   // Columns past the end of a row have positions too.
   if (kernel.accesses.columns.limit)

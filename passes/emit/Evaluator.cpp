@@ -282,7 +282,7 @@ Value Evaluator::loadRows(nn::ReadRowsOp op, Indices indices) {
   tile::Extent extent = tile::extentOf(rows.getType());
   if (!kernel.device.isSingleThreaded() && extent.cols == tile::kUniform && isCostly(rows)) {
     rows = tile::GatherOp::create(b.at(rows), b.loc, rows.getType(),
-                                  b.spread(rows, {extent.rows, 1}), b.integer(0));
+                                  b.broadcast(rows, {extent.rows, 1}), b.integer(0));
     computed[op.getRows()][wanted] = rows;
   }
   readsOfRows.insert(op);

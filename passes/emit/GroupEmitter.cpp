@@ -70,10 +70,10 @@ void GroupEmitter::emit(Value firstItem, Value workgroups) {
 }
 
 void GroupEmitter::emitItem(Value item, Value parts, Value rowTiles) {
-  Index patch = accesses.variable(item) % group.columnTiles();
+  Index block = accesses.variable(item) % group.columnTiles();
   int64_t across = group.kind == Group::WholeRows ? 1 : ceilDiv(group.width, group.tiling.tileCols);
-  columnTile = accesses.emit(patch % across);
-  leftTile = accesses.emit(patch / across);
+  columnTile = accesses.emit(block % across);
+  leftTile = accesses.emit(block / across);
   Value part = accesses.emit(accesses.variable(item) / group.columnTiles());
 
   llvm::SaveAndRestore home(b.iotaDepth, b.depth());
@@ -121,8 +121,8 @@ ValueRange GroupEmitter::overTiles(Value first, Value end, Value step, ValueRang
   return b.loop(first, end, b.times(step, RowTable::kTiles), sums, emitRound);
 }
 
-// Under a causal mask, the work of a tile grows with its place. So every other run of groups is
-// taken backwards, which evens out the tiles of a workgroup, and those of a multiprocessor.
+// Under a causal mask, the work of a tile grows with its position in its matrix. So every other run
+// of matrices is taken backwards, which balances the load of workgroups and of multiprocessors.
 Value GroupEmitter::placeInMatrix(const Index &tile, int64_t perMatrix) {
   Value place = accesses.emit(tile % perMatrix);
   if (perMatrix == 1 || group.rowsPerMatrix <= group.tiling.skipAbove)
@@ -217,7 +217,7 @@ SmallVector<Value> GroupEmitter::emitTile(Value tile, Value number, ValueRange s
 }
 
 Value GroupEmitter::fullTile(Value value, const Columns &columns) {
-  return b.spread(evaluator.columnsOf(value, columns), {tileRows, columns.count});
+  return b.broadcast(evaluator.columnsOf(value, columns), {tileRows, columns.count});
 }
 
 //===--- Memory ---===//

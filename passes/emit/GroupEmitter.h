@@ -1,8 +1,8 @@
 // Writes one group of a kernel. Every group is the same pair of loops:
 //
-//     for item = workgroup; item < parts * column tiles; item += workgroups
+//     for item = workgroup; item < splits * column tiles; item += workgroups
 //       sums = 0
-//       for tile = item's part; tile < row tiles; tile += parts
+//       for tile = item's split; tile < row tiles; tile += splits
 //         the group's roots
 //       store the sums as the item's partials
 //
@@ -26,10 +26,10 @@ public:
 private:
   void emitItem(Value item, Value parts, Value rowTiles);
   ValueRange overTiles(Value first, Value end, Value step, ValueRange sums);
-  /// `number` is the tile's in its round, or null.
+  /// `number` counts the tiles of a round of RowTable.h; it is null if there are no rounds.
   SmallVector<Value> emitTile(Value tile, Value number, ValueRange sums);
   Value placeInMatrix(const Index &tile, int64_t perMatrix);
-  /// The rows of a tile, held within the batch, and which of them really are.
+  /// The rows of a tile, clamped to the batch, and a mask of those that needed no clamping.
   std::pair<Index, Value> rowsOf(Value tile);
   Columns columnsFor(int64_t width);
   Columns leftColumns(nn::ContractOp op);
@@ -47,18 +47,19 @@ private:
   Value reduceRow(nn::ReduceOp op);
   Value reduceWithinRow(nn::ReduceOp op);
 
-  std::optional<Stream> streamOf(Operation *step);
+  std::optional<Stream> streamOf(Operation *root);
   std::optional<Stream> streamOfRow(nn::ReduceOp op);
-  /// Whether the roots that `step` waits for have been computed.
-  bool hasOperands(Operation *step) const;
-  /// False unless the first of `roots` is a stream.
+  /// Whether the roots that `root` waits for have been computed.
+  bool hasOperands(Operation *root) const;
+  /// Emits one loop for the first of `roots` and those that can share it. False if the first is
+  /// not streamed.
   bool streamTogether(ArrayRef<Operation *> roots);
 
   int64_t foldLanes() const;
   Value fold(nn::ReduceKind kind, Value tile);
   Value emptySum(Operation *op);
   Value accumulate(Operation *op, Value sum, RowMasks &masks);
-  /// Gives the elements that are within the result; null if all are.
+  /// Returns a mask of the elements that lie within the result; null if all do.
   Value storePart(Operation *op, Value sum, Value part);
   void storeSums(ValueRange sums, Value item, Value part);
 
@@ -74,14 +75,14 @@ private:
   Evaluator &evaluator;
   const Group &group;
   SmallVector<Operation *> accumulations;
-  /// Uniform in a group that has one row and no matmul.
+  /// `kUniform` in a group that has one row and no matmul.
   int64_t tileRows;
   RowTable rowTable;
 
   Value rowCount, partCount, rowTile, columnTile, leftTile;
   Index row;
   Value validRows;
-  /// The roots of the tile so far.
+  /// The roots that have been emitted for the current tile.
   DenseSet<Operation *> computed;
   DenseMap<int64_t, Columns> columnsByWidth;
   /// The copies in shared memory of packed matrices, by their offset.

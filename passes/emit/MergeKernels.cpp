@@ -20,15 +20,15 @@ namespace {
 struct Family {
   thread::KernelOp kernel;
   SmallVector<thread::LaunchOp> launches;
-  /// The positions of the words that they disagree on.
+  /// The positions of the launch constants that they disagree on.
   SetVector<int64_t> varying;
 
   bool adopt(thread::KernelOp other, thread::LaunchOp launch) {
     if (!kernel.hasCodeOf(other))
       return false;
     SetVector<int64_t> differing = varying;
-    for (thread::LaunchConstantOp word : kernel.getOps<thread::LaunchConstantOp>())
-      if (auto at = int64_t(word.getPosition());
+    for (thread::LaunchConstantOp constant : kernel.getOps<thread::LaunchConstantOp>())
+      if (auto at = int64_t(constant.getPosition());
           launch.getConstants()[at] != launches.front().getConstants()[at])
         differing.insert(at);
     if (std::ssize(differing) > thread::kMaxLaunchConstants)
@@ -39,7 +39,7 @@ struct Family {
     return true;
   }
 
-  void settleWords();
+  void foldSharedConstants();
 };
 
 // An offset that is a constant becomes an immediate of each access.
@@ -59,16 +59,17 @@ void foldOffsets(Operation *op) {
   }
 }
 
-void Family::settleWords() {
-  for (thread::LaunchConstantOp word : kernel.getOps<thread::LaunchConstantOp>()) {
-    auto at = int64_t(word.getPosition());
-    OpBuilder builder(word);
+void Family::foldSharedConstants() {
+  for (thread::LaunchConstantOp constant : kernel.getOps<thread::LaunchConstantOp>()) {
+    auto at = int64_t(constant.getPosition());
+    OpBuilder builder(constant);
     if (varying.contains(at))
-      word.setPosition(llvm::find(varying, at) - varying.begin());
+      constant.setPosition(llvm::find(varying, at) - varying.begin());
     else
-      word.replaceAllUsesWith(arith::ConstantIntOp::create(builder, word.getLoc(),
-                                                           launches.front().getConstants()[at], 32)
-                                  .getResult());
+      constant.replaceAllUsesWith(arith::ConstantIntOp::create(builder, constant.getLoc(),
+                                                               launches.front().getConstants()[at],
+                                                               32)
+                                      .getResult());
   }
   kernel.walk(foldOffsets);
   eraseDeadOps(*kernel.getBody());
@@ -93,7 +94,7 @@ struct MergeKernelsPass : impl::MergeKernelsPassBase<MergeKernelsPass> {
     }
     for (auto &alike : llvm::make_second_range(families))
       for (Family &family : alike)
-        family.settleWords();
+        family.foldSharedConstants();
   }
 };
 

@@ -9,7 +9,7 @@ using nn::MapKind;
 /// The bits of 2^100. Fewer than 2^27 smaller terms cannot overflow their sum.
 constexpr int64_t kTooLarge = int64_t{127 + 100} << 23;
 
-/// So few parts are read by each thread for itself.
+/// Up to so many partials are read by each thread for itself.
 constexpr int64_t kFewParts = 2;
 
 /// Partial results in scratch memory, `stride` elements apart.
@@ -25,8 +25,8 @@ struct Parts {
   int64_t most() const { return source.tiling.splits * perPart(); }
 };
 
-/// Combines the parts into a tile whose rows are still to be combined, reading `atOnce` at a time.
-/// With no atOnce, the rows are left to the caller's own, and parts are read one by one.
+/// Reads `atOnce` partials at a time into the rows of a tile, which the caller then reduces. With
+/// `kUniform`, reads them one by one and gives their total.
 Value readParts(KernelContext &kernel, const Parts &parts, const Index &position, int64_t atOnce) {
   TileBuilder &b = kernel.b;
   Accesses &accesses = kernel.accesses;
@@ -42,7 +42,7 @@ Value readParts(KernelContext &kernel, const Parts &parts, const Index &position
     if (atOnce == tile::kUniform)
       return accesses.load(parts.address, accesses.variable(part) * parts.stride + position,
                            parts.element);
-    // Unused parts are read and dropped, so that the loads need not wait for the count.
+    // Unused partials are read and dropped, so that the loads need not wait for the count.
     Index clamped = accesses.variable(b.map(MapKind::Min, part, parts.most() - 1));
     Value loaded = accesses.load(parts.address, clamped * parts.stride + position, parts.element);
     return b.masked(b.map(MapKind::Lt, {part, count}), loaded, identity);
@@ -78,15 +78,16 @@ Value addPartials(KernelContext &kernel, const Group &reader, Operation *accumul
       *kernel.plan.groupOf(accumulation), kernel.scratch.of(value), Scratch::partStride(value),
       Scratch::hasPartPerItem(value),     kindOf(accumulation),     tileElementOf(value)};
 
-  // Where the rows of the tile are free, the workgroup's threads share the parts among them.
+  // Where the position is the same for all rows of the tile, each row takes some of the partials.
   tile::Extent extent = tile::extentOf(kernel.accesses.emit(position).getType());
   if (kernel.device.isSingleThreaded() || extent.rows != tile::kUniform ||
       parts.most() <= kFewParts) {
     kernel.sums.record(accumulation, reader, llvm::hash_value(0));
     return readParts(kernel, parts, position, tile::kUniform);
   }
-  int64_t room = reader.tiling.threads * kPartialsPerThread / std::max<int64_t>(extent.cols, 4);
-  int64_t atOnce = std::clamp<int64_t>(room, 1, parts.most());
+  int64_t mostAtOnce =
+      reader.tiling.threads * kPartialsPerThread / std::max<int64_t>(extent.cols, 4);
+  int64_t atOnce = std::clamp<int64_t>(mostAtOnce, 1, parts.most());
   kernel.sums.record(accumulation, reader,
                      llvm::hash_combine(atOnce, extent.cols, reader.tiling.threads));
   return reduceRows(kernel.b, parts.kind, readParts(kernel, parts, position, atOnce));

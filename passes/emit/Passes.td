@@ -11,9 +11,10 @@ def PlanToTilePass : Pass<"plan-to-tile", "::mlir::ModuleOp"> {
 }
 
 def MergeKernelsPass : Pass<"thread-merge-kernels", "::mlir::ModuleOp"> {
-  let summary = "Keeps one of each set of kernels that differ only in a few words";
+  let summary = "Keeps one of each set of kernels that differ only in a few launch constants";
   let description = [{
-    Needs: one launch for each kernel. A word that all launches of a kernel agree on becomes a constant.
+    Needs: one launch for each kernel. A launch constant that all launches of a kernel agree on is
+    folded into its code.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect"];
 }

@@ -1,4 +1,5 @@
 // The part of a group's emitter for the roots that stay within a row: matmuls and reductions.
+// The maps that follow a matmul, its epilogue, are emitted when a later root asks for them.
 
 #include "passes/emit/BatchedMatmuls.h"
 #include "passes/emit/GroupEmitter.h"
@@ -32,17 +33,17 @@ Value GroupEmitter::window(nn::MatmulOp op, const Index &firstRow, int64_t depth
       tile::MatrixType::get(op.getContext(), depth, width, element, panel, panel, panelStride);
   Value matrix =
       tile::WindowOp::create(b.at(offset), b.loc, type, b.binding(address.buffer), offset);
-  auto stage = [&](OpBuilder &builder) -> Value {
+  auto toShared = [&](OpBuilder &builder) -> Value {
     return tile::ToSharedOp::create(builder, b.loc, sharedTypeFor(kernel.device, type, true),
                                     matrix, true, nullptr);
   };
   if (!group.tiling.resident || !firstRow.isConstant())
-    return group.tiling.stages ? stage(b.innermost()) : matrix;
+    return group.tiling.stages ? toShared(b.innermost()) : matrix;
 
-  // A matrix and its transpose are one window, unless one of them is read in chunks.
+  // The forward and the backward pass share one resident copy, unless either reads it in chunks.
   Value &copy = residents[{op.getPacked(), offset, type}];
   if (!copy)
-    copy = stage(b.at(matrix));
+    copy = toShared(b.at(matrix));
   return copy;
 }
 
@@ -67,7 +68,7 @@ Value GroupEmitter::matmul(nn::MatmulOp op) {
   };
   return accesses
       .overChunks({depth, group.tiling.chunk, group.tiling.stages},
-                  b.spread(zero, tile::extentOf(type)), addChunk)
+                  b.broadcast(zero, tile::extentOf(type)), addChunk)
       .front();
 }
 
@@ -104,7 +105,8 @@ Value GroupEmitter::reduceRow(nn::ReduceOp op) {
     return SmallVector<Value>(folded);
   };
   Value chunks =
-      accesses.overChunks({width, chunk}, b.spread(identity, {tileRows, chunk}), foldChunk).front();
+      accesses.overChunks({width, chunk}, b.broadcast(identity, {tileRows, chunk}), foldChunk)
+          .front();
   return b.map(combine, {reduceTile(op, chunks), tail});
 }
 
@@ -142,7 +144,7 @@ Value GroupEmitter::reduceWithinRow(nn::ReduceOp op) {
   };
   return b
       .loop(b.integer(0), b.integer(terms), b.integer(1),
-            b.spread(identity, {tileRows, columns.count}), addTerm)
+            b.broadcast(identity, {tileRows, columns.count}), addTerm)
       .front();
 }
 

@@ -10,10 +10,10 @@
 namespace nnc::fusion {
 using tile::kUniform;
 
-/// Each holds its result in registers throughout their loop.
+/// The most reductions that share a loop, as each holds its result in registers throughout.
 constexpr size_t kMostStreams = 3;
 
-// A matmul's chunks are reduced where they lie, on the matrix unit.
+// Each chunk of a recomputed matmul is reduced at once, in its accumulator's layout.
 std::optional<Stream> GroupEmitter::streamOfRow(nn::ReduceOp op) {
   Value input = op.getInput();
   if (!group.rowsPerMatrix || !reducesWholeRows(op) || evaluator.holds(input))
@@ -21,11 +21,11 @@ std::optional<Stream> GroupEmitter::streamOfRow(nn::ReduceOp op) {
   Stream stream{.length = group.rows.widthOf(input)};
   TypedAttr identity = identityOf(op.getKind(), tileElementOf(op));
   if (op.getAxes().size() == 1)
-    stream.skipTriangle(kernel, group.tiling, input, op.getAxes().front(), evaluator.indicesOf(input, 0),
-                       nn::numberOf(identity));
+    stream.skipTriangle(kernel, group.tiling, input, op.getAxes().front(),
+                        evaluator.indicesOf(input, 0), nn::numberOf(identity));
   if (stream.length <= group.tiling.chunk && !stream.from && !stream.to)
     return std::nullopt;
-  stream.initial = b.spread(b.constant(identity), {tileRows, kUniform});
+  stream.initial = b.broadcast(b.constant(identity), {tileRows, kUniform});
   stream.fold = [this, op, input](const Columns &columns, Value total) mutable {
     return b.map(combinerOf(op.getKind()), {total, reduceTile(op, fullTile(input, columns))});
   };
@@ -40,7 +40,8 @@ std::optional<Stream> GroupEmitter::streamOf(Operation *root) {
   auto op = cast<nn::ContractOp>(root);
   Columns columns = columnsFor(group.rows.widthOf(op));
   llvm::SaveAndRestore current(accesses.columns, columns);
-  return streamOfBatched(kernel, evaluator, op, evaluator.indicesOf(op, columns.index), group.tiling);
+  return streamOfBatched(kernel, evaluator, op, evaluator.indicesOf(op, columns.index),
+                         group.tiling);
 }
 
 bool GroupEmitter::hasOperands(Operation *root) const {

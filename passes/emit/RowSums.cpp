@@ -18,7 +18,7 @@ Value GroupEmitter::emptySum(Operation *op) {
     extent.rows = whole ? group.rows.widthOf(op->getOperand(0)) : group.tiling.tileLhsCols;
   else if (Scratch::hasPartPerItem(op->getResult(0)))
     extent.cols = foldLanes();
-  return b.spread(b.constant(identityOf(kindOf(op), tileElementOf(op->getResult(0)))), extent);
+  return b.broadcast(b.constant(identityOf(kindOf(op), tileElementOf(op->getResult(0)))), extent);
 }
 
 int64_t GroupEmitter::foldLanes() const {

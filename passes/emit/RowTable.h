@@ -1,6 +1,6 @@
-// The place of a row in a shuffled data set is a long chain of arithmetic, on keys that would hold
+// A row's index in a shuffled data set takes a long chain of arithmetic, on keys that would hold
 // registers throughout a loop over tiles. So a long loop runs in rounds. Each round begins by
-// finding the places for all its tiles, one to a thread, and keeps them in shared memory.
+// computing the indices for all its tiles, one to a thread, and keeps them in shared memory.
 #pragma once
 
 #include "passes/emit/Evaluator.h"
@@ -25,7 +25,7 @@ private:
   KernelContext &kernel;
   Evaluator &evaluator;
   int64_t tileRows;
-  /// For each tensor of places, a tile with a column for each tile of the round.
+  /// For each tensor of indices, a tile with a column for each tile of the round.
   SmallVector<std::pair<Value, Value>> tables;
 };
 

@@ -1,13 +1,12 @@
 #include "passes/emit/Slices.h"
 
-#include "passes/emit/Constants.h"
 #include "passes/analysis/Intervals.h"
+#include "passes/emit/Constants.h"
 
 namespace nnc::fusion {
 using nn::MapKind;
 
-Slice::Slice(KernelContext &kernel, Evaluator &evaluator, const Group &group,
-             const SliceItem &item)
+Slice::Slice(KernelContext &kernel, Evaluator &evaluator, const Group &group, const SliceItem &item)
     : kernel(kernel), b(kernel.b), accesses(kernel.accesses), evaluator(evaluator), group(group),
       item(item), op(cast<nn::ScatterOp>(group.roots.front())), slicing(Slicing::of(op)),
       f32(b.innermost().getF32Type()), i32(b.innermost().getI32Type()) {

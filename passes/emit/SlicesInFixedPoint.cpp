@@ -1,14 +1,14 @@
 // A GPU holds the slice in shared memory:
 //
 //     for each chunk of the item's tiles
-//       unit = the power of two with which the magnitudes of the chunk's updates just fill a word
+//       unit = the power of two with which the magnitudes of the chunk's updates just fill a limb
 //       slice = 0; slice[index] += round(update / unit), in no order
 //       the item's partial += slice * unit
 //       while the unit is too coarse for a typical update, as it is beside an outlier
 //         do the same with a finer unit, for what rounding has left of each update
 //
-// Integers have the same sum in any order, so a run repeats bit for bit. A chunk is no longer for a
-// larger batch, so neither is the unit coarser.
+// Integers have the same sum in any order, so a run repeats bit for bit. A chunk has a fixed
+// length, so the unit does not get coarser as the batch grows.
 
 #include "passes/emit/Slices.h"
 #include "passes/schedule/Storage.h"
@@ -25,7 +25,7 @@ constexpr int64_t kMostTerms = int64_t{1} << 22;
 /// Added to a float of at most 2^22, this leaves the nearest integer in the low bits. That is
 /// several times faster than a conversion.
 constexpr float kRounder = 0x1.8p23F;
-/// A word is filled by no fewer lanes than this, so a term stays below 2^22.
+/// A limb is filled by no fewer lanes than this, so a term stays below 2^22.
 constexpr int64_t kLeastLanes = 512;
 constexpr float kLeastMagnitude = 0x1p-90F;
 
@@ -54,15 +54,15 @@ private:
   Value overAll(nn::ReduceKind kind, Value tile);
   Survey survey(Value first, Value end);
   Value countFinerPasses(const Survey &updates, Value exponent);
-  Value tally(Value first, Value end, Value scale, function_ref<Value(Value)> partOf);
+  Value sumInShared(Value first, Value end, Value scale, function_ref<Value(Value)> partOf);
   void addToPartial(Value slice, Value unit, Value isLater);
   Value addChunk(Value first, Value end);
 
   tile::Extent extent;
   int64_t tilesPerChunk;
-  /// The elements from the slice's first words to its second ones.
+  /// The elements from the slice's first limbs to its second ones.
   int64_t plane;
-  /// A word counts what the one before it left, in 2^fineBits parts of that one's unit.
+  /// A limb counts what the one before it left, in 2^fineBits parts of that one's unit.
   int64_t fineBits;
   double fineScale;
 };
@@ -104,10 +104,10 @@ Value FixedPointSlice::overAll(nn::ReduceKind kind, Value tile) {
                                 overThreads(kind, tile));
 }
 
-// The bound is the largest lane's sum, for every lane. Bits are ordered like integers, with
-// infinity and NaN above the rest. The mean is that of the inverse square roots.
+// The bound is the largest sum of any lane, times the lanes. Magnitudes are compared as integers,
+// which puts infinity and NaN on top. The typical size comes from the mean inverse square root.
 Survey FixedPointSlice::survey(Value first, Value end) {
-  Value zeros = b.spread(number(0), extent);
+  Value zeros = b.broadcast(number(0), extent);
   ValueRange totals = overTiles(first, end, {zeros, zeros, zeros}, [&](Value, ValueRange carried) {
     Value size;
     for (Value updates : op.getUpdates()) {
@@ -144,16 +144,16 @@ Value FixedPointSlice::countFinerPasses(const Survey &updates, Value exponent) {
                            slicing.limbs * fineBits);
   Value isFinite = b.map(MapKind::Lt, updates.bound, kInfinityBits);
   // A unit must stay a normal number.
-  Value room =
+  Value mostPasses =
       b.map(MapKind::UnsignedDiv, b.add(exponent, b.integer(kBias - 1)), slicing.limbs * fineBits);
   return b.map(MapKind::Select, {b.both(isFinite, b.map(MapKind::Lt, bits, kLeastBits)),
-                                 b.map(MapKind::Min, {passes, room}), b.integer(0)});
+                                 b.map(MapKind::Min, {passes, mostPasses}), b.integer(0)});
 }
 
 // Gives a slice that holds the sums of `partOf(update) * scale`.
-Value FixedPointSlice::tally(Value first, Value end, Value scale,
-                             function_ref<Value(Value)> partOf) {
-  Value zeros = b.spread(b.integer(0), {1, plane * slicing.limbs});
+Value FixedPointSlice::sumInShared(Value first, Value end, Value scale,
+                                   function_ref<Value(Value)> partOf) {
+  Value zeros = b.broadcast(b.integer(0), {1, plane * slicing.limbs});
   Value slice = tile::ToSharedOp::create(b.innermost(), b.loc,
                                          sharedTypeFor(kernel.device, zeros.getType(), false),
                                          zeros, false, nullptr);
@@ -164,8 +164,8 @@ Value FixedPointSlice::tally(Value first, Value end, Value scale,
       if (slicing.columns > 1)
         place = b.add(place, b.iota({kUniform, slicing.columns}));
 
-      auto add = [&, mask](Value word, int64_t offset) {
-        tile::SharedAtomicAddOp::create(b.innermost(), b.loc, b.spread(word, extent), slice,
+      auto add = [&, mask](Value limb, int64_t offset) {
+        tile::SharedAtomicAddOp::create(b.innermost(), b.loc, b.broadcast(limb, extent), slice,
                                         b.add(place, b.integer(offset)), mask);
       };
       Value term = partOf(evaluator.columnsOf(updates, columns));
@@ -182,7 +182,7 @@ Value FixedPointSlice::tally(Value first, Value end, Value scale,
   return slice;
 }
 
-// Each element has the same thread in every chunk.
+// An element has the same thread in every chunk, so reading its partial back needs no barrier.
 void FixedPointSlice::addToPartial(Value slice, Value unit, Value isLater) {
   constexpr int64_t kPerThread = 4;
   tile::Extent piece{kPerThread * group.tiling.threads, kUniform};
@@ -190,14 +190,14 @@ void FixedPointSlice::addToPartial(Value slice, Value unit, Value isLater) {
   b.loop(b.integer(0), count, b.integer(piece.rows), {}, [&](Value first, ValueRange) {
     Value wanted = b.add(first, b.iota(piece)), valid = b.map(MapKind::Lt, {wanted, count});
     Value element = b.map(MapKind::Min, wanted, plane - 1);
-    auto word = [&](int64_t offset) {
+    auto limb = [&](int64_t offset) {
       Value place = b.add(element, b.integer(offset));
       Value bits = tile::GatherOp::create(b.innermost(), b.loc, place.getType(), slice, place);
       return b.map(MapKind::Cast, bits, f32);
     };
-    Value sum = word(0);
+    Value sum = limb(0);
     if (slicing.limbs == 2)
-      sum = b.map(MapKind::MultiplyAdd, {word(plane), number(1 / fineScale), sum});
+      sum = b.map(MapKind::MultiplyAdd, {limb(plane), number(1 / fineScale), sum});
 
     Index inSlice = accesses.variable(element, plane);
     Index position = accesses.variable(part) * Scratch::partStride(op) +
@@ -219,8 +219,8 @@ Value FixedPointSlice::addChunk(Value first, Value end) {
   Value unit =
       b.map(MapKind::Select, {b.map(MapKind::Lt, updates.bound, kInfinityBits),
                               powerOfTwo(exponent), b.map(MapKind::Bitcast, updates.bound, f32)});
-  addToPartial(tally(first, end, inverse(exponent), [](Value update) { return update; }), unit,
-               b.map(MapKind::Ne, {first, part}));
+  addToPartial(sumInShared(first, end, inverse(exponent), [](Value update) { return update; }),
+               unit, b.map(MapKind::Ne, {first, part}));
 
   auto refine = [&](Value, ValueRange earlier) -> SmallVector<Value> {
     Value finer = b.map(MapKind::Sub, earlier.front(), slicing.limbs * fineBits);
@@ -231,7 +231,7 @@ Value FixedPointSlice::addChunk(Value first, Value end) {
       Value hasFraction = b.map(MapKind::Lt, {b.map(MapKind::Abs, units), number(0x1p23)});
       return b.map(MapKind::Select, {hasFraction, rest, number(0)});
     };
-    addToPartial(tally(first, end, number(fineScale), restOf), powerOfTwo(finer), nullptr);
+    addToPartial(sumInShared(first, end, number(fineScale), restOf), powerOfTwo(finer), nullptr);
     return {finer};
   };
   b.loop(b.integer(0), countFinerPasses(updates, exponent), b.integer(1), exponent, refine);

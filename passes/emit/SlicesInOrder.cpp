@@ -66,7 +66,7 @@ private:
 
   /// Bits are ordered like integers, with infinity and NaN above the rest.
   Value largestBits() {
-    Value zeros = b.spread(b.integer(0), {tile::kUniform, kPiece});
+    Value zeros = b.broadcast(b.integer(0), {tile::kUniform, kPiece});
     ValueRange largest = overPartial(zeros, [&](const Index &position, ValueRange carried) {
       Value bits = b.map(MapKind::And, accesses.load(partials, position, i32), INT32_MAX);
       return SmallVector<Value>{b.map(MapKind::Max, {carried.front(), bits})};

@@ -1,5 +1,5 @@
-// A long row of recomputed values is never held. Whoever sums or reduces it *streams* it: a loop
-// makes a chunk at a time, and folds that into the result.
+// Streamed reductions. A long row of recomputed values, such as attention's scores, is never held:
+// a loop computes a chunk at a time, and folds that into the result.
 #pragma once
 
 #include "passes/emit/Evaluator.h"
@@ -15,14 +15,15 @@ struct Stream {
 
   /// Sets `from` or `to`, where `terms` is `neutral` on one side of the diagonal that the tile's
   /// rows make with `axis`. `indices` are the tile's, along the other axes.
-  void skipTriangle(KernelContext &kernel, const Tiling &tiling, Value terms, int64_t axis, const Indices &indices,
-                    double neutral);
+  void skipTriangle(KernelContext &kernel, const Tiling &tiling, Value terms, int64_t axis,
+                    const Indices &indices, double neutral);
   bool runsLike(const Stream &other) const {
     return length == other.length && from == other.from && to == other.to;
   }
 };
 
-/// Runs streams that run alike in one loop, where they share what they compute.
-SmallVector<Value> runStreams(KernelContext &kernel, ArrayRef<Stream> streams, const Tiling &tiling);
+/// Emits one loop for streams with the same bounds, in which they share what they compute.
+SmallVector<Value> runStreams(KernelContext &kernel, ArrayRef<Stream> streams,
+                              const Tiling &tiling);
 
 } // namespace nnc::fusion

@@ -69,7 +69,7 @@ Value TileBuilder::iota(tile::Extent extent) {
   return tile::IotaOp::create(builder, loc, tile::typeFor(extent, builder.getI32Type()));
 }
 
-Value TileBuilder::spread(Value value, tile::Extent extent) {
+Value TileBuilder::broadcast(Value value, tile::Extent extent) {
   if (tile::extentOf(value.getType()) == extent)
     return value;
   return tile::BroadcastOp::create(at(value), loc,

@@ -18,8 +18,8 @@ public:
   Location loc;
   /// No op goes outside this many of the open loops.
   size_t floor = 0;
-  /// The loop that gets each iota, and so all that is computed from one: hoisted out of the loop
-  /// over tiles, a bias would hold registers throughout.
+  /// The depth at which iotas are emitted, and so all that is computed from them. Otherwise a bias
+  /// would be hoisted out of the loop over tiles, and hold registers throughout.
   size_t iotaDepth = 0;
 
   size_t depth() const { return scopes.size() - 1; }
@@ -33,15 +33,15 @@ public:
   Value binding(StringAttr buffer, bool writable = false);
   ArrayRef<Attribute> boundBuffers() const { return buffers; }
 
-  /// A number that the launch gives, since it may be all that tells two kernels apart. `key` says
-  /// what it stands for.
+  /// A number that each launch passes, so that kernels which differ only in it can be merged. `key`
+  /// identifies the tensor that it belongs to.
   Value launchConstant(const void *key, int64_t number);
   ArrayRef<int32_t> launchConstants() const { return numbers; }
 
   Value constant(TypedAttr value);
   Value integer(int64_t value);
   Value iota(tile::Extent extent);
-  Value spread(Value value, tile::Extent extent);
+  Value broadcast(Value value, tile::Extent extent);
   Value transposed(Value tile);
   /// `element` defaults to i1 for a comparison, and to the last operand's otherwise.
   Value map(nn::MapKind kind, ArrayRef<Value> inputs, Type element = {});

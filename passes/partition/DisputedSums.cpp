@@ -31,7 +31,8 @@ SmallVector<size_t> ordersIn(const Group &reader, const SumOrders::Copies &copie
 
 /// Whether an op depends on copies of `sum` with different orders.
 bool ordersMeet(Operation *sum, const SumOrders::Copies &copies, const Plan &plan) {
-  // What each reader computes for itself from its copy, and the order behind any later value.
+  // `recomputed` has the ops that each reader computes from its own copy. `behind` has, for every
+  // other op that depends on the sum, the order of the copy that it came from.
   DenseSet<Operation *> recomputed{sum};
   DenseMap<Operation *, size_t> behind;
   for (Operation *op = sum->getNextNode(); op; op = op->getNextNode()) {

@@ -5,7 +5,7 @@
 namespace nnc::fusion {
 namespace {
 
-/// The longest sum that is worth repeating.
+/// The longest K of a matmul that is worth recomputing.
 constexpr int64_t kMostDepth = 256;
 
 bool keepsElements(Operation *op) { return keepsOrder(op) || isa<nn::PermuteOp>(op); }

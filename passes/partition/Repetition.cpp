@@ -12,7 +12,7 @@ constexpr int64_t kFewOps = 16;
 /// Each element of a join computes all of its parts, so a larger one is made of stored joins.
 constexpr int64_t kMostParts = 128;
 
-/// A hash of the reader that an element is computed for, and of the views on the way.
+/// One way to compute a value: a hash of the root that asks, and of the views between the two.
 using Way = llvm::hash_code;
 
 class Repetition {
@@ -59,7 +59,7 @@ private:
     }
   }
 
-  // What a broadcast or a shift shows is smaller, and is stored instead.
+  // The operand of a broadcast or a shift is smaller than its result, and is stored instead.
   bool isWorthStoring(Operation *op) const {
     Value value = op->getResult(0);
     return opCounts.lookup(value) > kFewOps && !isa<nn::BroadcastOp, nn::ShiftOp>(op) &&
