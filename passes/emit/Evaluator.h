@@ -5,7 +5,7 @@
 
 #include "dialects/Device.h"
 #include "passes/emit/Accesses.h"
-#include "passes/partition/SumOrders.h"
+#include "passes/emit/SumOrders.h"
 
 namespace nnc::fusion {
 

@@ -59,7 +59,9 @@ struct PlanToTilePass : impl::PlanToTilePassBase<PlanToTilePass> {
     int64_t leastBatch = INT32_MAX;
     for (nn::EntryOp entry : llvm::to_vector(module.getOps<nn::EntryOp>())) {
       FailureOr<Plan> plan = readPlan(entry, Decided::Addresses);
-      FailureOr<int64_t> countable = failed(plan) ? failure() : countableBatch(*plan);
+      if (failed(plan))
+        return signalPassFailure();
+      FailureOr<int64_t> countable = countableBatch(*plan);
       if (failed(countable))
         return signalPassFailure();
       thread::ProgramOp program = emitProgram(*plan, Setting::of(entry, globals), symbols);

@@ -1,5 +1,5 @@
-// RUN: nnc-opt %s --nn-fuse | FileCheck %s
-// RUN: nnc-opt %s --nn-fuse --thread-merge-kernels --tile-promote-to-shared --tile-assign-layouts --tile-distribute \
+// RUN: nnc-opt %s --plan-entries --plan-to-tile | FileCheck %s
+// RUN: nnc-opt %s --plan-entries --plan-to-tile --thread-merge-kernels --tile-promote-to-shared --tile-assign-layouts --tile-distribute \
 // RUN:   | FileCheck %s --check-prefix=THREAD
 
 nn.global @batch control "batch" : tensor<i32>

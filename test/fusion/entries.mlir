@@ -1,4 +1,4 @@
-// RUN: nnc-opt %s --split-input-file --nn-fuse --verify-diagnostics | FileCheck %s
+// RUN: nnc-opt %s --split-input-file --plan-entries --plan-to-tile --verify-diagnostics | FileCheck %s
 
 // Views that move nothing leave one contiguous load.
 // CHECK-LABEL: thread.kernel @views_0
