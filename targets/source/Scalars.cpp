@@ -3,6 +3,7 @@
 #include "dialects/nnc/Dialect.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <bit>
