@@ -16,9 +16,9 @@ constexpr MatrixUnit cooperative(int64_t side, NumberFormat operand, int64_t sub
 }
 
 // As drivers list them in `VkCooperativeMatrixPropertiesKHR`.
-constexpr MatrixUnit kHalfUnit = cooperative(16, NumberFormat::F16, 32);
-constexpr MatrixUnit kBfloatUnits[] = {kHalfUnit, cooperative(16, NumberFormat::BF16, 32)};
-constexpr MatrixUnit kLavapipeUnit = cooperative(8, NumberFormat::F16, 8);
+constexpr MatrixUnit kHalfUnits[] = {cooperative(16, NumberFormat::F16, 32)};
+constexpr MatrixUnit kBfloatUnits[] = {kHalfUnits[0], cooperative(16, NumberFormat::BF16, 32)};
+constexpr MatrixUnit kLavapipeUnits[] = {cooperative(8, NumberFormat::F16, 8)};
 
 /// The limits of NVIDIA's drivers, and the size and bandwidth on the data sheet of an H100 SXM.
 constexpr Device kSubgroup32{.threads = 1024,
@@ -34,7 +34,7 @@ constexpr Device kSubgroup32{.threads = 1024,
 
 constexpr Device kCooperative16 = [] {
   Device device = kSubgroup32;
-  device.matrixUnits = kHalfUnit;
+  device.matrixUnits = kHalfUnits;
   return device;
 }();
 
@@ -50,7 +50,7 @@ constexpr Device kCooperative8{.threads = 256,
                                .sharedBytes = 32 * KiB,
                                .subgroupSize = 8,
                                .shuffleLanes = 8,
-                               .matrixUnits = kLavapipeUnit,
+                               .matrixUnits = kLavapipeUnits,
                                .multiprocessors = 8,
                                .gigabytesPerSecond = 50};
 
