@@ -4,6 +4,7 @@
 #pragma once
 
 #include "dialects/Device.h"
+#include "dialects/nn/Globals.h"
 #include "passes/emit/Accesses.h"
 #include "passes/emit/SumOrders.h"
 
