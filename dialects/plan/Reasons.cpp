@@ -17,15 +17,15 @@ llvm::StringRef nnc::plan::explain(Reason reason) {
   case Reason::Overwrite:
     return "it overwrites a tensor that earlier work reads";
   case Reason::CostlyValue:
-    return "a costly value is stored, which many tiles would each compute";
+    return "many tiles would each compute a costly value";
   case Reason::RepeatedWork:
-    return "a value is stored, which its readers would compute in too many ways";
+    return "readers would compute a value in too many ways";
   case Reason::LargeMatrix:
     return "its matrix is too large for a few workgroups to read alone";
   case Reason::LowTile:
     return "fused, each tile would read its whole matrix for only a few rows";
   case Reason::Total:
-    return "the total of a sum over rows is stored, which each tile would add up again";
+    return "each tile would add up the same partial sums again";
   case Reason::BandedGathers:
     return "a table is read one band at a time, to stay in the cache";
   case Reason::Postponed:
@@ -33,7 +33,7 @@ llvm::StringRef nnc::plan::explain(Reason reason) {
   case Reason::CostlyPartials:
     return "a weight's gradient would store more in partial sums than its operands take";
   case Reason::Rematerialized:
-    return "an activation is computed again, which is faster than storing it";
+    return "computing an activation again is faster than storing it";
   case Reason::SharedStream:
     return "it joins a later matmul that recomputes the same values";
   case Reason::GatheredGradients:
@@ -53,7 +53,7 @@ llvm::StringRef nnc::plan::explain(Reason reason) {
   case Reason::KernelLength:
     return "a longer kernel would take drivers too long to compile";
   case Reason::SumOrder:
-    return "a sum is stored, as its readers would add its terms in different orders";
+    return "readers would add the terms of a sum in different orders";
   }
   llvm_unreachable("unknown reason");
 }

@@ -39,21 +39,29 @@ LogicalResult forEachPartition(ModuleOp module, function_ref<LogicalResult(Parti
   return success();
 }
 
-template <template <typename> typename Base, void (&rule)(Partition &)>
-struct RulePass : Base<RulePass<Base, rule>> {
-  void runOnOperation() override {
-    (void)forEachPartition(this->getOperation(), [](Partition &partition) {
-      rule(partition);
-      partition.cuts.attachTo(partition.entry);
-      return success();
-    });
-  }
+void applyRule(ModuleOp module, void (&rule)(Partition &)) {
+  (void)forEachPartition(module, [&](Partition &partition) {
+    rule(partition);
+    partition.cuts.attachTo(partition.entry);
+    return success();
+  });
+}
+
+struct SeparateLargeMatmulsPass : impl::SeparateLargeMatmulsPassBase<SeparateLargeMatmulsPass> {
+  void runOnOperation() override { applyRule(getOperation(), separateLargeMatmuls); }
 };
 
-using SeparateLargeMatmulsPass = RulePass<impl::SeparateLargeMatmulsPassBase, separateLargeMatmuls>;
-using StoreTotalsPass = RulePass<impl::StoreTotalsPassBase, storeBroadcastTotals>;
-using BandGathersPass = RulePass<impl::BandGathersPassBase, cutAfterBandedGathers>;
-using PostponePass = RulePass<impl::PostponePassBase, postponeEarlyWork>;
+struct StoreTotalsPass : impl::StoreTotalsPassBase<StoreTotalsPass> {
+  void runOnOperation() override { applyRule(getOperation(), storeBroadcastTotals); }
+};
+
+struct BandGathersPass : impl::BandGathersPassBase<BandGathersPass> {
+  void runOnOperation() override { applyRule(getOperation(), cutAfterBandedGathers); }
+};
+
+struct PostponePass : impl::PostponePassBase<PostponePass> {
+  void runOnOperation() override { applyRule(getOperation(), postponeEarlyWork); }
+};
 
 struct AddLoopPass : impl::AddLoopPassBase<AddLoopPass> {
   void runOnOperation() override { addSingleWorkgroupLoop(getOperation()); }

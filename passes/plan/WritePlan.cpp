@@ -30,7 +30,7 @@ private:
   }
 
   void writeLaunch(const Launch &launch) {
-    auto op = plan::LaunchOp::create(b, launch.groups.front()->loc, launch.grid, nullptr);
+    auto op = plan::LaunchOp::create(b, launch.groups.front()->loc, launch.grid, nullptr, false, nullptr);
     if (!llvm::is_sorted(launch.order))
       op.setOrder(launch.order);
     op.setOneItemEach(launch.oneItemEach);
@@ -121,8 +121,8 @@ void erasePlan(nn::EntryOp entry) {
     if (isa<plan::LaunchOp>(op)) {
       op.erase();
     } else if (!op.getRawDictionaryAttrs().empty()) {
-      dialect.getHomeAttrHelper().removeAttr(&op);
-      dialect.getRecomputedAttrHelper().removeAttr(&op);
+      op.removeDiscardableAttr(dialect.getHomeAttrHelper().getName());
+      op.removeDiscardableAttr(dialect.getRecomputedAttrHelper().getName());
     }
   }
 }

@@ -40,7 +40,7 @@ Tiling TilingProblem::forTable(int64_t elements) const {
   } else {
     Slicing slicing = Slicing::of(cast<nn::ScatterOp>(group.roots.front()));
     tiling.tileRows = powerBelow(elements / slicing.columns);
-    tiling.splits = slicing.parts;
+    tiling.splits = slicing.splits;
   }
   return tiling;
 }

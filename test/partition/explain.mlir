@@ -7,9 +7,9 @@ nn.entry @e "e" {
   %batch = nn.read @batch : tensor<i32>
   nn.batch %batch : tensor<i32>
   %x = nn.read @x : tensor<?x16xf32>
-  // expected-remark @+1 {{is stored, because a value is stored, which its readers would compute in too many ways}}
+  // expected-remark @+1 {{is stored, because readers would compute a value in too many ways}}
   %n = nn.map neg %x {plan.cuts = [#plan.cut<store for repeated_work>]} : (tensor<?x16xf32>) -> tensor<?x16xf32>
-  // expected-remark @+1 {{needs a new launch, because a value is stored}}
+  // expected-remark @+1 {{needs a new launch, because readers would compute}}
   %y = nn.reduce sum %n axes [0] : tensor<?x16xf32> -> tensor<16xf32>
   // expected-remark @+1 {{needs a new launch, because it needs a sum over rows, which all workgroups must finish first}}
   nn.write @y, %y : tensor<16xf32>
