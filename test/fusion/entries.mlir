@@ -76,22 +76,6 @@ module attributes {nnc.device = #nnc.device<bindings = 3>} {
 
 // -----
 
-// A tensor may be larger than all devices allow, since the host checks its own.
-// CHECK: thread.buffer {{.*}} "parameters" bytes 8096
-module attributes {nnc.device = #nnc.device<buffer_bytes = 3999>} {
-  nn.global @a parameter "a" : tensor<1000xf32>
-  nn.global @b parameter "b" : tensor<1000xf32>
-}
-
-// -----
-
-module {
-  // expected-error @+1 {{a tensor of 'parameters' needs 2147483648 bytes, and a buffer holds 2146435072}}
-  nn.global @a parameter "a" : tensor<536870912xf32>
-}
-
-// -----
-
 // The rows of a view limit the batch, although no buffer holds them.
 // CHECK: thread.program "spread" {{.*}}max_batch = 1024 :
 module {

@@ -4,7 +4,8 @@
 
 def entry(name, tensor, body, last, *, device="", more=""):
     lines = "\n".join(body)
-    print(f"""// -----
+    print(f"""
+// -----
 module attributes {{nnc.batch = 65536, nnc.device = #nnc.device<{device}>}} {{
   nn.global @batch control "batch" : tensor<i32>
   nn.global @x input "x" : {tensor}

@@ -26,8 +26,8 @@ module attributes {nnc.device = #nnc.device<bindings = 2>} {
   nn.entry @too_few_bindings "e" {
     %a = nn.read @a : tensor<8xf32>
     %b = nn.read @b : tensor<8xf32>
-    // expected-error @+1 {{this needs more than the 2 buffers that a kernel can bind}}
     %y = nn.map mul %a, %b : (tensor<8xf32>, tensor<8xf32>) -> tensor<8xf32>
+    // expected-error @+1 {{this needs more than the 2 buffers that a kernel can bind}}
     nn.write @y, %y : tensor<8xf32>
   }
 }

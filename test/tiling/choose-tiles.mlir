@@ -4,6 +4,14 @@
 // RUN: nnc-opt %s --nnc-use-device=variant=cpu:avx2 %{plan} | FileCheck %s --check-prefix=CPU
 // RUN: nnc-opt %s %{plan}=tuning-option=layer-rows-down | FileCheck %s --check-prefix=OPTION
 
+// A sum gets a split for each workgroup that runs at once. A launch that leaves multiprocessors idle gets a budget.
+// PLAIN: plan.launch grid <fixed = 256, per_block = 0, block_rows = 1, occupancy = 8> {
+// PLAIN: plan.group 0 {{.*}} tiling <threads = 128, rows = 64, chunk = 128, splits = 256, occupancy = 8>
+// PLAIN: plan.launch grid <fixed = 1, {{.*}} attributes {one_item_each, shared_budget = 16384 : i64}
+// OPTION: plan.group 0 {{.*}} tiling <threads = 128, rows = 32,
+// UNIT: plan.group 0 {{.*}} tiling <threads = 128, rows = 128, {{.*}} stages = 2, resident = true, prefetch = true>
+// CPU: plan.group 0 {{.*}} tiling <threads = 1, rows = 64, chunk = 128, splits = 8>
+// CPU: plan.group 1 {{.*}} adjacent = true>
 module attributes {nnc.batch = 65536} {
   nn.global @batch control "batch" : tensor<i32>
   nn.global @x input "x" : tensor<?x16xf32>
