@@ -656,6 +656,8 @@ function chooseVariant(variants, gpu, name) {
 // ---- Bundles ----
 
 const MANIFEST = "manifest.json", KEPT_WEIGHTS = "weights.safetensors";
+const UNTRAINED = "would answer from untrained weights; call loadWeights or train first, " +
+  "or give Model.create a `seed` to ask for untrained ones";
 
 /** @param {ArrayBuffer} bytes */
 const textOf = (bytes) => new TextDecoder().decode(bytes);
@@ -935,7 +937,7 @@ class Context {
 /**
  * @typedef {object} ModelOptions
  * @property {number} [maxBatch] The largest batch, and the batch at first. Default: 1.
- * @property {number} [seed] Keys the initial parameters and the shuffle. Default: 0, with no untrained answers.
+ * @property {number} [seed] Keys the initial parameters and the shuffle, and lets them answer if none are kept. Default: 0.
  * @property {string} [variant] Default: the bundle's first that the device can run.
  * @property {number} [units] The device's multiprocessors, which size the grids. Default: an estimate.
  * @property {number} [workgroups] For tests: the grid of every dispatch. Default: what is fastest.
@@ -1022,8 +1024,10 @@ export class Model {
   #limits = new Map();
   #largestBatch;
 
-  /** Whether the page has given weights, asked for untrained ones, or set out to train. */
+  /** Whether the page has given weights, or set out to train. */
   #hasWeights = false;
+  /** The one look for the bundle's kept weights. @type {Promise<void> | undefined} */
+  #keptWeights;
   /** Why the weights may not answer until then, as it would follow the entry's name. @type {string | undefined} */
   #refusal;
   /** Inputs are scanned as they are written only if a loaded entry trains on them. @type {Set<TensorSpec>} */
@@ -1057,7 +1061,7 @@ export class Model {
     try {
       model.resize(maxBatch);
       model.#writeControl("seed", seed ?? 0);
-      model.#hasWeights = seed !== undefined;
+      if (seed !== undefined) model.#allowUntrained();
       await model.load(...["init", "prepare"].filter((name) => model.#findEntry(name)));
       if (model.#findEntry("init")) await model.run("init");
       await model.wait();
@@ -1088,8 +1092,7 @@ export class Model {
     checkWhole("units", this.#units, 1, INT32_MAX);
     checkWhole("workgroups", workgroups, 0, this.#facts.workgroups);
     if (this.#findEntry("init")?.reads.some(({ info }) => info.role === "control" && info.name === "seed")) {
-      this.#refusal = "would answer from untrained weights; call loadWeights or train first, " +
-        "or give Model.create a `seed` to ask for untrained ones";
+      this.#refusal = UNTRAINED;
     }
 
     const limits = variant.entries.flatMap((entry) => {
@@ -1230,7 +1233,7 @@ export class Model {
     if (role !== "control") return;
     if (name === "steps") this.#plannedSteps = valuesOf(tensor, bytes)[0];
     if (name === "steps" || name === "step") this.#rateIsChecked = false;
-    this.#hasWeights ||= name === "seed";
+    if (name === "seed") this.#allowUntrained();
   }
 
   /**
@@ -1373,7 +1376,7 @@ export class Model {
     await Promise.all([
       ...specs.flatMap((entry) => this.#callsOf(entry)).map((call) => this.#compile(call)),
       ...[...new Set([...this.#watched, ...specs.flatMap((entry) => this.#dataOf(entry))])].map((t) => this.#watch(t)),
-      specs.some((entry) => this.#needsWeights(entry)) && this.#loadKeptWeights(),
+      specs.some((entry) => this.#needsWeights(entry)) && (this.#keptWeights ??= this.#loadKeptWeights()),
     ]);
     await this.#gpu.settle();
     for (const entry of specs) this.#loaded.add(entry);
@@ -1596,6 +1599,11 @@ export class Model {
       scoring: training && findFault(tensor, rows, bounds, false),
       hash: this.#usesForward ? hashOf(rows) : undefined,
     });
+  }
+
+  /** Kept weights still come first, and a file of them that does not suit is still an error. */
+  #allowUntrained() {
+    if (this.#refusal === UNTRAINED) this.#refusal = undefined;
   }
 
   /** @param {EntrySpec} entry */

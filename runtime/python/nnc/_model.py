@@ -71,7 +71,7 @@ class BaseModel(Session):
         self._last_turn: _Turn | None = None
         self._gradients: object = None
         self._weights_metadata: dict[str, str] = {}
-        if not untrained and self._parameters():
+        if self._parameters():
             self._load_kept_weights()
 
     def infer(self, inputs: Inputs | None = None, /, **named: ArrayLike) -> dict[str, Array]:

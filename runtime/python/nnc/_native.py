@@ -56,7 +56,8 @@ class Device:
 class Model(BaseModel):
     """A bundle on a device of the C runtime.
 
-    It starts from the weights that `nnc-run train` kept with the bundle, if any. `seed` asks for untrained ones.
+    It starts from the weights that `nnc-run train` kept with the bundle, if any. Without those, `seed` asks for
+    untrained ones.
 
     `device` is a `Device`, or the name or position of one; by default it is the best of the bundle's API. `variant`,
     `schedule` and `workgroups` mean what they do for nnc-run.

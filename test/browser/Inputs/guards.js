@@ -145,9 +145,9 @@ async function ratesLossesAndKeptWeights() {
   await invalid("at step 101", () => model.read("output", "loss"));
 
   await Deno.writeFile(`${folder}/weights.safetensors`, await model.saveWeights());
-  equal(await (await start()).infer(data), await model.infer(data));
+  for (const options of [{}, { seed: 1 }]) equal(await (await start(options)).infer(data), await model.infer(data));
   await Deno.writeTextFile(`${folder}/manifest.json`, JSON.stringify({ ...bundle.manifest, network: "0123" }));
-  const other = await start({}, await Bundle.open(`file://${folder}`));
+  const other = await start({ seed: 1 }, await Bundle.open(`file://${folder}`));
   await invalid("they are of another network", () => other.infer(data));
 
   setDataset(other, floats(1e3, 2e3));

@@ -20,7 +20,8 @@ from ._player import WebGpuPlayer
 class Model(BaseModel):
     """A webgpu bundle on your device.
 
-    It starts from the weights that `nnc-run train` kept with the bundle, if any. `seed` asks for untrained ones.
+    It starts from the weights that `nnc-run train` kept with the bundle, if any. Without those, `seed` asks for
+    untrained ones.
 
     It runs the first variant that the device's features and limits allow, or the one that is named. All calls but
     `record` use the device's queue, so they take effect before any commands that you have not yet submitted.
