@@ -6,6 +6,7 @@
 #include "player.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { ROWS = 8 };
 static const float x[ROWS][2] = {{-2, -1}, {-1, 1}, {-1, -2}, {1, 0},
@@ -19,6 +20,18 @@ static void set_word(const Player *player, const char *name, uint32_t value) {
     *word = value;
 }
 
+/* Kernels would train on a NaN, or on a label past the last class, without a word. */
+static void set_data(const Player *player, const char *name, const void *data, size_t bytes) {
+  const nnc_table_tensor *tensor = nnc_table_find_tensor(player->variant, "dataset", name);
+  nnc_table_fault fault = nnc_table_check_data(player->variant, tensor, data, ROWS);
+  if (fault.input) {
+    fprintf(stderr, "cannot train: '%s' has %g in row %llu\n", fault.input, fault.value,
+            (unsigned long long)fault.row);
+    exit(1);
+  }
+  memcpy(player_tensor(player, "dataset", name), data, bytes);
+}
+
 static void train_and_print(VkPhysicalDevice gpu, const nnc_tables *tables) {
   Player player = player_create(gpu, tables, ROWS, ROWS);
   set_word(&player, "batch", ROWS);
@@ -27,8 +40,8 @@ static void train_and_print(VkPhysicalDevice gpu, const nnc_tables *tables) {
   set_word(&player, "shuffle", tables->train->shuffle);
   player_run(&player, "init", 1);
 
-  memcpy(player_tensor(&player, "dataset", "x"), x, sizeof x);
-  memcpy(player_tensor(&player, "dataset", "y"), y, sizeof y);
+  set_data(&player, "x", x, sizeof x);
+  set_data(&player, "y", y, sizeof y);
   player_run(&player, "fit", tables->train->steps);
 
   memcpy(player_tensor(&player, "input", "x"), x, sizeof x);
