@@ -8,28 +8,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+from mock_cuda import disguise_as_cuda
+
 # What lavapipe has, and gives only to a device that enables it.
 OPTIONAL = {
     "vulkan": {"subgroup_size": 8, "cooperative_matrix": 8},
     "webgpu": {"shader_f16": True, "min_subgroup_size": 4},
 }
-
-
-def disguise_as_cuda(folder, variant):
-    """The mock of CUDA runs the kernels of a CPU bundle, each from a library that its "PTX" names."""
-    for entry in variant["entries"].values():
-        entry.pop("loop", None)
-        for dispatch in entry["dispatches"]:
-            kernel = variant["kernels"][dispatch["kernel"]]
-            library = (folder / kernel["file"]).with_suffix(".so").resolve()
-            if kernel["file"].endswith(".ptx"):
-                continue
-            subprocess.run(["ld.lld", "-shared", folder / kernel["file"], "-o", library], check=True)
-            kernel["file"] = library.with_suffix(".ptx").name
-            counts = f"{len(dispatch['bindings'])} {len(dispatch.get('words', []))}"
-            (folder / kernel["file"]).write_text(f".version cpu {counts} {library}")
-    variant["requires"] = {}
-
 
 api, folder = sys.argv[1].removeprefix("mock-"), Path(sys.argv[2])
 is_mock = api != sys.argv[1]

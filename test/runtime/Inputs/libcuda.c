@@ -4,13 +4,16 @@
 //
 // A stream does its work only when something waits for it, so a missing wait gives wrong results. A
 // call that the real driver would refuse aborts, and so does a wait that would never end.
+//
+// With PRETEND_CUDA_LAUNCHES=N, a launch takes a millisecond, and the device is lost after N.
 #include <assert.h>
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { kMostArguments = 64, kSharedBytes = 101376 };
+enum { kMostArguments = 64, kSharedBytes = 101376, kLaunchFailed = 719 };
 
 typedef void CpuKernel(void *const *bindings, unsigned group, unsigned groups, void *shared,
                        const int *words);
@@ -98,10 +101,25 @@ static void perform(const Work *work) {
       work->module->code(work->bindings, group, work->grid, shared, work->words);
 }
 
+static int survives(const Work *work) {
+  static long launches;
+  const char *most = getenv("PRETEND_CUDA_LAUNCHES");
+  if (!most)
+    return 1;
+  if (work->module) {
+    ++launches;
+    usleep(1000);
+  }
+  return launches <= strtol(most, NULL, 10);
+}
+
 static int finish(Stream *stream, size_t count) {
   assert(contexts > 0 && !capture);
-  while (stream->done < count)
-    perform(&stream->work[stream->done++]);
+  for (; stream->done < count; ++stream->done) {
+    if (!survives(&stream->work[stream->done]))
+      return kLaunchFailed;
+    perform(&stream->work[stream->done]);
+  }
   return 0;
 }
 
