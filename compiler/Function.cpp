@@ -1,7 +1,6 @@
 #include "compiler/Function.h"
 
 #include "compiler/Pipeline.h"
-#include "compiler/Weights.h"
 #include "dialects/nn/Globals.h"
 #include "passes/memory/Memory.h"
 #include "targets/function/Names.h"
@@ -35,9 +34,9 @@ SmallVector<nn::GlobalOp> parametersOf(ModuleOp module) {
   });
 }
 
-LogicalResult bakeWeights(nn::EntryOp entry, const nn::Globals &globals, StringRef path) {
-  llvm::Expected<Weights> weights =
-      readWeights(path, parametersOf(entry->getParentOfType<ModuleOp>()));
+LogicalResult bakeWeights(nn::EntryOp entry, const nn::Globals &globals,
+                          const WeightSource &source) {
+  llvm::Expected<Weights> weights = source(parametersOf(entry->getParentOfType<ModuleOp>()));
   if (!weights)
     return emitError(UnknownLoc::get(entry.getContext())) << toString(weights.takeError());
   for (nn::ReadOp read : llvm::make_early_inc_range(entry.getOps<nn::ReadOp>())) {
@@ -114,7 +113,7 @@ FailureOr<std::string> compileFunction(Model &model, StringRef source, FunctionR
     return failure();
   nn::Globals globals(module);
   nn::EntryOp entry = globals.findEntry(request.entry);
-  if (!request.weights.empty() && failed(bakeWeights(entry, globals, request.weights)))
+  if (request.weights && failed(bakeWeights(entry, globals, request.weights)))
     return failure();
   FailureOr<sample::Function> lowered = sample::lowerEntry(entry);
   if (failed(lowered))

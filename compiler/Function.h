@@ -7,12 +7,16 @@
 
 namespace nnc {
 
+using Weights = DenseMap<nn::GlobalOp, DenseElementsAttr>;
+/// Gives a value for each of a model's parameters.
+using WeightSource = std::function<llvm::Expected<Weights>(ArrayRef<nn::GlobalOp> parameters)>;
+
 struct FunctionRequest {
   std::string entry;
   /// An empty name becomes one made of the model's and the entry's.
   function::Style style;
-  /// If not empty, the file whose weights become constants.
-  std::string weights;
+  /// If set, its weights become constants.
+  WeightSource weights;
   /// The variants of the bundles whose buffers the function must be able to read.
   SmallVector<const Variant *> variants;
 };

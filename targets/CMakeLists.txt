@@ -4,8 +4,6 @@ foreach(part core glsl msl)
   find_package(spirv_cross_${part} REQUIRED CONFIG)
 endforeach()
 
-add_subdirectory(emulated)
-
 nnc_add_library(nnc-targets nnc-passes ${SPIRV_TOOLS_LIBRARY})
 target_include_directories(nnc-targets SYSTEM PRIVATE ${SPIRV_TOOLS_INCLUDE})
 target_link_libraries(nnc-targets PRIVATE spirv-cross-msl spirv-cross-glsl spirv-cross-core)

@@ -3,7 +3,6 @@
 #include "dialects/Dialects.h"
 #include "targets/cpu/Cpu.h"
 #include "targets/cuda/Cuda.h"
-#include "targets/emulated/Emulated.h"
 #include "targets/metal/Metal.h"
 #include "targets/opencl/OpenCl.h"
 #include "targets/vulkan/Vulkan.h"
@@ -28,16 +27,15 @@ LogicalResult Target::printCode(ModuleOp module, const Variant &variant, raw_ost
   return success();
 }
 
-ArrayRef<Target> allTargets() {
-  static const std::vector<Target> targets{vulkanTarget(),
-                                           cudaTarget(),
-                                           openClTarget(),
-                                           webGpuTarget(),
-                                           metalTarget(),
-                                           cpuTarget(),
-                                           emulatedTarget(cudaTarget())};
+static std::vector<Target> &knownTargets() {
+  static std::vector<Target> targets{vulkanTarget(), cudaTarget(),  openClTarget(),
+                                     webGpuTarget(), metalTarget(), cpuTarget()};
   return targets;
 }
+
+ArrayRef<Target> allTargets() { return knownTargets(); }
+
+void registerTarget(Target target) { knownTargets().push_back(std::move(target)); }
 
 const Target *findTarget(StringRef name) {
   const auto *found =

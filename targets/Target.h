@@ -59,6 +59,8 @@ struct Target {
 };
 
 ArrayRef<Target> allTargets();
+/// Adds one to the built-in targets. Call it before any is looked up, since it moves them.
+void registerTarget(Target target);
 /// Null if there is no such target.
 const Target *findTarget(StringRef name);
 /// Registers every dialect that a pass or a target uses.

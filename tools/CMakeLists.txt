@@ -1,31 +1,27 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(Threads REQUIRED)
 
-# A program made of NAME.cpp and NAME/*.cpp.
+# The program NAME, from the sources under the current folder. All but main.cpp make the library
+# NAME-cli, from which test/emulators links a second program.
 function(nnc_add_program name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}.cpp ${name}/*.cpp)
-  add_executable(${name} ${sources})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
+  add_library(${name}-cli STATIC ${sources})
+  target_link_libraries(${name}-cli PUBLIC nnc-data PRIVATE CLI11::CLI11)
   # On the sources, because a target's definitions must match those of the precompiled header.
   set_source_files_properties(${sources} PROPERTIES COMPILE_DEFINITIONS NNC_VERSION="${NNC_VERSION}")
-  target_link_libraries(${name} PRIVATE CLI11::CLI11)
+  add_executable(${name} main.cpp)
+  target_link_libraries(${name} PRIVATE ${name}-cli)
 endfunction()
 
-nnc_add_program(nnc-run)
-target_link_libraries(nnc-run PRIVATE nnc-core nnc-commands $<TARGET_NAME_IF_EXISTS:nnc-metal-emulator>)
-if(BUILD_SHARED_LIBS AND NOT APPLE)
-  # nnc-core leaves it nothing to take from the shared runtime, which the loaders' libraries name.
-  target_link_options(nnc-run PRIVATE LINKER:--as-needed)
-endif()
-if(NNC_INSTALL)
-  install(TARGETS nnc-run)
-endif()
+add_subdirectory(data)
+add_subdirectory(nnc-run)
 
 if(NNC_BUILD_COMPILER)
+  add_subdirectory(nnc)
+
   add_executable(nnc-opt nnc-opt.cpp)
   nnc_use_mlir(nnc-opt)
   target_link_libraries(nnc-opt PUBLIC nnc-compiler)
-
-  nnc_add_program(nnc)
-  add_executable(nnc::nnc ALIAS nnc)
-  nnc_use_mlir(nnc)
-  target_link_libraries(nnc PUBLIC nnc-compiler)
 endif()

@@ -56,6 +56,11 @@ check(table("x\n1,5\n2\n3,25\n", "columns: [x]"), [1.5, 2, 3.25])
 check(table("Title\n\nx\n1.234\n2\n"), [1.234, 2])
 check(table("ok,v\nTRUE,inf\nfalse,-Inf\n"), [[1, np.inf], [0, -np.inf]])
 check(table("a,€\n1,2\n".encode("cp1252"), "columns: [€]"), [2])
+check(table(b"a,\x81\x80\x9d\n1,2\n", r'columns: ["\u0081€\u009d"]'), [2])
+for encoding in "utf-16-be", "cp1252":
+    check(table(("a,é\n" + "1,€\n2,é\n" * 20000).encode(encoding), "columns: [é], classes: [é, €]"), [1, 0] * 20000)
+for heading, name in ("GRÖSSE", "größe"), ("ȘIR", "șir"), ("ՔԱՇ", "քաշ"), ("Cafe\u0301", "café"):
+    check(table(f"a,{heading}\n1,2\n", f"columns: [{name}]"), [2])
 check(table("a,😀\n1,2\n".encode("utf-16"), "columns: [😀]"), [2])
 
 # Columns. Those that are not asked for may hold anything.
@@ -101,6 +106,10 @@ for rows in [
     [[0], [2], [1]],
     [[0], [0.5], [1]],
     [[0, 1], [1, 0]],
+    [[0, 1], [1, 0], [1, 1], [0, 0]],
+    [[0, 1], [1, 0], [1, 0], [0, 1], [0, 1]],
+    [[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]],
+    [[0, 1], [1, 3], [2, 5], [3, 7]],
     [[0, 1], [0.5, 0.88], [1, 0.54]],
     [[0, 1, 2], [3, 4, 5], [6, 7, 8]],
     [[0, 1, 2], [2, 0, 1], [0, 1, 2]],
@@ -110,7 +119,18 @@ for rows in [
     check(table(joined(rows)), rows)
 check(training("0,1,cat\n1.5,2.0,cat\n"), [[0, 1, 0], [1.5, 2, 0]])
 check(training("0,emu\n1,cat\n2,cat\n"), [[0, 1], [1, 0], [2, 0]])
-for rows in [[[0, 1, 2], [2, 0, 1], [1, 2, 0]], [[0, 1], [70, 80], [75, 82]], [[0], [0.5]], [[1, 2, 3], [0.5] * 3]]:
+for rows in [
+    [[0, 1, 2], [2, 0, 1], [1, 2, 0]],
+    [[0, 1, 2], *np.ndindex(4, 4, 4)],
+    [[0, 1], [70, 80], [75, 82]],
+    [[0, 1], [3, 0], [0, 1]],
+    [[0, 1], [1, 2], [2, 3], [0, 2]],
+    [[0, 1], *np.ndindex(5, 5)],
+    [[0, 1], [0, 0], [0, 1], [1, 0], [1, 1]],
+    [[0], [70], [75], [82]],
+    [[0], [0.5]],
+    [[1, 2, 3], [0.5] * 3],
+]:
     rejects(table(joined(rows)), "row 1 counts up, so it could be data or the columns' numbers; say 'header: true'")
     check(table(joined(rows), "header: false"), rows)
     check(table(joined(rows), "header: true"), rows[1:])

@@ -89,9 +89,11 @@ refuses(weights | {"y.weight": weights["y.weight"].T}, "'y.weight' has the shape
 refuses(weights | {"y.bias": np.zeros(3, "<i4")}, "'y.bias' is I32, not a float")
 refuses(weights | {"y.bias": np.full(3, 1e300)}, "too large for f32")
 refuses(mlp.weights.read_bytes()[:-1], "cut short")
-refuses(bias(data_offsets=[-4, 8]), "'y.bias' lies outside the file")
-refuses(bias(data_offsets=[0, 16]), "'y.bias' has more or fewer bytes")
-refuses(bias(shape="3"), "'y.bias' lacks")
+refuses(bias(data_offsets=[-4, 8]), "tensor 'y.bias': 'data_offsets' must be a list of whole numbers")
+refuses(bias(data_offsets=[8, 20]), "tensor 'y.bias': its bytes are outside the file")
+refuses(bias(data_offsets=[0, 16]), "tensor 'y.bias': its shape takes 12 bytes, but it has 16")
+refuses(bias(shape="3"), "tensor 'y.bias': 'shape' must be a list")
+refuses(bias(), "leave bytes unused")
 for contents in b"", b"\xff" * 64, with_header("[" * 1000000):
     refuses(contents, "not a safetensors file")
 

@@ -1,5 +1,5 @@
 if(NNC_BUILD_COMPILER)
-  add_executable(nnc-interpret Interpreter.cpp Noise.cpp Safetensors.cpp nnc-interpret.cpp)
+  add_executable(nnc-interpret Interpreter.cpp Noise.cpp nnc-interpret.cpp)
   nnc_use_mlir(nnc-interpret)
-  target_link_libraries(nnc-interpret PUBLIC nnc-compiler)
+  target_link_libraries(nnc-interpret PUBLIC nnc-compiler nnc-data)
 endif()

@@ -5,7 +5,8 @@
 #include "compiler/frontend/Frontend.h"
 #include "dialects/nn/Globals.h"
 #include "passes/graph/Passes.h"
-#include "test/interpreter/Safetensors.h"
+#include "test/interpreter/Interpreter.h"
+#include "tools/data/Safetensors.h"
 
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Parser/Parser.h"
@@ -70,6 +71,26 @@ OwningOpRef<ModuleOp> compile(const Options &options, MLIRContext &context,
   return module;
 }
 
+Tensor toTensor(const runtime::Array &array) {
+  Tensor tensor{nn::Shape(array.shape.begin(), array.shape.end()),
+                std::vector<double>(array.size())};
+  for (auto [index, element] : llvm::enumerate(tensor.elements))
+    element = array.get(index);
+  return tensor;
+}
+
+/// Floats keep all their bits, and integers their type.
+runtime::Array toArray(const Tensor &tensor, Type element) {
+  runtime::Type type = isa<FloatType>(element) ? runtime::Type::f64
+                       : element.isInteger(32) ? runtime::Type::i32
+                                               : runtime::Type::u8;
+  auto array =
+      runtime::Array::zeros(type, runtime::Shape(tensor.shape.begin(), tensor.shape.end()));
+  for (auto [index, value] : llvm::enumerate(tensor.elements))
+    array.set(index, value);
+  return array;
+}
+
 class Host {
 public:
   Host(const Options &options, ModuleOp module)
@@ -88,7 +109,9 @@ public:
       return failure();
     if (failed(options.spread ? measureSpread() : runSteps()))
       return failure();
-    return options.save.empty() ? success() : save();
+    if (!options.save.empty())
+      save();
+    return success();
   }
 
 private:
@@ -97,19 +120,17 @@ private:
   void setWord(StringRef label, double value) { memory[globals.control(label)] = {{}, {value}}; }
 
   LogicalResult load(StringRef path, ArrayRef<Role> roles) {
-    auto tensors = readSafetensors(path);
-    if (!tensors)
-      return error() << llvm::toString(tensors.takeError());
+    runtime::NamedArrays arrays = runtime::readSafetensors(path.str());
     for (nn::GlobalOp global : module.getOps<nn::GlobalOp>()) {
-      auto found = tensors->find(global.getLabel().str());
-      if (found == tensors->end() || !llvm::is_contained(roles, global.getRole()))
+      auto found = arrays.find(global.getLabel().str());
+      if (found == arrays.end() || !llvm::is_contained(roles, global.getRole()))
         continue;
       RankedTensorType type = global.getTensorType();
       if (failed(verifyCompatibleShape(type.getShape(), found->second.shape)))
         return error() << "'" << global.getLabel() << "' in " << path << " is no " << type;
       if (!type.hasStaticShape())
         rows = double(found->second.shape.front());
-      memory[global] = found->second;
+      memory[global] = toTensor(found->second);
     }
     return success();
   }
@@ -145,12 +166,15 @@ private:
             runs, [&](const Memory &run) { return run.at(global).elements[index]; });
         auto [lowest, highest] = std::ranges::minmax(values);
         element = std::isfinite(llvm::sum_of(values)) ? highest - lowest : INFINITY;
+        // It is saved in the tensor's own type.
+        if (global.getTensorType().getElementType().isInteger(32))
+          element = std::min<double>(element, INT32_MAX);
       }
     return success();
   }
 
   // Parameters are saved after training or a bare `init`, and not where they could hide an output.
-  LogicalResult save() {
+  void save() {
     SmallVector<Role> roles{Role::Output, Role::Gradient};
     if (llvm::any_of(options.entries, [](StringRef label) {
           return llvm::is_contained({"init", "update", "train", "fit"}, label);
@@ -158,12 +182,12 @@ private:
       roles.push_back(Role::Parameter);
     if (options.saveState)
       roles.append({Role::Optimizer, Role::Control});
-    auto saved = llvm::filter_to_vector(module.getOps<nn::GlobalOp>(), [&](nn::GlobalOp global) {
-      return llvm::is_contained(roles, global.getRole()) && memory.contains(global);
-    });
-    if (llvm::Error problem = writeSafetensors(options.save, saved, memory))
-      return error() << llvm::toString(std::move(problem));
-    return success();
+    runtime::NamedArrays arrays;
+    for (nn::GlobalOp global : module.getOps<nn::GlobalOp>())
+      if (llvm::is_contained(roles, global.getRole()) && memory.contains(global))
+        arrays[global.getLabel().str()] =
+            toArray(memory.at(global), global.getTensorType().getElementType());
+    runtime::writeSafetensors(options.save.getValue(), arrays);
   }
 
   const Options &options;
@@ -185,5 +209,10 @@ int main(int argc, char **argv) {
   OwningOpRef<ModuleOp> module = compile(options, context, sources);
   if (module && options.print)
     module->print(llvm::outs());
-  return module && succeeded(Host(options, *module).play()) ? 0 : 1;
+  try {
+    return module && succeeded(Host(options, *module).play()) ? 0 : 1;
+  } catch (const runtime::Error &error) {
+    emitError(UnknownLoc::get(&context), error.what());
+    return 1;
+  }
 }

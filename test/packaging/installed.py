@@ -47,6 +47,14 @@ run("nnc", examples / "xor.yaml", "--target=vulkan", "--entries=infer", "-o", "v
 run("nnc", "train", examples / "xor.yaml", "--target=cpu", "-o", "xor", **user)
 np.testing.assert_allclose(trained_output("xor", **user), [0, 1, 1, 0], atol=0.1)
 
+# The emulators are the tests' own.
+for program, emulator in ("nnc", b"cuda-emulated"), ("nnc-run", b"metal-emulated"):
+    assert emulator in (BUILD / "bin" / program).read_bytes()
+    assert emulator not in (prefix / "bin" / program).read_bytes()
+assert "cuda-emulated" in run("nnc", examples / "xor.yaml", "--target=cuda-emulated", status=2, **user)
+run("nnc", examples / "xor.yaml", "--target=metal", "--entries=infer", "-o", "metal", **user)
+assert "Metal needs macOS" in run("nnc-run", "metal", "init", "--device=metal-emulated", status=3, **user)
+
 # find_package and pkg-config.
 project = Path(shutil.copytree(INPUTS / "consumer", "project"))
 build_consumer("build", f"-DCMAKE_PREFIX_PATH={prefix}", source=project, env=BARE)

@@ -2,6 +2,7 @@
 
 #include "compiler/Function.h"
 #include "targets/function/Names.h"
+#include "tools/nnc/Weights.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
@@ -111,8 +112,9 @@ Status writeFunction(const ModelOptions &model, const FunctionOptions &options, 
       .style = {.language = language,
                 .name = options.name,
                 .binding = parseBinding(options.binding).value_or(function::Binding()),
-                .reader = options.reader},
-      .weights = options.weights};
+                .reader = options.reader}};
+  if (!options.weights.empty())
+    request.weights = std::bind_front(readWeights, options.weights);
   for (const Target &target : allTargets())
     if (model.targets.empty() || llvm::is_contained(model.targets, target.name))
       request.variants.append(compilation.variantsOf(target));

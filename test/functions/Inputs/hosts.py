@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from subjects import HERE, run
 
-STAND_IN = HERE.parents[2] / "runtime" / "metal" / "emulated"
+STAND_IN = HERE.parents[1] / "emulators" / "metal"
 WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wdouble-promotion", "-Werror"]
 SANITIZE = ["-fsanitize=undefined,float-cast-overflow", "-fsanitize-trap=all"]
 

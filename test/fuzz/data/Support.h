@@ -1,8 +1,8 @@
 // What the harnesses of data files share.
 #pragma once
 
-#include "runtime/data/Archive.h"
 #include "test/fuzz/Harness.h"
+#include "tools/data/Archive.h"
 
 #include <functional>
 

@@ -1,5 +1,5 @@
 // Tables. The first byte chooses how they are read.
-#include "runtime/data/Csv.h"
+#include "tools/data/Csv.h"
 #include "test/fuzz/data/Support.h"
 
 using namespace nnc::fuzz;

@@ -1,5 +1,5 @@
 // IDX files, plain or gzipped.
-#include "runtime/data/Idx.h"
+#include "tools/data/Idx.h"
 #include "test/fuzz/data/Support.h"
 
 using namespace nnc::fuzz;

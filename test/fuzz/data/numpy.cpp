@@ -1,6 +1,6 @@
 // A .npy file, plain or gzipped, or a .npz file.
-#include "runtime/data/Npy.h"
 #include "test/fuzz/data/Support.h"
+#include "tools/data/Npy.h"
 
 using namespace nnc::fuzz;
 using namespace nnc::runtime;

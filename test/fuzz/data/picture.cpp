@@ -1,6 +1,6 @@
 // PNG, JPEG and HDR files, with their EXIF data, and resizing.
-#include "runtime/data/Image.h"
 #include "test/fuzz/data/Support.h"
+#include "tools/data/Image.h"
 
 using namespace nnc::fuzz;
 using namespace nnc::runtime;

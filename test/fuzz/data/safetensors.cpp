@@ -1,6 +1,6 @@
 // Safetensors files, and the class names in their metadata.
-#include "runtime/data/Classes.h"
 #include "test/fuzz/data/Support.h"
+#include "tools/data/Classes.h"
 
 using namespace nnc::fuzz;
 using namespace nnc::runtime;

@@ -1,5 +1,5 @@
 // A source as the command line gives it. No file is opened.
-#include "runtime/data/Source.h"
+#include "tools/data/Source.h"
 #include "test/fuzz/data/Support.h"
 
 using namespace nnc::fuzz;

@@ -1,0 +1,92 @@
+#include "test/emulators/cuda/WideProducts.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+namespace nnc::emulated {
+namespace {
+
+constexpr int64_t kBlock = 16, kPanel = 8;
+
+class Expansion {
+public:
+  Expansion(thread::WideMmaOp op, Operation *place)
+      : op(op), b(op.getLoc(), place), id(thread::IdOp::create(b, b.getI32Type())) {}
+
+  SmallVector<Value> multiply() {
+    SmallVector<Value> sums(op.getC());
+    sums.resize(op.getNumResults(), arith::ConstantOp::create(b, b.getF32FloatAttr(0)));
+    Operand left = operand(op.getAIndex(), op.getAPlace(), !op.getTransposeA(), true);
+    Operand right = operand(op.getBIndex(), op.getBPlace(), op.getTransposeB(), false);
+    for (int64_t depth = 0; depth < int64_t(op.getDepth()); depth += kBlock) {
+      ValueRange rows = op.getA().empty() ? load(left, 0, depth) : op.getA().slice(depth / 4, 4);
+      ValueRange columns;
+      for (int64_t first = 0; first < std::ssize(sums); first += 4) {
+        if (first % 8 == 0)
+          columns = load(right, 2 * first, depth);
+        ValueRange sum = ArrayRef(sums).slice(first, 4);
+        auto mma =
+            thread::MmaOp::create(b, sum.getTypes(), rows, columns.slice(first % 8 / 2, 2), sum);
+        llvm::copy(mma.getD(), sums.begin() + first);
+      }
+    }
+    return sums;
+  }
+
+private:
+  struct Operand {
+    /// The row that this lane names in the first block.
+    Value index;
+    int64_t offset, perOuter, perDepth;
+    bool depthAcross;
+  };
+
+  Value integer(int64_t value) { return arith::ConstantIntOp::create(b, value, 32); }
+
+  /// `sum` plus `factor` times `count` bits of the thread's number, from bit `first` on.
+  Value addBits(Value sum, int first, int count, int64_t factor) {
+    Value shifted = arith::ShRUIOp::create(b, id, integer(first));
+    Value bits = arith::AndIOp::create(b, shifted, integer((1 << count) - 1));
+    return arith::AddIOp::create(b, sum, arith::MulIOp::create(b, bits, integer(factor)));
+  }
+
+  // The left operand's quarters go along its rows first, and the right one's along the depth.
+  Operand operand(Value index, ArrayRef<int64_t> place, bool depthAcross, bool isLeft) {
+    int64_t down = kPanel, across = place.back() / kPanel;
+    int64_t perOuter = depthAcross ? down : across, perDepth = depthAcross ? across : down;
+    index = addBits(index, 0, 3, kPanel);
+    index = addBits(index, isLeft ? 3 : 4, 1, kPanel * perOuter);
+    index = addBits(index, isLeft ? 4 : 3, 1, kPanel * perDepth);
+    if (isLeft)
+      index = addBits(index, 5, 2, kBlock * perOuter);
+    return {index, place.front(), perOuter, perDepth, depthAcross};
+  }
+
+  ValueRange load(const Operand &from, int64_t outer, int64_t depth) {
+    SmallVector<Type> pairs(4, VectorType::get(2, op.getElement()));
+    return thread::LoadFragmentsOp::create(
+               b, pairs, op.getMemory(), from.index,
+               from.offset + outer * from.perOuter + depth * from.perDepth, !from.depthAcross)
+        .getFragments();
+  }
+
+  thread::WideMmaOp op;
+  ImplicitLocOpBuilder b;
+  Value id;
+};
+
+} // namespace
+
+void expandWideProducts(thread::KernelOp kernel) {
+  kernel.walk([](thread::AwaitOp await) {
+    for (OpOperand &started : await->getOpOperands()) {
+      if (auto product = started.get().getDefiningOp<thread::WideMmaOp>()) {
+        product.replaceAllUsesWith(Expansion(product, await).multiply());
+        product.erase();
+      }
+    }
+    await.replaceAllUsesWith(await.getStarted());
+    await.erase();
+  });
+}
+
+} // namespace nnc::emulated

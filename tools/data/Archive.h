@@ -1,0 +1,21 @@
+// A file of named arrays, each of which is read only when it is asked for.
+#pragma once
+
+#include "tools/data/Elements.h"
+
+namespace nnc::runtime {
+
+class Archive {
+public:
+  virtual ~Archive() = default;
+
+  /// In sorted order.
+  virtual std::vector<std::string> names() const = 0;
+  /// `name` must be one of the names. `input` is as for readElements.
+  virtual Array read(const std::string &name, const nnc_tensor_info *input) = 0;
+};
+
+std::unique_ptr<Archive> openNpz(InputFile file);
+std::unique_ptr<Archive> openSafetensors(InputFile file);
+
+} // namespace nnc::runtime

@@ -1,0 +1,31 @@
+// A picture as data. There is no gamma conversion: samples go from 0 to 1 as floats, and from 0 to
+// 255 as integers. An HDR image keeps its values.
+#pragma once
+
+#include "tools/data/Picture.h"
+
+#include <filesystem>
+
+namespace nnc::runtime {
+
+/// [pixels, channels], from the top left.
+Array toPixels(const Picture &picture, int64_t channels, Type type);
+
+/// [pixels, 2]: each pixel's centre (x, y), from 0 to 1.
+Array pixelCentres(ImageSize size);
+
+/// The sizes of a row of shape [channels, height, width] or [height, width].
+struct Planes {
+  static std::optional<Planes> of(const Shape &row);
+
+  int channels;
+  ImageSize size;
+};
+
+/// [channels, height, width], stretched to that size with a bilinear filter that does not alias.
+Array toPlanes(const Picture &picture, Planes planes, Type type);
+
+/// The reverse of toPixels, at 8 bits. Values out of range are clamped.
+void writePng(const std::filesystem::path &path, const Array &pixels, ImageSize size);
+
+} // namespace nnc::runtime

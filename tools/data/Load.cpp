@@ -1,0 +1,111 @@
+#include "tools/data/Load.h"
+
+#include "tools/data/Folder.h"
+#include "tools/data/Idx.h"
+#include "tools/data/Image.h"
+#include "tools/data/Limits.h"
+#include "tools/data/Npy.h"
+#include "tools/data/Text.h"
+
+#include <algorithm>
+
+namespace nnc::runtime {
+namespace {
+
+bool isArchive(const Source &source) {
+  std::string ending = extensionOf(source.file);
+  return source.archive || !source.key.empty() || ending == ".npz" || ending == ".safetensors";
+}
+
+bool hasTableKeys(const Source &source) {
+  const CsvOptions &csv = source.csv;
+  return !csv.columns.empty() || csv.header || csv.separator || csv.decimal ||
+         !source.classes.empty();
+}
+
+bool isTable(const Source &source) {
+  std::string ending = extensionOf(source.file);
+  return source.as.empty() && !isArchive(source) &&
+         (ending == ".csv" || ending == ".tsv" || hasTableKeys(source));
+}
+
+Array readKey(const Source &source, const nnc_tensor_info &input) {
+  if (hasTableKeys(source))
+    fail(NNC_INVALID_ARGUMENT, source.file.string(), " is not a table, so it takes only 'key'");
+  std::shared_ptr<Archive> archive = source.archive ? source.archive : openArchive(source.file);
+  std::string key = source.key.empty() ? input.name : source.key;
+  if (std::vector<std::string> names = archive->names(); !std::ranges::count(names, key))
+    fail(NNC_INVALID_ARGUMENT, source.file.string(), " has no tensor ", quote(key), "; it has ",
+         quoteSome(names));
+  return within(concat(source.file.string(), ": tensor ", quote(key)),
+                [&] { return archive->read(key, &input); });
+}
+
+/// Bytes after the last whole row are left out.
+Array readBytes(const InputFile &file, uint64_t offset, const nnc_tensor_info &input) {
+  uint64_t row = countElements(shapeWithRows(input, 1));
+  uint64_t bytes = file.size() - std::min(offset, file.size());
+  if (row == 0 || bytes < row || (!hasRows(input) && bytes != row))
+    fail(NNC_INVALID_ARGUMENT, "it has ", bytes, " bytes from offset ", offset, " on, but ",
+         hasRows(input) ? "a row" : "the input", " has ", row);
+  return readElements(*streamPart(file, offset, bytes / row * row),
+                      {.shape = shapeWithRows(input, static_cast<int64_t>(bytes / row))}, &input);
+}
+
+Loaded readPixelRows(const InputFile &file, bool asCoordinates, const nnc_tensor_info &input) {
+  Picture picture = decodePicture(file.readAll());
+  Type type = toType(input.type);
+  int64_t channels = input.rank == 0 ? 1 : input.shape[input.rank - 1];
+  if (hasRows(input))
+    channels = static_cast<int64_t>(countElements(shapeWithRows(input, 1)));
+  checkUnpackedSize(file.size(), countElements({picture.size().pixels(), channels}) * sizeOf(type));
+  Array rows = asCoordinates ? pixelCentres(picture.size()) : toPixels(picture, channels, type);
+  return {.array = conform(std::move(rows), input), .image = picture.size()};
+}
+
+Loaded readContents(const InputFile &file, const Source &source, const nnc_tensor_info &input,
+                    Numbering &numbering) {
+  if (source.isPixelRows())
+    return readPixelRows(file, source.as == "coordinates", input);
+  if (source.isBytes())
+    return {readBytes(file, source.offset, input)};
+  if (isTable(source))
+    return {readCsv(file.readAll(), source.csv, input, numbering)};
+  if (hasImageEnding(source.file))
+    fail(NNC_INVALID_ARGUMENT, "say how to read the image: {file: ", source.file.string(),
+         ", as: pixels}, or 'as: coordinates', or 'as: image'");
+  std::string ending = extensionOf(source.file);
+  if (ending == ".gz")
+    ending = extensionOf(source.file.stem());
+  if (ending == ".csv" || ending == ".tsv")
+    fail(NNC_INVALID_ARGUMENT, "a table cannot be gzipped; unpack it first");
+  return {(ending == ".npy" ? readNpy : readIdx)(*streamUnpacked(file), &input)};
+}
+
+} // namespace
+
+Loaded load(const Source &source, const nnc_tensor_info &input, Numbering &numbering) {
+  if (source.values)
+    return {conform(*source.values, input)};
+  if (source.as == "images")
+    return {readFolderImages(source.file, input)};
+  if (source.as == "labels")
+    return {readFolderLabels(source.file, input, numbering)};
+  if (source.as == "image")
+    return {readImages({&source.file, 1}, input)};
+  if (source.as.empty() && isArchive(source))
+    return {readKey(source, input)};
+  InputFile file(source.file);
+  return within(source.file.string(), [&] { return readContents(file, source, input, numbering); });
+}
+
+bool mayHaveClasses(const Source &source) { return isTable(source) || source.as == "labels"; }
+
+std::unique_ptr<Archive> openArchive(const std::filesystem::path &path) {
+  InputFile file(path);
+  return within(path.string(), [&] {
+    return (extensionOf(path) == ".npz" ? openNpz : openSafetensors)(std::move(file));
+  });
+}
+
+} // namespace nnc::runtime

@@ -1,0 +1,49 @@
+#include "tools/data/Numbering.h"
+
+#include "tools/data/Text.h"
+
+#include <utility>
+
+namespace nnc::runtime {
+
+ClassIndex::ClassIndex(ClassNames given, bool isFromData)
+    : isFromData(isFromData), names(std::move(given)) {
+  for (size_t i = 0; i < names.size(); ++i)
+    numbers.emplace(names[i], i);
+}
+
+std::optional<size_t> ClassIndex::find(const std::string &name) const {
+  auto found = numbers.find(name);
+  return found == numbers.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string ClassIndex::describeUnknown() const {
+  return "is an unknown class; the classes are " + quoteSome(names);
+}
+
+ClassNames Numbering::namesAtHand() const {
+  ClassNames all = listed;
+  for (const ClassNames &names : trained.value_or(ColumnClasses()))
+    all.insert(all.end(), names.begin(), names.end());
+  return all;
+}
+
+std::optional<ClassIndex> Numbering::choose(size_t column, size_t columns, bool hasWords,
+                                            ClassNames found) {
+  if (hasWords && !isListed() && !trained && askTraining)
+    trained = std::exchange(askTraining, nullptr)();
+
+  bool isFromData = !isListed() && !trained;
+  ClassNames names;
+  if (!isListed() && trained && trained->size() == columns)
+    names = (*trained)[column];
+  else if (hasWords && (isListed() || isFromData))
+    names = isListed() ? listed : std::move(found);
+  if (names.empty())
+    return std::nullopt;
+  chosen.resize(columns);
+  chosen[column] = names;
+  return ClassIndex(std::move(names), isFromData);
+}
+
+} // namespace nnc::runtime

@@ -1,0 +1,51 @@
+#include "tools/nnc-run/Overflow.h"
+
+#include <cmath>
+
+namespace nnc::runtime {
+namespace {
+
+/// Of one row, or of all.
+bool areFinite(const Inputs &inputs, std::optional<size_t> row) {
+  for (const auto &[tensor, array, place] : inputs.items) {
+    bool inPart = row && hasRows(*tensor);
+    size_t count = array.size() / (inPart ? *inputs.rows : 1), first = inPart ? *row * count : 0;
+    for (size_t i = first; i < first + count; ++i)
+      if (!std::isfinite(array.get(i)))
+        return false;
+  }
+  return true;
+}
+
+} // namespace
+
+void checkForOverflow(const Session &session, const std::string &entry, const Inputs &inputs,
+                      const NamedArrays &results) {
+  if (session.info().precision != std::string_view("f16"))
+    return;
+  bool isRowWise =
+      session.entry(entry).chunk_passes == 1 && !session.readsControl(entry, "chunk_first");
+  for (const nnc_tensor_info *tensor : session.writtenBy(entry)) {
+    auto result = results.find(tensor->name);
+    if (tensor->role != NNC_ROLE_OUTPUT || result == results.end())
+      continue;
+    const Array &array = result->second;
+    bool byRow = isRowWise && hasRows(*tensor);
+    size_t width = countElements(shapeWithRows(*tensor, 1));
+    for (size_t i = 0, size = array.size(); i < size; ++i) {
+      if (!std::isnan(array.get(i)))
+        continue;
+      size_t row = i / width;
+      if (areFinite(inputs, byRow ? std::optional(row) : std::nullopt))
+        fail(NNC_NOT_FINITE, "'", tensor->name, "' is NaN",
+             hasRows(*tensor) ? concat(" in row ", row) : "",
+             " from finite inputs, as when a value overflows f16, whose largest is 65504; scale ",
+             "the inputs down, or compile with 'precision: bf16' or 'precision: f32'");
+      if (!byRow)
+        break;
+      i = (row + 1) * width - 1;
+    }
+  }
+}
+
+} // namespace nnc::runtime

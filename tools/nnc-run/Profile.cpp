@@ -1,0 +1,129 @@
+// `nnc-run DIR profile`.
+#include "runtime/core/Profiling.h"
+#include "tools/nnc-run/Weights.h"
+#include "tools/nnc-run/Workload.h"
+
+#include <iomanip>
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <set>
+
+namespace nnc::runtime {
+namespace {
+
+using nlohmann::json;
+
+struct Row : profiling::DispatchInfo {
+  double microseconds = 0;
+  /// Of the sum of all rows' times.
+  double share = 0;
+};
+
+std::vector<Row> timeDispatches(Session &session, const Workload &workload) {
+  std::vector<Row> rows;
+  double total = 0;
+  for (auto &info : profiling::dispatches(session.model(), workload.entry, workload.batch)) {
+    auto start = [&](uint64_t times) {
+      profiling::runDispatch(session.model(), workload.entry, rows.size(), times);
+    };
+    rows.push_back({std::move(info), measure(session, kBrief, 1, start)});
+    total += rows.back().microseconds;
+  }
+  for (Row &row : rows)
+    row.share = row.microseconds / total;
+  return rows;
+}
+
+std::string textOf(const ModelSource &source, uint32_t line) {
+  auto found = source.lines.find(line);
+  return found == source.lines.end() ? "" : found->second;
+}
+
+/// Without the characters that would steer a terminal.
+std::string printable(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
+  return text;
+}
+
+/// Such as "3-5,9".
+std::string asRanges(const std::vector<uint32_t> &lines) {
+  std::vector<std::string> ranges;
+  for (size_t first = 0, last = 0; first < lines.size(); first = ++last) {
+    while (last + 1 < lines.size() && lines[last + 1] == lines[last] + 1)
+      ++last;
+    ranges.push_back(first == last ? concat(lines[first]) : concat(lines[first], "-", lines[last]));
+  }
+  return ranges.empty() ? "-" : join(ranges, ",");
+}
+
+void printTable(const std::vector<Row> &rows, const ModelSource &source) {
+  std::set<uint32_t> lines;
+  size_t linesWidth = sizeof("lines");
+  for (const Row &row : rows) {
+    lines.insert(row.lines.begin(), row.lines.end());
+    linesWidth = std::max(linesWidth, asRanges(row.lines).size() + 1);
+  }
+  auto endRow = [&](const std::string &grid, const std::string &shared, const std::string &ranges,
+                    const std::string &kernel) {
+    std::cout << std::setw(13) << grid << std::setw(8) << shared << "  " << std::left
+              << std::setw(static_cast<int>(linesWidth)) << ranges << std::right << " "
+              << printable(kernel) << "\n";
+  };
+  auto cell = [](int width, int decimals, double value) {
+    std::cout << " " << std::fixed << std::setw(width) << std::setprecision(decimals) << value;
+  };
+
+  std::cout << "\n        us share %        MB    GB/s      MFLOP TFLOP/s";
+  endRow("grid", "shared", "lines", "kernel");
+  for (const Row &row : rows) {
+    cell(9, 2, row.microseconds);
+    cell(7, 1, row.share * 100);
+    cell(9, 3, row.bytes / 1e6);
+    cell(7, 1, row.bytes / row.microseconds / 1e3);
+    cell(10, 2, row.flops / 1e6);
+    cell(7, 2, row.flops / row.microseconds / 1e6);
+    endRow(concat(row.workgroups, " x ", row.threads), concat(row.sharedBytes), asRanges(row.lines),
+           row.kernel);
+  }
+
+  if (!lines.empty())
+    std::cout << "\n" << printable(source.file) << "\n";
+  for (uint32_t line : lines)
+    std::cout << std::setw(5) << line << "  " << printable(textOf(source, line)) << "\n";
+}
+
+json toJson(const Row &row, const ModelSource &source) {
+  json lines = json::array();
+  for (uint32_t line : row.lines)
+    lines.push_back({{"number", line}, {"text", textOf(source, line)}});
+  return {{"kernel", row.kernel},   {"workgroups", row.workgroups},
+          {"threads", row.threads}, {"shared_bytes", row.sharedBytes},
+          {"us", row.microseconds}, {"share", row.share},
+          {"bytes", row.bytes},     {"flops", row.flops},
+          {"lines", lines}};
+}
+
+} // namespace
+
+void profile(const Options &options) {
+  Session session(options);
+  loadWeightsToTime(session, options);
+  Workload workload(session, options, entryToTime(session, options));
+  workload.load(session);
+  Timings timings = workload.time(session, kThorough);
+  std::vector<Row> rows = timeDispatches(session, workload);
+  const ModelSource &source = profiling::source(session.model());
+  if (!options.json) {
+    printTimings(session, timings, false);
+    return printTable(rows, source);
+  }
+
+  json object = timingFields(session, timings);
+  object["file"] = source.file;
+  object["dispatches"] = json::array();
+  for (const Row &row : rows)
+    object["dispatches"].push_back(toJson(row, source));
+  printJson(object);
+}
+
+} // namespace nnc::runtime

@@ -1,0 +1,3 @@
+#include "tools/nnc/CommandLine.h"
+
+int main(int argc, char **argv) { return nnc::cli::runCommandLine(argc, argv); }
