@@ -173,6 +173,7 @@ for text, message in [
     ("", "t.csv: it has no rows"),
     ("a,b\n", "could be a heading or a class"),
     ("a,é\n1,2\n".encode() + b"\xe9", "it mixes UTF-8 with another encoding, first in line 3"),
+    ("a,é\n".encode() + b"\xf4\x90\x80\x80,2\n3,4\n", "another encoding, first in line 2"),
     ("a,b\n1,2\n".encode("utf-16")[:-1], "its UTF-16 is damaged in line 2"),
     (b"PK\3\4\x14\0\0\0", "not a text file; it looks like a zip archive"),
 ]:

@@ -27,6 +27,14 @@ std::optional<int32_t> takeCharacter(std::string_view &text) {
   return length > 0 ? std::optional(code) : std::nullopt;
 }
 
+/// The text up to the first byte that is not UTF-8.
+std::string_view validStart(std::string_view text) {
+  std::string_view rest = text;
+  for (std::string_view next = text; !next.empty() && takeCharacter(next);)
+    rest = next;
+  return text.substr(0, text.size() - rest.size());
+}
+
 size_t lineAfter(std::string_view text) {
   return 1 + std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r'));
 }
@@ -50,13 +58,10 @@ std::string_view transcode(std::string_view bytes, const char *encoding, std::st
 
 /// Two encodings in one file would make two classes of one name.
 void refuseMixedEncodings(std::string_view bytes) {
-  std::string valid;
   for (std::string_view rest = bytes; !rest.empty();)
-    if (takeCharacter(rest) >= 0x80) {
-      transcode(bytes, "UTF-8", valid);
+    if (takeCharacter(rest) >= 0x80)
       fail(NNC_INVALID_ARGUMENT, "it mixes UTF-8 with another encoding, first in line ",
-           lineAfter(valid), "; save it as UTF-8");
-    }
+           lineAfter(validStart(bytes)), "; save it as UTF-8");
 }
 
 // The charset detectors of ICU and uchardet guess at a language, and a table of numbers has too few
@@ -93,12 +98,7 @@ std::string decodeText(std::string bytes) {
   return text;
 }
 
-bool isUtf8(std::string_view text) {
-  while (!text.empty())
-    if (!takeCharacter(text))
-      return false;
-  return true;
-}
+bool isUtf8(std::string_view text) { return validStart(text).size() == text.size(); }
 
 std::string_view trim(std::string_view text) {
   auto isSpace = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
