@@ -27,15 +27,19 @@ LogicalResult Target::printCode(ModuleOp module, const Variant &variant, raw_ost
   return success();
 }
 
-static std::vector<Target> &knownTargets() {
-  static std::vector<Target> targets{vulkanTarget(), cudaTarget(),  openClTarget(),
-                                     webGpuTarget(), metalTarget(), cpuTarget()};
-  return targets;
+static std::vector<Target (*)()> &factories() {
+  static std::vector<Target (*)()> list{vulkanTarget, cudaTarget,  openClTarget,
+                                        webGpuTarget, metalTarget, cpuTarget};
+  return list;
 }
 
-ArrayRef<Target> allTargets() { return knownTargets(); }
+TargetRegistration::TargetRegistration(Target (*create)()) { factories().push_back(create); }
 
-void registerTarget(Target target) { knownTargets().push_back(std::move(target)); }
+ArrayRef<Target> allTargets() {
+  static const auto targets =
+      llvm::map_to_vector<0>(factories(), [](auto create) { return create(); });
+  return targets;
+}
 
 const Target *findTarget(StringRef name) {
   const auto *found =

@@ -58,9 +58,12 @@ struct Target {
   LogicalResult printCode(ModuleOp module, const Variant &variant, raw_ostream &out) const;
 };
 
+/// A global of this type adds a target to the built-in ones.
+struct TargetRegistration {
+  explicit TargetRegistration(Target (*create)());
+};
+
 ArrayRef<Target> allTargets();
-/// Adds one to the built-in targets. Call it before any is looked up, since it moves them.
-void registerTarget(Target target);
 /// Null if there is no such target.
 const Target *findTarget(StringRef name);
 /// Registers every dialect that a pass or a target uses.

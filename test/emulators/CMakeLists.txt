@@ -1,9 +1,9 @@
 # The emulators are in the programs of build/bin, and not in those that are installed.
 
-# Links `program` again, with `emulator` and the main function in `source`, and gives that its place.
-function(nnc_add_emulator program source emulator)
-  add_executable(${program}-emulating ${source})
-  target_link_libraries(${program}-emulating PRIVATE ${emulator} ${program}-cli)
+# Links `program` again, from `main` and the remaining arguments, and gives that its place.
+function(nnc_relink program main)
+  add_executable(${program}-emulating ${main})
+  target_link_libraries(${program}-emulating PRIVATE ${ARGN} ${program}-cli)
   set_target_properties(${program}-emulating PROPERTIES OUTPUT_NAME ${program})
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/to-install)
   add_dependencies(${program} ${program}-emulating)
@@ -11,10 +11,15 @@ endfunction()
 
 if(NOT APPLE)
   add_subdirectory(metal)
-  nnc_add_emulator(nnc-run nnc-run.cpp nnc-metal-emulator)
+  nnc_relink(nnc-run MetalMain.cpp nnc-metal-emulator)
 endif()
+
 if(NNC_BUILD_COMPILER)
   add_subdirectory(cuda)
-  nnc_add_emulator(nnc nnc.cpp nnc-cuda-emulator)
-  nnc_use_mlir(nnc-emulating)
+  # Nothing refers to it, so a linker would leave it in an archive.
+  add_library(nnc-register-cuda OBJECT RegisterCuda.cpp)
+  nnc_use_mlir(nnc-register-cuda)
+  target_link_libraries(nnc-register-cuda PUBLIC nnc-cuda-emulator)
+  nnc_relink(nnc ${PROJECT_SOURCE_DIR}/tools/nnc/main.cpp nnc-register-cuda)
+  target_link_libraries(nnc-opt PRIVATE nnc-register-cuda)
 endif()

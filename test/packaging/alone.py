@@ -54,3 +54,16 @@ hidden = ["-DCMAKE_FIND_ROOT_PATH=" + str(Path("old").resolve()), "-DCMAKE_FIND_
 said = run(*alone, "--fresh", *hidden, "-DBUILD_SHARED_LIBS=ON", "-DCMAKE_SHARED_LINKER_FLAGS=-Wl,-z,defs", **settings)
 assert re.findall(r"leaving out the (\w+)", said) == ["vulkan", "opencl", "webgpu"], said
 run("cmake", "--build", "alone", **settings)
+
+# With tools/ beside it, it also builds nnc-run, which then has no emulator. One source of each folder stands for all.
+shutil.copytree(ROOT / "tools", repository / "tools")
+run("cmake", "-S", repository / "runtime", "-B", "tools", "-GNinja", *options, **settings)
+steps = run("ninja", "-C", "tools", "-t", "commands", "nnc-run")
+assert "-o bin/nnc-run " in steps and "emulat" not in steps.replace(str(Path.cwd()), ""), steps
+run(
+    "ninja",
+    "-C",
+    "tools",
+    *(f"{repository}/tools/{source}^" for source in ("data/Text.cpp", "nnc-run/Bench.cpp")),
+    **settings,
+)

@@ -1,4 +1,4 @@
-// build/bin/nnc-run, which also has the device `metal-emulated`.
+// The main function of build/bin/nnc-run, which also has the device `metal-emulated`.
 #include "test/emulators/metal/Emulator.h"
 #include "tools/nnc-run/CommandLine.h"
 
