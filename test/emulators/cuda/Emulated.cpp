@@ -4,7 +4,7 @@
 #include "targets/llvm/CodeGen.h"
 #include "test/emulators/cuda/Copies.h"
 #include "test/emulators/cuda/WarpTranslator.h"
-#include "test/emulators/cuda/WideProducts.h"
+#include "test/emulators/cuda/WarpgroupMma.h"
 
 #include "llvm/Object/ObjectFile.h"
 #include "llvm/Support/DataExtractor.h"
@@ -72,7 +72,7 @@ int64_t settleStackBytes(std::string &bytes) {
 }
 
 FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, CodeForm form) {
-  expandWideProducts(kernel);
+  expandWarpgroupMmas(kernel);
   expandCopies(kernel);
   expandMath(kernel, thread::MathUnit::Absent);
   auto machine = processor().createMachine(kernel.getLoc(), llvm::CodeGenOptLevel::None);
