@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-namespace nnc::fusion {
+namespace nnc {
 namespace {
 
 /// `of / divisor`, modulo `modulus` unless that is 0.
@@ -38,14 +38,12 @@ Index Index::of(Atom atom, int64_t factor) {
   return index;
 }
 
-int64_t Index::min() const {
-  int64_t least = offset;
+Interval Index::interval() const {
+  Interval total = Interval::exactly(offset);
   for (const auto &[atom, factor] : sum)
-    least += std::min<int64_t>(factor * (atom.range - 1), 0);
-  return least;
+    total = total + Interval::below(atom.range) * Interval::exactly(factor);
+  return total;
 }
-
-int64_t Index::max() const { return -(*this * -1).min(); }
 
 int64_t Index::multipleOf() const {
   int64_t divisor = std::abs(offset);
@@ -89,7 +87,7 @@ void Index::add(const Term &term) {
     place->second += term.second;
 }
 
-// Joins two neighbouring digits of one number, as in `x / 10 * 10 + x % 10`.
+// Merges one pair of adjacent digits of the same number: `x / 10 * 10 + x % 10` becomes `x`.
 bool Index::joinDigits() {
   for (const auto &[low, lowFactor] : sum) {
     for (const auto &[high, highFactor] : sum) {
@@ -199,4 +197,4 @@ Indices unflatten(const Index &position, ArrayRef<int64_t> shape) {
   return indices;
 }
 
-} // namespace nnc::fusion
+} // namespace nnc

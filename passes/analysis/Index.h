@@ -1,34 +1,34 @@
-// Index arithmetic that knows its ranges, so that a chain of views which moves nothing comes out as
-// the index that went in, and a contiguous access is seen to be one.
+// Quasi-affine index expressions over variables with known ranges. The ranges simplify `/` and `%`,
+// so a chain of views that cancel gives back the original index, and a contiguous access looks so.
 #pragma once
 
-#include "dialects/Support.h"
+#include "passes/analysis/IntervalArithmetic.h"
 
 #include <compare>
 #include <memory>
 
-namespace nnc::fusion {
+namespace nnc {
 
-/// The range of a number that has no known bound.
+/// The range of a variable that may be any i32 that is not negative.
 constexpr int64_t kUnbounded = int64_t{1} << 31;
 
 class Index;
 
-/// A variable in [0, range), or the digit `of / divisor % range` of another index.
+/// A variable in [0, range), or `of / divisor % range`: a digit of another index, in a mixed radix.
 struct Atom {
   int64_t range = kUnbounded;
   int variable = -1;
   std::shared_ptr<const Index> of;
   int64_t divisor = 1;
-  /// Whether a digit needs its `% range`.
+  /// Whether `of / divisor` can reach `range`, so that the `%` is needed.
   bool wraps = false;
 
   std::strong_ordering operator<=>(const Atom &other) const;
   bool operator==(const Atom &other) const { return (*this <=> other) == 0; }
 };
 
-/// A constant plus multiples of atoms, in a canonical order. Only one that is never negative
-/// can be divided.
+/// A constant plus multiples of atoms, in a canonical order. `/` and `%` need an index that is
+/// never negative.
 class Index {
 public:
   using Term = std::pair<Atom, int64_t>;
@@ -42,15 +42,16 @@ public:
   bool isConstant() const { return sum.empty(); }
   /// Null unless the index is one atom.
   const Atom *asAtom() const;
-  int64_t min() const;
-  int64_t max() const;
+  Interval interval() const;
+  int64_t min() const { return interval().least; }
+  int64_t max() const { return interval().most; }
   /// A number that divides every value of the index; 0 for the constant 0.
   int64_t multipleOf() const;
-  /// Whether it has so many atoms that its value should stand in for it. Each view that turns a
-  /// tensor may double them.
+  /// Whether it has so many atoms that it should be computed into a variable. Each reshape of a
+  /// permuted tensor may double them.
   bool isUnwieldy() const;
 
-  /// This index with `with` in the place of each variable.
+  /// Replaces each variable with the index that `with` gives for it.
   Index substituted(function_ref<Index(const Atom &variable)> with) const;
 
   Index operator+(const Index &other) const;
@@ -61,9 +62,9 @@ public:
   std::strong_ordering operator<=>(const Index &other) const = default;
 
 private:
-  /// Splits this into `multiple * unit + rest`.
+  /// `multiple` and `rest`, such that this is `multiple * unit + rest` and `rest` is not negative.
   std::pair<Index, Index> splitBy(int64_t unit) const;
-  /// A factor of `divisor` by which this splits with a rest that is smaller; 1 if there is none.
+  /// The largest factor of `divisor` for which the rest of `splitBy` stays below it, or 1.
   int64_t unitWithin(int64_t divisor) const;
   void add(const Term &term);
   bool joinDigits();
@@ -79,4 +80,4 @@ using Indices = std::vector<Index>;
 Index flatten(ArrayRef<Index> indices, ArrayRef<int64_t> shape);
 Indices unflatten(const Index &position, ArrayRef<int64_t> shape);
 
-} // namespace nnc::fusion
+} // namespace nnc

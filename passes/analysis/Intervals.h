@@ -1,44 +1,39 @@
-// The values that a tensor of integers can hold, whatever the inputs are.
+// Range analysis of `nn`: the values that a tensor of integers can hold, whatever the inputs are.
 #pragma once
 
-#include "dialects/nn/Ops.h"
+#include "passes/analysis/IntervalArithmetic.h"
 
 namespace nnc {
 
-struct Interval {
-  int64_t least = INT32_MIN, most = INT32_MAX;
-
-  Interval join(Interval other) const {
-    return {std::min(least, other.least), std::max(most, other.most)};
-  }
-  /// Whether each value is an index into `size` elements.
-  bool isWithin(int64_t size) const { return least >= 0 && most < size; }
-};
-
-/// Remembers what it has found, so asking about each value of a block in turn takes linear time.
+/// Caches its results, so asking about each value of a block in turn takes linear time.
+///
+/// A query may be confined to the elements at one position along an axis. That tells the levels of
+/// a hash grid apart, each of which indexes its own band of the table.
 class Intervals {
 public:
   static constexpr int64_t kNoAxis = -1;
 
+  /// `position` serves every query that names an axis.
   explicit Intervals(int64_t position = 0) : position(position) {}
 
   void assume(Value integers, Interval interval) { unwrapped[{integers, kNoAxis}] = interval; }
-  /// Of the elements at `position` on `axis`.
-  Interval at(Value integers, int64_t axis = kNoAxis);
-  /// Whether the op that makes `integers` can have a result beyond i32.
-  bool mayWrap(Value integers, int64_t axis = kNoAxis);
+  /// The range of all elements, or of those at `position` on `axis`.
+  Interval at(Value integers, int64_t axis = kNoAxis) { return exact(integers, axis).wrapped(); }
+  /// Whether the op that defines `integers` may overflow i32.
+  bool mayWrap(Value integers) { return !exact(integers, kNoAxis).fitsI32(); }
 
 private:
+  /// The range of the defining op's results before they wrap.
+  Interval exact(Value integers, int64_t axis);
   Interval compute(Value value, int64_t axis);
   Interval ofConstant(nn::ConstantOp op, int64_t axis) const;
-  Interval ofMap(nn::MapOp op, int64_t axis);
   Interval ofReduction(nn::ReduceOp op);
 
   int64_t position;
   DenseMap<std::pair<Value, int64_t>, Interval> unwrapped;
 };
 
-/// Of all elements of `integers`, or of those at `position` on its last axis.
+/// The range of all elements of `integers`, or of those at `position` on its last axis.
 Interval intervalOf(Value integers, std::optional<int64_t> position = {});
 
 } // namespace nnc

@@ -5,12 +5,14 @@
 
 #include <map>
 
-namespace nnc::fusion {
+namespace nnc {
 namespace {
 using enum nn::MapKind;
+/// The constant in a triangle; none if it is unknown.
 using Fill = std::optional<double>;
 
-/// For each axis of a broadcast's or a permutation's operand, its place in the result.
+/// For each axis of a broadcast's or a permutation's operand, the axis of the result that it
+/// becomes.
 SmallVector<int64_t> placesOf(Operation *view) {
   if (auto broadcast = dyn_cast<nn::BroadcastOp>(view))
     return SmallVector<int64_t>(broadcast.getAxes());
@@ -28,6 +30,7 @@ std::optional<int64_t> countedAxis(Value value) {
   return inner ? std::optional(placesOf(op)[*inner]) : std::nullopt;
 }
 
+/// A comparison of the positions along the triangle's two axes has one outcome throughout it.
 Fill comparison(nn::MapOp op, Triangle triangle) {
   std::pair axes(countedAxis(op.getOperand(0)), countedAxis(op.getOperand(1)));
   bool firstIsGreater = axes.first == triangle.greater && axes.second == triangle.lesser;
@@ -38,11 +41,11 @@ Fill comparison(nn::MapOp op, Triangle triangle) {
 
 Fill when(bool holds, double fill) { return holds ? Fill(fill) : std::nullopt; }
 
-Fill ofSum(Fill a, Fill b) {
+Fill ofAdd(Fill a, Fill b) {
   return a == -INFINITY || b == -INFINITY ? -INFINITY : when(a == 0.0 && b == 0.0, 0);
 }
 
-Fill ofProduct(Fill a, Fill b) {
+Fill ofMul(Fill a, Fill b) {
   if (a == 0.0 || b == 0.0)
     return 0;
   return when((a == -INFINITY && b > 0.0) || (b == -INFINITY && a > 0.0), -INFINITY);
@@ -63,7 +66,7 @@ private:
       return ofMap(map, triangle);
     if (!isa<nn::BroadcastOp, nn::PermuteOp>(op))
       return nn::repeatedConstant(op->getResult(0));
-    // An axis that the operand lacks becomes one past its last, along which nothing counts.
+    // An axis that a broadcast adds maps to the operand's rank, which matches no iota's axis.
     SmallVector<int64_t> places = placesOf(op);
     auto inner = [&](int64_t axis) { return llvm::find(places, axis) - places.begin(); };
     return find(op->getOperand(0), {inner(triangle.greater), inner(triangle.lesser)});
@@ -88,13 +91,13 @@ private:
     case Exp2:
       return when(operand(0) == -INFINITY, 0);
     case Add:
-      return ofSum(operand(0), operand(1));
+      return ofAdd(operand(0), operand(1));
     case Sub:
-      return ofSum(operand(0), when(operand(1) == 0.0, 0));
+      return ofAdd(operand(0), when(operand(1) == 0.0, 0));
     case Mul:
-      return ofProduct(operand(0), operand(1));
+      return ofMul(operand(0), operand(1));
     case MultiplyAdd:
-      return ofSum(ofProduct(operand(0), operand(1)), operand(2));
+      return ofAdd(ofMul(operand(0), operand(1)), operand(2));
     case Div:
       return when(operand(0) == 0.0, 0);
     default:
@@ -111,4 +114,4 @@ std::optional<double> fillOf(Value value, Triangle triangle) {
   return Finder().find(value, triangle);
 }
 
-} // namespace nnc::fusion
+} // namespace nnc

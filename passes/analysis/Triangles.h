@@ -3,15 +3,15 @@
 
 #include "passes/analysis/Rows.h"
 
-namespace nnc::fusion {
+namespace nnc {
 
 /// The elements whose position along the axis `greater` exceeds that along `lesser`.
 struct Triangle {
   int64_t greater, lesser;
 };
 
-/// The number that `value` has all over `triangle`, if that can be shown. What is not known counts
-/// as finite, so a NaN or an infinity under a mask does not spread.
+/// The constant that `value` provably equals throughout `triangle`. Unknown values are assumed to
+/// be finite, so that `0 * x` is 0: a NaN or an infinity under a mask does not propagate.
 std::optional<double> fillOf(Value value, Triangle triangle);
 
-} // namespace nnc::fusion
+} // namespace nnc

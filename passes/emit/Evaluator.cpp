@@ -1,12 +1,10 @@
 #include "passes/emit/Evaluator.h"
 
-#include "dialects/nn/Expr.h"
-#include "passes/emit/Constants.h"
+#include "passes/analysis/Indexing.h"
 #include "passes/emit/BatchedMatmuls.h"
+#include "passes/emit/Constants.h"
 #include "passes/emit/Partials.h"
 #include "passes/emit/Slices.h"
-#include "passes/analysis/Views.h"
-#include "passes/analysis/Intervals.h"
 #include "passes/schedule/Copies.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -38,6 +36,14 @@ bool isCostly(Value tile) {
   return maps.size() > kFewMaps;
 }
 
+/// What a shift gives where it reads out of bounds.
+TypedAttr paddingOf(nn::ShiftOp op) {
+  Type element = tileElementOf(op);
+  double fill = op.getFill().convertToDouble();
+  return isa<FloatType>(element) ? TypedAttr(FloatAttr::get(element, fill))
+                                 : IntegerAttr::get(element, int64_t(fill));
+}
+
 } // namespace
 
 Type tileElementOf(Value value) {
@@ -66,11 +72,7 @@ Indices Evaluator::indicesOf(Value value, const Index &column) const {
 
 Columns Evaluator::wholeRow(int64_t width) const {
   return group->kind == Group::WholeRows ? columnsFor(width)
-                                           : kernel.accesses.columnsOf(width, width);
-}
-
-Value Evaluator::tileOf(Value value) {
-  return columnsOf(value, columnsFor(group->rows.widthOf(value)));
+                                         : kernel.accesses.columnsOf(width, width);
 }
 
 Value Evaluator::columnsOf(Value value, const Columns &columns) {
@@ -90,14 +92,14 @@ void Evaluator::replace(Value old, Value with) {
 }
 
 void Evaluator::forget() {
-  auto isPassing = [&](Value tile) {
+  auto isTransient = [&](Value tile) {
     return tile::extentOf(tile.getType()).isFull() && origins.lookup(tile) != tile;
   };
   for (auto entry = tiles.begin(); entry != tiles.end(); ++entry)
-    if (isPassing(entry->second))
+    if (isTransient(entry->second))
       tiles.erase(entry);
   for (auto &[value, known] : computed)
-    std::erase_if(known, [&](const auto &entry) { return isPassing(entry.second); });
+    std::erase_if(known, [&](const auto &entry) { return isTransient(entry.second); });
 }
 
 Value Evaluator::at(Value value, const Indices &indices) {
@@ -117,7 +119,8 @@ Value Evaluator::at(Value value, const Indices &indices) {
   return result;
 }
 
-// A value at home is computed once, column by column, and any other order is gathered from that.
+// A value that the group holds is computed once, with its columns in their own order. A reader that
+// wants them in another order gathers from that tile.
 Value Evaluator::held(Value value, const Indices &indices) {
   Accesses &accesses = kernel.accesses;
   Columns own = columnsFor(group->rows.widthOf(value));
@@ -171,14 +174,14 @@ Value Evaluator::compute(Operation *op, const Indices &indices) {
 
 Value Evaluator::atShortened(Value value, Indices indices) {
   Accesses &accesses = kernel.accesses;
-  for (Index &index : indices)
-    if (index.isUnwieldy())
-      index = accesses.variable(accesses.emit(index), index.max() + 1, index);
+  shorten(indices, [&](const Index &index, int64_t range) {
+    return accesses.variable(accesses.emit(index), range, index);
+  });
   return at(value, indices);
 }
 
 Value Evaluator::computeMap(nn::MapOp op, const Indices &indices) {
-  // In a chain of multiply-adds, no factor should wait in registers for the sum before it.
+  // The addend goes first, or a chain of multiply-adds would keep all its factors live at once.
   if (op.getKind() == MapKind::MultiplyAdd && op.getOperand(2).getDefiningOp<nn::MapOp>())
     at(op.getOperand(2), indices);
   SmallVector<Value> inputs;
@@ -198,88 +201,82 @@ Value Evaluator::computeMap(nn::MapOp op, const Indices &indices) {
   return result;
 }
 
-// Each part is read at some index that it has, so no read needs a mask. Wrapping around keeps runs
-// of columns together, and clamping is cheaper.
+// Every operand is read in bounds and a select keeps the right one, so no load needs a mask. An
+// index is wrapped where that keeps vectors of columns contiguous; elsewhere it is clamped, which
+// costs less.
 Value Evaluator::computeConcat(nn::ConcatOp op, const Indices &indices) {
-  constexpr int64_t kShortestRun = 4;
+  constexpr int64_t kShortestVector = 4;
   Accesses &accesses = kernel.accesses;
-  const Index &along = indices[op.getAxis()];
+  auto inBounds = [&](const ConcatRead &read) {
+    const Index &position = read.position;
+    if (position.interval().isWithin(read.size))
+      return position;
+    if (std::gcd(read.begin, read.size) % kShortestVector == 0)
+      return (position + roundUp(std::max<int64_t>(-position.min(), 0), read.size)) % read.size;
+    Value clamped =
+        b.map(MapKind::Min, b.map(MapKind::Max, accesses.emit(position), 0), read.size - 1);
+    return accesses.variable(clamped, read.size, position);
+  };
+
+  int64_t unit = 0;
+  for (Value operand : op.getInputs())
+    unit = std::gcd(unit, shapeOf(operand)[op.getAxis()]);
   Value result;
-  int64_t begin = 0, unit = 0;
-  for (Value part : op.getInputs())
-    unit = std::gcd(unit, shapeOf(part)[op.getAxis()]);
-  for (Value part : op.getInputs()) {
-    int64_t size = shapeOf(part)[op.getAxis()];
-    Index local = along - std::exchange(begin, begin + size);
-    if (local.max() < 0 || local.min() >= size)
-      continue;
-    Indices inPart = indices;
-    inPart[op.getAxis()] = local;
-    bool outside = local.min() < 0 || local.max() >= size;
-    if (outside && std::gcd(begin, size) % kShortestRun == 0) {
-      inPart[op.getAxis()] = (local + roundUp(std::max<int64_t>(-local.min(), 0), size)) % size;
-    } else if (outside) {
-      Value clamped = b.map(MapKind::Min, b.map(MapKind::Max, accesses.emit(local), 0), size - 1);
-      inPart[op.getAxis()] = accesses.variable(clamped, size, local);
-    }
-    Value value = atShortened(part, inPart);
-    result =
-        result ? accesses.selectBelow(along / unit, (begin - size) / unit, result, value) : value;
+  for (const ConcatRead &read : throughConcat(op, indices)) {
+    Value value = atShortened(read.operand, read.at(indices, inBounds(read)));
+    result = result
+                 ? accesses.selectBelow(indices[read.axis] / unit, read.begin / unit, result, value)
+                 : value;
   }
   return result;
 }
 
-Value Evaluator::computeShift(nn::ShiftOp op, Indices indices) {
-  nn::Shift by = nn::Shift::of(op);
-  int64_t size = shapeOf(op.getInput())[by.axis], last = (size - 1) * by.spacing;
-  Index place = indices[by.axis] * by.stride + indices[by.tap] * by.dilation + by.offset;
-  Type element = tileElementOf(op);
-  TypedAttr fill = isa<FloatType>(element) ? TypedAttr(FloatAttr::get(element, by.fill))
-                                           : IntegerAttr::get(element, int64_t(by.fill));
-  Value source = kernel.accesses.emit(place), valid;
-  if (place.min() < 0)
+Value Evaluator::computeShift(nn::ShiftOp op, const Indices &indices) {
+  Accesses &accesses = kernel.accesses;
+  ShiftRead read = throughShift(op, indices);
+  int64_t last = (read.size - 1) * read.spacing;
+  Value source = accesses.emit(read.position), valid;
+  if (read.position.min() < 0)
     valid = b.map(MapKind::Ge, source, 0);
-  if (place.max() > last)
+  if (read.position.max() > last)
     valid = b.both(valid, b.map(MapKind::Le, source, last));
-  if (by.spacing != 1) {
-    valid = b.both(valid, b.map(MapKind::Eq, b.map(MapKind::UnsignedRem, source, by.spacing), 0));
-    source = b.map(MapKind::UnsignedDiv, source, by.spacing);
+  if (read.spacing != 1) {
+    valid = b.both(valid, b.map(MapKind::Eq, b.map(MapKind::UnsignedRem, source, read.spacing), 0));
+    source = b.map(MapKind::UnsignedDiv, source, read.spacing);
   }
-  indices[by.axis] = valid ? kernel.accesses.variable(
-                                 b.map(MapKind::Select, {valid, source, b.integer(0)}), size, place)
-                           : place;
-  Value shifted = b.masked(valid, at(op.getInput(), indices), fill);
-  if (valid)
-    shifted.getDefiningOp()->setAttr(
-        kSteadyRun, b.innermost().getI64IntegerAttr(kernel.accesses.steadyRun(place)));
+  if (!valid)
+    return at(read.operand, read.at(indices, read.position));
+
+  Index inBounds = accesses.variable(b.map(MapKind::Select, {valid, source, b.integer(0)}),
+                                     read.size, read.position);
+  Value shifted = b.masked(valid, at(read.operand, read.at(indices, inBounds)), paddingOf(op));
+  shifted.getDefiningOp()->setAttr(
+      kSteadyRun, b.innermost().getI64IntegerAttr(accesses.steadyRun(read.position)));
   return shifted;
 }
 
 std::pair<Indices, Value> Evaluator::inTable(Value table, Value rows, uint64_t groups,
                                              const Indices &indices) {
-  auto rest = indices.begin() + std::ssize(shapeOf(rows));
-  Indices wanted(indices.begin(), rest), place(indices.begin(), indices.begin() + int64_t(groups));
-  int64_t size = shapeOf(table)[groups];
-  Value number = at(rows, wanted), valid;
-  // Columns past the end of a row may hold anything.
-  if (kernel.accesses.columns.limit || !intervalOf(rows).isWithin(size)) {
-    valid = b.both(b.map(MapKind::Ge, number, 0), b.map(MapKind::Lt, number, size));
+  TableAccess access(table, rows, groups, indices);
+  Indices inRows = access.inRows();
+  Value number = at(rows, inRows), valid;
+  // In a ragged tile, the columns past the end of the row may hold any number.
+  if (kernel.accesses.columns.limit || !access.isInBounds()) {
+    valid = b.both(b.map(MapKind::Ge, number, 0), b.map(MapKind::Lt, number, access.rowCount()));
     number = b.map(MapKind::Select, {valid, number, b.integer(0)});
   }
-  place.push_back(kernel.accesses.variable(number, size, wanted));
-  place.insert(place.end(), rest, indices.end());
-  return {place, valid};
+  return {access.inTable(kernel.accesses.variable(number, access.rowCount(), inRows)), valid};
 }
 
 Value Evaluator::computeGather(nn::GatherOp op, const Indices &indices) {
-  auto [place, valid] = inTable(op.getTable(), op.getIndices(), op.getGroups(), indices);
-  return b.masked(valid, at(op.getTable(), place), b.innermost().getZeroAttr(tileElementOf(op)));
+  auto [inBounds, valid] = inTable(op.getTable(), op.getIndices(), op.getGroups(), indices);
+  return b.masked(valid, at(op.getTable(), inBounds), b.innermost().getZeroAttr(tileElementOf(op)));
 }
 
 Value Evaluator::loadRows(nn::ReadRowsOp op, Indices indices) {
   Indices wanted{indices.front()};
   Value rows = at(op.getRows(), wanted);
-  // Many threads hold each row. A costly index is computed by one, and handed round.
+  // Many threads share a row, so a costly row index is computed by one and broadcast to the rest.
   tile::Extent extent = tile::extentOf(rows.getType());
   if (!kernel.device.isCpu() && extent.cols == tile::kUniform && isCostly(rows)) {
     rows = tile::GatherOp::create(b.at(rows), b.loc, rows.getType(),

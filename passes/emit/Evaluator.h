@@ -1,6 +1,6 @@
-// Writes the tile code for "the elements of this tensor at these indices". A view only changes the
-// indices, and a map is applied to what its operands give; the search ends at memory, at a
-// constant, or at a tile that the group holds.
+// Emits the tile code for the elements of a tensor at given indices, by recursion on its producers:
+// a view changes the indices, and a map applies to the tiles of its operands. The recursion ends at
+// a load, a constant, or a tile that the fusion group holds in registers.
 #pragma once
 
 #include "dialects/Device.h"
@@ -9,7 +9,7 @@
 
 namespace nnc::fusion {
 
-/// All that the parts of a kernel's emitter share.
+/// The state that the emitters of one kernel share.
 struct KernelContext {
   const Device &device;
   const nn::Globals &globals;
@@ -21,7 +21,7 @@ struct KernelContext {
   DenseMap<Attribute, Value> lists{};
   SumOrders sums{};
 
-  /// Whether a tile can be transposed, which beats reading or writing it across its rows.
+  /// Whether a tile can be transposed in registers, which is faster than a strided access.
   bool transposes(tile::Extent extent) const {
     int64_t lanes = device.vectorLanes;
     return device.isCpu() && extent.isFull() && extent.rows % lanes == 0 &&
@@ -47,51 +47,51 @@ public:
   void enterTile(Index rows, std::function<Columns(int64_t width)> columnsFor);
 
   Value scalar(Value value) { return at(value, {}); }
-  /// The tile of `value`. It may be uniform along an axis.
-  Value tileOf(Value value);
-  /// The elements of `value` in the tile's rows and in these columns.
+  /// The elements of `value` in the tile's rows and in `columns`. The result may be uniform along
+  /// an axis.
   Value columnsOf(Value value, const Columns &columns);
   Value at(Value value, const Indices &indices);
   /// The indices in `value` of the tile's rows and of `column`.
   Indices indicesOf(Value value, const Index &column) const;
 
-  /// Whether the group holds `value`, in tiles of whole rows or of its own columns.
+  /// Whether the group computes `value` once for each tile, and keeps it in registers.
   bool holds(Value value) const {
     return kernel.plan.homeOf(value) == group && !kernel.plan.isStreamed(value);
   }
-  /// The columns of a whole row of `width`. They are the group's own if those are whole, so that
-  /// a tile is loaded once for all its uses.
+  /// The columns of a whole row of `width`. A group that tiles whole rows gives its own, so that
+  /// all uses share one load.
   Columns wholeRow(int64_t width) const;
   Columns ownColumns(Value value) const { return columnsFor(group->rows.widthOf(value)); }
-  /// The places in a gather's or scatter's table of the elements at `indices` of its other side,
-  /// and which of them are in range; null if all are.
+  /// Evaluates a `TableAccess`. Gives indices into the table that are in bounds, and a mask of the
+  /// elements whose rows really are; null if all are.
   std::pair<Indices, Value> inTable(Value table, Value rows, uint64_t groups,
                                     const Indices &indices);
 
   /// Records the tile that a root has computed.
   void define(Value value, Value tile);
-  /// Records the elements at `indices` of a value that has no home.
+  /// Records the elements at `indices` of a value that no group holds.
   void assume(Value value, const Indices &indices, Value tile) { computed[value][indices] = tile; }
-  /// Marks a tile as worth holding on to.
+  /// Marks a tile as one to keep in registers, rather than recompute.
   void keep(Value tile) { origins[tile] = tile; }
-  /// Gives `with` to whoever asks for the tile `old` from now on.
+  /// Makes later uses of the tile `old` use `with`.
   void replace(Value old, Value with);
-  /// Forgets the other full tiles, so that a later use recomputes them and frees their registers.
+  /// Drops the full tiles that are not kept. That ends their live ranges: later uses recompute
+  /// them.
   void forget();
 
-  /// The reads of whole rows of a host's tensor so far.
+  /// The reads of batched inputs and data sets that the group has emitted, for prefetching.
   ArrayRef<Operation *> rowReads() const { return readsOfRows.getArrayRef(); }
-  /// The offset in its buffer at which such a read finds the rows `rows`.
+  /// The offset in its buffer from which one of those would load `rows`.
   Value offsetOfRows(Operation *read, const Index &rows);
 
 private:
   Value held(Value value, const Indices &indices);
   Value compute(Operation *op, const Indices &indices);
-  /// Like `at`, for indices that a view has made, which may have grown long.
+  /// Like `at`, for indices that have passed through a view and may have grown unwieldy.
   Value atShortened(Value value, Indices indices);
   Value computeMap(nn::MapOp op, const Indices &indices);
   Value computeConcat(nn::ConcatOp op, const Indices &indices);
-  Value computeShift(nn::ShiftOp op, Indices indices);
+  Value computeShift(nn::ShiftOp op, const Indices &indices);
   Value computeGather(nn::GatherOp op, const Indices &indices);
   Value loadRows(nn::ReadRowsOp op, Indices indices);
   Value loadStored(Value value, const Indices &indices);
@@ -102,7 +102,7 @@ private:
   Index row;
   std::function<Columns(int64_t)> columnsFor;
 
-  /// The tiles of the values whose home is this group.
+  /// The tiles of the values that this group holds.
   DenseMap<Value, Value> tiles;
   DenseMap<Value, std::map<Indices, Value>> computed;
   /// For a full tile, the kept tile that it can be recomputed from.

@@ -3,8 +3,8 @@
 
 #include "dialects/Device.h"
 #include "dialects/nn/Expr.h"
-#include "passes/fusion/Passes.h"
 #include "passes/analysis/Rows.h"
+#include "passes/fusion/Passes.h"
 #include "passes/thread/ScalarCode.h"
 
 namespace nnc {
@@ -12,7 +12,6 @@ namespace nnc {
 #include "passes/fusion/Passes.h.inc"
 
 namespace {
-using namespace fusion;
 using nn::axisRange;
 using nn::Expr;
 using nn::inverted;

@@ -3,8 +3,8 @@
 
 #include "dialects/nn/Expr.h"
 #include "dialects/nn/Globals.h"
-#include "passes/fusion/Passes.h"
 #include "passes/analysis/Rows.h"
+#include "passes/fusion/Passes.h"
 #include "passes/schedule/MatrixUnit.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -14,7 +14,6 @@ namespace nnc {
 #include "passes/fusion/Passes.h.inc"
 
 namespace {
-using namespace fusion;
 using nn::Expr;
 
 /// How a tensor becomes a packed matrix.
@@ -106,7 +105,7 @@ private:
 // Null unless the matrix is a whole parameter, in some order.
 nn::GlobalOp Packer::cacheFor(Value matrix, const Packing &packing) {
   Operation *op = matrix.getDefiningOp();
-  if (isa<nn::ReshapeOp>(op) || fusion::isNarrowing(op))
+  if (isa<nn::ReshapeOp>(op) || isNarrowing(op))
     return cacheFor(op->getOperand(0), packing);
   if (auto view = dyn_cast<nn::PermuteOp>(op)) {
     std::optional<Packing> earlier = packing.before(view);
@@ -149,7 +148,7 @@ void Packer::packOperand(nn::ContractOp op) {
   Expr packed = cache ? read(builder, cache) : packing.pack(matrix);
   int64_t rowAxes = nn::typeOf(op.getLhs()).getRank() - std::ssize(summed);
   op.replaceAllUsesWith(nn::MatmulOp::create(builder, op.getType(), op.getLhs(), packed.value(),
-                                              rowAxes, transposed, op.getTf32())
+                                             rowAxes, transposed, op.getTf32())
                             .getResult());
   op.erase();
 }
@@ -157,7 +156,7 @@ void Packer::packOperand(nn::ContractOp op) {
 void Packer::packTable(nn::GatherOp op) {
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   Expr table(builder, op.getTable());
-  if (!fusion::isNarrowing(op.getTable().getDefiningOp()))
+  if (!isNarrowing(op.getTable().getDefiningOp()))
     return;
   Packing packing{
       nn::Shape(table.shape()), nn::otherAxes(table.rank(), {}), 1, table.element(), 0, true};

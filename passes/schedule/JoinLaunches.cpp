@@ -4,6 +4,7 @@
 // tile code whose kernels have equal threads. Leaves: the parts for KeepInShared.cpp, listed.
 
 #include "dialects/nn/Ops.h"
+#include "passes/analysis/IntervalArithmetic.h"
 #include "passes/schedule/Footprint.h"
 #include "passes/schedule/Latency.h"
 #include "passes/schedule/Rewrites.h"
@@ -17,28 +18,12 @@ namespace {
 using thread::KernelOp;
 using thread::LaunchOp;
 
-struct Range {
-  int64_t least = INT32_MIN, most = INT32_MAX;
-};
-
-Range combine(nn::MapKind kind, Range x, Range y) {
+/// Whether a map is among those that compute a trip count: a clamp, or unsigned arithmetic.
+bool isCounting(nn::MapKind kind, Interval x, Interval y) {
   using enum nn::MapKind;
-  if (kind == Min)
-    return {std::min(x.least, y.least), std::min(x.most, y.most)};
-  if (kind == Max)
-    return {std::max(x.least, y.least), std::max(x.most, y.most)};
-  if (x.least < 0 || y.least < 0)
-    return {};
-  Range result;
-  if (kind == Add)
-    result = {x.least + y.least, x.most + y.most};
-  if (kind == Mul)
-    result = {x.least * y.least, x.most * y.most};
-  if (kind == UnsignedDiv && y.least > 0)
-    result = {x.least / y.most, x.most / y.least};
-  if (kind == UnsignedRem && y.least > 0)
-    result = {0, y.most - 1};
-  return result.most <= INT32_MAX ? result : Range{};
+  return kind == Min || kind == Max ||
+         (llvm::is_contained({Add, Mul, UnsignedDiv, UnsignedRem}, kind) && x.least >= 0 &&
+          y.least >= 0);
 }
 
 class Joiner {
@@ -54,7 +39,7 @@ private:
   Value integer(int64_t value) { return arith::ConstantIntOp::create(b, value, 32); }
   Value binding(Attribute buffer, bool writes);
   bool readsBatch(tile::LoadOp load) const;
-  Range rangeOf(Value value) const;
+  Interval rangeOf(Value value) const;
   void append(Block &block, LaunchOp launch, IRMapping &values);
   void append(LaunchOp launch);
   /// By offset.
@@ -83,22 +68,24 @@ Value Joiner::binding(Attribute buffer, bool writes) {
 
 bool Joiner::readsBatch(tile::LoadOp load) const {
   Attribute buffer = buffers[cast<BlockArgument>(load.getBuffer()).getArgNumber()];
-  Range word = rangeOf(load.getOffset());
+  Interval word = rangeOf(load.getOffset());
   return llvm::any_of(globalsIn(buffer), [&](nn::GlobalOp global) {
     return global.getRole() == nn::Role::Control && global.getLabel() == "batch" &&
            word.least == word.most && 4 * word.least == int64_t(global.getOffset());
   });
 }
 
-Range Joiner::rangeOf(Value value) const {
+Interval Joiner::rangeOf(Value value) const {
   if (APInt known; matchPattern(value, m_ConstantInt(&known)))
-    return {known.getSExtValue(), known.getSExtValue()};
+    return Interval::exactly(known.getSExtValue());
   if (auto load = value.getDefiningOp<tile::LoadOp>(); load && readsBatch(load))
     return {1, settings.getAs<IntegerAttr>("max_batch").getInt()};
   auto map = value.getDefiningOp<tile::MapOp>();
   if (!map || map.getNumOperands() != 2 || !map.getType().isInteger(32))
     return {};
-  return combine(map.getKind(), rangeOf(map.getOperand(0)), rangeOf(map.getOperand(1)));
+  Interval x = rangeOf(map.getOperand(0)), y = rangeOf(map.getOperand(1));
+  return isCounting(map.getKind(), x, y) ? intervalOfMap(map.getKind(), {x, y}).wrapped()
+                                         : Interval();
 }
 
 // A loop over the one item of a region, or over the one tile of a batch, becomes its body, so that

@@ -196,7 +196,7 @@ void lowerPrefetch(Registers &registers, tile::PrefetchOp op) {
   for (Slot slot : geometry.slots()) {
     for (int64_t first = 0; first < lines; first += geometry.holders.cols) {
       Offset along =
-          positions.times(positions.atMost({copy.variable, first, copy.most}, lines - 1), line);
+          positions.times(positions.atMost({copy.variable, first, copy.range}, lines - 1), line);
       Value index = registers.add(registers.get(op.getOffset(), slot), along.variable);
       thread::PrefetchOp::create(registers.builder(), op.getBuffer(), index, along.constant,
                                  op.getElement());

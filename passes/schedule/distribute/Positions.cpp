@@ -5,7 +5,7 @@ using tile::LayoutKind;
 
 Positions::Positions(Operation *start, const Device &device, int64_t threads, Value table)
     : builder(start->getLoc(), start), device(device), threads(threads), table(table),
-      threadId{thread::IdOp::create(builder, builder.getI32Type()), 0, threads - 1} {}
+      threadId{thread::IdOp::create(builder, builder.getI32Type()), 0, Interval::below(threads)} {}
 
 template <typename Op, typename... Settings>
 Value Positions::once(Value a, Value b, Settings... settings) {
@@ -38,7 +38,7 @@ Offset Positions::sum(Offset a, Offset b) {
   Value variable = a.variable && b.variable ? once<arith::AddIOp>(a.variable, b.variable)
                    : a.variable             ? a.variable
                                             : b.variable;
-  return {variable, a.constant + b.constant, a.most + b.most};
+  return {variable, a.constant + b.constant, a.range + b.range};
 }
 
 Offset Positions::times(Offset a, int64_t factor) {
@@ -46,36 +46,37 @@ Offset Positions::times(Offset a, int64_t factor) {
     return {};
   if (a.variable && factor != 1)
     a.variable = once<arith::MulIOp>(a.variable, integer(factor));
-  return {a.variable, a.constant * factor, a.most * factor};
+  return {a.variable, a.constant * factor, a.range * Interval::exactly(factor)};
 }
 
 Offset Positions::quotient(Offset a, int64_t divisor) {
-  if (a.most < divisor)
+  if (a.range.most < divisor)
     a.variable = nullptr;
   else if (divisor != 1)
     a.variable = once<arith::ShRUIOp>(a.variable, integer(llvm::Log2_64(divisor)));
-  return {a.variable, a.constant / divisor, a.most / divisor};
+  return {a.variable, a.constant / divisor, a.range.unsignedDiv(Interval::exactly(divisor))};
 }
 
 Offset Positions::remainder(Offset a, int64_t divisor) {
   if (divisor == 1)
     return {};
-  if (a.most >= divisor)
+  if (a.range.most >= divisor)
     a.variable = once<arith::AndIOp>(a.variable, integer(divisor - 1));
-  return {a.variable, a.constant % divisor, std::min(a.most, divisor - 1)};
+  return {a.variable, a.constant % divisor, a.range & Interval::exactly(divisor - 1)};
 }
 
 Offset Positions::atMost(Offset a, int64_t limit) {
-  if (a.constant + a.most <= limit)
+  if (a.constant + a.range.most <= limit)
     return a;
   if (a.constant >= limit)
     return {nullptr, limit};
   int64_t room = limit - a.constant;
-  return {once<arith::MinSIOp>(a.variable, integer(room)), a.constant, room};
+  return {once<arith::MinSIOp>(a.variable, integer(room)), a.constant,
+          a.range.min(Interval::exactly(room))};
 }
 
 Value Positions::isBelow(Offset a, int64_t limit) {
-  if (a.constant + a.most < limit)
+  if (a.constant + a.range.most < limit)
     return nullptr;
   return once<arith::CmpIOp>(valueOf({a.variable}), integer(limit - a.constant),
                              arith::CmpIPredicate::slt);
@@ -103,7 +104,8 @@ ArrayRef<Position> Positions::opaquePositions() {
 
   SmallVector<Type> elements(area / device.subgroupSize, f32);
   for (Value element : thread::SplitMatrixOp::create(builder, elements, matrix).getResults()) {
-    Offset place{arith::FPToSIOp::create(builder, builder.getI32Type(), element), 0, area - 1};
+    Offset place{arith::FPToSIOp::create(builder, builder.getI32Type(), element), 0,
+                 Interval::below(area)};
     opaque.push_back({quotient(place, size), remainder(place, size)});
   }
   return opaque;
@@ -114,7 +116,7 @@ Position Positions::ofBlock(const Geometry &geometry, Slot slot) {
   if (geometry.kind != LayoutKind::Threads) {
     if (!subgroup.variable)
       subgroup = {thread::SubgroupOp::create(builder, builder.getI32Type()), 0,
-                  threads / device.subgroupSize - 1};
+                  Interval::below(threads / device.subgroupSize)};
     holder = subgroup;
   }
   auto [row, col] = geometry.least({slot.down, slot.across, 0});

@@ -2,6 +2,7 @@
 // number, so it is computed once, when the kernel starts.
 #pragma once
 
+#include "passes/analysis/IntervalArithmetic.h"
 #include "passes/schedule/Layouts.h"
 
 #include <map>
@@ -13,8 +14,8 @@ struct Offset {
   /// Null for 0.
   Value variable;
   int64_t constant = 0;
-  /// The largest value of `variable`.
-  int64_t most = 0;
+  /// The values of `variable`.
+  Interval range = Interval::exactly(0);
 };
 
 struct Position {

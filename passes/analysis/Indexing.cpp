@@ -1,14 +1,16 @@
-#include "passes/analysis/Views.h"
+#include "passes/analysis/Indexing.h"
 
+#include "passes/analysis/Intervals.h"
 #include "passes/analysis/Rows.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
-namespace nnc::fusion {
+namespace nnc {
 namespace {
 
-/// Where a reshape falls into two, as the numbers of axes before that place on each side. The batch
-/// stays an axis of its own, and a position among windows may not fit in 32 bits.
+/// Where to split a reshape into two independent ones, as the number of axes before the split in
+/// `from` and in `to`. A reshape is split round the batch, whose size is unknown, and where a flat
+/// position would overflow i32, as among the windows of a large convolution.
 std::optional<std::pair<size_t, size_t>> seamOf(ArrayRef<int64_t> from, ArrayRef<int64_t> to) {
   if (hasBatch(from)) {
     std::pair<size_t, size_t> batch(llvm::find(from, nn::kBatch) - from.begin(),
@@ -66,4 +68,44 @@ std::optional<Indices> throughView(Operation *op, Indices indices) {
       .Default([](Operation *) { return std::nullopt; });
 }
 
-} // namespace nnc::fusion
+void shorten(Indices &indices, function_ref<Index(const Index &, int64_t)> materialize) {
+  for (Index &index : indices)
+    if (index.isUnwieldy())
+      index = materialize(index, index.max() + 1);
+}
+
+SmallVector<ConcatRead> throughConcat(nn::ConcatOp op, const Indices &indices) {
+  auto axis = int64_t(op.getAxis());
+  SmallVector<ConcatRead> reads;
+  int64_t begin = 0;
+  for (Value operand : op.getInputs()) {
+    int64_t size = shapeOf(operand)[axis];
+    Index position = indices[axis] - begin;
+    if (!position.interval().isOutside(size))
+      reads.push_back({{operand, axis, size, position}, begin});
+    begin += size;
+  }
+  return reads;
+}
+
+ShiftRead throughShift(nn::ShiftOp op, const Indices &indices) {
+  auto axis = int64_t(op.getAxis());
+  Index position =
+      indices[axis] * op.getStride() + indices[op.getTap()] * op.getDilation() + op.getOffset();
+  return {{op.getInput(), axis, shapeOf(op.getInput())[axis], position}, op.getSpacing()};
+}
+
+TableAccess::TableAccess(Value table, Value rows, uint64_t groups, const Indices &indices)
+    : rows(rows), groups(groups), rowsRank(shapeOf(rows).size()), count(shapeOf(table)[groups]),
+      indices(indices) {}
+
+bool TableAccess::isInBounds() const { return intervalOf(rows).isWithin(count); }
+
+Indices TableAccess::inTable(const Index &row) const {
+  Indices element = ArrayRef(indices).take_front(groups).vec();
+  element.push_back(row);
+  llvm::append_range(element, ArrayRef(indices).drop_front(rowsRank));
+  return element;
+}
+
+} // namespace nnc
