@@ -4,8 +4,10 @@
 #include "compiler/Weights.h"
 #include "dialects/nn/Globals.h"
 #include "passes/memory/Memory.h"
+#include "passes/sample/Passes.h"
 #include "targets/function/Names.h"
 
+#include "mlir/Pass/PassManager.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace nnc {
@@ -13,7 +15,7 @@ namespace {
 
 using Places = DenseMap<nn::GlobalOp, function::Place>;
 
-/// They train, or work on a whole data set.
+/// The entries that cannot be functions, as they train or work on a whole data set.
 constexpr StringRef kOtherEntries[] = {"eval",  "grad", "forward", "backward", "update",
                                        "train", "fit",  "init",    "prepare"};
 
@@ -35,11 +37,13 @@ SmallVector<nn::GlobalOp> parametersOf(ModuleOp module) {
   });
 }
 
-LogicalResult bakeWeights(nn::EntryOp entry, const nn::Globals &globals, StringRef path) {
-  llvm::Expected<Weights> weights =
-      readWeights(path, parametersOf(entry->getParentOfType<ModuleOp>()));
+/// Replaces the entry's reads of parameters with the weights in the file `path`.
+LogicalResult bakeWeights(ModuleOp module, StringRef label, StringRef path) {
+  llvm::Expected<Weights> weights = readWeights(path, parametersOf(module));
   if (!weights)
-    return emitError(UnknownLoc::get(entry.getContext())) << toString(weights.takeError());
+    return emitError(UnknownLoc::get(module.getContext())) << toString(weights.takeError());
+  nn::Globals globals(module);
+  nn::EntryOp entry = globals.findEntry(label);
   for (nn::ReadOp read : llvm::make_early_inc_range(entry.getOps<nn::ReadOp>())) {
     nn::GlobalOp global = globals.lookup(read.getGlobal());
     DenseElementsAttr values = weights->lookup(global);
@@ -74,12 +78,12 @@ FailureOr<Places> layOut(ModuleOp module, int64_t limit) {
 }
 
 /// The places of the parameters that `function` reads, on which all variants must agree.
-FailureOr<Places> findPlaces(ModuleOp module, const sample::Function &function,
+FailureOr<Places> findPlaces(ModuleOp module, sample::FunctionOp function,
                              ArrayRef<const Variant *> variants) {
   SmallVector<nn::GlobalOp> read;
-  for (sample::Memory memory : function.memories)
-    if (memory.global && memory.global.getRole() == nn::Role::Parameter)
-      read.push_back(memory.global);
+  for (auto [argument, global] : function.argumentsOf<nn::GlobalOp>())
+    if (global.getRole() == nn::Role::Parameter)
+      read.push_back(global);
   if (read.empty())
     return Places();
   std::set<int64_t> limits;
@@ -112,14 +116,14 @@ FailureOr<std::string> compileFunction(Model &model, StringRef source, FunctionR
   if (failed(checkEntry(module, request.entry)) ||
       failed(lowerToGraph(model, request.entry, Batches::Whole)))
     return failure();
-  nn::Globals globals(module);
-  nn::EntryOp entry = globals.findEntry(request.entry);
-  if (!request.weights.empty() && failed(bakeWeights(entry, globals, request.weights)))
+  if (!request.weights.empty() && failed(bakeWeights(module, request.entry, request.weights)))
     return failure();
-  FailureOr<sample::Function> lowered = sample::lowerEntry(entry);
-  if (failed(lowered))
+  auto passes = PassManager::on<ModuleOp>(module.getContext());
+  addSamplePasses(passes, request.entry);
+  if (failed(passes.run(module)))
     return failure();
-  FailureOr<Places> places = findPlaces(module, *lowered, request.variants);
+  sample::FunctionOp lowered = *module.getOps<sample::FunctionOp>().begin();
+  FailureOr<Places> places = findPlaces(module, lowered, request.variants);
   if (failed(places))
     return failure();
 
@@ -132,7 +136,7 @@ FailureOr<std::string> compileFunction(Model &model, StringRef source, FunctionR
                           .file = start ? start.getFilename().getValue() : "",
                           .text = source,
                           .places = std::move(*places)};
-  return function::print(*lowered, origin, request.style);
+  return function::print(lowered, origin, request.style);
 }
 
 } // namespace nnc

@@ -1,5 +1,6 @@
 #include "dialects/Dialects.h"
 
+#include "dialects/sample/Ops.h"
 #include "dialects/tile/Ops.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -7,6 +8,6 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 void nnc::registerDialects(DialectRegistry &registry) {
-  registry.insert<nn::NnDialect, tile::TileDialect, thread::ThreadDialect, arith::ArithDialect,
-                  math::MathDialect, scf::SCFDialect, vector::VectorDialect>();
+  registry.insert<nn::NnDialect, tile::TileDialect, thread::ThreadDialect, sample::SampleDialect,
+                  arith::ArithDialect, math::MathDialect, scf::SCFDialect, vector::VectorDialect>();
 }

@@ -1,4 +1,4 @@
-foreach(group Graph Fusion Schedule Loops Thread)
+foreach(group Graph Fusion Schedule Loops Sample Thread)
   string(TOLOWER ${group} folder)
   nnc_tablegen(${folder}/Passes.td ${folder}/Passes.h.inc -gen-pass-decls -name ${group})
 endforeach()

@@ -4,6 +4,7 @@
 #include "passes/fusion/Passes.h"
 #include "passes/graph/Passes.h"
 #include "passes/loops/Passes.h"
+#include "passes/sample/Passes.h"
 #include "passes/schedule/Passes.h"
 #include "passes/thread/Passes.h"
 #include "targets/Target.h"
@@ -20,6 +21,7 @@ int main(int argc, char **argv) {
   nnc::registerFusionPasses();
   nnc::registerSchedulePasses();
   nnc::registerLoopsPasses();
+  nnc::registerSamplePasses();
   nnc::registerThreadPasses();
   nnc::registerCompilerPasses();
   return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "nnc's passes\n", registry));

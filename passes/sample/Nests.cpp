@@ -40,7 +40,7 @@ Nests::Bounded Nests::bound(Number position, int64_t size) {
 }
 
 Nests::Bounded Nests::bound(const Index &position, int64_t size) {
-  if (position.min() >= 0 && position.max() < size)
+  if (position.interval().isWithin(size))
     return {position};
   return bound(emit(position), size);
 }
@@ -110,7 +110,7 @@ int64_t Nests::runsOf(Operation *op) {
   return runs;
 }
 
-bool Nests::sweeps(Operation *op, const Indices &indices, ArrayRef<int64_t> shape) const {
+bool Nests::visitsOnce(Operation *op, const Indices &indices, ArrayRef<int64_t> shape) const {
   DenseSet<Value> counters;
   for (auto [index, size] : llvm::zip_equal(indices, shape)) {
     if (size == 1)

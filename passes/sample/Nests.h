@@ -1,4 +1,4 @@
-// Writes nests of loops, and the arithmetic of the indices that their counters make.
+// Emits loop nests, and the index arithmetic on their induction variables.
 #pragma once
 
 #include "dialects/thread/Ops.h"
@@ -6,9 +6,6 @@
 #include "passes/thread/Number.h"
 
 namespace nnc::sample {
-
-using fusion::Index;
-using fusion::Indices;
 
 class Nests {
 public:
@@ -25,9 +22,9 @@ public:
   /// An index for a number that is known to be in [0, range).
   Index variable(Value value, int64_t range);
 
-  /// A position that may lie outside an axis.
+  /// A position that may be out of bounds, made safe to read at.
   struct Bounded {
-    /// The position if that is inside, and else 0.
+    /// The position if that is in bounds, and otherwise 0.
     Index index;
     /// Null if it always is.
     Value isInside;
@@ -37,17 +34,17 @@ public:
 
   /// Loops over `shape`. An axis of size 1 gets no loop.
   void forEach(ArrayRef<int64_t> shape, function_ref<void(const Indices &)> body);
-  /// The same, handing a value from each trip to the next.
+  /// The same, with a loop-carried value.
   Value fold(ArrayRef<int64_t> shape, Value initial,
              function_ref<Value(const Indices &, Value)> body);
 
-  /// The op before which an element at `indices` is best computed: the builder's own place, or the
-  /// outermost loop around that in which the indices do not change.
+  /// The op before which to compute an element at `indices`: the insertion point, hoisted out of
+  /// the loops in which the indices are invariant.
   Operation *placeFor(const Indices &indices) const;
   /// How often the loops around `op` run it.
   static int64_t runsOf(Operation *op);
-  /// Whether `op` meets each element of `shape` once at `indices`, as the loops around it run.
-  bool sweeps(Operation *op, const Indices &indices, ArrayRef<int64_t> shape) const;
+  /// Whether `indices` visit each element of `shape` exactly once, as the loops around `op` run.
+  bool visitsOnce(Operation *op, const Indices &indices, ArrayRef<int64_t> shape) const;
   /// The op of the kernel's own block that is or holds `op`.
   Operation *outermost(Operation *op) const { return top->findAncestorOpInBlock(*op); }
 

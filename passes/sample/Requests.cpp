@@ -1,33 +1,33 @@
 #include "passes/sample/Requests.h"
 
 #include "dialects/nn/Evaluate.h"
+#include "passes/analysis/Indexing.h"
 #include "passes/analysis/Rows.h"
-#include "passes/analysis/Views.h"
 #include "passes/thread/ScalarCode.h"
 
 namespace nnc::sample {
 
 SmallVector<int64_t> shapeInSample(Value value) {
-  SmallVector<int64_t> shape(fusion::shapeOf(value));
+  SmallVector<int64_t> shape(shapeOf(value));
   llvm::replace(shape, nn::kBatch, int64_t{1});
   return shape;
 }
 
-Operation *Requests::standIn(TypeRange type) {
-  return standIns.emplace_back(
+Operation *Requests::placeholder(TypeRange type) {
+  return placeholders.emplace_back(
       UnrealizedConversionCastOp::create(nests.builder, type, ValueRange()));
 }
 
 Value Requests::at(Value value, Indices indices) {
   Type type = registerType(nn::typeOf(value).getElementType());
-  // Formulas fold where they see a constant.
+  // A placeholder would hide a constant from the folders of its users.
   if (std::optional<double> number = nn::repeatedConstant(value))
     return nests.constant(type, *number).value();
-  while (std::optional<Indices> source = fusion::throughView(value.getDefiningOp(), indices)) {
+  while (std::optional<Indices> source = throughView(value.getDefiningOp(), indices)) {
     indices = std::move(*source);
-    for (Index &index : indices)
-      if (index.isUnwieldy())
-        index = nests.variable(nests.emit(index).value(), index.max() + 1);
+    shorten(indices, [&](const Index &index, int64_t range) {
+      return nests.variable(nests.emit(index).value(), range);
+    });
     value = value.getDefiningOp()->getOperand(0);
   }
 
@@ -36,7 +36,7 @@ Value Requests::at(Value value, Indices indices) {
   if (!request) {
     OpBuilder::InsertionGuard guard(nests.builder);
     nests.builder.setInsertionPoint(place);
-    request = standIn(type);
+    request = placeholder(type);
   } else if (place->isBeforeInBlock(request)) {
     request->moveBefore(place);
   }
@@ -51,7 +51,7 @@ int64_t Requests::runsOf(Value value) {
 }
 
 void Requests::answer(Value value, function_ref<Value(const Indices &)> element) {
-  // An index may refer to a stand-in, so each stays until the end, and holds its answer.
+  // An index may refer to a placeholder, so each stays until the end, with its answer as operand.
   for (const auto &[indices, request] : std::exchange(open[value], {})) {
     nests.builder.setInsertionPoint(request);
     nests.builder.setLoc(request->getLoc());
@@ -67,7 +67,8 @@ bool Requests::answerFirst(Value value, function_ref<Value(const Indices &, Oper
   auto [indices, request] = *first;
   Operation *loop = nests.outermost(request);
   auto isInLoop = [&](const auto &other) { return loop->isAncestor(other.second); };
-  if (llvm::count_if(all, isInLoop) > 1 || !nests.sweeps(request, indices, shapeInSample(value)))
+  if (llvm::count_if(all, isInLoop) > 1 ||
+      !nests.visitsOnce(request, indices, shapeInSample(value)))
     return false;
   all.erase(first);
   nests.builder.setInsertionPoint(request);
@@ -77,11 +78,11 @@ bool Requests::answerFirst(Value value, function_ref<Value(const Indices &, Oper
 
 void Requests::startEarlier(thread::KernelOp kernel) {
   nests.builder.setInsertionPointToStart(kernel.getBody());
-  nests.builder.setInsertionPoint(standIn(nests.builder.getI1Type()));
+  nests.builder.setInsertionPoint(placeholder(nests.builder.getI1Type()));
 }
 
 void Requests::close() {
-  for (Operation *op : standIns) {
+  for (Operation *op : placeholders) {
     if (!op->use_empty())
       op->replaceAllUsesWith(op->getOperands());
     op->erase();

@@ -1,7 +1,8 @@
-// The elements that code has asked for, and whose own code is not written yet.
+// The elements that emitted code uses, and whose own code is not emitted yet. A placeholder op
+// stands for each.
 //
 // An entry is lowered from its last op to its first. So when an op's turn comes, all requests for
-// its elements are known, and tell whether to compute each where it is wanted, or to store them.
+// its elements are known, and tell whether to compute each where it is used, or to store them.
 #pragma once
 
 #include "passes/sample/Nests.h"
@@ -17,30 +18,30 @@ class Requests {
 public:
   explicit Requests(Nests &nests) : nests(nests) {}
 
-  /// Stands for the element of `value` at `indices`, in its register type.
+  /// A placeholder for the element of `value` at `indices`, in its register type.
   Value at(Value value, Indices indices);
 
   /// How many different requests there are for `value`.
   size_t countOf(Value value) { return open[value].size(); }
   /// How many elements they ask for as their loops run, counting repeats.
   int64_t runsOf(Value value);
-  /// Answers each of them with the code that `element` writes in its place.
+  /// Answers each of them with the code that `element` emits in its place.
   void answer(Value value, function_ref<Value(const Indices &)> element);
-  /// If one request sweeps all of `value` before any other is met, answers that one alone.
+  /// If one request visits all of `value` before any other runs, answers that one alone.
   /// `element` also gets the outermost loop around it.
   bool answerFirst(Value value, function_ref<Value(const Indices &, Operation *loop)> element);
 
-  /// Moves the builder to the start of the kernel, before all that has asked for anything.
+  /// Moves the builder to the start of the kernel, ahead of every request so far.
   void startEarlier(thread::KernelOp kernel);
-  /// Removes the stand-ins, once all requests are answered.
+  /// Removes the placeholders, once all requests are answered.
   void close();
 
 private:
-  Operation *standIn(TypeRange type);
+  Operation *placeholder(TypeRange type);
 
   Nests &nests;
   DenseMap<Value, std::map<Indices, Operation *>> open;
-  SmallVector<Operation *> standIns;
+  SmallVector<Operation *> placeholders;
 };
 
 } // namespace nnc::sample

@@ -50,9 +50,9 @@ std::string describe(nn::GlobalOp global) {
 
 class Writer : public source::Language {
 public:
-  Writer(sample::Function &function, const Origin &origin, const Style &style)
-      : Language(style.language->spellings), function(function), origin(origin), style(style),
-        forms(*style.language) {
+  Writer(sample::FunctionOp function, const Origin &origin, const Style &style)
+      : Language(style.language->spellings), function(function), kernel(function.lookupKernel()),
+        origin(origin), style(style), forms(*style.language) {
     code.helperPrefix = style.name + "_";
     origin.text.split(lines, '\n');
     declareArenas();
@@ -106,9 +106,8 @@ public:
 
   std::string file(StringRef, const source::Code::Text &text) override {
     std::string whole = formatv("// {0}\n//\n{1}", source::harmless(origin.title), legend);
-    if (function.localBytes)
-      whole += formatv("//\n// Its arrays take {0} bytes of a thread's own memory.\n",
-                       function.localBytes);
+    if (localBytes)
+      whole += formatv("//\n// Its arrays take {0} bytes of a thread's own memory.\n", localBytes);
     auto paragraph = [&](const Twine &part) { whole += ("\n" + part + "\n").str(); };
     if (!forms.preamble.empty())
       paragraph(forms.preamble);
@@ -142,10 +141,6 @@ private:
 
   bool isSigned(const Array &array) const { return array.type == spellings.signedWord; }
 
-  auto memories() {
-    return llvm::zip(function.kernel->getBody()->getArguments(), function.memories);
-  }
-
   void explain(StringRef name, const Twine &meaning) {
     legend += ("//   " + name + ": " + meaning + "\n").str();
   }
@@ -158,9 +153,9 @@ private:
 
   void declareArenas() {
     std::map<int64_t, SmallVector<std::pair<Value, int64_t>>> arenas;
-    for (auto [value, memory] : memories())
-      if (memory.global && memory.global.getRole() == nn::Role::Parameter) {
-        Place place = origin.places.at(memory.global);
+    for (auto [value, global] : function.argumentsOf<nn::GlobalOp>())
+      if (global.getRole() == nn::Role::Parameter) {
+        Place place = origin.places.at(global);
         arenas[place.arena].emplace_back(value, place.offset);
       }
     for (const auto &[number, tensors] : arenas) {
@@ -192,25 +187,26 @@ private:
 
   void declareTensors(nn::Role role) {
     bool isOutput = role == nn::Role::Output;
-    for (auto [value, memory] : memories()) {
-      if (!memory.global || memory.global.getRole() != role)
+    for (auto [value, global] : function.argumentsOf<nn::GlobalOp>()) {
+      if (global.getRole() != role)
         continue;
-      RankedTensorType tensor = memory.global.getTensorType();
+      RankedTensorType tensor = global.getTensorType();
       Type element = tensor.getElementType();
       StringRef type = element.isInteger(32) ? spellings.signedWord : typeOf(element);
-      std::string name = names.claim((isOutput ? "out_" : "in_") + memory.global.getLabel());
-      explain(name, describe(memory.global));
-      addArgument(declare(isOutput ? forms.output : forms.input, type, name,
-                          fusion::staticSize(tensor.getShape())),
-                  name, !value.use_empty());
+      std::string name = names.claim((isOutput ? "out_" : "in_") + global.getLabel());
+      explain(name, describe(global));
+      addArgument(
+          declare(isOutput ? forms.output : forms.input, type, name, staticSize(tensor.getShape())),
+          name, !value.use_empty());
       arrays[value] = {type, (isOutput ? declare(forms.outputArray, type, name) : name) + "[$0]"};
     }
   }
 
   void declareWords() {
     DenseSet<size_t> used;
-    function.kernel->walk([&](thread::WordOp word) { used.insert(word.getPosition()); });
-    for (auto [position, word] : llvm::enumerate(function.words)) {
+    kernel.walk([&](thread::WordOp word) { used.insert(word.getPosition()); });
+    for (auto [position, word] :
+         llvm::enumerate(function.getScalars().getAsValueRange<StringAttr>())) {
       const std::string &name = words.emplace_back(names.claim("in_" + word));
       explain(name, word == sample::kRow ? "the sample's position in its batch"
                                          : "the control word '" + word.str() + "'");
@@ -227,25 +223,25 @@ private:
   }
 
   void declareArrays() {
-    for (auto [value, memory] : memories()) {
-      if (!memory.table)
-        continue;
-      StringRef type = typeOf(memory.table.getElementType());
-      std::string name =
-          names.claim(style.name + "_table" + (memory.label.empty() ? "" : "_") + memory.label);
+    for (auto [value, table] : function.argumentsOf<sample::TableOp>()) {
+      DenseElementsAttr values = table.getValues();
+      StringRef type = typeOf(values.getElementType()), label = table.getLabel();
+      std::string name = names.claim(style.name + "_table" + (label.empty() ? "" : "_") + label);
       globals.push_back(
-          declare(forms.table, type, name, memory.table.size(), wrapped(literalsOf(memory.table))));
+          declare(forms.table, type, name, values.size(), wrapped(literalsOf(values))));
       arrays[value] = {type, name + "[$0]"};
     }
-    for (auto array : function.kernel->getOps<thread::SharedOp>()) {
+    for (auto array : kernel.getOps<thread::SharedOp>()) {
       std::string name = code.freshName("t");
       StringRef type = typeOf(array.getElement());
       locals += "  " + declare(forms.local, type, name, int64_t(array.getCount())) + "\n";
+      localBytes += sample::localBytesOf(array);
       arrays[array] = {type, name + "[$0]"};
     }
   }
 
-  sample::Function &function;
+  sample::FunctionOp function;
+  thread::KernelOp kernel;
   const Origin &origin;
   const Style &style;
   const function::Language &forms;
@@ -256,20 +252,21 @@ private:
   DenseMap<Value, Array> arrays;
   std::vector<std::string> words, arguments, globals;
   std::string legend, locals;
+  int64_t localBytes = 0;
 };
 
 } // namespace
 
-FailureOr<std::string> print(sample::Function &function, const Origin &origin, const Style &style) {
-  for (auto [value, memory] :
-       llvm::zip(function.kernel->getBody()->getArguments(), function.memories))
-    if (memory.table && memory.table.size() > style.language->longestTable)
-      return emitError(value.getLoc())
-             << "this needs a constant of " << memory.table.size() << " numbers, but one in "
+FailureOr<std::string> print(sample::FunctionOp function, const Origin &origin,
+                             const Style &style) {
+  for (auto [value, table] : function.argumentsOf<sample::TableOp>())
+    if (int64_t size = table.getValues().size(); size > style.language->longestTable)
+      return emitError(table.getLoc())
+             << "this needs a constant of " << size << " numbers, but one in "
              << style.language->name << " can hold " << style.language->longestTable
              << "; keep it as a parameter in a buffer, without --weights";
   Writer writer(function, origin, style);
-  FailureOr<KernelCode> code = source::printKernel(*function.kernel, writer);
+  FailureOr<KernelCode> code = source::printKernel(function.lookupKernel(), writer);
   if (failed(code))
     return failure();
   return std::move(code->bytes);

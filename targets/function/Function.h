@@ -1,7 +1,8 @@
 // One sample's thread code, as a function for somebody else's shader.
 #pragma once
 
-#include "passes/sample/Sample.h"
+#include "dialects/nn/Ops.h"
+#include "dialects/sample/Ops.h"
 #include "targets/function/Languages.h"
 
 namespace nnc::function {
@@ -31,6 +32,6 @@ struct Origin {
   DenseMap<nn::GlobalOp, Place> places;
 };
 
-FailureOr<std::string> print(sample::Function &function, const Origin &origin, const Style &style);
+FailureOr<std::string> print(sample::FunctionOp function, const Origin &origin, const Style &style);
 
 } // namespace nnc::function

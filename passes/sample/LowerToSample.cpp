@@ -1,39 +1,41 @@
-// A value is computed in the loops that use it, unless that would compute an element twice. Then it
-// gets an array, which the first of those loops fills if it meets each element once, and else loops
-// of its own.
-
-#include "passes/sample/Sample.h"
+// Lowers an entry on demand, from its outputs back to its inputs (Requests.h). A value that gets an
+// array is stored by the first loop that uses it, if that visits each element once, and otherwise
+// by loops of its own. Passes.td says what the pass needs and leaves.
 
 #include "dialects/nn/Evaluate.h"
 #include "dialects/nn/Expr.h"
-#include "dialects/nn/Globals.h"
+#include "passes/analysis/Indexing.h"
 #include "passes/analysis/Rows.h"
-#include "passes/analysis/Intervals.h"
-#include "passes/sample/Arrays.h"
+#include "passes/sample/Passes.h"
 #include "passes/sample/Requests.h"
-#include "passes/sample/RowWise.h"
 #include "passes/thread/Passes.h"
 #include "passes/thread/ScalarCode.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
-namespace nnc::sample {
+namespace nnc {
+
+#define GEN_PASS_DEF_LOWERTOSAMPLEPASS
+#include "passes/sample/Passes.h.inc"
+
 namespace {
 
+using namespace sample;
 using thread::Number;
 
-constexpr StringRef kWordOrder[] = {kRow, "batch", "step", "seed", "draws"};
+/// The order of a function's scalar arguments.
+constexpr StringRef kScalarOrder[] = {kRow, "batch", "step", "seed", "draws"};
 
 Type registerTypeOf(Value value) { return registerType(nn::typeOf(value).getElementType()); }
-int64_t sizeOf(Value value) { return fusion::staticSize(fusion::shapeOf(value)); }
+int64_t sizeOf(Value value) { return staticSize(shapeOf(value)); }
 
 /// The writes of outputs and the ops that they need, in order.
-SmallVector<Operation *> neededOps(nn::EntryOp entry, const nn::Globals &globals) {
+SmallVector<Operation *> neededOps(nn::EntryOp entry, const SymbolTable &symbols) {
   DenseSet<Operation *> used;
   SmallVector<Operation *> ops;
   for (Operation &op : llvm::reverse(*entry.getBody())) {
     auto write = dyn_cast<nn::WriteOp>(op);
-    if (write ? globals.lookup(write.getGlobal()).getRole() != nn::Role::Output
+    if (write ? symbols.lookup<nn::GlobalOp>(write.getGlobal()).getRole() != nn::Role::Output
               : !used.contains(&op))
       continue;
     ops.push_back(&op);
@@ -44,7 +46,32 @@ SmallVector<Operation *> neededOps(nn::EntryOp entry, const nn::Globals &globals
   return ops;
 }
 
-/// The values that a few maps make from positions and numbers, such as a causal mask.
+// No view or gather indexes along the batch, so rows can meet only in an op that drops that axis.
+bool mixesRows(Operation *op) {
+  auto isBatched = [](Value value) { return hasBatch(shapeOf(value)); };
+  return llvm::any_of(op->getOperands(), isBatched) && !llvm::all_of(op->getResults(), isBatched);
+}
+
+/// Reports the first of `ops` that one sample's code cannot compute.
+LogicalResult checkOps(ArrayRef<Operation *> ops) {
+  for (Operation *op : ops) {
+    if (mixesRows(op)) {
+      InFlightDiagnostic error = emitError(op->getLoc());
+      error << "this, or a grad() of it, combines all rows of the batch, but a function sees only "
+               "one sample";
+      error.attachNote() << "keep axis 0 out of reductions and products, or start the function "
+                            "after this step, with an entry that has 'from' and 'to'";
+      return error;
+    }
+    if (!isView(op) && !isa<nn::ReadOp, nn::WriteOp, nn::ConstantOp, nn::IotaOp, nn::MapOp,
+                            nn::ReduceOp, nn::ContractOp, nn::GatherOp, nn::ScatterOp>(op))
+      return op->emitOpError("cannot be part of a function for one sample");
+  }
+  return success();
+}
+
+/// The values that take only a few maps of iotas and constants, such as a causal mask. Computing
+/// one again is better than storing it.
 DenseSet<Value> findCheapValues(ArrayRef<Operation *> ops) {
   constexpr int kFewMaps = 8;
   DenseMap<Value, int> maps;
@@ -60,7 +87,8 @@ DenseSet<Value> findCheapValues(ArrayRef<Operation *> ops) {
   return {llvm::from_range, llvm::make_first_range(maps)};
 }
 
-/// A constant's elements as f32 or i32. Floats are given by their bits if one has no literal.
+/// A constant's elements as f32 or i32. Infinities and NaNs have no literals, so floats that
+/// include one are given as their bits.
 DenseElementsAttr tableOf(nn::ConstantOp op) {
   Builder builder(op);
   auto values = cast<DenseElementsAttr>(op.getValue());
@@ -76,16 +104,18 @@ DenseElementsAttr tableOf(nn::ConstantOp op) {
 
 class Lowering {
 public:
-  Lowering(Function &function, const nn::Globals &globals, ArrayRef<Operation *> ops)
-      : function(function), kernel(*function.kernel), globals(globals), ops(ops),
-        cheap(findCheapValues(ops)), nests(kernel), requests(nests) {}
+  /// `ops` are those of `entry` that are needed, and `kernel` is empty. Tables go before `entry`.
+  Lowering(nn::EntryOp entry, ArrayRef<Operation *> ops, thread::KernelOp kernel,
+           SymbolTable &symbols)
+      : entry(entry), kernel(kernel), symbols(symbols), ops(ops), cheap(findCheapValues(ops)),
+        nests(kernel), requests(nests) {}
 
-  void run(ModuleOp module) {
-    declareArguments(module);
+  void run() {
+    declareArguments();
     for (Operation *op : llvm::reverse(ops)) {
       if (auto write = dyn_cast<nn::WriteOp>(op)) {
         startAt(op);
-        copy(write.getValue(), memoryOf(globals.lookup(write.getGlobal())));
+        copy(write.getValue(), memoryOf(globalOf(write)));
         continue;
       }
       Value value = op->getResult(0);
@@ -98,50 +128,74 @@ public:
       });
     }
     requests.close();
+    kernel.setWritable(llvm::map_to_vector(memories, [](Operation *memory) {
+      auto global = dyn_cast<nn::GlobalOp>(memory);
+      return global && global.getRole() == nn::Role::Output;
+    }));
+  }
+
+  /// Adds the op that says what the kernel's arguments are.
+  void createFunction(OpBuilder &outside) {
+    auto names = llvm::map_to_vector(
+        memories, [](Operation *memory) -> Attribute { return SymbolRefAttr::get(memory); });
+    FunctionOp::create(outside, kernel.getLoc(), kernel.getSymName(), outside.getArrayAttr(names),
+                       outside.getStrArrayAttr(scalars));
   }
 
 private:
   //===--- Memory ---===//
 
-  void declareArguments(ModuleOp module) {
+  nn::GlobalOp globalOf(auto access) { return symbols.lookup<nn::GlobalOp>(access.getGlobal()); }
+
+  // Inputs and parameters keep the model's order, and outputs follow. Tables are added on demand.
+  void declareArguments() {
     DenseSet<Operation *> reads;
     for (Operation *op : ops) {
       if (auto read = dyn_cast<nn::ReadOp>(op))
-        reads.insert(globals.lookup(read.getGlobal()));
-      if (isa<nn::IotaOp>(op) && fusion::hasBatch(fusion::shapeOf(op->getResult(0))))
-        function.words = {kRow};
+        reads.insert(globalOf(read));
+      if (isa<nn::IotaOp>(op) && hasBatch(shapeOf(op->getResult(0))))
+        scalars = {kRow};
     }
-    for (nn::GlobalOp global : module.getOps<nn::GlobalOp>()) {
+    for (nn::GlobalOp global : entry->getBlock()->getOps<nn::GlobalOp>()) {
       if (!reads.contains(global))
         continue;
       if (global.getRole() == nn::Role::Control)
-        function.words.push_back(global.getLabel());
+        scalars.push_back(global.getLabel());
       else
         memoryOf(global);
     }
-    std::ranges::sort(function.words, {},
-                      [](StringRef word) { return llvm::find(kWordOrder, word); });
+    std::ranges::sort(scalars, {}, [](StringRef name) { return llvm::find(kScalarOrder, name); });
     for (Operation *op : ops)
       if (auto write = dyn_cast<nn::WriteOp>(op))
-        memoryOf(globals.lookup(write.getGlobal()));
+        memoryOf(globalOf(write));
   }
 
-  Value argument(Operation *key, function_ref<Memory()> describe) {
-    Value &memory = arguments[key];
+  /// The kernel's argument for a global or a constant. `declare` gives its symbol the first time.
+  BlockArgument argument(Operation *key, function_ref<Operation *()> declare) {
+    BlockArgument &memory = arguments[key];
     if (!memory) {
-      function.memories.push_back(describe());
+      memories.push_back(declare());
       memory = kernel.getBody()->addArgument(builder.getType<thread::BufferType>(), key->getLoc());
     }
     return memory;
   }
 
   Value memoryOf(nn::GlobalOp global) {
-    return argument(global, [&] { return Memory{global}; });
+    return argument(global, [&] { return global.getOperation(); });
   }
 
-  Value word(StringRef name) {
+  Operation *declareTable(nn::ConstantOp op) {
+    OpBuilder outside(entry);
+    auto label = op->getAttrOfType<StringAttr>(kLabel);
+    auto table =
+        TableOp::create(outside, op.getLoc(), "table", label ? label.getValue() : "", tableOf(op));
+    symbols.insert(table);
+    return table;
+  }
+
+  Value scalar(StringRef name) {
     return thread::WordOp::create(builder, builder.getI32Type(),
-                                  llvm::find(function.words, name) - function.words.begin());
+                                  llvm::find(scalars, name) - scalars.begin());
   }
 
   Value load(Value memory, const Index &position, Type type) {
@@ -162,7 +216,7 @@ private:
       return false;
     if (isa<nn::ScatterOp>(op) || requests.countOf(value) > kMostCopies)
       return true;
-    // An element of a join would compute each of its parts.
+    // Computed in place, an element of a concatenation costs one of each operand.
     return requests.runsOf(value) + isa<nn::ConcatOp>(op) > sizeOf(value);
   }
 
@@ -193,7 +247,7 @@ private:
     startAt(op);
     declare(builder);
     if (auto concat = dyn_cast<nn::ConcatOp>(op))
-      joinInto(concat, array);
+      concatInto(concat, array);
     else if (auto scatter = dyn_cast<nn::ScatterOp>(op))
       scatterInto(scatter, array);
     else
@@ -203,7 +257,7 @@ private:
 
   /// Stores each element of `value` where `place` puts its row-major position.
   void copy(Value value, Value memory, function_ref<Index(const Index &)> place = nullptr) {
-    // Loops over the axes that a value was made with need no division.
+    // Looping over the axes from before a reshape needs no division.
     while (auto reshape = value.getDefiningOp<nn::ReshapeOp>())
       value = reshape.getInput();
     nn::Shape shape = shapeInSample(value);
@@ -213,7 +267,7 @@ private:
     });
   }
 
-  void joinInto(nn::ConcatOp op, Value array) {
+  void concatInto(nn::ConcatOp op, Value array) {
     int64_t begin = 0;
     for (Value part : op.getInputs()) {
       copy(part, array, [&](const Index &position) {
@@ -240,14 +294,14 @@ private:
   //===--- One element ---===//
 
   Value compute(Operation *op, const Indices &indices) {
-    // A read belongs to the line that uses it.
+    // A load or a constant takes the location of its user, whose line the printer quotes.
     if (op->getNumOperands() != 0)
       builder.setLoc(op->getLoc());
     return TypeSwitch<Operation *, Value>(op)
         .Case<nn::ReadOp, nn::ConstantOp, nn::IotaOp, nn::MapOp, nn::ReduceOp, nn::ContractOp,
               nn::GatherOp, nn::ShiftOp, nn::ConcatOp>(
             [&](auto typed) { return element(typed, indices); })
-        .DefaultUnreachable("inference has no other ops");
+        .DefaultUnreachable("checkOps lets no other op through");
   }
 
   Value masked(Value condition, Value value, double otherwise) {
@@ -256,11 +310,11 @@ private:
   }
 
   Value element(nn::ReadOp op, const Indices &indices) {
-    nn::GlobalOp global = globals.lookup(op.getGlobal());
+    nn::GlobalOp global = globalOf(op);
     if (global.getRole() == nn::Role::Control)
-      return word(global.getLabel());
+      return scalar(global.getLabel());
     Value loaded = load(memoryOf(global), flatten(indices, shapeInSample(op)), registerTypeOf(op));
-    // Lookups count on a byte's range, and a caller passes a whole word.
+    // Range analysis takes a u8 to be below 256, but the caller passes 32 bits.
     return nn::typeOf(op).getElementType().isInteger(8) ? (nests.number(loaded) & 255).value()
                                                         : loaded;
   }
@@ -272,17 +326,14 @@ private:
       Attribute number = op.getValue().getValues<Attribute>()[position.constant()];
       return nests.constant(type, nn::numberOf(number)).value();
     }
-    auto memory = cast<BlockArgument>(argument(op, [&] {
-      auto label = op->getAttrOfType<StringAttr>(kLabel);
-      return Memory{.table = tableOf(op), .label = label ? label.getValue() : ""};
-    }));
-    Type stored = function.memories[memory.getArgNumber()].table.getElementType();
+    BlockArgument memory = argument(op, [&] { return declareTable(op); });
+    Type stored = cast<TableOp>(memories[memory.getArgNumber()]).getValues().getElementType();
     Number loaded = nests.number(load(memory, position, stored));
     return (stored == type ? loaded : type.isF32() ? loaded.floatFromBits() : loaded != 0).value();
   }
 
   Value element(nn::IotaOp op, const Indices &indices) {
-    return fusion::hasBatch(fusion::shapeOf(op)) ? word(kRow) : nests.emit(indices.front()).value();
+    return hasBatch(shapeOf(op)) ? scalar(kRow) : nests.emit(indices.front()).value();
   }
 
   Value element(nn::MapOp op, const Indices &indices) {
@@ -291,7 +342,7 @@ private:
     return buildMap(builder, op.getKind(), inputs, nn::typeOf(op).getElementType());
   }
 
-  /// The indices in `operand` that has `inner` on `axes`, and `outer` on the others.
+  /// The indices that have `inner` on `axes`, and `outer` on the other axes.
   static Indices interleave(ArrayRef<int64_t> axes, const Indices &inner, ArrayRef<Index> outer) {
     Indices indices(inner.size() + outer.size());
     for (auto [axis, index] : llvm::zip_equal(axes, inner))
@@ -326,20 +377,16 @@ private:
                       nests.constant(builder.getF32Type(), 0).value(), addProduct);
   }
 
-  /// The place in a gather's or scatter's table of the element at `indices` of its other side, and
-  /// whether that is in range; null if it always is.
+  /// Evaluates a `TableAccess`. Gives indices into the table that are in bounds, and whether the
+  /// row really is; null if it always is.
   std::pair<Indices, Value> inTable(Value table, Value rows, uint64_t groups,
                                     const Indices &indices) {
-    auto rest = indices.begin() + nn::typeOf(rows).getRank();
-    int64_t size = shapeInSample(table)[groups];
-    Value number = requests.at(rows, Indices(indices.begin(), rest));
-    Nests::Bounded row = intervalOf(rows).isWithin(size)
-                             ? Nests::Bounded{nests.variable(number, size)}
-                             : nests.bound(nests.number(number), size);
-    Indices place(indices.begin(), indices.begin() + int64_t(groups));
-    place.push_back(row.index);
-    place.insert(place.end(), rest, indices.end());
-    return {place, row.isInside};
+    TableAccess access(table, rows, groups, indices);
+    Value number = requests.at(rows, access.inRows());
+    Nests::Bounded row = access.isInBounds()
+                             ? Nests::Bounded{nests.variable(number, access.rowCount())}
+                             : nests.bound(nests.number(number), access.rowCount());
+    return {access.inTable(row.index), row.isInside};
   }
 
   Value element(nn::GatherOp op, const Indices &indices) {
@@ -347,77 +394,84 @@ private:
     return masked(isInside, requests.at(op.getTable(), place), 0);
   }
 
-  Value element(nn::ShiftOp op, Indices indices) {
-    nn::Shift by = nn::Shift::of(op);
-    int64_t size = shapeInSample(op.getInput())[by.axis];
-    Index place = indices[by.axis] * by.stride + indices[by.tap] * by.dilation + by.offset;
+  Value element(nn::ShiftOp op, const Indices &indices) {
+    ShiftRead read = throughShift(op, indices);
     Nests::Bounded source;
-    if (by.spacing == 1) {
-      source = nests.bound(place, size);
+    if (read.spacing == 1) {
+      source = nests.bound(read.position, read.size);
     } else {
-      Number position = nests.emit(place);
-      source = nests.bound(position.apply<arith::DivUIOp>(double(by.spacing)), size);
-      Number isWhole = position.apply<arith::RemUIOp>(double(by.spacing)) == 0;
+      Number position = nests.emit(read.position);
+      source = nests.bound(position.apply<arith::DivUIOp>(double(read.spacing)), read.size);
+      Number isWhole = position.apply<arith::RemUIOp>(double(read.spacing)) == 0;
       source.isInside = (nests.number(source.isInside) & isWhole).value();
     }
-    indices[by.axis] = source.index;
-    return masked(source.isInside, requests.at(op.getInput(), indices), by.fill);
+    return masked(source.isInside, requests.at(read.operand, read.at(indices, source.index)),
+                  op.getFill().convertToDouble());
   }
 
   Value element(nn::ConcatOp op, const Indices &indices) {
     Value result;
-    int64_t begin = 0;
-    for (Value part : op.getInputs()) {
-      int64_t size = shapeInSample(part)[op.getAxis()];
-      Index local = indices[op.getAxis()] - std::exchange(begin, begin + size);
-      if (local.max() < 0 || local.min() >= size)
-        continue;
-      auto [index, isInside] = nests.bound(local, size);
-      Indices inPart = indices;
-      inPart[op.getAxis()] = index;
-      Value value = requests.at(part, inPart);
+    for (const ConcatRead &read : throughConcat(op, indices)) {
+      auto [index, isInside] = nests.bound(read.position, read.size);
+      Value value = requests.at(read.operand, read.at(indices, index));
       result = result ? arith::SelectOp::create(builder, isInside, value, result) : value;
     }
     return result;
   }
 
-  Function &function;
+  nn::EntryOp entry;
   thread::KernelOp kernel;
-  const nn::Globals &globals;
+  SymbolTable &symbols;
   ArrayRef<Operation *> ops;
   DenseSet<Value> cheap;
   Nests nests;
   ImplicitLocOpBuilder &builder = nests.builder;
   Requests requests;
+  /// The global or table of each of the kernel's arguments.
+  SmallVector<Operation *> memories;
+  /// The name of each of its launch constants.
+  SmallVector<StringRef> scalars;
   /// By the global or the constant.
-  DenseMap<Operation *, Value> arguments;
+  DenseMap<Operation *, BlockArgument> arguments;
 };
 
-} // namespace
-
-FailureOr<Function> lowerEntry(nn::EntryOp entry) {
-  auto module = entry->getParentOfType<ModuleOp>();
-  nn::Globals globals(module);
-  SmallVector<Operation *> ops = neededOps(entry, globals);
-  if (failed(checkRowWise(ops)))
+LogicalResult lowerEntry(nn::EntryOp entry, SymbolTable &symbols) {
+  SmallVector<Operation *> ops = neededOps(entry, symbols);
+  if (failed(checkOps(ops)))
     return failure();
 
   OpBuilder builder(entry.getContext());
+  builder.setInsertionPointAfter(entry);
   auto kernel =
       thread::KernelOp::create(builder, entry.getLoc(), entry.getSymName(), 1, ArrayRef<bool>());
   kernel.getBodyRegion().emplaceBlock();
-  Function function{kernel};
-  Lowering(function, globals, ops).run(module);
-  kernel.setWritable(llvm::map_to_vector(function.memories, [](Memory memory) {
-    return memory.global && memory.global.getRole() == nn::Role::Output;
-  }));
+  Lowering lowering(entry, ops, kernel, symbols);
+  lowering.run();
+  lowering.createFunction(builder);
   expandMath(kernel, thread::MathUnit::Present);
-
-  FailureOr<int64_t> bytes = reuseArrays(kernel);
-  if (failed(bytes))
-    return failure();
-  function.localBytes = *bytes;
-  return function;
+  symbols.erase(entry);
+  symbols.insert(kernel);
+  return success();
 }
 
-} // namespace nnc::sample
+struct LowerToSamplePass : impl::LowerToSamplePassBase<LowerToSamplePass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    auto entries = llvm::filter_to_vector(module.getOps<nn::EntryOp>(), [&](nn::EntryOp entry) {
+      return label.empty() || entry.getLabel() == label;
+    });
+    if (entries.empty() && !label.empty()) {
+      emitError(module.getLoc()) << "there is no entry '" << label << "'";
+      return signalPassFailure();
+    }
+    SymbolTable symbols(module);
+    for (nn::EntryOp entry : entries)
+      if (failed(lowerEntry(entry, symbols)))
+        return signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace nnc
