@@ -13,7 +13,7 @@
 namespace nnc {
 namespace {
 
-using Places = DenseMap<nn::GlobalOp, function::Place>;
+using Places = DenseMap<nn::GlobalOp, function::BufferOffset>;
 
 /// The entries that cannot be functions, as they train or work on a whole data set.
 constexpr StringRef kOtherEntries[] = {"eval",  "grad", "forward", "backward", "update",

@@ -1,5 +1,6 @@
 #include "dialects/Dialects.h"
 
+#include "dialects/nnc/Dialect.h"
 #include "dialects/sample/Ops.h"
 #include "dialects/tile/Ops.h"
 
@@ -8,6 +9,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 void nnc::registerDialects(DialectRegistry &registry) {
-  registry.insert<nn::NnDialect, tile::TileDialect, thread::ThreadDialect, sample::SampleDialect,
-                  arith::ArithDialect, math::MathDialect, scf::SCFDialect, vector::VectorDialect>();
+  registry.insert<NncDialect, nn::NnDialect, tile::TileDialect, thread::ThreadDialect,
+                  sample::SampleDialect, arith::ArithDialect, math::MathDialect, scf::SCFDialect,
+                  vector::VectorDialect>();
 }

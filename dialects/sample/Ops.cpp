@@ -50,7 +50,7 @@ LogicalResult FunctionOp::verifySymbolUses(SymbolTableCollection &symbols) {
   if (size_t count = kernel.getBody()->getNumArguments(); count != getMemories().size())
     return emitOpError("gives ") << getMemories().size() << " memories to a kernel that takes "
                                  << count;
-  if (int64_t count = kernel.countWords(); count > std::ssize(getScalars()))
+  if (int64_t count = kernel.countLaunchConstants(); count > std::ssize(getScalars()))
     return emitOpError("gives ") << getScalars().size() << " scalars to a kernel that reads "
                                  << count;
   for (auto memory : getMemories().getAsRange<FlatSymbolRefAttr>())

@@ -5,7 +5,6 @@
 #include "passes/emit/Constants.h"
 #include "passes/emit/Partials.h"
 #include "passes/emit/Slices.h"
-#include "passes/schedule/Copies.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -250,8 +249,7 @@ Value Evaluator::computeShift(nn::ShiftOp op, const Indices &indices) {
   Index inBounds = accesses.variable(b.map(MapKind::Select, {valid, source, b.integer(0)}),
                                      read.size, read.position);
   Value shifted = b.masked(valid, at(read.operand, read.at(indices, inBounds)), paddingOf(op));
-  shifted.getDefiningOp()->setAttr(
-      kSteadyRun, b.innermost().getI64IntegerAttr(accesses.steadyRun(read.position)));
+  shifted.getDefiningOp<tile::MapOp>().setConstancy(accesses.steadyRun(read.position));
   return shifted;
 }
 
@@ -278,7 +276,7 @@ Value Evaluator::loadRows(nn::ReadRowsOp op, Indices indices) {
   Value rows = at(op.getRows(), wanted);
   // Many threads share a row, so a costly row index is computed by one and broadcast to the rest.
   tile::Extent extent = tile::extentOf(rows.getType());
-  if (!kernel.device.isCpu() && extent.cols == tile::kUniform && isCostly(rows)) {
+  if (!kernel.device.isSingleThreaded() && extent.cols == tile::kUniform && isCostly(rows)) {
     rows = tile::GatherOp::create(b.at(rows), b.loc, rows.getType(),
                                   b.spread(rows, {extent.rows, 1}), b.integer(0));
     computed[op.getRows()][wanted] = rows;

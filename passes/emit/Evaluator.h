@@ -24,8 +24,7 @@ struct KernelContext {
   /// Whether a tile can be transposed in registers, which is faster than a strided access.
   bool transposes(tile::Extent extent) const {
     int64_t lanes = device.vectorLanes;
-    return device.isCpu() && extent.isFull() && extent.rows % lanes == 0 &&
-           extent.cols % lanes == 0;
+    return lanes != 0 && extent.isFull() && extent.rows % lanes == 0 && extent.cols % lanes == 0;
   }
   Address addressOf(StringRef symbol) const {
     nn::GlobalOp global = globals.lookup(symbol);

@@ -194,8 +194,8 @@ private:
   }
 
   Value scalar(StringRef name) {
-    return thread::WordOp::create(builder, builder.getI32Type(),
-                                  llvm::find(scalars, name) - scalars.begin());
+    return thread::LaunchConstantOp::create(builder, builder.getI32Type(),
+                                            llvm::find(scalars, name) - scalars.begin());
   }
 
   Value load(Value memory, const Index &position, Type type) {

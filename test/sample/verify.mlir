@@ -30,7 +30,7 @@ sample.function @kernel [@absent] scalars []
 // -----
 
 thread.kernel @kernel threads 1 writable [] {
-  %second = thread.word 1
+  %second = thread.launch_constant 1
 }
 // expected-error @+1 {{gives 1 scalars to a kernel that reads 2}}
 sample.function @kernel [] scalars ["row"]
