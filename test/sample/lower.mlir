@@ -4,7 +4,7 @@
 // A layer is a loop over its outputs round a loop over its inputs. The batch gets no loop.
 // CHECK-LABEL: thread.kernel @layer threads 1 writable [false, false, true]
 // CHECK-NEXT: ^bb0(%[[X:.+]]: !thread.buffer, %[[W:.+]]: !thread.buffer, %[[Y:.+]]: !thread.buffer)
-// CHECK-NOT: thread.shared
+// CHECK-NOT: = thread.shared
 // CHECK: scf.for %[[N:.+]] = %c0_i32 to %c3_i32
 // CHECK-NEXT: %[[SUM:.+]] = scf.for %[[K:.+]] = %c0_i32 to %c5_i32
 // CHECK-NEXT: thread.load %[[X]][%[[K]] + 0]

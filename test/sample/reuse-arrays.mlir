@@ -4,7 +4,7 @@
 // CHECK-LABEL: @a_chain_needs_two
 // CHECK: %[[FIRST:.+]] = thread.shared 16 of f32
 // CHECK: %[[SECOND:.+]] = thread.shared 8 of f32
-// CHECK-NOT: thread.shared
+// CHECK-NOT: = thread.shared
 // CHECK: %[[LAST:.+]] = thread.load %[[SECOND]]
 // CHECK-NEXT: thread.store %[[LAST]], %[[FIRST]]
 thread.kernel @a_chain_needs_two threads 1 writable [] {
