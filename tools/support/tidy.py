@@ -7,7 +7,6 @@ import argparse
 import functools
 import hashlib
 import json
-import math
 import os
 import re
 import shlex
@@ -20,7 +19,7 @@ from pathlib import Path
 ROOT = Path.cwd()
 BUILD = ROOT / "build"
 TIDY = ["clang-tidy-22", "--quiet", "-p", "build"]
-MOST_IN_BATCH = 12
+MOST_IN_BATCH = 24
 
 
 @dataclass(frozen=True)
@@ -70,17 +69,34 @@ def fingerprint(source: Source, version: str) -> str:
     return hashlib.sha256(text.replace(str(ROOT), "").encode()).hexdigest()
 
 
+@functools.cache
+def private_names(path: Path) -> set[str]:
+    """What another source might define too. It is a guess, from lines that clang-format starts in the first column."""
+    text = path.read_text()
+    private = re.findall(r"(?ms)^namespace \{$.*?^\} // namespace$|^static [^\n]*", text)
+    declaration = r"(?m)^(?!namespace|template|using [^=\n]*;)\w[^\n(={;]*?(\w+)(?: final)?(?:\(| ?[={;]| : )"
+    outermost = "".join(re.findall(r"(?m)^namespace (\S+) \{", text)[:1])
+    names = {f"{outermost}::{name}" for name in re.findall(declaration, "\n".join(private))}
+    # Entry points, and the helpers that TableGen numbers from 1 for each dialect.
+    return names | set(re.findall(r"\bmain\(|LLVMFuzzerTestOneInput|GET_OP_CLASSES", text))
+
+
 def batches_of(sources: list[Source]) -> list[list[Source]]:
-    """Sources of one folder and one target, with the same flags. The largest batches come first."""
-    alike: dict[tuple[Path, str], list[Source]] = {}
-    for source in sources:
-        flags = "\n".join(source.commands).replace(source.path.name, "")
-        alike.setdefault((source.path.parent, flags), []).append(source)
-    batches = []
-    for group in alike.values():
-        count = math.ceil(len(group) / MOST_IN_BATCH)
-        batches += [group[first::count] for first in range(count)]
-    return sorted(batches, key=len, reverse=True)
+    """Sources that are likely to compile as one file. The largest batches come first."""
+    alike: dict[tuple[str, ...], list[list[Source]]] = {}
+    for source in sorted(sources, key=lambda source: source.path):
+        flags = [command.partition(" -o ")[0] for command in source.commands]
+        # A using-directive would reach the sources that follow. C is quick to check, and has no namespaces.
+        directives = sorted(set(re.findall(r"(?m)^using namespace .*", source.path.read_text())))
+        batches = alike.setdefault((str(source.path),) if source.path.suffix == ".c" else (*flags, *directives), [])
+        names = private_names(source.path)
+        for batch in batches:
+            if len(batch) < MOST_IN_BATCH and not any(names & private_names(other.path) for other in batch):
+                batch.append(source)
+                break
+        else:
+            batches.append([source])
+    return sorted((batch for batches in alike.values() for batch in batches), key=len, reverse=True)
 
 
 def failures_in(batch: list[Source]) -> list[Source]:

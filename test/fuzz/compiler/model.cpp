@@ -6,7 +6,7 @@
 #include "mlir/IR/Diagnostics.h"
 
 /// LLVM's allocators poison memory in their headers, and libLLVM was built not to undo that.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
+// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier)
 extern "C" const char *__asan_default_options() { return "allow_user_poisoning=0"; }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
