@@ -14,6 +14,10 @@ config.test_format = lit.formats.ShTest(execute_external=False)
 config.suffixes = [".mlir", ".yaml", ".test", ".py"]
 config.excludes = ["Inputs", "lit.cfg.py"]
 
+# `tools/test --all` gives this parameter. It is the only feature, so no test is left out for lack of a tool.
+if "all-tests" in lit_config.params:
+    config.available_features.add("all-tests")
+
 # The variants of the cpu target that this processor runs, best first.
 cpu_flags = set(Path("/proc/cpuinfo").read_text().split())
 cpu_needs = {

@@ -1,5 +1,5 @@
 # `nnc --tune` adds schedules that differ, compute what the default does, and leave the default as it was.
-# RUN: rm -rf %t && mkdir %t && cd %t && %python %s
+# RUN: rm -rf %t && mkdir %t && cd %t && env GALLIVM_PERF=nopt %python %s
 import json
 import subprocess
 from pathlib import Path

@@ -1,6 +1,7 @@
 # RUN: env PYTHONPATH=%S/../conformance %python %s %t
 """The values of functions, at the points that no conformance case reaches."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +17,8 @@ folder.mkdir(parents=True, exist_ok=True)
 
 def run(model, entry, inputs=None):
     (folder / "model.yaml").write_text(model)
-    subprocess.run(["nnc", folder / "model.yaml", "--target=cpu", "-o", folder / "bundle"], check=True)
+    choice = ["--target=cpu", "--variant", os.environ["CPU_VARIANTS"].split()[0]]
+    subprocess.run(["nnc", folder / "model.yaml", *choice, "-o", folder / "bundle"], check=True)
     command = ["nnc-run", folder / "bundle", entry, "--save", folder / "results.safetensors"]
     if inputs:
         write_safetensors(folder / "inputs.safetensors", inputs)

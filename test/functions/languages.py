@@ -1,5 +1,5 @@
 # Several functions share one shader in each language, and give what nnc-run or PyTorch gave.
-# RUN: rm -rf %t && mkdir %t && cd %t && %python %s
+# RUN: rm -rf %t && mkdir %t && cd %t && env GALLIVM_PERF=nopt %python %s
 from hosts import SHADERS, run_all
 from subjects import HERE, Call, from_case, from_model
 

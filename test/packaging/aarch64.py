@@ -1,4 +1,5 @@
 # Kernels and the runtime for AArch64, under qemu-user: a sample of the conformance cases, and NAME.o with libc alone.
+# REQUIRES: all-tests
 # RUN: %python %s %t %few_cases
 import shutil
 import sys

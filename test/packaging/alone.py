@@ -1,4 +1,5 @@
 # The runtime builds with g++ and without LLVM: fetched by another project, and as a project of its own.
+# REQUIRES: all-tests
 # RUN: %python %s %t
 import os
 import re

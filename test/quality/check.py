@@ -28,7 +28,8 @@ EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
 def compile_example(name: str, bundle: Path, options: argparse.Namespace) -> None:
     model = EXAMPLES / f"{name}.yaml"
-    output_of(options.bin / "nnc", model, f"--target={options.target}", "--entries=fit,eval,infer", "-o", bundle)
+    choice = [f"--target={options.target}", *([f"--variant={options.variant}"] if options.variant else [])]
+    output_of(options.bin / "nnc", model, *choice, "--entries=fit,eval,infer", "-o", bundle)
 
 
 def file_sources(manifest: dict[str, Any]) -> list[dict[str, Any]]:
@@ -90,6 +91,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--bin", type=Path, required=True, metavar="DIR", help="holds nnc and nnc-run")
     parser.add_argument("--target", required=True, help="one target, for nnc")
+    parser.add_argument("--variant", metavar="NAME", help="compile only this variant")
     stages = parser.add_mutually_exclusive_group()
     stages.add_argument("--pack", type=Path, metavar="DIR", help="write DIR/TARGET/MODEL and DIR/data, and run nothing")
     stages.add_argument("--bundles", type=Path, metavar="DIR", help="run DIR/TARGET/MODEL, and compile nothing")

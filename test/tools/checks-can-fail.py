@@ -55,7 +55,8 @@ def unused_prefixes(text: str) -> Iterator[str]:
 
 def conditions(text: str) -> Iterator[str]:
     """tools/test counts the tests that wait for --all. Nothing else may leave a test or a line out."""
-    for found in re.findall(r"%if\b|\b(?:UNSUPPORTED|XFAIL|ALLOW_RETRIES):|\bREQUIRES:(?! all-tests$)", text, re.M):
+    script = text.partition("END.\n")[0]
+    for found in re.findall(r"%if\b|\b(?:UNSUPPORTED|XFAIL|ALLOW_RETRIES):|\bREQUIRES:(?! all-tests$)", script, re.M):
         yield f"'{found}' could hide a failure"
 
 

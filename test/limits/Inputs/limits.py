@@ -1,4 +1,4 @@
-"""Takes a target past the limits of the smallest devices. Arguments: the target, then options for nnc-run."""
+"""Takes a target past the limits of the smallest devices. Arguments: target, variant, and options for nnc-run."""
 
 import subprocess
 import sys
@@ -10,7 +10,8 @@ import numpy as np
 sys.path.append(str(Path(__file__).parents[2] / "conformance"))
 from run import read_safetensors, write_safetensors
 
-target, *options = sys.argv[1:]
+target, variant, *options = sys.argv[1:]
+choice = [f"--target={target}", f"--variant={variant}"]
 # More elements than 65,535 workgroups of 256 threads have, and more than half of a 128 MiB binding.
 MANY = 65536 * 256 + 3
 
@@ -22,9 +23,7 @@ def run(model, entry, inputs, *arguments):
         write_safetensors(folder / "inputs", inputs)
         entries = {"train": "fit,eval"}.get(entry, entry)
         bundle = folder / "bundle"
-        subprocess.run(
-            ["nnc", folder / "model.yaml", f"--target={target}", f"--entries={entries}", "-o", bundle], check=True
-        )
+        subprocess.run(["nnc", folder / "model.yaml", *choice, f"--entries={entries}", "-o", bundle], check=True)
         files = ["--input", folder / "inputs", "--save", folder / "results"]
         subprocess.run(["nnc-run", bundle, entry, *files, *arguments, *options], check=True)
         return read_safetensors(folder / "results")[0]

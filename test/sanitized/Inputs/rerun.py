@@ -31,6 +31,7 @@ reports.mkdir(parents=True)
 options = f"log_path='{reports}/report':print_stacktrace=1"
 leaks = f"suppressions='{HERE}/leaks.txt':print_suppressions=0"
 environment = os.environ | {"ASAN_OPTIONS": options, "UBSAN_OPTIONS": options, "LSAN_OPTIONS": leaks}
-done = subprocess.run(["lit", "-v", "-j1", *(sanitized / "test" / test for test in sys.argv[3:])], env=environment)
+tests = [sanitized / "test" / test for test in sys.argv[3:]]
+done = subprocess.run(["lit", "-v", "-j1", "--param", "all-tests", *tests], env=environment)
 found = [report.read_text(errors="replace") for report in sorted(reports.iterdir())]
 sys.exit("\n".join(found[:5]) or done.returncode)

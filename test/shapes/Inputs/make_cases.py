@@ -1,4 +1,6 @@
-"""Writes conformance cases for the models in one folder, with the f64 interpreter's values, into another.
+"""Usage: make_cases.py MODELS CASES [NAME]...
+
+Writes conformance cases for the models in one folder, or for those named, with the f64 interpreter's values.
 
 The conformance cases are small. These have the sizes at which fusion and the schedule take their other ways, and
 batches of many tiles. A model's first line gives its rows, and then says what it is for.
@@ -66,7 +68,7 @@ def make_case(path, folder):
     (folder / path.name).write_text(model)
 
 
-models, folder = map(Path, sys.argv[1:])
+models, folder = map(Path, sys.argv[1:3])
 folder.mkdir(parents=True, exist_ok=True)
-for path in sorted(models.glob("*.yaml")):
+for path in [models / f"{name}.yaml" for name in sys.argv[3:]] or sorted(models.glob("*.yaml")):
     make_case(path, folder)
