@@ -2,8 +2,8 @@
 // Needs: tile code without layouts. Leaves: thread code.
 
 #include "passes/loops/Cursor.h"
+#include "passes/loops/Matmuls.h"
 #include "passes/loops/Passes.h"
-#include "passes/loops/Products.h"
 #include "passes/loops/Reductions.h"
 #include "passes/loops/Transposes.h"
 #include "passes/thread/ScalarCode.h"
@@ -25,7 +25,7 @@ bool isTileOp(Operation *op) { return isa<tile::TileDialect>(op->getDialect()); 
 
 /// Why `op` has no loops, or nothing if it has.
 StringRef obstacleIn(Operation *op, int64_t lanes) {
-  if (isa<tile::StageOp, tile::FetchOp, tile::PrefetchOp>(op))
+  if (isa<tile::ToSharedOp, tile::FromSharedOp, tile::PrefetchOp>(op))
     return "is for GPUs only";
   if (auto dot = dyn_cast<tile::DotOp>(op); dot && dot.getTransposeB())
     return "has a transposed second operand, which only a matrix unit reads";
@@ -71,7 +71,7 @@ public:
         })
         .Case([](tile::WindowOp) {})
         .Case([&](tile::GatherOp gather) { define(gather.getResult()); })
-        .Case<tile::IotaOp, tile::MapOp, tile::SpreadOp, tile::LoadOp>([&](Operation *) {
+        .Case<tile::IotaOp, tile::MapOp, tile::BroadcastOp, tile::LoadOp>([&](Operation *) {
           if (isTile(op->getResult(0).getType()))
             define(builder.groupAt(op));
           else
@@ -103,13 +103,13 @@ private:
     });
   }
 
-  /// Hands `values` to the arguments of `loop`. Tiles go to their places; scalars are returned.
+  /// Hands `values` to the arguments of `loop`. Tiles go to their storage; scalars are returned.
   SmallVector<Value> carry(ValueRange values, scf::ForOp loop) {
     SmallVector<Value> scalars;
     for (auto [value, argument] : llvm::zip(values, loop.getRegionIterArgs())) {
       if (!isTile(value.getType()))
         scalars.push_back(builder.scalars.lookupOrDefault(value));
-      else if (!builder.haveOnePlace(value, argument))
+      else if (!builder.shareStorage(value, argument))
         forEachVector(builder, tile::extentOf(value.getType()),
                       [&](Cursor &at) { at.set(argument, at.get(value)); });
     }
@@ -158,8 +158,8 @@ struct LowerToLoops : impl::LowerToLoopsBase<LowerToLoops> {
   }
 
   static LogicalResult check(thread::KernelOp kernel, const Device &device) {
-    if (!llvm::isPowerOf2_64(device.vectorLanes))
-      return kernel.emitOpError("needs a device whose 'vector_lanes' is a power of two");
+    if (device.vectorLanes == 0)
+      return kernel.emitOpError("needs a device with 'vector_lanes'");
     WalkResult walk = kernel.walk([&](Operation *op) -> WalkResult {
       StringRef obstacle = obstacleIn(op, device.vectorLanes);
       return obstacle.empty() ? success() : LogicalResult(op->emitOpError(obstacle));

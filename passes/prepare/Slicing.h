@@ -13,15 +13,16 @@ namespace nnc {
 struct Slicing {
   /// The first row of each run, and then the number of rows.
   SmallVector<int64_t> firstRows;
-  /// Where each position on the last axis of the indices reaches only a *band* of rows, as a level
-  /// of a grid does, a slice looks at that position alone. This is each run's; all 0 otherwise.
+  /// The band of each run. A *band* is the range of rows that one position on the last axis of the
+  /// indices can reach, such as a level of a hash grid. A slice reads only that position. All 0 if
+  /// there are no bands.
   SmallVector<int64_t> bands;
   /// The columns in a slice, and in the table.
   int64_t columns = 1, width = 1;
   /// The words of fixed point that hold an element on a GPU: 1 or 2.
-  int64_t words = 1;
+  int64_t limbs = 1;
   /// The workgroups that share the updates of a slice.
-  int64_t parts = 1;
+  int64_t splits = 1;
 
   int64_t bandCount() const { return bands.back() + 1; }
   int64_t slices() const { return std::ssize(bands) * (width / columns); }
@@ -30,7 +31,7 @@ struct Slicing {
 
   /// The fastest way for a batch of `batch`; none if additions in device memory are faster. All
   /// `indices` have one shape, which starts with the batch.
-  static std::optional<Slicing> choose(ArrayRef<int64_t> table, ValueRange indices, int64_t words,
+  static std::optional<Slicing> choose(ArrayRef<int64_t> table, ValueRange indices, int64_t limbs,
                                        const Device &device, int64_t batch);
   static Slicing of(nn::ScatterOp op);
   void attachTo(nn::ScatterOp op) const;

@@ -2,11 +2,9 @@
 // instructions here, and this file chooses those that matter for speed itself.
 
 #include "targets/cuda/Ptx.h"
-#include "passes/schedule/Copies.h"
 
-#include "passes/schedule/Latency.h"
 #include "targets/cuda/Accesses.h"
-#include "targets/cuda/WideProducts.h"
+#include "targets/cuda/WarpgroupMma.h"
 #include "targets/llvm/CodeGen.h"
 #include "targets/llvm/Translator.h"
 
@@ -36,17 +34,17 @@ public:
   /// Gives the bytes of shared memory that the kernel takes.
   FailureOr<int64_t> translateKernel(thread::KernelOp op, StringRef symbol) {
     kernel = op;
-    isWide = hasWideProducts(kernel);
+    usesWarpgroups = hasWarpgroupMmas(kernel);
     Block &body = *kernel.getBody();
     SmallVector<llvm::Type *> parameters(body.getNumArguments(), builder.getPtrTy(kGlobalSpace));
-    parameters.append(kernel.countWords(), builder.getInt32Ty());
+    parameters.append(kernel.countLaunchConstants(), builder.getInt32Ty());
     auto *function =
         llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), parameters, false),
                                llvm::Function::ExternalLinkage, symbol, module);
     function->setCallingConv(llvm::CallingConv::PTX_Kernel);
     function->addFnAttr("nvvm.maxntid", std::to_string(kernel.getThreads()));
     // Otherwise ptxas saves registers for workgroups that never come, by issuing loads one by one.
-    if (roomOf(kernel))
+    if (kernel.getSharedBudget())
       function->addFnAttr("nvvm.minctasm", "1");
     for (BlockArgument binding : body.getArguments())
       bind(binding, function->getArg(binding.getArgNumber()));
@@ -57,7 +55,7 @@ public:
       return failure();
     builder.CreateRetVoid();
 
-    // Words looks through vectors and conversions, which leaves many of them unused.
+    // `Words` looks through vectors and conversions, which leaves many of them unused.
     for (llvm::BasicBlock &block : llvm::reverse(*function))
       for (llvm::Instruction &instruction : llvm::make_early_inc_range(llvm::reverse(block)))
         if (llvm::isInstructionTriviallyDead(&instruction))
@@ -66,10 +64,10 @@ public:
   }
 
 private:
-  /// Lets a host start the kernel as the workgroups of the one before it end; any earlier is
-  /// slower. Loads of memory that the kernel never writes could be moved above the wait, by LLVM
-  /// within a block and by ptxas anywhere, but for a branch that neither can decide. It is never
-  /// taken.
+  /// Programmatic dependent launch: lets this kernel start as the workgroups of the one before it
+  /// end, which measured faster than any earlier start. LLVM and ptxas could move a load of
+  /// read-only memory above the wait. So a branch follows it that is never taken, and that neither
+  /// can decide.
   void awaitPreviousLaunch() {
     builder.CreateIntrinsic(Intrinsic::nvvm_griddepcontrol_wait, {});
     llvm::Function *function = builder.GetInsertBlock()->getParent();
@@ -103,9 +101,9 @@ private:
         })
         .Case([&](thread::WorkgroupOp) { return read(Intrinsic::nvvm_read_ptx_sreg_ctaid_x); })
         .Case([&](thread::WorkgroupsOp) { return read(Intrinsic::nvvm_read_ptx_sreg_nctaid_x); })
-        .Case([&](thread::WordOp word) {
+        .Case([&](thread::LaunchConstantOp constant) {
           return builder.GetInsertBlock()->getParent()->getArg(kernel.getWritable().size() +
-                                                               word.getPosition());
+                                                               constant.getPosition());
         })
         .Case([&](thread::SharedOp shared) { return allocate(shared); })
         .Default([](Operation *) { return nullptr; });
@@ -164,8 +162,8 @@ private:
     bool known = true;
     llvm::TypeSwitch<Operation *>(op)
         .Case([&](thread::BarrierOp barrier) {
-          if (isWide && followsSharedWrite(barrier))
-            publishToWideProducts(builder);
+          if (usesWarpgroups && followsSharedWrite(barrier))
+            publishToWarpgroupMmas(builder);
           if (kernel.getThreads() == 1U << kWarpBits)
             builder.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {builder.getInt32(~0U)});
           else
@@ -173,7 +171,7 @@ private:
                                     {builder.getInt32(0)});
         })
         .Case<thread::ShuffleOp, thread::MmaOp, thread::LoadFragmentsOp, thread::StoreFragmentsOp,
-              thread::WideMmaOp, thread::AwaitOp, thread::PrefetchOp, thread::CopyOp,
+              thread::WarpgroupMmaOp, thread::AwaitMmaOp, thread::PrefetchOp, thread::CopyOp,
               thread::AwaitCopiesOp, vector::ToElementsOp>([&](auto typed) { emit(typed); })
         .Default([&](Operation *) { known = false; });
     return known;
@@ -194,15 +192,15 @@ private:
                  id, {allLanes, lookup(op.getValue()), builder.getInt32(op.getMask()), lastLane}));
   }
 
-  /// Turing's product is half as deep, and its fragments are the halves of Ampere's.
+  /// Turing's MMA is half as deep, and its fragments are the halves of Ampere's.
   void emitInHalves(thread::MmaOp op) {
     Values a = lookup(op.getA()), b = lookup(op.getB()), sums = lookup(op.getC());
     for (size_t half : {0, 1}) {
       Values operands{a[2 * half], a[2 * half + 1], b[half]};
       operands.append(sums);
-      llvm::Value *product =
+      llvm::Value *mma =
           builder.CreateIntrinsic(Intrinsic::nvvm_mma_m16n8k8_row_col_f32_f32, operands);
-      bindFields(op.getD(), product);
+      bindFields(op.getD(), mma);
       sums = lookup(op.getD());
     }
   }
@@ -221,7 +219,7 @@ private:
     bindFields(op.getD(), builder.CreateCall(mma, operands));
   }
 
-  void emit(thread::WideMmaOp op) {
+  void emit(thread::WarpgroupMmaOp op) {
     auto start = [&](Value index, ArrayRef<int64_t> place) {
       return addressOf(op.getMemory(), index, place.front(), op.getElement());
     };
@@ -229,13 +227,13 @@ private:
     for (Value pair : op.getA())
       rows.append(words.wordsOf(lookup(pair)));
     bindFields(op.getD(),
-               startWideProduct(builder, op, rows, start(op.getAIndex(), op.getAPlace()),
-                                start(op.getBIndex(), op.getBPlace()), lookup(op.getC())));
+               startWarpgroupMma(builder, op, rows, start(op.getAIndex(), op.getALayout()),
+                                 start(op.getBIndex(), op.getBLayout()), lookup(op.getC())));
   }
 
-  void emit(thread::AwaitOp op) {
+  void emit(thread::AwaitMmaOp op) {
     bindFields(op.getFinished(),
-               awaitWideProducts(builder, lookup(op.getStarted()), op.getPending()));
+               awaitWarpgroupMmas(builder, lookup(op.getStarted()), op.getPending()));
   }
 
   llvm::Value *addressOfFragments(auto op) {
@@ -267,7 +265,7 @@ private:
     llvm::Value *from =
         addressOf(op.getFrom(), op.getFromIndex(), op.getFromOffset(), op.getElement());
     accesses.copy(from, addressOf(op.getTo(), op.getToIndex(), op.getToOffset(), op.getElement()),
-                  optional(op.getValid()), optional(op.getCondition()), op->hasAttr(kScattered));
+                  optional(op.getValid()), optional(op.getCondition()), op.getScattered());
   }
 
   void emit(thread::AwaitCopiesOp op) { accesses.awaitCopies(op.getPending()); }
@@ -318,7 +316,7 @@ private:
   Words words;
   Accesses accesses{builder, words};
   thread::KernelOp kernel;
-  bool isWide = false;
+  bool usesWarpgroups = false;
   llvm::GlobalVariable *sharedMemory = nullptr;
   DenseMap<Value, int64_t> sharedOffsets;
   int64_t sharedBytes = 0;
@@ -336,8 +334,8 @@ void initializeBackEnd() {
 }
 
 /// The oldest PTX that has the instructions used, so that old drivers load it.
-StringRef ptxVersionFor(int capability, bool isWide) {
-  if (isWide)
+StringRef ptxVersionFor(int capability, bool usesWarpgroups) {
+  if (usesWarpgroups)
     return "+ptx80";
   return capability >= 90   ? "+ptx78"
          : capability >= 80 ? "+ptx70"
@@ -345,7 +343,7 @@ StringRef ptxVersionFor(int capability, bool isWide) {
                             : "+ptx63";
 }
 
-LogicalResult checkProducts(thread::KernelOp kernel, int capability) {
+LogicalResult checkMmaFormats(thread::KernelOp kernel, int capability) {
   WalkResult found = kernel.walk([&](thread::MmaOp op) -> WalkResult {
     if (capability >= 80 || getElementTypeOrSelf(op.getA().front()).isF16())
       return success();
@@ -359,13 +357,13 @@ LogicalResult checkProducts(thread::KernelOp kernel, int capability) {
 FailureOr<KernelCode> emitPtx(thread::KernelOp kernel, int capability) {
   static std::once_flag initialized;
   std::call_once(initialized, initializeBackEnd);
-  if (failed(checkProducts(kernel, capability)))
+  if (failed(checkMmaFormats(kernel, capability)))
     return failure();
-  bool isWide = hasWideProducts(kernel);
+  bool usesWarpgroups = hasWarpgroupMmas(kernel);
   std::unique_ptr<llvm::TargetMachine> machine =
       createMachine(kernel.getLoc(), "nvptx64-nvidia-cuda",
-                    "sm_" + std::to_string(capability) + (isWide ? "a" : ""),
-                    ptxVersionFor(capability, isWide), llvm::CodeGenOptLevel::None);
+                    "sm_" + std::to_string(capability) + (usesWarpgroups ? "a" : ""),
+                    ptxVersionFor(capability, usesWarpgroups), llvm::CodeGenOptLevel::None);
   if (!machine)
     return failure();
 
