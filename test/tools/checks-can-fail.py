@@ -22,12 +22,15 @@ DIALECTS = {name: definitions for name, definitions in DIALECTS.items() if defin
 COMPILER = text_of(
     *(f"{top}/**/*.{end}" for top in ("compiler", "dialects", "passes", "targets") for end in ("cpp", "h", "td"))
 )
+RUNTIME = text_of(*(f"{top}/**/*.{end}" for top in ("runtime", "tools") for end in ("cpp", "h")))
 
 
 def unknown_operations(text: str) -> Iterator[str]:
     """What looks like the name of an op, a type or an attribute, and is none. A backslash may escape its dot."""
     for dialect, name in re.findall(rf"(?<![\w./%-])({'|'.join(DIALECTS)})\\?\.([a-z]\w*)", text):
-        if f'"{name}"' not in DIALECTS[dialect]:
+        # The nnc dialect has discardable attributes, and the keys of a checkpoint's metadata share its prefix.
+        is_attribute = dialect == "nnc" and re.search(rf'\${name}\b|"nnc\.{name}"', DIALECTS[dialect] + RUNTIME)
+        if f'"{name}"' not in DIALECTS[dialect] and not is_attribute:
             yield f"the dialects have no {dialect}.{name}"
 
 
@@ -38,7 +41,7 @@ def stale_negative_checks(text: str) -> Iterator[str]:
     for match in negative.finditer(text):
         pattern = "".join(match.groups(""))
         yield from unknown_operations(pattern)
-        for word in re.findall(r"\bnnc\.\w+|(?<![\w@%])[a-z]*(?:_[a-z]+)+\b", pattern):
+        for word in re.findall(r"(?<![\w@%])[a-z]*(?:_[a-z]+)+\b", pattern):
             if word not in known:
                 yield f"neither the compiler nor this test writes '{word}'"
 
