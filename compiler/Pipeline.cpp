@@ -12,6 +12,7 @@
 #include "passes/thread/Passes.h"
 #include "passes/tiling/TuningOptions.h"
 
+#include "mlir/IR/Verifier.h"
 #include "mlir/Transforms/Passes.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/ThreadPool.h"
@@ -36,8 +37,6 @@ void addFusionPasses(OpPassManager &passes, StringRef precision, const TuningOpt
 
 /// Adds the passes from Phase::Tile to `last`, but for those of `finishThreadCode`.
 void addDevicePasses(OpPassManager &passes, const Device &device, Phase last) {
-  if (last <= Phase::Tile)
-    return;
   if (last == Phase::Layout) {
     // One thread holds all of a tile, so it needs no layout.
     if (!device.isSingleThreaded())
@@ -49,6 +48,13 @@ void addDevicePasses(OpPassManager &passes, const Device &device, Phase last) {
     addLoopsPasses(passes);
   else
     addSchedulePasses(passes);
+}
+
+/// Verifies only the result. After each of so many small passes, that would take longer than they
+/// do.
+LogicalResult runAndVerify(PassManager &passes, ModuleOp module) {
+  passes.enableVerifier(false);
+  return failure(failed(passes.run(module)) || failed(verify(module)));
 }
 
 LogicalResult finishThreadCode(ModuleOp module) {
@@ -63,9 +69,11 @@ LogicalResult finishThreadCode(ModuleOp module) {
 }
 
 LogicalResult lowerTiles(ModuleOp module, const Device &device, Phase last) {
+  if (last <= Phase::Tile)
+    return success();
   auto passes = PassManager::on<ModuleOp>(module.getContext());
   addDevicePasses(passes, device, last);
-  return failure(failed(passes.run(module)) ||
+  return failure(failed(runAndVerify(passes, module)) ||
                  (last >= Phase::Thread && failed(finishThreadCode(module))));
 }
 
@@ -85,7 +93,7 @@ FailureOr<Lowered> lower(const Model &model, const Variant &variant, Phase last,
     attr::Batch::set(module, Builder(module).getI64IntegerAttr(*batch));
   auto passes = PassManager::on<ModuleOp>(module.getContext());
   addFusionPasses(passes, precision, option, last);
-  if (failed(passes.run(module)) || failed(lowerTiles(module, variant.device, last)))
+  if (failed(runAndVerify(passes, module)) || failed(lowerTiles(module, variant.device, last)))
     return failure();
   return lowered;
 }

@@ -2,6 +2,7 @@
 
 #include "dialects/nnc/Dialect.h"
 #include "dialects/plan/Ops.h"
+#include "dialects/sample/Ops.h"
 #include "dialects/tile/Ops.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -10,6 +11,6 @@
 
 void nnc::registerDialects(DialectRegistry &registry) {
   registry.insert<NncDialect, nn::NnDialect, plan::PlanDialect, tile::TileDialect,
-                  thread::ThreadDialect, arith::ArithDialect, math::MathDialect, scf::SCFDialect,
-                  vector::VectorDialect>();
+                  thread::ThreadDialect, sample::SampleDialect, arith::ArithDialect,
+                  math::MathDialect, scf::SCFDialect, vector::VectorDialect>();
 }

@@ -3,7 +3,6 @@
 #include "dialects/Dialects.h"
 #include "targets/cpu/Cpu.h"
 #include "targets/cuda/Cuda.h"
-#include "targets/emulated/Emulated.h"
 #include "targets/metal/Metal.h"
 #include "targets/opencl/OpenCl.h"
 #include "targets/vulkan/Vulkan.h"
@@ -28,14 +27,17 @@ LogicalResult Target::printCode(ModuleOp module, const Variant &variant, raw_ost
   return success();
 }
 
+static std::vector<Target (*)()> &factories() {
+  static std::vector<Target (*)()> list{vulkanTarget, cudaTarget,  openClTarget,
+                                        webGpuTarget, metalTarget, cpuTarget};
+  return list;
+}
+
+TargetRegistration::TargetRegistration(Target (*create)()) { factories().push_back(create); }
+
 ArrayRef<Target> allTargets() {
-  static const std::vector<Target> targets{vulkanTarget(),
-                                           cudaTarget(),
-                                           openClTarget(),
-                                           webGpuTarget(),
-                                           metalTarget(),
-                                           cpuTarget(),
-                                           emulatedTarget(cudaTarget())};
+  static const auto targets =
+      llvm::map_to_vector<0>(factories(), [](auto create) { return create(); });
   return targets;
 }
 

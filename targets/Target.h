@@ -58,6 +58,11 @@ struct Target {
   LogicalResult printCode(ModuleOp module, const Variant &variant, raw_ostream &out) const;
 };
 
+/// A global of this type adds a target to the built-in ones.
+struct TargetRegistration {
+  explicit TargetRegistration(Target (*create)());
+};
+
 ArrayRef<Target> allTargets();
 /// Null if there is no such target.
 const Target *findTarget(StringRef name);

@@ -2,7 +2,7 @@
 
 #include "llvm/ADT/SetVector.h"
 
-namespace nnc::fusion {
+namespace nnc {
 namespace {
 
 // What is left of `budget`. Each slice or gather asks for other elements, so it shares no work.
@@ -45,4 +45,4 @@ bool costExceeds(Value value, int64_t limit, function_ref<bool(Value)> isFree) {
   return spend(value, limit, isFree) < 0;
 }
 
-} // namespace nnc::fusion
+} // namespace nnc

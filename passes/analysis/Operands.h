@@ -3,7 +3,7 @@
 
 #include "passes/analysis/Rows.h"
 
-namespace nnc::fusion {
+namespace nnc {
 
 /// Visits `roots` and, where `enter` returns true, their operands, each once.
 void walkOperands(ValueRange roots, function_ref<bool(Value)> enter);
@@ -14,4 +14,4 @@ bool hasReader(Value value, function_ref<bool(Operation *)> matches);
 /// Whether an element of `value` takes more than `limit` maps and moves, from values that are free.
 bool costExceeds(Value value, int64_t limit, function_ref<bool(Value)> isFree);
 
-} // namespace nnc::fusion
+} // namespace nnc

@@ -11,7 +11,6 @@ namespace nnc {
 #include "passes/prepare/Passes.h.inc"
 
 namespace {
-using namespace fusion;
 
 struct CheckGradientsPass : impl::CheckGradientsPassBase<CheckGradientsPass> {
   void runOnOperation() override {

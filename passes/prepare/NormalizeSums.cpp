@@ -12,7 +12,6 @@ namespace nnc {
 #include "passes/prepare/Passes.h.inc"
 
 namespace {
-using namespace fusion;
 using nn::axisRange;
 using nn::Expr;
 using nn::inverted;
