@@ -269,7 +269,7 @@ def WarpgroupMmaOp : Thread_CheckedOp<"warpgroup_mma", [AttrSizedOperandSegments
   let results = (outs Variadic<F32>:$d);
   let assemblyFormat = [{
     $element `depth` $depth `(` $a `)` $memory `[` $a_index $a_layout `,` $b_index $b_layout `]`
-    `(` $c `)` attr-dict `:` `(` type($a) `)` `->` type($d)
+    `(` $c `)` attr-dict `:` (`(` type($a)^ `)` `->`)? type($d)
   }];
 }
 

@@ -164,7 +164,7 @@ thread.kernel @k threads 32 writable [false, true] {
   %id = thread.id
   %array = thread.shared 1024 of f16
   // expected-error @below {{has a result that is used before it is awaited}}
-  %d:4 = thread.warpgroup_mma f16 depth 16 () %array[%id [0, 512], %id [0, 128]] () : () -> f32, f32, f32, f32
+  %d:4 = thread.warpgroup_mma f16 depth 16 () %array[%id [0, 512], %id [0, 128]] () : f32, f32, f32, f32
   thread.store %d#0, %out[%id + 0] : !thread.buffer, f32
 }
 
