@@ -284,7 +284,7 @@ def AwaitMmaOp : Thread_CheckedOp<"await_mma"> {
 
 def LoadMatrixOp : Thread_AccessOp<"load_matrix", [MemoryEffects<[MemRead]>]> {
   let summary = "Reads rows, or columns if `transposed`, that are `stride` elements apart";
-  let arguments = (ins Memory:$memory, I32:$index, Count:$offset, PositiveCount:$stride,
+  let arguments = (ins Memory:$memory, I32:$index, Count:$offset, Count:$stride,
                        UnitAttr:$transposed);
   let results = (outs CooperativeType:$result);
   let assemblyFormat = address #
@@ -294,7 +294,7 @@ def LoadMatrixOp : Thread_AccessOp<"load_matrix", [MemoryEffects<[MemRead]>]> {
 def StoreMatrixOp : Thread_AccessOp<"store_matrix", [MemoryEffects<[MemWrite]>]> {
   let summary = "Writes rows that are `stride` elements apart";
   let arguments = (ins CooperativeType:$value, Memory:$memory, I32:$index, Count:$offset,
-                       PositiveCount:$stride);
+                       Count:$stride);
   let assemblyFormat = "$value `,` " # address #
                        "`stride` $stride attr-dict `:` type($memory) `,` qualified(type($value))";
 }

@@ -63,8 +63,8 @@ LogicalResult verifyAccess(Op op, Value moved) {
   if (failed(verifyPerElement(op, "an offset", op.getOffset(), 32, extentOf(moved))) ||
       failed(verifyPerElement(op, "a mask", op.getMask(), 1, extentOf(moved))))
     return failure();
-  if (!llvm::isPowerOf2_64(op.getAlignment()) || !llvm::isPowerOf2_64(op.getRun()))
-    return op.emitOpError("needs an alignment and a run that are powers of two");
+  if (!llvm::isPowerOf2_64(op.getAlignment()))
+    return op.emitOpError("needs an alignment that is a power of two");
   if (op.getStride() != 0 && (op.getRun() != 1 || extentOf(op.getOffset()).cols != kUniform))
     return op.emitOpError("has a stride, so it can have no runs and only one offset for each row");
   return verifyOneLayout(op);

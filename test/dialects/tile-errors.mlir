@@ -145,7 +145,7 @@ thread.kernel @k threads 32 writable [false, true] {
 thread.kernel @k threads 32 writable [false, true] {
 ^bb0(%in: !thread.buffer, %out: !thread.buffer):
   %zero = arith.constant 0 : i32
-  // expected-error @below {{needs an alignment and a run that are powers of two}}
+  // expected-error @below {{needs an alignment that is a power of two}}
   %x = tile.load %in[%zero : i32] stride 1 {alignment = 3} -> !tile.tile<8, 4, f32>
 }
 

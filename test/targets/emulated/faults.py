@@ -42,7 +42,7 @@ assert np.isnan(run(EXCHANGE.format(""))).sum() == 32
 PAIRS = ", ".join(["vector<2xf16>"] * 4)
 for body, message in [
     ("%x = thread.load %shared[%id + 1] : !thread.shared, f32", "outside its shared array"),
-    ("%x = thread.load %b0[%zero + 2] : !thread.buffer, vector<4xf32>", "not aligned"),
+    ("%x = thread.load %b0[%id + 2] : !thread.buffer, vector<4xf32>", "not aligned"),
     (f"%f:4 = thread.load_fragments %halves[%zero + 4] : {PAIRS}", "not aligned"),
     (f"%f:4 = thread.load_fragments %halves[%zero + 512] : {PAIRS}", "outside its shared array"),
     ("scf.if %first_lane { %x = thread.shuffle %id xor 1 : i32 }", "lanes of a warp wait at different ops"),
