@@ -2,7 +2,7 @@ find_package(yaml-cpp REQUIRED)
 
 nnc_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Compiler)
 
-nnc_add_library(nnc-compiler nnc-targets yaml-cpp)
+nnc_add_library(nnc-compiler nnc-layers nnc-targets yaml-cpp)
 
 # The compiler carries the text that every NAME.h has in common.
 file(READ linkable/include/tables.h tables)

@@ -4,6 +4,7 @@
 
 #include "compiler/frontend/Elements.h"
 #include "dialects/nn/Evaluate.h"
+#include "layers/BoundMarks.h"
 
 #include <bit>
 #include <ranges>
@@ -14,9 +15,8 @@ namespace {
 
 namespace json = llvm::json;
 using namespace nn;
-
-/// Holds a `Bounded` and the count.
-constexpr StringLiteral kMark = "nnc.bound";
+using layers::Bounded;
+using layers::kBoundMark;
 
 /// The elements of a tensor that must be less than something.
 struct Limits {
@@ -192,7 +192,7 @@ public:
 
   void addMarksIn(Block &body) {
     for (Operation &op : body) {
-      auto mark = op.getAttrOfType<DenseI64ArrayAttr>(kMark);
+      auto mark = op.getAttrOfType<DenseI64ArrayAttr>(kBoundMark);
       if (!mark || (Bounded(mark[0]) == Bounded::OneHot && features.contains(op.getLoc())))
         continue;
       json::Object use{{"use", Bounded(mark[0]) == Bounded::Index ? "index" : "label"},
@@ -217,7 +217,7 @@ private:
               : llvm::any_of(op.getResults(), [&](Value result) { return live.contains(result); });
       if (isLive)
         live.insert_range(op.getOperands());
-      if (isLive && op.hasAttr(kMark))
+      if (isLive && op.hasAttr(kBoundMark))
         features.insert(op.getLoc());
     }
   }
@@ -249,19 +249,13 @@ private:
 
 } // namespace
 
-Expr markBound(Expr result, Bounded use, int64_t count) {
-  result.value().getDefiningOp()->setAttr(
-      kMark, result.builder().getDenseI64ArrayAttr({int64_t(use), count}));
-  return result;
-}
-
 json::Array traceBounds(Program &program) {
   BoundList list(program);
   for (ObjectiveOp objective : program.module.getOps<ObjectiveOp>()) {
     list.addMarksIn(*objective.getBody());
     list.addMarksIn(*program.globals.findEntry("eval").getBody());
   }
-  program.module.walk([](Operation *op) { op->removeDiscardableAttr(kMark); });
+  program.module.walk([](Operation *op) { op->removeDiscardableAttr(kBoundMark); });
   return std::move(list.bounds);
 }
 

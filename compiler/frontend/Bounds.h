@@ -8,15 +8,8 @@
 
 namespace nnc::frontend {
 
-/// `OneHot` is a label, unless the model's outputs take it as a feature.
-enum class Bounded { Label, Index, OneHot };
-
-/// Says that the last operand of the op behind `result` should be less than `count`. Returns
-/// `result`.
-Expr markBound(Expr result, Bounded use, int64_t count);
-
-/// Follows the marks in the loss and the metrics back to the inputs, and removes all marks. Returns
-/// the manifest's `bounds`. Needs valid `nn`.
+/// Follows the marks (layers/BoundMarks.h) in the loss and the metrics back to the inputs, and
+/// removes all marks. Returns the manifest's `bounds`. Needs valid `nn`.
 llvm::json::Array traceBounds(Program &program);
 
 } // namespace nnc::frontend

@@ -1,5 +1,7 @@
 #include "compiler/frontend/Call.h"
 
+#include "compiler/frontend/Initializer.h"
+
 #include "llvm/ADT/StringExtras.h"
 
 namespace nnc::frontend {
@@ -34,7 +36,7 @@ const Parameter &matchPosition(const Signature &signature, size_t position, Plac
   throw ModelError(place, "too many arguments for {}", signature.describe());
 }
 
-// As in PyTorch's `Linear(3, 16)` and `ReLU()`, which are given their tensor later.
+// People leave the tensor out because PyTorch's `Linear(3, 16)` and `ReLU()` get theirs later.
 StringRef adviseOnTensor(const Syntax &call) {
   bool lacksTensor = call.operands.empty() || call.operands.front().kind == Syntax::Kind::Number ||
                      !call.operands.front().keyword.text.empty();
@@ -130,7 +132,7 @@ int64_t Call::count(StringRef name, int64_t most) {
 
 bool Call::boolean(StringRef name) { return term(name).boolean(quote(name)); }
 
-StringRef Call::word(StringRef name, ArrayRef<StringRef> choices) {
+StringRef Call::choice(StringRef name, ArrayRef<StringRef> choices) {
   const Syntax &argument = written(name);
   checkChoice(argument.place, quote(name),
               argument.kind == Syntax::Kind::Name ? StringRef(argument.text) : "", choices);
@@ -138,14 +140,15 @@ StringRef Call::word(StringRef name, ArrayRef<StringRef> choices) {
 }
 
 int64_t Call::staticSize(Expr x, int64_t axis) const {
-  if (axis < -x.rank() || axis >= x.rank())
-    throw ModelError(place(), "'{}' needs more axes than a tensor of shape {} has{}", name(),
-                     describe(x.shape()), x.rank() == 0 ? adviseOnTensor(syntax) : "");
-  int64_t size = x.shape()[axis < 0 ? axis + x.rank() : axis];
-  if (isBatchAxis(size))
-    throw ModelError(place(), "'{}' cannot work along the batch axis, which is axis {} of {}",
-                     name(), axis, describe(x.shape()));
-  return size;
+  if (layers::Check problem = layers::checkStaticAxis(name(), x, axis))
+    throw ModelError(place(), "{}{}", problem->message,
+                     x.rank() == 0 ? adviseOnTensor(syntax) : "");
+  return x.shape()[axis < 0 ? axis + x.rank() : axis];
+}
+
+void Call::require(const layers::Check &problem) {
+  if (problem)
+    frontend::require(problem->argument.empty() ? place() : term(problem->argument).place, problem);
 }
 
 Expr Call::parameter(StringRef name, ArrayRef<int64_t> shape, Initializer initializer) {
@@ -169,7 +172,7 @@ Expr Call::parameter(StringRef name, ArrayRef<int64_t> shape, Initializer initia
   if (trace().parameters.contains(label))
     throw ModelError(place(), "there is already a parameter called '{}'; rename this step", label);
   if (name == "weight" && has("init"))
-    initializer = Initializer::read(scope, written("init"), shape);
+    initializer = readInitializer(scope, written("init"), shape);
   nn::GlobalOp global = trace().program.parameter({label, place()}, shape, initializer);
   trace().parameters[label] = global;
   return trace().read(global);

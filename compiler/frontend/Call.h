@@ -24,7 +24,7 @@ struct Signature {
   std::vector<Parameter> parameters;
 };
 
-/// An argument is evaluated when it is first asked for, so some can be plain words.
+/// An argument is evaluated when it is first asked for, so a `choice` never is.
 class Call {
 public:
   Call(Scope &scope, const Syntax &syntax, const Signature &signature);
@@ -43,11 +43,15 @@ public:
   double number(StringRef name, double least = -INFINITY, double most = INFINITY);
   int64_t count(StringRef name, int64_t most = kMaxElements);
   bool boolean(StringRef name);
-  StringRef word(StringRef name, ArrayRef<StringRef> choices);
+  /// An argument that is a bare name among `choices`, and is not evaluated.
+  StringRef choice(StringRef name, ArrayRef<StringRef> choices);
 
   /// The size of an axis of `x`, which must exist and not be the batch. A negative `axis` counts
   /// from the end.
   int64_t staticSize(Expr x, int64_t axis) const;
+
+  /// Throws a problem that the layer library has found, at the argument that it blames.
+  void require(const layers::Check &problem);
 
   Owner owner() { return scope.ownerFor(has("share") ? &written("share") : nullptr); }
   /// The layer's parameter of this name. `init` replaces `initializer` for `weight`.

@@ -1,6 +1,5 @@
 // The entries that need no `train` section.
 #include "compiler/frontend/Sections.h"
-#include "compiler/frontend/functions/BatchNorm.h"
 
 namespace nnc::frontend {
 namespace {
@@ -41,7 +40,7 @@ void buildForward(const Network &network) {
   SmallVector<Value> outputs;
   for (nn::WriteOp write : builder.entry.getOps<nn::WriteOp>())
     outputs.push_back(write.getValue());
-  writeStatistics(builder.trace, outputs);
+  builder.trace.statistics.write(builder.trace, outputs);
   builder.trace.removeDeadOps();
 }
 
@@ -63,7 +62,7 @@ void buildUserEntry(const Network &network, const Name &name, const Node &node) 
   builder.trace.removeDeadOps();
 
   for (nn::GradOp grad : bodyOf(builder.entry).getOps<nn::GradOp>())
-    if (!sourcesOf(grad.getValues().front()).contains(grad.getSources().front()))
+    if (!layers::sourcesOf(grad.getValues().front()).contains(grad.getSources().front()))
       throw ModelError(name.place, "{} needs a grad(y, x), but starts between 'x' and 'y'", what);
 }
 
@@ -105,7 +104,7 @@ void buildEntries(const Network &network, const Node *entries) {
 void buildInit(Program &program) {
   Trace trace(program, bodyOf(program.globals.addEntry(program.module.getLoc(), "init")),
               Mode::Inference);
-  Expr seed = trace.controlWord("seed");
+  Expr seed = trace.control("seed");
   for (auto &[parameter, initializer] : program.parameters) {
     trace.builder.setLoc(parameter.getLoc());
     nn::write(parameter, initializer.draw(seed, parameter));

@@ -1,7 +1,7 @@
 // What is wrong with a model. `loadModel` turns it into a diagnostic.
 #pragma once
 
-#include "dialects/Support.h"
+#include "layers/Check.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/SMLoc.h"
@@ -35,6 +35,12 @@ struct ModelError {
   Remark cause;
   std::vector<Remark> notes;
 };
+
+/// Throws the problem that a check of the layer library has found, if any.
+inline void require(Place place, const layers::Check &problem) {
+  if (problem)
+    throw ModelError(place, "{}", problem->message);
+}
 
 /// "'a', 'b' or 'c'".
 std::string listChoices(ArrayRef<StringRef> choices);

@@ -54,7 +54,8 @@ std::string folderOf(StringRef path, Place place) {
   return llvm::sys::path::parent_path(absolute).str();
 }
 
-// A section reaches from its key to the next one's. No step holds a '#', so a line ends at any.
+// `text` without comments and without the section `data`, but with all its line breaks. A section
+// reaches from its key to the next one's. No step can hold a '#', so any '#' starts a comment.
 std::string quotableText(StringRef text, const Node &root) {
   std::map<const char *, bool> isPrivateFrom;
   for (const auto &[key, value] : root.entries)
@@ -89,7 +90,7 @@ Model translate(MLIRContext &context, const llvm::SourceMgr &sources, StringRef 
   if (train)
     model.train = buildTraining(network, *train);
   buildInit(program);
-  splitMergedAxes(*model.module);
+  layers::splitMergedAxes(*model.module);
   model.bounds = traceBounds(program);
   model.network = network.hash();
   if (const Node *data = root.find("data"))

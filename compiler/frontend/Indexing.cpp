@@ -1,14 +1,11 @@
 // Square brackets after a tensor or a list.
+#include "layers/Indexing.h"
 #include "compiler/frontend/Operators.h"
 
 namespace nnc::frontend {
 namespace {
 
 using Kind = Syntax::Kind;
-
-struct Range {
-  int64_t start, count, step;
-};
 
 int64_t readIndex(const Term &term) { return term.integer("an index", INT32_MIN, INT32_MAX); }
 
@@ -33,17 +30,16 @@ Term readPositions(const Term &term, int64_t size) {
   return positions;
 }
 
-Range readRange(Scope &scope, const Syntax &slice, int64_t size) {
-  auto bound = [&](const Syntax &syntax, int64_t fallback) {
-    int64_t index = syntax.kind == Kind::None ? fallback : readIndex(scope.evaluate(syntax));
-    return std::clamp<int64_t>(index < 0 ? index + size : index, 0, size);
+layers::SliceRange readRange(Scope &scope, const Syntax &slice, int64_t size) {
+  auto read = [&](const Syntax &syntax, int64_t fallback) {
+    return syntax.kind == Kind::None ? fallback : readIndex(scope.evaluate(syntax));
   };
-  int64_t start = bound(slice.operands[0], 0), stop = bound(slice.operands[1], size);
-  const Syntax &stride = slice.operands[2];
-  int64_t step = stride.kind == Kind::None ? 1 : readIndex(scope.evaluate(stride));
+  int64_t start = read(slice.operands[0], 0), stop = read(slice.operands[1], size);
+  int64_t step = read(slice.operands[2], 1);
   if (step < 1)
-    throw ModelError(stride.place, "the step of a slice must be positive; flip(x, axis) reverses");
-  return {start, ceilDiv(std::max<int64_t>(stop - start, 0), step), step};
+    throw ModelError(slice.operands[2].place,
+                     "the step of a slice must be positive; flip(x, axis) reverses");
+  return layers::SliceRange::within(size, start, stop, step);
 }
 
 bool takesAll(const Syntax &subscript) {
@@ -55,8 +51,12 @@ bool picksMany(const Term &index) { return index.ifTensor() || index.ifList(); }
 
 /// Puts the axes of `index`, a tensor or a list, in the place of `axis`.
 Expr pickMany(Trace &trace, Expr x, int64_t axis, const Term &index) {
-  constexpr int64_t kMostSlices = 16;
   Term positions = readPositions(index, x.shape()[axis]);
+  if (positions.ifList() && positions.array().shape.size() == 1) {
+    auto known = llvm::map_to_vector(*positions.ifList(),
+                                     [](const Term &item) { return int32_t(readIndex(item)); });
+    return layers::takeKnown(x, known, axis);
+  }
   Expr i = trace.tensor(positions);
   if (isBoolean(i))
     throw ModelError(index.place, "a comparison cannot be an index, since the result's size would "
@@ -64,16 +64,7 @@ Expr pickMany(Trace &trace, Expr x, int64_t axis, const Term &index) {
   if (isFloat(i))
     throw ModelError(index.place, "an index must hold integers, but this holds floats; give the "
                                   "input 'type: i32', or use cast(x, i32)");
-  // A few known positions are a view, whose gradient needs no scatter.
-  if (positions.ifList() && i.rank() == 1 && i.shape().front() <= kMostSlices) {
-    SmallVector<Expr> parts;
-    for (const Term &position : *positions.ifList())
-      parts.push_back(slice(x, axis, readIndex(position), 1));
-    return concat(parts, axis);
-  }
-  Shape shape(x.shape().take_front(axis));
-  llvm::append_range(shape, i.shape());
-  return gather(x, expand(toInteger(i), shape), axis);
+  return layers::take(x, toInteger(i), axis);
 }
 
 Term indexList(Scope &scope, const Term &base, const Syntax &subscript) {
@@ -123,11 +114,11 @@ Expr indexTensor(Scope &scope, Expr x, ArrayRef<Syntax> subscripts) {
       throw ModelError(subscript.place, "the batch axis of {} can only be taken whole, with ':'",
                        describe(x.shape()));
     } else if (subscript.kind == Kind::Slice) {
-      auto [start, count, step] = readRange(scope, subscript, size);
-      if (count == 0)
+      layers::SliceRange range = readRange(scope, subscript, size);
+      if (range.count == 0)
         throw ModelError(subscript.place, "this slice takes nothing from a size of {}", size);
-      x = slice(x, axis++, start, count, count == 1 ? 1 : step);
-      shape.push_back(count);
+      x = layers::takeRange(x, range, axis++);
+      shape.push_back(range.count);
     } else if (Term index = scope.evaluate(subscript); !picksMany(index)) {
       x = slice(x, axis++, readPosition(index, size), 1);
     } else if (std::exchange(hasPicked, true)) {

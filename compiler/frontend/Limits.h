@@ -1,4 +1,5 @@
-// The limits of a model, which docs/limits.md lists. They keep a refusal quick and small.
+// The limits of a model, which docs/limits.md lists. They bound the time and memory that any
+// file can cost. The limits of one tensor are in layers/Shapes.h.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +7,7 @@
 
 namespace nnc::frontend {
 
-/// yaml-cpp can take 200 bytes of memory for each of these.
+/// yaml-cpp can take 200 bytes of memory for each byte of the file.
 constexpr size_t kMaxFileBytes = 1 << 20;
 constexpr size_t kMaxYamlNesting = 64;
 constexpr size_t kMaxAliasedSize = 1 << 20;
@@ -23,12 +24,10 @@ constexpr size_t kMaxParameters = 4096;
 constexpr int64_t kMaxRepeat = 1024;
 constexpr int kMaxGradientOrder = 8;
 
-constexpr int64_t kMaxElements = 1 << 30;
-constexpr size_t kMaxRank = 8;
-
-/// In all entries together. What makes no op counts too, by its share of the time.
+/// In all entries together. Evaluating what makes no op takes time too, so `Program::spend` counts
+/// in a smaller unit, "work".
 constexpr size_t kMaxOperations = 1 << 19;
-/// A number or a list is one unit of work.
+/// Evaluating a number or a list is one unit of work.
 constexpr size_t kWorkPerOperation = 32, kWorkPerExpression = 16;
 
 } // namespace nnc::frontend

@@ -1,5 +1,7 @@
 #include "compiler/frontend/Network.h"
 
+#include "compiler/frontend/Initializer.h"
+
 #include "llvm/ADT/StringSet.h"
 
 namespace nnc::frontend {
@@ -87,7 +89,7 @@ Network::Tensor readFreeParameter(Settings &settings, const Name &name, const No
   node.expectKeys(what, {"shape", "init"});
   Shape shape = settings.evaluate(node.require(what, "shape")).shape();
   Initializer initializer =
-      Initializer::read(settings.scope, parseExpression(node.require(what, "init")), shape);
+      readInitializer(settings.scope, parseExpression(node.require(what, "init")), shape);
   return {name, settings.trace.program.parameter(name, shape, initializer)};
 }
 

@@ -1,10 +1,10 @@
 #include "compiler/frontend/Operators.h"
 
+#include "layers/Elementwise.h"
+#include "layers/Linear.h"
+
 namespace nnc::frontend {
 namespace {
-
-// A longer chain of products would lose more bits than `pow` does.
-constexpr double kMaxMultipliedPower = 64;
 
 struct Operator {
   enum Result { LikeOperands, Float, Boolean };
@@ -94,13 +94,6 @@ Term applyUnary(Trace &trace, StringRef symbol, const Term &operand) {
   return symbol == "-" ? -x : x;
 }
 
-Expr multiplyOut(Expr x, int64_t power) {
-  if (power <= 1)
-    return power == 1 ? x : expand(x.scalar(1), x.shape());
-  Expr root = multiplyOut(x, power / 2);
-  return power % 2 == 0 ? root * root : root * root * x;
-}
-
 Term raise(Trace &trace, Place place, const Term &base, const Term &exponent) {
   if (const Number *power = exponent.ifNumber()) {
     bool staysInteger = !holdsFloats(base) && !power->isFloat() && power->value >= 0;
@@ -109,52 +102,24 @@ Term raise(Trace &trace, Place place, const Term &base, const Term &exponent) {
       return staysInteger ? Number::integer(value) : Number::real(value);
     }
     if (staysInteger)
-      return multiplyOut(widen(trace.tensor(base)), int64_t(power->value));
-    if (power->isWhole() && std::abs(power->value) <= kMaxMultipliedPower) {
-      // The reciprocal comes first, since a product that overflows would make the gradient NaN.
-      Expr x = trace.floats(base);
-      return multiplyOut(power->value < 0 ? 1 / x : x, int64_t(std::abs(power->value)));
-    }
-    if (std::abs(power->value) == 0.5)
-      return map(power->value > 0 ? MapKind::Sqrt : MapKind::Rsqrt, trace.floats(base));
+      return layers::integerPower(widen(trace.tensor(base)), int64_t(power->value));
+    return layers::power(trace.floats(base), power->value);
   }
   Expr operands[] = {trace.floats(base), trace.floats(exponent)};
-  checkBroadcast(place, operands);
+  require(place, layers::checkBroadcast(operands));
   return map(MapKind::Pow, operands);
 }
 
 Expr multiplyMatrices(Place place, Expr a, Expr b) {
-  auto refuse = [&](StringRef reason) {
-    return ModelError(place, "cannot multiply the shapes {} and {}: {}", describe(a.shape()),
-                      describe(b.shape()), reason);
-  };
   if (a.rank() == 0 || b.rank() == 0)
-    throw refuse("'@' needs vectors or matrices; use '*' for a scalar");
+    throw ModelError(place,
+                     "cannot multiply the shapes {} and {}: '@' needs vectors or matrices; use '*' "
+                     "for a scalar",
+                     describe(a.shape()), describe(b.shape()));
   if (!isFloat(a))
     throw ModelError(place, "'@' multiplies floats; use cast(x, f32) on an operand");
-  int64_t aAxis = a.rank() - 1, bAxis = std::max<int64_t>(b.rank() - 2, 0);
-  if (a.shape()[aAxis] != b.shape()[bAxis])
-    throw refuse("the columns of the first must match the rows of the second");
-  if (b.rank() <= 2 || a.rank() == 1)
-    return contract(a, aAxis, b, bAxis);
-  if (a.rank() == 2) {
-    // (b^T a^T)^T keeps the leading axes of `b` in front without repeating `a`.
-    Shape axes = axesOf(b);
-    std::swap(axes[bAxis], axes[bAxis + 1]);
-    return permute(contract(b, bAxis, a, aAxis), axes);
-  }
-
-  std::optional<Shape> leading =
-      nn::broadcastShapes(a.shape().drop_back(2), b.shape().drop_back(2));
-  if (!leading)
-    throw refuse("their leading axes do not broadcast");
-  auto stretch = [&](Expr x) {
-    Shape shape = *leading;
-    llvm::append_range(shape, x.shape().take_back(2));
-    return expand(x, shape);
-  };
-  int64_t groups = std::ssize(*leading);
-  return contract(stretch(a), groups + 1, stretch(b), groups, groups);
+  require(place, layers::checkMatmul(a, b));
+  return layers::matmul(a, b);
 }
 
 } // namespace
@@ -183,7 +148,7 @@ Term applyOperator(Trace &trace, const Name &symbol, ArrayRef<Term> operands) {
     inputs = {trace.floats(a), trace.floats(b)};
   else if (inputs.empty())
     inputs = promote(trace, operands);
-  checkBroadcast(symbol.place, inputs);
+  require(symbol.place, layers::checkBroadcast(inputs));
   return map(op.kind, inputs);
 }
 
@@ -202,16 +167,6 @@ SmallVector<Expr> unify(Trace &trace, ArrayRef<Term> terms) {
     tensors.push_back(*term.ifTensor());
   }
   return tensors;
-}
-
-void checkBroadcast(Place place, ArrayRef<Expr> operands) {
-  for (auto [position, b] : llvm::enumerate(operands))
-    for (Expr a : operands.take_front(position))
-      if (!nn::broadcastShapes(a.shape(), b.shape()))
-        throw ModelError(place,
-                         "the shapes {} and {} do not broadcast; counted from the last, sizes must "
-                         "be equal or 1",
-                         describe(a.shape()), describe(b.shape()));
 }
 
 Expr condition(Trace &trace, const Term &term, StringRef user) {

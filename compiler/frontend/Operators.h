@@ -1,4 +1,4 @@
-// The operators of expressions, and the rules for types and shapes that functions share with them.
+// The operators of expressions, and the rules for types that functions share with them.
 #pragma once
 
 #include "compiler/frontend/Scope.h"
@@ -9,11 +9,10 @@ namespace nnc::frontend {
 Term applyOperator(Trace &trace, const Name &symbol, ArrayRef<Term> operands);
 Term applyIndex(Scope &scope, const Syntax &index);
 
-/// The terms as f32 if any is a float, and otherwise as i32.
+/// The terms as f32 if any is a float, and otherwise as i32. A constant is made in that type.
 SmallVector<Expr> promote(Trace &trace, ArrayRef<Term> terms);
 /// Like `promote`, but tensors that all have one type keep it.
 SmallVector<Expr> unify(Trace &trace, ArrayRef<Term> terms);
-void checkBroadcast(Place place, ArrayRef<Expr> operands);
 /// Requires the result of a comparison.
 Expr condition(Trace &trace, const Term &term, StringRef user);
 

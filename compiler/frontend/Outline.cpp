@@ -69,15 +69,15 @@ public:
   }
 
   LogicalResult countFlops() {
-    splitMergedAxes(program.module);
+    layers::splitMergedAxes(program.module);
     auto passes = PassManager::on<ModuleOp>(entry.getContext());
     passes.addPass(createExpandGradientsPass());
     if (failed(passes.run(program.module)))
       return failure();
     auto row = rows.begin();
     for (Operation &op : *entry.getBody()) {
-      if (auto product = dyn_cast<nn::ContractOp>(op))
-        row->flops += flopsOf(product);
+      if (auto matmul = dyn_cast<nn::ContractOp>(op))
+        row->flops += flopsOf(matmul);
       row += isa<nn::WriteOp>(op);
     }
     return success();
@@ -86,7 +86,8 @@ public:
   std::vector<OutlineRow> rows;
 
 private:
-  // A step that runs alone would stand at position 0, so it takes its position as a name.
+  // Parameters of an unnamed step are named by its position. Run alone, every step would be at
+  // position 0, so it gets its real position as its name.
   void runStep(Step step, const std::string &position, const llvm::StringSet<> &names) {
     Place place = step.body.place;
     OutlineRow row{Kind::Step, step.name.text.empty() ? position : step.name.text};
@@ -128,9 +129,9 @@ private:
     rows.push_back(std::move(row));
   }
 
-  static Amount flopsOf(nn::ContractOp product) {
-    Shape summed = nn::picked(nn::typeOf(product.getLhs()).getShape(), product.getLhsAxes());
-    ArrayRef<int64_t> kept = nn::typeOf(product).getShape();
+  static Amount flopsOf(nn::ContractOp matmul) {
+    Shape summed = nn::picked(nn::typeOf(matmul.getLhs()).getShape(), matmul.getLhsAxes());
+    ArrayRef<int64_t> kept = nn::typeOf(matmul).getShape();
     int64_t count = 2 * staticElements(summed) * staticElements(kept);
     return hasBatch(summed) || hasBatch(kept) ? Amount{.perRow = count} : Amount{count};
   }

@@ -23,7 +23,7 @@ struct OutlineRow {
   SmallVector<fusion::Amount> shape;
   /// The elements of the parameters that it makes, running statistics included.
   int64_t parameters = 0;
-  /// Two for each multiply-add of its matrix products, in inference.
+  /// Two for each multiply-add of its matmuls, in inference.
   fusion::Amount flops;
 };
 

@@ -14,7 +14,7 @@ Location locate(MLIRContext &context, const llvm::SourceMgr &sources, Place plac
 nn::GlobalOp Program::hostTensor(nn::Role role, const Name &name, RankedTensorType type) {
   StringRef what = nn::stringifyRole(role);
   ArrayRef<int64_t> shape = type.getShape();
-  if (!shape.empty() && isMerged(shape.front())) {
+  if (!shape.empty() && layers::isMerged(shape.front())) {
     Shape split{kBatch, staticFactor(shape.front())};
     llvm::append_range(split, shape.drop_front());
     throw ModelError(
@@ -36,7 +36,7 @@ nn::GlobalOp Program::hostTensor(nn::Role role, const Name &name, RankedTensorTy
 
 nn::GlobalOp Program::parameter(const Name &name, ArrayRef<int64_t> shape,
                                 const Initializer &initializer) {
-  checkShape(name.place, shape);
+  require(name.place, layers::checkShape(shape));
   if (hasBatch(shape))
     throw ModelError(name.place,
                      "the parameter '{}' would have shape {}, which depends on the batch",

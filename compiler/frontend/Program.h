@@ -1,14 +1,17 @@
 // What all entries of a model share while they are built.
 #pragma once
 
-#include "compiler/frontend/Initializer.h"
 #include "compiler/frontend/Steps.h"
+#include "compiler/frontend/Term.h"
 #include "dialects/nn/Globals.h"
+#include "layers/Initializer.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/SourceMgr.h"
 
 namespace nnc::frontend {
+
+using layers::Initializer;
 
 /// A term that has a name.
 struct Binding {

@@ -8,10 +8,11 @@
 namespace nnc::frontend {
 namespace {
 
-// Lists are copied, and one made of names can double at each step.
+// Lists are copied, so `b = [a, a]`, `c = [b, b]`, ... doubles at each step. Their terms count as
+// work.
 size_t countTerms(const Term &term, Place place, size_t depth = 0) {
-  if (depth > kMaxRank)
-    throw ModelError(place, "this list nests more than {} deep", kMaxRank);
+  if (depth > layers::kMaxRank)
+    throw ModelError(place, "this list nests more than {} deep", layers::kMaxRank);
   size_t count = 1;
   if (const Term::List *items = term.ifList())
     for (const Term &item : *items)
@@ -48,7 +49,7 @@ std::optional<Term> Scope::lookup(StringRef name) {
   if (name == "batch")
     return BatchSize{};
   if (name == "step")
-    return trace.controlWord("step");
+    return trace.control("step");
   // A tensor and not a constant, so that no shape can differ between the modes.
   if (name == "training")
     return trace.tensor(Number::boolean(trace.mode == Mode::Training));
@@ -59,7 +60,7 @@ std::optional<Term> Scope::lookup(StringRef name) {
   if (auto constant = trace.program.constants.find(name); constant != trace.program.constants.end())
     return constant->second.term;
   if (name == "steps" && !modelDefines(name))
-    return trace.controlWord(name);
+    return trace.control(name);
   return std::nullopt;
 }
 
@@ -144,7 +145,8 @@ Term Scope::evaluate(const Syntax &syntax) {
   trace.builder.setLoc(outer);
 
   trace.checkNewOps(syntax.place);
-  // What a name stands for is a copy, whose memory the size of the file does not limit.
+  // A name's list is copied, and unlike a literal may be far longer than the file, so it costs
+  // more.
   size_t workPerTerm = syntax.kind == Syntax::Kind::Name ? 8 : 1;
   trace.program.spend(syntax.place, countTerms(term, syntax.place) * workPerTerm);
   term.place = syntax.place;
@@ -198,7 +200,7 @@ void Scope::rejectFunction(const Syntax &call) const {
   known.append(functionNames());
   ArrayRef<Syntax> operands = call.operands;
   bool isStep = !operands.empty() && operands.front().kind == Syntax::Kind::Subject;
-  // A word may also be meant for a value.
+  // A step that is one bare word may be a misspelled value too.
   if (isStep && operands.size() == 1)
     llvm::append_range(known, llvm::make_first_range(values));
 

@@ -1,6 +1,5 @@
 #include "compiler/frontend/Term.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
 
 namespace nnc::frontend {
@@ -89,7 +88,7 @@ Shape Term::shape() const {
   Shape sizes;
   for (const Term &item : list("a shape"))
     sizes.push_back(item.size("a size"));
-  checkShape(place, sizes);
+  require(place, layers::checkShape(sizes));
   return sizes;
 }
 
@@ -99,6 +98,20 @@ int64_t Term::axis(int64_t rank) const {
     throw ModelError(place, "there is no axis {} in a tensor of {} {}", axis, rank,
                      rank == 1 ? "axis" : "axes");
   return axis < 0 ? axis + rank : axis;
+}
+
+Shape Term::axes(int64_t rank) const {
+  Shape axes;
+  for (const Term &item : ifList() ? ArrayRef(*ifList()) : ArrayRef(*this)) {
+    int64_t axis = item.axis(rank);
+    if (llvm::is_contained(axes, axis))
+      throw ModelError(item.place, "axis {} is listed twice", axis);
+    axes.push_back(axis);
+  }
+  if (axes.empty())
+    throw ModelError(place, "this list names no axis");
+  llvm::sort(axes);
+  return axes;
 }
 
 std::string Term::describe() const {
@@ -116,37 +129,6 @@ std::string Term::describe() const {
   return "the size of the batch, which is known only at run time";
 }
 
-std::string describe(ArrayRef<int64_t> shape) {
-  auto sizes = llvm::map_range(shape, [](int64_t size) {
-    if (isMerged(size))
-      return formatText("batch * {}", staticFactor(size));
-    return size == kBatch ? "batch" : std::to_string(size);
-  });
-  return "[" + llvm::join(llvm::to_vector(sizes), ", ") + "]";
-}
-
 std::string describe(double number) { return formatText("{}", llvm::format("%.12g", number)); }
-
-int64_t staticElements(ArrayRef<int64_t> shape) {
-  constexpr int64_t kTooMany = kMaxElements + 1;
-  int64_t elements = 1;
-  for (int64_t size : shape)
-    elements = std::min(elements * std::min(staticFactor(size), kTooMany), kTooMany);
-  return elements;
-}
-
-void checkShape(Place place, ArrayRef<int64_t> shape) {
-  if (shape.size() > kMaxRank)
-    throw ModelError(place, "this needs a tensor of {} axes, and the limit is {}", shape.size(),
-                     kMaxRank);
-  if (llvm::count_if(shape, isBatchAxis) > 1)
-    throw ModelError(place,
-                     "this needs a tensor of shape {}, but only one axis can be the batch; check "
-                     "that the operands' axes line up",
-                     describe(shape));
-  if (staticElements(shape) > kMaxElements)
-    throw ModelError(place, "this needs a tensor of shape {}, and the limit is {} elements",
-                     describe(shape), kMaxElements);
-}
 
 } // namespace nnc::frontend

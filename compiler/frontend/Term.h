@@ -2,13 +2,25 @@
 #pragma once
 
 #include "compiler/frontend/Limits.h"
-#include "compiler/frontend/MergedAxes.h"
 #include "compiler/frontend/Syntax.h"
+#include "layers/Shapes.h"
 
 #include <variant>
 
 namespace nnc::frontend {
 
+using layers::batchTimes;
+using layers::describe;
+using layers::hasBatch;
+using layers::isBatchAxis;
+using layers::isBoolean;
+using layers::isFloat;
+using layers::kMaxElements;
+using layers::staticElements;
+using layers::staticFactor;
+using layers::toFloat;
+using layers::toInteger;
+using layers::widen;
 using nn::Expr;
 using nn::kBatch;
 using nn::MapKind;
@@ -53,6 +65,8 @@ public:
   Shape shape() const;
   /// An axis of a tensor of this rank. A negative one counts from the end.
   int64_t axis(int64_t rank) const;
+  /// One axis or a list of different ones, in ascending order.
+  Shape axes(int64_t rank) const;
 
   /// "the number 3", "a tensor of shape [batch, 3]".
   std::string describe() const;
@@ -64,21 +78,6 @@ private:
   std::variant<Number, BatchSize, Expr, List> content;
 };
 
-/// "[batch, 3]".
-std::string describe(ArrayRef<int64_t> shape);
 std::string describe(double number);
-
-/// The number of elements at a batch of 1. Stops growing once it is past `kMaxElements`.
-int64_t staticElements(ArrayRef<int64_t> shape);
-/// Refuses a shape that no target can hold.
-void checkShape(Place place, ArrayRef<int64_t> shape);
-
-inline Shape axesOf(Expr x) { return llvm::to_vector(llvm::seq(x.rank())); }
-inline bool isFloat(Expr x) { return x.element().isF32(); }
-inline bool isBoolean(Expr x) { return x.element().isInteger(1); }
-inline Expr toFloat(Expr x) { return convert(x, x.builder().getF32Type()); }
-inline Expr toInteger(Expr x) { return convert(x, x.builder().getI32Type()); }
-/// `x` in a type that has arithmetic.
-inline Expr widen(Expr x) { return isFloat(x) ? x : toInteger(x); }
 
 } // namespace nnc::frontend

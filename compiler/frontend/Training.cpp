@@ -1,6 +1,5 @@
 // The section `train`.
 #include "compiler/frontend/Sections.h"
-#include "compiler/frontend/functions/BatchNorm.h"
 #include "passes/graph/Lookups.h"
 
 #include "llvm/Support/GlobPattern.h"
@@ -123,7 +122,7 @@ Expr evaluateRate(Scope &scope, const Syntax &syntax) {
   if (Term term = scope.evaluate(syntax); term.ifNumber())
     term.number("'lr'", 0);
   Expr rate = evaluateScalar(scope, syntax, "'lr'");
-  for (Value source : sourcesOf(rate.value())) {
+  for (Value source : layers::sourcesOf(rate.value())) {
     bool allowed = !hasBatch(nn::typeOf(source).getShape());
     if (auto read = source.getDefiningOp<nn::ReadOp>()) {
       nn::GlobalOp global = scope.trace.program.globals.lookup(read.getGlobal());
@@ -189,7 +188,7 @@ nn::ObjectiveOp buildObjective(const Network &network, Settings &settings, const
   Expr loss = evaluateScalar(scope, parseExpression(lossNode), "the loss");
   Expr rate = evaluateRate(scope, optimizer.rate);
   warnIfNothingIsTrained(program, loss, lossNode.place);
-  writeStatistics(trace, loss.value());
+  trace.statistics.write(trace, loss.value());
   nn::MinimizeOp::create(trace.builder, program.locate(train.find("optimizer")->place),
                          loss.value(), rate.value());
   trace.removeDeadOps();

@@ -30,11 +30,12 @@ nnc_add_harnesses(runtime nnc-core nlohmann_json::nlohmann_json)
 if(NNC_BUILD_COMPILER)
   nnc_add_harnesses(compiler nnc-compiler)
 elseif(NNC_SANITIZE STREQUAL "fuzz")
-  # Only the front end is instrumented. The dialects come from the ordinary build, one folder up.
+  # Only the front end and the layers are instrumented. The dialects come from the ordinary build, one folder up.
   cmake_path(GET CMAKE_BINARY_DIR PARENT_PATH ordinary)
   find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
   find_package(yaml-cpp REQUIRED)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/compiler/frontend/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/compiler/frontend/*.cpp
+       ${PROJECT_SOURCE_DIR}/layers/*.cpp)
   add_library(nnc-frontend STATIC ${sources})
   target_include_directories(nnc-frontend PUBLIC ${PROJECT_SOURCE_DIR})
   target_include_directories(nnc-frontend SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS} ${ordinary}/generated)

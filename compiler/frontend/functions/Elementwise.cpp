@@ -1,7 +1,8 @@
 // Functions of single elements. Those of constants give constants, so they can compute sizes.
+#include "layers/Elementwise.h"
 #include "compiler/frontend/Operators.h"
-#include "compiler/frontend/functions/Formulas.h"
 #include "compiler/frontend/functions/Functions.h"
+#include "layers/Gradient.h"
 
 namespace nnc::frontend {
 namespace {
@@ -22,11 +23,11 @@ auto keepingIntegers(MapKind kind, Fold fold) {
       return x->isFloat() ? Number::real(fold(x->value)) : Number::integer(fold(x->value));
     Expr x = widen(call.tensor("x"));
     bool rounds = kind != MapKind::Abs && kind != MapKind::Sign;
-    return rounds && !isFloat(x) ? x : map(kind, x);
+    return rounds ? layers::roundToWhole(kind, x) : map(kind, x);
   };
 }
 
-// The constant `chosen`, in the type that it has beside `other`.
+// `chosen`, as a float if either constant is one.
 Number beside(Number chosen, Number other) {
   return chosen.isFloat() || other.isFloat() ? Number::real(chosen.value)
                                              : Number::integer(chosen.value);
@@ -44,7 +45,7 @@ auto extreme(MapKind kind) {
     if (a.ifNumber() && b.ifNumber())
       return foldExtreme(kind, *a.ifNumber(), *b.ifNumber());
     SmallVector<Expr> operands = promote(call.trace(), {a, b});
-    checkBroadcast(call.place(), operands);
+    call.require(layers::checkBroadcast(operands));
     return map(kind, operands);
   };
 }
@@ -54,7 +55,7 @@ Term buildAtan2(Call &call) {
   if (y && x)
     return Number::real(std::atan2(y->value, x->value));
   Expr operands[] = {call.floats("y"), call.floats("x")};
-  checkBroadcast(call.place(), operands);
+  call.require(layers::checkBroadcast(operands));
   return map(MapKind::Atan2, operands);
 }
 
@@ -72,8 +73,9 @@ Term buildClamp(Call &call) {
     return hasHigh ? foldExtreme(MapKind::Min, x, *terms.back().ifNumber()) : x;
   }
   SmallVector<Expr> operands = promote(call.trace(), terms);
-  checkBroadcast(call.place(), operands);
-  return clamp(operands[0], hasLow ? operands[1] : Expr(), hasHigh ? operands.back() : Expr());
+  call.require(layers::checkBroadcast(operands));
+  return layers::clamp(operands[0], hasLow ? operands[1] : Expr(),
+                       hasHigh ? operands.back() : Expr());
 }
 
 Term buildWhere(Call &call) {
@@ -83,14 +85,12 @@ Term buildWhere(Call &call) {
     return c.ifNumber()->value != 0 ? beside(*a.ifNumber(), *b.ifNumber())
                                     : beside(*b.ifNumber(), *a.ifNumber());
   SmallVector<Expr> sides = unify(call.trace(), {a, b});
-  checkBroadcast(call.place(), {chooser, sides[0], sides[1]});
-  Expr chosen = select(chooser, widen(sides[0]), widen(sides[1]));
-  return isBoolean(sides[0]) ? chosen != 0 : convert(chosen, sides[0].element());
+  call.require(layers::checkBroadcast({chooser, sides[0], sides[1]}));
+  return layers::where(chooser, sides[0], sides[1]);
 }
 
 Term buildCast(Call &call) {
-  StringRef type = call.word("type", {"f32", "f16", "i32", "u8"});
-  Builder &types = call.trace().builder;
+  StringRef type = call.choice("type", {"f32", "f16", "i32", "u8"});
   const Number *number = call.term("x").ifNumber();
   if (number && type == "f32")
     return Number::real(float(number->value));
@@ -102,9 +102,9 @@ Term buildCast(Call &call) {
     return call.floats("x");
   // Arithmetic is never in f16, so only the rounding remains.
   if (type == "f16")
-    return toFloat(convert(call.floats("x"), types.getF16Type()));
+    return layers::roundToHalf(call.floats("x"));
   Expr x = number ? call.floats("x") : widen(call.tensor("x"));
-  return type == "i32" ? toInteger(x) : convert(x, types.getIntegerType(8, false));
+  return type == "i32" ? toInteger(x) : convert(x, x.builder().getIntegerType(8, false));
 }
 
 Term buildDetach(Call &call) {
@@ -112,8 +112,9 @@ Term buildDetach(Call &call) {
   return x.ifTensor() && isFloat(*x.ifTensor()) ? detach(*x.ifTensor()) : x;
 }
 
-// The order of a gradient with respect to `x`, of a value that is computed from `sources`. Each
-// order about doubles the ops between the two, so they are counted before a pass makes them.
+// The order of the derivative by `x` of a value that is computed from `sources`: 1, or more if
+// there are other calls of `grad` between the two. A pass expands each order to about twice the
+// ops, so those are charged to the model's limit now.
 int orderOfGradient(Call &call, Value x, const llvm::SetVector<Value> &sources) {
   Trace &trace = call.trace();
   llvm::SetVector<Value> between;
@@ -139,20 +140,16 @@ Term buildGrad(Call &call) {
   for (auto [name, tensor] : {std::pair("y", y), std::pair("x", x)})
     if (!isFloat(tensor))
       throw ModelError(call.term(name).place, "'grad' needs floats, but '{}' holds integers", name);
-  llvm::SetVector<Value> sources = sourcesOf(y.value());
+  llvm::SetVector<Value> sources = layers::sourcesOf(y.value());
   call.trace().program.spend(call.place(), sources.size());
   if (!sources.contains(x.value()))
     throw ModelError(call.place(),
                      "'y' is not computed from 'x', so grad(y, x) would be all zeros; "
                      "give 'x' a name in an earlier step, and compute 'y' from that");
   int order = orderOfGradient(call, x.value(), sources);
-  ImplicitLocOpBuilder &builder = call.trace().builder;
-  Value seed = expand(y.scalar(1), y.shape()).value();
-  Value gradient = nn::GradOp::create(builder, TypeRange(x.type()), ValueRange(y.value()),
-                                      ValueRange(seed), ValueRange(x.value()))
-                       .getResult(0);
-  call.trace().gradientOrders[gradient] = order;
-  return Expr(builder, gradient);
+  Expr gradient = layers::gradient(y, x);
+  call.trace().gradientOrders[gradient.value()] = order;
+  return gradient;
 }
 
 double sign(double x) { return double(x > 0) - double(x < 0); }

@@ -1,5 +1,6 @@
 // The built-in functions. Each is one entry in the table of its group, from which calls are checked
-// and docs/functions.md and the schema are written. Summaries and notes are Markdown.
+// and docs/functions.md and the schema are written. Summaries and notes are Markdown. A `build`
+// function reads the arguments, makes the parameters, and leaves the mathematics to layers/.
 #pragma once
 
 #include "compiler/frontend/Call.h"

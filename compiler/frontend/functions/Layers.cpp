@@ -1,7 +1,8 @@
 // Layers, whose parameters have PyTorch's names, layouts and initial distributions.
-#include "compiler/frontend/functions/BatchNorm.h"
-#include "compiler/frontend/functions/Formulas.h"
 #include "compiler/frontend/functions/Functions.h"
+#include "layers/BatchNorm.h"
+#include "layers/Linear.h"
+#include "layers/Norms.h"
 
 namespace nnc::frontend {
 namespace {
@@ -9,58 +10,75 @@ namespace {
 Term buildLinear(Call &call) {
   Expr x = call.floats("x");
   int64_t width = call.staticSize(x, -1), units = call.count("units");
-  double bound = 1 / std::sqrt(double(width));
-  Initializer initializer = Initializer::uniform(-bound, bound);
-  Expr y = contract(x, x.rank() - 1, call.parameter("weight", {units, width}, initializer), 1);
-  return call.boolean("bias") ? y + call.parameter("bias", units, initializer) : y;
+  Initializer initializer = Initializer::byFanIn({units, width});
+  Expr y = layers::linear(x, call.parameter("weight", {units, width}, initializer));
+  if (!call.boolean("bias"))
+    return y;
+  return layers::addBias(y, call.parameter("bias", units, initializer), y.rank() - 1);
 }
 
-Expr divideByRootMeanSquare(Call &call, Expr x) {
-  int64_t last = x.rank() - 1;
-  Expr meanSquare = mean(call.trace(), x * x, last);
-  return x * spread(map(MapKind::Rsqrt, meanSquare + call.number("eps", 0)), x, last);
-}
-
-Expr standardize(Call &call, Expr x) {
-  int64_t last = x.rank() - 1;
-  return divideByRootMeanSquare(call, x - spread(mean(call.trace(), x, last), x, last));
-}
-
-// A parameter with one element for each position along `axis`, in the shape of `x`.
+/// A parameter with one element for each position along `axis` of `x`.
 Expr parameterAlong(Call &call, StringRef name, Expr x, int64_t axis, double initial) {
-  Expr parameter = call.parameter(name, x.shape()[axis], Initializer::constant(initial));
-  return broadcast(parameter, x.shape(), axis);
+  return call.parameter(name, x.shape()[axis], Initializer::constant(initial));
 }
 
-Expr scaleAndShift(Call &call, Expr x, int64_t axis) {
-  Expr scaled = x * parameterAlong(call, "weight", x, axis, 1);
-  return scaled + parameterAlong(call, "bias", x, axis, 0);
+Expr withWeight(Call &call, Expr x, int64_t axis) {
+  return layers::scaleBy(x, parameterAlong(call, "weight", x, axis, 1), axis);
+}
+
+Expr withWeightAndBias(Call &call, Expr x, int64_t axis) {
+  Expr scaled = withWeight(call, x, axis);
+  return layers::addBias(scaled, parameterAlong(call, "bias", x, axis, 0), axis);
 }
 
 Term buildLayerNorm(Call &call) {
   Expr x = call.floats("x");
   call.staticSize(x, -1);
-  return scaleAndShift(call, standardize(call, x), x.rank() - 1);
+  Expr y = layers::layerNorm(call.trace(), x, call.number("eps", 0));
+  return withWeightAndBias(call, y, x.rank() - 1);
 }
 
 Term buildRmsNorm(Call &call) {
   Expr x = call.floats("x");
   call.staticSize(x, -1);
-  Expr normalized = divideByRootMeanSquare(call, x);
-  return normalized * parameterAlong(call, "weight", x, x.rank() - 1, 1);
+  return withWeight(call, layers::rmsNorm(call.trace(), x, call.number("eps", 0)), x.rank() - 1);
 }
 
 Term buildGroupNorm(Call &call) {
   Expr x = call.floats("x");
-  int64_t channels = call.staticSize(x, 1), groups = call.count("groups"), elements = channels;
-  if (channels % groups != 0)
-    throw ModelError(call.term("groups").place,
-                     "cannot split {} channels into {} groups; 'groups' must divide them", channels,
-                     groups);
+  call.staticSize(x, 1);
+  int64_t groups = call.count("groups");
+  call.require(layers::checkGroupNorm(x, groups));
   for (int64_t axis = 2; axis < x.rank(); ++axis)
-    elements *= call.staticSize(x, axis);
-  Expr grouped = reshape(x, {x.shape()[0], groups, elements / groups});
-  return scaleAndShift(call, reshape(standardize(call, grouped), x.shape()), 1);
+    call.staticSize(x, axis);
+  Expr y = layers::groupNorm(call.trace(), x, groups, call.number("eps", 0));
+  return withWeightAndBias(call, y, 1);
+}
+
+// A layer that `freeze` leaves nothing to learn, or whose statistics it names, acts as in
+// inference.
+bool isFrozen(Trace &trace, const layers::BatchNormParameters &parameters) {
+  auto frozen = [&](Expr value) { return trace.program.frozen.contains(trace.globalOf(value)); };
+  return (frozen(parameters.weight) && frozen(parameters.bias)) || frozen(parameters.runningMean) ||
+         frozen(parameters.runningVariance);
+}
+
+Term buildBatchNorm(Call &call) {
+  Trace &trace = call.trace();
+  Expr x = call.floats("x");
+  call.staticSize(x, 1);
+  layers::BatchNormOptions options{.eps = call.number("eps", 0),
+                                   .momentum = call.number("momentum", 0, 1)};
+  layers::BatchNormParameters parameters{
+      .weight = parameterAlong(call, "weight", x, 1, 1),
+      .bias = parameterAlong(call, "bias", x, 1, 0),
+      .runningMean = parameterAlong(call, "running_mean", x, 1, 0),
+      .runningVariance = parameterAlong(call, "running_var", x, 1, 1)};
+  for (Expr statistic : {parameters.runningMean, parameters.runningVariance})
+    trace.globalOf(statistic).setDifferentiable(false);
+  if (trace.mode == Mode::Inference || isFrozen(trace, parameters))
+    return layers::batchNormInference(x, parameters, options);
+  return layers::batchNormTraining(trace, x, parameters, options, trace.statistics);
 }
 
 constexpr StringLiteral kNotes = R"(

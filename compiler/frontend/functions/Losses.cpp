@@ -1,101 +1,51 @@
-// Losses and metrics. A mean divides after its sum, so that the sum can fuse with what it adds.
-#include "compiler/frontend/Bounds.h"
-#include "compiler/frontend/functions/Formulas.h"
+// Losses and metrics.
+#include "layers/Losses.h"
 #include "compiler/frontend/functions/Functions.h"
+#include "layers/Reductions.h"
 
 namespace nnc::frontend {
 namespace {
 
-using Penalty = Expr (*)(Call &, Expr prediction, Expr target);
-
-Expr meanPenalty(Call &call, Penalty penalty) {
+std::pair<Expr, Expr> readPredictionAndTarget(Call &call) {
   Expr prediction = call.floats("prediction"), target = call.floats("target");
-  if (prediction.shape() != target.shape())
-    throw ModelError(call.place(),
-                     "'{}' needs equal shapes, but the prediction is {} and the target is {}; "
-                     "reshape or expand one of them",
-                     call.name(), describe(prediction.shape()), describe(target.shape()));
-  return meanOfAll(call.trace(), penalty(call, prediction, target));
+  call.require(layers::checkTarget(call.name(), prediction, target));
+  return {prediction, target};
 }
 
-auto meanOf(Penalty penalty) {
-  return [=](Call &call) { return meanPenalty(call, penalty); };
-}
-
-Expr squaredError(Call &, Expr p, Expr t) {
-  Expr error = p - t;
-  return error * error;
-}
-
-Expr absoluteError(Call &, Expr p, Expr t) { return map(MapKind::Abs, p - t); }
-
-Expr huber(Call &call, Expr p, Expr t) {
-  double delta = call.number("delta", 0);
-  Expr error = p - t, size = map(MapKind::Abs, error);
-  return select(size < delta, 0.5 * error * error, delta * (size - 0.5 * delta));
-}
-
-Expr relativeSquaredError(Call &call, Expr p, Expr t) {
-  Expr fixed = detach(p);
-  return squaredError(call, p, t) / (fixed * fixed + 0.01);
-}
-
-// As in PyTorch, logarithms stop at -100, and the gradient is (p - t) / max(p (1 - p), 1e-12).
-// Where that bound holds, a term whose value is 0 supplies the gradient.
-Expr binaryCrossEntropy(Call &, Expr p, Expr t) {
-  constexpr double kLeastVariance = 1e-12;
-  Expr fixed = detach(p), saturated = fixed * (1 - fixed) < kLeastVariance;
-  Expr live = select(saturated, fixed, p), floor = p.scalar(-100);
-  Expr logYes = clamp(map(MapKind::Log, live), floor, {});
-  Expr logNo = clamp(map(MapKind::Log1p, -live), floor, {});
-  Expr slope = select(saturated, (fixed - t) * (1 / kLeastVariance), p.scalar(0));
-  return (t - 1) * logNo - t * logYes + (p - fixed) * slope;
-}
-
-Expr binaryCrossEntropyOfLogits(Call &, Expr logit, Expr t) {
-  return (1 - t) * logit + map(MapKind::Softplus, -logit);
-}
-
-Expr readLabels(Call &call, Expr logits) {
+std::pair<Expr, Expr> readLogitsAndLabels(Call &call) {
+  Expr logits = call.floats("logits");
   call.staticSize(logits, -1);
   Expr labels = call.indices("labels");
-  if (labels.shape() != logits.shape().drop_back())
-    throw ModelError(call.term("labels").place,
-                     "logits of shape {} need labels of shape {}, but these have shape {}",
-                     describe(logits.shape()), describe(logits.shape().drop_back()),
-                     describe(labels.shape()));
-  return labels;
+  call.require(layers::checkLabels(logits, labels));
+  return {logits, labels};
 }
 
-/// False for padding.
-Expr isCounted(Expr labels, int64_t classes) { return (labels >= 0) & (labels < double(classes)); }
+auto meanOf(Expr (*loss)(Expr, Expr)) {
+  return [=](Call &call) {
+    auto [prediction, target] = readPredictionAndTarget(call);
+    return layers::meanOfAll(call.trace(), loss(prediction, target));
+  };
+}
+
+Term buildHuber(Call &call) {
+  auto [prediction, target] = readPredictionAndTarget(call);
+  return layers::meanOfAll(call.trace(),
+                           layers::huberError(prediction, target, call.number("delta", 0)));
+}
 
 Term buildCrossEntropy(Call &call) {
-  Expr logits = call.floats("logits"), labels = readLabels(call, logits);
-  int64_t last = logits.rank() - 1, classes = logits.shape().back();
-  Expr shifted = shiftToPeak(logits, last), zero = logits.scalar(0);
-  // A product with a one-hot code would turn a masked logit of -inf into NaN.
-  Expr isLabel = positions(logits.builder(), logits.shape(), last) == repeatLast(labels, classes);
-  markBound(isLabel, Bounded::Label, classes);
-  Expr expected = reduce(ReduceKind::Sum, select(isLabel, shifted, zero), last);
-  if (double smoothing = call.number("smoothing", 0, 1); smoothing > 0)
-    expected = (1 - smoothing) * expected + smoothing * mean(call.trace(), shifted, last);
-  Expr counted = isCounted(labels, classes);
-  Expr total =
-      reduceAll(ReduceKind::Sum, select(counted, logSumExp(shifted, last) - expected, zero));
-  return total / reduceAll(ReduceKind::Sum, toFloat(counted));
+  auto [logits, labels] = readLogitsAndLabels(call);
+  return layers::crossEntropy(call.trace(), logits, labels, call.number("smoothing", 0, 1));
 }
 
 Term buildAccuracy(Call &call) {
-  Expr logits = call.floats("logits"), labels = readLabels(call, logits);
-  int64_t classes = logits.shape().back();
-  Expr isRight = markBound(argmax(logits, logits.rank() - 1) == labels, Bounded::Label, classes);
-  return reduceAll(ReduceKind::Sum, toFloat(isRight)) /
-         reduceAll(ReduceKind::Sum, toFloat(isCounted(labels, classes)));
+  auto [logits, labels] = readLogitsAndLabels(call);
+  return layers::accuracy(logits, labels);
 }
 
 Term buildPsnr(Call &call) {
-  return -10 / llvm::numbers::ln10 * map(MapKind::Log, meanPenalty(call, squaredError));
+  auto [prediction, target] = readPredictionAndTarget(call);
+  return layers::psnr(call.trace(), prediction, target);
 }
 
 constexpr StringLiteral kNotes = R"(
@@ -108,24 +58,24 @@ which is left out of the mean. In data for training or scoring, one past the las
 } // namespace
 
 FunctionGroup lossFunctions() {
-  return {
-      "losses",
-      {
-          {"mse(prediction, target)", "The mean squared error", meanOf(squaredError)},
-          {"l1(prediction, target)", "The mean absolute error", meanOf(absoluteError)},
-          {"huber(prediction, target, delta=1)",
-           "Half the squared error up to `delta`, and linear beyond", meanOf(huber)},
-          {"relative_l2(prediction, target)",
-           "The squared error over `detach(prediction) ** 2 + 0.01`", meanOf(relativeSquaredError)},
-          {"bce(prediction, target)",
-           "Binary cross entropy of probabilities; logarithms stop at -100",
-           meanOf(binaryCrossEntropy)},
-          {"bce_with_logits(prediction, target)", "Binary cross entropy of logits",
-           meanOf(binaryCrossEntropyOfLogits)},
-          {"cross_entropy(logits, labels, smoothing=0)",
-           "Cross entropy with the classes on the last axis", buildCrossEntropy},
-      },
-      kNotes};
+  return {"losses",
+          {
+              {"mse(prediction, target)", "The mean squared error", meanOf(layers::squaredError)},
+              {"l1(prediction, target)", "The mean absolute error", meanOf(layers::absoluteError)},
+              {"huber(prediction, target, delta=1)",
+               "Half the squared error up to `delta`, and linear beyond", buildHuber},
+              {"relative_l2(prediction, target)",
+               "The squared error over `detach(prediction) ** 2 + 0.01`",
+               meanOf(layers::relativeSquaredError)},
+              {"bce(prediction, target)",
+               "Binary cross entropy of probabilities; logarithms stop at -100",
+               meanOf(layers::binaryCrossEntropy)},
+              {"bce_with_logits(prediction, target)", "Binary cross entropy of logits",
+               meanOf(layers::binaryCrossEntropyOfLogits)},
+              {"cross_entropy(logits, labels, smoothing=0)",
+               "Cross entropy with the classes on the last axis", buildCrossEntropy},
+          },
+          kNotes};
 }
 
 FunctionGroup metricFunctions() {

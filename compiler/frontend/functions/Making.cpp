@@ -1,7 +1,6 @@
 // Functions that make tensors: from shapes and from indices.
-#include "compiler/frontend/Bounds.h"
-#include "compiler/frontend/functions/Formulas.h"
 #include "compiler/frontend/functions/Functions.h"
+#include "layers/Indexing.h"
 
 namespace nnc::frontend {
 namespace {
@@ -25,9 +24,7 @@ Term buildArange(Call &call) { return nn::iota(call.trace().builder, call.term("
 
 Term buildOneHot(Call &call) {
   Expr i = call.indices("i");
-  Expr wanted = repeatLast(i, call.count("classes"));
-  Expr isWanted = positions(i.builder(), wanted.shape(), i.rank()) == wanted;
-  return toFloat(markBound(isWanted, Bounded::OneHot, wanted.shape().back()));
+  return layers::oneHot(i, call.count("classes"));
 }
 
 } // namespace

@@ -1,8 +1,8 @@
-#include "compiler/frontend/MergedAxes.h"
+#include "layers/MergedAxes.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
-namespace nnc::frontend {
+namespace nnc::layers {
 namespace {
 
 using namespace nn;
@@ -31,8 +31,8 @@ RankedTensorType split(RankedTensorType type) {
   return type.clone(shape);
 }
 
-// A slice, join, shift or lookup along a merged axis has been refused. It would land on the batch,
-// where the verifier refuses it too.
+// No slice, concat, shift or gather works along a merged axis, as `checkStaticAxis` refuses that.
+// One that did would now work along the batch, and fail to verify.
 void renumberAxes(Operation *op) {
   llvm::TypeSwitch<Operation *>(op)
       .Case<ReduceOp, PermuteOp>([](auto op) { op.setAxes(split(op.getInput(), op.getAxes())); })
@@ -62,7 +62,7 @@ void countInTwoAxes(IotaOp op) {
 } // namespace
 
 void splitMergedAxes(ModuleOp module) {
-  // Axes are numbered by the traced types, so all are renumbered before any type changes.
+  // Renumbering reads the merged types, so it must finish before any type changes.
   module.walk(renumberAxes);
   module.walk([](Operation *op) {
     for (Value result : op->getResults())
@@ -72,4 +72,4 @@ void splitMergedAxes(ModuleOp module) {
   });
 }
 
-} // namespace nnc::frontend
+} // namespace nnc::layers

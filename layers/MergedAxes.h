@@ -1,13 +1,13 @@
 // Axes that hold several rows for each of the batch, as after `reshape(points, [-1, 3])`.
 //
-// `nn` has no such axis, because fusion needs the batch as an axis of its own. While a model is
-// traced, one has a size that no static axis can have, so that shapes compare and broadcast as they
-// should. Afterwards it becomes the two axes [batch, multiple].
+// `nn` has no such axis, because fusion needs the batch as an axis of its own. While a front end
+// builds a model, a merged axis has a size that no static axis can have, so that shapes compare and
+// broadcast as they should. `splitMergedAxes` then makes it the two axes [batch, multiple].
 #pragma once
 
 #include "dialects/nn/Expr.h"
 
-namespace nnc::frontend {
+namespace nnc::layers {
 
 /// Beyond the product of any two static sizes.
 constexpr int64_t kMergedSizes = int64_t{1} << 62;
@@ -28,7 +28,7 @@ constexpr int64_t staticFactor(int64_t size) {
   return isMerged(size) ? size - kMergedSizes : size;
 }
 
-/// Makes the traced `module` valid `nn`.
+/// Makes `module` valid `nn`. A front end calls this once, when it has built all entries.
 void splitMergedAxes(ModuleOp module);
 
-} // namespace nnc::frontend
+} // namespace nnc::layers

@@ -1,0 +1,157 @@
+#include "layers/Grids.h"
+
+#include "layers/Elementwise.h"
+#include "layers/Generators.h"
+#include "layers/Views.h"
+
+namespace nnc::layers {
+namespace {
+
+/// The hash's factor for each dimension.
+constexpr uint32_t kPrimes[] = {1, 2654435761, 805459861, 3674653429};
+
+Expr coordinate(Expr x, int64_t dimension) {
+  return reshape(slice(x, x.rank() - 1, dimension, 1), x.shape().drop_back());
+}
+
+/// Blends the rows of `table` at the corners of a cell. Bit d of a corner's number says whether it
+/// is the upper one in dimension d.
+Expr blendCorners(Expr table, ArrayRef<Expr> fractions, function_ref<Expr(unsigned)> rowOf) {
+  Expr sum;
+  for (unsigned corner = 0; corner < 1U << fractions.size(); ++corner) {
+    Expr weight;
+    for (auto [d, fraction] : llvm::enumerate(fractions)) {
+      Expr factor = corner >> d & 1 ? fraction : 1 - fraction;
+      weight = weight ? weight * factor : factor;
+    }
+    Expr row = gather(table, rowOf(corner));
+    Expr term = row * repeatLast(weight, table.shape().back());
+    sum = sum ? sum + term : term;
+  }
+  return sum;
+}
+
+/// Each list has one element for each level of a hash grid.
+struct Levels {
+  std::vector<float> scales;
+  std::vector<int32_t> rows, firstRows, hashed;
+  /// For each dimension, what a cell's position is multiplied by: a prime or a stride.
+  std::vector<std::vector<int32_t>> factors;
+  int64_t totalRows = 0;
+};
+
+float scaleOfLevel(const HashGridOptions &options, int64_t level) {
+  return float(options.base * std::pow(options.scale, level) - 1);
+}
+
+Levels layOutLevels(int64_t dimensions, const HashGridOptions &options) {
+  constexpr int64_t kRowAlignment = 8;
+  int64_t mostRows = int64_t{1} << options.log2Size;
+  Levels levels;
+  levels.factors.resize(dimensions);
+  for (int64_t level : llvm::seq(options.levels)) {
+    float scale = scaleOfLevel(options, level);
+    double resolution = std::ceil(double(scale)) + 1, cells = std::pow(resolution, dimensions);
+    bool hashed = cells > double(mostRows);
+    int64_t rows = hashed ? mostRows : std::min(roundUp(int64_t(cells), kRowAlignment), mostRows);
+    for (auto [d, factors] : llvm::enumerate(levels.factors))
+      factors.push_back(hashed ? int32_t(kPrimes[d]) : int32_t(std::pow(resolution, d)));
+    levels.scales.push_back(scale);
+    levels.hashed.push_back(hashed);
+    levels.rows.push_back(int32_t(rows));
+    levels.firstRows.push_back(int32_t(std::exchange(levels.totalRows, levels.totalRows + rows)));
+  }
+  return levels;
+}
+
+} // namespace
+
+Check checkTexture(Expr texture) {
+  if (texture.rank() != 3 || hasBatch(texture.shape()))
+    return Problem("texture",
+                   "a texture has the shape [height, width, channels], but this has shape {}",
+                   describe(texture.shape()));
+  return {};
+}
+
+Check checkTextureCoordinates(Expr uv) {
+  if (uv.shape().back() != 2)
+    return Problem("uv", "'uv' has 2 elements on its last axis, but this has shape {}",
+                   describe(uv.shape()));
+  return {};
+}
+
+Expr sampleTexture(Expr texture, Expr uv, bool wrap) {
+  int64_t height = texture.shape()[0], width = texture.shape()[1];
+  SmallVector<Expr> fractions;
+  SmallVector<std::array<Expr, 2>> texels;
+  for (int64_t d : {0, 1}) {
+    auto size = double(d == 0 ? width : height);
+    Expr position = coordinate(uv, d) * size - 0.5, cell = map(MapKind::Floor, detach(position));
+    auto texel = [&](Expr at) {
+      return toInteger(wrap ? map(MapKind::Mod, {at, at.scalar(size)})
+                            : clamp(at, at.scalar(0), at.scalar(size - 1)));
+    };
+    fractions.push_back(position - cell);
+    texels.push_back({texel(cell), texel(cell + 1)});
+  }
+  return blendCorners(reshape(texture, {height * width, texture.shape()[2]}), fractions,
+                      [&](unsigned corner) {
+                        return texels[1][corner >> 1] * double(width) + texels[0][corner & 1];
+                      });
+}
+
+Check checkHashGridCoordinates(Expr x) {
+  if (x.shape().back() > std::ssize(kPrimes))
+    return Problem("x",
+                   "a hash grid has 1 to 4 coordinates on its last axis, but this has shape {}",
+                   describe(x.shape()));
+  return {};
+}
+
+Check checkHashGrid(const HashGridOptions &options) {
+  for (int64_t level : llvm::seq(options.levels))
+    if (scaleOfLevel(options, level) > 0x1p30)
+      return Problem("",
+                     "level {} of this grid would have more than 2^30 cells a side; lower "
+                     "'levels' or 'scale'",
+                     level);
+  return {};
+}
+
+int64_t hashGridRows(int64_t dimensions, const HashGridOptions &options) {
+  return layOutLevels(dimensions, options).totalRows;
+}
+
+// The levels are an axis, so the code does not grow with their number.
+Expr hashGrid(Expr table, Expr x, const HashGridOptions &options) {
+  int64_t dimensions = x.shape().back();
+  Levels levels = layOutLevels(dimensions, options);
+  auto byLevel = [&](const auto &values) {
+    return constant(x.builder(), options.levels, ArrayRef(values));
+  };
+
+  SmallVector<Expr> fractions;
+  SmallVector<std::array<Expr, 2>> terms;
+  for (int64_t d : llvm::seq(dimensions)) {
+    Expr position = repeatLast(coordinate(x, d), options.levels) * byLevel(levels.scales) + 0.5;
+    Expr cell = map(MapKind::Floor, detach(position)), factor = byLevel(levels.factors[d]);
+    Expr lower = toInteger(cell) * factor;
+    fractions.push_back(position - cell);
+    terms.push_back({lower, lower + factor});
+  }
+  Expr blend = blendCorners(table, fractions, [&](unsigned corner) {
+    Expr sum = terms[0][corner & 1], hash = sum;
+    for (int64_t d : llvm::seq<int64_t>(1, dimensions)) {
+      sum = sum + terms[d][corner >> d & 1];
+      hash = hash ^ terms[d][corner >> d & 1];
+    }
+    Expr row = select(byLevel(levels.hashed) != 0, hash, sum);
+    return map(MapKind::UnsignedRem, {row, byLevel(levels.rows)}) + byLevel(levels.firstRows);
+  });
+  Shape shape(x.shape());
+  shape.back() = options.levels * table.shape().back();
+  return reshape(blend, shape);
+}
+
+} // namespace nnc::layers
