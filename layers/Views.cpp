@@ -3,8 +3,9 @@
 namespace nnc::layers {
 namespace {
 
-// Each row of the batch must stay in one piece, so as many elements come before the batch axis.
-Check checkBatchStaysPut(Expr x, ArrayRef<int64_t> shape) {
+// A row of the batch must stay in one piece, so the axes before the batch must hold as many
+// elements as they did.
+Check checkRowsStayWhole(Expr x, ArrayRef<int64_t> shape) {
   if (staticElements(shape.take_until(isBatchAxis)) !=
       staticElements(x.shape().take_until(isBatchAxis)))
     return Problem("",
@@ -37,7 +38,7 @@ Check checkReshape(Expr x, ArrayRef<int64_t> shape) {
   if (!sameCount || hasBatch(complete) != hasBatch(x.shape()))
     return Problem("shape", "cannot reshape {} to {}: the numbers of elements differ",
                    describe(x.shape()), describe(shape));
-  return checkBatchStaysPut(x, complete);
+  return checkRowsStayWhole(x, complete);
 }
 
 Shape completeShape(Expr x, ArrayRef<int64_t> shape) {
@@ -51,7 +52,7 @@ Shape completeShape(Expr x, ArrayRef<int64_t> shape) {
 }
 
 Check checkFlatten(Expr x, int64_t start) {
-  return checkBatchStaysPut(x, flattenedShape(x, start));
+  return checkRowsStayWhole(x, flattenedShape(x, start));
 }
 
 Expr flatten(Expr x, int64_t start) { return reshape(x, flattenedShape(x, start)); }

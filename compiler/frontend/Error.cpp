@@ -39,7 +39,7 @@ StringRef nearest(StringRef name, ArrayRef<StringRef> known) {
   unsigned limit = std::min<size_t>((name.size() + 3) / 3, 4) + 1;
   for (StringRef candidate : known) {
     unsigned distance = name.edit_distance_insensitive(candidate, true, limit);
-    // Two changes make another word of a short one, unless they swap its letters.
+    // Two edits turn a short name into an unrelated one, unless they only swap its letters.
     bool alike = distance < 2 || name.size() > 4 || std::ranges::is_permutation(name, candidate);
     if (alike && distance < limit && distance < name.size()) {
       best = candidate;

@@ -13,7 +13,8 @@ namespace {
 using llvm::endianness;
 using llvm::StringRef;
 
-// As YAML says: without a byte order mark, the first character is ASCII.
+// YAML's rule: a file with no byte order mark starts with an ASCII character, so a zero byte in
+// the first two gives UTF-16 away.
 std::optional<endianness> orderOfUtf16(StringRef bytes) {
   if (bytes.size() < 2)
     return std::nullopt;

@@ -1,4 +1,4 @@
-// The three ways to write a step, reduced to one.
+// A step is written as a function's name, an expression or a mapping. All three become a `Step`.
 #pragma once
 
 #include "compiler/frontend/Syntax.h"
@@ -11,7 +11,7 @@ constexpr StringRef kStepKeys[] = {"name", "input", "activation", "repeat"};
 struct Step {
   /// Empty if the step has none.
   Name name;
-  /// A bare name here is a word, if a function has that name.
+  /// A bare name here calls the function of that name, if there is one, on the step's subject.
   Syntax body;
   std::optional<Syntax> input, activation, repeat;
 };

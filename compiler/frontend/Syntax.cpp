@@ -207,7 +207,8 @@ private:
     }
   }
 
-  // Long lists of data are mostly such literals, and a literal needs no MLIR location.
+  // Makes `-1.5` one number. Long lists of data are full of these, and evaluating an operator
+  // would make an MLIR location for each.
   static void foldNegativeLiteral(Syntax &sign) {
     const Syntax &operand = sign.operands.front();
     if (sign.text != "-" || operand.kind != Kind::Number)

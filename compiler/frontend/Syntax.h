@@ -31,7 +31,7 @@ struct Syntax {
   enum class Kind {
     Number,
     Name,
-    Subject, // What a word or a mapping is applied to.
+    Subject, // The implicit first argument of a step such as `relu` or `linear: 8`.
     None,    // Also a bound that a slice leaves out.
     Ellipsis,
     List,
@@ -46,7 +46,7 @@ struct Syntax {
   std::string text;
   std::vector<Syntax> operands;
   Number number;
-  /// Empty but in an argument that is given by keyword.
+  /// Set only in an argument that is given by keyword.
   Name keyword;
   bool parenthesized = false;
   int depth = 1;

@@ -83,7 +83,7 @@ public:
 
   void OnNull(const YAML::Mark &mark, YAML::anchor_t anchor) override {
     Node &null = start(Node::Kind::Null, mark, "", anchor);
-    // An absent value is marked at whatever follows it, so its key is the better place.
+    // yaml-cpp places an absent value at whatever follows it, so its key is the better place.
     if (!open.empty() && open.back()->isMapping() && open.back()->items.size() % 2 == 1)
       null.place = open.back()->items.back()->place;
     attach(null);

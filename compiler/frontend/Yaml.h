@@ -46,12 +46,16 @@ struct Node {
   std::string text;
   std::vector<const Node *> items;
   std::vector<Entry> entries;
-  /// A scalar with no quotes, and a list or mapping in brackets.
-  bool plain = false, bracketed = false;
+  /// A scalar that has no quotes.
+  bool plain = false;
+  /// A list or mapping in YAML's flow style.
+  bool bracketed = false;
   /// The file from `place` on.
   StringRef source;
-  /// With every alias expanded: the nodes and characters, and the levels of nesting.
-  size_t size = 1, depth = 1;
+  /// The number of nodes and characters, with every alias expanded.
+  size_t size = 1;
+  /// The levels of nesting, likewise.
+  size_t depth = 1;
 };
 
 class Document {

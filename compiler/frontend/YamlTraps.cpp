@@ -61,7 +61,7 @@ void checkForCutCalls(const Node &collection) {
     bool continues = unclosed > 0;
     unclosed = std::max<ptrdiff_t>(
         unclosed + llvm::count(item->text, '(') - llvm::count(item->text, ')'), 0);
-    // An alias stands elsewhere in the file.
+    // An alias has its anchor's source, earlier in the file, which makes the gap negative.
     ptrdiff_t gap = item->source.begin() - first->source.begin();
     if (!continues || unclosed > 0 || gap < 0)
       continue;
