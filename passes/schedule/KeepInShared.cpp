@@ -1,5 +1,5 @@
-// A kernel that repeats an entry hands values from launch to launch, and from run to run, through
-// what used to be device memory. A barrier orders only shared memory, which is also much nearer, so
+// A persistent kernel passes values from one of its former launches to the next, and from run to
+// run. A barrier orders only shared memory, which is also much nearer than device memory. So
 // everything that the kernel writes moves there for the length of the launch.
 // Needs: thread code, whose loop over the runs ends in a barrier.
 
@@ -12,16 +12,17 @@
 
 namespace nnc {
 namespace {
+using thread::ResidentAttr;
 
 /// A shared array has one type, so a binding gets one for each, which starts where the binding
 /// does.
 using Sizes = llvm::MapVector<std::pair<int64_t, Type>, int64_t>;
 
-Sizes arraysFor(ArrayRef<Resident> residents) {
+Sizes arraysFor(ArrayRef<ResidentAttr> residents) {
   Sizes sizes;
-  for (const Resident &resident : residents) {
-    int64_t &size = sizes[{resident.binding, resident.element}];
-    size = std::max(size, roundUp(resident.end, 16 / bytesOf(resident.element)));
+  for (ResidentAttr resident : residents) {
+    int64_t &size = sizes[{resident.getBinding(), resident.getElement()}];
+    size = std::max(size, roundUp(resident.getEnd(), 16 / bytesOf(resident.getElement())));
   }
   return sizes;
 }
@@ -43,19 +44,20 @@ Value timesThread(ImplicitLocOpBuilder &b, int64_t factor) {
 
 /// Each thread moves the same words in both directions, so none overwrites what another has to
 /// read.
-void copy(ImplicitLocOpBuilder &b, const Resident &part, Value from, Value to, int64_t threads) {
-  int64_t perWord = 4 / bytesOf(part.element);
-  Type word = perWord == 1 ? part.element : VectorType::get(perWord, part.element);
+void copy(ImplicitLocOpBuilder &b, ResidentAttr part, Value from, Value to, int64_t threads) {
+  int64_t perWord = 4 / bytesOf(part.getElement());
+  Type word = perWord == 1 ? part.getElement() : VectorType::get(perWord, part.getElement());
   Value own = timesThread(b, perWord);
 
   constexpr size_t kLoadsInFlight = 64;
   SmallVector<thread::LoadOp> loads;
-  for (int64_t first = part.begin, step = threads * perWord; first < part.end; first += step) {
-    bool isLast = first + step >= part.end;
+  for (int64_t first = part.getBegin(), step = threads * perWord; first < part.getEnd();
+       first += step) {
+    bool isLast = first + step >= part.getEnd();
     Value inside;
-    if (first + step > part.end)
-      inside =
-          arith::CmpIOp::create(b, arith::CmpIPredicate::slt, own, integer(b, part.end - first));
+    if (first + step > part.getEnd())
+      inside = arith::CmpIOp::create(b, arith::CmpIPredicate::slt, own,
+                                     integer(b, part.getEnd() - first));
     loads.push_back(thread::LoadOp::create(b, word, from, own, first, inside));
     if (isLast || loads.size() == kLoadsInFlight)
       for (thread::LoadOp load : std::exchange(loads, {}))
@@ -64,7 +66,7 @@ void copy(ImplicitLocOpBuilder &b, const Resident &part, Value from, Value to, i
 }
 
 /// Small tiles leave most threads with nothing to store, and drivers branch around such stores. So,
-/// while `spare` bytes last, these threads store to a slot of their own behind the array instead.
+/// while `spare` bytes last, each such thread stores to a dummy element behind the array instead.
 void divertStores(thread::SharedOp array, int64_t threads, int64_t &spare) {
   SmallVector<thread::StoreOp> stores;
   int64_t lanes = 1;
@@ -78,18 +80,18 @@ void divertStores(thread::SharedOp array, int64_t threads, int64_t &spare) {
   if (stores.empty() || bytes > spare)
     return;
   spare -= bytes;
-  auto firstSlot = int64_t(array.getCount());
-  array.setCount(firstSlot + threads * lanes);
+  auto firstDummy = int64_t(array.getCount());
+  array.setCount(firstDummy + threads * lanes);
 
   for (thread::StoreOp store : stores) {
     ImplicitLocOpBuilder b(store.getLoc(), store);
     auto plus = [&](Value x, int64_t y) -> Value {
       return arith::AddIOp::create(b, x, integer(b, y));
     };
-    Value slot = plus(timesThread(b, lanes), firstSlot);
-    Value place = plus(store.getIndex(), int64_t(store.getOffset()));
+    Value dummy = plus(timesThread(b, lanes), firstDummy);
+    Value target = plus(store.getIndex(), int64_t(store.getOffset()));
     thread::StoreOp::create(b, store.getValue(), array,
-                            arith::SelectOp::create(b, store.getCondition(), place, slot), 0,
+                            arith::SelectOp::create(b, store.getCondition(), target, dummy), 0,
                             nullptr);
     store.erase();
   }
@@ -97,36 +99,20 @@ void divertStores(thread::SharedOp array, int64_t threads, int64_t &spare) {
 
 } // namespace
 
-Resident Resident::of(Attribute attribute) {
-  auto fields = cast<DictionaryAttr>(attribute);
-  auto number = [&](StringRef name) { return fields.getAs<IntegerAttr>(name).getInt(); };
-  return {number("binding"), fields.getAs<TypeAttr>("element").getValue(), number("begin"),
-          number("end"), fields.getAs<BoolAttr>("lasts").getValue()};
-}
-
-Attribute Resident::toAttribute() const {
-  Builder b(element.getContext());
-  return b.getDictionaryAttr({{"binding", b.getI64IntegerAttr(binding)},
-                              {"element", TypeAttr::get(element)},
-                              {"begin", b.getI64IntegerAttr(begin)},
-                              {"end", b.getI64IntegerAttr(end)},
-                              {"lasts", b.getBoolAttr(lasts)}});
-}
-
-int64_t residentBytes(ArrayRef<Resident> residents) {
+int64_t residentBytes(ArrayRef<ResidentAttr> residents) {
   int64_t bytes = 0;
   for (auto [key, size] : arraysFor(residents))
     bytes += size * bytesOf(key.second);
   return bytes;
 }
 
-void keepInShared(thread::KernelOp kernel) {
-  auto listed = dyn_cast_if_present<ArrayAttr>(kernel->removeAttr(kResidents));
+bool keepInShared(thread::KernelOp kernel) {
+  auto listed = cast_if_present<ArrayAttr>(kernel.removeResidentsAttr());
   if (!listed)
-    return;
-  auto residents = llvm::map_to_vector(listed, Resident::of);
+    return false;
+  auto residents = llvm::to_vector(listed.getAsRange<ResidentAttr>());
   auto threads = int64_t(kernel.getThreads());
-  int64_t spare = roomOf(kernel).value_or(0);
+  int64_t spare = sharedBudgetOf(kernel).value_or(0);
   for (thread::SharedOp array : kernel.getOps<thread::SharedOp>())
     spare -= int64_t(array.getCount()) * bytesOf(array.getElement());
   Block *body = kernel.getBody();
@@ -149,14 +135,16 @@ void keepInShared(thread::KernelOp kernel) {
     moveLoopInvariantCode(loop);
 
   start.setInsertionPoint(*kernel.getOps<scf::ForOp>().begin());
-  for (const Resident &part : residents) {
-    if (!part.lasts)
+  for (ResidentAttr part : residents) {
+    if (!part.getPersistent())
       continue;
-    Value binding = body->getArgument(part.binding), array = arrays[{part.binding, part.element}];
+    Value binding = body->getArgument(part.getBinding()),
+          array = arrays[{part.getBinding(), part.getElement()}];
     copy(start, part, binding, array, threads);
     copy(finish, part, array, binding, threads);
   }
   thread::BarrierOp::create(start);
+  return true;
 }
 
 } // namespace nnc
