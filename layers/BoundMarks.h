@@ -2,6 +2,7 @@
 // the compiler traces each mark back to the inputs, and hosts check their data against that bound.
 #pragma once
 
+#include "dialects/nnc/Dialect.h"
 #include "layers/Types.h"
 
 namespace nnc::layers {
@@ -9,14 +10,11 @@ namespace nnc::layers {
 /// `OneHot` is a label, unless the model's outputs take it as a feature.
 enum class Bounded { Label, Index, OneHot };
 
-/// The name of the attribute, which holds a `Bounded` and the count.
-constexpr StringLiteral kBoundMark = "nnc.bound";
-
 /// Says that the last operand of the op behind `result` should be less than `count`. Returns
 /// `result`.
 inline Expr markBound(Expr result, Bounded use, int64_t count) {
-  result.value().getDefiningOp()->setAttr(
-      kBoundMark, result.builder().getDenseI64ArrayAttr({int64_t(use), count}));
+  attr::Bound::set(result.value().getDefiningOp(),
+                   result.builder().getDenseI64ArrayAttr({int64_t(use), count}));
   return result;
 }
 

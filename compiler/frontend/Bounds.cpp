@@ -16,7 +16,6 @@ namespace {
 namespace json = llvm::json;
 using namespace nn;
 using layers::Bounded;
-using layers::kBoundMark;
 
 /// The elements of a tensor that must be less than something.
 struct Limits {
@@ -192,7 +191,7 @@ public:
 
   void addMarksIn(Block &body) {
     for (Operation &op : body) {
-      auto mark = op.getAttrOfType<DenseI64ArrayAttr>(kBoundMark);
+      DenseI64ArrayAttr mark = attr::Bound::of(&op);
       if (!mark || (Bounded(mark[0]) == Bounded::OneHot && features.contains(op.getLoc())))
         continue;
       json::Object use{{"use", Bounded(mark[0]) == Bounded::Index ? "index" : "label"},
@@ -217,7 +216,7 @@ private:
               : llvm::any_of(op.getResults(), [&](Value result) { return live.contains(result); });
       if (isLive)
         live.insert_range(op.getOperands());
-      if (isLive && op.hasAttr(kBoundMark))
+      if (isLive && attr::Bound::of(&op))
         features.insert(op.getLoc());
     }
   }
@@ -255,7 +254,7 @@ json::Array traceBounds(Program &program) {
     list.addMarksIn(*objective.getBody());
     list.addMarksIn(*program.globals.findEntry("eval").getBody());
   }
-  program.module.walk([](Operation *op) { op->removeDiscardableAttr(kBoundMark); });
+  program.module.walk([](Operation *op) { attr::Bound::take(op); });
   return std::move(list.bounds);
 }
 

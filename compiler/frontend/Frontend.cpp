@@ -3,6 +3,7 @@
 #include "compiler/frontend/Bounds.h"
 #include "compiler/frontend/ModelFile.h"
 #include "compiler/frontend/Sections.h"
+#include "dialects/nnc/Dialect.h"
 
 #include "mlir/IR/Verifier.h"
 #include "llvm/Support/FileSystem.h"
@@ -78,7 +79,7 @@ Model translate(MLIRContext &context, const llvm::SourceMgr &sources, StringRef 
   Model model{.module = ModuleOp::create(locate(context, sources, root.place)),
               .name = readName(root.find("name"), path),
               .precision = readPrecision(root.find("precision"))};
-  model.module.get()->setAttr("nnc.precision", StringAttr::get(&context, model.precision));
+  attr::Precision::set(*model.module, StringAttr::get(&context, model.precision));
 
   Program program(*model.module, sources);
   Network network(program, root, defines);

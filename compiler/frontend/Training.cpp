@@ -287,9 +287,8 @@ llvm::json::Object buildTraining(const Network &network, const Node &train) {
   llvm::json::Object schedule = readSchedule(settings, train);
   if (network.definedSteps)
     schedule["steps"] = *network.definedSteps;
-  for (StringRef key : {"steps", "epochs"})
-    if (std::optional<int64_t> length = schedule.getInteger(key))
-      objective->setAttr(key, settings.trace.builder.getI64IntegerAttr(*length));
+  objective.setSteps(schedule.getInteger("steps"));
+  objective.setEpochs(schedule.getInteger("epochs"));
   return schedule;
 }
 
