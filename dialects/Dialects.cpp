@@ -1,6 +1,7 @@
 #include "dialects/Dialects.h"
 
 #include "dialects/nnc/Dialect.h"
+#include "dialects/sample/Ops.h"
 #include "dialects/tile/Ops.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -9,5 +10,6 @@
 
 void nnc::registerDialects(DialectRegistry &registry) {
   registry.insert<NncDialect, nn::NnDialect, tile::TileDialect, thread::ThreadDialect,
-                  arith::ArithDialect, math::MathDialect, scf::SCFDialect, vector::VectorDialect>();
+                  sample::SampleDialect, arith::ArithDialect, math::MathDialect, scf::SCFDialect,
+                  vector::VectorDialect>();
 }
