@@ -1,7 +1,6 @@
 #include "compiler/Function.h"
 
 #include "compiler/Pipeline.h"
-#include "compiler/Weights.h"
 #include "dialects/nn/Globals.h"
 #include "passes/memory/Memory.h"
 #include "passes/sample/Passes.h"
@@ -37,9 +36,9 @@ SmallVector<nn::GlobalOp> parametersOf(ModuleOp module) {
   });
 }
 
-/// Replaces the entry's reads of parameters with the weights in the file `path`.
-LogicalResult bakeWeights(ModuleOp module, StringRef label, StringRef path) {
-  llvm::Expected<Weights> weights = readWeights(path, parametersOf(module));
+/// Replaces the entry's reads of parameters with constants.
+LogicalResult bakeWeights(ModuleOp module, StringRef label, const WeightSource &source) {
+  llvm::Expected<Weights> weights = source(parametersOf(module));
   if (!weights)
     return emitError(UnknownLoc::get(module.getContext())) << toString(weights.takeError());
   nn::Globals globals(module);
@@ -116,7 +115,7 @@ FailureOr<std::string> compileFunction(Model &model, StringRef source, FunctionR
   if (failed(checkEntry(module, request.entry)) ||
       failed(lowerToGraph(model, request.entry, Batches::Whole)))
     return failure();
-  if (!request.weights.empty() && failed(bakeWeights(module, request.entry, request.weights)))
+  if (request.weights && failed(bakeWeights(module, request.entry, request.weights)))
     return failure();
   auto passes = PassManager::on<ModuleOp>(module.getContext());
   addSamplePasses(passes, request.entry);
