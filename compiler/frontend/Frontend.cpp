@@ -3,6 +3,7 @@
 #include "compiler/frontend/Bounds.h"
 #include "compiler/frontend/ModelFile.h"
 #include "compiler/frontend/Sections.h"
+#include "dialects/nnc/Dialect.h"
 
 #include "mlir/IR/Verifier.h"
 #include "llvm/Support/FileSystem.h"
@@ -54,7 +55,8 @@ std::string folderOf(StringRef path, Place place) {
   return llvm::sys::path::parent_path(absolute).str();
 }
 
-// A section reaches from its key to the next one's. No step holds a '#', so a line ends at any.
+// `text` without comments and without the section `data`, but with all its line breaks. A section
+// reaches from its key to the next one's. No step can hold a '#', so any '#' starts a comment.
 std::string quotableText(StringRef text, const Node &root) {
   std::map<const char *, bool> isPrivateFrom;
   for (const auto &[key, value] : root.entries)
@@ -77,7 +79,7 @@ Model translate(MLIRContext &context, const llvm::SourceMgr &sources, StringRef 
   Model model{.module = ModuleOp::create(locate(context, sources, root.place)),
               .name = readName(root.find("name"), path),
               .precision = readPrecision(root.find("precision"))};
-  model.module.get()->setAttr("nnc.precision", StringAttr::get(&context, model.precision));
+  attr::Precision::set(*model.module, StringAttr::get(&context, model.precision));
 
   Program program(*model.module, sources);
   Network network(program, root, defines);
@@ -89,7 +91,7 @@ Model translate(MLIRContext &context, const llvm::SourceMgr &sources, StringRef 
   if (train)
     model.train = buildTraining(network, *train);
   buildInit(program);
-  splitMergedAxes(*model.module);
+  layers::splitMergedAxes(*model.module);
   model.bounds = traceBounds(program);
   model.network = network.hash();
   if (const Node *data = root.find("data"))
