@@ -39,14 +39,14 @@ rows, matrix = "tensor<?x16xf32>", "tensor<1x16x16xf32>"
 body = [f"%w = nn.read @w : {matrix}"] + [layer(f"v{i}", f"v{i + 1}", rows, matrix) for i in range(49)]
 entry("length", rows, body, 49, more=f'nn.global @w cache "w" : {matrix}')
 
-# Each `x + transpose(x)` doubles the ways in which the value before it is computed.
+# Each `x + transpose(x)` adds to the ways in which the values before it are computed.
 # CHECK-LABEL: nn.entry @repeated
 # CHECK: nn.map add {{.*}}#plan.cut<store for repeated_work>
 square, body = "tensor<?x4x4xf32>", []
-for i in range(12):
+for i in range(24):
     body.append(f"%t{i} = nn.permute %v{i} axes [0, 2, 1] : {square} -> {square}")
     body.append(f"%v{i + 1} = nn.map add %v{i}, %t{i} : ({square}, {square}) -> {square}")
-entry("repeated", square, body, 12)
+entry("repeated", square, body, 24)
 
 
 def backward_pass(name, layers, device):
