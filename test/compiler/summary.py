@@ -1,6 +1,7 @@
 # `nnc summary`, against sums worked out from the model and against the bundles themselves.
 # RUN: rm -rf %t && mkdir %t && cd %t && %python %s | FileCheck %s
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -70,3 +71,10 @@ print(run("nnc", "summary", "plain.yaml"))
 # CHECK:      launches FLOPs device memory
 # CHECK-NEXT: inference {{[0-9]+}} 40,800 {{[0-9.]+}} KiB
 # CHECK-NOT:  training
+
+# A step's first launch needs no reason, and each other has one, with the line that starts it.
+why = json.loads(run("nnc", "summary", "model.yaml", *FLAGS, "--json", "--why"))["training"]
+assert "why" not in summary["training"]
+assert {row["launch"] for row in why["why"]} == set(range(2, why["launches"] + 1)), why
+assert any(row["reason"] == "row_sum" and 10 in row["lines"] for row in why["why"]), why
+assert re.search(r"(?m)^ +\d+  10 +it needs a sum over rows", run("nnc", "summary", "model.yaml", *FLAGS, "--why"))
