@@ -102,7 +102,7 @@ json::Value toJson(const OutlineRow &row, int64_t batch) {
 } // namespace
 
 void Summary::printTable(raw_ostream &out) const {
-  out << formatv("{0} on {1} ({2}), with {3} products, at a batch of {4}\n\n", printable(name),
+  out << formatv("{0} on {1} ({2}), with {3} matmuls, at a batch of {4}\n\n", printable(name),
                  target, variant, precision, batch);
   std::vector<Cells> steps{{"line", "name", "operation", "result", "parameters", "FLOPs"}};
   int64_t flops = 0;

@@ -96,7 +96,7 @@ TensorSpec readTensor(const Field &field, std::span<const BufferSpec> buffers) {
   if (tensor.offset % elementBytes(tensor.type) != 0)
     field["offset"].reject("must be a multiple of the element's size");
   if (tensor.role == NNC_ROLE_CONTROL && (tensor.hasRows() || tensor.bytes != 4))
-    field.reject("is a control word, so it must have 32 bits");
+    field.reject("is a control scalar, so it must have 32 bits");
   if (tensor.role == NNC_ROLE_DATASET && !tensor.hasRows())
     field.reject("is a data set, so its shape must start with 'batch'");
   return tensor;

@@ -162,7 +162,7 @@ void Model::reportBadRate() {
   writeControl("bad_rate", 0);
   fail(NNC_INVALID_ARGUMENT, "the learning rate is negative or not finite at step ", word - 1,
        ", and such a step changes nothing; mend the schedule, or write the length of the run to "
-       "the control word 'steps', which is ",
+       "the control scalar 'steps', which is ",
        readControl("steps"));
 }
 

@@ -371,7 +371,7 @@ function readTensor(field, buffers) {
   const fits = hasRows ? offset <= buffer.bytes && bytes <= buffer.bytesPerRow : offset + bytes <= buffer.bytes;
   if (!fits) throw field.error(`('${name}') does not fit in buffer '${buffer.name}'`);
   if (offset % WORD_BYTES) throw field.get("offset").error(`must be a multiple of ${WORD_BYTES}`);
-  if (role === "control" && (hasRows || bytes !== 4)) throw field.error("is a control word, so it must have 32 bits");
+  if (role === "control" && (hasRows || bytes !== 4)) throw field.error("is a control scalar, so it must have 32 bits");
   if (role === "dataset" && !hasRows) throw field.error("is a data set, so its shape must start with 'batch'");
   // Buffers with rows are replaced when the batch or the data set changes size.
   if (buffer.bytesPerRow && !ROLES_WITH_ROWS.includes(role)) {
@@ -1310,7 +1310,7 @@ export class Model {
    * Makes an input, an output or a data set live in the page's buffer, which needs the usage STORAGE and room for
    * `maxBatch` rows, or the data set's, rounded up to 16 bytes. Null gives the tensor a buffer of its own again.
    *
-   * The control word "batch" can be bound too, to a u32 from 0 to `maxBatch` in a buffer with the usage COPY_SRC.
+   * The control scalar "batch" can be bound too, to a u32 from 0 to `maxBatch` in a buffer with the usage COPY_SRC.
    * Each `record` and `run` then starts by copying it, so that the page's shaders can decide the rows.
    * @param {"input" | "output" | "dataset" | "control"} role
    * @param {string} name
@@ -1434,7 +1434,7 @@ export class Model {
 
   /**
    * Trains on the data set for so many more steps or epochs, by default the model's, and gives the last batch's loss.
-   * A schedule's `steps` is where that ends, unless the page has written a later one to the control word.
+   * A schedule's `steps` is where that ends, unless the page has written a later one to the control scalar.
    * @param {{steps?: number, epochs?: number}} [length]
    */
   fit({ steps, epochs } = this.#settings) {
@@ -1692,7 +1692,7 @@ export class Model {
     this.#writeControl("bad_rate", 0);
     throw invalidArgument(
       `the learning rate is negative or not finite at step ${word - 1}, and such a step changes nothing; ` +
-        "mend the schedule, or write the length of the run to the control word 'steps', as `fit` does",
+        "mend the schedule, or write the length of the run to the control scalar 'steps', as `fit` does",
     );
   }
 

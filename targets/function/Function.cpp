@@ -209,7 +209,7 @@ private:
          llvm::enumerate(function.getScalars().getAsValueRange<StringAttr>())) {
       const std::string &name = words.emplace_back(names.claim("in_" + word));
       explain(name, word == sample::kRow ? "the sample's position in its batch"
-                                         : "the control word '" + word.str() + "'");
+                                         : "the control scalar '" + word.str() + "'");
       addArgument(declare(forms.word, spellings.word, name), name, used.contains(position));
     }
   }

@@ -43,7 +43,7 @@ assert files_in("all") == {"vulkan", "cuda", "opencl", "webgpu", "metal", "cpu"}
 # A precision that the target lacks is widened, with a note, and needs no matrix unit.
 Path("wide.yaml").write_text(model.read_text().replace("f16", "tf32"))
 done = nnc("--target=vulkan", "-o", "deep/bundle/", source="wide.yaml")
-assert done.stderr == "nnc: note: vulkan has no tf32 products, so they use f32\n", done.stderr
+assert done.stderr == "nnc: note: vulkan has no tf32 matmuls, so they use f32\n", done.stderr
 assert list(variants_in("deep/bundle")) == ["subgroup32", "baseline"]
 
 # Where only some devices have it, the others get variants in f32.

@@ -63,7 +63,7 @@ Path("plain.yaml").write_text(
     'name: "a\\e[2Jb"\ninputs: {x: [batch, 1000]}\nmodel:\n- linear: {units: 20, activation: tanh, repeat: 2}'
 )
 print(run("nnc", "summary", "plain.yaml"))
-# CHECK:      a?[2Jb on cpu ({{.*}}), with f32 products, at a batch of 1
+# CHECK:      a?[2Jb on cpu ({{.*}}), with f32 matmuls, at a batch of 1
 # CHECK:      line name operation result parameters FLOPs
 # CHECK-NEXT: 2 x input f32 [batch, 1000]
 # CHECK-NEXT: 4 0 linear, tanh x 2 f32 [batch, 20] 20,440 40,800

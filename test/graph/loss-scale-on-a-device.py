@@ -1,5 +1,5 @@
 # RUN: env PYTHONPATH=%S/../conformance %python %s %t
-"""Tiny residuals under real f16 products, and what it costs `grad` to wait for their size."""
+"""Tiny residuals under real f16 matmuls, and what it costs `grad` to wait for their size."""
 
 import json
 import subprocess

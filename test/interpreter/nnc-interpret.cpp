@@ -28,7 +28,7 @@ struct Options {
   cl::opt<std::string> weights{"weights", cl::desc("Safetensors file of parameters")};
   cl::list<std::string> inputs{"input", cl::desc("Safetensors file of inputs")};
   cl::opt<std::string> save{"save", cl::desc("Safetensors file for the results")};
-  cl::opt<bool> saveState{"save-state", cl::desc("Also save optimizer state and control words")};
+  cl::opt<bool> saveState{"save-state", cl::desc("Also save optimizer state and control scalars")};
   cl::opt<int> steps{"steps", cl::init(1), cl::desc("Times to run the entries")};
   cl::opt<int> batch{"batch", cl::desc("Rows in a batch (default: all)")};
   cl::opt<int> seed{"seed", cl::desc("Key of the initial weights and the shuffle")};

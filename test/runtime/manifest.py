@@ -49,7 +49,7 @@ for path, value, message in [
     ("variants.0.buffers.0.bytes", -4, "buffers[0].bytes must be a whole number"),
     ("variants.0.buffers.0.bytes", 1 << 63, "buffers[0].bytes must be a whole number"),
     ("variants.0.buffers.1.bytes_per_row", 4, "whose size does not depend on the batch"),
-    ("variants.0.tensors.0.type", "u8", "is a control word, so it must have 32 bits"),
+    ("variants.0.tensors.0.type", "u8", "is a control scalar, so it must have 32 bits"),
     (f"{x}.buffer", 99, "buffer is 99, but the number of buffers is 11"),
     (f"{x}.role", "secret", "role is 'secret', which is none of input, output"),
     (f"{x}.shape", ["batch", 2], "('x') does not fit in buffer"),

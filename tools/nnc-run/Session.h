@@ -16,7 +16,7 @@ void check(nnc_error *error);
 
 /// The manifest's `train.ranks`. Neither member is set if it has none.
 struct RankSettings {
-  /// What a share of a batch weighs: "rows", "one", or the name of a control word.
+  /// What a share of a batch weighs: "rows", "one", or the name of a control scalar.
   std::optional<std::vector<std::string>> weights;
   /// The line of the model at which the rows of a batch come to depend on each other.
   std::optional<uint32_t> coupledAt;

@@ -104,7 +104,7 @@ FailureOr<Bundle> Compilation::bundleFor(const Target &target, bool withCandidat
   StringRef best = precisionOn(variants.front()->device, model.precision);
   if (best != model.precision)
     llvm::errs() << "nnc: note: " << (options.variant.empty() ? target.name : options.variant)
-                 << " has no " << model.precision << " products, so they use " << best << "\n";
+                 << " has no " << model.precision << " matmuls, so they use " << best << "\n";
   return compile(model, source(), target, variants, withCandidates);
 }
 

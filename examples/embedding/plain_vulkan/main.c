@@ -13,7 +13,7 @@ static const float x[ROWS][2] = {{-2, -1}, {-1, 1}, {-1, -2}, {1, 0},
                                  {-1, 0},  {0, 2},  {2, -1},  {2, 1}};
 static const float y[ROWS] = {0, 0, 0, 0, 1, 1, 1, 1};
 
-/* A variant lists only the control words that it uses. */
+/* A variant lists only the control scalars that it uses. */
 static void set_word(const Player *player, const char *name, uint32_t value) {
   uint32_t *word = player_tensor(player, "control", name);
   if (word)

@@ -277,7 +277,7 @@ nnc_error *nnc_model_set_chunk(nnc_model *model, uint32_t pass, uint32_t first, 
              has been given a data set or a pass, or if the descriptor asks for `untrained` ones.
    Data      `train`, `grad`, `backward` and `eval` refuse written inputs that fail the calls below,
              and a data set is refused as it is written. Bound and located buffers are not checked.
-   Rate      A schedule's `steps` is the control word "steps", at first the model's `train.steps`;
+   Rate      A schedule's `steps` is the control scalar "steps", at first the model's `train.steps`;
              write it to train for another length. A rate that is negative or not finite before
              then stops the first run that trains. Any other step with such a rate changes nothing,
              and the next read or wait fails, once.
@@ -436,7 +436,7 @@ typedef struct nnc_buffer {
    share a buffer. nnc_model_write and nnc_model_read refuse it. nnc_model_resize and
    nnc_model_set_dataset end the bindings whose size they set.
 
-   The control word "batch" is copied from the host's buffer as each run or pass starts, so the
+   The control scalar "batch" is copied from the host's buffer as each run or pass starts, so the
    host's own kernel can set it. It is 32 bits at a multiple of 4 bytes, and needs usage as a copy's
    source. It must be from 0 to `max_batch` and within the entry's `batch_limit`, which nothing
    checks. A batch of 0 reads and writes no row, and trains nothing: parameters, the optimizer and

@@ -22,7 +22,7 @@ export async function damagedManifests() {
     ["tensors[5].offset must be a multiple of 4", (v) => v.tensors[5].offset = 26],
     ["tensors[5] is a second parameter named 'w'", (v) => v.tensors[5].name = "w"],
     ["does not depend on the batch", (v) => v.buffers[1].bytes_per_row = 4],
-    ["tensors[6] is a control word", (v) => v.tensors[6].type = "u8"],
+    ["tensors[6] is a control scalar", (v) => v.tensors[6].type = "u8"],
     ["entries.infer.reads[0] is 10, but the number of tensors is 10", (v) => v.entries.infer.reads = [10]],
     ["words has 33 items, but the most is 32", (v) => v.entries.infer.dispatches[0].words = Array(33).fill(0)],
     ["bindings must have 1 items, as in the kernel's other uses", (v) => v.entries.infer.dispatches[0].kernel = 0],

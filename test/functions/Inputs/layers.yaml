@@ -1,4 +1,4 @@
-# Integers in and out, attention and convolutions within a sample, and the control words.
+# Integers in and out, attention and convolutions within a sample, and the control scalars.
 inputs:
   tokens: {shape: [batch, 4], type: i32}
   image: {shape: [batch, 2, 4, 4], type: u8}

@@ -1,4 +1,4 @@
-// A learning rate that is negative or not finite, which the device notes in a control word.
+// A learning rate that is negative or not finite, which the device notes in a control scalar.
 #pragma once
 
 #include "tools/nnc-run/Session.h"
