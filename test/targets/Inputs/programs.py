@@ -37,7 +37,9 @@ class Program:
         grid = f"<fixed = {workgroups}, per_block = 0, block_rows = 1, occupancy = {workgroups}>"
         launch = f"thread.launch @{name}_kernel [@{name}_in_buffer, @{name}_buffer] grid {grid}"
         for words in launches:
-            self.launches.append(f"{launch} {{constants = array<i32: {', '.join(map(str, words))}>}}" if words else launch)
+            self.launches.append(
+                f"{launch} {{constants = array<i32: {', '.join(map(str, words))}>}}" if words else launch
+            )
         self.inputs[f"{name}_in"] = data.ravel()
         self.outputs.append(name)
 
