@@ -28,9 +28,9 @@ RUNTIME = text_of(*(f"{top}/**/*.{end}" for top in ("runtime", "tools") for end 
 def unknown_operations(text: str) -> Iterator[str]:
     """What looks like the name of an op, a type or an attribute, and is none. A backslash may escape its dot."""
     for dialect, name in re.findall(rf"(?<![\w./%-])({'|'.join(DIALECTS)})\\?\.([a-z]\w*)", text):
-        # The nnc dialect has discardable attributes, and the keys of a checkpoint's metadata share its prefix.
-        is_attribute = dialect == "nnc" and re.search(rf'\${name}\b|"nnc\.{name}"', DIALECTS[dialect] + RUNTIME)
-        if f'"{name}"' not in DIALECTS[dialect] and not is_attribute:
+        attributes = re.findall(r"\$(\w+)", "".join(re.findall(r"discardableAttrs = [^;]*", DIALECTS[dialect])))
+        # The keys of a checkpoint's metadata look like attributes of the nnc dialect.
+        if f'"{name}"' not in DIALECTS[dialect] and name not in attributes and f'"{dialect}.{name}"' not in RUNTIME:
             yield f"the dialects have no {dialect}.{name}"
 
 
