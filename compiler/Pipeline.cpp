@@ -5,12 +5,14 @@
 #include "compiler/DistinctEntries.h"
 #include "dialects/nn/Ops.h"
 #include "dialects/nnc/Dialect.h"
-#include "passes/tiling/TuningOptions.h"
-#include "passes/fusion/Passes.h"
+#include "passes/Fusion.h"
 #include "passes/loops/Passes.h"
+#include "passes/prepare/Passes.h"
 #include "passes/schedule/Passes.h"
 #include "passes/thread/Passes.h"
+#include "passes/tiling/TuningOptions.h"
 
+#include "mlir/IR/Verifier.h"
 #include "mlir/Transforms/Passes.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/ThreadPool.h"
@@ -23,16 +25,18 @@ namespace {
 
 using fusion::TuningOption;
 
-void addTilePasses(OpPassManager &passes, StringRef precision) {
+/// Adds the passes from Phase::Graph to `last`, or as far as Phase::Tile.
+void addFusionPasses(OpPassManager &passes, StringRef precision, const TuningOption &option,
+                     Phase last) {
   passes.addNestedPass<nn::EntryOp>(createExpandScattersPass());
   passes.addPass(createNarrowPass({.precision = precision.str()}));
-  addFusionPasses(passes);
+  addPlanningPasses(passes, option.name);
+  if (last > Phase::Plan)
+    addEmissionPasses(passes);
 }
 
 /// Adds the passes from Phase::Tile to `last`, but for those of `finishThreadCode`.
 void addDevicePasses(OpPassManager &passes, const Device &device, Phase last) {
-  if (last == Phase::Tile)
-    return;
   if (last == Phase::Layout) {
     // One thread holds all of a tile, so it needs no layout.
     if (!device.isSingleThreaded())
@@ -44,6 +48,13 @@ void addDevicePasses(OpPassManager &passes, const Device &device, Phase last) {
     addLoopsPasses(passes);
   else
     addSchedulePasses(passes);
+}
+
+/// Verifies only the result. After each of so many small passes, that would take longer than they
+/// do.
+LogicalResult runAndVerify(PassManager &passes, ModuleOp module) {
+  passes.enableVerifier(false);
+  return failure(failed(passes.run(module)) || failed(verify(module)));
 }
 
 LogicalResult finishThreadCode(ModuleOp module) {
@@ -58,9 +69,11 @@ LogicalResult finishThreadCode(ModuleOp module) {
 }
 
 LogicalResult lowerTiles(ModuleOp module, const Device &device, Phase last) {
+  if (last <= Phase::Tile)
+    return success();
   auto passes = PassManager::on<ModuleOp>(module.getContext());
   addDevicePasses(passes, device, last);
-  return failure(failed(passes.run(module)) ||
+  return failure(failed(runAndVerify(passes, module)) ||
                  (last >= Phase::Thread && failed(finishThreadCode(module))));
 }
 
@@ -75,13 +88,12 @@ FailureOr<Lowered> lower(const Model &model, const Variant &variant, Phase last,
   ModuleOp module = model.module.get().clone();
   StringRef precision = precisionOn(variant.device, model.precision);
   Lowered lowered{module, {&variant, precision.str(), module, option.name}};
-  option.attachTo(module);
   variant.device.attachTo(module);
   if (std::optional<int64_t> batch = model.train.getInteger("batch"))
     attr::Batch::set(module, Builder(module).getI64IntegerAttr(*batch));
   auto passes = PassManager::on<ModuleOp>(module.getContext());
-  addTilePasses(passes, precision);
-  if (failed(passes.run(module)) || failed(lowerTiles(module, variant.device, last)))
+  addFusionPasses(passes, precision, option, last);
+  if (failed(runAndVerify(passes, module)) || failed(lowerTiles(module, variant.device, last)))
     return failure();
   return lowered;
 }
@@ -105,7 +117,8 @@ Attempt tryToLower(const Model &model, const Variant &variant) {
   return attempt;
 }
 
-/// A program for each option that fits and makes a difference, with only the entries where it does.
+/// A program for each tuning option that fits and makes a difference, with only the entries where
+/// it does.
 std::vector<Lowered> lowerCandidates(const Model &model, const Variant &variant) {
   std::vector<TuningOption> options{TuningOption()};
   llvm::append_range(options, TuningOption::all());
@@ -218,6 +231,13 @@ FailureOr<Bundle> compile(const Model &model, StringRef source, const Target &ta
     }
   }
   return makeBundle(model, target, all, source);
+}
+
+FailureOr<OwningOpRef<ModuleOp>> planModel(const Model &model, const Variant &variant) {
+  FailureOr<Lowered> lowered = lower(model, variant, Phase::Plan);
+  if (failed(lowered))
+    return failure();
+  return std::move(lowered->module);
 }
 
 LogicalResult printPhase(const Model &model, const Target &target, const Variant &variant,

@@ -1,19 +1,18 @@
 #include "passes/partition/Repetition.h"
 
 #include "dialects/nn/Expr.h"
-#include "passes/memory/Memory.h"
 
 namespace nnc::fusion {
 namespace {
 
-/// A launch costs more than computing a value in this many ways, or than any number of ways to
-/// compute one of so few ops.
+/// A value is stored if it is computed in more than `kMostWays` ways, each of more than `kFewOps`
+/// ops. Below either, the launch would cost more.
 constexpr size_t kMostWays = 16;
 constexpr int64_t kFewOps = 16;
 /// Each element of a join computes all of its parts, so a larger one is made of stored joins.
 constexpr int64_t kMostParts = 128;
 
-/// A hash of the reader that an element is computed for, and of the views on the way.
+/// One way to compute a value: a hash of the root that asks, and of the views between the two.
 using Way = llvm::hash_code;
 
 class Repetition {
@@ -60,7 +59,7 @@ private:
     }
   }
 
-  // What a broadcast or a shift shows is smaller, and is stored instead.
+  // The operand of a broadcast or a shift is smaller than its result, and is stored instead.
   bool isWorthStoring(Operation *op) const {
     Value value = op->getResult(0);
     return opCounts.lookup(value) > kFewOps && !isa<nn::BroadcastOp, nn::ShiftOp>(op) &&
@@ -115,7 +114,7 @@ private:
   DenseMap<Value, SmallVector<Way>> ways;
 };
 
-/// `value`, or a view with its batch in front, as scratch memory wants it, that all its uses read.
+/// Scratch memory wants the batch first. Gives `value`, or such a view that all its uses now read.
 Value withBatchFirst(Value value) {
   ArrayRef<int64_t> shape = shapeOf(value);
   if (!hasBatch(shape) || shape.front() == nn::kBatch)
@@ -132,10 +131,10 @@ Value withBatchFirst(Value value) {
 
 } // namespace
 
-bool storeRepeatedWork(nn::EntryOp entry, const Plan &plan, Cuts &cuts) {
-  SetVector<Value> repeated = Repetition(entry, plan).repeated;
+bool storeRepeatedWork(Partition &partition, const Plan &plan) {
+  SetVector<Value> repeated = Repetition(partition.entry, plan).repeated;
   for (Value value : repeated)
-    cuts.stored.insert(withBatchFirst(value).getDefiningOp());
+    partition.cuts.store(withBatchFirst(value).getDefiningOp(), Reason::RepeatedWork);
   return !repeated.empty();
 }
 
