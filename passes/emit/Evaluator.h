@@ -4,8 +4,9 @@
 #pragma once
 
 #include "dialects/Device.h"
+#include "dialects/nn/Globals.h"
 #include "passes/emit/Accesses.h"
-#include "passes/partition/SumOrders.h"
+#include "passes/emit/SumOrders.h"
 
 namespace nnc::fusion {
 
