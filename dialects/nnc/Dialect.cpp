@@ -80,8 +80,6 @@ LogicalResult NncDialect::verifyOperationAttribute(Operation *op, NamedAttribute
     return expect(onModule && holdsCounts(value), "a dictionary of positive i64 on a module");
   if (name == attr::RankWeights::kName)
     return expect(onModule && holdsStrings(value), "a list of strings on a module");
-  if (name == attr::Label::kName)
-    return expect(isa<nn::ConstantOp>(op) && isa<StringAttr>(value), "a string on an nn.constant");
   if (name == attr::Bound::kName) {
     auto pair = dyn_cast<DenseI64ArrayAttr>(value);
     return expect(isa_and_present<nn::NnDialect>(op->getDialect()) && pair && pair.size() == 2,

@@ -33,7 +33,6 @@ using RankWeights = Declared<NncDialect::RankWeightsAttrHelper>;
 using CoupledLine = Declared<NncDialect::CoupledLineAttrHelper>;
 using PipelineStages = Declared<NncDialect::PipelineStagesAttrHelper>;
 using Exact = Declared<NncDialect::ExactAttrHelper>;
-using Label = Declared<NncDialect::LabelAttrHelper>;
 using Bound = Declared<NncDialect::BoundAttrHelper>;
 
 } // namespace nnc::attr

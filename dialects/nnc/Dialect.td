@@ -23,7 +23,6 @@ def Nnc_Dialect : Dialect {
     | `coupled_line` | module | the line at which the loss couples rows, so ranks cannot share them |
     | `pipeline_stages` | `scf.for` | the trips whose matmul operands are in shared memory at once |
     | `exact` | `math.fma` | no target may regroup it with its neighbours |
-    | `label` | `nn.constant` | what generated source calls it |
     | `bound` | any `nn` op | how it uses its last operand, and what that must stay below |
   }];
   let discardableAttrs = (ins
@@ -36,7 +35,6 @@ def Nnc_Dialect : Dialect {
     "::mlir::IntegerAttr":$coupled_line,
     "::mlir::IntegerAttr":$pipeline_stages,
     "::mlir::UnitAttr":$exact,
-    "::mlir::StringAttr":$label,
     "::mlir::DenseI64ArrayAttr":$bound
   );
   let hasOperationAttrVerify = 1;

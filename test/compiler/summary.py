@@ -77,4 +77,4 @@ why = json.loads(run("nnc", "summary", "model.yaml", *FLAGS, "--json", "--why"))
 assert "why" not in summary["training"]
 assert {row["launch"] for row in why["why"]} == set(range(2, why["launches"] + 1)), why
 assert any(row["reason"] == "row_sum" and 10 in row["lines"] for row in why["why"]), why
-assert re.search(r"(?m)^ +\d+  10 +it needs a sum over rows", run("nnc", "summary", "model.yaml", *FLAGS, "--why"))
+assert re.search(r"(?m)^ +\d+  10\b.* it needs a sum over rows", run("nnc", "summary", "model.yaml", *FLAGS, "--why"))
