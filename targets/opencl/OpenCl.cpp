@@ -1,6 +1,7 @@
 #include "targets/opencl/OpenCl.h"
 
 #include "targets/source/Printer.h"
+#include "targets/source/Scalars.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -79,12 +80,12 @@ public:
     StringRef type = typeOf(access.element);
     if (access.lanes == 1) {
       std::string pattern = isHalf ? "vload_half($0, " + start(access) + ")" : place(access);
-      return {code.read(type, pattern, access.index, access.condition)};
+      return {code.read(type, pattern, index(access), access.condition)};
     }
     std::string pattern =
         isHalf ? formatv("vloada_half{0}(0, {1} + $0)", access.lanes, start(access)).str()
                : place(access);
-    Expr vector = code.read(vectorType(access), pattern, access.index, access.condition);
+    Expr vector = code.read(vectorType(access), pattern, index(access), access.condition);
     // C would promote a narrow lane to a signed type.
     StringRef widen = !isHalf && bytesOf(access.element) < 4 ? "(uint)" : "";
     return llvm::map_to_vector<4>(llvm::seq(access.lanes), [&](int64_t lane) {
@@ -106,11 +107,11 @@ public:
         : access.lanes == 1
             ? "vstore_half_rte($1, $0, " + start(access) + ");"
             : formatv("vstorea_half{0}_rte($1, 0, {1} + $0);", access.lanes, start(access)).str();
-    code.statement(pattern, {access.index, value}, access.condition);
+    code.statement(pattern, {index(access), value}, access.condition);
   }
 
   void atomicAdd(const Access &access, Expr value) override {
-    code.statement("atomic_add(" + start(access) + " + $0, $1);", {access.index, value},
+    code.statement("atomic_add(" + start(access) + " + $0, $1);", {index(access), value},
                    access.condition);
   }
 
@@ -158,6 +159,14 @@ private:
   static std::string vectorType(const Access &access) {
     return formatv("{0}{1}", access.element.isF16() ? "float" : storedType(access.element),
                    access.lanes);
+  }
+
+  /// Signed for a buffer, which has fewer than 2^31 elements. NVIDIA's compiler may take the 13 out
+  /// of `row + 13 - column` and add it after widening the rest, which can be negative. Widened as
+  /// unsigned, that is 2^32 elements too far. Local addresses have 32 bits, so they wrap back.
+  Expr index(const Access &access) {
+    bool isLocal = access.memory.getDefiningOp<thread::SharedOp>();
+    return isLocal ? access.index : source::asSigned(*this, access.index);
   }
 
   /// Points to element `offset`. Added to the index instead, the offset could wrap, and so could

@@ -3,9 +3,9 @@
 
 // A value with one use stands where it is used, in no more parentheses than it needs.
 // BOTH-LABEL: nnc_inlined(
-// BOTH:      [[X:v[0-9]+]] = binding0{{(_float)?}}[thread_id];
+// BOTH:      [[X:v[0-9]+]] = binding0{{(_float)?}}[{{thread_id|v0}}];
 // BOTH-NEXT: [[SUM:v[0-9]+]] = [[X]] + [[X]] + 0.1f;
-// BOTH-NEXT: [thread_id] = [[SUM]] * ([[X]] - ([[SUM]] + [[X]]));
+// BOTH-NEXT: [{{thread_id|v0}}] = [[SUM]] * ([[X]] - ([[SUM]] + [[X]]));
 thread.kernel @inlined threads 32 writable [true] {
 ^bb0(%data: !thread.buffer):
   %id = thread.id
