@@ -15,12 +15,6 @@ namespace nnc {
 using namespace nn;
 namespace {
 
-bool takesChunks(EntryOp entry) {
-  constexpr StringRef kOthers[] = {"init",   "prepare", "forward", "backward",
-                                   "update", "grad",    "train",   "fit"};
-  return !llvm::is_contained(kOthers, entry.getLabel()) && !entry.getLabel().starts_with("nnc/");
-}
-
 /// Splits a scatter, so that it holds only the updates that have a batch axis. The others must
 /// count once, not once for each chunk, so they are added to its result.
 void isolateRows(ScatterOp op) {
@@ -147,20 +141,6 @@ private:
   int64_t passes = 1;
 };
 
-void clearControlsInInit(ModuleOp module, Globals &globals) {
-  EntryOp init = globals.findEntry("init");
-  if (!init)
-    return;
-  auto builder = ImplicitLocOpBuilder::atBlockEnd(init.getLoc(), init.getBody());
-  for (GlobalOp global : module.getOps<GlobalOp>()) {
-    auto writesIt = [&](WriteOp op) { return op.getGlobal() == global.getSymName(); };
-    if (global.getRole() == Role::Control &&
-        llvm::is_contained({kChunkFirst, kChunkTotal, kChunkPass}, global.getLabel()) &&
-        llvm::none_of(init.getOps<WriteOp>(), writesIt))
-      write(global, scalar(builder, builder.getI32Type(), 0));
-  }
-}
-
 struct CarryChunksPass : impl::CarryChunksPassBase<CarryChunksPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
@@ -171,7 +151,10 @@ struct CarryChunksPass : impl::CarryChunksPassBase<CarryChunksPass> {
       if (takesChunks(entry))
         passes.append(entry.getLabel(), builder.getI64IntegerAttr(Carrier(entry, globals).run()));
     attr::ChunkPasses::set(module, passes.getDictionary(&getContext()));
-    clearControlsInInit(module, globals);
+    for (GlobalOp global : module.getOps<GlobalOp>())
+      if (global.getRole() == Role::Control &&
+          llvm::is_contained({kChunkFirst, kChunkTotal, kChunkPass}, global.getLabel()))
+        clearInInit(global, globals);
   }
 };
 

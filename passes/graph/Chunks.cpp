@@ -2,10 +2,32 @@
 
 namespace nnc {
 using namespace nn;
+namespace {
+
+bool writes(Block &body, GlobalOp global) {
+  return llvm::any_of(body.getOps<WriteOp>(),
+                      [&](WriteOp op) { return op.getGlobal() == global.getSymName(); });
+}
+
+} // namespace
+
+bool takesChunks(EntryOp entry) {
+  constexpr StringRef kOthers[] = {"init",   "prepare", "forward", "backward",
+                                   "update", "grad",    "train",   "fit"};
+  return !llvm::is_contained(kOthers, entry.getLabel()) && !entry.getLabel().starts_with("nnc/");
+}
 
 bool sumsRows(Operation *op) {
   return op->getNumResults() == 1 && !hasRows(op->getResult(0)) &&
          llvm::any_of(op->getOperands(), hasRows);
+}
+
+void clearInInit(GlobalOp control, Globals &globals) {
+  EntryOp init = globals.findEntry("init");
+  if (!init || writes(*init.getBody(), control))
+    return;
+  auto builder = ImplicitLocOpBuilder::atBlockEnd(init.getLoc(), init.getBody());
+  write(control, scalar(builder, builder.getI32Type(), 0));
 }
 
 Chunk::Chunk(Block &body, Globals &globals)
@@ -25,7 +47,8 @@ Expr Chunk::control(StringRef label) {
     OpBuilder::InsertionGuard guard(builder);
     builder.setInsertionPoint(&body,
                               body.mightHaveTerminator() ? std::prev(body.end()) : body.end());
-    write(globals.control(label), value.scalar(0));
+    if (!writes(body, globals.control(label)))
+      write(globals.control(label), value.scalar(0));
   }
   return value;
 }

@@ -11,8 +11,12 @@ constexpr StringLiteral kChunkFirst = "chunk_first", kChunkTotal = "chunk_total"
                         kChunkPass = "chunk_pass";
 
 inline bool hasRows(Value value) { return !nn::typeOf(value).hasStaticShape(); }
+/// Whether it is `infer`, `eval` or one of the model's own.
+bool takesChunks(nn::EntryOp entry);
 /// Whether `op` reduces, contracts or scatters the batch axis away.
 bool sumsRows(Operation *op);
+/// Makes `init` clear a control scalar, unless it writes it already.
+void clearInInit(nn::GlobalOp control, nn::Globals &globals);
 
 /// Tells the code in one body where its batch lies. If the chunk scalars are all 0, it is the whole
 /// run.

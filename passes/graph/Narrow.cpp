@@ -3,7 +3,10 @@
 
 #include "dialects/nn/Expr.h"
 #include "passes/graph/Batches.h"
+#include "passes/graph/Chunks.h"
+#include "passes/graph/HiddenNans.h"
 #include "passes/graph/Matmuls.h"
+#include "passes/graph/Overflows.h"
 #include "passes/graph/Passes.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -27,23 +30,23 @@ bool keepsInfinity(Operation *op) {
 }
 
 /// Whether an entry only infers. One that trains finds an overflow by checking its gradients.
-bool infers(EntryOp entry, const SymbolTable &symbols) {
+bool infers(EntryOp entry, const Globals &globals) {
   return llvm::none_of(entry.getOps<WriteOp>(), [&](WriteOp write) {
-    Role role = symbols.lookup<GlobalOp>(write.getGlobal()).getRole();
+    Role role = globals.lookup(write.getGlobal()).getRole();
     return role == Role::Parameter || role == Role::Gradient;
   });
 }
 
 class Narrowing {
 public:
-  Narrowing(EntryOp entry, const SymbolTable &symbols) : symbols(symbols) {
+  Narrowing(EntryOp entry, Globals &globals) : entry(entry), globals(globals) {
     for (Operation &op : *entry.getBody())
       if (op.getNumResults() == 1)
         values.push_back(op.getResult(0));
     for (Value value : values)
       traceForward(value);
     for (WriteOp write : entry.getOps<WriteOp>())
-      if (symbols.lookup<GlobalOp>(write.getGlobal()).getRole() == Role::Output)
+      if (globals.lookup(write.getGlobal()).getRole() == Role::Output)
         exact.insert(write.getValue());
     for (Value value : llvm::reverse(values)) {
       if (isOperandView(value))
@@ -78,6 +81,19 @@ public:
                                               exposed.value().getDefiningOp()};
       value.replaceAllUsesExcept(exposed.value(), added);
     }
+  }
+
+  // A comparison swallows even a NaN. If no output shows that, the matmuls before it are watched.
+  // What lies between stays wide, so that it cannot overflow unwatched.
+  void watchHiddenOverflows() {
+    DenseSet<Value> hidden = findHiddenNans(entry, matmuls, globals);
+    auto watched = llvm::filter_to_vector(values, [&](Value value) {
+      return hidden.contains(value) && matmuls.contains(value.getDefiningOp());
+    });
+    if (watched.empty())
+      return;
+    exact.insert_range(hidden);
+    reportOverflows(entry, watched, globals);
   }
 
   void narrowTo(Type element) {
@@ -173,7 +189,7 @@ private:
     constexpr int64_t kLeastElements = 1 << 14;
     RankedTensorType table = typeOf(op.getTable());
     auto read = op.getTable().getDefiningOp<ReadOp>();
-    if (!read || symbols.lookup<GlobalOp>(read.getGlobal()).getRole() != Role::Parameter ||
+    if (!read || globals.lookup(read.getGlobal()).getRole() != Role::Parameter ||
         !table.getElementType().isF32() || !isBatched(op) || exact.contains(op))
       return false;
     int64_t elements = 1;
@@ -249,7 +265,8 @@ private:
     }
   }
 
-  const SymbolTable &symbols;
+  EntryOp entry;
+  Globals &globals;
   SmallVector<Value> values;
   DenseSet<Operation *> matmuls;
   /// The views that only matmuls read.
@@ -276,11 +293,13 @@ struct NarrowPass : impl::NarrowPassBase<NarrowPass> {
     if (name == "f32")
       return;
     Builder types(module);
-    SymbolTable symbols(module);
+    Globals globals(module);
     for (EntryOp entry : module.getOps<EntryOp>()) {
-      if (name == "f16" && infers(entry, symbols))
-        Narrowing(entry, symbols).exposeOverflows();
-      Narrowing narrowing(entry, symbols);
+      if (name == "f16" && infers(entry, globals))
+        Narrowing(entry, globals).exposeOverflows();
+      Narrowing narrowing(entry, globals);
+      if (name == "f16" && (takesChunks(entry) || entry.getLabel() == "forward"))
+        narrowing.watchHiddenOverflows();
       if (name == "tf32")
         narrowing.cutToTf32();
       else

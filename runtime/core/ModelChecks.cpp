@@ -270,14 +270,18 @@ void Model::checkOverflow(size_t index, std::span<const std::byte> data) {
     return;
   std::optional<size_t> position =
       findNan(tensor, data.first(std::min<size_t>(data.size(), tensor.bytes * known.sourceRows)));
-  if (!position)
+  uint32_t hidden = position ? 0 : readControl(known.source->name + ".overflow");
+  if (!position && !hidden)
     return;
   for (size_t read : known.source->reads)
     if (const TensorSpec &input = variant.tensors[read];
         input.role == NNC_ROLE_INPUT && writtenRows[read] != 0 && !bound[input.buffer] &&
         findNotFinite(input, readBack(read, known.sourceRows)))
       return;
-  fail(NNC_NOT_FINITE, "the output '", tensor.name, "' is NaN", describePosition(tensor, *position),
+  fail(NNC_NOT_FINITE,
+       position
+           ? concat("the output '", tensor.name, "' is NaN", describePosition(tensor, *position))
+           : concat("a matmul of '", known.source->name, "' is not finite in row ", hidden - 1),
        ", as when a value overflows f16, whose largest is 65504; scale the inputs, or compile with "
        "`precision: bf16` or f32");
 }

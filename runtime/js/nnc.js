@@ -563,16 +563,20 @@ function findFault(tensor, rows, bounds, forTraining) {
   }
 }
 
+/** @param {string} symptom */
+const overflowError = (symptom) =>
+  new NncError(
+    "not-finite",
+    `${symptom}, as when a value overflows f16, whose largest is 65504; ` +
+      "scale the inputs, or compile with `precision: bf16` or f32",
+  );
+
 /** @type {(tensor: TensorSpec, rows: Rows) => NncError | undefined} For a result from inputs that were finite. */
 function findOverflow(tensor, rows) {
   const values = valuesOf(tensor, rows);
   let at = findNotFinite(values);
   while (at >= 0 && !Number.isNaN(values[at])) at = findNotFinite(values, at + 1);
-  return at < 0 ? undefined : new NncError(
-    "not-finite",
-    `${titleOf(tensor)} is NaN${positionOf(tensor, at)}, as when a value overflows f16, whose largest is 65504; ` +
-      "scale the inputs, or compile with `precision: bf16` or f32",
-  );
+  return at < 0 ? undefined : overflowError(`${titleOf(tensor)} is NaN${positionOf(tensor, at)}`);
 }
 
 /** @type {(tensor: TensorSpec, rows: Rows) => boolean} */
@@ -1039,7 +1043,10 @@ export class Model {
   #usesForward = false;
   #weightChanges = 0;
   #inputChanges = 0;
-  /** The run that wrote each output. @type {Map<TensorSpec, {entry: EntrySpec, rows: number, isRead: boolean}>} */
+  /**
+   * The run that wrote each output. `hidden` is what it reported, once a `call` has written over that.
+   * @type {Map<TensorSpec, {entry: EntrySpec, rows: number, isRead: boolean, hidden?: Promise<NncError | undefined>}>}
+   */
   #sources = new Map();
   #rateIsChecked = false;
   #hasStepped = false;
@@ -1245,9 +1252,13 @@ export class Model {
   async read(role, name) {
     const tensor = this.#tensor(role, name), source = this.#sources.get(tensor);
     if (source) source.isRead = true;
-    const [rows] = await Promise.all([this.#read(tensor), this.#checkSteps()]);
-    const overflow = source && this.#mayOverflow(source.entry) &&
-      findOverflow(tensor, rows.subarray(0, source.rows * tensor.bytes));
+    const mayOverflow = source && source.rows > 0 && this.#mayOverflow(source.entry);
+    const [rows, hidden] = await Promise.all([
+      this.#read(tensor),
+      mayOverflow && (source.hidden ?? this.#findHiddenOverflow(source.entry)),
+      this.#checkSteps(),
+    ]);
+    const overflow = mayOverflow && (findOverflow(tensor, rows.subarray(0, source.rows * tensor.bytes)) ?? hidden);
     if (overflow) {
       const inputs = withRole(source.entry.reads, "input").filter((input) => this.#isWritten(input));
       const finite = await Promise.all(inputs.map(async (input) => areFinite(input, await this.#read(input))));
@@ -1507,17 +1518,27 @@ export class Model {
     this.#checkWeights(spec);
     const canOverflow = this.#mayOverflow(spec) && [...given].every(([tensor, bytes]) => areFinite(tensor, bytes));
 
-    const results = await this.#runChunks(spec, given, total, spec.chunkPasses ? Math.min(total, batch, limit) : total);
+    for (const source of this.#sources.values()) {
+      if (source.entry !== spec || source.hidden) continue;
+      source.hidden = this.#findHiddenOverflow(spec);
+      source.hidden.catch(() => {}); // It is for `read` to throw, if that comes.
+    }
+    const size = spec.chunkPasses ? Math.min(total, batch, limit) : total;
+    const { results, hidden } = await this.#runChunks(spec, given, total, size);
     for (const [tensor, bytes] of canOverflow ? results : []) {
       const overflow = findOverflow(tensor, bytes);
       if (overflow) throw overflow;
     }
+    if (canOverflow && hidden) throw hidden;
     return Object.fromEntries([...results].map(([{ info }, { buffer }]) => [info.name, new ARRAYS[info.type](buffer)]));
   }
 
   /**
    * Submits all chunks before it awaits anything, so that no other call comes between them.
-   * @type {(entry: EntrySpec, given: Map<TensorSpec, Rows>, total: number, size: number) => Promise<Map<TensorSpec, Rows>>}
+   * @param {EntrySpec} entry
+   * @param {Map<TensorSpec, Rows>} given
+   * @param {number} total
+   * @param {number} size
    */
   async #runChunks(entry, given, total, size) {
     const outputs = withRole(entry.writes, "output"), passes = size < total ? entry.chunkPasses : 1;
@@ -1543,8 +1564,9 @@ export class Model {
         }
       }
     });
-    const failure = (await Promise.allSettled(reads)).find((read) => read.status === "rejected");
-    if (!failure) return results;
+    const hidden = this.#findHiddenOverflow(entry);
+    const failure = (await Promise.allSettled([...reads, hidden])).find((read) => read.status === "rejected");
+    if (!failure) return { results, hidden: await hidden };
     this.#gpu.forgetOutOfMemory();
     throw failure.reason;
   }
@@ -1678,6 +1700,12 @@ export class Model {
   /** @param {EntrySpec} entry */
   #mayOverflow(entry) {
     return this.precision === "f16" && (answers(entry) || entry.name === "forward");
+  }
+
+  /** One that the outputs of the runs submitted so far may not show. @param {EntrySpec} entry */
+  async #findHiddenOverflow({ name }) {
+    const report = await this.#readControl(`${name}.overflow`);
+    return report ? overflowError(`a matmul of '${name}' is not finite in row ${report - 1}`) : undefined;
   }
 
   async #checkRate() {

@@ -1,4 +1,5 @@
-// A host gets an error in the place of a wrong number. The argument is Inputs/checked.py's bundle.
+// A host gets an error in the place of a wrong number. The arguments are Inputs/checked.py's
+// bundle, and that of Inputs/hidden.yaml for Vulkan.
 #include "expect.h"
 
 #include <glob.h>
@@ -135,6 +136,33 @@ static void reportsAnOverflow(void) {
   OK(READ(OUTPUT, "root", root));
 }
 
+static void reportsAHiddenOverflow(void) {
+  nnc_model_desc desc = {.size = sizeof desc, .max_batch = 2, .poison = true};
+  OK(nnc_model_create(device, bundle, &desc, &model));
+  float x[2][16] = {{1}, {70000}}, y[2] = {0}, loss[1];
+  int32_t positive[2];
+  OK(WRITE(INPUT, "x", x));
+  OK(WRITE(INPUT, "y", y));
+  OK(RUN("infer"));
+  NOT_FINITE(READ(OUTPUT, "positive", positive), "a matmul of 'infer' is not finite in row 1");
+
+  // The second of three chunks overflows.
+  for (uint32_t first = 0; first < 6; first += 2) {
+    x[1][0] = first == 2 ? 70000 : 1;
+    OK(WRITE(INPUT, "x", x));
+    OK(nnc_model_set_chunk(model, 0, first, 6));
+    OK(RUN("eval"));
+  }
+  NOT_FINITE(READ(OUTPUT, "loss", loss), "a matmul of 'eval' is not finite in row 3");
+  OK(RUN("eval"));
+  OK(READ(OUTPUT, "loss", loss));
+
+  x[0][0] = NAN, x[1][0] = 70000;
+  OK(WRITE(INPUT, "x", x));
+  OK(RUN("infer"));
+  OK(READ(OUTPUT, "positive", positive));
+}
+
 static void backwardNeedsItsForward(void) {
   start((nnc_model_desc){0});
   OK(WRITE(INPUT, "o.grad", kOnes));
@@ -211,12 +239,21 @@ static void removeFiles(const char *folder) {
   globfree(&found);
 }
 
-int main(int argc, char **argv) {
-  CHECK(argc == 2);
-  OK(nnc_bundle_open(argv[1], &bundle));
-  removeFiles(argv[1]);
-  OK(nnc_device_open(&(nnc_device_desc){.size = sizeof(nnc_device_desc), .api = "cpu"}, &device));
+static void openBundle(const char *folder, const char *api) {
+  OK(nnc_bundle_open(folder, &bundle));
+  removeFiles(folder);
+  OK(nnc_device_open(&(nnc_device_desc){.size = sizeof(nnc_device_desc), .api = api}, &device));
+}
 
+static void closeBundle(void) {
+  nnc_model_destroy(model);
+  nnc_device_destroy(device);
+  nnc_bundle_destroy(bundle);
+}
+
+int main(int argc, char **argv) {
+  CHECK(argc == 3);
+  openBundle(argv[1], "cpu");
   untrainedWeightsAnswerOnlyIfAsked();
   refusesBadData();
   reportsAnOverflow();
@@ -224,9 +261,10 @@ int main(int argc, char **argv) {
   entriesHaveTheirOwnLimits();
   reportsABadRateAndABadLoss();
   runsInChunks();
+  closeBundle();
 
-  nnc_model_destroy(model);
-  nnc_device_destroy(device);
-  nnc_bundle_destroy(bundle);
+  openBundle(argv[2], "vulkan");
+  reportsAHiddenOverflow();
+  closeBundle();
   return 0;
 }

@@ -87,3 +87,20 @@ def inputs(*values):
 refuses("'o' is NaN in row 2 from finite inputs", "half", "infer", *inputs(1, np.nan, 70000), "--batch", 2)
 refuses("'loss' is NaN from finite inputs, as when a value overflows f16", "half", "eval", *inputs(1.0, 70000))
 assert "nan" in run("half", "infer", *inputs(1, np.nan)).stdout
+
+# Here no result could show the NaN.
+build(
+    Path(__file__).parents[1] / "runtime/Inputs/hidden.yaml",
+    "hidden",
+    "--variant=cooperative8",
+    target="vulkan",
+    entries="infer,eval,forward,centre",
+)
+for entry, batch in [("infer", 4), ("infer", 2), ("eval", 1), ("forward", 4)]:
+    message = f"a matmul of '{entry}' is not finite in row 2 from finite inputs, as when a value overflows f16"
+    refuses(message, "hidden", entry, *inputs(1.0, -1, 70000, 70000), "--batch", batch)
+refuses("not finite in row 2", "hidden", "infer", *inputs(np.nan, 1, 70000))
+assert report("hidden", "infer", *inputs(1, -1, np.inf), "--batch", 2)["outputs"]["positive"][:2] == [1, 0]
+# Row 0 overflows in the first pass, whose mean is not finished, but not in the last.
+assert report("hidden", "centre", *inputs(2e5, 2.2e5), "--batch", 1)["outputs"]["above"] == [0, 1]
+refuses("not finite in row 0", "hidden", "centre", *inputs(0.0, 2e5), "--batch", 1)

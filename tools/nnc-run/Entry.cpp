@@ -44,7 +44,7 @@ void runEntry(const Options &options) {
   NamedArrays results =
       ChunkedRun(session, entry, inputs, options.batch).run(resultsOf(session, entry));
   if (!trains)
-    checkForOverflow(session, entry, inputs, results);
+    checkForOverflow(session, entry, inputs, results, rowOfHiddenOverflow(session, entry));
   if (std::optional<uint64_t> step = stepOfBadRate(session))
     fail(NNC_INVALID_ARGUMENT,
          session.readsControl(entry, "steps") && session.control("steps") == 0

@@ -17,7 +17,7 @@ void evaluate(const Options &options) {
   Inputs inputs = gatherInputs(session, "eval", options.inputs, split, session.classes);
   inputs.checkFor(Purpose::Scoring, session);
   Scores scores = Scorer(session, inputs, options.batch).score();
-  checkForOverflow(session, "eval", inputs, scores.values);
+  checkForOverflow(session, "eval", inputs, scores.values, scores.hiddenOverflow);
   if (!options.save.empty()) {
     NamedArrays values;
     for (const auto &[name, value] : scores.values)

@@ -5,6 +5,10 @@
 namespace nnc::runtime {
 namespace {
 
+constexpr const char *kCause =
+    " from finite inputs, as when a value overflows f16, whose largest is 65504; scale the inputs "
+    "down, or compile with 'precision: bf16' or 'precision: f32'";
+
 /// Of one row, or of all.
 bool areFinite(const Inputs &inputs, std::optional<size_t> row) {
   for (const auto &[tensor, array, place] : inputs.items) {
@@ -19,12 +23,16 @@ bool areFinite(const Inputs &inputs, std::optional<size_t> row) {
 
 } // namespace
 
+std::optional<uint32_t> rowOfHiddenOverflow(Session &session, const std::string &entry) {
+  uint32_t report = session.control(entry + ".overflow");
+  return report ? std::optional(report - 1) : std::nullopt;
+}
+
 void checkForOverflow(const Session &session, const std::string &entry, const Inputs &inputs,
-                      const NamedArrays &results) {
+                      const NamedArrays &results, std::optional<uint32_t> hiddenRow) {
   if (session.info().precision != std::string_view("f16"))
     return;
-  bool isRowWise =
-      session.entry(entry).chunk_passes == 1 && !session.readsControl(entry, "chunk_first");
+  bool isRowWise = session.entry(entry).chunk_passes == 1;
   for (const nnc_tensor_info *tensor : session.writtenBy(entry)) {
     auto result = results.find(tensor->name);
     if (tensor->role != NNC_ROLE_OUTPUT || result == results.end())
@@ -38,14 +46,14 @@ void checkForOverflow(const Session &session, const std::string &entry, const In
       size_t row = i / width;
       if (areFinite(inputs, byRow ? std::optional(row) : std::nullopt))
         fail(NNC_NOT_FINITE, "'", tensor->name, "' is NaN",
-             hasRows(*tensor) ? concat(" in row ", row) : "",
-             " from finite inputs, as when a value overflows f16, whose largest is 65504; scale ",
-             "the inputs down, or compile with 'precision: bf16' or 'precision: f32'");
+             hasRows(*tensor) ? concat(" in row ", row) : "", kCause);
       if (!byRow)
         break;
       i = (row + 1) * width - 1;
     }
   }
+  if (hiddenRow && areFinite(inputs, isRowWise ? hiddenRow : std::nullopt))
+    fail(NNC_NOT_FINITE, "a matmul of '", entry, "' is not finite in row ", *hiddenRow, kCause);
 }
 
 } // namespace nnc::runtime

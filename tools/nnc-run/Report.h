@@ -14,6 +14,8 @@ struct Scores {
   double seconds = 0;
   /// `loss` and the metrics.
   NamedArrays values;
+  /// The row of an overflow that `values` may not show.
+  std::optional<uint32_t> hiddenOverflow = std::nullopt;
 };
 
 struct Timings {

@@ -1,11 +1,16 @@
 #include "tools/nnc-run/Scorer.h"
 
+#include "tools/nnc-run/Overflow.h"
+
 namespace nnc::runtime {
 
 Scores Scorer::score(const std::function<void()> &beforeChunk) {
   Stopwatch clock;
   NamedArrays values = eval.run(scoresOf(session), beforeChunk);
-  return {.steps = eval.chunks(), .seconds = clock.seconds(), .values = std::move(values)};
+  return {.steps = eval.chunks(),
+          .seconds = clock.seconds(),
+          .values = std::move(values),
+          .hiddenOverflow = rowOfHiddenOverflow(session, "eval")};
 }
 
 Tensors scoresOf(const Session &session) {

@@ -283,7 +283,8 @@ nnc_error *nnc_model_set_chunk(nnc_model *model, uint32_t pass, uint32_t first, 
              and the next read or wait fails, once.
    Loss      If the last step of `fit` had a loss that is not finite, so does the next read or wait.
    Overflow  Where products are in f16, reading an output that is NaN from finite inputs fails,
-             though `out_data` is filled.
+             though `out_data` is filled. So does reading any output of a run in which a comparison,
+             argmax or cast swallowed such a NaN.
    Backward  `backward` refuses if the inputs, the batch or the parameters are no longer those of
              the last `forward`. */
 

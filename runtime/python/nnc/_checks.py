@@ -149,8 +149,13 @@ class Checks:
     def check_results(self, entry: Entry, results: Mapping[Tensor, Array], inputs: Iterable[Array]) -> None:
         if self._may_overflow(entry):
             fault = next(filter(None, (overflow_fault(*result) for result in results.items())), None)
+            if not fault and (hidden := self.control(f"{entry.name}.overflow")):
+                fault = f"a matmul of {entry.name!r} is not finite in row {hidden - 1}"
             if fault and all(np.isfinite(array).all() for array in inputs):
-                raise NotFiniteError(fault)
+                raise NotFiniteError(
+                    f"{fault}, as when a value overflows f16, whose largest is 65504; "
+                    "scale the inputs, or compile with `precision: bf16` or f32"
+                )
 
     def check_output(self, tensor: Tensor, array: Array) -> None:
         if tensor in self._sources:

@@ -63,10 +63,7 @@ def overflow_fault(tensor: Tensor, array: Array) -> str | None:
     rows = _flat_rows(tensor, array)
     if rows.dtype.kind != "f" or not (nans := np.isnan(rows)).any():
         return None
-    return (
-        f"{tensor} is NaN{_position(tensor, *divmod(int(np.argmax(nans)), rows.shape[1]))}, as when a value overflows "
-        "f16, whose largest is 65504; scale the inputs, or compile with `precision: bf16` or f32"
-    )
+    return f"{tensor} is NaN{_position(tensor, *divmod(int(np.argmax(nans)), rows.shape[1]))}"
 
 
 def _read_slice(field: Field) -> slice:

@@ -1,11 +1,11 @@
-// Usage: guards.js FOLDER, which holds the bundle of test/runtime/Inputs/checked.py.
+// Usage: guards.js FOLDER HIDDEN, which hold the bundles of checked.py and hidden.yaml in test/runtime/Inputs.
 // @ts-check
 import { Bundle, Model } from "../../../runtime/js/nnc.js";
 import { equal, refuses, requestAdapter } from "./expect.js";
 
 /** @import { ModelOptions } from "../../../runtime/js/nnc.js" */
 
-const [folder] = Deno.args;
+const [folder, hiddenFolder] = Deno.args;
 const device = await (await requestAdapter()).requestDevice(), bundle = await Bundle.open(`file://${folder}`);
 
 /** @param {number[]} values */
@@ -115,6 +115,23 @@ async function overflow() {
   await refuses("not-finite", "NaN in row 1", () => model.read("output", "root"));
 }
 
+async function hiddenOverflow() {
+  const half = await (await requestAdapter()).requestDevice({ requiredFeatures: ["shader-f16"] });
+  const model = await Model.create(half, await Bundle.open(`file://${hiddenFolder}`), { maxBatch: 5, poison: true });
+  const good = new Float32Array(5 * 16).fill(1), x = good.slice().fill(70000, 3 * 16, 4 * 16);
+  const message = "a matmul of 'infer' is not finite in row 3";
+  const [bad, fine] = [model.call("infer", { x }, { batch: 2 }), model.infer({ x: good })];
+  await refuses("not-finite", message, () => bad);
+  equal(await fine, { positive: [1, 1, 1, 1, 1] });
+  equal((await model.infer({ x: x.slice().fill(NaN, 0, 1) })).positive[1], 1);
+
+  // A call in between does not take the run's report away.
+  model.write("input", "x", x);
+  await model.run("infer");
+  await model.infer({ x: good });
+  await refuses("not-finite", message, () => model.read("output", "positive"));
+}
+
 async function backward() {
   const model = await start();
   model.write("input", "o.grad", floats(1, 1));
@@ -162,6 +179,7 @@ for (
     anyNumberOfRows,
     overlappingCalls,
     overflow,
+    hiddenOverflow,
     backward,
     ratesLossesAndKeptWeights,
   ]

@@ -1,4 +1,7 @@
-"""Both players give the right number or an error. A subclass gives `target` and `open(bundle, **options)`."""
+"""Both players give the right number or an error.
+
+A subclass gives `target`, `open(bundle, **options)` and `open_in_f16(model)`.
+"""
 
 import json
 import shutil
@@ -159,6 +162,18 @@ class Guards:
         model.write("x", [[4], [-1]])
         model.run("roots")
         self.assert_fails(nnc.NotFiniteError, "NaN in row 1", model.read, "root")
+
+    def test_hidden_overflow(self):
+        model, x = self.enterContext(self.open_in_f16(INPUTS / "hidden.yaml")), np.ones((5, 16))
+        x[3] = 70000
+        self.assert_fails(nnc.NotFiniteError, "a matmul of 'infer' is not finite in row 3", model.infer, x=x)
+        self.assert_fails(nnc.NotFiniteError, "in row 3", model.evaluate, {"x": x, "y": np.ones((5, 1))}, batch=2)
+        self.assertEqual(model.infer(x=x[:3])["positive"].tolist(), [1, 1, 1])
+        model.write("x", x)
+        model.run("infer")
+        self.assert_fails(nnc.NotFiniteError, "in row 3", model.read, "positive")
+        x[0] = np.nan
+        self.assertEqual(model.infer(x=x)["positive"][1], 1)
 
     def test_backward_needs_its_forward(self):
         model, other = self.checked(seed=0), {**DATA, "x": [[5], [6]]}

@@ -45,6 +45,9 @@ class OnCpu(shared.Shared, guards.Guards, TestCase):
     def open(self, bundle, **options):
         return nnc.Model(bundle, **options)
 
+    def open_in_f16(self, model):
+        return nnc.Model(compiled(model, "vulkan", "--variant=cooperative8", "--entries=infer,eval"))
+
     def test_wrong_devices(self):
         self.assert_fails(nnc.NoDeviceError, "none matches 'abacus'", nnc.Model, self.bundle(XOR), "abacus")
         self.assert_fails(nnc.ArgumentError, "null character", nnc.Device, "cpu\0")

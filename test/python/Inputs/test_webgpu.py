@@ -43,6 +43,10 @@ class OnWgpu(shared.Shared, guards.Guards, TestCase):
     def open(self, bundle, **options):
         return nnc.webgpu.Model(bundle, device(), **options)
 
+    def open_in_f16(self, model):
+        half = adapter().request_device_sync(required_features=["shader-f16"])
+        return nnc.webgpu.Model(compiled(model, "webgpu", "--variant=half32", "--entries=infer,eval"), half)
+
     def test_there_is_no_c_runtime(self):
         self.assertTrue(nnc.__file__.startswith(os.environ["NNC_TEST_INSTALL"]))
         self.assert_fails(nnc.NoDeviceError, "only nnc.webgpu can run", nnc.Model, self.bundle(XOR))

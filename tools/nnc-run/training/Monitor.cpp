@@ -126,8 +126,9 @@ void Monitor::recordEnd() {
 
 void Monitor::checkScores() const {
   if (split.inputs)
-    within("the " + split.name + " split",
-           [&] { checkForOverflow(job.session, "eval", *split.inputs, latest.values); });
+    within("the " + split.name + " split", [&] {
+      checkForOverflow(job.session, "eval", *split.inputs, latest.values, latest.hiddenOverflow);
+    });
 }
 
 } // namespace nnc::runtime
