@@ -94,26 +94,28 @@ Value labelsOf(Value condition) {
 
 /// The rows in which a fact holds. `cross_entropy` shows no NaN where the label is padding, but
 /// `accuracy` does not depend on those rows either.
-class Rows {
+class Coverage {
 public:
-  Rows() = default;
-  static Rows all() { return {true, nullptr}; }
+  Coverage() = default;
+  static Coverage all() { return {true, nullptr}; }
 
   explicit operator bool() const { return any; }
-  bool contains(Rows other) const { return !other || (any && (!labels || labels == other.labels)); }
+  bool contains(Coverage other) const {
+    return !other || (any && (!labels || labels == other.labels));
+  }
 
   /// Those where `given` is no padding. None if they are limited by other labels already.
-  Rows labelledBy(Value given) const { return {any && (!labels || labels == given), given}; }
+  Coverage labelledBy(Value given) const { return {any && (!labels || labels == given), given}; }
   /// Grows to at most the union.
-  void addAtMost(Rows other) { *this = other.contains(*this) ? other : *this; }
+  void addAtMost(Coverage other) { *this = other.contains(*this) ? other : *this; }
   /// Grows to at least the union.
-  void addAtLeast(Rows other) {
+  void addAtLeast(Coverage other) {
     if (!contains(other))
       *this = any ? all() : other;
   }
 
 private:
-  Rows(bool any, Value labels) : any(any), labels(labels) {}
+  Coverage(bool any, Value labels) : any(any), labels(labels) {}
 
   bool any = false;
   /// Null for all rows.
@@ -147,16 +149,16 @@ public:
 
 private:
   struct Facts {
-    Rows affects, shown, hidden;
+    Coverage affects, shown, hidden;
   };
 
   void visit(WriteOp write) {
     if (globals.lookup(write.getGlobal()).getRole() != Role::Output)
       return;
     Facts &value = facts[write.getValue()];
-    value.affects = Rows::all();
+    value.affects = Coverage::all();
     if (isFloat(write.getValue()))
-      value.shown = Rows::all();
+      value.shown = Coverage::all();
   }
 
   void visit(OpOperand &use, const Facts &result) {
@@ -182,25 +184,25 @@ private:
   }
 
   /// A class that is compared with a label matters only where that is no padding.
-  static Rows affectedRows(OpOperand &use, Rows result) {
+  static Coverage affectedRows(OpOperand &use, Coverage result) {
     Operation *op = use.getOwner();
     if (!isMap(op, Eq) || isFloat(use.get()))
       return result;
-    Rows labelled = result.labelledBy(op->getOperand(1 - use.getOperandNumber()));
+    Coverage labelled = result.labelledBy(op->getOperand(1 - use.getOperandNumber()));
     return labelled ? labelled : result;
   }
 
-  Rows shownRows(OpOperand &use, Rows result) const {
+  Coverage shownRows(OpOperand &use, Coverage result) const {
     Operation *op = use.getOwner();
     if (!isMap(op, Select))
-      return keepsEveryNan(op) ? result : Rows();
+      return keepsEveryNan(op) ? result : Coverage();
     Value condition = op->getOperand(0);
     if (use.getOperandNumber() == 0)
       return {};
     if (choosesByChunk(condition) || GivenNan{use.get()}.isNan(op->getResult(0)))
       return result;
     Value labels = use.getOperandNumber() == 1 ? labelsOf(condition) : nullptr;
-    return labels ? result.labelledBy(labels) : Rows();
+    return labels ? result.labelledBy(labels) : Coverage();
   }
 
   /// A total over chunks is rounded by way of its bits, with `bitcast` and `xor`.

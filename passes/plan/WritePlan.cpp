@@ -30,7 +30,8 @@ private:
   }
 
   void writeLaunch(const Launch &launch) {
-    auto op = plan::LaunchOp::create(b, launch.groups.front()->loc, launch.grid, nullptr, false, nullptr);
+    auto op =
+        plan::LaunchOp::create(b, launch.groups.front()->loc, launch.grid, nullptr, false, nullptr);
     if (!llvm::is_sorted(launch.order))
       op.setOrder(launch.order);
     op.setOneItemEach(launch.oneItemEach);

@@ -22,7 +22,8 @@ struct CheckGradientsPass : impl::CheckGradientsPassBase<CheckGradientsPass> {
     });
     walkOperands(gradients, [&](Value value) {
       Operation *op = value.getDefiningOp();
-      if (isAccumulation(op) && !shapeOf(value).empty() && nn::typeOf(value).getElementType().isF32())
+      if (isAccumulation(op) && !shapeOf(value).empty() &&
+          nn::typeOf(value).getElementType().isF32())
         plan::dialectOf(op).getCheckedAttrHelper().setAttr(op, UnitAttr::get(&getContext()));
       return isa<nn::MapOp>(op) || isView(op);
     });

@@ -20,7 +20,7 @@ model: ['o = linear(x, 1)']
 train: {loss: 'mse(o, y)', optimizer: adam, batch: 1, steps: 5000}
 data: {train: {x: [[1], [2], [3]], y: [[1], [-1], [2]]}}
 """)
-bundle = Path(build("restless.yaml", "b", "--variant=baseline"))
+bundle = Path(build("restless.yaml", "b", "--variant", "baseline"))
 manifest = json.loads((bundle / "manifest.json").read_text())
 disguise_as_cuda(bundle, manifest["variants"][0])
 (bundle / "manifest.json").write_text(json.dumps(manifest | {"api": "cuda"}))

@@ -26,7 +26,7 @@ def make_data(rows=37):
 def build(model, folder, *options, target="cpu", entries="fit,eval"):
     if not Path(model).exists():
         shutil.copy(INPUTS / model, model)
-    if target == "cpu":  # Only the best variant would run.
+    if target == "cpu" and "--variant" not in options:  # Only the best variant would run.
         options = ["--variant", os.environ["CPU_VARIANTS"].split()[0], *options]
     subprocess.run(["nnc", model, f"--target={target}", f"--entries={entries}", "-o", folder, *options], check=True)
     return folder
