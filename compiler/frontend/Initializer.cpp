@@ -32,6 +32,7 @@ Initializer readInitializer(Scope &scope, const Syntax &syntax, ArrayRef<int64_t
     throw ModelError(syntax.place, "'init' has shape {}, but the parameter has shape {}",
                      describe(array.shape), describe(shape));
   std::vector<float> values;
+  values.reserve(array.elements.size());
   for (Number element : array.elements)
     values.push_back(float(element.value));
   return Initializer::listed(std::move(values));

@@ -25,7 +25,8 @@ class Plan {
 public:
   /// With no groups yet.
   explicit Plan(nn::EntryOp entry);
-  Plan(Plan &&) = default;
+  /// Its parts point to each other, so it can be moved but not copied.
+  Plan(Plan &&) noexcept = default;
 
   nn::EntryOp entry() const { return entryOp; }
   /// The size of the batch; null if the entry has none.

@@ -67,7 +67,7 @@ class Model(BaseModel):
     def locate(self, name: str, role: Role | None = None) -> BufferRange:
         """Where any tensor is, for your shaders and copies. It stays there, so the batch cannot outgrow it.
 
-        After you write a parameter, record `prepare`. After you locate the control scalar `batch`, it is yours to write.
+        After you write a parameter, record `prepare`. Once you locate the control scalar `batch`, it is yours to write.
         """
         tensor = self.tensor(name, role)
         if tensor.role == "dataset":
