@@ -22,6 +22,8 @@ void expandMath(Operation *root, thread::MathUnit unit);
 void expandSines(Operation *root);
 /// What FenceProductsPass does.
 void fenceProducts(thread::KernelOp kernel);
+/// What DispatchLoopsPass does.
+void dispatchLoops(thread::KernelOp kernel);
 /// What ExpandTruncationsPass does, for one of f16 and bf16.
 void expandTruncations(Operation *root, Type narrow);
 

@@ -20,6 +20,14 @@ def FenceProductsPass : Pass<"thread-fence-products"> {
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
 }
 
+def DispatchLoopsPass : Pass<"thread-dispatch-loops"> {
+  let summary = "Makes a kernel's consecutive loops with barriers the arms of one branch, in a loop";
+  let description = [{
+    For OpenCL, whose compilers for CPUs take a time that is exponential in the number of such loops.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect"];
+}
+
 def ExpandTruncationsPass : Pass<"thread-expand-truncations"> {
   let summary = "Rounds f32 to f16 and bf16 with integer arithmetic";
   let description = [{

@@ -1,5 +1,6 @@
 #include "targets/opencl/OpenCl.h"
 
+#include "passes/thread/Passes.h"
 #include "targets/source/Printer.h"
 #include "targets/source/Scalars.h"
 
@@ -214,6 +215,7 @@ constexpr Device kBaseline{
     .threads = 128, .sharedBytes = 32 * KiB, .bindings = kBindings, .halfStorage = true};
 
 FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &, CodeForm) {
+  dispatchLoops(kernel);
   OpenClC language(kernel);
   return source::printKernel(kernel, language);
 }
