@@ -68,11 +68,15 @@ LogicalResult finishThreadCode(ModuleOp module) {
   return passes.run(module);
 }
 
-LogicalResult lowerTiles(ModuleOp module, const Device &device, Phase last) {
+LogicalResult lowerTiles(Program program, Phase last) {
+  ModuleOp module = program.module;
   if (last <= Phase::Tile)
     return success();
   auto passes = PassManager::on<ModuleOp>(module.getContext());
-  addDevicePasses(passes, device, last);
+  addDevicePasses(passes, program.variant->device, last);
+  // Candidates rely on the probe of their variant.
+  if (last >= Phase::Thread && program.candidate.empty())
+    passes.addPass(createAddLayoutProbePass());
   return failure(failed(runAndVerify(passes, module)) ||
                  (last >= Phase::Thread && failed(finishThreadCode(module))));
 }
@@ -93,7 +97,7 @@ FailureOr<Lowered> lower(const Model &model, const Variant &variant, Phase last,
     attr::Batch::set(module, Builder(module).getI64IntegerAttr(*batch));
   auto passes = PassManager::on<ModuleOp>(module.getContext());
   addFusionPasses(passes, precision, option, last);
-  if (failed(runAndVerify(passes, module)) || failed(lowerTiles(module, variant.device, last)))
+  if (failed(runAndVerify(passes, module)) || failed(lowerTiles(lowered.program, last)))
     return failure();
   return lowered;
 }
@@ -143,7 +147,7 @@ std::vector<Lowered> lowerCandidates(const Model &model, const Variant &variant)
       continue;
     }
     pool.async([&] {
-      if (failed(lowerTiles(*each->module, variant.device, Phase::Thread)))
+      if (failed(lowerTiles(each->program, Phase::Thread)))
         each = failure();
     });
   }
@@ -164,7 +168,7 @@ StringRef precisionOn(const Device &device, StringRef precision) {
                             .Case("bf16", NumberFormat::BF16)
                             .Case("tf32", NumberFormat::TF32)
                             .Default(NumberFormat::F32);
-  auto takesIt = [&](const MatrixUnit &unit) { return unit.operand == format; };
+  auto takesIt = [&](const MatrixUnit &unit) { return unit.takes(format); };
   bool isNative = llvm::any_of(device.matrixUnits, takesIt) ||
                   (device.halfStorage && format == NumberFormat::F16);
   return isNative ? precision : "f32";

@@ -8,17 +8,10 @@ namespace nnc {
 namespace {
 
 bool takes(const MatrixUnit &unit, Type element, bool tf32) {
-  switch (unit.operand) {
-  case NumberFormat::F16:
-    return element.isF16();
-  case NumberFormat::BF16:
-    return element.isBF16();
-  case NumberFormat::TF32:
-    return element.isF32() && tf32;
-  case NumberFormat::F32:
-    return element.isF32();
-  }
-  llvm_unreachable("unknown number format");
+  if (element.isF32())
+    return unit.takes(NumberFormat::F32) || (tf32 && unit.takes(NumberFormat::TF32));
+  return (element.isF16() && unit.takes(NumberFormat::F16)) ||
+         (element.isBF16() && unit.takes(NumberFormat::BF16));
 }
 
 // Every matmul accumulates in f32, so no other unit is of use.
@@ -41,8 +34,11 @@ const MatrixUnit *Device::warpgroupUnitFor(Type element, bool tf32) const {
 }
 
 bool Device::chainsInRegisters() const {
-  return llvm::any_of(matrixUnits,
-                      [](const MatrixUnit &unit) { return unit.layout != MatrixLayout::Opaque; });
+  return llvm::any_of(matrixUnits, std::mem_fn(&MatrixUnit::holdsFragments));
+}
+
+bool Device::hasCooperativeMatrices() const {
+  return llvm::any_of(matrixUnits, std::mem_fn(&MatrixUnit::isCooperative));
 }
 
 bool Device::multipliesFromShared() const {

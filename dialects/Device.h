@@ -13,6 +13,9 @@ enum class MatrixLayout : uint8_t {
   /// The order of PTX's `mma.sync`. An accumulator is laid out like a left operand, so the result
   /// of one matmul feeds the next without leaving the registers.
   Fragments,
+  /// The same order, in cooperative matrices. No specification promises it, so a probe checks it on
+  /// the device, and finds which of a matrix's two middle quarters comes first.
+  Probed,
   /// The driver's choice, as with cooperative matrices. Operands are loaded from memory.
   Opaque,
 };
@@ -30,6 +33,15 @@ struct MatrixUnit {
   MatrixLayout layout = MatrixLayout::Opaque;
   /// Whether it reads its operands from shared memory by itself, while the threads go on.
   bool readsShared = false;
+
+  /// It can also take tf32 if threads can split each operand into a high and a low part of bf16.
+  bool takes(NumberFormat format) const {
+    return format == operand || (format == NumberFormat::TF32 && operand == NumberFormat::BF16 &&
+                                 layout == MatrixLayout::Probed);
+  }
+  bool holdsFragments() const { return layout != MatrixLayout::Opaque; }
+  /// Whether its operands are whole matrices, which are loaded with one stride.
+  bool isCooperative() const { return layout != MatrixLayout::Fragments; }
 
   bool operator==(const MatrixUnit &) const = default;
 };
@@ -92,12 +104,13 @@ struct Device {
   bool hasCheapLaunches() const { return launchNanoseconds < 1000; }
 
   /// The unit with which one subgroup multiplies `element`s; null if there is none. With `tf32`,
-  /// f32 operands may be cut to that format.
+  /// f32 operands may be cut to that format, or split into two of bf16.
   const MatrixUnit *subgroupUnitFor(Type element, bool tf32 = false) const;
   /// The same for a unit that several subgroups drive together, such as `wgmma`.
   const MatrixUnit *warpgroupUnitFor(Type element, bool tf32 = false) const;
   /// Whether some unit's layout is known, so that values chain from matmul to matmul in registers.
   bool chainsInRegisters() const;
+  bool hasCooperativeMatrices() const;
   /// Whether some unit reads shared memory by itself, so that operands take no registers.
   bool multipliesFromShared() const;
   /// The side of the square blocks to which matrices are padded, so that every subgroup's unit

@@ -304,10 +304,11 @@ def MatmulOp : Nn_ValueOp<"matmul"> {
   let description = [{
     `packed` is [panels, rows, panel width]: a matrix padded with zeros and cut into panels of
     columns. It is K x N, or N x K if `transposed`. The first `row_axes` axes of `lhs` are kept, and
-    the others hold K elements; the result's further axes hold N.
+    the others hold K elements; the result's further axes hold N. With `lane_order`, the elements of
+    each 16 x 16 block are permuted as in a `!tile.matrix`.
   }];
   let arguments = (ins AnyRankedTensor:$lhs, 3DTensorOf<[AnyFloat]>:$packed, I64Attr:$row_axes,
-                       UnitAttr:$transposed, UnitAttr:$tf32);
+                       UnitAttr:$transposed, UnitAttr:$tf32, UnitAttr:$lane_order);
   let assemblyFormat = [{
     $lhs `,` $packed attr-dict `:` type($lhs) `,` type($packed) `->` type($result)
   }];
@@ -319,7 +320,7 @@ def RepackOp : Nn_Op<"repack", [UsesGlobal, MemoryEffects<[MemWrite]>]> {
     Of the axes of `value`, taken in `order`, the first `row_axes` make the matrix's rows.
   }];
   let arguments = (ins FlatSymbolRefAttr:$global, RankedTensorOf<[AnyFloat]>:$value,
-                       DenseI64ArrayAttr:$order, I64Attr:$row_axes);
+                       DenseI64ArrayAttr:$order, I64Attr:$row_axes, UnitAttr:$lane_order);
   let assemblyFormat = "$global `,` $value `order` $order `rows` $row_axes attr-dict `:` type($value)";
   let hasVerifier = 0;
 }

@@ -52,7 +52,7 @@ concept Keyword = std::is_enum_v<Field> || std::is_same_v<Field, bool>;
 
 SmallVector<StringRef> keywordsOf(bool) { return {"false", "true"}; }
 SmallVector<StringRef> keywordsOf(NumberFormat) { return {"f16", "bf16", "tf32", "f32"}; }
-SmallVector<StringRef> keywordsOf(MatrixLayout) { return {"fragments", "opaque"}; }
+SmallVector<StringRef> keywordsOf(MatrixLayout) { return {"fragments", "probed", "opaque"}; }
 
 /// What it reads may point into it.
 class Reader {

@@ -84,13 +84,15 @@ def TilingAttr : Plan_Attr<"Tiling", "tiling"> {
     | `adjacent` | whether a workgroup takes neighbouring items, and not every n-th |
     | `skip_above` | the length above which a streamed reduction skips masked chunks |
     | `skip_chunk` | the most columns in a chunk of such a reduction |
+    | `late_copy_rows` | if not 0, a weight gradient's operands wait in registers, and pass through shared memory so many rows at a time |
   }];
   let parameters = (ins "int64_t":$threads, "int64_t":$rows, CountParameter<"1">:$cols,
                         CountParameter<"1">:$lhs_cols, CountParameter<"64">:$chunk,
                         CountParameter<"1">:$splits, CountParameter<"1">:$occupancy,
                         CountParameter<"0">:$stages, FlagParameter:$resident,
                         FlagParameter:$prefetch, FlagParameter:$adjacent,
-                        CountParameter<"32">:$skip_above, CountParameter<"32">:$skip_chunk);
+                        CountParameter<"32">:$skip_above, CountParameter<"32">:$skip_chunk,
+                        CountParameter<"0">:$late_copy_rows);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
 }

@@ -56,11 +56,14 @@ LogicalResult CutAttr::verify(EmitError emitError, CutKind kind, Reason /*reason
 LogicalResult TilingAttr::verify(EmitError emitError, int64_t threads, int64_t rows, int64_t cols,
                                  int64_t lhsCols, int64_t chunk, int64_t splits, int64_t occupancy,
                                  int64_t stages, bool /*resident*/, bool /*prefetch*/,
-                                 bool /*adjacent*/, int64_t skipAbove, int64_t skipChunk) {
+                                 bool /*adjacent*/, int64_t skipAbove, int64_t skipChunk,
+                                 int64_t lateCopyRows) {
   if (std::min({threads, rows, cols, lhsCols, chunk, splits, occupancy, skipAbove, skipChunk}) < 1)
     return emitError() << "the sizes of a tiling must be positive";
   if (stages < 0)
     return emitError() << "a tiling cannot have " << stages << " pipeline stages";
+  if (lateCopyRows != 0 && !llvm::isPowerOf2_64(lateCopyRows))
+    return emitError() << "the rows of a late copy must be a power of two";
   return success();
 }
 

@@ -15,4 +15,14 @@ int64_t KernelOp::countLaunchConstants() {
   return count;
 }
 
+SmallVector<Type> fragmentTypesOf(CooperativeType matrix) {
+  Type element = matrix.getElement();
+  return element.isF32() ? SmallVector<Type>(8, element)
+                         : SmallVector<Type>(4, VectorType::get(2, element));
+}
+
+void ToFragmentsOp::build(OpBuilder &builder, OperationState &state, Value input) {
+  build(builder, state, fragmentTypesOf(cast<CooperativeType>(input.getType())), input);
+}
+
 } // namespace nnc::thread

@@ -22,6 +22,14 @@ namespace nnc::thread {
 /// Vulkan promises 128 bytes of push constants, and every other API can pass as many.
 constexpr int64_t kMaxLaunchConstants = 32;
 
+/// What the probe of a layout finds: `kLayoutFits`, and the bit of each use whose second and third
+/// quarters the driver holds the other way round. The host gives it to the other kernels.
+constexpr int32_t kLayoutFits = 1;
+constexpr int32_t swappedQuartersBit(MatrixUse use) { return 2 << int(use); }
+
+/// The types of a lane's fragments of a 16x16 matrix.
+SmallVector<Type> fragmentTypesOf(CooperativeType matrix);
+
 /// Fails, with an error on `op`, if `memory` is a binding that its kernel may only read.
 LogicalResult verifyWritable(Operation *op, Value memory);
 

@@ -331,4 +331,23 @@ def SplitMatrixOp : Thread_CheckedOp<"split_matrix", [MemoryEffects<[]>]> {
   let assemblyFormat = "$input attr-dict `:` qualified(type($input)) `->` type($elements)";
 }
 
+//===--- Cooperative matrices with a probed layout ---===//
+// The four 8x8 quarters of a 16x16 matrix are in the order in which two `mma`s take them: down,
+// and then across. A quarter is a pair, or two f32.
+
+def FromFragmentsOp : Thread_CheckedOp<"from_fragments", [MemoryEffects<[]>]> {
+  let summary = "A cooperative matrix, from each lane's fragments";
+  let arguments = (ins Variadic<Fragment>:$fragments);
+  let results = (outs CooperativeType:$result);
+  let assemblyFormat = "$fragments attr-dict `:` type($fragments) `->` qualified(type($result))";
+}
+
+def ToFragmentsOp : Thread_CheckedOp<"to_fragments", [MemoryEffects<[]>]> {
+  let summary = "The inverse of `from_fragments`";
+  let arguments = (ins CooperativeType:$input);
+  let results = (outs Variadic<Fragment>:$fragments);
+  let assemblyFormat = "$input attr-dict `:` qualified(type($input)) `->` type($fragments)";
+  let builders = [OpBuilder<(ins "::mlir::Value":$input)>];
+}
+
 #endif

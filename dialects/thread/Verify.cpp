@@ -85,6 +85,13 @@ LogicalResult verifyShare(Operation *op, CooperativeType type, size_t elements) 
   return success();
 }
 
+LogicalResult verifyQuarters(Operation *op, CooperativeType type, TypeRange fragments) {
+  if (type.getRows() != 16 || type.getCols() != 16 ||
+      !llvm::equal(fragments, fragmentTypesOf(type)))
+    return op->emitOpError("needs a 16x16 matrix, and four pairs of its elements or eight f32");
+  return success();
+}
+
 } // namespace
 
 LogicalResult verifyWritable(Operation *op, Value memory) {
@@ -281,6 +288,14 @@ LogicalResult JoinMatrixOp::verify() { return verifyShare(*this, getType(), getE
 
 LogicalResult SplitMatrixOp::verify() {
   return verifyShare(*this, getInput().getType(), getElements().size());
+}
+
+LogicalResult FromFragmentsOp::verify() {
+  return verifyQuarters(*this, getType(), getOperandTypes());
+}
+
+LogicalResult ToFragmentsOp::verify() {
+  return verifyQuarters(*this, getInput().getType(), getResultTypes());
 }
 
 } // namespace nnc::thread

@@ -67,10 +67,12 @@ def DotOp : Tile_Op<"dot", [Pure]> {
   let summary = "A matmul: a * b + sum, in f32, where a flag makes an operand stand for its transpose";
   let description = [{
     There are two forms: a tile times a matrix or tile, and the transpose of a tile times a tile.
-    Only a matrix unit reads a transposed `b`.
+    Only a matrix unit reads a transposed `b`. In the second form, `late_copy_rows` asks that the
+    operands stay in registers until now, and pass through shared memory so many rows at a time.
   }];
   let arguments = (ins TileOrMatrix:$a, TileOrMatrix:$b, Optional<TileType>:$sum,
-                       UnitAttr:$transpose_a, UnitAttr:$transpose_b, UnitAttr:$tf32);
+                       UnitAttr:$transpose_a, UnitAttr:$transpose_b, UnitAttr:$tf32,
+                       DefaultValuedAttr<Count, "0">:$late_copy_rows);
   let results = (outs TileType:$result);
   let assemblyFormat = [{
     $a `,` $b (`plus` $sum^)? attr-dict `:` functional-type(operands, $result)
@@ -164,10 +166,12 @@ def ToSharedOp : Tile_Op<"to_shared", [Pure]> {
   let description = [{
     With `padded`, a matmul reads it, so its padding is written too. `offset` is where it starts in
     the kernel's shared array of its element type. With `direct`, the source is a load that nothing
-    else uses, and whose tile is never in registers.
+    else uses, and whose tile is never in registers. With `late`, the source has waited in registers,
+    and the copy has only its rows from `first_row` on.
   }];
   let arguments = (ins TileOrMatrix:$source, UnitAttr:$padded, OptionalAttr<Count>:$offset,
-                       UnitAttr:$direct);
+                       UnitAttr:$direct, UnitAttr:$late,
+                       DefaultValuedAttr<Count, "0">:$first_row);
   let results = (outs MatrixType:$result);
   let assemblyFormat = "$source attr-dict `:` type($source) `->` qualified(type($result))";
 }

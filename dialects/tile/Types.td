@@ -63,11 +63,15 @@ def MatrixType : TypeDef<Tile_Dialect, "Matrix"> {
   let description = [{
     Element (r, c) is at `c / panel * panel_stride + r * row_stride + c % panel`. Where a matmul
     reads it, it is padded with zeros to the device's block size.
+
+    With `lane_order`, a panel has 16 columns, and the 256 elements of each 16 rows of it are
+    permuted: each lane's eight of a right operand, in the order of `mma.sync`, lie together.
   }];
   let parameters = (ins "int64_t":$rows, "int64_t":$cols, "::mlir::Type":$element,
-                        "int64_t":$panel, "int64_t":$row_stride, "int64_t":$panel_stride);
+                        "int64_t":$panel, "int64_t":$row_stride, "int64_t":$panel_stride,
+                        DefaultValuedParameter<"bool", "false">:$lane_order);
   let assemblyFormat = [{
-    `<` $rows `,` $cols `,` $element `,` struct($panel, $row_stride, $panel_stride) `>`
+    `<` $rows `,` $cols `,` $element `,` struct($panel, $row_stride, $panel_stride, $lane_order) `>`
   }];
   let genVerifyDecl = 1;
 }

@@ -104,11 +104,14 @@ LogicalResult TileType::verify(EmitError emitError, int64_t rows, int64_t cols, 
 }
 
 LogicalResult MatrixType::verify(EmitError emitError, int64_t rows, int64_t cols, Type element,
-                                 int64_t panel, int64_t rowStride, int64_t panelStride) {
+                                 int64_t panel, int64_t rowStride, int64_t panelStride,
+                                 bool laneOrder) {
   if (std::min({rows, cols, panel, rowStride}) < 1 || panelStride < 0)
     return emitError() << "a matrix needs positive sizes, panel and row stride";
   if (!isElement(element))
     return emitError() << "a matrix cannot have elements of type " << element;
+  if (laneOrder && (panel != 16 || rowStride != 16))
+    return emitError() << "a matrix in lane order needs a panel and a row stride of 16";
   return success();
 }
 
@@ -187,6 +190,8 @@ LogicalResult DotOp::verify() {
     return emitOpError("must multiply floats, and give f32");
   if (getSum() && getSum().getType() != getType())
     return emitOpError("adds to a tile of another type than its result");
+  if (auto rows = int64_t(getLateCopyRows()); rows != 0 && (!getTransposeA() || a.cols % rows != 0))
+    return emitOpError("can copy late only the rows that it sums over, in equal parts");
   return verifyOneLayout(*this);
 }
 
@@ -241,7 +246,14 @@ LogicalResult PrefetchOp::verify() {
 LogicalResult ToSharedOp::verify() {
   if (getDirect() && !getSource().getDefiningOp<LoadOp>())
     return emitOpError("is direct, so its source must be a load");
-  return verifyCopy(*this, getSource(), getResult());
+  if (!getLate())
+    return verifyCopy(*this, getSource(), getResult());
+  Extent source = extentOf(getSource()), part = extentOf(getResult());
+  auto first = int64_t(getFirstRow());
+  if (part.cols != source.cols || !llvm::isPowerOf2_64(part.rows) || first % part.rows != 0 ||
+      first + part.rows > source.rows)
+    return emitOpError("is late, so it must copy an aligned power of two of its source's rows");
+  return success();
 }
 
 LogicalResult FromSharedOp::verify() {

@@ -1,7 +1,9 @@
 #include "passes/emit/GroupEmitter.h"
 
+#include "passes/analysis/LaneOrder.h"
 #include "passes/emit/Constants.h"
 #include "passes/emit/Slices.h"
+#include "passes/plan/PlanIR.h"
 #include "passes/prepare/LongLists.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -11,6 +13,17 @@ using nn::MapKind;
 using tile::kUniform;
 
 namespace {
+
+Index placeInLaneOrder(const Index &row, const Index &column) {
+  using namespace lane_order;
+  Indices digits = unflatten(row % kSide, kRowDigits), stored;
+  llvm::append_range(digits, unflatten(column % kSide, kColumnDigits));
+  nn::Shape sizes(ArrayRef<int64_t>{kRowDigits});
+  llvm::append_range(sizes, kColumnDigits);
+  for (int64_t digit : kStoredDigits)
+    stored.push_back(digits[digit]);
+  return flatten(stored, nn::picked(sizes, kStoredDigits));
+}
 
 /// Where the element at `position` of a repack's tensor lies in the packed copy.
 Index packedPosition(nn::RepackOp op, const Index &position, const nn::Globals &globals) {
@@ -23,7 +36,11 @@ Index packedPosition(nn::RepackOp op, const Index &position, const nn::Globals &
   Index row = along(op.getOrder().take_front(op.getRowAxes()));
   Index column = along(op.getOrder().drop_front(op.getRowAxes()));
   ArrayRef<int64_t> packed = globals.lookup(op.getGlobal()).getTensorType().getShape();
-  return flatten({column / packed[2], row, column % packed[2]}, packed);
+  if (!op.getLaneOrder())
+    return flatten({column / packed[2], row, column % packed[2]}, packed);
+  constexpr int64_t kSide = lane_order::kSide;
+  return flatten({column / kSide, row / kSide, placeInLaneOrder(row, column)},
+                 {packed[0], packed[1] / kSide, kSide * kSide});
 }
 
 } // namespace
@@ -44,6 +61,10 @@ void GroupEmitter::emit(Value firstItem, Value workgroups) {
   Value rowTiles = !group.rowsPerMatrix ? b.ceilDiv(rowCount, group.tiling.tileRows)
                    : group.rows.batched ? b.times(accesses.batch, group.rowTiles(1))
                                         : b.integer(group.rowTiles(1));
+  // A loop over steps never has an empty batch. A driver that sees this needs no path around the
+  // tiles, for each of which PoCL would copy all later code.
+  if (group.rows.batched && loopOf(kernel.plan.entry()))
+    rowTiles = b.map(MapKind::Max, rowTiles, 1);
 
   Value parts = b.integer(1);
   if (group.tiling.splits > 1) {

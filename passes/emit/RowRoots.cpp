@@ -29,8 +29,8 @@ Value GroupEmitter::window(nn::MatmulOp op, const Index &firstRow, int64_t depth
   }
   Index start = down * panel + (panelStride ? across / panel * panelStride : across);
   Value offset = accesses.offsetOf(address, start, element);
-  auto type =
-      tile::MatrixType::get(op.getContext(), depth, width, element, panel, panel, panelStride);
+  auto type = tile::MatrixType::get(op.getContext(), depth, width, element, panel, panel,
+                                    panelStride, op.getLaneOrder());
   Value matrix =
       tile::WindowOp::create(b.at(offset), b.loc, type, b.binding(address.buffer), offset);
   auto toShared = [&](OpBuilder &builder) -> Value {

@@ -22,7 +22,7 @@ void separateLargeMatmuls(Partition &partition) {
     // Where operands pass through a scratchpad, a quarter of those bytes take as long to multiply.
     const MatrixUnit *unit =
         device.subgroupUnitFor(nn::typeOf(op.getPacked()).getElementType(), op.getTf32());
-    bool isSlow = device.scratchpad && !(unit && unit->layout == MatrixLayout::Fragments);
+    bool isSlow = device.scratchpad && !(unit && unit->holdsFragments());
     if (matrixBytesOf(op) > kLargeMatrixBytes / (isSlow ? 4 : 1) &&
         ceilDiv(rows, kLeastMatmulRows) < device.multiprocessors)
       partition.cuts.setApart(op, Reason::LargeMatrix);

@@ -6,6 +6,10 @@ namespace {
 /// The multiply-adds that a matrix unit does, in a fused kernel, while memory moves a byte.
 constexpr int64_t kMultiplyAddsPerByte = 50;
 
+int64_t bytesInRow(const Group &home, Value value) {
+  return home.rows.widthOf(value) * bytesOf(nn::typeOf(value).getElementType());
+}
+
 class Copier {
 public:
   Copier(const Plan &plan, const Group &before, const Group &after, Cuts &cuts)
@@ -16,6 +20,10 @@ public:
     int64_t cost = 0;
     SmallVector<Value> needed;
     walkOperands(value, [&](Value part) {
+      // What a still earlier launch has stored would have to be read once more.
+      if (const Group *home = plan.homeOf(part);
+          home && home != &before && plan.isStored(part) && plan.lastUse(part) < after.launch)
+        cost += bytesInRow(*home, part);
       if (plan.homeOf(part) != &before || chosen.contains(part))
         return false;
       needed.push_back(part);
@@ -24,7 +32,7 @@ public:
             before.rows.widthOf(layer.getLhs()) * before.rows.widthOf(part) / kMultiplyAddsPerByte;
       return true;
     });
-    if (cost < 2 * before.rows.widthOf(value) * bytesOf(nn::typeOf(value).getElementType()))
+    if (cost < 2 * bytesInRow(before, value))
       chosen.insert_range(needed);
   }
 

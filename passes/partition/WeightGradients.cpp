@@ -7,15 +7,15 @@
 namespace nnc::fusion {
 namespace {
 
-// The roots from `gradient` on get a launch of their own. Only the last such launch rematerializes
+// The roots from `gradient` on get a launch of their own. Only the last such launches rematerialize
 // activations, so that the work stays linear in the layers.
 void cutBackwardPass(Partition &partition, const Group &group, Operation *gradient,
-                     bool isLastCut) {
+                     bool rematerializes) {
   SmallVector<Operation *> roots = partition.movableRoots(group);
   auto *first = llvm::find(roots, gradient);
   for (Operation *op : llvm::make_range(first, roots.end()))
     partition.cuts.delay(op, group.launch + 1, Reason::Accumulators);
-  if (isLastCut)
+  if (rematerializes)
     rematerialize(partition, *std::prev(first), gradient);
 }
 
@@ -28,6 +28,15 @@ int64_t capacityOf(const Group &group, const Setting &setting, bool mayCut) {
   if (!device.scratchpad)
     return device.sharedBytes / 2 / 4;
   return threadsFor(group, setting) * (device.registers / 2 + (mayCut ? kForSmallGradients : 0));
+}
+
+/// The registers, of all threads together, in which the earlier operand of `gradient` waits.
+int64_t waitingRegistersOf(Operation *gradient, const Group &group, const Setting &setting) {
+  Value first = gradient->getOperand(0), second = gradient->getOperand(1);
+  Value earlier = first.getDefiningOp()->isBeforeInBlock(second.getDefiningOp()) ? first : second;
+  const Device &device = setting.device;
+  int64_t rows = device.matrixBlock() * threadsFor(group, setting) / device.subgroupSize;
+  return rows * group.rows.widthOf(earlier) * bytesOf(nn::typeOf(earlier).getElementType()) / 4;
 }
 
 /// Whether the partial sums of `gradient` outweigh its operands and a launch, counted in bytes.
@@ -44,12 +53,13 @@ bool hasCostlyPartials(Operation *gradient, const Group &group, const Setting &s
 bool evictFrom(Partition &partition, const Group &group, const TuningOption &option) {
   // With an opaque layout, each launch passes its layers through shared memory, and a cut doubles
   // the time.
-  bool mayCut = isLongOn(MatrixLayout::Fragments, group, partition.setting);
+  bool mayCut = isLongOn(tile::LayoutKind::Fragments, group, partition.setting);
   int64_t capacity = capacityOf(group, partition.setting, mayCut), free = capacity, leftOver = 0;
   Operation *firstLeftOver = nullptr;
-  bool evicted = false;
+  bool evicted = false, operandsWait = prefersLateCopies(group, partition.setting);
   for (Operation *op : llvm::make_filter_range(group.roots, isWeightGradient)) {
-    int64_t needed = accumulatorsOf(op, group.rows);
+    int64_t needed = accumulatorsOf(op, group.rows) +
+                     (operandsWait ? waitingRegistersOf(op, group, partition.setting) : 0);
     bool isTooLarge = needed > (mayCut ? capacity : free);
     bool isCostly = hasCostlyPartials(op, group, partition.setting);
     if (option.splitsK(isTooLarge || isCostly)) {
@@ -65,7 +75,8 @@ bool evictFrom(Partition &partition, const Group &group, const TuningOption &opt
   }
   if (evicted || !firstLeftOver || free == capacity)
     return evicted;
-  cutBackwardPass(partition, group, firstLeftOver, leftOver <= capacity);
+  // Waiting operands take about half of the capacity, so the same layers fill two launches.
+  cutBackwardPass(partition, group, firstLeftOver, leftOver <= capacity * (operandsWait ? 2 : 1));
   return true;
 }
 

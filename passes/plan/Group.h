@@ -24,6 +24,7 @@ struct Tiling {
   bool adjacent = false;
   int64_t skipAbove = 32;
   int64_t skipChunk = 32;
+  int64_t lateCopyRows = 0;
 };
 
 struct Strips {

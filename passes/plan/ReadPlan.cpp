@@ -6,9 +6,9 @@ namespace nnc::fusion {
 namespace {
 
 Tiling tilingOf(plan::TilingAttr t) {
-  return {t.getThreads(),  t.getRows(),      t.getCols(),     t.getLhsCols(),  t.getChunk(),
-          t.getSplits(),   t.getOccupancy(), t.getStages(),   t.getResident(), t.getPrefetch(),
-          t.getAdjacent(), t.getSkipAbove(), t.getSkipChunk()};
+  return {t.getThreads(),  t.getRows(),      t.getCols(),      t.getLhsCols(),     t.getChunk(),
+          t.getSplits(),   t.getOccupancy(), t.getStages(),    t.getResident(),    t.getPrefetch(),
+          t.getAdjacent(), t.getSkipAbove(), t.getSkipChunk(), t.getLateCopyRows()};
 }
 
 class Reader {

@@ -67,7 +67,7 @@ private:
     if (const Tiling &t = group.tiling; isTiled)
       op.setTilingAttr(b.getAttr<plan::TilingAttr>(
           t.threads, t.tileRows, t.tileCols, t.tileLhsCols, t.chunk, t.splits, t.occupancy,
-          t.stages, t.resident, t.prefetch, t.adjacent, t.skipAbove, t.skipChunk));
+          t.stages, t.resident, t.prefetch, t.adjacent, t.skipAbove, t.skipChunk, t.lateCopyRows));
 
     OpBuilder::InsertionGuard guard(b);
     b.createBlock(&op.getBodyRegion());

@@ -4,6 +4,7 @@
 
 #include "dialects/nn/Expr.h"
 #include "dialects/nn/Globals.h"
+#include "passes/analysis/LaneOrder.h"
 #include "passes/analysis/Rows.h"
 #include "passes/prepare/Passes.h"
 #include "passes/schedule/MatrixUnit.h"
@@ -17,6 +18,16 @@ namespace nnc {
 namespace {
 using nn::Expr;
 
+Expr inLaneOrder(Expr panels) {
+  using namespace lane_order;
+  nn::Shape whole(panels.shape()), digits{whole[0], whole[1] / kSide}, order{0, 1};
+  llvm::append_range(digits, kRowDigits);
+  llvm::append_range(digits, kColumnDigits);
+  for (int64_t digit : kStoredDigits)
+    order.push_back(2 + digit);
+  return reshape(permute(reshape(panels, digits), order), whole);
+}
+
 /// How a tensor becomes a packed matrix.
 struct Packing {
   /// The tensor is seen in `shape`. Of its axes in `order`, the first `rowAxes` make the rows.
@@ -29,6 +40,7 @@ struct Packing {
   bool table = false;
   /// The columns beyond the padding.
   int64_t gap = 0;
+  bool laneOrder = false;
 
   /// A large matrix is read in windows, of any power of two up to 64 columns.
   int64_t padded(int64_t size) const { return table ? size : roundUp(size, size > 64 ? 64 : 16); }
@@ -60,7 +72,8 @@ struct Packing {
     Expr matrix = reshape(permute(narrowed(tensor), order), {rows(), cols()});
     matrix = pad(pad(matrix, 0, 0, padded(rows()) - rows()), 1, 0, paddedCols() - cols());
     ArrayRef<int64_t> packed = type().getShape();
-    return permute(reshape(matrix, {packed[1], packed[0], packed[2]}), {1, 0, 2});
+    Expr panels = permute(reshape(matrix, {packed[1], packed[0], packed[2]}), {1, 0, 2});
+    return laneOrder ? inLaneOrder(panels) : panels;
   }
 
   /// The same packing of the tensor that `view` permutes, if each axis here is whole axes of that.
@@ -77,7 +90,10 @@ struct Packing {
       if (covered != size)
         return std::nullopt;
     }
-    Packing earlier{nn::Shape(shapeOf(view.getInput())), {}, 0, element, panel, table, gap};
+    Packing earlier = *this;
+    earlier.shape = nn::Shape(shapeOf(view.getInput()));
+    earlier.order.clear();
+    earlier.rowAxes = 0;
     for (auto [position, axis] : llvm::enumerate(order)) {
       earlier.order.append(parts[axis]);
       earlier.rowAxes += int64_t(position) < rowAxes ? std::ssize(parts[axis]) : 0;
@@ -130,16 +146,19 @@ void Packer::packOperand(nn::ContractOp op) {
   nn::Shape summed(op.getRhsAxes()), kept = nn::otherAxes(matrix.rank(), summed);
 
   // Multiply-adds want the width contiguous. A matrix unit reads one copy in both directions, and
-  // fastest where the depth is contiguous.
-  tile::LayoutKind unit = matrixUnitFor(device, matrix.element(), op.getTf32());
-  bool plain = unit == tile::LayoutKind::Threads, transposed = !plain && !isRun(summed, 0);
+  // fastest where the depth is contiguous. But drivers load a cooperative matrix from a buffer two
+  // bytes at a time, so where its layout is known, each direction gets a copy in lane order.
+  const MatrixUnit *unit = device.subgroupUnitFor(matrix.element(), op.getTf32());
+  bool laneOrder = unit && unit->layout == MatrixLayout::Probed;
+  bool transposed = unit && !laneOrder && !isRun(summed, 0);
   Packing packing{.shape = nn::Shape(matrix.shape()),
                   .order = transposed ? kept : summed,
                   .rowAxes = std::ssize(transposed ? kept : summed),
                   .element = matrix.element(),
-                  .panel = unit == tile::LayoutKind::Fragments ? kFragmentPanel
-                           : plain                             ? 0
-                                                               : device.matrixBlock()};
+                  .panel = !unit                   ? 0
+                           : unit->isCooperative() ? device.matrixBlock()
+                                                   : kFragmentPanel,
+                  .laneOrder = laneOrder};
   packing.order.append(transposed ? summed : kept);
   // Rows that are a large power of two apart compete for a few sets of a CPU's cache.
   constexpr int64_t kLine = 16;
@@ -149,7 +168,7 @@ void Packer::packOperand(nn::ContractOp op) {
   Expr packed = cache ? read(builder, cache) : packing.pack(matrix);
   int64_t rowAxes = nn::typeOf(op.getLhs()).getRank() - std::ssize(summed);
   op.replaceAllUsesWith(nn::MatmulOp::create(builder, op.getType(), op.getLhs(), packed.value(),
-                                             rowAxes, transposed, op.getTf32())
+                                             rowAxes, transposed, op.getTf32(), laneOrder)
                             .getResult());
   op.erase();
 }
@@ -176,7 +195,7 @@ void Packer::refreshCaches(nn::EntryOp entry) {
       // The padding is written once, before any entry that reads the parameter can run.
       if (known.contains(write.getGlobal()))
         nn::RepackOp::create(builder, cache.getSymName(), packing.narrowed(value).value(),
-                             packing.order, packing.rowAxes);
+                             packing.order, packing.rowAxes, packing.laneOrder);
       else
         nn::write(cache, packing.pack(value));
     }

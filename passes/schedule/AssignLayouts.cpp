@@ -77,7 +77,10 @@ Value Assigner::in(LayoutAttr layout, Value value) {
   Operation *version = nullptr;
   if (present) {
     auto users = value.getUsers();
-    auto shared = llvm::find_if(users, llvm::IsaPred<tile::ToSharedOp>);
+    auto shared = llvm::find_if(users, [](Operation *user) {
+      auto copy = dyn_cast<tile::ToSharedOp>(user);
+      return copy && !copy.getLate();
+    });
     Operation *copy =
         shared != users.end()
             ? *shared

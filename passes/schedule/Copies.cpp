@@ -32,7 +32,8 @@ tile::MatrixType withGaps(const Device &device, tile::MatrixType type) {
       std::gcd(roundUp(type.getCols(), device.matrixBlock()) / type.getPanel(), kPanelsInBanks);
   return tile::MatrixType::get(type.getContext(), type.getRows(), type.getCols(), type.getElement(),
                                type.getPanel(), type.getRowStride(),
-                               type.getPanelStride() + kPanelsInBanks / together * type.getPanel());
+                               type.getPanelStride() + kPanelsInBanks / together * type.getPanel(),
+                               false);
 }
 
 } // namespace

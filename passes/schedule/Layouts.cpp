@@ -102,10 +102,9 @@ LogicalResult checkMatrixUnits(thread::KernelOp kernel, const Device &device) {
         device.subgroupUnitFor(tile::elementOf(dot.getB().getType()), dot.getTf32());
     if (!unit)
       return success();
-    bool fillsBlock = unit->layout == MatrixLayout::Fragments
-                          ? side == 16 && unit->m == side && unit->n == side / 2
-                          : unit->m == side && unit->n == side && unit->k == side;
-    if (fillsBlock)
+    bool fillsBlock = unit->m == side && (unit->isCooperative() ? unit->n == side && unit->k == side
+                                                                : unit->n == side / 2);
+    if (fillsBlock && (side == 16 || !unit->holdsFragments()))
       return success();
     return dot.emitOpError("has no layout for a matrix unit of ")
            << unit->m << " x " << unit->n << " x " << unit->k;

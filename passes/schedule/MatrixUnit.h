@@ -14,8 +14,7 @@ inline tile::LayoutKind matrixUnitFor(const Device &device, Type element, bool t
   const MatrixUnit *unit = device.subgroupUnitFor(element, tf32);
   if (!unit)
     return tile::LayoutKind::Threads;
-  return unit->layout == MatrixLayout::Fragments ? tile::LayoutKind::Fragments
-                                                 : tile::LayoutKind::Opaque;
+  return unit->holdsFragments() ? tile::LayoutKind::Fragments : tile::LayoutKind::Opaque;
 }
 
 inline tile::LayoutKind matrixUnitFor(const Device &device, tile::DotOp dot) {

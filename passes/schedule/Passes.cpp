@@ -1,6 +1,7 @@
 #include "passes/schedule/Passes.h"
 
 #include "passes/schedule/Latency.h"
+#include "passes/schedule/LayoutProbe.h"
 #include "passes/schedule/Layouts.h"
 #include "passes/schedule/Rewrites.h"
 
@@ -20,6 +21,7 @@ namespace nnc {
 #define GEN_PASS_DEF_KEEPINSHAREDPASS
 #define GEN_PASS_DEF_BRANCHONSELECTSPASS
 #define GEN_PASS_DEF_HOISTLOADSPASS
+#define GEN_PASS_DEF_ADDLAYOUTPROBEPASS
 #include "passes/schedule/Passes.h.inc"
 
 namespace {
@@ -81,6 +83,10 @@ struct HoistLoadsPass : impl::HoistLoadsPassBase<HoistLoadsPass> {
     if (!hoistLoads(getOperation(), Device::of(getOperation())))
       markAllAnalysesPreserved();
   }
+};
+
+struct AddLayoutProbePass : impl::AddLayoutProbePassBase<AddLayoutProbePass> {
+  void runOnOperation() override { addLayoutProbe(getOperation(), Device::of(getOperation())); }
 };
 
 } // namespace

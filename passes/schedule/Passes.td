@@ -56,6 +56,12 @@ def BranchOnSelectsPass : KernelPass<"thread-branch-on-selects"> {
   let summary = "Skips costly integer work that all threads discard, given a `shared_budget`";
 }
 
+def AddLayoutProbePass : Pass<"thread-add-layout-probe", "::mlir::ModuleOp"> {
+  let summary = "Adds the entry that checks the layout of a device's cooperative matrices";
+  let dependentDialects = ["::nnc::thread::ThreadDialect", "::mlir::arith::ArithDialect",
+                           "::mlir::vector::VectorDialect"];
+}
+
 def HoistLoadsPass : KernelPass<"thread-hoist-loads"> {
   let summary = "Moves loads from read-only buffers above a barrier, beside cooperative matrices";
 }

@@ -1,8 +1,9 @@
 // Registers are the scarcest memory of a fused kernel: the accumulators of weight gradients fill
 // half of them from start to end. So only the tile in use stays there, and the others wait in
-// shared memory.
+// shared memory. Where that is scarcer still, the plan asks for late copies.
 // Needs: tile code as emitted. Leaves: matrices where matmuls and gathers need them.
 
+#include "dialects/nnc/Dialect.h"
 #include "passes/schedule/Copies.h"
 #include "passes/schedule/Layouts.h"
 #include "passes/schedule/Rewrites.h"
@@ -27,6 +28,8 @@ public:
 private:
   Value copyOf(Value tile);
   void promote(OpOperand &operand);
+  void copyLate(ArrayRef<tile::DotOp> dots);
+  void copyLate(Block &block);
   void reloadLateUses(Value tile);
   bool isCrowded(tile::DotOp dot) const;
   void startEarly(tile::DotOp dot);
@@ -64,7 +67,60 @@ void Promoter::promote(OpOperand &operand) {
     operand.set(copyOf(operand.get()));
 }
 
+// Each matmul becomes one for each part of the rows, whose copies can then share their space.
+void Promoter::copyLate(ArrayRef<tile::DotOp> dots) {
+  tile::DotOp last = dots.back();
+  auto part = int64_t(last.getLateCopyRows());
+  int64_t rows = tile::extentOf(last.getA().getType()).rows;
+  OpBuilder builder(last->getBlock(), std::next(last->getIterator()));
+  auto sums = llvm::map_to_vector(dots, [](tile::DotOp dot) -> Value { return dot.getSum(); });
+  for (int64_t first = 0; first < rows; first += part) {
+    DenseMap<Value, Value> parts;
+    for (tile::DotOp dot : dots) {
+      for (Value whole : {dot.getA(), dot.getB()}) {
+        if (parts.contains(whole))
+          continue;
+        auto type = cast<tile::TileType>(whole.getType());
+        Type some = tile::typeFor({part, type.getCols()}, type.getElement());
+        parts[whole] = tile::ToSharedOp::create(
+            builder, whole.getLoc(), sharedTypeFor(device, some, true), whole,
+            /*padded=*/true, nullptr, false, /*late=*/true, first);
+      }
+    }
+    for (auto [each, sum] : llvm::zip(dots, sums)) {
+      tile::DotOp dot = each;
+      sum = tile::DotOp::create(builder, dot.getLoc(), dot.getType(), parts[dot.getA()],
+                                parts[dot.getB()], sum, true, false, dot.getTf32());
+    }
+  }
+  for (auto [each, sum] : llvm::zip(dots, sums)) {
+    tile::DotOp dot = each;
+    dot.replaceAllUsesWith(sum);
+    dot.erase();
+  }
+}
+
+// The gradients of a layer's weight and bias share the copy of their common operand.
+void Promoter::copyLate(Block &block) {
+  SmallVector<tile::DotOp> together;
+  for (tile::DotOp dot : llvm::to_vector(block.getOps<tile::DotOp>())) {
+    auto canJoin = [&](tile::DotOp earlier) {
+      return dot.getLateCopyRows() == earlier.getLateCopyRows() &&
+             (dot.getA() == earlier.getA() || dot.getB() == earlier.getB()) &&
+             llvm::all_of(earlier->getUsers(), llvm::IsaPred<scf::YieldOp>);
+    };
+    if (!llvm::all_of(together, canJoin))
+      copyLate(std::exchange(together, {}));
+    if (dot.getLateCopyRows() != 0)
+      together.push_back(dot);
+  }
+  if (!together.empty())
+    copyLate(together);
+}
+
 void Promoter::reloadLateUses(Value tile) {
+  if (waitsInRegisters(tile))
+    return;
   int64_t longWait = copies.contains(tile) ? kLongWait - 1 : kLongWait;
   SmallVector<std::pair<Operation *, OpOperand *>> late;
   for (OpOperand &use : tile.getUses())
@@ -115,14 +171,21 @@ void Promoter::startEarly(tile::DotOp dot) {
 }
 
 void Promoter::run(Block &block) {
+  copyLate(block);
   SmallVector<Operation *> ops = llvm::to_vector(llvm::make_pointer_range(block));
   int64_t matmuls = 0;
   for (Operation *op : ops) {
     matmulsBefore[op] = matmuls;
-    op->walk([&](tile::DotOp) { ++matmuls; });
+    // Late copies mean that shared memory has no room, so waiting for their matmuls never counts.
+    op->walk([&](tile::DotOp dot) {
+      auto copy = dot.getA().getDefiningOp<tile::ToSharedOp>();
+      matmuls += !copy || !copy.getLate();
+    });
     matmulsAfter[op] = matmuls;
   }
 
+  // A copy beats a load into registers only if the threads need not wait for it.
+  bool copiesAhead = device.asyncCopies || attr::PipelineStages::of(block.getParentOp());
   for (Operation *op : ops) {
     if (auto loop = dyn_cast<scf::ForOp>(op))
       run(*loop.getBody());
@@ -130,7 +193,7 @@ void Promoter::run(Block &block) {
       promote(gather.getSourceMutable());
     if (auto dot = dyn_cast<tile::DotOp>(op)) {
       if (!layouts.takesRegisters(dot) || wait(dot.getAMutable()) >= kLongWait || isCrowded(dot) ||
-          (device.asyncCopies && isCopyable(dot.getA())))
+          (copiesAhead && isCopyable(dot.getA())))
         promote(dot.getAMutable());
       promote(dot.getBMutable());
     }

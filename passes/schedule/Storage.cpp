@@ -19,15 +19,21 @@ tile::MatrixType sharedTypeFor(const Device &device, Type source, bool padded) {
   auto [rows, cols] = tile::extentOf(source).join({1, 1});
   Type element = storedElement(device, tile::elementOf(source));
   int64_t block = padded ? device.matrixBlock() : 1;
-  if (padded && device.chainsInRegisters() && bytesOf(element) == 2)
-    return tile::MatrixType::get(source.getContext(), rows, cols, element, kFragmentPanel,
-                                 kFragmentPanel, roundUp(rows, block) * kFragmentPanel);
+  auto inPanels = [&](int64_t panel, bool laneOrder) {
+    return tile::MatrixType::get(source.getContext(), rows, cols, element, panel, panel,
+                                 roundUp(rows, block) * panel, laneOrder);
+  };
+  if (auto window = dyn_cast<tile::MatrixType>(source); window && window.getLaneOrder())
+    return inPanels(window.getPanel(), true);
+  if (padded && device.chainsInRegisters() && !device.hasCooperativeMatrices() &&
+      bytesOf(element) == 2)
+    return inPanels(kFragmentPanel, false);
 
   // A gap of one access after each row puts the next row on other banks.
   int64_t gap = !padded ? 4 : device.chainsInRegisters() ? kFragmentPanel : 16 / bytesOf(element);
   int64_t stride = padded || cols > 4 ? roundUp(roundUp(cols, block), gap) + gap
                                       : int64_t(std::bit_ceil(uint64_t(cols)));
-  return tile::MatrixType::get(source.getContext(), rows, cols, element, stride, stride, 0);
+  return tile::MatrixType::get(source.getContext(), rows, cols, element, stride, stride, 0, false);
 }
 
 tile::ToSharedOp toSharedAtDefinition(const Device &device, Value tile, bool forMatrixUnit) {
@@ -40,6 +46,13 @@ tile::ToSharedOp toSharedAtDefinition(const Device &device, Value tile, bool for
   builder.setInsertionPointAfterValue(tile);
   return tile::ToSharedOp::create(
       builder, tile.getLoc(), sharedTypeFor(device, tile.getType(), padded), tile, padded, nullptr);
+}
+
+bool waitsInRegisters(Value tile) {
+  return llvm::any_of(tile.getUsers(), [](Operation *user) {
+    auto copy = dyn_cast<tile::ToSharedOp>(user);
+    return copy && copy.getLate();
+  });
 }
 
 tile::Extent paddedExtent(const Device &device, tile::MatrixType type) {

@@ -14,6 +14,9 @@ tile::MatrixType sharedTypeFor(const Device &device, Type source, bool padded);
 /// matrix unit will read the copy.
 tile::ToSharedOp toSharedAtDefinition(const Device &device, Value tile, bool forMatrixUnit);
 
+/// Whether `tile` waits in registers for a late copy.
+bool waitsInRegisters(Value tile);
+
 /// The rows and columns of a matrix that is made of whole blocks.
 tile::Extent paddedExtent(const Device &device, tile::MatrixType type);
 /// The rows and columns that `copy` writes.

@@ -22,6 +22,8 @@ struct TilingProblem {
   double share = 1;
   /// Of a `Bands` group: the columns that one band gives.
   int64_t bandColumns = 1;
+  /// Whether only tilings with late copies are wanted.
+  bool copiesLate = false;
 
   int64_t rows() const { return group.rows.at(setting.batch); }
   /// The widest value that a tile holds.

@@ -34,7 +34,9 @@ public:
   SmallVector<Tiling> candidates() const;
 
 private:
-  bool chainsInRegisters() const { return unit && unit->layout == MatrixLayout::Fragments; }
+  bool chainsInRegisters() const { return unit && unit->holdsFragments(); }
+  /// Whether a lane gets its share of a matrix in one load, from whichever memory.
+  bool hasLaneOrder() const { return unit && unit->layout == MatrixLayout::Probed; }
   int64_t leastRows() const { return unit ? kLeastMatmulRows : 2; }
   /// The elements of a tile of maps: enough to pay for its loop and to keep loads in flight.
   int64_t mapElements() const { return 8 * threads; }
@@ -43,6 +45,7 @@ private:
   Tiling forMatmulBlocks() const;
   Tiling forBulkMatmul() const;
   Tiling forSplitK() const;
+  SmallVector<Tiling> withLateCopies(Tiling tiling) const;
   bool shrink(Tiling &tiling) const;
 
   const Device &device;
@@ -107,9 +110,11 @@ Tiling Chooser::forLayers() const {
     tiling.stages = stages;
   else if (group.rowsPerMatrix > longestHeldRow(device) && unit)
     tiling.stages = 2;
-  else if (matrixBytes != 0 && chainsInRegisters())
+  else if (matrixBytes != 0 && chainsInRegisters() && !hasLaneOrder())
     tiling.stages = std::min<int64_t>(stages, 2);
-  tiling.resident = unit && matrixBytes != 0;
+  // Weights in lane order come as fast from the first cache, once that is warm.
+  bool warmsCache = ceilDiv(rows(), tiling.tileRows) > multiprocessors && multiprocessors > 1;
+  tiling.resident = unit && matrixBytes != 0 && !(hasLaneOrder() && warmsCache);
   tiling.prefetch = device.prefetch && ceilDiv(rows(), tiling.tileRows) > 2 * multiprocessors;
   return tiling;
 }
@@ -158,6 +163,15 @@ Tiling Chooser::forSplitK() const {
   return tiling;
 }
 
+// Each subgroup has rows of its own. Each halving of the copies doubles the barriers.
+SmallVector<Tiling> Chooser::withLateCopies(Tiling tiling) const {
+  tiling.tileRows = unit->m * threads / unit->subgroupSize;
+  SmallVector<Tiling> candidates(2, tiling);
+  candidates[0].lateCopyRows = tiling.tileRows;
+  candidates[1].lateCopyRows = std::max(tiling.tileRows / 2, unit->k);
+  return candidates;
+}
+
 bool Chooser::shrink(Tiling &tiling) const {
   // The matrix of a batched matmul passes through shared memory, a chunk at a time.
   if (group.rowsPerMatrix && tiling.chunk > std::max<int64_t>(tiling.tileRows, 32))
@@ -189,6 +203,8 @@ SmallVector<Tiling> Chooser::candidates() const {
                   : group.kind == Group::Blocks    ? forMatmulBlocks()
                                                    : forSplitK();
   fitToMatrices(tiling);
+  if (copiesLate)
+    return withLateCopies(tiling);
   int64_t firstRows = tiling.tileRows;
   SmallVector<Tiling> candidates;
   do {

@@ -1,6 +1,7 @@
 // How many threads a workgroup gets.
 #pragma once
 
+#include "dialects/tile/Ops.h"
 #include "passes/plan/Group.h"
 #include "passes/plan/Setting.h"
 
@@ -17,9 +18,13 @@ int64_t accumulatorsOf(Operation *gradient, Rows rows);
 
 /// Whether each multiprocessor takes so many rows through the group's matmuls, on a unit with this
 /// layout, that a launch is cheap beside them.
-bool isLongOn(MatrixLayout layout, const Group &group, const Setting &setting);
+bool isLongOn(tile::LayoutKind layout, const Group &group, const Setting &setting);
+
+/// Whether the operands of the group's weight gradients should wait in registers, because shared
+/// memory cannot hold them for as many subgroups as keep a multiprocessor busy.
+bool prefersLateCopies(const Group &group, const Setting &setting);
 
 /// The threads that a group with matmuls wants.
-int64_t threadsFor(const Group &group, const Setting &setting);
+int64_t threadsFor(const Group &group, const Setting &setting, bool mayCopyLate = true);
 
 } // namespace nnc::fusion

@@ -13,9 +13,9 @@ constexpr int64_t kSpareRegisters = 24;
 
 class LaunchTiler : Tiler {
 public:
-  LaunchTiler(const Tiler &tiler, const Plan &plan, ArrayRef<Group *> groups)
-      : Tiler(tiler), device(setting.device), plan(plan), groups(groups), threads(chooseThreads()),
-        trialAddresses(Scratch::forTrials(plan.entry().getContext())) {
+  LaunchTiler(const Tiler &tiler, const Plan &plan, ArrayRef<Group *> groups, bool mayCopyLate)
+      : Tiler(tiler), device(setting.device), plan(plan), groups(groups), mayCopyLate(mayCopyLate),
+        threads(chooseThreads()), trialAddresses(Scratch::forTrials(plan.entry().getContext())) {
     for (const Group *group : groups)
       splitKWork += group->kind == Group::SplitK ? workOf(*group) : 0;
   }
@@ -34,6 +34,7 @@ private:
   const Device &device;
   const Plan &plan;
   ArrayRef<Group *> groups;
+  bool mayCopyLate;
   int64_t threads;
   Scratch trialAddresses;
   double splitKWork = 0;
@@ -43,7 +44,7 @@ int64_t LaunchTiler::chooseThreads() const {
   bool multiplies = llvm::any_of(groups, std::mem_fn(&Group::multiplies));
   int64_t wanted = multiplies ? kMatmulThreads : kMapThreads;
   for (const Group *group : groups)
-    wanted = std::max(wanted, threadsFor(*group, setting));
+    wanted = std::max(wanted, threadsFor(*group, setting, mayCopyLate));
   wanted = option.threads(wanted, multiplies);
   if (llvm::any_of(groups, std::mem_fn(&Group::holdsTable)))
     wanted = kTableThreads;
@@ -64,6 +65,7 @@ double LaunchTiler::workOf(const Group &splitK) const {
 
 TilingProblem LaunchTiler::problemFor(const Group &group) const {
   TilingProblem problem{group, setting, threads};
+  problem.copiesLate = mayCopyLate && prefersLateCopies(group, setting);
   if (group.kind == Group::SplitK)
     problem.share = workOf(group) / splitKWork;
   if (group.kind == Group::Bands)
@@ -115,7 +117,8 @@ bool LaunchTiler::takeBest(ArrayRef<Tiling> candidates, Group &group, Footprint 
   bool maySpill = group.roots.size() == 1 || group.maySpill;
   for (const Tiling &candidate : candidates) {
     if (best && (candidate.tileRows * 2 < best->first.tileRows ||
-                 (device.chainsInRegisters() && candidate.resident < best->first.resident)))
+                 (device.chainsInRegisters() && candidate.resident < best->first.resident) ||
+                 best->first.lateCopyRows != 0))
       break;
     group.tiling = candidate;
     const Footprint &own = measure(group);
@@ -182,9 +185,13 @@ const Group *LaunchTiler::run() {
 } // namespace
 
 const Group *Tiler::tile(const Plan &plan, Launch &launch) const {
-  if (!launch.isTiled)
-    if (const Group *tooLarge = LaunchTiler(*this, plan, launch.groups).run())
+  if (!launch.isTiled) {
+    const Group *tooLarge = LaunchTiler(*this, plan, launch.groups, true).run();
+    if (tooLarge && prefersLateCopies(*tooLarge, setting))
+      tooLarge = LaunchTiler(*this, plan, launch.groups, false).run();
+    if (tooLarge)
       return tooLarge;
+  }
   launch.isTiled = true;
   scheduleLaunch(launch, setting);
   return nullptr;

@@ -123,13 +123,13 @@ nnc_error *nnc_model_create(nnc_device *device, const nnc_bundle *bundle,
     model.device = required(device, "device")->shared;
     model.manifest = required(bundle, "bundle")->manifest;
     const OpenDevice &open = model.device->open;
-    model.variant = chooseVariant(*model.manifest, open, full.variant ? full.variant : "");
+    std::scoped_lock lock(model.device->mutex);
+    model.variant = probeVariants(*model.manifest, open, full.variant ? full.variant : "");
     if (full.schedule && *full.schedule)
       useSchedule(model.variant, open.facts, full.schedule);
     else
       useChoices(model.variant, open.facts, bundle->choices);
     listContents(model, open.facts);
-    std::scoped_lock lock(model.device->mutex);
     model.model = std::make_unique<Model>(*open.device, open.facts, model.manifest->files,
                                           model.variant, full);
   });

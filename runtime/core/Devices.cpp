@@ -85,6 +85,24 @@ const FoundDevice &findByName(const std::vector<FoundDevice> &devices, const std
   fail(NNC_NO_DEVICE, "none matches '", name, "'; there is ", join(names));
 }
 
+/// 0 if the device does not fit.
+uint32_t runProbe(Device &device, const BundleFiles &files, const Variant &variant) {
+  const DispatchSpec &dispatch =
+      std::ranges::find(variant.entries, kProbeEntry, &EntrySpec::name)->dispatches.front();
+  const KernelSpec &spec = variant.kernels[dispatch.kernel];
+  std::unique_ptr<Kernel> kernel = within(spec.file.string(), [&] {
+    return device.load(files.read(spec.file), spec, variant.requirements);
+  });
+  std::unique_ptr<Buffer> result = device.allocate(kBufferAlignment);
+  Launch launch{
+      .kernel = kernel.get(), .buffers = {result.get()}, .workgroups = 1, .words = dispatch.words};
+  std::unique_ptr<Recording> recording = device.record({&launch, 1});
+  recording->submit();
+  uint32_t found = 0;
+  result->read(0, std::as_writable_bytes(std::span(&found, 1)));
+  return found;
+}
+
 } // namespace
 
 std::vector<std::string> unmetRequirements(const Schedule &schedule, const DeviceFacts &facts) {
@@ -164,7 +182,8 @@ HostDevice findHostDevice(const nnc_host_desc &host) {
 }
 
 const Variant &chooseVariant(const Manifest &manifest, const FoundDevice &device,
-                             const std::string &name) {
+                             const std::string &name,
+                             const std::function<bool(const Variant &)> &passesProbe) {
   if (manifest.api != device.api)
     fail(NNC_INVALID_ARGUMENT, "the bundle is for ", manifest.api, ", but the device is a ",
          device.api, " device");
@@ -174,6 +193,8 @@ const Variant &chooseVariant(const Manifest &manifest, const FoundDevice &device
     if (!name.empty() && variant.name != name)
       continue;
     std::vector<std::string> unmet = unmetRequirements(variant, device.facts);
+    if (unmet.empty() && variant.requirements.probe && !passesProbe(variant))
+      unmet.emplace_back("a layout of cooperative matrices that this driver does not have");
     if (unmet.empty())
       return variant;
     refusals.push_back("variant '" + variant.name + "' needs " + join(unmet, " and "));
@@ -181,6 +202,16 @@ const Variant &chooseVariant(const Manifest &manifest, const FoundDevice &device
   if (refusals.empty())
     fail(NNC_INVALID_ARGUMENT, "the bundle has no variant '", name, "'; it has ", join(names));
   fail(NNC_NO_DEVICE, device.facts.name, " cannot run the bundle: ", join(refusals, "; "));
+}
+
+Variant probeVariants(const Manifest &manifest, const OpenDevice &device, const std::string &name) {
+  uint32_t found = 0;
+  Variant chosen = chooseVariant(manifest, device, name, [&](const Variant &variant) {
+    found = runProbe(*device.device, manifest.files, variant);
+    return found != 0;
+  });
+  chosen.requirements.specialization = found;
+  return chosen;
 }
 
 } // namespace nnc::runtime

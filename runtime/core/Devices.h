@@ -3,6 +3,8 @@
 
 #include "runtime/core/Backend.h"
 
+#include <functional>
+
 namespace nnc::runtime {
 
 struct FoundDevice {
@@ -44,8 +46,13 @@ HostDevice findHostDevice(const nnc_host_desc &host);
 /// Each as it would follow "needs".
 std::vector<std::string> unmetRequirements(const Schedule &schedule, const DeviceFacts &facts);
 
-/// The first variant that the device can run; if `name` is not empty, only that one is tried.
+/// The first variant that the device can run; if `name` is not empty, only that one is tried. One
+/// that has a probe is taken if `passesProbe`.
 const Variant &chooseVariant(const Manifest &manifest, const FoundDevice &device,
-                             const std::string &name);
+                             const std::string &name,
+                             const std::function<bool(const Variant &)> &passesProbe);
+
+/// The same by running the probes. The result has its `specialization`.
+Variant probeVariants(const Manifest &manifest, const OpenDevice &device, const std::string &name);
 
 } // namespace nnc::runtime

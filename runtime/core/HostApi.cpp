@@ -22,8 +22,15 @@ nnc_error *nnc_needs_create(const nnc_host_desc *host, const nnc_bundle *bundle,
     nnc_host_desc handles = complete(required(host, "host"));
     nnc_model_desc desc = complete(required(model, "model"));
     HostDevice found = findHostDevice(handles);
-    const Variant &variant = chooseVariant(*required(bundle, "bundle")->manifest, found,
-                                           desc.variant ? desc.variant : "");
+    const Manifest &manifest = *required(bundle, "bundle")->manifest;
+    std::string name = desc.variant ? desc.variant : "";
+    // No probe can run yet. The features are for the case that they pass, and the name, which a
+    // host may hand back, for the case that they fail.
+    const Variant &variant = chooseVariant(manifest, found, name, [](auto &) { return true; });
+    auto isLastChance = [&](const Variant &other) {
+      return !name.empty() || &other == &manifest.variants.back();
+    };
+    made.variant = chooseVariant(manifest, found, name, isLastChance).name;
     uint64_t largest = 0;
     uint32_t rows = std::max(desc.max_batch, 1U);
     std::vector<uint32_t> limits = rowLimits(variant, found.facts);
@@ -38,7 +45,6 @@ nnc_error *nnc_needs_create(const nnc_host_desc *host, const nnc_bundle *bundle,
       fail(NNC_OUT_OF_MEMORY, "a batch of ", desc.max_batch, " rows needs a buffer of ", largest,
            " bytes, and one on ", found.facts.name, " holds at most ", found.facts.maxBufferBytes);
 
-    made.variant = variant.name;
     const Needs &needs = made.needs = found.driver->needs(variant.requirements, largest);
     made.info = {.variant = made.variant.c_str(),
                  .feature_count = needs.features.size(),

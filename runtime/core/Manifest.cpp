@@ -48,6 +48,8 @@ Requirements readRequirements(const Field &field) {
       needs.cooperativeBf16 = value.flag();
     else if (key == "shader_f16")
       needs.shaderF16 = value.flag();
+    else if (key == "probe")
+      needs.probe = value.flag();
     else if (key == "architecture")
       needs.architecture = value.text();
     else if (key == "cpu_features")
@@ -274,6 +276,12 @@ Candidate readCandidate(const Field &field, const BundleFiles &files, const Vari
   return candidate;
 }
 
+void checkProbe(const Field &field, const Variant &variant) {
+  const EntrySpec &probe = *std::ranges::find(variant.entries, kProbeEntry, &EntrySpec::name);
+  if (probe.dispatches.size() != 1 || probe.dispatches.front().buffers.size() != 1)
+    field.reject("must have one dispatch, which binds one buffer");
+}
+
 Variant readVariant(const Field &field, const BundleFiles &files) {
   Variant variant;
   if (!readSchedule(field, files, variant))
@@ -291,6 +299,8 @@ Variant readVariant(const Field &field, const BundleFiles &files) {
     for (const Field &tensor : field["entries"][entry.name]["writes"].list())
       entry.writes.push_back(tensor.index(variant.tensors.size(), "tensors"));
   }
+  if (variant.requirements.probe)
+    checkProbe(field["entries"][kProbeEntry], variant);
   if (field.has("candidates"))
     for (const Field &candidate : field["candidates"].list())
       variant.candidates.push_back(readCandidate(candidate, files, variant));

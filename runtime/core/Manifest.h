@@ -15,6 +15,7 @@ namespace nnc::runtime {
 constexpr size_t kMaxWords = 32;
 /// The name of a variant's own schedule, as against a candidate's.
 constexpr const char *kDefaultSchedule = "default";
+constexpr const char *kProbeEntry = "nnc/probe";
 
 /// Zero or empty asks for nothing.
 struct Requirements {
@@ -28,6 +29,9 @@ struct Requirements {
   uint32_t cooperativeMatrix = 0;
   bool cooperativeBf16 = false;
   bool shaderF16 = false;
+  /// Whether the entry `kProbeEntry` must find the device fit, and what it then gave.
+  bool probe = false;
+  uint32_t specialization = 0;
   std::string architecture;
   std::vector<std::string> cpuFeatures;
   /// Keys from a later version. The rest of such a variant is not read.

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 #include <future>
+#include <mutex>
 #include <thread>
 #include <utility>
 
@@ -20,8 +21,8 @@ constexpr uint64_t kLoopsPerRecording = 16;
 Model::Model(Device &device, const DeviceFacts &facts, const BundleFiles &files,
              const Variant &variant, const nnc_model_desc &desc)
     : device(device), facts(facts), files(files), variant(variant),
-      forcedWorkgroups(desc.workgroups), poison(desc.poison),
-      bufferLimits(rowLimits(variant, facts)), writtenRows(variant.tensors.size()),
+      forcedWorkgroups(desc.workgroups), poison(desc.poison), onKernelLoaded(desc.on_kernel_loaded),
+      user(desc.user), bufferLimits(rowLimits(variant, facts)), writtenRows(variant.tensors.size()),
       buffers(variant.buffers.size()), bound(variant.buffers.size()),
       kernels(variant.kernels.size()), spare{.buffers = Buffers(variant.buffers.size())} {
   if (forcedWorkgroups > facts.maxWorkgroups)
@@ -382,9 +383,14 @@ void Model::loadKernels(std::span<const DispatchSpec> dispatches) {
     if (!kernels[dispatch.kernel] && !std::ranges::count(missing, dispatch.kernel))
       missing.push_back(dispatch.kernel);
   std::atomic<size_t> next = 0;
+  std::mutex reporting;
+  uint32_t loaded = 0;
   auto load = [&] {
-    for (size_t turn = next++; turn < missing.size(); turn = next++)
+    for (size_t turn = next++; turn < missing.size(); turn = next++) {
       kernel(missing[turn]);
+      if (std::scoped_lock lock(reporting); onKernelLoaded)
+        onKernelLoaded(user, ++loaded, missing.size());
+    }
   };
   size_t threads = std::min<size_t>(missing.size(), std::thread::hardware_concurrency());
   std::vector<std::future<void>> helpers;

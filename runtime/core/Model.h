@@ -190,6 +190,8 @@ private:
   const Variant &variant;
   const uint32_t forcedWorkgroups;
   const bool poison;
+  const decltype(nnc_model_desc::on_kernel_loaded) onKernelLoaded;
+  void *const user;
   nnc_model_info info{};
   /// For each entry, its largest batch, and for each buffer, the most rows that an entry uses.
   std::vector<uint32_t> batchLimits;

@@ -6,6 +6,11 @@ namespace {
 /// Some drivers print warnings to the process's standard error.
 constexpr const char *kOptions = "-cl-std=CL1.2 -w";
 
+/// Where optimizing leaves a barrier alone before a branch, PoCL takes all threads the same way
+/// through that branch, and so gives wrong results. A pair of barriers is never alone.
+constexpr const char *kPairedBarriers =
+    "#define barrier(fence) (barrier(fence), barrier(fence))\n#line 1\n";
+
 } // namespace
 
 Compiler::Compiler(const Api &cl, cl_context context, cl_device_id device)
@@ -14,13 +19,17 @@ Compiler::Compiler(const Api &cl, cl_context context, cl_device_id device)
        {CL_DEVICE_VENDOR, CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION})
     identity += Api::text(cl.clGetDeviceInfo, device, fact) + "\n";
 
-  // PoCL has a cache of its own, and to give a binary it compiles the kernel again, for minutes.
   cl_device_type type = 0;
   check(cl.clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof type, &type, nullptr), "answer a query");
-  cache = ProgramCache::fromEnvironment(/*byDefault=*/!(type & CL_DEVICE_TYPE_CPU));
+  if (type & CL_DEVICE_TYPE_CPU)
+    preamble = kPairedBarriers;
+  // PoCL has a cache of its own, and to give a binary it compiles the kernel again.
+  cache = KernelCache::fromEnvironment("NNC_OPENCL_CACHE", "opencl",
+                                       type & CL_DEVICE_TYPE_CPU ? NNC_DEVICE_CPU : NNC_DEVICE_GPU);
 }
 
-Owned<cl_program> Compiler::build(const std::string &source) const {
+Owned<cl_program> Compiler::build(const std::string &kernel) const {
+  std::string source = preamble + kernel;
   if (!cache)
     return fromSource(source);
   std::string key = identity + source;

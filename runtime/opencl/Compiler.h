@@ -1,8 +1,8 @@
 // Builds OpenCL C for one device, through the cache.
 #pragma once
 
+#include "runtime/core/KernelCache.h"
 #include "runtime/opencl/Api.h"
-#include "runtime/opencl/ProgramCache.h"
 
 namespace nnc::runtime::opencl {
 
@@ -11,7 +11,7 @@ public:
   Compiler(const Api &cl, cl_context context, cl_device_id device);
 
   /// Fails with the driver's log.
-  Owned<cl_program> build(const std::string &source) const;
+  Owned<cl_program> build(const std::string &kernel) const;
 
 private:
   Owned<cl_program> fromSource(const std::string &source) const;
@@ -23,9 +23,11 @@ private:
   const Api &cl;
   cl_context context;
   cl_device_id device;
+  /// Goes before each source.
+  std::string preamble;
   /// All that a binary depends on, beside its source.
   std::string identity;
-  std::optional<ProgramCache> cache;
+  std::optional<KernelCache> cache;
 };
 
 } // namespace nnc::runtime::opencl

@@ -39,11 +39,14 @@ std::vector<VkQueueFamilyProperties> findFamilies(const Instance &vk, VkPhysical
       [&](auto... list) { vk.vkGetPhysicalDeviceQueueFamilyProperties(device, list...); });
 }
 
+/// A family without graphics is best: NVIDIA's driver then gives workgroups over twice the shared
+/// memory of a multiprocessor, so more of them run at once.
 std::optional<uint32_t> findComputeFamily(const Instance &vk, VkPhysicalDevice device) {
   auto families = findFamilies(vk, device);
-  for (uint32_t family = 0; family < families.size(); ++family)
-    if (families[family].queueFlags & VK_QUEUE_COMPUTE_BIT)
-      return family;
+  for (VkQueueFlags unwanted : {VkQueueFlags{VK_QUEUE_GRAPHICS_BIT}, VkQueueFlags{}})
+    for (uint32_t family = 0; family < families.size(); ++family)
+      if ((families[family].queueFlags & (VK_QUEUE_COMPUTE_BIT | unwanted)) == VK_QUEUE_COMPUTE_BIT)
+        return family;
   return std::nullopt;
 }
 
@@ -134,6 +137,10 @@ std::optional<Adapter> describe(const Instance &vk, VkPhysicalDevice device) {
   Adapter adapter{
       .handle = device,
       .queueFamily = *family,
+      .compiler =
+          concat(properties.vendorID, " ", properties.deviceID, " ", properties.driverVersion, " ",
+                 std::string(std::begin(properties.pipelineCacheUUID),
+                             std::end(properties.pipelineCacheUUID))),
       .facts = {.name = properties.deviceName,
                 .kind = software ? NNC_DEVICE_SOFTWARE : NNC_DEVICE_GPU,
                 .integrated = properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU,

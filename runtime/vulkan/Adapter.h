@@ -8,6 +8,8 @@ namespace nnc::runtime::vulkan {
 struct Adapter {
   VkPhysicalDevice handle;
   uint32_t queueFamily = 0;
+  /// Bytes that differ between any two drivers whose compiled pipelines do.
+  std::string compiler;
   /// Otherwise its compute shaders have only one size of subgroup.
   bool choosesSubgroupSize = false;
   bool hasDeviceScope = false;

@@ -25,7 +25,8 @@ Context::Context(std::shared_ptr<const Instance> instance, Adapter chosen,
                  const nnc_host_desc &host)
     : vk(std::move(instance)), adapter(std::move(chosen)),
       device(static_cast<VkDevice>(required(host.device, "device"))),
-      queue(static_cast<VkQueue>(required(host.queue, "queue"))), adopted(true) {}
+      queue(static_cast<VkQueue>(required(host.queue, "queue"))), adopted(true),
+      hostCache(handleOf<VkPipelineCache>({.handle = host.pipeline_cache})) {}
 
 Context::~Context() {
   if (!adopted)

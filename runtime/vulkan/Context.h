@@ -1,6 +1,7 @@
 // An open Vulkan device with its queue, and the objects that all else is built from.
 #pragma once
 
+#include "runtime/core/KernelCache.h"
 #include "runtime/vulkan/Adapter.h"
 
 namespace nnc::runtime::vulkan {
@@ -36,6 +37,10 @@ public:
   VkDevice device;
   VkQueue queue = VK_NULL_HANDLE;
   const bool adopted = false;
+  /// Where compiled pipelines are kept: in the host's cache if it has given one, or else on disk.
+  const VkPipelineCache hostCache = VK_NULL_HANDLE;
+  const std::optional<KernelCache> diskCache =
+      KernelCache::fromEnvironment("NNC_VULKAN_CACHE", "vulkan", adapter.facts.kind);
 };
 
 /// Owns a handle, which the instance's function `Destroy` frees.

@@ -31,6 +31,7 @@
   X(vkCreateDescriptorSetLayout)                                                                   \
   X(vkCreateDevice)                                                                                \
   X(vkCreateFence)                                                                                 \
+  X(vkCreatePipelineCache)                                                                         \
   X(vkCreatePipelineLayout)                                                                        \
   X(vkCreateShaderModule)                                                                          \
   X(vkDestroyBuffer)                                                                               \
@@ -41,6 +42,7 @@
   X(vkDestroyFence)                                                                                \
   X(vkDestroyInstance)                                                                             \
   X(vkDestroyPipeline)                                                                             \
+  X(vkDestroyPipelineCache)                                                                        \
   X(vkDestroyPipelineLayout)                                                                       \
   X(vkDestroyShaderModule)                                                                         \
   X(vkEndCommandBuffer)                                                                            \
@@ -55,6 +57,7 @@
   X(vkGetPhysicalDeviceProperties)                                                                 \
   X(vkGetPhysicalDeviceProperties2)                                                                \
   X(vkGetPhysicalDeviceQueueFamilyProperties)                                                      \
+  X(vkGetPipelineCacheData)                                                                        \
   X(vkMapMemory)                                                                                   \
   X(vkQueueSubmit)                                                                                 \
   X(vkQueueWaitIdle)                                                                               \

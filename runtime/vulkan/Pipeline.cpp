@@ -107,6 +107,38 @@ void createLayouts(const Context &context, const KernelSpec &spec, Pipeline &ker
         "create a pipeline layout");
 }
 
+/// `key` tells the pipeline from all others of this driver.
+VkPipeline compile(const Context &context, const VkComputePipelineCreateInfo &info,
+                   const std::string &key) {
+  const Instance &vk = *context.vk;
+  auto compileWith = [&](VkPipelineCache cache) {
+    VkPipeline pipeline = VK_NULL_HANDLE;
+    check(vk.vkCreateComputePipelines(context.device, cache, 1, &info, nullptr, &pipeline),
+          "compile it");
+    return pipeline;
+  };
+  if (context.hostCache || !context.diskCache)
+    return compileWith(context.hostCache);
+
+  // A cache for each pipeline lets models and processes share entries, with nothing to merge.
+  std::string known = context.diskCache->find(key).value_or("");
+  VkPipelineCacheCreateInfo contents{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+                                     .initialDataSize = known.size(),
+                                     .pInitialData = known.data()};
+  Owned<VkPipelineCache, &Instance::vkDestroyPipelineCache> cache(context);
+  check(vk.vkCreatePipelineCache(context.device, &contents, nullptr, &cache.handle),
+        "create a pipeline cache");
+  VkPipeline pipeline = compileWith(cache.handle);
+  size_t size = 0;
+  if (vk.vkGetPipelineCacheData(context.device, cache.handle, &size, nullptr) == VK_SUCCESS &&
+      size != known.size()) {
+    std::string data(size, '\0');
+    if (vk.vkGetPipelineCacheData(context.device, cache.handle, &size, data.data()) == VK_SUCCESS)
+      context.diskCache->store(key, data.substr(0, size));
+  }
+  return pipeline;
+}
+
 } // namespace
 
 Pipeline::Pipeline(const Context &context, const std::string &code, const KernelSpec &spec,
@@ -125,11 +157,17 @@ Pipeline::Pipeline(const Context &context, const std::string &code, const Kernel
   check(vk.vkCreateShaderModule(context.device, &source, nullptr, &shader.handle), "load it");
   vk.checkValidation();
 
-  VkPipelineShaderStageCreateInfo stage{.sType =
-                                            VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-                                        .stage = VK_SHADER_STAGE_COMPUTE_BIT,
-                                        .module = shader.handle,
-                                        .pName = spec.symbol.c_str()};
+  VkSpecializationMapEntry first{.size = sizeof requirements.specialization};
+  VkSpecializationInfo specialization{.mapEntryCount = 1,
+                                      .pMapEntries = &first,
+                                      .dataSize = first.size,
+                                      .pData = &requirements.specialization};
+  VkPipelineShaderStageCreateInfo stage{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+      .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+      .module = shader.handle,
+      .pName = spec.symbol.c_str(),
+      .pSpecializationInfo = requirements.probe ? &specialization : nullptr};
   VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
       .requiredSubgroupSize = requirements.subgroupSize};
@@ -142,9 +180,9 @@ Pipeline::Pipeline(const Context &context, const std::string &code, const Kernel
   VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
                                    .stage = stage,
                                    .layout = layout.handle};
-  check(vk.vkCreateComputePipelines(context.device, VK_NULL_HANDLE, 1, &info, nullptr,
-                                    &pipeline.handle),
-        "compile it");
+  pipeline.handle = compile(context, info,
+                            concat(context.adapter.compiler, " ", requirements.subgroupSize, " ",
+                                   requirements.specialization, " ", code));
   vk.checkValidation();
 }
 

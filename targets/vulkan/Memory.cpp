@@ -185,7 +185,7 @@ Lanes Memory::unpack(ArrayRef<Value> words, Type type) {
   Lanes lanes;
   for (Value word : words) {
     if (builder.hasNarrow(element)) {
-      Value pair = builder.bitcast(word, VectorType::get(2, element));
+      Value pair = builder.bitcast(word, builder.pairOf(element));
       for (int32_t lane : {0, 1})
         lanes.push_back(builder.make<spirv::CompositeExtractOp>(pair, ArrayRef(lane)));
       continue;
@@ -204,7 +204,7 @@ Lanes Memory::pack(ArrayRef<Value> lanes, Type element, Type word) {
   for (; !lanes.empty(); lanes = lanes.drop_front(perWord)) {
     Value joined = lanes.front();
     if (builder.hasNarrow(element))
-      joined = builder.make<spirv::CompositeConstructOp>(VectorType::get(2, element),
+      joined = builder.make<spirv::CompositeConstructOp>(builder.pairOf(element),
                                                          ValueRange(lanes.take_front(2)));
     else
       for (size_t lane : llvm::seq<size_t>(1, perWord))

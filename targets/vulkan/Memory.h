@@ -31,6 +31,10 @@ public:
   /// Launch constants are push constants.
   Value launchConstant(int64_t position);
 
+  /// Between the lanes of a `type`, and the words that hold them in memory.
+  Lanes unpack(ArrayRef<Value> words, Type type);
+  Lanes pack(ArrayRef<Value> lanes, Type element, Type word);
+
 private:
   struct Unit {
     Type word;
@@ -58,8 +62,6 @@ private:
   spirv::MemoryAccessAttr accessFlags(const Array &array);
   spirv::Scope atomicScope(const Array &array);
 
-  Lanes unpack(ArrayRef<Value> words, Type type);
-  Lanes pack(ArrayRef<Value> lanes, Type element, Type word);
   void storePart(const Array &array, Value pointer, Value bits, Value position, int64_t bytes);
 
   ShaderBuilder &builder;

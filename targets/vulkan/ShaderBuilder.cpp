@@ -110,6 +110,14 @@ Value ShaderBuilder::addVariable(Type type) {
   return make<spirv::VariableOp>(spirv::PointerType::get(type, kStorage), kStorage, Value());
 }
 
+Value ShaderBuilder::specialization() {
+  OpBuilder outside(function);
+  auto constant = spirv::SpecConstantOp::create(outside, getLoc(), StringRef("specialization"),
+                                                getI32IntegerAttr(0));
+  constant->setAttr("spec_id", getI32IntegerAttr(0));
+  return make<spirv::ReferenceOfOp>(getI32Type(), SymbolRefAttr::get(constant));
+}
+
 Value ShaderBuilder::builtIn(spirv::BuiltIn which) {
   bool hasAxes = which != spirv::BuiltIn::SubgroupId && which != spirv::BuiltIn::SubgroupSize &&
                  which != spirv::BuiltIn::SubgroupLocalInvocationId;

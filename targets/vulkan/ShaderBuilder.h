@@ -25,6 +25,7 @@ public:
   /// What holds one lane of a `type` of thread code. A type of 8 or 16 bits that the shader lacks
   /// is the low bits of an i32, whose other bits are 0.
   Type laneType(Type type);
+  VectorType pairOf(Type element) { return VectorType::get(2, laneType(element)); }
   void require(spirv::Capability capability) { capabilities.insert(capability); }
 
   template <typename Op, typename... Arguments>
@@ -48,6 +49,8 @@ public:
   Value addGlobal(Type type, spirv::StorageClass storage,
                   ArrayRef<NamedAttribute> decorations = {});
   Value addVariable(Type type);
+  /// The i32 specialization constant 0. Call it once.
+  Value specialization();
   /// An i32 built-in, or the x of one that has three axes.
   Value builtIn(spirv::BuiltIn which);
 

@@ -4,6 +4,7 @@
 #include "targets/vulkan/Spirv.h"
 
 #include "passes/thread/Passes.h"
+#include "targets/vulkan/Matrices.h"
 #include "targets/vulkan/Memory.h"
 #include "targets/vulkan/Scalars.h"
 
@@ -34,9 +35,10 @@ class KernelTranslator {
 public:
   KernelTranslator(thread::KernelOp kernel, const Device &device, Reader reader)
       : kernel(kernel), reader(reader),
-        usesSubgroups(contains<thread::ShuffleOp, thread::SubgroupOp>(kernel)),
+        usesFragments(contains<thread::FromFragmentsOp, thread::ToFragmentsOp>(kernel)),
+        usesSubgroups(usesFragments || contains<thread::ShuffleOp, thread::SubgroupOp>(kernel)),
         builder(kernel.getLoc(), device,
-                contains<thread::LoadMatrixOp, thread::JoinMatrixOp>(kernel)),
+                usesFragments || contains<thread::LoadMatrixOp, thread::JoinMatrixOp>(kernel)),
         memory(builder, kernel) {}
 
   FailureOr<Shader> translate() {
@@ -45,6 +47,8 @@ public:
         expandTruncations(kernel, narrow);
     if (reader == Reader::SpirvCross || !builder.hasFloatControls())
       fenceProducts(kernel);
+    if (usesFragments)
+      quarters.emplace(builder);
     translate(*kernel.getBody());
     if (unknown)
       return unknown->emitOpError("has no translation for this target");
@@ -66,20 +70,28 @@ private:
       llvm::TypeSwitch<Operation *>(&op)
           .Case<thread::SharedOp, thread::PrefetchOp, scf::YieldOp>([](Operation *) {})
           .Case<scf::ForOp, scf::IfOp, thread::StoreOp, thread::AtomicAddOp, thread::StoreMatrixOp,
-                thread::BarrierOp, thread::SplitMatrixOp, vector::ToElementsOp>(
-              [&](auto typed) { emit(typed); })
+                thread::BarrierOp, thread::SplitMatrixOp, thread::ToFragmentsOp,
+                vector::ToElementsOp>([&](auto typed) { emit(typed); })
           .Case<arith::ConstantOp, thread::IdOp, thread::SubgroupOp, thread::WorkgroupOp,
                 thread::WorkgroupsOp, thread::LaunchConstantOp, thread::ShuffleOp, thread::LoadOp,
                 thread::LoadMatrixOp, thread::MultiplyMatrixOp, thread::ConvertMatrixOp,
-                thread::JoinMatrixOp, vector::FromElementsOp, vector::BroadcastOp,
-                vector::ExtractOp, vector::InsertOp, vector::ExtractStridedSliceOp,
-                vector::ShuffleOp>([&](auto typed) { bind(typed->getResult(0), resultOf(typed)); })
+                thread::JoinMatrixOp, thread::FromFragmentsOp, vector::BitCastOp,
+                vector::FromElementsOp, vector::BroadcastOp, vector::ExtractOp, vector::InsertOp,
+                vector::ExtractStridedSliceOp, vector::ShuffleOp>(
+              [&](auto typed) { bind(typed->getResult(0), resultOf(typed)); })
           .Default([&](Operation *other) { emitLanewise(other); });
     }
   }
 
   void bind(Value value, Lanes lanes) { values[value] = std::move(lanes); }
   void bind(Value value, Value lane) { values[value] = {lane}; }
+  void bindAll(ValueRange range, ArrayRef<Value> lanes) {
+    for (Value value : range) {
+      size_t count = laneCount(value.getType());
+      bind(value, Lanes(lanes.take_front(count)));
+      lanes = lanes.drop_front(count);
+    }
+  }
   /// Null for an absent operand.
   Value scalar(Value value) const { return value ? values.at(value).front() : nullptr; }
   Lanes lanesOf(ValueRange range) const {
@@ -155,10 +167,14 @@ private:
                                   [&](int64_t lane) { return both[std::max<int64_t>(lane, 0)]; });
   }
 
-  void emit(vector::ToElementsOp op) {
-    for (auto [element, lane] : llvm::zip_equal(op.getElements(), lanesOf(op.getSource())))
-      bind(element, lane);
+  /// Between words, and narrower elements that fill them.
+  Lanes resultOf(vector::BitCastOp op) {
+    Type from = op.getSourceVectorType().getElementType();
+    return memory.unpack(memory.pack(values.at(op.getSource()), from, builder.getI32Type()),
+                         op.getType());
   }
+
+  void emit(vector::ToElementsOp op) { bindAll(op.getElements(), lanesOf(op.getSource())); }
 
   //===--- Threads and memory ---===//
 
@@ -223,21 +239,23 @@ private:
   }
 
   Value resultOf(thread::JoinMatrixOp op) {
-    Lanes elements = lanesOf(op.getElements());
-    Value matrix = builder.make<spirv::CompositeConstructOp>(builder.laneType(op.getType()),
-                                                             ValueRange(elements.front()));
-    for (auto [position, element] : llvm::enumerate(elements))
-      if (element != elements.front())
-        matrix = builder.make<spirv::CompositeInsertOp>(element, matrix,
-                                                        ArrayRef<int32_t>{int32_t(position)});
-    return matrix;
+    return joinMatrix(builder, op.getType(), lanesOf(op.getElements()));
   }
 
   void emit(thread::SplitMatrixOp op) {
-    for (auto [position, element] : llvm::enumerate(op.getElements()))
-      bind(element,
-           builder.make<spirv::CompositeExtractOp>(element.getType(), scalar(op.getInput()),
-                                                   builder.getI32ArrayAttr(int32_t(position))));
+    bindAll(op.getElements(), splitMatrix(builder, scalar(op.getInput()), op.getNumResults()));
+  }
+
+  Value resultOf(thread::FromFragmentsOp op) {
+    return joinMatrix(builder, op.getType(),
+                      quarters->reorder(op.getType().getUse(), lanesOf(op.getFragments())));
+  }
+
+  void emit(thread::ToFragmentsOp op) {
+    size_t count = op.getNumResults() * laneCount(op.getType(0));
+    bindAll(op.getFragments(),
+            quarters->reorder(op.getInput().getType().getUse(),
+                              splitMatrix(builder, scalar(op.getInput()), count)));
   }
 
   //===--- Control flow ---===//
@@ -309,9 +327,10 @@ private:
 
   thread::KernelOp kernel;
   Reader reader;
-  bool usesSubgroups;
+  bool usesFragments, usesSubgroups;
   ShaderBuilder builder;
   Memory memory;
+  std::optional<QuarterOrder> quarters;
   DenseMap<Value, Lanes> values;
   /// The op that stopped the translation.
   Operation *unknown = nullptr;

@@ -20,6 +20,14 @@ constexpr MatrixUnit kHalfUnits[] = {cooperative(16, NumberFormat::F16, 32)};
 constexpr MatrixUnit kBfloatUnits[] = {kHalfUnits[0], cooperative(16, NumberFormat::BF16, 32)};
 constexpr MatrixUnit kLavapipeUnits[] = {cooperative(8, NumberFormat::F16, 8)};
 
+constexpr MatrixUnit probed(MatrixUnit unit) {
+  unit.layout = MatrixLayout::Probed;
+  return unit;
+}
+
+constexpr MatrixUnit kProbedHalfUnits[] = {probed(kBfloatUnits[0])};
+constexpr MatrixUnit kProbedBfloatUnits[] = {probed(kBfloatUnits[0]), probed(kBfloatUnits[1])};
+
 /// The limits of NVIDIA's drivers, and the size and bandwidth on the data sheet of an H100 SXM.
 constexpr Device kSubgroup32{.threads = 1024,
                              .sharedBytes = 48 * KiB,
@@ -32,17 +40,11 @@ constexpr Device kSubgroup32{.threads = 1024,
                              .registers = 255,
                              .gigabytesPerSecond = 3350};
 
-constexpr Device kCooperative16 = [] {
+Device subgroup32With(ArrayRef<MatrixUnit> units) {
   Device device = kSubgroup32;
-  device.matrixUnits = kHalfUnits;
+  device.matrixUnits = units;
   return device;
-}();
-
-constexpr Device kCooperativeBfloat = [] {
-  Device device = kCooperative16;
-  device.matrixUnits = kBfloatUnits;
-  return device;
-}();
+}
 
 /// Mesa's lavapipe, with vectors of 256 bits. A workgroup has at most 32 subgroups there. Its
 /// bandwidth is that of two channels of DDR4-3200.
@@ -63,6 +65,8 @@ Variant variantFor(std::string name, const Device &device, std::vector<std::stri
     requirements["cooperative_matrix"] = unit.m;
     if (unit.operand == NumberFormat::BF16)
       requirements["cooperative_bf16"] = true;
+    if (unit.layout == MatrixLayout::Probed)
+      requirements["probe"] = true;
   }
   return {std::move(name), device, std::move(requirements), std::move(precisions)};
 }
@@ -112,9 +116,12 @@ Target vulkanTarget() {
   return {.name = "vulkan",
           .api = "vulkan",
           .extension = "spv",
-          .variants = {variantFor("cooperative16", kCooperative16, {"f16"}),
+          .variants = {variantFor("fragments", subgroup32With(kProbedHalfUnits), {"f16"}),
+                       variantFor("fragments_bf16", subgroup32With(kProbedBfloatUnits),
+                                  {"bf16", "tf32"}),
+                       variantFor("cooperative16", subgroup32With(kHalfUnits), {"f16"}),
                        variantFor("cooperative8", kCooperative8, {"f16"}),
-                       variantFor("cooperative16_bf16", kCooperativeBfloat, {"bf16"}),
+                       variantFor("cooperative16_bf16", subgroup32With(kBfloatUnits), {"bf16"}),
                        variantFor("subgroup32", kSubgroup32, {"f32", "tf32", "bf16"}),
                        variantFor("baseline", Device{}, {})},
           .emit = emit,

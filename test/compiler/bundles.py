@@ -33,7 +33,7 @@ assert (done.returncode, done.stderr) == (0, ""), done.stderr
 assert files_in(".") == {"_._a_line"}
 assert files_in("_._a_line") == {"vulkan", "cuda"}
 precisions = {name: variant["precision"] for name, variant in variants_in("_._a_line/vulkan").items()}
-assert precisions == {"cooperative16": "f16", "cooperative8": "f16", "baseline": "f32"}
+assert precisions == {"fragments": "f16", "cooperative16": "f16", "cooperative8": "f16", "baseline": "f32"}
 assert variants_in("_._a_line/vulkan")["baseline"]["requires"].keys() == {"threads", "shared_bytes", "bindings"}
 
 # `all` is every target but those for tests.
@@ -42,15 +42,15 @@ assert files_in("all") == {"vulkan", "cuda", "opencl", "webgpu", "metal", "cpu"}
 
 # A precision that the target lacks is widened, with a note, and needs no matrix unit.
 Path("wide.yaml").write_text(model.read_text().replace("f16", "tf32"))
-done = nnc("--target=vulkan", "-o", "deep/bundle/", source="wide.yaml")
-assert done.stderr == "nnc: note: vulkan has no tf32 matmuls, so they use f32\n", done.stderr
-assert list(variants_in("deep/bundle")) == ["subgroup32", "baseline"]
+done = nnc("--target=webgpu", "-o", "deep/bundle/", source="wide.yaml")
+assert done.stderr == "nnc: note: webgpu has no tf32 matmuls, so they use f32\n", done.stderr
+assert list(variants_in("deep/bundle")) == ["subgroup16", "shared32", "baseline"]
 
 # Where only some devices have it, the others get variants in f32.
 Path("bfloat.yaml").write_text(model.read_text().replace("f16", "bf16"))
 assert nnc("--target=vulkan", "-o", "bfloat", source="bfloat.yaml").stderr == ""
 precisions = {name: variant["precision"] for name, variant in variants_in("bfloat").items()}
-assert precisions == {"cooperative16_bf16": "bf16", "subgroup32": "f32", "baseline": "f32"}
+assert precisions == {"fragments_bf16": "bf16", "cooperative16_bf16": "bf16", "subgroup32": "f32", "baseline": "f32"}
 assert variants_in("bfloat")["cooperative16_bf16"]["requires"]["cooperative_bf16"] is True
 
 # A new bundle replaces the kernels of the old one, and keeps the user's files.

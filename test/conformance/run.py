@@ -31,7 +31,7 @@ DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", 
 ELEMENT_SLACK = 10.0
 # Turns Vulkan's validation layer on, with its checks for missing barriers, which a software device would forgive.
 VALIDATION = {
-    "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+    "VK_INSTANCE_LAYERS": os.pathsep.join(["VK_LAYER_KHRONOS_validation", os.environ.get("VK_INSTANCE_LAYERS", "")]),
     "VK_KHRONOS_VALIDATION_DEBUG_ACTION": "VK_DBG_LAYER_ACTION_LOG_MSG",
     "VK_KHRONOS_VALIDATION_REPORT_FLAGS": "error,warn",
     "VK_KHRONOS_VALIDATION_VALIDATE_SYNC": "true",

@@ -198,3 +198,11 @@ thread.kernel @k threads 32 writable [false, true] {
   // expected-error @below {{cannot give each thread 3 elements}}
   %c = thread.join_matrix %one, %one, %one : !thread.cooperative<8, 8, f32, accumulator>
 }
+
+// -----
+
+thread.kernel @k threads 32 writable [] {
+  %one = arith.constant 1.0 : f32
+  // expected-error @below {{needs a 16x16 matrix, and four pairs of its elements or eight f32}}
+  %a = thread.from_fragments %one, %one, %one, %one : f32, f32, f32, f32 -> !thread.cooperative<16, 16, f16, a>
+}

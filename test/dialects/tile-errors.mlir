@@ -255,3 +255,21 @@ thread.kernel @k threads 32 writable [false, true] {
   // expected-error @below {{must copy a load or a window to a pipeline stage}}
   tile.async_copy %x, %m if %true : !tile.tile<8, 4, f32>, !tile.matrix<8, 4, f32, panel = 4, row_stride = 4, panel_stride = 0>
 }
+
+// -----
+
+thread.kernel @k threads 32 writable [] {
+  %one = arith.constant 1.0 : f32
+  %x = tile.broadcast %one : f32 -> !tile.tile<8, 4, f32>
+  // expected-error @below {{must copy an aligned power of two of its source's rows}}
+  %m = tile.to_shared %x {late, first_row = 6} : !tile.tile<8, 4, f32> -> !tile.matrix<4, 4, f32, panel = 4, row_stride = 4, panel_stride = 0>
+}
+
+// -----
+
+thread.kernel @k threads 32 writable [] {
+  %one = arith.constant 1.0 : f32
+  %x = tile.broadcast %one : f32 -> !tile.tile<8, 8, f32>
+  // expected-error @below {{can copy late only the rows that it sums over}}
+  %y = tile.dot %x, %x {late_copy_rows = 4} : (!tile.tile<8, 8, f32>, !tile.tile<8, 8, f32>) -> !tile.tile<8, 8, f32>
+}

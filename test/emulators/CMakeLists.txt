@@ -15,6 +15,11 @@ if(NOT APPLE)
 endif()
 
 if(NNC_BUILD_COMPILER)
+  nnc_can_build(can "the simulated GPU" NNC_VULKAN_INCLUDE)
+  if(can)
+    add_subdirectory(vulkan)
+  endif()
+
   add_subdirectory(cuda)
   # Nothing refers to it, so a linker would leave it in an archive.
   add_library(nnc-register-cuda OBJECT RegisterCuda.cpp)

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 benchmarks = Path(sys.argv[1])
-UNITS = {"cuda": "fragments", "vulkan": "opaque"}
+UNITS = {"cuda": "fragments", "vulkan": "fragments", "vulkan --variant=cooperative16": "opaque"}
 
 
 class Program:
@@ -19,7 +19,7 @@ class Program:
             file.write(model)
             file.flush()
             flags = [flag for name, value in constants.items() for flag in ("-D", f"{name}={value}")]
-            command = ["nnc", file.name, f"--target={target}", f"--entries={entry}", "--emit=layout", *flags]
+            command = ["nnc", file.name, "--target", *target.split(), f"--entries={entry}", "--emit=layout", *flags]
             text = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
         body = re.search(rf'thread.program "{entry}".*?^  }}', text, re.S | re.M)[0]
         self.launches = re.findall(r"thread.launch @(\w+)", body)

@@ -130,8 +130,11 @@ void Session::createModel(const Options &options) {
                            .schedule = options.schedule.c_str(),
                            // The commands check for themselves, in their own words.
                            .untrained = true,
-                           .unchecked = true};
+                           .unchecked = true,
+                           .on_kernel_loaded = LoadingNotice::onKernelLoaded,
+                           .user = loading.get()};
   nnc_model *created = nullptr;
+  loading->start();
   check(nnc_model_create(deviceHandle.get(), bundle.get(), &modelDesc, &created));
   modelHandle.reset(created);
 }
@@ -265,6 +268,7 @@ void Session::setControl(std::string_view name, uint32_t value) {
 }
 
 void Session::run(const std::string &entryName, uint64_t times) {
+  loading->start();
   check(nnc_model_run(model(), entryName.c_str(), times));
 }
 

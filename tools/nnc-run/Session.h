@@ -5,6 +5,7 @@
 #include "tools/data/Safetensors.h"
 #include "tools/data/Source.h"
 #include "tools/nnc-run/Commands.h"
+#include "tools/nnc-run/LoadingNotice.h"
 
 #include <chrono>
 #include <memory>
@@ -105,6 +106,8 @@ private:
   std::shared_ptr<const nlohmann::json> manifest;
   std::shared_ptr<nnc_bundle> bundle;
   std::shared_ptr<nnc_device> deviceHandle;
+  /// The model points to it, also after the session has moved.
+  std::unique_ptr<LoadingNotice> loading = std::make_unique<LoadingNotice>();
   Handle<nnc_model> modelHandle{nullptr, nnc_model_destroy};
   uint32_t batch = 1;
 };

@@ -78,7 +78,7 @@ SmallVector<Value> flatten(Registers &registers, ValueRange values) {
   SmallVector<Value> flat;
   for (Value value : values) {
     Geometry geometry = registers.geometryOf(value);
-    bool whole = geometry.kind == tile::LayoutKind::Opaque;
+    bool whole = registers.hasBlocks(value);
     for (Slot slot : runsOf(geometry, whole ? geometry.elements : 1))
       flat.push_back(whole ? registers.getBlock(value, slot) : registers.get(value, slot));
   }
@@ -89,7 +89,7 @@ void unflatten(Registers &registers, ValueRange values, ValueRange flat) {
   auto next = flat.begin();
   for (Value value : values) {
     Geometry geometry = registers.geometryOf(value);
-    bool whole = geometry.kind == tile::LayoutKind::Opaque;
+    bool whole = registers.hasBlocks(value);
     for (Slot slot : runsOf(geometry, whole ? geometry.elements : 1))
       whole ? registers.setBlock(value, slot, *next++) : registers.set(value, slot, *next++);
   }

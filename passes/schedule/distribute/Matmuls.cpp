@@ -1,75 +1,43 @@
-// Matmuls on each kind of matrix unit. All three load a column of blocks of `a` and a row of
-// blocks of `b` for each step of depth, and multiply each of the former with each of the latter.
-
-#include "passes/schedule/distribute/Runs.h"
+#include "passes/schedule/distribute/Matmuls.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace nnc::distribution {
-namespace {
 
-/// A step of depth: `counter` (null outside a loop) plus `constant`.
-struct Depth {
-  Value counter;
-  int64_t constant;
-};
-
-class DotLowering {
-public:
-  DotLowering(Registers &registers, tile::DotOp op)
-      : registers(registers), positions(registers.positions), op(op),
-        geometry(registers.geometryOf(op)), right(registers.matrixOf(op.getB())),
-        depth(op.getTransposeB() ? right.type.getCols() : right.type.getRows()) {}
-
-  void withThreads();
-  void withFragments();
-  void withCooperativeMatrices();
-
-private:
-  Offset rowOf(int64_t down) {
-    return withinBlocks(positions, positions.ofBlock(geometry, {down}).row, geometry.extent.rows,
-                        geometry.block.rows);
+std::array<Pair, 4> DotLowering::heldPairs(int64_t down, int64_t at) {
+  Value a = op.getA();
+  bool narrow = bytesOf(right.type.getElement()) == 2;
+  std::array<Pair, 4> pairs;
+  Slot slot{down, at / geometry.block.cols, 0};
+  for (Pair &pair : pairs) {
+    Slot second{slot.down, slot.across, slot.element + 1};
+    pair = narrow ? Pair{registers.getPair(a, slot)}
+                  : Pair{registers.getPadded(a, slot), registers.getPadded(a, second)};
+    slot.element += 2;
   }
-  Offset colOf(int64_t across) {
-    return withinBlocks(positions, positions.ofBlock(geometry, {0, across}).col,
-                        geometry.extent.cols, geometry.block.cols);
-  }
-  Value initial(Slot slot) {
-    return op.getSum() ? registers.get(op.getSum(), slot)
-                       : registers.zero(op.getType().getElement());
-  }
-  /// The address of the operand `matrix` at `outer` and `at`, which is a whole number of panels.
-  std::pair<Value, int64_t> address(const Matrix &matrix, bool depthAcross, Offset outer, Depth at);
-  /// Runs `body` for each `step` of depth, `unrolled` at a time in a loop if there are many.
-  void forDepth(int64_t step, int64_t unrolled, SmallVector<Value> &sums,
-                function_ref<void(Depth, SmallVector<Value> &)> body);
+  return pairs;
+}
 
-  Registers &registers;
-  Positions &positions;
-  tile::DotOp op;
-  Geometry geometry;
-  Matrix right;
-  int64_t depth;
-  DenseMap<std::pair<Value, int64_t>, Value> progress;
-};
+Value DotLowering::progressIn(const Matrix &matrix, bool depthAcross, Value counter) {
+  if (!counter)
+    return nullptr;
+  tile::MatrixType type = matrix.type;
+  int64_t stride = !depthAcross            ? type.getRowStride()
+                   : type.getPanelStride() ? type.getPanelStride() / type.getPanel()
+                                           : 1;
+  Value &known = progress[{counter, stride}];
+  if (!known)
+    known = arith::MulIOp::create(registers.builder(), counter, positions.integer(stride));
+  return known;
+}
 
 std::pair<Value, int64_t> DotLowering::address(const Matrix &matrix, bool depthAcross, Offset outer,
                                                Depth at) {
-  tile::MatrixType type = matrix.type;
-  Value moved;
-  if (at.counter) {
-    int64_t stride = !depthAcross            ? type.getRowStride()
-                     : type.getPanelStride() ? type.getPanelStride() / type.getPanel()
-                                             : 1;
-    Value &known = progress[{at.counter, stride}];
-    if (!known)
-      known = arith::MulIOp::create(registers.builder(), at.counter, positions.integer(stride));
-    moved = known;
-  }
+  Value moved = progressIn(matrix, depthAcross, at.counter);
   Offset deep{nullptr, at.constant};
   Position position = depthAcross ? Position{outer, deep} : Position{deep, outer};
-  return registers.addressIn(matrix, positions.inMatrix(type, position), moved);
+  return registers.addressIn(matrix, positions.inMatrix(matrix.type, position), moved);
 }
 
 void DotLowering::forDepth(int64_t step, int64_t unrolled, SmallVector<Value> &sums,
@@ -137,16 +105,7 @@ void DotLowering::withFragments() {
     if (isa<tile::MatrixType>(op.getA().getType()))
       return loadFragments(registers, registers.matrixOf(op.getA()),
                            {rowOf(down), {nullptr, at}, !op.getTransposeA()});
-    std::array<Pair, 4> pairs;
-    Slot slot{down, at / geometry.block.cols, 0};
-    for (Pair &pair : pairs) {
-      Slot second{slot.down, slot.across, slot.element + 1};
-      pair = narrow ? Pair{registers.getPair(op.getA(), slot)}
-                    : Pair{registers.getPadded(op.getA(), slot),
-                           registers.getPadded(op.getA(), second)};
-      slot.element += 2;
-    }
-    return pairs;
+    return heldPairs(down, at);
   };
   auto multiply = [&](ValueRange a, ValueRange b, Slot first, bool starts) {
     SmallVector<Value> sums;
@@ -184,56 +143,16 @@ void DotLowering::withFragments() {
   }
 }
 
-void DotLowering::withCooperativeMatrices() {
-  Matrix left = registers.matrixOf(op.getA());
-  SmallVector<Slot> slots = runsOf(geometry, geometry.elements);
-  Value zero;
-  if (!op.getSum())
-    zero = thread::JoinMatrixOp::create(
-        registers.builder(),
-        registers.blockType(op.getType().getElement(), thread::MatrixUse::Accumulator),
-        SmallVector<Value>(geometry.elements, initial({})));
-  auto sums = llvm::map_to_vector(
-      slots, [&](Slot slot) { return zero ? zero : registers.getBlock(op.getSum(), slot); });
-
-  auto load = [&](const Matrix &matrix, thread::MatrixUse use, Offset outer, Depth at) -> Value {
-    bool isLeft = use == thread::MatrixUse::A;
-    bool transposed = isLeft ? op.getTransposeA() : op.getTransposeB();
-    auto [index, offset] = address(matrix, isLeft != transposed, outer, at);
-    return thread::LoadMatrixOp::create(
-        registers.builder(), registers.blockType(matrix.type.getElement(), use), matrix.memory,
-        index, offset, matrix.type.getRowStride(), transposed);
-  };
-  // A driver emulates small matrices in software, so unrolling would make much code.
-  int64_t block = geometry.block.cols, unrolled = block < 16 ? 1 : 4;
-  forDepth(block, unrolled, sums, [&](Depth at, SmallVector<Value> &sums) {
-    SmallVector<Value> rows, cols;
-    for (int64_t down : llvm::seq(geometry.repeats.rows))
-      rows.push_back(load(left, thread::MatrixUse::A, rowOf(down), at));
-    for (int64_t across : llvm::seq(geometry.repeats.cols))
-      cols.push_back(load(right, thread::MatrixUse::B, colOf(across), at));
-    for (auto [slot, sum] : llvm::zip(slots, sums))
-      sum = thread::MultiplyMatrixOp::create(registers.builder(), sum.getType(), rows[slot.down],
-                                             cols[slot.across], sum);
-  });
-  for (auto [slot, sum] : llvm::zip(slots, sums))
-    registers.setBlock(op, slot, sum);
-}
-
-} // namespace
-
 void lowerDot(Registers &registers, tile::DotOp op) {
   if (registers.layouts.usesWarpgroups(op))
     return lowerWarpgroupMma(registers, op);
   DotLowering lowering(registers, op);
-  switch (op.getType().getLayout().getKind()) {
-  case tile::LayoutKind::Threads:
-    return lowering.withThreads();
-  case tile::LayoutKind::Fragments:
-    return lowering.withFragments();
-  case tile::LayoutKind::Opaque:
-    return lowering.withCooperativeMatrices();
-  }
+  if (op.getType().getLayout().getKind() == tile::LayoutKind::Threads)
+    lowering.withThreads();
+  else if (registers.device.hasCooperativeMatrices())
+    lowering.withCooperativeMatrices();
+  else
+    lowering.withFragments();
 }
 
 } // namespace nnc::distribution

@@ -82,6 +82,13 @@ Value Positions::isBelow(Offset a, int64_t limit) {
                              arith::CmpIPredicate::slt);
 }
 
+Value Positions::equals(Offset a, int64_t value) {
+  if (!a.variable)
+    return nullptr;
+  Value difference = once<arith::XOrIOp>(a.variable, integer(value - a.constant));
+  return once<arith::CmpIOp>(difference, integer(1), arith::CmpIPredicate::slt);
+}
+
 Value Positions::both(Value a, Value b) { return a && b ? once<arith::AndIOp>(a, b) : a ? a : b; }
 
 // A driver keeps the order of a cooperative matrix's elements to itself, but uses the same one for

@@ -42,6 +42,8 @@ public:
   Offset atMost(Offset a, int64_t limit);
   /// `a < limit`; null if it always is.
   Value isBelow(Offset a, int64_t limit);
+  /// `a == value`, which must be possible; null if it always is.
+  Value equals(Offset a, int64_t value);
   /// `a & b`, where null stands for true.
   Value both(Value a, Value b);
 

@@ -86,10 +86,12 @@ Value Registers::compute(Value value, Slot slot) {
   ImplicitLocOpBuilder b = builderFor(value);
   if (Value block = blocks.lookup(keyOf(value, blockOf(slot)))) {
     SmallVector<Type> types(geometryOf(value).elements, b.getF32Type());
-    auto split = thread::SplitMatrixOp::create(b, types, block);
-    for (auto [number, element] : llvm::enumerate(split.getResults()))
+    Operation *split = geometryOf(value).kind == tile::LayoutKind::Opaque
+                           ? thread::SplitMatrixOp::create(b, types, block).getOperation()
+                           : thread::ToFragmentsOp::create(b, block).getOperation();
+    for (auto [number, element] : llvm::enumerate(split->getResults()))
       set(value, {slot.down, slot.across, int64_t(number)}, element);
-    return split.getResult(slot.element);
+    return split->getResult(slot.element);
   }
   if (Value pair = pairs.lookup(keyOf(value, {slot.down, slot.across, slot.element & ~1})))
     return widenLoaded(b, vector::ExtractOp::create(b, pair, slot.element & 1));
@@ -161,6 +163,10 @@ Value Registers::getPair(Value value, Slot slot) {
   Value wide = vector::FromElementsOp::create(b, VectorType::get(2, b.getF32Type()), both);
   Value pair = narrowForStore(b, wide, tile::elementOf(value.getType()));
   setPair(value, slot, pair);
+  // Later readers unpack the pair, so that the tile waits in half the registers.
+  if (builders.back().first == value.getParentBlock() && waitsInRegisters(value))
+    for (int64_t next : {0, 1})
+      elements.erase(keyOf(value, {slot.down, slot.across, slot.element + next}));
   return pair;
 }
 
@@ -169,6 +175,14 @@ void Registers::setPair(Value value, Slot slot, Value pair) { pairs[keyOf(value,
 thread::CooperativeType Registers::blockType(Type element, thread::MatrixUse use) const {
   int64_t side = device.matrixBlock();
   return thread::CooperativeType::get(element.getContext(), side, side, element, use);
+}
+
+bool Registers::hasBlocks(Value value) const {
+  Geometry geometry = geometryOf(value);
+  if (geometry.kind == tile::LayoutKind::Fragments)
+    return device.hasCooperativeMatrices() && geometry.extent.isFull() &&
+           tile::elementOf(value.getType()).isF32();
+  return geometry.kind == tile::LayoutKind::Opaque;
 }
 
 Value Registers::getBlock(Value value, Slot slot, bool padded) {
@@ -180,8 +194,14 @@ Value Registers::getBlock(Value value, Slot slot, bool padded) {
   SmallVector<Value> parts;
   for (slot.element = 0; slot.element < geometry.elements; ++slot.element)
     parts.push_back(padded ? getPadded(value, slot) : get(value, slot));
-  return thread::JoinMatrixOp::create(
-      builder(), blockType(builder().getF32Type(), thread::MatrixUse::Accumulator), parts);
+  return accumulatorOf(geometry.kind, parts);
+}
+
+Value Registers::accumulatorOf(tile::LayoutKind kind, ValueRange share) {
+  auto type = blockType(builder().getF32Type(), thread::MatrixUse::Accumulator);
+  if (kind == tile::LayoutKind::Opaque)
+    return thread::JoinMatrixOp::create(builder(), type, share);
+  return thread::FromFragmentsOp::create(builder(), type, share);
 }
 
 void Registers::setBlock(Value value, Slot slot, Value block) {

@@ -69,9 +69,12 @@ public:
   Value getPair(Value value, Slot slot);
   void setPair(Value value, Slot slot, Value pair);
 
-  /// Of an opaque tile: the f32 cooperative matrix that `slot` is in.
+  /// Whether the blocks of `value` are f32 cooperative matrices, or can be held as such.
+  bool hasBlocks(Value value) const;
+  /// Of such a tile: the matrix that `slot` is in.
   Value getBlock(Value value, Slot slot, bool padded = false);
   void setBlock(Value value, Slot slot, Value block);
+  Value accumulatorOf(tile::LayoutKind kind, ValueRange share);
   thread::CooperativeType blockType(Type element, thread::MatrixUse use) const;
 
   Matrix matrixOf(Value value);

@@ -27,11 +27,51 @@ Value fromStored(Registers &registers, Value loaded, Value tile) {
                                registers.positions.integer(0));
 }
 
+/// A position in a copy, and whether it is written; a null condition is true.
+struct Place {
+  Position position;
+  Value inside;
+};
+
+/// Where `copy` puts its source's element at `position`. None if no thread's is among its rows.
+std::optional<Place> placeIn(Registers &registers, tile::ToSharedOp copy, Position position) {
+  Positions &positions = registers.positions;
+  Value isInPart;
+  if (copy.getLate()) {
+    int64_t rows = copy.getType().getRows(), wanted = int64_t(copy.getFirstRow()) / rows;
+    Offset part = positions.quotient(position.row, rows);
+    if (wanted < part.constant || wanted > part.constant + part.range.most)
+      return std::nullopt;
+    isInPart = positions.equals(part, wanted);
+    position.row = positions.remainder(position.row, rows);
+  }
+  Value isWithin = positions.isWithin(position, storedExtent(registers.device, copy));
+  return Place{position, positions.both(isInPart, isWithin)};
+}
+
+/// A block in the layout of a matrix unit, as a cooperative matrix of `element`s.
+Value cooperativeBlockOf(Registers &registers, Value tile, Slot slot, Type element) {
+  Geometry geometry = registers.geometryOf(tile);
+  if (geometry.kind == LayoutKind::Fragments) {
+    SmallVector<Value> pairs;
+    for (slot.element = 0; slot.element < geometry.elements; slot.element += 2)
+      pairs.push_back(registers.getPair(tile, slot));
+    return thread::FromFragmentsOp::create(
+        registers.builder(), registers.blockType(element, thread::MatrixUse::A), pairs);
+  }
+  Value wide = registers.getBlock(tile, slot, true);
+  auto type = registers.blockType(element, thread::MatrixUse::Accumulator);
+  return wide.getType() == type ? wide
+                                : thread::ConvertMatrixOp::create(registers.builder(), type, wide);
+}
+
 void storeBlock(Registers &registers, tile::ToSharedOp op, const Geometry &geometry, Slot slot) {
   Positions &positions = registers.positions;
   Matrix matrix = registers.matrixOf(op);
-  Position block = positions.ofBlock(geometry, slot);
-  Value inside = positions.isWithin(block, storedExtent(registers.device, op));
+  std::optional<Place> place = placeIn(registers, op, positions.ofBlock(geometry, slot));
+  if (!place)
+    return;
+  auto [block, inside] = *place;
   auto whenInside = [&](function_ref<void(OpBuilder &, Location)> store) {
     ImplicitLocOpBuilder &b = registers.builder();
     if (inside)
@@ -43,11 +83,8 @@ void storeBlock(Registers &registers, tile::ToSharedOp op, const Geometry &geome
       store(b, b.getLoc());
   };
 
-  if (geometry.kind == LayoutKind::Opaque) {
-    Value value = registers.getBlock(op.getSource(), slot, true);
-    auto type = registers.blockType(matrix.type.getElement(), thread::MatrixUse::Accumulator);
-    if (value.getType() != type)
-      value = thread::ConvertMatrixOp::create(registers.builder(), type, value);
+  if (registers.device.hasCooperativeMatrices()) {
+    Value value = cooperativeBlockOf(registers, op.getSource(), slot, matrix.type.getElement());
     auto [index, offset] = pointerInto(registers, matrix, block, nullptr).address;
     return whenInside([&](OpBuilder &b, Location loc) {
       thread::StoreMatrixOp::create(b, loc, value, matrix.memory, index, offset,
@@ -60,8 +97,10 @@ void storeBlock(Registers &registers, tile::ToSharedOp op, const Geometry &geome
     pairs.push_back(registers.getPair(op.getSource(), slot));
     if (registers.device.fragmentStores)
       continue;
-    auto [index, offset] =
-        pointerInto(registers, matrix, positions.of(geometry, slot), nullptr).address;
+    Position position = positions.of(geometry, slot);
+    if (op.getLate())
+      position.row = positions.remainder(position.row, matrix.type.getRows());
+    auto [index, offset] = pointerInto(registers, matrix, position, nullptr).address;
     thread::StoreOp::create(registers.builder(), pairs.back(), matrix.memory, index, offset,
                             inside);
   }
@@ -80,7 +119,7 @@ void loadBlock(Registers &registers, tile::FromSharedOp op, const Geometry &geom
   auto [row, col] = positions.ofBlock(geometry, slot);
   row = withinBlocks(positions, row, geometry.extent.rows, geometry.block.rows);
   col = withinBlocks(positions, col, geometry.extent.cols, geometry.block.cols);
-  if (geometry.kind == LayoutKind::Fragments) {
+  if (!registers.device.hasCooperativeMatrices()) {
     for (const Pair &pair : loadFragments(registers, matrix, {row, col})) {
       registers.setPair(op, slot, pair.front());
       slot.element += 2;
@@ -90,9 +129,18 @@ void loadBlock(Registers &registers, tile::FromSharedOp op, const Geometry &geom
 
   ImplicitLocOpBuilder &b = registers.builder();
   auto [index, offset] = pointerInto(registers, matrix, {row, col}, nullptr).address;
-  Value block = thread::LoadMatrixOp::create(
-      b, registers.blockType(matrix.type.getElement(), thread::MatrixUse::Accumulator),
-      matrix.memory, index, offset, matrix.type.getRowStride(), false);
+  bool inPairs = geometry.kind == LayoutKind::Fragments;
+  auto use = inPairs ? thread::MatrixUse::A : thread::MatrixUse::Accumulator;
+  Value block =
+      thread::LoadMatrixOp::create(b, registers.blockType(matrix.type.getElement(), use),
+                                   matrix.memory, index, offset, matrix.type.getRowStride(), false);
+  if (inPairs) {
+    for (Value pair : thread::ToFragmentsOp::create(b, block).getFragments()) {
+      registers.setPair(op, slot, pair);
+      slot.element += 2;
+    }
+    return;
+  }
   auto wide = registers.blockType(b.getF32Type(), thread::MatrixUse::Accumulator);
   registers.setBlock(
       op, slot, block.getType() == wide ? block : thread::ConvertMatrixOp::create(b, wide, block));
@@ -113,8 +161,10 @@ void lowerToShared(Registers &registers, tile::ToSharedOp op) {
     return;
   }
 
-  Geometry stored(tile::layoutOf(source.getType()), storedExtent(registers.device, op),
-                  registers.device);
+  tile::Extent extent = storedExtent(registers.device, op);
+  if (op.getLate())
+    extent.rows = geometry.extent.rows;
+  Geometry stored(tile::layoutOf(source.getType()), extent, registers.device);
   int64_t length = std::gcd(geometry.run(), matrix.type.getRowStride());
   for (Slot slot : runsOf(stored, length)) {
     SmallVector<Value> values;
@@ -125,10 +175,9 @@ void lowerToShared(Registers &registers, tile::ToSharedOp op) {
         value = arith::ExtUIOp::create(registers.builder(), matrix.type.getElement(), value);
       values.push_back(value);
     }
-    Position position = registers.positions.of(stored, slot);
-    Value inside = registers.positions.isWithin(position, stored.extent);
-    storeRun(registers, pointerInto(registers, matrix, position, inside), matrix.type.getElement(),
-             values);
+    if (std::optional<Place> place = placeIn(registers, op, registers.positions.of(stored, slot)))
+      storeRun(registers, pointerInto(registers, matrix, place->position, place->inside),
+               matrix.type.getElement(), values);
   }
 }
 

@@ -164,6 +164,11 @@ typedef struct nnc_model_desc {
   bool untrained;
   /* For a host that makes the other checks itself, as nnc-run and the Python package do. */
   bool unchecked;
+  /* Called each time that one of an entry's kernels has been loaded, which a driver may take
+     seconds to compile. The calls come one at a time from any thread, and must not use the runtime.
+   */
+  void (*on_kernel_loaded)(void *user, uint32_t loaded, uint32_t total);
+  void *user;
 } nnc_model_desc;
 
 typedef struct nnc_model_info {
@@ -386,6 +391,9 @@ typedef struct nnc_host_desc {
      WebGPU: finds wgpu-native's functions by name, given `instance`. Default: those that the
      process exports, or else those of the library that nnc_device_open loads. */
   nnc_get_proc_address get_proc_address;
+  /* Vulkan: a VkPipelineCache, whose bytes the host keeps from run to run. It must outlive the
+     nnc_device, and not be externally synchronized. Default: a cache on disk. */
+  uint64_t pipeline_cache;
 } nnc_host_desc;
 
 typedef struct nnc_limit {
@@ -395,6 +403,7 @@ typedef struct nnc_limit {
 
 /* Names are as in the API's headers. Only Vulkan and WebGPU have anything to enable. */
 typedef struct nnc_needs_info {
+  /* The best that is sure to run. A model may get a better one, if that passes its probe. */
   const char *variant;
   size_t feature_count;
   const char *const *features;

@@ -1,0 +1,133 @@
+// One subgroup loads a matrix of positions as each type that the kernels use, and each lane
+// compares what it holds with the fragments of `mma.sync`. NVIDIA's drivers have had both orders of
+// the middle quarters, so either is accepted, and reported as dialects/thread/Ops.h says.
+
+#include "passes/schedule/LayoutProbe.h"
+
+#include "dialects/thread/Ops.h"
+#include "passes/thread/Number.h"
+#include "passes/thread/ScalarCode.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace nnc {
+namespace {
+using thread::MatrixUse;
+using thread::Number;
+
+constexpr int64_t kSide = 16, kLanes = 32, kShare = kSide * kSide / kLanes;
+
+class ProbeBuilder {
+public:
+  explicit ProbeBuilder(thread::KernelOp kernel)
+      : b(ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), kernel.getBody())),
+        lane(b, thread::IdOp::create(b, b.getI32Type())), zero(lane.constant(0)) {}
+
+  void build(ArrayRef<Type> operands, Value result) {
+    Type sum = b.getF32Type();
+    tables[sum] = fillTable(sum);
+    for (Type operand : operands)
+      tables[operand] = fillTable(operand);
+    thread::BarrierOp::create(b);
+
+    Number found = zero.constant(thread::kLayoutFits), misfits = zero;
+    for (MatrixUse use : {MatrixUse::A, MatrixUse::B, MatrixUse::Accumulator}) {
+      Number asIs = zero, swapped = zero;
+      for (Type element : use == MatrixUse::Accumulator ? ArrayRef(sum) : operands) {
+        for (auto [number, held] : llvm::enumerate(heldPositions(element, use))) {
+          int64_t low = int64_t(number) & 1, down = int64_t(number) >> 1 & 1,
+                  across = int64_t(number) >> 2;
+          asIs = asIs | (held ^ position(use, low, down, across));
+          swapped = swapped | (held ^ position(use, low, across, down));
+        }
+      }
+      Number differs = inAnyLane(asIs) != 0;
+      found = found | select(differs, thread::swappedQuartersBit(use), zero);
+      misfits = misfits | select(differs, inAnyLane(swapped), 0);
+    }
+    thread::StoreOp::create(b, select(misfits == 0, found, 0).value(), result, zero.value(), 0,
+                            (lane == 0).value());
+  }
+
+private:
+  /// Even bf16 holds the numbers up to 256 exactly.
+  Value fillTable(Type element) {
+    Value table =
+        thread::SharedOp::create(b, b.getType<thread::SharedType>(), kSide * kSide, element);
+    for (int64_t first = 0; first < kSide * kSide; first += kLanes)
+      thread::StoreOp::create(b,
+                              narrowForStore(b, (lane + double(first)).toFloat().value(), element),
+                              table, lane.value(), first, nullptr);
+    return table;
+  }
+
+  SmallVector<Number> heldPositions(Type element, MatrixUse use) {
+    auto type = b.getType<thread::CooperativeType>(kSide, kSide, element, use);
+    Value matrix =
+        thread::LoadMatrixOp::create(b, type, tables.at(element), zero.value(), 0, kSide, false);
+    SmallVector<Number> positions;
+    auto add = [&](Value held) {
+      positions.push_back(Number(b, widenLoaded(b, held)).toInteger());
+    };
+    for (Value fragment : thread::ToFragmentsOp::create(b, matrix).getFragments()) {
+      if (element.isF32())
+        add(fragment);
+      else
+        for (int64_t half : {0, 1})
+          add(vector::ExtractOp::create(b, fragment, half));
+    }
+    assert(positions.size() == kShare);
+    return positions;
+  }
+
+  /// Of element `low` of this lane's pair in a quarter. The pairs of `b` run down, and others
+  /// across.
+  Number position(MatrixUse use, int64_t low, int64_t down, int64_t across) {
+    Number line = lane >> 2, along = (lane & 3) * 2 + double(low);
+    Number inQuarter = use == MatrixUse::B ? along * kSide + line : line * kSide + along;
+    int64_t corner = (down * kSide + across) * kSide / 2;
+    return inQuarter + double(corner);
+  }
+
+  Number inAnyLane(Number bits) {
+    for (int64_t mask = 1; mask < kLanes; mask *= 2)
+      bits = bits | Number(b, thread::ShuffleOp::create(b, b.getI32Type(), bits.value(), mask));
+    return bits;
+  }
+
+  ImplicitLocOpBuilder b;
+  Number lane, zero;
+  DenseMap<Type, Value> tables;
+};
+
+} // namespace
+
+void addLayoutProbe(ModuleOp module, const Device &device) {
+  auto b = ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
+  SmallVector<Type> operands;
+  for (Type element : {Type(b.getF16Type()), Type(b.getBF16Type())})
+    if (const MatrixUnit *unit = device.subgroupUnitFor(element);
+        unit && unit->layout == MatrixLayout::Probed)
+      operands.push_back(element);
+  if (operands.empty())
+    return;
+
+  SymbolTable symbols(module);
+  OpBuilder detached(module.getContext());
+  auto result = thread::BufferOp::create(detached, b.getLoc(), "probe.result", "nnc/probe", 4, 0);
+  auto kernel = thread::KernelOp::create(detached, b.getLoc(), "probe", kLanes, ArrayRef{true});
+  symbols.insert(result);
+  symbols.insert(kernel);
+  Value binding = kernel.getBodyRegion().emplaceBlock().addArgument(b.getType<thread::BufferType>(),
+                                                                    b.getLoc());
+  ProbeBuilder(kernel).build(operands, binding);
+
+  auto program = thread::ProgramOp::create(b, "nnc/probe", b.getArrayAttr({}), b.getArrayAttr({}));
+  program.setMaxBatch(INT32_MAX);
+  b.createBlock(&program.getBodyRegion());
+  thread::LaunchOp::create(b, kernel.getSymName(),
+                           b.getArrayAttr(FlatSymbolRefAttr::get(result.getSymNameAttr())),
+                           b.getAttr<thread::GridAttr>(1, 0, 1, 1), ArrayRef<int32_t>());
+}
+
+} // namespace nnc

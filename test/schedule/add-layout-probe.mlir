@@ -1,0 +1,16 @@
+// RUN: nnc-opt %s --nnc-use-device=variant=vulkan:fragments_bf16 --thread-add-layout-probe | FileCheck %s
+// RUN: nnc-opt %s --nnc-use-device=variant=vulkan:cooperative16 --thread-add-layout-probe \
+// RUN:   | FileCheck %s --check-prefix=OPAQUE --implicit-check-not=thread.kernel
+
+// Each type of matrix is checked. runtime/vulkan.py runs the probe.
+// CHECK: thread.buffer @[[RESULT:[^ ]+]] "nnc/probe" bytes 4
+// CHECK: thread.kernel @[[KERNEL:[^ ]+]] threads 32
+// CHECK:   thread.to_fragments {{.*}} f16, a>
+// CHECK:   thread.to_fragments {{.*}} bf16, a>
+// CHECK:   thread.to_fragments {{.*}} f16, b>
+// CHECK:   thread.to_fragments {{.*}} bf16, b>
+// CHECK:   thread.to_fragments {{.*}} f32, accumulator>
+// CHECK: thread.program "nnc/probe"
+// CHECK:   thread.launch @[[KERNEL]] [@[[RESULT]]]
+// OPAQUE: module
+module {}
