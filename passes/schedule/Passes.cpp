@@ -11,6 +11,7 @@
 
 namespace nnc {
 #define GEN_PASS_DEF_JOINLAUNCHESPASS
+#define GEN_PASS_DEF_ROLLLOOPSPASS
 #define GEN_PASS_DEF_PROMOTETOSHAREDPASS
 #define GEN_PASS_DEF_PIPELINELOOPSPASS
 #define GEN_PASS_DEF_ASSIGNLAYOUTSPASS
@@ -28,6 +29,10 @@ namespace {
 
 struct JoinLaunchesPass : impl::JoinLaunchesPassBase<JoinLaunchesPass> {
   void runOnOperation() override { joinLaunches(getOperation(), Device::of(getOperation())); }
+};
+
+struct RollLoopsPass : impl::RollLoopsPassBase<RollLoopsPass> {
+  void runOnOperation() override { rollLoops(getOperation()); }
 };
 
 struct PromoteToSharedPass : impl::PromoteToSharedPassBase<PromoteToSharedPass> {
@@ -94,6 +99,7 @@ struct AddLayoutProbePass : impl::AddLayoutProbePassBase<AddLayoutProbePass> {
 void addPlacementPasses(OpPassManager &passes) {
   passes.addPass(createJoinLaunchesPass());
   OpPassManager &kernels = passes.nest<thread::KernelOp>();
+  kernels.addPass(createRollLoopsPass());
   kernels.addPass(createPromoteToSharedPass());
   kernels.addPass(createPipelineLoopsPass());
   kernels.addPass(createAssignLayoutsPass());

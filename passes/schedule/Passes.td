@@ -10,6 +10,10 @@ def JoinLaunchesPass : Pass<"tile-join-launches", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::scf::SCFDialect"];
 }
 
+def RollLoopsPass : KernelPass<"tile-roll-loops"> {
+  let summary = "Makes one loop of consecutive loops over work items that differ only in scalars";
+}
+
 def PromoteToSharedPass : KernelPass<"tile-promote-to-shared"> {
   let summary = "Decides which tiles get a copy in shared memory";
   let description = [{

@@ -7,6 +7,7 @@
 
 namespace nnc {
 
+void rollLoops(thread::KernelOp kernel);
 void promoteToShared(thread::KernelOp kernel, const Device &device);
 void pipelineLoops(thread::KernelOp kernel, const Device &device);
 void assignLayouts(thread::KernelOp kernel, const Device &device);

@@ -54,6 +54,11 @@ std::optional<int64_t> sharedBudgetFor(thread::GridAttr grid, const Setting &set
                   device.sharedBytesPerMultiprocessor / std::min<int64_t>(grid.getOccupancy(), 2));
 }
 
+bool isShapedLike(const Group &a, const Group &b) {
+  return a.kind == b.kind &&
+         llvm::equal(a.roots.front()->getOperandTypes(), b.roots.front()->getOperandTypes());
+}
+
 } // namespace
 
 void scheduleLaunch(Launch &launch, const Setting &setting) {
@@ -69,11 +74,17 @@ void scheduleLaunch(Launch &launch, const Setting &setting) {
       launch.oneItemEach ? SmallVector<Value>() : sharedScalars(launch.groups, setting);
 
   // The first group starts at the first workgroup, and the others count back from the last. So the
-  // largest goes first, and the others get the workgroups that it leaves with least to do.
+  // largest goes first, and the others get the workgroups that it leaves with least to do. Among
+  // equals, those of one shape stand together, so that they can share their code.
   launch.order = llvm::to_vector(llvm::seq(int32_t(launch.groups.size())));
-  llvm::stable_sort(launch.order, [&](int32_t a, int32_t b) {
-    return itemsOf(launch.groups[a]) > itemsOf(launch.groups[b]);
-  });
+  auto rankOf = [&](int32_t position) {
+    const Group *group = launch.groups[position];
+    auto first =
+        llvm::find_if(launch.groups, [&](Group *other) { return isShapedLike(*other, *group); });
+    return std::pair(-itemsOf(group), first - launch.groups.begin());
+  };
+  auto ranks = llvm::map_to_vector(launch.order, rankOf);
+  llvm::stable_sort(launch.order, [&](int32_t a, int32_t b) { return ranks[a] < ranks[b]; });
 }
 
 } // namespace nnc::fusion

@@ -36,7 +36,7 @@ DEVICES = {
     "metal:subgroup32": 1,
 }
 # Fresh buffers hold NaN, and software drivers compile quickly.
-ENVIRONMENT = {"NNC_POISON": "1", "GALLIVM_PERF": "nopt", "POCL_EXTRA_BUILD_FLAGS": "-cl-opt-disable"}
+ENVIRONMENT = {"NNC_POISON": "1", "GALLIVM_PERF": "nopt"}
 
 
 def numbers(text):
