@@ -10,6 +10,7 @@ and a barrier, so all subgroups must come to each shuffle and multiplication. NN
 
 import itertools
 import os
+import struct
 import subprocess
 import sys
 
@@ -27,6 +28,12 @@ def offset_of(use, element):
     if use in SWAPPED.split(","):
         down, across = across, down
     return (8 * down + low, 8 * across) if use == "b" else (8 * down, 8 * across + low)
+
+
+def bfloat_bits(text):
+    """spirv-dis prints infinity as 2^128."""
+    number = float.fromhex(text)
+    return int.from_bytes(struct.pack(">f", number if abs(number) < 2**128 else number * float("inf"))[:2], "big")
 
 
 class Rewriter:
@@ -265,8 +272,7 @@ class Rewriter:
         elif op == "OpTypeFloat" and self.is_bfloat(name):
             self.emit(name, "= OpTypeInt 16 0")
         elif op == "OpConstant" and self.is_bfloat(operands[0]):
-            assert float.fromhex(operands[1]) == 0
-            self.emit(name, "= OpConstantNull", operands[0])
+            self.emit(name, "= OpConstant", operands[0], bfloat_bits(operands[1]))
         elif op == "OpLoad" and self.built_ins.get(operands[1]) == "SubgroupId":
             self.compute("OpUDiv", self.thread(), LANES, name)
         elif op == "OpLoad" and self.built_ins.get(operands[1]) == "SubgroupSize":
