@@ -68,7 +68,7 @@ LogicalResult finishThreadCode(ModuleOp module) {
   return passes.run(module);
 }
 
-LogicalResult lowerTiles(Program program, Phase last) {
+LogicalResult lowerTiles(const Program &program, Phase last) {
   ModuleOp module = program.module;
   if (last <= Phase::Tile)
     return success();

@@ -29,6 +29,27 @@ bool keepsInfinity(Operation *op) {
           isa<FloatType>(typeOf(op->getResult(0)).getElementType()));
 }
 
+/// Whether `value`, perhaps scaled and masked, has its own maximum taken from it, as in a softmax.
+bool losesItsMaximum(Value value) {
+  using enum MapKind;
+  SetVector<Value> forms;
+  forms.insert(value);
+  for (size_t next = 0; next < forms.size(); ++next) {
+    auto users = forms[next].getUsers();
+    auto isMaximum = [](Operation *user) {
+      auto reduce = dyn_cast<ReduceOp>(user);
+      return reduce && reduce.getKind() == ReduceKind::Max;
+    };
+    if (llvm::any_of(users, isMaximum) &&
+        llvm::any_of(users, [](Operation *user) { return isMap(user, Sub); }))
+      return true;
+    for (Operation *user : users)
+      if (isa<ReshapeOp, PermuteOp>(user) || isMap(user, {Add, Sub, Mul, Div, Select}))
+        forms.insert(user->getResult(0));
+  }
+  return false;
+}
+
 /// Whether an entry only infers. One that trains finds an overflow by checking its gradients.
 bool infers(EntryOp entry, const Globals &globals) {
   return llvm::none_of(entry.getOps<WriteOp>(), [&](WriteOp write) {
@@ -73,7 +94,8 @@ public:
     for (Value value : values) {
       auto matmul = value.getDefiningOp<ContractOp>();
       // The scores of attention meet their own maximum, which has the same effect.
-      if (!matmuls.contains(matmul) || !hiding.contains(value) || matmul.getGroups() != 0)
+      if (!matmuls.contains(matmul) || !hiding.contains(value) ||
+          (matmul.getGroups() != 0 && losesItsMaximum(value)))
         continue;
       ImplicitLocOpBuilder builder(value.getLoc(), matmul->getNextNode());
       Expr sum(builder, value), zero = sum * 0, exposed = sum + zero;

@@ -1,0 +1,34 @@
+// RUN: nnc-opt %s --nn-narrow=precision=f16 | FileCheck %s
+
+!x = tensor<?x16x16xf32>
+!row = tensor<?x16xf32>
+nn.global @q input "q" : !x
+nn.global @k input "k" : !x
+nn.global @y output "y" : !x
+
+// CHECK-LABEL: @a_sigmoid_would_hide_an_infinity
+// CHECK: %[[SUM:.+]] = nn.contract
+// CHECK: %[[ZERO:.+]] = nn.map mul %[[SUM]]
+// CHECK: %[[EXPOSED:.+]] = nn.map add %[[SUM]], %[[ZERO]]
+// CHECK: nn.map sigmoid %[[EXPOSED]]
+nn.entry @a_sigmoid_would_hide_an_infinity "squashed" {
+  %q = nn.read @q : !x
+  %k = nn.read @k : !x
+  %z = nn.contract %q [2], %k [2] {groups = 1 : i64} : !x, !x -> !x
+  %y = nn.map sigmoid %z : (!x) -> !x
+  nn.write @y, %y : !x
+}
+
+// CHECK-LABEL: @a_softmax_makes_a_nan_by_itself
+// CHECK: %[[SUM:.+]] = nn.contract
+// CHECK-NEXT: nn.reduce max %[[SUM]]
+nn.entry @a_softmax_makes_a_nan_by_itself "shifted" {
+  %q = nn.read @q : !x
+  %k = nn.read @k : !x
+  %z = nn.contract %q [2], %k [2] {groups = 1 : i64} : !x, !x -> !x
+  %peak = nn.reduce max %z axes [2] : !x -> !row
+  %peaks = nn.broadcast %peak axes [0, 1] : !row -> !x
+  %shifted = nn.map sub %z, %peaks : (!x, !x) -> !x
+  %y = nn.map exp %shifted : (!x) -> !x
+  nn.write @y, %y : !x
+}
