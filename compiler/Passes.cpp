@@ -1,6 +1,7 @@
 #include "compiler/Passes.h"
 
 #include "compiler/Bundle.h"
+#include "passes/schedule/Probe.h"
 #include "passes/thread/Passes.h"
 
 namespace nnc {
@@ -59,6 +60,8 @@ struct PrintCodePass : VariantPass<PrintCodePass, impl::PrintCodePassBase> {
 struct WriteBundlePass : VariantPass<WriteBundlePass, impl::WriteBundlePassBase> {
   using VariantPass::VariantPass;
   LogicalResult run(const Target &target, Program program) {
+    if (program.variant->requirements.get("probe"))
+      addProbe(program.module, program.variant->device);
     expandMathFor(program);
     FailureOr<Bundle> bundle = makeBundle(Model{.name = "program"}, target, program);
     if (failed(bundle))

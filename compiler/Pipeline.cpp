@@ -75,8 +75,9 @@ LogicalResult lowerTiles(const Program &program, Phase last) {
   auto passes = PassManager::on<ModuleOp>(module.getContext());
   addDevicePasses(passes, program.variant->device, last);
   // Candidates rely on the probe of their variant.
-  if (last >= Phase::Thread && program.candidate.empty())
-    passes.addPass(createAddLayoutProbePass());
+  if (last >= Phase::Thread && program.candidate.empty() &&
+      program.variant->requirements.get("probe"))
+    passes.addPass(createAddProbePass());
   return failure(failed(runAndVerify(passes, module)) ||
                  (last >= Phase::Thread && failed(finishThreadCode(module))));
 }

@@ -73,8 +73,10 @@ struct Device {
   ArrayRef<MatrixUnit> matrixUnits;
   /// Whether a subgroup can store its fragments with one instruction (`stmatrix`).
   bool fragmentStores = false;
-  /// Whether, with no matrix unit, shared and device memory can hold f16 for multiply-adds in f32.
+  /// Whether shared and device memory can hold f16, though there is no matrix unit for it.
   bool halfStorage = false;
+  /// Whether one instruction does the multiply-adds of a pair of f16.
+  bool packedHalves = false;
   bool prefetch = false;
   /// Whether device memory can be copied to shared memory while the threads go on (`cp.async`).
   bool asyncCopies = false;

@@ -17,6 +17,7 @@ void addPreparingPasses(OpPassManager &passes) {
   passes.addPass(createPackWeightsPass());
   // A plan needs one read of each global, and no dead op.
   passes.addNestedPass<nn::EntryOp>(createCSEPass());
+  passes.addNestedPass<nn::EntryOp>(createChooseHalfSumsPass());
   passes.addNestedPass<nn::EntryOp>(createFormMultiplyAddsPass());
   passes.addPass(createCacheLongListsPass());
   passes.addNestedPass<nn::EntryOp>(createUnshareTablesPass());

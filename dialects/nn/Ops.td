@@ -305,10 +305,11 @@ def MatmulOp : Nn_ValueOp<"matmul"> {
     `packed` is [panels, rows, panel width]: a matrix padded with zeros and cut into panels of
     columns. It is K x N, or N x K if `transposed`. The first `row_axes` axes of `lhs` are kept, and
     the others hold K elements; the result's further axes hold N. With `lane_order`, the elements of
-    each 16 x 16 block are permuted as in a `!tile.matrix`.
+    each 16 x 16 block are permuted as in a `!tile.matrix`. `half_sums` is as for `tile.dot`.
   }];
   let arguments = (ins AnyRankedTensor:$lhs, 3DTensorOf<[AnyFloat]>:$packed, I64Attr:$row_axes,
-                       UnitAttr:$transposed, UnitAttr:$tf32, UnitAttr:$lane_order);
+                       UnitAttr:$transposed, UnitAttr:$tf32, UnitAttr:$lane_order,
+                       UnitAttr:$half_sums);
   let assemblyFormat = [{
     $lhs `,` $packed attr-dict `:` type($lhs) `,` type($packed) `->` type($result)
   }];

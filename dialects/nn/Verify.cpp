@@ -333,6 +333,8 @@ LogicalResult MatmulOp::verify() {
     return emitOpError("must keep its row axes");
   if (lhs.getElementType() != elementOf(getPacked()))
     return emitOpError("needs operands of one float type");
+  if (getHalfSums() && !lhs.getElementType().isF16())
+    return emitOpError("can sum in f16 only products of f16");
   return expectResult(*this, getType().getShape(), Float32Type::get(getContext()));
 }
 

@@ -20,6 +20,7 @@ void forEachField(const Device &, auto visit) {
   visit("matrix_units", &Device::matrixUnits);
   visit("fragment_stores", &Device::fragmentStores);
   visit("half_storage", &Device::halfStorage);
+  visit("packed_halves", &Device::packedHalves);
   visit("prefetch", &Device::prefetch);
   visit("async_copies", &Device::asyncCopies);
   visit("special_functions", &Device::specialFunctions);

@@ -69,10 +69,11 @@ def DotOp : Tile_Op<"dot", [Pure]> {
     There are two forms: a tile times a matrix or tile, and the transpose of a tile times a tile.
     Only a matrix unit reads a transposed `b`. In the second form, `late_copy_rows` asks that the
     operands stay in registers until now, and pass through shared memory so many rows at a time.
+    With `half_sums`, each run of 16 products of f16 is summed in f16, and only those sums in f32.
   }];
   let arguments = (ins TileOrMatrix:$a, TileOrMatrix:$b, Optional<TileType>:$sum,
                        UnitAttr:$transpose_a, UnitAttr:$transpose_b, UnitAttr:$tf32,
-                       DefaultValuedAttr<Count, "0">:$late_copy_rows);
+                       DefaultValuedAttr<Count, "0">:$late_copy_rows, UnitAttr:$half_sums);
   let results = (outs TileType:$result);
   let assemblyFormat = [{
     $a `,` $b (`plus` $sum^)? attr-dict `:` functional-type(operands, $result)

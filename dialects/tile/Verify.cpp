@@ -190,6 +190,8 @@ LogicalResult DotOp::verify() {
     return emitOpError("must multiply floats, and give f32");
   if (getSum() && getSum().getType() != getType())
     return emitOpError("adds to a tile of another type than its result");
+  if (getHalfSums() && (!elementOf(getA()).isF16() || !elementOf(getB()).isF16()))
+    return emitOpError("can sum in f16 only products of f16");
   if (auto rows = int64_t(getLateCopyRows()); rows != 0 && (!getTransposeA() || a.cols % rows != 0))
     return emitOpError("can copy late only the rows that it sums over, in equal parts");
   return verifyOneLayout(*this);

@@ -30,6 +30,14 @@ def PackWeightsPass : Pass<"nn-pack-weights", "::mlir::ModuleOp"> {
   }];
 }
 
+def ChooseHalfSumsPass : Pass<"nn-choose-half-sums", "::nnc::nn::EntryOp"> {
+  let summary = "Lets a matmul whose result only lives on as f16 use packed f16 arithmetic";
+  let description = [{
+    Sets `half_sums`, on a device with `packed_halves`. It is set before fusion, so that all copies
+    of a matmul round alike.
+  }];
+}
+
 def FormMultiplyAddsPass : Pass<"nn-form-multiply-adds", "::nnc::nn::EntryOp"> {
   let summary = "Fuses each product of floats with the sum that is its only reader";
   let description = [{

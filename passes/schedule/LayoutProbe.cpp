@@ -102,32 +102,9 @@ private:
 
 } // namespace
 
-void addLayoutProbe(ModuleOp module, const Device &device) {
-  auto b = ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
-  SmallVector<Type> operands;
-  for (Type element : {Type(b.getF16Type()), Type(b.getBF16Type())})
-    if (const MatrixUnit *unit = device.subgroupUnitFor(element);
-        unit && unit->layout == MatrixLayout::Probed)
-      operands.push_back(element);
-  if (operands.empty())
-    return;
-
-  SymbolTable symbols(module);
-  OpBuilder detached(module.getContext());
-  auto result = thread::BufferOp::create(detached, b.getLoc(), "probe.result", "nnc/probe", 4, 0);
-  auto kernel = thread::KernelOp::create(detached, b.getLoc(), "probe", kLanes, ArrayRef{true});
-  symbols.insert(result);
-  symbols.insert(kernel);
-  Value binding = kernel.getBodyRegion().emplaceBlock().addArgument(b.getType<thread::BufferType>(),
-                                                                    b.getLoc());
-  ProbeBuilder(kernel).build(operands, binding);
-
-  auto program = thread::ProgramOp::create(b, "nnc/probe", b.getArrayAttr({}), b.getArrayAttr({}));
-  program.setMaxBatch(INT32_MAX);
-  b.createBlock(&program.getBodyRegion());
-  thread::LaunchOp::create(b, kernel.getSymName(),
-                           b.getArrayAttr(FlatSymbolRefAttr::get(result.getSymNameAttr())),
-                           b.getAttr<thread::GridAttr>(1, 0, 1, 1), ArrayRef<int32_t>());
+void buildLayoutProbe(thread::KernelOp kernel, ArrayRef<Type> operands) {
+  kernel.setThreads(kLanes);
+  ProbeBuilder(kernel).build(operands, kernel.getBody()->getArgument(0));
 }
 
 } // namespace nnc

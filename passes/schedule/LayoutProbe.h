@@ -1,11 +1,11 @@
 // Checks on the device that cooperative matrices have the layout that a variant's kernels assume.
 #pragma once
 
-#include "dialects/Device.h"
+#include "dialects/thread/Ops.h"
 
 namespace nnc {
 
-/// Adds the entry `nnc/probe`, if a unit of `device` has a probed layout.
-void addLayoutProbe(ModuleOp module, const Device &device);
+/// Fills `kernel`, whose one binding gets the verdict on matrices of these `operands`.
+void buildLayoutProbe(thread::KernelOp kernel, ArrayRef<Type> operands);
 
 } // namespace nnc

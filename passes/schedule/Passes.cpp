@@ -1,8 +1,8 @@
 #include "passes/schedule/Passes.h"
 
 #include "passes/schedule/Latency.h"
-#include "passes/schedule/LayoutProbe.h"
 #include "passes/schedule/Layouts.h"
+#include "passes/schedule/Probe.h"
 #include "passes/schedule/Rewrites.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -22,7 +22,7 @@ namespace nnc {
 #define GEN_PASS_DEF_KEEPINSHAREDPASS
 #define GEN_PASS_DEF_BRANCHONSELECTSPASS
 #define GEN_PASS_DEF_HOISTLOADSPASS
-#define GEN_PASS_DEF_ADDLAYOUTPROBEPASS
+#define GEN_PASS_DEF_ADDPROBEPASS
 #include "passes/schedule/Passes.h.inc"
 
 namespace {
@@ -90,8 +90,8 @@ struct HoistLoadsPass : impl::HoistLoadsPassBase<HoistLoadsPass> {
   }
 };
 
-struct AddLayoutProbePass : impl::AddLayoutProbePassBase<AddLayoutProbePass> {
-  void runOnOperation() override { addLayoutProbe(getOperation(), Device::of(getOperation())); }
+struct AddProbePass : impl::AddProbePassBase<AddProbePass> {
+  void runOnOperation() override { addProbe(getOperation(), Device::of(getOperation())); }
 };
 
 } // namespace

@@ -60,10 +60,10 @@ def BranchOnSelectsPass : KernelPass<"thread-branch-on-selects"> {
   let summary = "Skips costly integer work that all threads discard, given a `shared_budget`";
 }
 
-def AddLayoutProbePass : Pass<"thread-add-layout-probe", "::mlir::ModuleOp"> {
-  let summary = "Adds the entry that checks the layout of a device's cooperative matrices";
+def AddProbePass : Pass<"thread-add-probe", "::mlir::ModuleOp"> {
+  let summary = "Adds the entry that checks what kernels assume, but no specification promises";
   let dependentDialects = ["::nnc::thread::ThreadDialect", "::mlir::arith::ArithDialect",
-                           "::mlir::vector::VectorDialect"];
+                           "::mlir::math::MathDialect", "::mlir::vector::VectorDialect"];
 }
 
 def HoistLoadsPass : KernelPass<"thread-hoist-loads"> {

@@ -3,6 +3,7 @@
 // changes no number. The same fence keeps `x - x` and `x * 0` from being taken for 0.
 
 #include "passes/thread/Passes.h"
+#include "passes/thread/ScalarCode.h"
 
 namespace nnc {
 
@@ -75,7 +76,8 @@ void fenceProducts(thread::KernelOp kernel) {
   // What a lone thread stores, its compiler can forward to the loads.
   bool storesAreLocal = kernel.getThreads() == 1;
   kernel.walk([&](Operation *op) {
-    if (!isa<arith::MulFOp, arith::DivFOp, arith::SubFOp, math::FmaOp>(op))
+    if (!isa<arith::MulFOp, arith::DivFOp, arith::SubFOp, math::FmaOp>(op) ||
+        isPackedMultiplyAdd(op))
       return;
     ImplicitLocOpBuilder builder(op->getLoc(), op);
     if (std::optional<Number> replacement = withFences(op, builder, storesAreLocal)) {

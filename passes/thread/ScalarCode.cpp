@@ -240,6 +240,11 @@ Value narrowForStore(ImplicitLocOpBuilder &builder, Value value, Type element) {
   return (bytesOf(element) == 1 ? x.convert<arith::TruncIOp>(builder.getI8Type()) : x).value();
 }
 
+bool isPackedMultiplyAdd(Operation *op) {
+  return isa<math::FmaOp>(op) &&
+         op->getResultTypes().front() == VectorType::get(2, Float16Type::get(op->getContext()));
+}
+
 MapKind combinerOf(nn::ReduceKind kind) {
   switch (kind) {
   case nn::ReduceKind::Sum:

@@ -17,6 +17,9 @@ Value widenLoaded(ImplicitLocOpBuilder &builder, Value loaded);
 /// Converts a scalar or vector of registers to `element`, to be stored.
 Value narrowForStore(ImplicitLocOpBuilder &builder, Value value, Type element);
 
+/// Whether `op` is a `math.fma` on pairs of f16, the only arithmetic that is not done in f32.
+bool isPackedMultiplyAdd(Operation *op);
+
 /// The map that combines two elements of a reduction.
 nn::MapKind combinerOf(nn::ReduceKind kind);
 /// The f32 or i32 that a reduction ignores.

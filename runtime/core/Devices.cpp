@@ -194,7 +194,9 @@ const Variant &chooseVariant(const Manifest &manifest, const FoundDevice &device
       continue;
     std::vector<std::string> unmet = unmetRequirements(variant, device.facts);
     if (unmet.empty() && variant.requirements.probe && !passesProbe(variant))
-      unmet.emplace_back("a layout of cooperative matrices that this driver does not have");
+      unmet.emplace_back(variant.requirements.cooperativeMatrix
+                             ? "a layout of cooperative matrices that this driver does not have"
+                             : "f16 arithmetic that keeps subnormal numbers");
     if (unmet.empty())
       return variant;
     refusals.push_back("variant '" + variant.name + "' needs " + join(unmet, " and "));

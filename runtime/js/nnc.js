@@ -345,8 +345,8 @@ const ARRAYS = { f32: Float32Array, f16: Uint16Array, bf16: Uint16Array, i32: In
  *   maxBatch: number, chunkPasses: number}} EntrySpec
  * @typedef {{input: string, below: number, isLabel: boolean, count: number, line: number, elements?: number[][]}} Bound
  * @typedef {{threads: number, sharedBytes: number, bindings: number, minSubgroupSize: number, shaderF16: boolean}} Needs
- * @typedef {{name: string, precision: string, maxBatch: number, needs: Needs, buffers: BufferSpec[],
- *   tensors: TensorSpec[], kernels: KernelSpec[], entries: EntrySpec[]}} Variant
+ * @typedef {{name: string, precision: string, maxBatch: number, needs: Needs, probe?: Dispatch,
+ *   buffers: BufferSpec[], tensors: TensorSpec[], kernels: KernelSpec[], entries: EntrySpec[]}} Variant
  * @typedef {{name: string, unknown: string[]}} LaterVariant one with requirements from a later version, left unread
  * @typedef {{batch?: number, steps?: number, epochs?: number, seed: number, shuffle: boolean}} TrainSettings
  */
@@ -453,7 +453,15 @@ const readLoop = (field, buffers, kernels) => ({
   maxRuns: field.get("max_runs").number(1),
 });
 
-const KNOWN_REQUIREMENTS = ["threads", "shared_bytes", "bindings", "min_subgroup_size", "shader_f16"];
+const KNOWN_REQUIREMENTS = ["threads", "shared_bytes", "bindings", "min_subgroup_size", "shader_f16", "probe"];
+const PROBE = "nnc/probe";
+
+/** @type {(entry: Field, buffers: BufferSpec[], kernels: KernelSpec[]) => Dispatch} */
+function readProbe(entry, buffers, kernels) {
+  const calls = entry.get("dispatches").list().map((dispatch) => readDispatch(dispatch, buffers, kernels));
+  if (calls.length !== 1 || calls[0].buffers.length !== 1) throw entry.error("must be one dispatch with one buffer");
+  return calls[0];
+}
 
 /** @type {(field: Field) => Variant | LaterVariant} */
 function readVariant(field) {
@@ -490,7 +498,11 @@ function readVariant(field) {
     minSubgroupSize: need("min_subgroup_size"),
     shaderF16: requires?.optional("shader_f16")?.flag() ?? false,
   };
-  return { name, precision: field.get("precision").text(), maxBatch, needs, buffers, tensors, kernels, entries };
+  const probe = requires?.optional("probe")?.flag()
+    ? readProbe(field.get("entries").get(PROBE), buffers, kernels)
+    : undefined;
+  const precision = field.get("precision").text();
+  return { name, precision, maxBatch, needs, probe, buffers, tensors, kernels, entries };
 }
 
 /** @type {(field: Field | undefined) => TrainSettings} */
@@ -638,14 +650,16 @@ function unmetRequirements({ needs, buffers }, gpu) {
   ];
 }
 
-/** @type {(variants: (Variant | LaterVariant)[], gpu: Gpu, name: string | undefined) => Variant} */
-function chooseVariant(variants, gpu, name) {
+/** @type {(variants: (Variant | LaterVariant)[], gpu: Gpu, name?: string, unfit?: Set<Variant>) => Variant} */
+function chooseVariant(variants, gpu, name, unfit = new Set()) {
   if (!gpu?.limits) throw new NncError("no-device", "there is no WebGPU adapter or device");
   const refusals = [];
   for (const variant of variants) {
     if (name !== undefined && variant.name !== name) continue;
     const unmet = "unknown" in variant
       ? variant.unknown.map((key) => `'${key}', which this module does not know`)
+      : unfit.has(variant)
+      ? ["f16 arithmetic that keeps subnormal numbers"]
       : unmetRequirements(variant, gpu);
     if (!("unknown" in variant || unmet.length)) return variant;
     refusals.push(`variant '${variant.name}' needs ${unmet.join(" and ")}`);
@@ -1064,7 +1078,7 @@ export class Model {
    */
   static async create(device, bundle, { maxBatch = 1, seed, ...options } = {}) {
     checkWhole("the seed", seed ?? 0, 0, UINT32_MAX);
-    const model = new Model(device, bundle, options);
+    const model = await Model.#firstThatPasses(device, bundle, options);
     try {
       model.resize(maxBatch);
       model.#writeControl("seed", seed ?? 0);
@@ -1079,16 +1093,47 @@ export class Model {
     }
   }
 
+  /** @type {(device: GPUDevice, bundle: Bundle, options: ModelOptions) => Promise<Model>} */
+  static async #firstThatPasses(device, bundle, options) {
+    for (const unfit = new Set();;) {
+      const model = new Model(device, bundle, options, unfit);
+      let passes = false;
+      try {
+        passes = await model.#passesProbe();
+      } finally {
+        if (!passes) model.destroy();
+      }
+      if (passes) return model;
+      unfit.add(model.#variant);
+    }
+  }
+
+  async #passesProbe() {
+    const { probe } = this.#variant;
+    if (!probe) return true;
+    await this.#compile(probe);
+    const { pipeline, group } = this.#launch(probe, probe.words, 1);
+    this.#gpu.submit("cannot run the probe", (encoder) => {
+      const pass = encoder.beginComputePass();
+      pass.setPipeline(pipeline);
+      pass.setBindGroup(0, group);
+      pass.dispatchWorkgroups(1);
+      pass.end();
+    });
+    return new Uint32Array(await this.#gpu.read(PROBE, this.#buffer(probe.buffers[0])))[0] !== 0;
+  }
+
   /**
    * @private
    * @param {GPUDevice} device
    * @param {Bundle} bundle
    * @param {ModelOptions} options
+   * @param {Set<Variant>} unfit the variants whose probes have failed
    */
-  constructor(device, bundle, { variant: name, units, workgroups = 0, poison = false }) {
+  constructor(device, bundle, { variant: name, units, workgroups = 0, poison = false }, unfit) {
     const contents = bundleContents.get(bundle);
     if (!contents) throw invalidArgument("the bundle must be what Bundle.open or Bundle.openMemory resolves to");
-    const variant = this.#variant = chooseVariant(contents.variants, device, name);
+    const variant = this.#variant = chooseVariant(contents.variants, device, name, unfit);
     this.#contents = contents;
     this.#settings = bundle.train;
     this.#gpu = new Context(device);

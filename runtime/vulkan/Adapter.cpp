@@ -96,13 +96,15 @@ void findMatrixSizes(const Instance &vk, VkPhysicalDevice device, DeviceFacts &f
                                 std::back_inserter(facts.cooperativeBf16Sizes));
 }
 
-Matrices levelOf(bool half, bool bfloat) {
-  return !half ? Matrices::None : bfloat ? Matrices::Bfloat : Matrices::Half;
+Level levelOf(bool halves, bool matrices, bool bfloat) {
+  if (matrices)
+    return bfloat ? Level::BfloatMatrices : Level::HalfMatrices;
+  return halves ? Level::Halves : Level::Subgroups;
 }
 
 /// For a device with Vulkan 1.3.
 void describeSubgroups(const Instance &vk, Adapter &adapter, const Extensions &extensions) {
-  Features has(levelOf(extensions.contains(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME),
+  Features has(levelOf(true, extensions.contains(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME),
                        extensions.contains(BfloatFeatures::kExtension)));
   vk.vkGetPhysicalDeviceFeatures2(adapter.handle, &has.all);
   if (!has.v13.subgroupSizeControl || !has.v13.computeFullSubgroups)
@@ -118,8 +120,8 @@ void describeSubgroups(const Instance &vk, Adapter &adapter, const Extensions &e
       adapter.facts.subgroupSizes.push_back(size);
 
   adapter.hasDeviceScope = has.v12.vulkanMemoryModelDeviceScope;
-  if (has.matrices.cooperativeMatrix && has.v12.vulkanMemoryModel && has.v12.shaderFloat16 &&
-      has.v11.storageBuffer16BitAccess)
+  adapter.facts.shaderF16 = has.v12.shaderFloat16 && has.v11.storageBuffer16BitAccess;
+  if (has.matrices.cooperativeMatrix && has.v12.vulkanMemoryModel && adapter.facts.shaderF16)
     findMatrixSizes(vk, adapter.handle, adapter.facts);
   if (!has.bfloat.shaderBFloat16Type || !has.bfloat.shaderBFloat16CooperativeMatrix)
     adapter.facts.cooperativeBf16Sizes.clear();
@@ -164,6 +166,7 @@ std::optional<Adapter> describe(const Instance &vk, VkPhysicalDevice device) {
   if (version >= VK_API_VERSION_1_3 && adapter.keepsInfinities)
     describeSubgroups(vk, adapter, extensions);
   if (!floats.shaderSignedZeroInfNanPreserveFloat16 || !floats.shaderRoundingModeRTEFloat16) {
+    adapter.facts.shaderF16 = false;
     adapter.facts.cooperativeMatrixSizes.clear();
     adapter.facts.cooperativeBf16Sizes.clear();
   }
@@ -197,26 +200,29 @@ Adapter findHostAdapter(const Instance &vk, const nnc_host_desc &host) {
          " cannot run compute shaders");
   adapter->queueFamily = host.queue_family;
 
-  auto isEnabled = [&](Matrices level) {
+  auto isEnabled = [&](Level level) {
     Features features(level);
     features.enable(adapter->hasDeviceScope);
     return host.create_info &&
            features.areEnabledBy(*static_cast<const VkDeviceCreateInfo *>(host.create_info));
   };
-  if (!isEnabled(Matrices::None))
+  if (!isEnabled(Level::Subgroups))
     adapter->facts.subgroupSizes.clear();
-  if (!isEnabled(Matrices::Half))
+  if (!isEnabled(Level::Halves))
+    adapter->facts.shaderF16 = false;
+  if (!isEnabled(Level::HalfMatrices))
     adapter->facts.cooperativeMatrixSizes.clear();
-  if (!isEnabled(Matrices::Bfloat))
+  if (!isEnabled(Level::BfloatMatrices))
     adapter->facts.cooperativeBf16Sizes.clear();
   return *adapter;
 }
 
 Needs needsOf(const Adapter &adapter, const Requirements &requirements) {
   bool matrices = requirements.cooperativeMatrix != 0;
-  if (!matrices && requirements.subgroupSize == 0)
+  if (!matrices && !requirements.shaderF16 && requirements.subgroupSize == 0)
     return {};
-  auto features = std::make_shared<Features>(levelOf(matrices, requirements.cooperativeBf16));
+  auto features = std::make_shared<Features>(
+      levelOf(requirements.shaderF16, matrices, requirements.cooperativeBf16));
   features->enable(adapter.hasDeviceScope);
   // Without VkPhysicalDeviceFeatures2, which would forbid the host's pEnabledFeatures.
   return {.features = features->enabledNames(),
@@ -227,8 +233,8 @@ Needs needsOf(const Adapter &adapter, const Requirements &requirements) {
 /// Enables nothing that a variant cannot ask for, so that validation catches a kernel that uses it.
 VkDevice createDevice(const Instance &vk, const Adapter &adapter) {
   bool subgroups = !adapter.facts.subgroupSizes.empty();
-  bool matrices = !adapter.facts.cooperativeMatrixSizes.empty();
-  Features features(levelOf(matrices, !adapter.facts.cooperativeBf16Sizes.empty()));
+  Features features(levelOf(adapter.facts.shaderF16, !adapter.facts.cooperativeMatrixSizes.empty(),
+                            !adapter.facts.cooperativeBf16Sizes.empty()));
   features.enable(adapter.hasDeviceScope);
 
   float priority = 1;
@@ -238,7 +244,7 @@ VkDevice createDevice(const Instance &vk, const Adapter &adapter) {
                                 .pQueuePriorities = &priority};
   std::vector<const char *> extensions = features.extensions();
   VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                          .pNext = subgroups || matrices ? &features.all : nullptr,
+                          .pNext = subgroups || adapter.facts.shaderF16 ? &features.all : nullptr,
                           .queueCreateInfoCount = 1,
                           .pQueueCreateInfos = &queue,
                           .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),

@@ -72,10 +72,12 @@ void Features::enable(bool deviceScope) {
   v13.subgroupSizeControl = v13.computeFullSubgroups = VK_TRUE;
   // Every Vulkan 1.3 device has these, so a kernel for one may count on them.
   v12.shaderSubgroupExtendedTypes = v13.maintenance4 = VK_TRUE;
-  if (!v13.pNext)
+  if (level < Level::Halves)
     return;
-  matrices.cooperativeMatrix = v11.storageBuffer16BitAccess = VK_TRUE;
-  v12.shaderFloat16 = v12.vulkanMemoryModel = VK_TRUE;
+  v12.shaderFloat16 = v11.storageBuffer16BitAccess = VK_TRUE;
+  if (level < Level::HalfMatrices)
+    return;
+  matrices.cooperativeMatrix = v12.vulkanMemoryModel = VK_TRUE;
   v12.vulkanMemoryModelDeviceScope = deviceScope;
   if (matrices.pNext)
     bfloat.shaderBFloat16Type = bfloat.shaderBFloat16CooperativeMatrix = VK_TRUE;

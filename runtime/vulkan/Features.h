@@ -17,28 +17,29 @@ struct BfloatFeatures {
   VkBool32 shaderBFloat16CooperativeMatrix = VK_FALSE;
 };
 
-/// The operands of cooperative matrices. Each level includes the one before it.
-enum class Matrices : uint8_t { None, Half, Bfloat };
+/// What a variant for Vulkan 1.3 can need. Each level includes the one before it.
+enum class Level : uint8_t { Subgroups, Halves, HalfMatrices, BfloatMatrices };
 
 /// The features beyond Vulkan 1.1, all off, for asking or for enabling.
 struct Features {
-  explicit Features(Matrices level) {
+  explicit Features(Level level) : level(level) {
     all.pNext = &v11;
     v11.pNext = &v12;
     v12.pNext = &v13;
-    v13.pNext = level >= Matrices::Half ? &matrices : nullptr;
-    matrices.pNext = level >= Matrices::Bfloat ? &bfloat : nullptr;
+    v13.pNext = level >= Level::HalfMatrices ? &matrices : nullptr;
+    matrices.pNext = level >= Level::BfloatMatrices ? &bfloat : nullptr;
   }
   Features(const Features &) = delete;
   Features &operator=(const Features &) = delete;
 
-  /// Turns on what variants with a subgroup size need and, if it was made with them, matrices.
+  /// Turns on what its level needs.
   void enable(bool deviceScope);
   std::vector<const char *> enabledNames() const;
   std::vector<const char *> extensions() const;
   /// Whether the host's device has all that is on here.
   bool areEnabledBy(const VkDeviceCreateInfo &info) const;
 
+  Level level;
   VkPhysicalDeviceFeatures2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
   VkPhysicalDeviceVulkan11Features v11{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES};
   VkPhysicalDeviceVulkan12Features v12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};

@@ -30,6 +30,21 @@ constexpr Device kSubgroup32 = [] {
   return device;
 }();
 
+Variant subgroupVariant() {
+  return {.name = "subgroup32",
+          .device = kSubgroup32,
+          .requirements = llvm::json::Object{{"min_subgroup_size", kSubgroup32.shuffleLanes}}};
+}
+
+Variant halfVariant() {
+  Variant variant = subgroupVariant();
+  variant.name = "half_subgroup32";
+  variant.device.packedHalves = true;
+  variant.requirements["probe"] = true;
+  variant.precisions = {"f16"};
+  return variant;
+}
+
 class MslTranslator final : public spirv_cross::CompilerMSL {
 public:
   MslTranslator(ArrayRef<uint32_t> words, uint32_t bindings)
@@ -93,11 +108,7 @@ Target metalTarget() {
   return {.name = "metal",
           .api = "metal",
           .extension = "metal",
-          .variants = {{.name = "subgroup32",
-                        .device = kSubgroup32,
-                        .requirements =
-                            llvm::json::Object{{"min_subgroup_size", kSubgroup32.shuffleLanes}}},
-                       {.name = "baseline", .device = kBaseline}},
+          .variants = {halfVariant(), subgroupVariant(), {.name = "baseline", .device = kBaseline}},
           .emit = emit,
           .registerDialects = vulkan::registerSpirvDialect};
 }

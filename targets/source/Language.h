@@ -72,6 +72,8 @@ public:
   virtual void store(const Access &access, ArrayRef<Expr> lanes) = 0;
   virtual void atomicAdd(const Access &access, Expr value) = 0;
   virtual Expr launchConstant(int64_t position) = 0;
+  /// `a * b + c` on pairs of f16, in one instruction; empty if the language has none.
+  virtual Lanes packedMultiplyAdd(ArrayRef<Lanes> /*operands*/) { return {}; }
   /// A bound or a condition that leads to a barrier, and so is the same in all threads.
   virtual Expr uniform(Value /*value*/, Expr printed) { return printed; }
 

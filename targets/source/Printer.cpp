@@ -4,6 +4,7 @@
 #include "targets/source/Printer.h"
 
 #include "passes/thread/Passes.h"
+#include "passes/thread/ScalarCode.h"
 #include "targets/source/Scalars.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -32,7 +33,9 @@ public:
                 thread::LaunchConstantOp, thread::ShuffleOp, thread::LoadOp, vector::FromElementsOp,
                 vector::BroadcastOp, vector::ExtractOp, vector::InsertOp>(
               [&](auto typed) { bind(typed->getResults(), lanesOf(typed)); })
-          .Default([&](Operation *other) { printLanewise(other); });
+          .Default([&](Operation *other) {
+            isPackedMultiplyAdd(other) ? printPacked(other) : printLanewise(other);
+          });
     }
   }
 
@@ -75,6 +78,15 @@ private:
     if (!results.front())
       unknown = op;
     bind(op->getResults(), results);
+  }
+
+  void printPacked(Operation *op) {
+    Lanes results = language.packedMultiplyAdd(
+        llvm::map_to_vector(op->getOperands(), [&](Value operand) { return values.at(operand); }));
+    if (results.empty())
+      unknown = op;
+    else
+      bind(op->getResults(), results);
   }
 
   Lanes lanesOf(arith::ConstantOp op) {

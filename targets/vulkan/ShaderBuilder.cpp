@@ -169,7 +169,9 @@ void ShaderBuilder::buildWhile(spirv::LoopControl control, function_ref<Value()>
 
 void ShaderBuilder::makeFloatsStrict() {
   function.walk([&](Operation *op) {
-    if (isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp, spirv::FDivOp, spirv::GLFmaOp>(op))
+    // NVIDIA's compiler has crashed on packed sums that are marked so.
+    if (isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp, spirv::FDivOp, spirv::GLFmaOp>(op) &&
+        !isa<VectorType>(op->getResultTypes().front()))
       op->setAttr("no_contraction", getUnitAttr());
   });
   if (!hasFloatControls())

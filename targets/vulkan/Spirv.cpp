@@ -4,6 +4,7 @@
 #include "targets/vulkan/Spirv.h"
 
 #include "passes/thread/Passes.h"
+#include "passes/thread/ScalarCode.h"
 #include "targets/vulkan/Matrices.h"
 #include "targets/vulkan/Memory.h"
 #include "targets/vulkan/Scalars.h"
@@ -79,11 +80,17 @@ private:
                 vector::FromElementsOp, vector::BroadcastOp, vector::ExtractOp, vector::InsertOp,
                 vector::ExtractStridedSliceOp, vector::ShuffleOp>(
               [&](auto typed) { bind(typed->getResult(0), resultOf(typed)); })
-          .Default([&](Operation *other) { emitLanewise(other); });
+          .Default([&](Operation *other) {
+            isPackedMultiplyAdd(other) ? emitPacked(other) : emitLanewise(other);
+          });
     }
   }
 
-  void bind(Value value, Lanes lanes) { values[value] = std::move(lanes); }
+  void bind(Value value, Lanes lanes) {
+    if (llvm::any_of(value.getUsers(), isPackedMultiplyAdd))
+      pairs[value] = builder.make<spirv::CompositeConstructOp>(value.getType(), lanes);
+    values[value] = std::move(lanes);
+  }
   void bind(Value value, Value lane) { values[value] = {lane}; }
   void bindAll(ValueRange range, ArrayRef<Value> lanes) {
     for (Value value : range) {
@@ -123,6 +130,16 @@ private:
     if (!results.front())
       unknown = op;
     bind(op->getResult(0), results);
+  }
+
+  void emitPacked(Operation *op) {
+    auto operands = llvm::map_to_vector(op->getOperands(), [&](Value x) { return pairs.at(x); });
+    Value result = op->getResult(0);
+    Value sum = pairs[result] = builder.make<spirv::GLFmaOp>(result.getType(), operands);
+    if (!llvm::all_of(result.getUsers(), isPackedMultiplyAdd))
+      values[result] = llvm::map_to_vector<4>(llvm::seq(2), [&](int32_t lane) -> Value {
+        return builder.make<spirv::CompositeExtractOp>(sum, ArrayRef(lane));
+      });
   }
 
   Lanes resultOf(arith::ConstantOp op) {
@@ -332,6 +349,8 @@ private:
   Memory memory;
   std::optional<QuarterOrder> quarters;
   DenseMap<Value, Lanes> values;
+  /// The pairs of f16 that packed arithmetic reads or gives, as vectors.
+  DenseMap<Value, Value> pairs;
   /// The op that stopped the translation.
   Operation *unknown = nullptr;
 };

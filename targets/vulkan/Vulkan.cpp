@@ -56,10 +56,16 @@ constexpr Device kCooperative8{.threads = 256,
                                .multiprocessors = 8,
                                .gigabytesPerSecond = 50};
 
+/// What GPUs with f16 arithmetic but no matrix unit have in common.
+constexpr Device kHalf32{
+    .threads = 256, .sharedBytes = 32 * KiB, .halfStorage = true, .packedHalves = true};
+
 Variant variantFor(std::string name, const Device &device, std::vector<std::string> precisions) {
   llvm::json::Object requirements;
   if (device.subgroupSize)
     requirements["subgroup_size"] = device.subgroupSize;
+  if (device.packedHalves)
+    requirements["shader_f16"] = requirements["probe"] = true;
   for (const MatrixUnit &unit : device.matrixUnits) {
     assert(unit.m == unit.n && unit.n == unit.k && "a manifest can ask only for square matrices");
     requirements["cooperative_matrix"] = unit.m;
@@ -122,6 +128,7 @@ Target vulkanTarget() {
                        variantFor("cooperative16", subgroup32With(kHalfUnits), {"f16"}),
                        variantFor("cooperative8", kCooperative8, {"f16"}),
                        variantFor("cooperative16_bf16", subgroup32With(kBfloatUnits), {"bf16"}),
+                       variantFor("half32", kHalf32, {"f16"}),
                        variantFor("subgroup32", kSubgroup32, {"f32", "tf32", "bf16"}),
                        variantFor("baseline", Device{}, {})},
           .emit = emit,

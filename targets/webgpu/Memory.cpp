@@ -1,5 +1,7 @@
 #include "targets/webgpu/Memory.h"
 
+#include "passes/thread/ScalarCode.h"
+
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -11,7 +13,7 @@ using source::Access;
 using source::Expr;
 using source::Lanes;
 
-constexpr int64_t kWordBytes = 4, kWidestAccess = 16;
+constexpr int64_t kWordBytes = 4, kWidestAccess = 16, kHalfVectorBytes = 8;
 /// The elements of a uniform array are 16 bytes apart.
 constexpr int64_t kConstantsPerUniform = 4;
 
@@ -28,9 +30,11 @@ std::string Memory::Array::unitType() const {
 
 Memory::Memory(source::Language &language, thread::KernelOp kernel, bool hasHalf)
     : code(language.code), spell(language.spellings) {
+  bool packsHalves = false;
+  kernel.walk([&](Operation *op) { packsHalves |= isPackedMultiplyAdd(op); });
   for (BlockArgument binding : kernel.getBody()->getArguments()) {
     unsigned number = binding.getArgNumber();
-    const Array &array = addArray(binding, "binding", false);
+    const Array &array = addArray(binding, "binding", false, packsHalves);
     declarations +=
         formatv("@group(0) @binding({0}) var<storage, {1}> {2}: array<{3}>;\n", number,
                 kernel.getWritable()[number] ? "read_write" : "read", array.name, array.unitType());
@@ -46,7 +50,8 @@ Memory::Memory(source::Language &language, thread::KernelOp kernel, bool hasHalf
     code.statement("_ = words[0];");
   }
   for (auto shared : kernel.getOps<thread::SharedOp>()) {
-    const Array &array = addArray(shared, "shared", hasHalf && shared.getElement().isF16());
+    const Array &array =
+        addArray(shared, "shared", hasHalf && shared.getElement().isF16(), packsHalves);
     int64_t bytes = source::allocatedBytes(shared);
     declarations += formatv("var<workgroup> {0}: array<{1}, {2}>;\n", array.name, array.unitType(),
                             bytes / array.unitBytes());
@@ -54,22 +59,28 @@ Memory::Memory(source::Language &language, thread::KernelOp kernel, bool hasHalf
   }
 }
 
-const Memory::Array &Memory::addArray(Value memory, StringRef prefix, bool mayHoldHalves) {
+const Memory::Array &Memory::addArray(Value memory, StringRef prefix, bool mayHoldHalves,
+                                      bool packsHalves) {
   int64_t widest = 1, narrowestStore = kWidestAccess;
-  bool allReal = true;
+  bool allReal = true, allHalf = true;
   for (Operation *user : memory.getUsers())
     if (Type moved = source::movedBy(user)) {
       Type element = getElementTypeOrSelf(moved);
       int64_t bytes = source::laneCount(moved) * bytesOf(element);
       allReal &= element.isF32();
+      allHalf &= element.isF16();
       widest = std::max(widest, bytes);
       if (isa<thread::StoreOp>(user))
         narrowestStore = std::min(narrowestStore, bytes);
     }
 
   Array array{.name = code.freshName(prefix), .word = allReal ? "f32" : "u32"};
-  if (narrowestStore < kWordBytes && mayHoldHalves)
+  if (packsHalves && allHalf && !allReal && narrowestStore >= std::min(widest, kHalfVectorBytes)) {
     array.word = "f16";
+    widest = std::min(widest, kHalfVectorBytes);
+  } else if (narrowestStore < kWordBytes && mayHoldHalves) {
+    array.word = "f16";
+  }
   array.isAtomic = narrowestStore < array.wordBytes() ||
                    llvm::any_of(memory.getUsers(), llvm::IsaPred<thread::AtomicAddOp>);
   array.wordsPerUnit = array.isAtomic ? 1 : ceilDiv(widest, array.wordBytes());

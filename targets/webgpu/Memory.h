@@ -9,7 +9,9 @@
 // | a word | `array<u32, 4>` | a store to part of a vector may write all of it |
 // | less than a word | `atomic<u32>` | other threads may write the rest of the word |
 //
-// An array that gets atomic adds holds `atomic<u32>` too.
+// An array that gets atomic adds holds `atomic<u32>` too. In a kernel with packed arithmetic, an
+// array of nothing but f16 holds `vec4<f16>`, since not every compiler can bitcast a word to a
+// pair.
 #pragma once
 
 #include "targets/source/Language.h"
@@ -48,7 +50,7 @@ private:
     SmallVector<source::Expr, 3> indices;
   };
 
-  const Array &addArray(Value memory, StringRef prefix, bool mayHoldHalves);
+  const Array &addArray(Value memory, StringRef prefix, bool mayHoldHalves, bool packsHalves);
   SmallVector<LValue> placesOf(const source::Access &access);
   source::Expr positionIn(int64_t bytes, const source::Access &access);
   source::Expr bitPosition(const source::Access &access);

@@ -75,6 +75,14 @@ public:
   }
   Expr launchConstant(int64_t position) override { return memory.launchConstant(position); }
 
+  source::Lanes packedMultiplyAdd(ArrayRef<source::Lanes> operands) override {
+    Expr pair = code.pure(kPair, "fma($0, $1, $2)",
+                          llvm::map_to_vector(operands, [&](auto &lanes) { return pack(lanes); }));
+    // Printed where they are used, the sums would come one after another, behind all the loads.
+    pair->pinned = true;
+    return {code.pure("f32", kLow, pair), code.pure("f32", kHigh, pair)};
+  }
+
   Expr uniform(Value value, Expr printed) override {
     if (looksUniform(value))
       return printed;
@@ -109,6 +117,20 @@ public:
   }
 
 private:
+  static constexpr const char *kPair = "vec2<f16>", *kLow = "f32($0.x)", *kHigh = "f32($0.y)";
+
+  /// Lanes hold an f16 as an f32. Where they were widened from WGSL's f16, this undoes that.
+  Expr pack(ArrayRef<Expr> lanes) {
+    if (lanes[0]->spelling.pattern == kLow && lanes[1]->spelling.pattern == kHigh &&
+        lanes[0]->operands == lanes[1]->operands)
+      return lanes[0]->operands[0];
+    auto narrow = [&](Expr lane) {
+      bool isWidened = lane->spelling.pattern == spellings.toReal.pattern;
+      return isWidened ? lane->operands[0] : code.pure("f16", "f16($0)", lane);
+    };
+    return code.pure(kPair, "vec2<f16>($0, $1)", {narrow(lanes[0]), narrow(lanes[1])});
+  }
+
   /// Whether WGSL's own analysis can tell that a value is the same in all threads.
   bool looksUniform(Value value) {
     if (auto known = verdicts.find(value); known != verdicts.end())
@@ -164,6 +186,8 @@ llvm::json::Object requirementsOf(const Device &device) {
   llvm::json::Object requirements;
   if (device.halfStorage)
     requirements["shader_f16"] = true;
+  if (device.packedHalves)
+    requirements["probe"] = true;
   if (device.shuffleLanes)
     requirements["min_subgroup_size"] = device.shuffleLanes;
   return requirements;
@@ -174,7 +198,7 @@ Variant wideVariant(std::string name, const Device &device) {
 }
 
 Variant halfVariant(std::string name, Device device) {
-  device.halfStorage = true;
+  device.halfStorage = device.packedHalves = true;
   return {std::move(name), device, requirementsOf(device), {"f16"}};
 }
 

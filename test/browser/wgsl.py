@@ -28,8 +28,9 @@ def compile_variant(folder, variant, is_last):
     calls = {file: call for file, call in calls.items() if file not in accepted}
     grid = {"fixed": 1, "per_block": 0, "per_unit": 1}
     entry = {"reads": [], "writes": [], "dispatches": [{**call, "grid": grid} for call in calls.values()]}
-    # Nothing runs, so the subgroup's size can be left aside.
+    # Nothing runs, so the subgroup's size and the probe can be left aside.
     requires = {key: 1 if key == "min_subgroup_size" else value for key, value in variant["requires"].items()}
+    requires.pop("probe", None)
     manifest = {
         "format": 1,
         "api": "webgpu",

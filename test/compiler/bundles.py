@@ -33,7 +33,9 @@ assert (done.returncode, done.stderr) == (0, ""), done.stderr
 assert files_in(".") == {"_._a_line"}
 assert files_in("_._a_line") == {"vulkan", "cuda"}
 precisions = {name: variant["precision"] for name, variant in variants_in("_._a_line/vulkan").items()}
-assert precisions == {"fragments": "f16", "cooperative16": "f16", "cooperative8": "f16", "baseline": "f32"}
+assert precisions == dict.fromkeys(["fragments", "cooperative16", "cooperative8", "half32"], "f16") | {
+    "baseline": "f32"
+}
 assert variants_in("_._a_line/vulkan")["baseline"]["requires"].keys() == {"threads", "shared_bytes", "bindings"}
 
 # `all` is every target but those for tests.

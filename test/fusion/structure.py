@@ -114,7 +114,8 @@ def weight_gradients_share_a_launch():
     program = Program((benchmarks / "char_gpt.yaml").read_text(), "fit")
     matrices = r"tile.dot .* plus .*transpose_a.* -> !tile.tile<\d+, \d\d+,"
     counts = [len(re.findall(matrices, program.kernels[name])) for name in program.launches]
-    assert counts[-2] > 16 and sum(counts) == counts[-2], counts
+    # The blocks share a loop for each of their four matrices, and the head has its own.
+    assert counts[-2] == sum(counts) == 5, counts
 
 
 def a_low_tile_gives_way_to_patches():

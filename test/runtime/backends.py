@@ -82,9 +82,9 @@ refuses("needs 33 subgroups in a workgroup (the device has 32)", vulkan.write().
 vulkan = counter("vulkan")
 vulkan.variant["buffers"][0]["bytes"] = 1 << 40
 refuses("needs 1099511627776 bytes in one buffer", vulkan.write().folder, "count", status=3)
-vulkan = counter("vulkan")
-vulkan.variant["requires"] = {"shader_f16": True}
-refuses("needs the feature shader-f16", vulkan.write().folder, "count", status=3)
+native = counter("cpu")
+native.variant["requires"] = {"shader_f16": True}
+refuses("needs the feature shader-f16", native.write().folder, "count", status=3)
 
 kernel = counter("vulkan").folder / "count"
 code = kernel.read_bytes()

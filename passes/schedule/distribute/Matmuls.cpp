@@ -1,9 +1,21 @@
 #include "passes/schedule/distribute/Matmuls.h"
 
+#include "passes/thread/Number.h"
+#include "passes/thread/ScalarCode.h"
+
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace nnc::distribution {
+namespace {
+
+/// The elements of a row of `a` that a thread loads at once.
+constexpr int64_t kDeepRun = 4;
+/// A sum of this many terms in f16 has about twice the error that its rounded operands give it.
+constexpr int64_t kHalfSumTerms = 16;
+
+} // namespace
 
 std::array<Pair, 4> DotLowering::heldPairs(int64_t down, int64_t at) {
   Value a = op.getA();
@@ -58,42 +70,92 @@ void DotLowering::forDepth(int64_t step, int64_t unrolled, SmallVector<Value> &s
     body({nullptr, at}, sums);
 }
 
+void DotLowering::forEachTerm(
+    const Matrix &left, Depth first, int64_t steps, function_ref<Value(Value)> convert,
+    function_ref<void(ArrayRef<Value>, ArrayRef<SmallVector<Value>>)> term) {
+  auto load = [&](const Matrix &matrix, bool depthAcross, Offset outer, Depth at, int64_t length) {
+    return loadRun(registers, {matrix.memory, address(matrix, depthAcross, outer, at)},
+                   right.type.getElement(), length, convert);
+  };
+  // Rows of `a` are read along the depth where they lie that way.
+  int64_t deepRun = !op.getTransposeA() && left.type.getRowStride() % kDeepRun == 0 ? kDeepRun : 1;
+  int64_t wideRun = std::min(geometry.elements, right.type.getRowStride());
+  SmallVector<SmallVector<Value>> rows(geometry.repeats.rows), cols(geometry.repeats.cols);
+  for (int64_t next = 0; next < steps && first.constant + next < depth; ++next) {
+    Depth at{first.counter, first.constant + next};
+    for (auto [down, row] : llvm::enumerate(rows))
+      if (next % deepRun == 0)
+        row = load(left, !op.getTransposeA(), rowOf(int64_t(down)), at, deepRun);
+    for (auto [across, col] : llvm::enumerate(cols))
+      col = load(right, false, colOf(int64_t(across)), at, wideRun);
+    term(llvm::map_to_vector(rows, [&](ArrayRef<Value> row) { return row[next % deepRun]; }), cols);
+  }
+}
+
 void DotLowering::withThreads() {
-  constexpr int64_t kStep = 4;
   Matrix left = registers.matrixOf(op.getA());
-  Type element = right.type.getElement();
   SmallVector<Slot> slots = geometry.slots();
   auto sums = llvm::map_to_vector(slots, [&](Slot slot) { return initial(slot); });
 
-  auto load = [&](const Matrix &matrix, bool depthAcross, Offset outer, Depth at, int64_t length) {
-    return loadRun(registers, {matrix.memory, address(matrix, depthAcross, outer, at)}, element,
-                   length);
-  };
-  // Rows of `a` are read along the depth where they lie that way.
-  int64_t deepRun = !op.getTransposeA() && left.type.getRowStride() % kStep == 0 ? kStep : 1;
-  int64_t wideRun = std::min(geometry.elements, right.type.getRowStride());
   // A long loop waits for memory in each trip. Short ones stand beside sums that need the
   // registers.
   constexpr int64_t kLongDepth = 128, kTripMultiplyAdds = 512, kMostSteps = 8;
   int64_t unrolled = 1;
   if (registers.device.keepsLoops && depth >= kLongDepth)
-    unrolled = std::clamp<int64_t>(kTripMultiplyAdds / (kStep * std::ssize(slots)), 1, kMostSteps);
-  forDepth(kStep, unrolled, sums, [&](Depth first, SmallVector<Value> &sums) {
-    SmallVector<SmallVector<Value>> rows(geometry.repeats.rows), cols(geometry.repeats.cols);
-    for (int64_t next = 0; next < kStep && first.constant + next < depth; ++next) {
-      Depth at{first.counter, first.constant + next};
-      for (auto [down, row] : llvm::enumerate(rows))
-        if (next % deepRun == 0)
-          row = load(left, !op.getTransposeA(), rowOf(int64_t(down)), at, deepRun);
-      for (auto [across, col] : llvm::enumerate(cols))
-        col = load(right, false, colOf(int64_t(across)), at, wideRun);
+    unrolled =
+        std::clamp<int64_t>(kTripMultiplyAdds / (kDeepRun * std::ssize(slots)), 1, kMostSteps);
+  auto widen = [&](Value loaded) { return widenLoaded(registers.builder(), loaded); };
+  forDepth(kDeepRun, unrolled, sums, [&](Depth first, SmallVector<Value> &sums) {
+    forEachTerm(left, first, kDeepRun, widen, [&](auto rows, auto cols) {
       for (auto [slot, sum] : llvm::zip(slots, sums))
-        sum = math::FmaOp::create(registers.builder(), rows[slot.down][next % deepRun],
+        sum = math::FmaOp::create(registers.builder(), rows[slot.down],
                                   cols[slot.across][slot.element], sum);
-    }
+    });
   });
   for (auto [slot, sum] : llvm::zip(slots, sums))
     registers.set(op, slot, sum);
+}
+
+// Neighbours in a row of the result share an instruction. An element with no neighbour is paired
+// with itself, so that it rounds as it does in any other layout.
+void DotLowering::withPackedHalves() {
+  Matrix left = registers.matrixOf(op.getA());
+  SmallVector<Slot> slots = geometry.slots(), leaders = runsOf(geometry, 2);
+  auto sums = llvm::map_to_vector(slots, [&](Slot slot) { return initial(slot); });
+  auto pairType = VectorType::get(2, right.type.getElement());
+  Value zeros = arith::ConstantOp::create(registers.builder(), Builder(op).getZeroAttr(pairType));
+
+  forDepth(kHalfSumTerms, 1, sums, [&](Depth first, SmallVector<Value> &sums) {
+    SmallVector<Value> pairs(leaders.size(), zeros);
+    DenseMap<std::pair<Value, Value>, Value> operands;
+    auto pairOf = [&](Value low, Value high) {
+      Value &known = operands[{low, high}];
+      if (!known)
+        known =
+            vector::FromElementsOp::create(registers.builder(), pairType, ValueRange{low, high});
+      return known;
+    };
+    forEachTerm(left, first, kHalfSumTerms, std::identity(), [&](auto rows, auto cols) {
+      for (auto [slot, pair] : llvm::zip(leaders, pairs)) {
+        ArrayRef<Value> run = ArrayRef(cols[slot.across]).drop_front(slot.element).take_front(2);
+        Value row = pairOf(rows[slot.down], rows[slot.down]);
+        pair = math::FmaOp::create(registers.builder(), row, pairOf(run.front(), run.back()), pair);
+      }
+    });
+    ImplicitLocOpBuilder &b = registers.builder();
+    int64_t leader = -1;
+    for (auto [slot, sum] : llvm::zip(slots, sums)) {
+      leader += slot.element % 2 == 0;
+      Value half = vector::ExtractOp::create(b, pairs[leader], slot.element % 2);
+      sum = arith::AddFOp::create(b, sum, widenLoaded(b, half));
+    }
+  });
+  // A part may overflow where the whole would not. As a NaN, that also gets past a relu.
+  using Limits = std::numeric_limits<float>;
+  for (auto [slot, sum] : llvm::zip(slots, sums)) {
+    thread::Number total(registers.builder(), sum);
+    registers.set(op, slot, select(abs(total) > Limits::max(), Limits::quiet_NaN(), total).value());
+  }
 }
 
 // A tf32 instruction has half the depth of one for f16. The order of the sum is free, so both
@@ -147,7 +209,9 @@ void lowerDot(Registers &registers, tile::DotOp op) {
   if (registers.layouts.usesWarpgroups(op))
     return lowerWarpgroupMma(registers, op);
   DotLowering lowering(registers, op);
-  if (op.getType().getLayout().getKind() == tile::LayoutKind::Threads)
+  if (op.getHalfSums())
+    lowering.withPackedHalves();
+  else if (op.getType().getLayout().getKind() == tile::LayoutKind::Threads)
     lowering.withThreads();
   else if (registers.device.hasCooperativeMatrices())
     lowering.withCooperativeMatrices();

@@ -20,6 +20,7 @@ public:
         depth(op.getTransposeB() ? right.type.getCols() : right.type.getRows()) {}
 
   void withThreads();
+  void withPackedHalves();
   void withFragments();
   void withCooperativeMatrices();
 
@@ -45,6 +46,13 @@ private:
   /// Runs `body` for each `step` of depth, `unrolled` at a time in a loop if there are many.
   void forDepth(int64_t step, int64_t unrolled, SmallVector<Value> &sums,
                 function_ref<void(Depth, SmallVector<Value> &)> body);
+
+  /// Calls `term` for each of `steps` of depth from `first`, with this thread's element of `a` for
+  /// each block down, and its run of `b` for each block across. They have the type that `convert`
+  /// gives to each element that is loaded.
+  void forEachTerm(const Matrix &left, Depth first, int64_t steps,
+                   function_ref<Value(Value)> convert,
+                   function_ref<void(ArrayRef<Value>, ArrayRef<SmallVector<Value>>)> term);
 
   // CooperativeMatmuls.cpp
   /// A block as the matrix unit takes it: whole, or a high and a low part.

@@ -36,12 +36,17 @@ SmallVector<Slot> runsOf(const Geometry &geometry, int64_t length) {
 }
 
 SmallVector<Value> loadRun(Registers &registers, Pointer pointer, Type element, int64_t length) {
+  return loadRun(registers, pointer, element, length,
+                 [&](Value loaded) { return widenLoaded(registers.builder(), loaded); });
+}
+
+SmallVector<Value> loadRun(Registers &registers, Pointer pointer, Type element, int64_t length,
+                           function_ref<Value(Value)> convert) {
   ImplicitLocOpBuilder &b = registers.builder();
   Value loaded = loadRaw(registers, pointer, element, length);
   SmallVector<Value> values;
   for (int64_t lane : llvm::seq(length))
-    values.push_back(
-        widenLoaded(b, length == 1 ? loaded : vector::ExtractOp::create(b, loaded, lane)));
+    values.push_back(convert(length == 1 ? loaded : vector::ExtractOp::create(b, loaded, lane)));
   return values;
 }
 

@@ -14,6 +14,9 @@ SmallVector<Slot> runsOf(const Geometry &geometry, int64_t length);
 
 /// Loads `length` elements of type `element`, as registers.
 SmallVector<Value> loadRun(Registers &registers, Pointer pointer, Type element, int64_t length);
+/// The same, where `convert` makes a register of each element.
+SmallVector<Value> loadRun(Registers &registers, Pointer pointer, Type element, int64_t length,
+                           function_ref<Value(Value)> convert);
 void storeRun(Registers &registers, Pointer pointer, Type element, ArrayRef<Value> values);
 
 /// A 16x16 block of a matrix, as an operand of `mma.sync`.

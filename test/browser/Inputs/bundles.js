@@ -135,6 +135,24 @@ export async function variants(device) {
   better.destroy();
 }
 
+/** @param {GPUDevice} device */
+export async function probesChooseTheVariant(device) {
+  /** @type {(verdict: number, dispatches?: number) => Promise<Bundle>} */
+  const probed = (verdict, dispatches = 1) =>
+    toyBundle((baseline, manifest) => {
+      const variant = { ...structuredClone(baseline), name: "probed", requires: { probe: true } };
+      const kernel = variant.kernels.push({ ...variant.kernels[0], file: "probe.wgsl" }) - 1;
+      const dispatch = { ...variant.entries.init.dispatches[0], kernel };
+      variant.entries["nnc/probe"] = { reads: [], writes: [], dispatches: Array(dispatches).fill(dispatch) };
+      manifest.variants.unshift(variant);
+    }, { "probe.wgsl": KERNELS["init.wgsl"].replace("step = 0", `batch = ${verdict}`) });
+  equal((await Model.create(device, await probed(1))).variant, "probed");
+  const failing = await probed(0);
+  equal((await Model.create(device, failing)).variant, "baseline");
+  await refuses("no-device", "keeps subnormal numbers", () => Model.create(device, failing, { variant: "probed" }));
+  await refuses("invalid-bundle", "must be one dispatch with one buffer", () => probed(1, 2));
+}
+
 export async function enableLines() {
   const adapter = await requestAdapter();
   const [requires, value] = adapter.features.has("shader-f16")

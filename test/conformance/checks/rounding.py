@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from run import Failure, Tensors
+
 from .harness import Bundle, check, expect, normal
 
 # Each is rounded in several steps that a compiler could fuse or regroup.
@@ -15,6 +17,15 @@ SCORES = [
     "(x * 0.3 + 1e9) * 1.1",
     "x * sigmoid(y)",
 ]
+
+
+def infer_unless_overflow(bundle: Bundle, inputs: Tensors, weights: Tensors) -> Tensors | None:
+    try:
+        return bundle.run("infer", inputs=inputs, weights=weights)
+    except Failure as failure:
+        if "overflows f16" not in str(failure):
+            raise
+        return None
 
 
 @check(
@@ -105,10 +116,41 @@ def half_operands_round_to_nearest_and_show_overflow(bundle: Bundle) -> None:
     assert np.array_equal(got["same"], x) or np.array_equal(got["same"], x.astype("f2")), "neither f32 nor f16"
     if np.array_equal(got["same"], x):
         return
-    # An infinite input keeps nnc-run from refusing the result.
-    x[1, 0], x[2, 0] = 65520, np.inf
-    got = bundle.run("infer", inputs={"x": x}, weights={"same.weight": np.full((16, 16), 1e-4, "f4")})
-    assert np.isnan(got["squashed"][1]).all() and np.isfinite(got["squashed"][3:]).all()
+    weights = {"same.weight": np.full((16, 16), 1e-4, "f4")}
+    # An infinite input keeps nnc-run from refusing its row.
+    x[2, 0] = np.inf
+    got = bundle.run("infer", inputs={"x": x}, weights=weights)
+    assert np.isnan(got["squashed"][2]).all() and np.isfinite(got["squashed"][3:]).all()
+    x[1, 0] = 65520
+    assert infer_unless_overflow(bundle, {"x": x}, weights) is None, "65520 did not overflow"
+
+
+@check(
+    """
+precision: f16
+inputs: {x: [batch, 40]}
+model:
+  - h = linear(x, 35, bias=false)
+  - y = linear(relu(h), 16, bias=false)
+outputs: [y]
+""",
+    "--entries=infer",
+)
+def half_sums_hold_at_both_ends_of_the_range(bundle: Bundle) -> None:
+    data = normal(x=(37, 40), h=(35, 40), y=(16, 35))
+    weights = {"h.weight": data["h"] / 8, "y.weight": data["y"] * 1e3}
+    # Most products of the first are subnormal in f16, and the outputs of the second are beyond it.
+    for scale in (2e-4, 1e3):
+        x = data["x"] * np.float32(scale)
+        want = np.maximum(x.astype("f8") @ weights["h.weight"].T, 0) @ weights["y.weight"].T
+        expect(bundle.run("infer", inputs={"x": x}, weights=weights), {"y": want}, 2e-3)
+
+    # The first two terms alone overflow.
+    x = np.zeros((1, 40), "f4")
+    x[0, :5] = -4e4, -4e4, 4e4, 4e4, 64
+    ones = {name: np.ones_like(weight) for name, weight in weights.items()}
+    if got := infer_unless_overflow(bundle, {"x": x}, ones):
+        expect(got, {"y": np.full((1, 16), 64.0 * 35)}, 0)
 
 
 @check(

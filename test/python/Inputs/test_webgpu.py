@@ -182,6 +182,16 @@ class Variants(TestCase):
             shared.check_case(model, case, "infer")
         self.assert_fails(nnc.NoDeviceError, "the feature shader-f16", nnc.webgpu.Model, bundle, made, variant="half32")
 
+    def test_a_failed_probe_leads_to_the_next_variant(self):
+        case = shared.read_case("dense_odd_widths_f16")
+        folder = edited(compiled(case.model, "webgpu", "--entries=infer"), lambda manifest: None)
+        # As on a device that flushes subnormal sums, the probe finds another number than it expects.
+        (probe,) = {path for path in folder.rglob("*.wgsl") if "nnc_probe" in path.read_text()}
+        probe.write_text(probe.read_text().replace("==", "!="))
+        made = adapter().request_device_sync(required_features=["shader-f16"], required_limits=adapter().limits)
+        self.assertEqual(nnc.webgpu.Model(folder, made).variant, "baseline")
+        self.assert_fails(nnc.NoDeviceError, "keeps subnormal", nnc.webgpu.Model, folder, made, variant="half32")
+
     def test_subgroups(self):
         script = """if True:
             import nnc.webgpu, sys, wgpu

@@ -14,7 +14,8 @@ from .._bundle import Bundle, as_bundle
 from .._errors import ArgumentError, NoDeviceError, listed
 from .._fields import Field
 from .._player import DeviceInfo
-from ._manifest import read_buffers
+from ._kernels import Kernels
+from ._manifest import Variant, read_buffers
 
 # The limits behind each key of `requires`, with WebGPU's defaults.
 _LIMITS = {
@@ -22,6 +23,7 @@ _LIMITS = {
     "shared_bytes": {"max-compute-workgroup-storage-size": 16384},
     "bindings": {"max-storage-buffers-per-shader-stage": 8},
 }
+_PROBE = "nnc/probe"
 _BUFFER_LIMITS = ("max-buffer-size", "max-storage-buffer-binding-size")
 # WebGPU's name, and wgpu's own.
 _SUBGROUP_FEATURES = ("subgroups", "subgroup")
@@ -58,6 +60,7 @@ def requirements(
 def choose_variant(
     bundle: Bundle, offer: wgpu.GPUAdapter | wgpu.GPUDevice, info: Mapping[str, Any], name: str | None
 ) -> Field:
+    """An adapter cannot run a probe, and is taken to pass it."""
     if bundle.api != "webgpu":
         raise ArgumentError(f"the bundle is for {bundle.api}, but wgpu-py needs one compiled with --target=webgpu")
     variants = {variant["name"].text(): variant for variant in bundle._manifest["variants"].elements()}
@@ -67,7 +70,10 @@ def choose_variant(
         raise ArgumentError(f"the bundle has no variant {name!r}; it has {listed(variants)}")
     refusals = []
     for candidate in variants if name is None else [name]:
-        if not (unmet := list(_unmet(variants[candidate], offer, info))):
+        unmet = list(_unmet(variants[candidate], offer, info))
+        if not unmet and isinstance(offer, wgpu.GPUDevice) and not _passes_probe(variants[candidate], bundle, offer):
+            unmet = ["f16 arithmetic that keeps subnormal numbers"]
+        if not unmet:
             return variants[candidate]
         refusals.append(f"variant {candidate!r} needs {' and '.join(unmet)}")
     raise NoDeviceError(f"{info['device']} cannot run the bundle: {'; '.join(refusals)}")
@@ -87,7 +93,7 @@ def describe(info: Mapping[str, Any]) -> DeviceInfo:
 
 def _unmet(variant: Field, offer: wgpu.GPUAdapter | wgpu.GPUDevice, info: Mapping[str, Any]) -> Iterator[str]:
     needs = variant.get("requires", {}).members()
-    if unknown := needs.keys() - {*_LIMITS, "shader_f16", "min_subgroup_size"}:
+    if unknown := needs.keys() - {*_LIMITS, "shader_f16", "min_subgroup_size", "probe"}:
         yield f"{listed(sorted(unknown))}, which this package does not know"
         return
     for key, need in needs.items():
@@ -101,6 +107,17 @@ def _unmet(variant: Field, offer: wgpu.GPUAdapter | wgpu.GPUDevice, info: Mappin
     for buffer in read_buffers(variant):
         if buffer.size(1) > largest_buffer(offer):
             yield f"{buffer.size(1)} bytes in one buffer, for {buffer.name!r} (the device has {largest_buffer(offer)})"
+
+
+def _passes_probe(field: Field, bundle: Bundle, device: wgpu.GPUDevice) -> bool:
+    if not field.get("requires", {}).get("probe", False).flag():
+        return True
+    entry = field["entries"][_PROBE]
+    variant = Variant(field, bundle, largest_buffer(device))
+    calls = [dispatch.call for dispatch in variant.dispatches[_PROBE]]
+    if len(calls) != 1 or len(calls[0].buffers) != 1:
+        entry.reject("must be one dispatch with one buffer")
+    return Kernels(device, variant.uses_f16).probe(calls[0])
 
 
 def _least_subgroup(offer: wgpu.GPUAdapter | wgpu.GPUDevice, info: Mapping[str, Any]) -> int:

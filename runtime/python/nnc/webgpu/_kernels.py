@@ -64,6 +64,20 @@ class Kernels:
             entries = [{"binding": i, "resource": resource} for i, resource in enumerate(resources)]
             return Launch(pipeline, self._device.create_bind_group(layout=layout, entries=entries), workgroups)
 
+    def probe(self, call: Call) -> bool:
+        """Runs one workgroup, and tells whether it wrote anything but zeros to its one buffer."""
+        with attempt("run the probe"):
+            result = words_buffer(self._device, [0], wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC)
+            launch = self.launch(call, [BufferRange(result, 0, result.size)], 1)
+            encoder = self._device.create_command_encoder()
+            compute = encoder.begin_compute_pass()
+            compute.set_pipeline(launch.pipeline)
+            compute.set_bind_group(0, launch.group)
+            compute.dispatch_workgroups(launch.workgroups)
+            compute.end()
+            self._device.queue.submit([encoder.finish()])
+            return any(self._device.queue.read_buffer(result))
+
     def clear(self) -> None:
         self._pipelines.clear()
 

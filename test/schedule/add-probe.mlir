@@ -1,6 +1,8 @@
-// RUN: nnc-opt %s --nnc-use-device=variant=vulkan:fragments_bf16 --thread-add-layout-probe | FileCheck %s
-// RUN: nnc-opt %s --nnc-use-device=variant=vulkan:cooperative16 --thread-add-layout-probe \
+// RUN: nnc-opt %s --nnc-use-device=variant=vulkan:fragments_bf16 --thread-add-probe | FileCheck %s
+// RUN: nnc-opt %s --nnc-use-device=variant=vulkan:cooperative16 --thread-add-probe \
 // RUN:   | FileCheck %s --check-prefix=OPAQUE --implicit-check-not=thread.kernel
+// RUN: nnc-opt %s --nnc-use-device=variant=vulkan:half32 --thread-add-probe \
+// RUN:   | FileCheck %s --check-prefix=PACKED
 
 // Each type of matrix is checked. runtime/vulkan.py runs the probe.
 // CHECK: thread.buffer @[[RESULT:[^ ]+]] "nnc/probe" bytes 4
@@ -13,4 +15,7 @@
 // CHECK: thread.program "nnc/probe"
 // CHECK:   thread.launch @[[KERNEL]] [@[[RESULT]]]
 // OPAQUE: module
+// PACKED: thread.kernel @{{.*}} threads 1
+// PACKED:   math.fma {{.*}} : vector<2xf16>
+// PACKED: thread.program "nnc/probe"
 module {}
