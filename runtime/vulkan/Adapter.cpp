@@ -3,6 +3,7 @@
 #include "runtime/vulkan/Features.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <optional>
 #include <set>
 
@@ -42,10 +43,13 @@ std::vector<VkQueueFamilyProperties> findFamilies(const Instance &vk, VkPhysical
 /// A family without graphics is best: NVIDIA's driver then gives workgroups over twice the shared
 /// memory of a multiprocessor, so more of them run at once.
 std::optional<uint32_t> findComputeFamily(const Instance &vk, VkPhysicalDevice device) {
+  constexpr VkQueueFlags kCompute = VK_QUEUE_COMPUTE_BIT, kBoth = kCompute | VK_QUEUE_GRAPHICS_BIT;
+  const char *forced = std::getenv("NNC_VULKAN_GRAPHICS_QUEUE");
+  bool prefersGraphics = forced && std::string_view(forced) == "1";
   auto families = findFamilies(vk, device);
-  for (VkQueueFlags unwanted : {VkQueueFlags{VK_QUEUE_GRAPHICS_BIT}, VkQueueFlags{}})
+  for (VkQueueFlags wanted : {prefersGraphics ? kBoth : kCompute, kBoth, kCompute})
     for (uint32_t family = 0; family < families.size(); ++family)
-      if ((families[family].queueFlags & (VK_QUEUE_COMPUTE_BIT | unwanted)) == VK_QUEUE_COMPUTE_BIT)
+      if ((families[family].queueFlags & kBoth) == wanted)
         return family;
   return std::nullopt;
 }

@@ -205,6 +205,17 @@ def execute_runner(command: list[str], stem: Path, options: argparse.Namespace) 
     return command
 
 
+def wrong_tensors(case: Case, part: str, got: Tensors) -> list[str]:
+    problems = []
+    for name, want in case.under(part).items():
+        origin = case.tensors[f"weights/{name}"] if part == "train" else None
+        if problem := mismatch(
+            got.get(name), want, case.tolerances()[part], origin, case.tensors.get(f"slack/{part}/{name}")
+        ):
+            problems.append(f"{name} {problem}")
+    return problems
+
+
 def check_part(case: Case, part: str, bundle: Path, work: Path, options: argparse.Namespace) -> None:
     command = [str(options.bin / "nnc-run"), str(bundle), part.removeprefix("entry.")]
     weights = case.under("weights")
@@ -223,14 +234,7 @@ def check_part(case: Case, part: str, bundle: Path, work: Path, options: argpars
         got, _ = read_safetensors(result)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise Failure(f"cannot read the result: {error!r}", command) from None
-    problems = []
-    for name, want in case.under(part).items():
-        origin = weights[name] if part == "train" else None
-        if problem := mismatch(
-            got.get(name), want, case.tolerances()[part], origin, case.tensors.get(f"slack/{part}/{name}")
-        ):
-            problems.append(f"{name} {problem}")
-    if problems:
+    if problems := wrong_tensors(case, part, got):
         others = f", and {len(problems) - 1} more tensors are wrong" if len(problems) > 1 else ""
         raise Failure(problems[0] + others, command)
 
@@ -271,20 +275,26 @@ def absolute(text: str) -> Path:
     return Path(text).absolute()
 
 
-def make_parser(description: str) -> argparse.ArgumentParser:
-    """The options that properties.py has too."""
+def make_common_parser(description: str) -> argparse.ArgumentParser:
+    """The options that in_process.py has too."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--bin", type=absolute, required=True, metavar="DIR", help="holds nnc and nnc-run")
     parser.add_argument("--target", required=True, help="passed to nnc")
     parser.add_argument("--variant", metavar="NAME", help="passed to nnc")
     parser.add_argument("--only", default="*", metavar="GLOB,...", help="only the cases with such a name")
     parser.add_argument("--without", default="", metavar="GLOB,...", help="not the cases with such a name")
-    parser.add_argument("--device", metavar="NAME", help="passed to nnc-run")
+    parser.add_argument("--device", metavar="NAME", help="part of a device's name, or its position")
+    parser.add_argument("-j", type=int, default=1, dest="jobs", metavar="N", help="cases to run at once")
+    parser.add_argument("--timeout", type=float, default=300, metavar="SECONDS", help="for each command")
+    return parser
+
+
+def make_parser(description: str) -> argparse.ArgumentParser:
+    """The options that properties.py has too."""
+    parser = make_common_parser(description)
     parser.add_argument("--run-args", default="", metavar="ARGS", help="for nnc-run: --run-args='--workgroups 2'")
     parser.add_argument("--validate", action="store_true", help="Vulkan's validation layer must run, and say nothing")
     parser.add_argument("--oclgrind", action="store_true", help="run in Oclgrind, which must find no fault")
-    parser.add_argument("-j", type=int, default=1, dest="jobs", metavar="N", help="cases to run at once")
-    parser.add_argument("--timeout", type=float, default=300, metavar="SECONDS", help="for each command")
     split = parser.add_mutually_exclusive_group()
     split.add_argument("--compile-to", type=absolute, metavar="DIR", help="only compile, into DIR/TARGET/CASE")
     split.add_argument("--bundles", type=absolute, metavar="DIR", help="only run what --compile-to wrote")

@@ -61,8 +61,9 @@ assert np.array_equal(found[0], -np.inf * weight[:, 3])
 wide, found = wide[1:].astype(np.float64), found[1:]
 assert (abs(found - wide @ weight.T) < 2.0**-13 * (abs(wide) @ abs(weight.T))).all()
 
-# The queue is of the family with no graphics.
+# The queue is of the family with no graphics, unless the other is asked for.
 assert "queue family 1\n" in infer("f16", x, NNC_SIMULATED_LOG="1")[1]
+assert "queue family 0\n" in infer("f16", x, NNC_SIMULATED_LOG="1", NNC_VULKAN_GRAPHICS_QUEUE="1")[1]
 
 
 def cache_sizes(folder="cache", **environment):
