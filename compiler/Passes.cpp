@@ -60,8 +60,7 @@ struct PrintCodePass : VariantPass<PrintCodePass, impl::PrintCodePassBase> {
 struct WriteBundlePass : VariantPass<WriteBundlePass, impl::WriteBundlePassBase> {
   using VariantPass::VariantPass;
   LogicalResult run(const Target &target, Program program) {
-    if (program.variant->requirements.get("probe"))
-      addProbe(program.module, program.variant->device);
+    addProbe(program.module, program.variant->device);
     expandMathFor(program);
     FailureOr<Bundle> bundle = makeBundle(Model{.name = "program"}, target, program);
     if (failed(bundle))

@@ -75,8 +75,7 @@ LogicalResult lowerTiles(const Program &program, Phase last) {
   auto passes = PassManager::on<ModuleOp>(module.getContext());
   addDevicePasses(passes, program.variant->device, last);
   // Candidates rely on the probe of their variant.
-  if (last >= Phase::Thread && program.candidate.empty() &&
-      program.variant->requirements.get("probe"))
+  if (last >= Phase::Thread && program.candidate.empty())
     passes.addPass(createAddProbePass());
   return failure(failed(runAndVerify(passes, module)) ||
                  (last >= Phase::Thread && failed(finishThreadCode(module))));
@@ -172,7 +171,10 @@ StringRef precisionOn(const Device &device, StringRef precision) {
   auto takesIt = [&](const MatrixUnit &unit) { return unit.takes(format); };
   bool isNative = llvm::any_of(device.matrixUnits, takesIt) ||
                   (device.halfStorage && format == NumberFormat::F16);
-  return isNative ? precision : "f32";
+  if (isNative)
+    return precision;
+  // tf32 has the range of bf16, and more bits.
+  return format == NumberFormat::BF16 ? precisionOn(device, "tf32") : "f32";
 }
 
 SmallVector<const Variant *> variantsFor(const Target &target, StringRef precision,

@@ -14,13 +14,14 @@ bool takes(const MatrixUnit &unit, Type element, bool tf32) {
          (element.isBF16() && unit.takes(NumberFormat::BF16));
 }
 
-// Every matmul accumulates in f32, so no other unit is of use.
+// Every matmul accumulates in f32, so no other unit is of use. The widest format needs least work.
 const MatrixUnit *find(ArrayRef<MatrixUnit> units, Type element, bool tf32, bool byWarpgroup) {
-  const auto *found = llvm::find_if(units, [&](const MatrixUnit &unit) {
-    return (unit.subgroups > 1) == byWarpgroup && unit.accumulator == NumberFormat::F32 &&
-           takes(unit, element, tf32);
-  });
-  return found == units.end() ? nullptr : found;
+  const MatrixUnit *found = nullptr;
+  for (const MatrixUnit &unit : units)
+    if ((unit.subgroups > 1) == byWarpgroup && unit.accumulator == NumberFormat::F32 &&
+        takes(unit, element, tf32) && (!found || unit.operand > found->operand))
+      found = &unit;
+  return found;
 }
 
 } // namespace

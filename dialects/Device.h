@@ -34,11 +34,12 @@ struct MatrixUnit {
   /// Whether it reads its operands from shared memory by itself, while the threads go on.
   bool readsShared = false;
 
-  /// It can also take tf32 if threads can split each operand into a high and a low part of bf16.
+  /// Cooperative matrices take tf32 as a high and a low part of their own format.
   bool takes(NumberFormat format) const {
-    return format == operand || (format == NumberFormat::TF32 && operand == NumberFormat::BF16 &&
-                                 layout == MatrixLayout::Probed);
+    return format == operand || (format == NumberFormat::TF32 && isCooperative());
   }
+  /// Whether threads can give it fragments of f32, as they are or split in registers.
+  bool holdsWideFragments() const { return holdsFragments() && operand != NumberFormat::F16; }
   bool holdsFragments() const { return layout != MatrixLayout::Opaque; }
   /// Whether its operands are whole matrices, which are loaded with one stride.
   bool isCooperative() const { return layout != MatrixLayout::Fragments; }

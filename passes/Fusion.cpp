@@ -14,6 +14,7 @@ namespace {
 
 void addPreparingPasses(OpPassManager &passes) {
   passes.addNestedPass<nn::EntryOp>(createNormalizeSumsPass());
+  passes.addNestedPass<nn::EntryOp>(createPadChannelsPass());
   passes.addPass(createPackWeightsPass());
   // A plan needs one read of each global, and no dead op.
   passes.addNestedPass<nn::EntryOp>(createCSEPass());

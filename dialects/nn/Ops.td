@@ -180,11 +180,12 @@ def ContractOp : Nn_ValueOp<"contract"> {
   let description = [{
     The first `groups` axes of both operands correspond and are kept. `lhs_axes[i]` is summed with
     `rhs_axes[i]`. The result has the group axes, the rest of `lhs`, then the rest of `rhs`. Both
-    operands have one type; `tf32` lets f32 operands be cut to 10 bits of mantissa.
+    operands have one type; `tf32` lets f32 operands be cut to 10 bits of mantissa. With `split` too,
+    a matrix unit also multiplies what that cut leaves, so the result is as accurate as in f32.
   }];
   let arguments = (ins AnyRankedTensor:$lhs, AnyRankedTensor:$rhs, DenseI64ArrayAttr:$lhs_axes,
                        DenseI64ArrayAttr:$rhs_axes, DefaultValuedAttr<I64Attr, "0">:$groups,
-                       UnitAttr:$tf32);
+                       UnitAttr:$tf32, UnitAttr:$split);
   let assemblyFormat = [{
     $lhs $lhs_axes `,` $rhs $rhs_axes attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
   }];
@@ -309,7 +310,7 @@ def MatmulOp : Nn_ValueOp<"matmul"> {
   }];
   let arguments = (ins AnyRankedTensor:$lhs, 3DTensorOf<[AnyFloat]>:$packed, I64Attr:$row_axes,
                        UnitAttr:$transposed, UnitAttr:$tf32, UnitAttr:$lane_order,
-                       UnitAttr:$half_sums);
+                       UnitAttr:$half_sums, UnitAttr:$split);
   let assemblyFormat = [{
     $lhs `,` $packed attr-dict `:` type($lhs) `,` type($packed) `->` type($result)
   }];

@@ -70,10 +70,13 @@ def DotOp : Tile_Op<"dot", [Pure]> {
     Only a matrix unit reads a transposed `b`. In the second form, `late_copy_rows` asks that the
     operands stay in registers until now, and pass through shared memory so many rows at a time.
     With `half_sums`, each run of 16 products of f16 is summed in f16, and only those sums in f32.
+    `tf32` and `split` are as for `nn.contract`. `mirrored` says that this is the transpose of the
+    model's product, so that the parts of split operands are added in the same order in both.
   }];
   let arguments = (ins TileOrMatrix:$a, TileOrMatrix:$b, Optional<TileType>:$sum,
                        UnitAttr:$transpose_a, UnitAttr:$transpose_b, UnitAttr:$tf32,
-                       DefaultValuedAttr<Count, "0">:$late_copy_rows, UnitAttr:$half_sums);
+                       DefaultValuedAttr<Count, "0">:$late_copy_rows, UnitAttr:$half_sums,
+                       UnitAttr:$split, UnitAttr:$mirrored);
   let results = (outs TileType:$result);
   let assemblyFormat = [{
     $a `,` $b (`plus` $sum^)? attr-dict `:` functional-type(operands, $result)

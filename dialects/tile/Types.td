@@ -35,10 +35,11 @@ def LayoutAttr : AttrDef<Tile_Dialect, "Layout"> {
         3 3 4 4 5 5 3 3 4 4 5 5
 
     The grid has a place for every holder in the workgroup; those beyond the tile hold padding.
+    With a `height`, each holder takes so many blocks in a row before the next one down has its turn.
   }];
   let parameters = (ins EnumParameter<LayoutKind>:$kind, "int64_t":$width, "int64_t":$down,
-                        "int64_t":$across);
-  let assemblyFormat = "`<` $kind `,` $width `,` $down `x` $across `>`";
+                        "int64_t":$across, DefaultValuedParameter<"int64_t", "1">:$height);
+  let assemblyFormat = "`<` $kind `,` $width `,` $down `x` $across (`,` `height` $height^)? `>`";
   let genVerifyDecl = 1;
 }
 

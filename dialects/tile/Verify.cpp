@@ -88,8 +88,8 @@ LogicalResult verifyCopy(Operation *op, Value source, Value matrix) {
 //===--- Types ---===//
 
 LogicalResult LayoutAttr::verify(EmitError emitError, LayoutKind, int64_t width, int64_t down,
-                                 int64_t across) {
-  if (std::min({width, down, across}) < 1)
+                                 int64_t across, int64_t height) {
+  if (std::min({width, down, across, height}) < 1)
     return emitError() << "a layout needs a positive width and a grid of positive sizes";
   return success();
 }

@@ -47,7 +47,8 @@ public:
     for (Factor *factor : {&left, &right})
       for (const Index &index : factor->kept)
         factor->extent = factor->extent.join(accesses.extentOf(index));
-    if (right.runsDown())
+    isMirrored = right.runsDown();
+    if (isMirrored)
       std::swap(left, right);
   }
 
@@ -140,7 +141,8 @@ private:
       matrix = b.transposed(matrix);
     Value result = tile::DotOp::create(b.at({rows, matrix, sum}), b.loc,
                                        tile::typeFor(extent(), tileElementOf(op)), rows, matrix,
-                                       sum, false, readsTranspose, op.getTf32());
+                                       sum, false, readsTranspose, op.getTf32(), 0, false,
+                                       op.getSplit(), isMirrored && op.getTf32());
     evaluator.keep(result);
     return result;
   }
@@ -154,6 +156,8 @@ private:
   Columns columns;
   int64_t depth;
   Factor left, right;
+  /// Whether `left` is the op's right operand.
+  bool isMirrored;
 };
 
 } // namespace

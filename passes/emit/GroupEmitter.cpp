@@ -49,7 +49,10 @@ GroupEmitter::GroupEmitter(KernelContext &kernel, Evaluator &evaluator, const Gr
     : kernel(kernel), b(kernel.b), accesses(kernel.accesses), evaluator(evaluator), group(group),
       accumulations(llvm::filter_to_vector(group.roots, isAccumulation)),
       tileRows(group.rows == Rows{} && !group.multiplies() ? kUniform : group.tiling.tileRows),
-      rowTable(kernel, evaluator, group) {}
+      rowTable(kernel, evaluator, group), bricks(Bricks::of(group, kernel.device)) {
+  if (bricks && bricks->size() != group.tiling.tileCols)
+    bricks.reset();
+}
 
 //===--- Loops ---===//
 
@@ -68,7 +71,8 @@ void GroupEmitter::emit(Value firstItem, Value workgroups) {
 
   Value parts = b.integer(1);
   if (group.tiling.splits > 1) {
-    Value fitting = b.map(MapKind::UnsignedDiv, workgroups, group.columnTiles());
+    Value fitting =
+        b.map(MapKind::UnsignedDiv, workgroups, group.sweeps() ? 1 : group.columnTiles());
     parts = b.map(MapKind::Min, b.map(MapKind::Min, {rowTiles, fitting}), group.tiling.splits);
     parts = b.map(MapKind::Max, parts, 1);
   }
@@ -91,11 +95,14 @@ void GroupEmitter::emit(Value firstItem, Value workgroups) {
 }
 
 void GroupEmitter::emitItem(Value item, Value parts, Value rowTiles) {
-  Index block = accesses.variable(item) % group.columnTiles();
+  Index block = group.sweeps() ? accesses.variable(b.map(MapKind::UnsignedDiv, {item, parts}),
+                                                   group.columnTiles())
+                               : accesses.variable(item) % group.columnTiles();
   int64_t across = group.kind == Group::WholeRows ? 1 : ceilDiv(group.width, group.tiling.tileCols);
   columnTile = accesses.emit(block % across);
   leftTile = accesses.emit(block / across);
-  Value part = accesses.emit(accesses.variable(item) / group.columnTiles());
+  Value part = group.sweeps() ? b.map(MapKind::UnsignedRem, {item, parts})
+                              : accesses.emit(accesses.variable(item) / group.columnTiles());
 
   llvm::SaveAndRestore home(b.iotaDepth, b.depth());
   for (Value scalar : group.scalars)
@@ -120,7 +127,7 @@ void GroupEmitter::emitItem(Value item, Value parts, Value rowTiles) {
 ValueRange GroupEmitter::overTiles(Value first, Value end, Value step, ValueRange sums) {
   auto emit = [&](Value tile, Value number, ValueRange carried) {
     SmallVector<Value> next = emitTile(tile, number, carried);
-    if (group.tiling.prefetch)
+    if (group.tiling.prefetch && kernel.device.prefetch)
       prefetch(tile, number, step);
     return next;
   };
@@ -134,12 +141,12 @@ ValueRange GroupEmitter::overTiles(Value first, Value end, Value step, ValueRang
     llvm::SaveAndRestore home(b.iotaDepth, b.depth());
     rowTable.fill(start, step, rowCount);
     Value left = b.map(MapKind::Sub, {b.add(end, step), b.add(start, b.integer(1))});
-    Value count = b.map(MapKind::Min, b.map(MapKind::UnsignedDiv, {left, step}), RowTable::kTiles);
+    Value count = b.map(MapKind::Min, b.map(MapKind::UnsignedDiv, {left, step}), rowTable.length());
     return b.loop(b.integer(0), count, b.integer(1), before, [&](Value number, ValueRange carried) {
       return emit(b.add(start, b.map(MapKind::Mul, {number, step})), number, carried);
     });
   };
-  return b.loop(first, end, b.times(step, RowTable::kTiles), sums, emitRound);
+  return b.loop(first, end, b.times(step, rowTable.length()), sums, emitRound);
 }
 
 // Under a causal mask, the work of a tile grows with its position in its matrix. So every other run
@@ -188,9 +195,19 @@ Columns GroupEmitter::columnsFor(int64_t width) {
     band.index = band.index + accesses.variable(columnTile, group.columnTiles()) * count;
     return columnsByWidth[width] = band;
   }
+  if (bricks) {
+    Columns brick = accesses.columnsOf(bricks->size(), bricks->size());
+    brick.index = inBrick(brick.index);
+    return columnsByWidth[width] = brick;
+  }
   return columnsByWidth[width] = group.kind == Group::WholeRows
                                      ? accesses.columnsOf(width, width)
                                      : accesses.columnsOf(width, group.tiling.tileCols, columnTile);
+}
+
+Index GroupEmitter::inBrick(const Index &number) {
+  return bricks->positionOf(accesses.variable(columnTile, group.columnTiles()) * bricks->size() +
+                            number);
 }
 
 Columns GroupEmitter::leftColumns(nn::ContractOp op) {
@@ -285,7 +302,15 @@ void GroupEmitter::write(Operation *op, Value tile) {
                          : nullptr;
     tile = b.transposed(tile);
   }
-  if (auto repack = dyn_cast<nn::RepackOp>(op))
+  auto repack = dyn_cast<nn::RepackOp>(op);
+  if (repack && bricks) {
+    accesses.columns = accesses.columnsOf(bricks->size(), bricks->size());
+    Index number = bricks->inOrderOf(repack, accesses.columns.index);
+    position = inBrick(number);
+    tile =
+        tile::GatherOp::create(b.innermost(), b.loc, tile.getType(), tile, accesses.emit(number));
+  }
+  if (repack)
     position = packedPosition(repack, position, kernel.globals);
   accesses.store(tile, kernel.addressOf(globalOf(op)), position, valid);
 }
@@ -299,7 +324,7 @@ void GroupEmitter::prefetch(Value tile, Value number, Value step) {
   llvm::SaveAndRestore home(b.iotaDepth, b.depth());
   Index next = rowsOf(b.add(tile, step)).first;
   if (number)
-    rowTable.lookUp(next, b.map(MapKind::Min, b.add(number, b.integer(1)), RowTable::kTiles - 1));
+    rowTable.lookUp(next, b.map(MapKind::Min, b.add(number, b.integer(1)), rowTable.length() - 1));
   for (Operation *read : llvm::to_vector(evaluator.rowReads())) {
     Value value = read->getResult(0);
     Type element = tileElementOf(value);

@@ -13,6 +13,7 @@
 #include "passes/emit/RowMasks.h"
 #include "passes/emit/RowTable.h"
 #include "passes/emit/Streams.h"
+#include "passes/plan/Bricks.h"
 
 namespace nnc::fusion {
 
@@ -32,6 +33,8 @@ private:
   /// The rows of a tile, clamped to the batch, and a mask of those that needed no clamping.
   std::pair<Index, Value> rowsOf(Value tile);
   Columns columnsFor(int64_t width);
+  /// The position of the element that has this `number` in the item's brick.
+  Index inBrick(const Index &number);
   Columns leftColumns(nn::ContractOp op);
   /// The tile of `value`, varying along both of the group's axes.
   Value fullTile(Value value, const Columns &columns);
@@ -78,6 +81,8 @@ private:
   /// `kUniform` in a group that has one row and no matmul.
   int64_t tileRows;
   RowTable rowTable;
+  /// Set if a tile is one of them.
+  std::optional<Bricks> bricks;
 
   Value rowCount, partCount, rowTile, columnTile, leftTile;
   Index row;

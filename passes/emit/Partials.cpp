@@ -12,6 +12,9 @@ constexpr int64_t kTooLarge = int64_t{127 + 100} << 23;
 /// Up to so many partials are read by each thread for itself.
 constexpr int64_t kFewParts = 2;
 
+/// So many columns for each thread keep enough loads in flight.
+constexpr int64_t kEnoughColumns = 4;
+
 /// Partial results in scratch memory, `stride` elements apart.
 struct Parts {
   const Group &source;
@@ -81,7 +84,7 @@ Value addPartials(KernelContext &kernel, const Group &reader, Operation *accumul
   // Where the position is the same for all rows of the tile, each row takes some of the partials.
   tile::Extent extent = tile::extentOf(kernel.accesses.emit(position).getType());
   if (kernel.device.isSingleThreaded() || extent.rows != tile::kUniform ||
-      parts.most() <= kFewParts) {
+      parts.most() <= kFewParts || extent.cols > kEnoughColumns * reader.tiling.threads) {
     kernel.sums.record(accumulation, reader, llvm::hash_value(0));
     return readParts(kernel, parts, position, tile::kUniform);
   }

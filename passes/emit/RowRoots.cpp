@@ -56,7 +56,8 @@ Value GroupEmitter::matmul(nn::MatmulOp op) {
     evaluator.keep(rows);
     Value matrix = window(op, first, columns.count);
     return tile::DotOp::create(b.innermost(), b.loc, type, rows, matrix, sum, false,
-                               op.getTransposed(), op.getTf32(), 0, op.getHalfSums());
+                               op.getTransposed(), op.getTf32(), 0, op.getHalfSums(),
+                               op.getSplit());
   };
   if (kernel.plan.homeOf(op.getLhs()) == &group)
     return multiply(columnsFor(depth), 0, nullptr);

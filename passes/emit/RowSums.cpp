@@ -39,8 +39,8 @@ Value GroupEmitter::accumulate(Operation *op, Value sum, RowMasks &masks) {
     evaluator.keep(left);
     evaluator.keep(right);
     return tile::DotOp::create(b.innermost(), b.loc, sum.getType(), left, right, sum, true, false,
-                               contraction.getTf32(),
-                               std::min(group.tiling.lateCopyRows, tileRows));
+                               contraction.getTf32(), std::min(group.tiling.lateCopyRows, tileRows),
+                               false, contraction.getSplit());
   }
 
   nn::ReduceKind kind = kindOf(op);

@@ -29,7 +29,7 @@ RowTable::RowTable(KernelContext &kernel, Evaluator &evaluator, const Group &gro
 
 void RowTable::fill(Value first, Value step, Value rowCount) {
   TileBuilder &b = kernel.b;
-  Value tiles = b.add(first, b.map(MapKind::Mul, {b.iota({kUniform, kTiles}), step}));
+  Value tiles = b.add(first, b.map(MapKind::Mul, {b.iota({kUniform, length()}), step}));
   Value rows = b.add(b.times(tiles, tileRows), b.iota({tileRows, kUniform}));
   rows = b.map(MapKind::Min, {rows, b.map(MapKind::Sub, rowCount, 1)});
   for (auto &[place, table] : tables)

@@ -9,11 +9,10 @@ namespace nnc::fusion {
 
 class RowTable {
 public:
-  /// The tiles in a round.
-  static constexpr int64_t kTiles = 16;
-
   RowTable(KernelContext &kernel, Evaluator &evaluator, const Group &group);
 
+  /// The tiles in a round.
+  int64_t length() const { return kernel.device.sharedBytes < (64 << 10) ? 8 : 16; }
   /// Whether the group has no use for rounds.
   bool empty() const { return tables.empty(); }
   /// For the tiles `first`, `first + step` and so on, of `rowCount` rows in all.

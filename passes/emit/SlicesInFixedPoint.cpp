@@ -1,8 +1,9 @@
 // A GPU holds the slice in shared memory:
 //
 //     for each chunk of the item's tiles
-//       unit = the power of two with which the magnitudes of the chunk's updates just fill a limb
-//       slice = 0; slice[index] += round(update / unit), in no order
+//       unit = the power of two with which the chunk's magnitudes will fill a limb, by its first
+//       tile slice = 0; slice[index] += round(update / unit), in no order, and sum the magnitudes
+//       if they overflowed the limb or left it mostly empty, do that again with the right unit
 //       the item's partial += slice * unit
 //       while the unit is too coarse for a typical update, as it is beside an outlier
 //         do the same with a finer unit, for what rounding has left of each update
@@ -32,6 +33,8 @@ constexpr float kLeastMagnitude = 0x1p-90F;
 constexpr int kFractionBits = 23, kBias = 127, kInfinityBits = 0x7f800000;
 /// A typical update that is worth fewer bits gets more passes, until it has twice as many.
 constexpr int kLeastBits = 8;
+/// A guessed unit may be this much coarser than it need be.
+constexpr int kMostWastedBits = 2;
 
 /// The bits of two floats that describe a chunk's updates.
 struct Survey {
@@ -52,10 +55,16 @@ private:
   Value roughInverseRoot(Value x);
   Value overThreads(nn::ReduceKind kind, Value tile);
   Value overAll(nn::ReduceKind kind, Value tile);
-  Survey survey(Value first, Value end);
+  Value bitsOf(Value x) { return b.map(MapKind::And, b.map(MapKind::Bitcast, x, i32), INT32_MAX); }
+  /// For each element of the current tile, the sum over its updates.
+  Value magnitudes();
+  Value boundOf(Value sums);
+  Value guessBound(Value first, Value end);
+  Survey addAndSurvey(Value slice, Value first, Value end, Value scale);
   Value countFinerPasses(const Survey &updates, Value exponent);
-  Value sumInShared(Value first, Value end, Value scale, function_ref<Value(Value)> partOf);
-  void addToPartial(Value slice, Value unit, Value isLater);
+  Value emptySlice();
+  void addUpdates(Value slice, Value valid, Value scale, function_ref<Value(Value)> partOf);
+  void addToPartial(Value slice, Value unit, Value isLater, Value rows);
   Value addChunk(Value first, Value end);
 
   tile::Extent extent;
@@ -104,37 +113,63 @@ Value FixedPointSlice::overAll(nn::ReduceKind kind, Value tile) {
                                 overThreads(kind, tile));
 }
 
-// The bound is the largest sum of any lane, times the lanes. Magnitudes are compared as integers,
-// which puts infinity and NaN on top. The typical size comes from the mean inverse square root.
-Survey FixedPointSlice::survey(Value first, Value end) {
-  Value zeros = b.broadcast(number(0), extent);
-  ValueRange totals = overTiles(first, end, {zeros, zeros, zeros}, [&](Value, ValueRange carried) {
-    Value size;
-    for (Value updates : op.getUpdates()) {
-      Value term = b.map(MapKind::Abs, evaluator.columnsOf(updates, columns));
-      size = size ? b.map(MapKind::Add, {size, term}) : term;
-    }
-    Value counts = b.map(MapKind::Cast, b.map(MapKind::Gt, {size, number(kLeastMagnitude)}), f32);
-    Value root = roughInverseRoot(size);
-    return SmallVector<Value>{b.map(MapKind::Add, {carried[0], size}),
-                              b.map(MapKind::Add, {carried[1], counts}),
-                              b.map(MapKind::MultiplyAdd, {counts, root, carried[2]})};
-  });
-  Value sums = totals[0];
+Value FixedPointSlice::magnitudes() {
+  Value size;
+  for (Value updates : op.getUpdates()) {
+    Value term = b.map(MapKind::Abs, evaluator.columnsOf(updates, columns));
+    size = size ? b.map(MapKind::Add, {size, term}) : term;
+  }
+  return b.broadcast(size, extent);
+}
+
+// The largest sum of any lane, times the lanes.
+Value FixedPointSlice::boundOf(Value sums) {
   int64_t lanes = slicing.columns == 1 ? group.tiling.threads : extent.rows;
   if (slicing.columns == 1)
     sums = overThreads(nn::ReduceKind::Sum, sums);
   // Rounding adds up to half a unit a term.
   double factor = double(std::max(lanes, kLeastLanes)) * (1 + 0x1p-7);
-  auto bitsOf = [&](Value x) {
-    return b.map(MapKind::And, b.map(MapKind::Bitcast, x, i32), INT32_MAX);
+  Value bound = bitsOf(b.map(MapKind::Mul, {overAll(nn::ReduceKind::Max, sums), number(factor)}));
+  return b.map(MapKind::Max, bound, std::bit_cast<int32_t>(kLeastMagnitude));
+}
+
+// A lane's sum will be about the mean of the first tile for each tile, plus a few large terms.
+Value FixedPointSlice::guessBound(Value first, Value end) {
+  Value next = b.map(MapKind::Min, {b.add(first, b.integer(1)), end});
+  Value sizes = overTiles(first, next, b.broadcast(number(0), extent), [&](Value, ValueRange) {
+                  return SmallVector<Value>{magnitudes()};
+                }).front();
+  Value left = b.map(MapKind::Sub, {b.add(end, item.parts), b.add(first, b.integer(1))});
+  Value tiles = b.map(MapKind::Cast, b.map(MapKind::UnsignedDiv, {left, item.parts}), f32);
+  Value bound = b.map(MapKind::Bitcast, boundOf(sizes), f32);
+  double lanesPerRow = std::max(1.0, double(kLeastLanes) / double(extent.rows));
+  Value usual = b.map(MapKind::Mul, {overAll(nn::ReduceKind::Sum, sizes),
+                                     number(2 * lanesPerRow / double(slicing.columns))});
+  Value likely =
+      b.map(MapKind::MultiplyAdd, {usual, tiles, b.map(MapKind::Mul, {bound, number(4)})});
+  Value most = b.map(MapKind::Mul, {bound, b.map(MapKind::Max, {tiles, number(1)})});
+  return bitsOf(b.map(MapKind::Min, {likely, most}));
+}
+
+// The typical size comes from the mean inverse square root.
+Survey FixedPointSlice::addAndSurvey(Value slice, Value first, Value end, Value scale) {
+  Value zeros = b.broadcast(number(0), extent);
+  Value none = b.broadcast(number(0), {kUniform, group.tiling.threads});
+  auto addTile = [&](Value valid, ValueRange carried) {
+    addUpdates(slice, valid, scale, std::identity());
+    Value size = magnitudes();
+    Value counts = b.map(MapKind::Cast, b.map(MapKind::Gt, {size, number(kLeastMagnitude)}), f32);
+    Value roots = b.map(MapKind::Mul, {counts, roughInverseRoot(size)});
+    return SmallVector<Value>{
+        b.map(MapKind::Add, {carried[0], size}),
+        b.map(MapKind::Add, {carried[1], overThreads(nn::ReduceKind::Sum, counts)}),
+        b.map(MapKind::Add, {carried[2], overThreads(nn::ReduceKind::Sum, roots)})};
   };
-  Value bound = overAll(nn::ReduceKind::Max, bitsOf(b.map(MapKind::Mul, {sums, number(factor)})));
+  ValueRange totals = overTiles(first, end, {zeros, none, none}, addTile);
   // With nothing to count, this is NaN, which no unit is too coarse for.
   Value root = b.map(MapKind::Div, {overAll(nn::ReduceKind::Sum, totals[1]),
                                     overAll(nn::ReduceKind::Sum, totals[2])});
-  return {b.map(MapKind::Max, bound, std::bit_cast<int32_t>(kLeastMagnitude)),
-          bitsOf(b.map(MapKind::Mul, {root, root}))};
+  return {boundOf(totals[0]), bitsOf(b.map(MapKind::Mul, {root, root}))};
 }
 
 Value FixedPointSlice::countFinerPasses(const Survey &updates, Value exponent) {
@@ -150,43 +185,45 @@ Value FixedPointSlice::countFinerPasses(const Survey &updates, Value exponent) {
                                  b.map(MapKind::Min, {passes, mostPasses}), b.integer(0)});
 }
 
-// Gives a slice that holds the sums of `partOf(update) * scale`.
-Value FixedPointSlice::sumInShared(Value first, Value end, Value scale,
-                                   function_ref<Value(Value)> partOf) {
+Value FixedPointSlice::emptySlice() {
   Value zeros = b.broadcast(b.integer(0), {1, plane * slicing.limbs});
-  Value slice = tile::ToSharedOp::create(b.innermost(), b.loc,
-                                         sharedTypeFor(kernel.device, zeros.getType(), false),
-                                         zeros, false, nullptr);
-  overTiles(first, end, {}, [&](Value valid, ValueRange) {
-    for (auto [updates, indices] : llvm::zip(op.getUpdates(), op.getIndices())) {
-      auto [row, mask] = rowsNamedBy(indices, valid);
-      Value place = b.times(row, slicing.columns);
-      if (slicing.columns > 1)
-        place = b.add(place, b.iota({kUniform, slicing.columns}));
+  return tile::ToSharedOp::create(b.innermost(), b.loc,
+                                  sharedTypeFor(kernel.device, zeros.getType(), false), zeros,
+                                  false, nullptr);
+}
 
-      auto add = [&, mask](Value limb, int64_t offset) {
-        tile::SharedAtomicAddOp::create(b.innermost(), b.loc, b.broadcast(limb, extent), slice,
-                                        b.add(place, b.integer(offset)), mask);
-      };
-      Value term = partOf(evaluator.columnsOf(updates, columns));
-      Value coarse = roundedProduct(term, scale);
-      add(coarse, 0);
-      if (slicing.limbs == 2) {
-        Value taken = b.map(MapKind::Neg, b.map(MapKind::Cast, coarse, f32));
-        add(roundedProduct(b.map(MapKind::MultiplyAdd, {term, scale, taken}), number(fineScale)),
-            plane);
-      }
-    }
-    return SmallVector<Value>();
+// Adds `partOf(update) * scale` for each update of the current tile.
+void FixedPointSlice::addUpdates(Value slice, Value valid, Value scale,
+                                 function_ref<Value(Value)> partOf) {
+  // All loads come before the first addition, which a driver moves none over.
+  auto terms = llvm::map_to_vector(op.getUpdates(), [&](Value updates) {
+    return partOf(evaluator.columnsOf(updates, columns));
   });
-  return slice;
+  for (auto [term, indices] : llvm::zip(terms, op.getIndices())) {
+    auto [row, mask] = rowsNamedBy(indices, valid);
+    Value place = b.times(row, slicing.columns);
+    if (slicing.columns > 1)
+      place = b.add(place, b.iota({kUniform, slicing.columns}));
+
+    auto add = [&, mask](Value limb, int64_t offset) {
+      tile::SharedAtomicAddOp::create(b.innermost(), b.loc, b.broadcast(limb, extent), slice,
+                                      b.add(place, b.integer(offset)), mask);
+    };
+    Value coarse = roundedProduct(term, scale);
+    add(coarse, 0);
+    if (slicing.limbs == 2) {
+      Value taken = b.map(MapKind::Neg, b.map(MapKind::Cast, coarse, f32));
+      add(roundedProduct(b.map(MapKind::MultiplyAdd, {term, scale, taken}), number(fineScale)),
+          plane);
+    }
+  }
 }
 
 // An element has the same thread in every chunk, so reading its partial back needs no barrier.
-void FixedPointSlice::addToPartial(Value slice, Value unit, Value isLater) {
+void FixedPointSlice::addToPartial(Value slice, Value unit, Value isLater, Value rows) {
   constexpr int64_t kPerThread = 4;
   tile::Extent piece{kPerThread * group.tiling.threads, kUniform};
-  Value count = b.times(rowCount, slicing.columns);
+  Value count = b.times(rows, slicing.columns);
   b.loop(b.integer(0), count, b.integer(piece.rows), {}, [&](Value first, ValueRange) {
     Value wanted = b.add(first, b.iota(piece)), valid = b.map(MapKind::Lt, {wanted, count});
     Value element = b.map(MapKind::Min, wanted, plane - 1);
@@ -212,29 +249,46 @@ void FixedPointSlice::addToPartial(Value slice, Value unit, Value isLater) {
 
 // Gives the chunk's bound. Units are powers of two, so what a pass leaves of an update is exact.
 Value FixedPointSlice::addChunk(Value first, Value end) {
-  Survey updates = survey(first, end);
-  Value exponent =
-      b.map(MapKind::Sub, b.map(MapKind::ShiftRight, updates.bound, kFractionBits), kBias + 30);
+  auto exponentFor = [&](Value bound) {
+    return b.map(MapKind::Sub, b.map(MapKind::ShiftRight, bound, kFractionBits), kBias + 30);
+  };
   auto inverse = [&](Value of) { return powerOfTwo(b.map(MapKind::Neg, of)); };
-  Value unit =
-      b.map(MapKind::Select, {b.map(MapKind::Lt, updates.bound, kInfinityBits),
-                              powerOfTwo(exponent), b.map(MapKind::Bitcast, updates.bound, f32)});
-  addToPartial(sumInShared(first, end, inverse(exponent), [](Value update) { return update; }),
-               unit, b.map(MapKind::Ne, {first, part}));
+  Value guess = exponentFor(guessBound(first, end)), slice = emptySlice();
+  Survey updates = addAndSurvey(slice, first, end, inverse(guess));
+  Value wasted = b.map(MapKind::Sub, {guess, exponentFor(updates.bound)});
+  Value suits = b.both(b.map(MapKind::Ge, wasted, 0), b.map(MapKind::Le, wasted, kMostWastedBits));
+  Value exponent = b.map(MapKind::Select, {suits, guess, exponentFor(updates.bound)});
+  auto unitOf = [&](Value of) {
+    return b.map(MapKind::Select, {b.map(MapKind::Lt, updates.bound, kInfinityBits), powerOfTwo(of),
+                                   b.map(MapKind::Bitcast, updates.bound, f32)});
+  };
+  Value isLater = b.map(MapKind::Ne, {first, part});
+  addToPartial(slice, unitOf(exponent), isLater,
+               b.map(MapKind::Select, {suits, rowCount, b.integer(0)}));
 
-  auto refine = [&](Value, ValueRange earlier) -> SmallVector<Value> {
-    Value finer = b.map(MapKind::Sub, earlier.front(), slicing.limbs * fineBits);
+  // Pass 0 takes the place of a bad guess.
+  auto addAgain = [&](Value pass, ValueRange) {
+    Value finer = b.map(MapKind::Sub, {exponent, b.times(pass, slicing.limbs * fineBits)});
     Value lastScale = inverse(b.add(finer, b.integer(fineBits)));
+    Value isFirst = b.map(MapKind::Eq, pass, 0);
     auto restOf = [&](Value update) {
       Value units = b.map(MapKind::Mul, {update, lastScale});
       Value rest = b.map(MapKind::Sub, {units, b.map(MapKind::Round, units)});
       Value hasFraction = b.map(MapKind::Lt, {b.map(MapKind::Abs, units), number(0x1p23)});
-      return b.map(MapKind::Select, {hasFraction, rest, number(0)});
+      return b.map(MapKind::Select,
+                   {isFirst, units, b.map(MapKind::Select, {hasFraction, rest, number(0)})});
     };
-    addToPartial(sumInShared(first, end, number(fineScale), restOf), powerOfTwo(finer), nullptr);
-    return {finer};
+    Value again = emptySlice();
+    overTiles(first, end, {}, [&](Value valid, ValueRange) {
+      addUpdates(again, valid, number(fineScale), restOf);
+      return SmallVector<Value>();
+    });
+    addToPartial(again, unitOf(finer), b.map(MapKind::Or, {isLater, b.map(MapKind::Not, isFirst)}),
+                 rowCount);
+    return SmallVector<Value>();
   };
-  b.loop(b.integer(0), countFinerPasses(updates, exponent), b.integer(1), exponent, refine);
+  b.loop(b.map(MapKind::Cast, suits, i32), b.add(countFinerPasses(updates, exponent), b.integer(1)),
+         b.integer(1), {}, addAgain);
   return updates.bound;
 }
 

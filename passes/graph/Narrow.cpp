@@ -1,7 +1,10 @@
 // Mixed precision. Matmuls read narrow operands and give f32. An activation or gradient that has a
 // narrow copy is read from that copy everywhere, so only half of its bytes stay live.
 
+#include "dialects/Device.h"
 #include "dialects/nn/Expr.h"
+#include "passes/analysis/Operands.h"
+#include "passes/analysis/Rows.h"
 #include "passes/graph/Batches.h"
 #include "passes/graph/Chunks.h"
 #include "passes/graph/HiddenNans.h"
@@ -58,9 +61,21 @@ bool infers(EntryOp entry, const Globals &globals) {
   });
 }
 
+/// A view is never stored, so it is its input that gets narrowed. A join becomes a tile, unless
+/// windows can copy runs of 16 bytes from its parts.
+bool isLookedThrough(Value value) {
+  constexpr int64_t kRun = 8;
+  Operation *op = value.getDefiningOp();
+  if (!isa<ConcatOp>(op))
+    return op->hasTrait<View>();
+  return hasReader(value, llvm::IsaPred<ShiftOp>) &&
+         llvm::all_of(op->getOperands(),
+                      [](Value part) { return typeOf(part).getShape().back() % kRun == 0; });
+}
+
 class Narrowing {
 public:
-  Narrowing(EntryOp entry, Globals &globals) : entry(entry), globals(globals) {
+  Narrowing(EntryOp entry, Globals &globals, bool narrows) : entry(entry), globals(globals) {
     for (Operation &op : *entry.getBody())
       if (op.getNumResults() == 1)
         values.push_back(op.getResult(0));
@@ -72,13 +87,40 @@ public:
     for (Value value : llvm::reverse(values)) {
       if (isOperandView(value))
         operandViews.insert(value.getDefiningOp());
+      else if (narrows)
+        unshareView(value);
       traceBackward(value);
     }
   }
 
+  // A unit for f16 takes operands that are scaled tile by tile. Attention computes its scores in
+  // several tilings, which must agree, so it keeps off such a unit.
   void cutToTf32() {
+    const MatrixUnit *unit = Device::of(entry).subgroupUnitFor(Builder(entry).getF32Type(), true);
+    bool scales = unit && unit->operand == NumberFormat::F16;
     for (Operation *matmul : matmuls)
+      cast<ContractOp>(matmul).setTf32(!scales || cast<ContractOp>(matmul).getGroups() == 0);
+  }
+
+  // A matrix unit gives f32's accuracy in three products, which pays where there is much to do. All
+  // of an entry's matmuls then use it, so that they agree on a layout.
+  void splitLargeProducts() {
+    constexpr int64_t kLeastMultiplyAdds = 1 << 18;
+    Device device = Device::of(entry);
+    const MatrixUnit *unit = device.subgroupUnitFor(Builder(entry).getF32Type(), true);
+    int64_t batch = tunedBatchOf(entry->getParentOfType<ModuleOp>());
+    auto isLarge = [&](Operation *op) {
+      auto matmul = cast<ContractOp>(op);
+      int64_t depth = staticSize(picked(shapeOf(matmul.getLhs()), matmul.getLhsAxes()));
+      return isBatched(matmul) && double(Rows::of(shapeOf(matmul)).at(batch)) * double(depth) >=
+                                      double(kLeastMultiplyAdds * device.multiprocessors);
+    };
+    if (!unit || unit->operand != NumberFormat::TF32 || llvm::none_of(matmuls, isLarge))
+      return;
+    for (Operation *matmul : matmuls) {
       cast<ContractOp>(matmul).setTf32(true);
+      cast<ContractOp>(matmul).setSplit(true);
+    }
   }
 
   // An operand that overflowed leaves infinities in a row of the matmul. Later matmuls pass those
@@ -125,12 +167,13 @@ public:
           isBatched(sum) && (readAgain.contains(sum) || isScattered(sum) || isPooled(sum)) &&
           cast<ContractOp>(matmul).getGroups() == 0)
         kept.insert(sum);
-    for (Value value : values) {
-      if (operandViews.contains(value.getDefiningOp()))
-        value.setType(typeOf(value).clone(element));
-      else if (feedsMatmul(value) || (kept.contains(value) && mayBeReplaced(value)))
+    for (Operation *view : operandViews)
+      view->getResult(0).setType(typeOf(view->getResult(0)).clone(element));
+    for (Value value : values)
+      if (!operandViews.contains(value.getDefiningOp()) &&
+          (feedsMatmul(value) ||
+           ((kept.contains(value) || hasOverlappingPool(value)) && mayBeReplaced(value))))
         narrow(value, element);
-    }
     for (Value value : values)
       if (auto gather = value.getDefiningOp<GatherOp>(); gather && readsLargeTable(gather))
         narrowTable(gather, element);
@@ -164,11 +207,21 @@ private:
     return matmuls.contains(op) || operandViews.contains(op);
   }
 
-  // A view is never stored, so it is its input that gets narrowed.
   bool isOperandView(Value value) const {
-    Operation *op = value.getDefiningOp();
-    return op->hasTrait<View>() && !isa<ConcatOp>(op) && !value.use_empty() &&
+    return isLookedThrough(value) && !value.use_empty() &&
            llvm::all_of(value.getUsers(), [&](Operation *user) { return readsNarrow(user); });
+  }
+
+  // Were a view narrowed, its other readers would disagree with those of its input: a maximum would
+  // no longer equal any element. So matmuls get a view of their own.
+  void unshareView(Value value) {
+    auto isNarrow = [&](OpOperand &use) { return readsNarrow(use.getOwner()); };
+    if (!isLookedThrough(value) || llvm::none_of(value.getUses(), isNarrow) ||
+        llvm::all_of(value.getUses(), isNarrow))
+      return;
+    Operation *own = OpBuilder(value.getDefiningOp()).clone(*value.getDefiningOp());
+    value.replaceUsesWithIf(own->getResult(0), isNarrow);
+    operandViews.insert(own);
   }
 
   void traceBackward(Value value) {
@@ -204,6 +257,17 @@ private:
                     : (isMap(user, MapKind::Relu) || isa<ReshapeOp, PermuteOp>(user)) &&
                           isPooled(user->getResult(0));
     });
+  }
+
+  static bool hasOverlappingPool(Value value) {
+    auto isMaximum = [](Operation *user) {
+      auto reduce = dyn_cast<ReduceOp>(user);
+      return reduce && reduce.getKind() == ReduceKind::Max;
+    };
+    return value.getDefiningOp<MapOp>() && typeOf(value).getElementType().isF32() &&
+           hasReader(value, [&](Operation *user) {
+             return isa<ShiftOp>(user) && hasReader(user->getResult(0), isMaximum);
+           });
   }
 
   // A table that outgrows the first cache, and is read more often than it is written.
@@ -312,17 +376,17 @@ struct NarrowPass : impl::NarrowPassBase<NarrowPass> {
       emitError(module.getLoc(), "the precision is f32, tf32, f16 or bf16, not '") << name << "'";
       return signalPassFailure();
     }
-    if (name == "f32")
-      return;
     Builder types(module);
     Globals globals(module);
     for (EntryOp entry : module.getOps<EntryOp>()) {
       if (name == "f16" && infers(entry, globals))
-        Narrowing(entry, globals).exposeOverflows();
-      Narrowing narrowing(entry, globals);
+        Narrowing(entry, globals, false).exposeOverflows();
+      Narrowing narrowing(entry, globals, name == "f16" || name == "bf16");
       if (name == "f16" && (takesChunks(entry) || entry.getLabel() == "forward"))
         narrowing.watchHiddenOverflows();
-      if (name == "tf32")
+      if (name == "f32")
+        narrowing.splitLargeProducts();
+      else if (name == "tf32")
         narrowing.cutToTf32();
       else
         narrowing.narrowTo(name == "f16" ? types.getF16Type() : types.getBF16Type());

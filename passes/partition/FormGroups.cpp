@@ -241,6 +241,50 @@ bool GroupFormer::keepsRows(Operation *op, const Group &home) const {
       .Default(keepsOrder(op));
 }
 
+namespace {
+
+bool isReadInWindows(Value value) { return hasReader(value, llvm::IsaPred<nn::ShiftOp>); }
+
+// Once it is stored, the windows of a picture with padded channels are plain copies.
+bool isPaddedForWindows(Value value) {
+  Operation *op = value.getDefiningOp();
+  return isNarrowing(op) && op->getOperand(0).getDefiningOp<nn::ConcatOp>() &&
+         isReadInWindows(value);
+}
+
+// As for a pool, which compares in f32.
+bool isWidenedForWindows(Value value) {
+  return isNarrowing(value.getDefiningOp()) && llvm::any_of(value.getUsers(), [](Operation *user) {
+           return nn::isMap(user, nn::MapKind::Cast) && isReadInWindows(user->getResult(0));
+         });
+}
+
+int64_t longerSideOf(nn::ContractOp gradient) {
+  auto sideOf = [&](Value operand) {
+    return staticSize(shapeOf(operand).drop_front(gradient.getLhsAxes().size()));
+  };
+  return std::max(sideOf(gradient->getOperand(0)), sideOf(gradient->getOperand(1)));
+}
+
+// Whether `op` repeats a value for each tap of windows that a few maps then make, as the gradient
+// of a pool does. That value is smaller than what the maps give.
+bool isSpreadOverWindows(Operation *op) {
+  constexpr int kFewMaps = 2;
+  if (!isa<nn::BroadcastOp>(op) || !hasBatch(shapeOf(op->getOperand(0))))
+    return false;
+  SmallVector<Operation *> users(op->getUsers());
+  for (int maps = 0; maps < kFewMaps; ++maps)
+    for (Operation *user : std::exchange(users, {}))
+      if (isa<nn::MapOp>(user)) {
+        if (llvm::any_of(user->getUsers(), llvm::IsaPred<nn::ShiftOp>))
+          return true;
+        llvm::append_range(users, user->getUsers());
+      }
+  return false;
+}
+
+} // namespace
+
 // A map that no group holds is computed by each of its readers, each time that it is read.
 bool GroupFormer::isWorthStoring(Value value) const {
   constexpr int64_t kCheap = 4, kBearable = 256;
@@ -258,9 +302,13 @@ bool GroupFormer::isWorthStoring(Value value) const {
     if (auto matmul = dyn_cast<nn::MatmulOp>(user))
       return cuts.isApart(user) ||
              staticSize(shapeOf(matmul).drop_front(matmul.getRowAxes())) > maxWidth;
-    return isa<nn::ShiftOp>(user);
+    if (isWeightGradient(user))
+      return hasBatch(shape) && longerSideOf(cast<nn::ContractOp>(user)) > maxWidth;
+    return isa<nn::ShiftOp>(user) || isSpreadOverWindows(user);
   };
-  if (hasReader(value, readsOften))
+  if (isPaddedForWindows(value))
+    return true;
+  if (hasReader(value, readsOften) || isWidenedForWindows(value))
     return costExceeds(value, kCheap, isFree);
   return hasReader(value, llvm::IsaPred<nn::SliceOp, nn::GatherOp>) && hasBatch(shape) &&
          costExceeds(value, kBearable, isFree);
@@ -385,7 +433,12 @@ void GroupFormer::placeScatter(nn::ScatterOp op) {
     placeInScratch(op.getTable().getDefiningOp(), Reason::Scatter);
   Start start = startOf(op, meet(op->getOperands()), Reason::Scatter);
   if (addsInPlace(op)) {
-    addRoot(op, groupForElements(start, op.getUpdates().front()), positions[op]);
+    Value updates = op.getUpdates().front();
+    int64_t bands = bandsBeyondCache(op, device);
+    Rows rows{staticSize(shapeOf(op.getIndices().front())) / bands, true};
+    Group &group = bands > 1 ? newGroup(Group::Blocks, start, rows, rows.widthOf(updates))
+                             : groupForElements(start, updates);
+    addRoot(op, group, positions[op]);
     markStored(op);
   } else {
     Slicing slicing = Slicing::of(op);

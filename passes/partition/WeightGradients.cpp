@@ -22,8 +22,9 @@ void cutBackwardPass(Partition &partition, const Group &group, Operation *gradie
 /// The accumulators that a workgroup has for all its gradients: half of its registers, or of the
 /// cache that it works in.
 int64_t capacityOf(const Group &group, const Setting &setting, bool mayCut) {
-  // Where the alternative is another launch, a few more let a small last layer's gradient stay.
-  constexpr int64_t kForSmallGradients = 9;
+  // Where the alternative is another launch, spilling a few lets the gradients of biases and of a
+  // small last layer stay.
+  constexpr int64_t kForSmallGradients = 16;
   const Device &device = setting.device;
   if (!device.scratchpad)
     return device.sharedBytes / 2 / 4;
@@ -32,11 +33,9 @@ int64_t capacityOf(const Group &group, const Setting &setting, bool mayCut) {
 
 /// The registers, of all threads together, in which the earlier operand of `gradient` waits.
 int64_t waitingRegistersOf(Operation *gradient, const Group &group, const Setting &setting) {
-  Value first = gradient->getOperand(0), second = gradient->getOperand(1);
-  Value earlier = first.getDefiningOp()->isBeforeInBlock(second.getDefiningOp()) ? first : second;
   const Device &device = setting.device;
   int64_t rows = device.matrixBlock() * threadsFor(group, setting) / device.subgroupSize;
-  return rows * group.rows.widthOf(earlier) * bytesOf(nn::typeOf(earlier).getElementType()) / 4;
+  return rows * waitingBytesOf(gradient, group.rows) / 4;
 }
 
 /// Whether the partial sums of `gradient` outweigh its operands and a launch, counted in bytes.

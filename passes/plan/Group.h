@@ -65,6 +65,11 @@ struct Group {
   bool multiplies() const { return !matmuls.empty(); }
   /// Whether a workgroup keeps a part of a table on chip, and so wants a whole multiprocessor.
   bool holdsTable() const { return kind == Slices || kind == Bands; }
+  /// Whether all workgroups take one column of tiles after another, so that the part of a table to
+  /// which they add stays in the cache.
+  bool sweeps() const {
+    return kind == Blocks && llvm::any_of(roots, llvm::IsaPred<nn::ScatterOp>);
+  }
   /// The tiles one below the other.
   int64_t rowTiles(int64_t batch) const;
   /// The tiles side by side.

@@ -84,7 +84,9 @@ Expr multiplyAndReduce(nn::ContractOp op, Expr lhs, Expr rhs) {
 Expr contractLike(nn::ContractOp model, Expr lhs, ArrayRef<int64_t> lhsAxes, Expr rhs,
                   ArrayRef<int64_t> rhsAxes) {
   Expr result = contract(lhs, lhsAxes, rhs, rhsAxes);
-  result.value().getDefiningOp<nn::ContractOp>().setTf32(model.getTf32());
+  auto op = result.value().getDefiningOp<nn::ContractOp>();
+  op.setTf32(model.getTf32());
+  op.setSplit(model.getSplit());
   return result;
 }
 
@@ -147,7 +149,8 @@ Expr sumAsContraction(nn::ReduceOp op, ImplicitLocOpBuilder &builder) {
   for (Value copy : copies) {
     for (Operation *user : copy.getUsers()) {
       auto model = dyn_cast<nn::ContractOp>(user);
-      if (!model || model.getTf32() || !isAccumulation(model) || model.getLhsAxes() != op.getAxes())
+      if (!model || (model.getTf32() && !model.getSplit()) || !isAccumulation(model) ||
+          model.getLhsAxes() != op.getAxes())
         continue;
       Expr x(builder, copy);
       Expr ones = expand(x.scalar(1), x.shape().take_front(op.getAxes().size()));

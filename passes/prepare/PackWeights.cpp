@@ -149,7 +149,8 @@ void Packer::packOperand(nn::ContractOp op) {
   // fastest where the depth is contiguous. But drivers load a cooperative matrix from a buffer two
   // bytes at a time, so where its layout is known, each direction gets a copy in lane order.
   const MatrixUnit *unit = device.subgroupUnitFor(matrix.element(), op.getTf32());
-  bool laneOrder = unit && unit->layout == MatrixLayout::Probed;
+  bool laneOrder = unit && unit->layout == MatrixLayout::Probed &&
+                   (!matrix.element().isF32() || unit->holdsWideFragments());
   bool transposed = unit && !laneOrder && !isRun(summed, 0);
   Packing packing{.shape = nn::Shape(matrix.shape()),
                   .order = transposed ? kept : summed,
@@ -168,7 +169,8 @@ void Packer::packOperand(nn::ContractOp op) {
   Expr packed = cache ? read(builder, cache) : packing.pack(matrix);
   int64_t rowAxes = nn::typeOf(op.getLhs()).getRank() - std::ssize(summed);
   op.replaceAllUsesWith(nn::MatmulOp::create(builder, op.getType(), op.getLhs(), packed.value(),
-                                             rowAxes, transposed, op.getTf32(), laneOrder)
+                                             rowAxes, transposed, op.getTf32(), laneOrder, false,
+                                             op.getSplit())
                             .getResult());
   op.erase();
 }

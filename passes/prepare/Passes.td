@@ -21,6 +21,10 @@ def NormalizeSumsPass : Pass<"nn-normalize-sums", "::nnc::nn::EntryOp"> {
   }];
 }
 
+def PadChannelsPass : Pass<"nn-pad-channels", "::nnc::nn::EntryOp"> {
+  let summary = "Gives a large image whole runs of 16 bytes, where a matrix unit reads its windows";
+}
+
 def PackWeightsPass : Pass<"nn-pack-weights", "::mlir::ModuleOp"> {
   let summary = "Gives each layer's matrix the order that the device reads fastest";
   let description = [{

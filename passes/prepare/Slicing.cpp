@@ -5,8 +5,6 @@
 namespace nnc {
 namespace {
 
-/// The shared memory that a slice leaves to its reductions.
-constexpr int64_t kSpareBytes = 2048;
 constexpr int64_t kMostColumns = 256, kMostRuns = 512, kMostWaves = 4;
 /// A batch may be larger than the tuned one, so this many splits are allowed in any case.
 constexpr int64_t kLeastSplits = 16;
@@ -79,6 +77,17 @@ SmallVector<int64_t> findBands(ValueRange indices, int64_t rows) {
   return firstRows;
 }
 
+int64_t bandsBeyondCache(nn::ScatterOp op, const Device &device) {
+  constexpr int64_t kCacheBytesPerMultiprocessor = 128 << 10;
+  RankedTensorType table = nn::typeOf(op), indices = nn::typeOf(op.getIndices().front());
+  if (!device.scratchpad || op.getGroups() != 0 || !table.hasStaticShape() ||
+      indices.getRank() == 0 || !indices.isDynamicDim(0) ||
+      table.getNumElements() * bytesOf(table.getElementType()) <
+          kCacheBytesPerMultiprocessor * device.multiprocessors)
+    return 1;
+  return std::ssize(findBands(op.getIndices(), table.getDimSize(0))) - 1;
+}
+
 int64_t Slicing::mostElements() const {
   int64_t rows = 0;
   for (auto [first, end] : llvm::zip(firstRows, ArrayRef(firstRows).drop_front()))
@@ -99,7 +108,9 @@ std::optional<Slicing> Slicing::choose(ArrayRef<int64_t> table, ValueRange indic
   double least = (double(rows * terms * ceilDiv(width, 4)) * kSectorCycles +
                   double(2 * size) * kElementCycles) /
                  double(device.multiprocessors);
-  int64_t capacity = (device.sharedBytes - kSpareBytes) / (4 * limbs);
+  // Its reductions take a word for each thread, and arrays are padded.
+  constexpr int64_t kPaddingBytes = 256;
+  int64_t capacity = (device.sharedBytes - 4 * device.threads - kPaddingBytes) / (4 * limbs);
   std::optional<Slicing> best;
   for (int64_t columns = 1; columns <= std::min({width, kMostColumns, capacity}); ++columns) {
     Slicing slicing{.columns = columns, .width = width, .limbs = limbs};

@@ -41,6 +41,9 @@ struct Slicing {
 /// bands, the table is one.
 SmallVector<int64_t> findBands(ValueRange indices, int64_t rows);
 
+/// The bands of a table in device memory that is too large for the last cache; 1 for any other.
+int64_t bandsBeyondCache(nn::ScatterOp op, const Device &device);
+
 /// The most rows of updates that a slice adds in one scale of fixed point.
 constexpr int64_t kRowsPerScale = int64_t{1} << 16;
 

@@ -27,11 +27,15 @@ void setLayout(Value value, LayoutAttr layout) {
   value.setType(tile::typeFor(extentOf(value.getType()), tile::elementOf(value.getType()), layout));
 }
 
-/// What the innermost loop yields, where `value` is the result of loops.
+/// What the innermost loop yields, where `value` is the result of loops, or the sum that it scales.
 Value sourceOf(Value value) {
   while (auto loop = value.getDefiningOp<scf::ForOp>())
     value = loop.getYieldedValues()[cast<OpResult>(value).getResultNumber()];
-  return value;
+  auto map = value.getDefiningOp<tile::MapOp>();
+  bool scales = map &&
+                (map.getKind() == nn::MapKind::Mul || map.getKind() == nn::MapKind::MultiplyAdd) &&
+                extentOf(map.getOperand(0).getType()) == extentOf(value.getType());
+  return scales ? sourceOf(map.getOperand(0)) : value;
 }
 
 class Assigner {

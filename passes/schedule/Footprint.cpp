@@ -65,6 +65,15 @@ int64_t Footprint::sharedBytes() const {
   return bytes;
 }
 
+int64_t Footprint::occupancy(const Device &device, int64_t threads, int64_t spare) const {
+  constexpr int64_t kSharedOverhead = 1024;
+  int64_t all = std::min(registers + spare + kSpareRegisters, device.registers);
+  return std::max<int64_t>(
+      1, std::min({device.sharedBytesPerMultiprocessor / (sharedBytes() + kSharedOverhead),
+                   device.registersPerMultiprocessor / (threads * all),
+                   device.threadsPerMultiprocessor / threads}));
+}
+
 Footprint Footprint::with(Footprint other) const {
   for (auto [element, count] : shared)
     other.shared[element] = std::max(other.shared[element], count);
@@ -73,6 +82,7 @@ Footprint Footprint::with(Footprint other) const {
 }
 
 Footprint measure(thread::KernelOp kernel, const Device &device) {
+  splitProducts(kernel, device);
   promoteToShared(kernel, device);
   pipelineLoops(kernel, device);
   assignLayouts(kernel, device);

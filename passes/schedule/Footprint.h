@@ -5,12 +5,17 @@
 
 namespace nnc {
 
+/// Registers for addresses, fragments in flight and the like, which a footprint leaves out.
+constexpr int64_t kSpareRegisters = 24;
+
 struct Footprint {
   SharedArrays shared;
   /// The most registers that a thread's share of the live tiles fills.
   int64_t registers = 0;
 
   int64_t sharedBytes() const;
+  /// The workgroups that a multiprocessor can run at once.
+  int64_t occupancy(const Device &device, int64_t threads, int64_t spare = kSpareRegisters) const;
   /// The footprint of a kernel that runs this and `other` one after the other.
   Footprint with(Footprint other) const;
 };

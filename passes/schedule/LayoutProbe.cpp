@@ -45,6 +45,7 @@ public:
       found = found | select(differs, thread::swappedQuartersBit(use), zero);
       misfits = misfits | select(differs, inAnyLane(swapped), 0);
     }
+    found = found | select(inAnyLane(bitsOfNans(operands)) < 0, zero, kUnsignedNans);
     thread::StoreOp::create(b, select(misfits == 0, found, 0).value(), result, zero.value(), 0,
                             (lane == 0).value());
   }
@@ -78,6 +79,36 @@ private:
     }
     assert(positions.size() == kShare);
     return positions;
+  }
+
+  /// All bits that are set in the NaNs of products and sums, whichever way those come about.
+  Number bitsOfNans(ArrayRef<Type> operands) {
+    // A driver cannot know this, and so leaves the arithmetic to the device.
+    Number none = Number(b, thread::WorkgroupsOp::create(b, b.getI32Type())) >> 31, bits = none;
+    auto filled = [&](Type element, MatrixUse use, Number word) -> Value {
+      auto type = b.getType<thread::CooperativeType>(kSide, kSide, element, use);
+      Value fragment = word.floatFromBits().value();
+      if (!element.isF32())
+        fragment = vector::BitCastOp::create(
+            b, VectorType::get(2, element),
+            vector::FromElementsOp::create(b, VectorType::get(1, b.getI32Type()), word.value()));
+      return thread::FromFragmentsOp::create(
+          b, type, SmallVector<Value>(thread::fragmentTypesOf(type).size(), fragment));
+    };
+    Value zeros = filled(b.getF32Type(), MatrixUse::Accumulator, none);
+    for (Type element : operands) {
+      int64_t infinities = element.isF16() ? 0xfc00fc00 : 0xff80ff80;
+      for (Number left : {~none, none | infinities}) {
+        Value product = thread::MultiplyMatrixOp::create(
+            b, zeros.getType(), filled(element, MatrixUse::A, left),
+            filled(element, MatrixUse::B, none), zeros);
+        for (Value held : thread::ToFragmentsOp::create(b, product).getFragments())
+          bits = bits | Number(b, held).bits();
+      }
+    }
+    Number infinity = (none | 0x7f800000).floatFromBits(),
+           opposite = (none | 0xff800000).floatFromBits();
+    return bits | (infinity + opposite).bits() | (infinity + (~none).floatFromBits()).bits();
   }
 
   /// Of element `low` of this lane's pair in a quarter. The pairs of `b` run down, and others

@@ -14,9 +14,11 @@ Geometry::Geometry(LayoutAttr layout, tile::Extent extent, const Device &device)
   if (layout) {
     block = {kind == LayoutKind::Threads ? 1 : layout.getWidth(), layout.getWidth()};
     holders = {layout.getDown(), layout.getAcross()};
+    height = layout.getHeight();
   }
   auto [rows, cols] = extent.join({1, 1});
-  repeats = {ceilDiv(rows, block.rows * holders.rows), ceilDiv(cols, block.cols * holders.cols)};
+  repeats = {ceilDiv(rows, height * block.rows * holders.rows) * height,
+             ceilDiv(cols, block.cols * holders.cols)};
   elements = block.rows * block.cols / (kind == LayoutKind::Threads ? 1 : device.subgroupSize);
 }
 
@@ -27,7 +29,7 @@ int64_t Geometry::run() const {
 // Of a fragment's eight elements, bit 0 selects the next column, bit 1 the row eight further down
 // and bit 2 the column eight further on.
 tile::Extent Geometry::least(Slot slot) const {
-  tile::Extent first{slot.down * holders.rows * block.rows,
+  tile::Extent first{(slot.down / height * height * holders.rows + slot.down % height) * block.rows,
                      slot.across * holders.cols * block.cols};
   if (kind == LayoutKind::Threads)
     first.cols += slot.element;
@@ -75,16 +77,16 @@ int64_t slotsOf(const Geometry &g) { return g.repeats.rows * g.repeats.cols * g.
 /// The layout of least `cost` among the ways to arrange `holders`; the widest grid wins a tie.
 LayoutAttr cheapest(MLIRContext *context, const Device &device, tile::Extent extent,
                     LayoutKind kind, ArrayRef<int64_t> widths, int64_t holders,
-                    function_ref<int64_t(const Geometry &)> cost) {
+                    function_ref<int64_t(const Geometry &)> cost, ArrayRef<int64_t> heights = 1) {
   LayoutAttr best;
   int64_t least = 0;
   for (int64_t width : widths) {
     for (int64_t across = holders; across >= 1; across /= 2) {
-      auto layout = LayoutAttr::get(context, kind, width, holders / across, across);
-      int64_t price = cost(Geometry(layout, extent, device));
-      if (!best || price < least) {
-        best = layout;
-        least = price;
+      for (int64_t height : heights) {
+        auto layout = LayoutAttr::get(context, kind, width, holders / across, across, height);
+        int64_t price = cost(Geometry(layout, extent, device));
+        if (!best || price < least)
+          std::tie(best, least) = std::pair(layout, price);
       }
     }
   }
@@ -126,19 +128,33 @@ bool LayoutChooser::usesWarpgroups(tile::DotOp dot) const {
          ceilDiv(dot.getType().getRows(), rowsPerWarp) % warps == 0;
 }
 
+// Counts a thread's instructions for a run of terms. One load gives such a run of a row of `a`, or
+// if that is transposed, one term of neighbouring rows.
+LayoutAttr LayoutChooser::forMultiplyAdds(tile::DotOp dot) const {
+  constexpr int64_t kLoadCost = 3;
+  tile::Extent extent = tile::extentOf(dot.getType());
+  constexpr int64_t kRun = 4;
+  SmallVector<int64_t> heights{1};
+  for (int64_t height : {2, 4})
+    if (dot.getTransposeA() && extent.rows % height == 0)
+      heights.push_back(height);
+  auto cost = [&](const Geometry &g) {
+    int64_t ofLeft = dot.getTransposeA() ? kRun * g.repeats.rows / g.height : g.repeats.rows;
+    int64_t loaded = g.repeats.rows + g.repeats.cols * g.elements;
+    return kRun * (slotsOf(g) + loaded / 2) + kLoadCost * (ofLeft + kRun * g.repeats.cols);
+  };
+  return cheapest(context, device, extent, LayoutKind::Threads, {4, 2, 1}, threads, cost, heights);
+}
+
 LayoutAttr LayoutChooser::forDot(tile::DotOp dot) const {
   LayoutKind kind = matrixUnitFor(device, dot);
   tile::Extent extent = tile::extentOf(dot.getType());
   if (kind == LayoutKind::Threads)
-    return cheapest(context, device, extent, kind, {4, 2, 1}, threads, [](const Geometry &g) {
-      constexpr int64_t kLoadCost = 3;
-      return g.repeats.rows * g.repeats.cols * g.elements +
-             kLoadCost * (g.repeats.rows + g.repeats.cols);
-    });
+    return forMultiplyAdds(dot);
 
   int64_t warps = threads / device.subgroupSize, block = device.matrixBlock();
   if (takesRegisters(dot) || usesWarpgroups(dot))
-    return LayoutAttr::get(context, kind, block, warps, 1);
+    return LayoutAttr::get(context, kind, block, warps, 1, 1);
   // A weight matrix may come from device memory, so few warps should read each part of it.
   int64_t matrixCost = dot.getTransposeA() ? 1 : 3;
   return cheapest(context, device, extent, kind, block, warps, [&](const Geometry &g) {
@@ -164,7 +180,7 @@ LayoutAttr LayoutChooser::forCopy(tile::TileType type) const {
 }
 
 LayoutAttr LayoutChooser::ofThreads(int64_t width, int64_t down) const {
-  return LayoutAttr::get(context, LayoutKind::Threads, width, down, threads / down);
+  return LayoutAttr::get(context, LayoutKind::Threads, width, down, threads / down, 1);
 }
 
 } // namespace nnc

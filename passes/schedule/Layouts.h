@@ -22,6 +22,8 @@ public:
   tile::Extent extent;
   /// The size of a block, and the grid of holders.
   tile::Extent block, holders;
+  /// A holder has runs of this many blocks, one below the other.
+  int64_t height = 1;
   /// The blocks that a holder has, down and across.
   tile::Extent repeats;
   /// The elements of a block that one thread has.
@@ -62,6 +64,8 @@ public:
   tile::LayoutAttr ofThreads(int64_t width, int64_t down) const;
 
 private:
+  tile::LayoutAttr forMultiplyAdds(tile::DotOp dot) const;
+
   MLIRContext *context;
   const Device &device;
   int64_t threads;

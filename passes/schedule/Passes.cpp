@@ -12,9 +12,11 @@
 namespace nnc {
 #define GEN_PASS_DEF_JOINLAUNCHESPASS
 #define GEN_PASS_DEF_ROLLLOOPSPASS
+#define GEN_PASS_DEF_SPLITPRODUCTSPASS
 #define GEN_PASS_DEF_PROMOTETOSHAREDPASS
 #define GEN_PASS_DEF_PIPELINELOOPSPASS
 #define GEN_PASS_DEF_ASSIGNLAYOUTSPASS
+#define GEN_PASS_DEF_LOADAHEADPASS
 #define GEN_PASS_DEF_CLUSTERMEMORYOPSPASS
 #define GEN_PASS_DEF_ALLOCATESHAREDPASS
 #define GEN_PASS_DEF_INSERTBARRIERSPASS
@@ -35,6 +37,10 @@ struct RollLoopsPass : impl::RollLoopsPassBase<RollLoopsPass> {
   void runOnOperation() override { rollLoops(getOperation()); }
 };
 
+struct SplitProductsPass : impl::SplitProductsPassBase<SplitProductsPass> {
+  void runOnOperation() override { splitProducts(getOperation(), Device::of(getOperation())); }
+};
+
 struct PromoteToSharedPass : impl::PromoteToSharedPassBase<PromoteToSharedPass> {
   void runOnOperation() override { promoteToShared(getOperation(), Device::of(getOperation())); }
 };
@@ -50,6 +56,10 @@ struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
       return signalPassFailure();
     assignLayouts(getOperation(), device);
   }
+};
+
+struct LoadAheadPass : impl::LoadAheadPassBase<LoadAheadPass> {
+  void runOnOperation() override { loadAhead(getOperation(), Device::of(getOperation())); }
 };
 
 struct ClusterMemoryOpsPass : impl::ClusterMemoryOpsPassBase<ClusterMemoryOpsPass> {
@@ -100,9 +110,11 @@ void addPlacementPasses(OpPassManager &passes) {
   passes.addPass(createJoinLaunchesPass());
   OpPassManager &kernels = passes.nest<thread::KernelOp>();
   kernels.addPass(createRollLoopsPass());
+  kernels.addPass(createSplitProductsPass());
   kernels.addPass(createPromoteToSharedPass());
   kernels.addPass(createPipelineLoopsPass());
   kernels.addPass(createAssignLayoutsPass());
+  kernels.addPass(createLoadAheadPass());
   kernels.addPass(createClusterMemoryOpsPass());
   kernels.addPass(createAllocateSharedPass());
   kernels.addPass(createInsertBarriersPass());

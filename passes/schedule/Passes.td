@@ -14,6 +14,10 @@ def RollLoopsPass : KernelPass<"tile-roll-loops"> {
   let summary = "Makes one loop of consecutive loops over work items that differ only in scalars";
 }
 
+def SplitProductsPass : KernelPass<"tile-split-products"> {
+  let summary = "Makes a tf32 matmul of three narrow ones, where cooperative matrices must load it";
+}
+
 def PromoteToSharedPass : KernelPass<"tile-promote-to-shared"> {
   let summary = "Decides which tiles get a copy in shared memory";
   let description = [{
@@ -34,6 +38,10 @@ def AssignLayoutsPass : KernelPass<"tile-assign-layouts"> {
     wants it. Any other change of layout, and any reduction across threads that shuffles cannot do,
     becomes a `tile.to_shared` and a `tile.from_shared`.
   }];
+}
+
+def LoadAheadPass : KernelPass<"tile-load-ahead"> {
+  let summary = "Starts a loop's loads some matmuls before their use, where registers are free";
 }
 
 def ClusterMemoryOpsPass : KernelPass<"tile-cluster-memory-ops"> {

@@ -13,11 +13,10 @@
 #include "dialects/nnc/Dialect.h"
 #include "passes/schedule/Copies.h"
 #include "passes/schedule/Layouts.h"
+#include "passes/schedule/Recipe.h"
 #include "passes/schedule/Rewrites.h"
 #include "passes/schedule/Storage.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
 
@@ -28,36 +27,17 @@ using nn::MapKind;
 /// An operand of a matmul that is copied to shared memory anew in each trip.
 struct Operand {
   tile::ToSharedOp copy;
-  /// The ops of the loop that make its source, in order.
-  SmallVector<Operation *> recipe;
+  Recipe recipe;
   Value buffer;
 };
 
 // The recipe also runs for trips past the end, so it may load nothing but the source itself.
 std::optional<Operand> pipelinedOperand(tile::ToSharedOp copy, scf::ForOp loop) {
   Operation *source = copy.getSource().getDefiningOp();
-  if (!source || source->getParentOp() != loop ||
-      !(copy.getDirect() || isa<tile::WindowOp>(source)))
+  std::optional<Recipe> recipe = Recipe::of(source, loop);
+  if (!recipe || recipe->gathers() || !(copy.getDirect() || isa<tile::WindowOp>(source)))
     return std::nullopt;
-  SetVector<Operation *> ops;
-  ops.insert(source);
-  bool moves = false;
-  for (size_t next = 0; next < ops.size(); ++next) {
-    for (Value operand : ops[next]->getOperands()) {
-      if (operand == loop.getInductionVar())
-        moves = true;
-      else if (loop.isDefinedOutsideOfLoop(operand))
-        continue;
-      else if (isa_and_present<tile::MapOp, tile::IotaOp, tile::BroadcastOp>(
-                   operand.getDefiningOp()))
-        ops.insert(operand.getDefiningOp());
-      else
-        return std::nullopt;
-    }
-  }
-  SmallVector<Operation *> recipe = llvm::to_vector(ops);
-  llvm::sort(recipe, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
-  return moves ? std::optional(Operand{copy, recipe}) : std::nullopt;
+  return Operand{copy, *recipe};
 }
 
 class Pipeliner {
@@ -103,11 +83,8 @@ private:
     IRMapping values;
     values.map(loop.getInductionVar(), counter);
     for (Operand &operand : operands) {
-      for (Operation *op : operand.recipe)
-        if (!values.contains(op->getResult(0)))
-          b.clone(*op, values);
-      tile::AsyncCopyOp::create(b, values.lookup(operand.copy.getSource()),
-                                stageOf(operand, number), comes);
+      Value source = operand.recipe.clone(b, values);
+      tile::AsyncCopyOp::create(b, source, stageOf(operand, number), comes);
     }
   }
 

@@ -90,7 +90,8 @@ void Promoter::copyLate(ArrayRef<tile::DotOp> dots) {
     for (auto [each, sum] : llvm::zip(dots, sums)) {
       tile::DotOp dot = each;
       sum = tile::DotOp::create(builder, dot.getLoc(), dot.getType(), parts[dot.getA()],
-                                parts[dot.getB()], sum, true, false, dot.getTf32());
+                                parts[dot.getB()], sum, true, false, dot.getTf32(), 0, false,
+                                dot.getSplit());
     }
   }
   for (auto [each, sum] : llvm::zip(dots, sums)) {

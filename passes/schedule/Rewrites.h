@@ -8,9 +8,11 @@
 namespace nnc {
 
 void rollLoops(thread::KernelOp kernel);
+void splitProducts(thread::KernelOp kernel, const Device &device);
 void promoteToShared(thread::KernelOp kernel, const Device &device);
 void pipelineLoops(thread::KernelOp kernel, const Device &device);
 void assignLayouts(thread::KernelOp kernel, const Device &device);
+void loadAhead(thread::KernelOp kernel, const Device &device);
 void allocateShared(thread::KernelOp kernel, const Device &device);
 void insertBarriers(thread::KernelOp kernel, const Device &device);
 void distribute(thread::KernelOp kernel, const Device &device);

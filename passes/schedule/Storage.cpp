@@ -30,9 +30,11 @@ tile::MatrixType sharedTypeFor(const Device &device, Type source, bool padded) {
     return inPanels(kFragmentPanel, false);
 
   // A gap of one access after each row puts the next row on other banks.
-  int64_t gap = !padded ? 4 : device.chainsInRegisters() ? kFragmentPanel : 16 / bytesOf(element);
-  int64_t stride = padded || cols > 4 ? roundUp(roundUp(cols, block), gap) + gap
-                                      : int64_t(std::bit_ceil(uint64_t(cols)));
+  int64_t gap = padded && device.chainsInRegisters() ? kFragmentPanel : 16 / bytesOf(element);
+  constexpr int64_t kShortRowBytes = 32;
+  int64_t stride = padded || cols * bytesOf(element) > kShortRowBytes
+                       ? roundUp(roundUp(cols, block), gap) + gap
+                       : int64_t(std::bit_ceil(uint64_t(cols)));
   return tile::MatrixType::get(source.getContext(), rows, cols, element, stride, stride, 0, false);
 }
 
@@ -46,6 +48,10 @@ tile::ToSharedOp toSharedAtDefinition(const Device &device, Value tile, bool for
   builder.setInsertionPointAfterValue(tile);
   return tile::ToSharedOp::create(
       builder, tile.getLoc(), sharedTypeFor(device, tile.getType(), padded), tile, padded, nullptr);
+}
+
+int64_t longestRunOf(const Device &device, Type element) {
+  return 16 / bytesOf(storedElement(device, element));
 }
 
 bool waitsInRegisters(Value tile) {

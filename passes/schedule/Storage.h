@@ -14,6 +14,9 @@ tile::MatrixType sharedTypeFor(const Device &device, Type source, bool padded);
 /// matrix unit will read the copy.
 tile::ToSharedOp toSharedAtDefinition(const Device &device, Value tile, bool forMatrixUnit);
 
+/// The most `element`s that one access to shared memory moves.
+int64_t longestRunOf(const Device &device, Type element);
+
 /// Whether `tile` waits in registers for a late copy.
 bool waitsInRegisters(Value tile);
 

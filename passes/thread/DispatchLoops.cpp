@@ -5,7 +5,8 @@
 //     for each turn
 //       if it is the first turn, the first loop; if the second, the second loop; ...
 //
-// Needs: thread code. Leaves: such a loop in place of the last ops, where that gives three arms.
+// Needs: thread code. Leaves: such a loop in place of the last ops, where two or more
+// loops come before the last arm.
 
 #include "passes/thread/Passes.h"
 
@@ -80,9 +81,13 @@ struct DispatchLoopsPass : impl::DispatchLoopsPassBase<DispatchLoopsPass> {
 } // namespace
 
 void dispatchLoops(thread::KernelOp kernel) {
-  constexpr size_t kLeastArms = 3;
+  constexpr int kLeastLoops = 2;
   SmallVector<Arm> arms = findArms(*kernel.getBody());
-  if (arms.size() < kLeastArms)
+  int loops = 0;
+  for (const Arm &arm : ArrayRef(arms).drop_back(!arms.empty()))
+    for (Operation *outer : arm)
+      outer->walk([&](Operation *op) { loops += isLoopWithBarrier(op); });
+  if (loops < kLeastLoops)
     return;
   auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), kernel.getBody());
   // A compiler cannot know that this is 0, and so does not unroll the loop.

@@ -84,7 +84,7 @@ int64_t TilingProblem::splits() const {
     int64_t bytes = 4 * Scratch::partStride(op->getResult(0));
     tiles = std::min(tiles, std::max<int64_t>(device.bufferBytes / bytes, 1));
   }
-  auto running = int64_t(double(device.multiprocessors * group.tiling.occupancy) * share);
+  int64_t running = device.multiprocessors * group.tiling.occupancy;
   // Tiles that fill a cache are few, and a CPU may have more cores than its description.
   if (!device.scratchpad && group.kind == Group::SplitK)
     running = 2 * device.multiprocessors;

@@ -4,7 +4,9 @@
 #include "passes/tiling/Candidates.h"
 
 #include "passes/emit/Partials.h"
+#include "passes/plan/Bricks.h"
 #include "passes/plan/GroupLimits.h"
+#include "passes/prepare/Slicing.h"
 #include "passes/tiling/Threads.h"
 
 namespace nnc::fusion {
@@ -40,6 +42,7 @@ private:
   int64_t leastRows() const { return unit ? kLeastMatmulRows : 2; }
   /// The elements of a tile of maps: enough to pay for its loop and to keep loads in flight.
   int64_t mapElements() const { return 8 * threads; }
+  bool prefersCutToShortTiles() const;
   Tiling forMaps() const;
   Tiling forLayers() const;
   Tiling forMatmulBlocks() const;
@@ -62,7 +65,13 @@ private:
 Tiling Chooser::forMaps() const {
   Tiling tiling = base();
   int64_t width = widest();
-  if (group.kind == Group::Blocks) {
+  auto scatter = dyn_cast<nn::ScatterOp>(group.roots.front());
+  int64_t bands = scatter && group.kind == Group::Blocks ? bandsBeyondCache(scatter, device) : 1;
+  if (std::optional<Bricks> bricks = Bricks::of(group, device)) {
+    width = tiling.tileCols = bricks->size();
+  } else if (bands > 1) {
+    width = tiling.tileCols = std::min(group.width / bands, maxWidth);
+  } else if (group.kind == Group::Blocks) {
     width = rows() == 1 ? mapElements() / 2 : maxWidth;
     // The more partial sums an element has, the more threads share it.
     for (const Group *source : group.sources)
@@ -94,6 +103,10 @@ Tiling Chooser::forLayers() const {
     if (matrixBytes <= kSmallMatricesBytes ||
         (usesWarpgroups && 4 * rows() >= forAllSubgroups * multiprocessors))
       least = forAllSubgroups;
+    // Without asynchronous copies, rows of their own would make subgroups wait for each load of a
+    // deep layer. Fewer rows pass through shared memory, a chunk ahead.
+    if (!device.asyncCopies && deepest > maxWidth)
+      least = most = forAllSubgroups / 2;
     // With most multiprocessors idle, the time is that of one subgroup's instructions.
     if (!group.rowsPerMatrix && 16 * ceilDiv(rows(), least) <= multiprocessors)
       least = std::max(least / 2, kLeastMatmulRows);
@@ -114,8 +127,9 @@ Tiling Chooser::forLayers() const {
     tiling.stages = std::min<int64_t>(stages, 2);
   // Weights in lane order come as fast from the first cache, once that is warm.
   bool warmsCache = ceilDiv(rows(), tiling.tileRows) > multiprocessors && multiprocessors > 1;
-  tiling.resident = unit && matrixBytes != 0 && !(hasLaneOrder() && warmsCache);
-  tiling.prefetch = device.prefetch && ceilDiv(rows(), tiling.tileRows) > 2 * multiprocessors;
+  tiling.resident =
+      unit && matrixBytes != 0 && !(hasLaneOrder() && warmsCache && group.accumulates());
+  tiling.prefetch = multiprocessors > 1 && ceilDiv(rows(), tiling.tileRows) > 2 * multiprocessors;
   return tiling;
 }
 
@@ -157,7 +171,7 @@ Tiling Chooser::forSplitK() const {
        {std::pair(&tiling.tileCols, group.width), {&tiling.tileLhsCols, left}}) {
     int64_t items = ceilDiv(left, tiling.tileLhsCols) * ceilDiv(group.width, tiling.tileCols) *
                     ceilDiv(rows(), 2 * kTilesPerSplit * tiling.tileRows);
-    if (stages && whole % (2 * *size) == 0 && items >= 2 * multiprocessors)
+    if ((stages || !unit) && whole % (2 * *size) == 0 && items >= 2 * multiprocessors)
       *size *= 2;
   }
   return tiling;
@@ -193,6 +207,14 @@ bool Chooser::shrink(Tiling &tiling) const {
   return true;
 }
 
+// A chain of multiply-adds that fits only in short tiles is better cut. With little shared memory
+// the parts would be single layers, whose stores cost more.
+bool Chooser::prefersCutToShortTiles() const {
+  constexpr int64_t kLittleSharedBytes = 32 << 10;
+  return !unit && isLongOn(tile::LayoutKind::Threads, group, setting) && group.matmuls.size() > 1 &&
+         !group.rowsPerMatrix && !group.maySpill && device.sharedBytes > kLittleSharedBytes;
+}
+
 SmallVector<Tiling> Chooser::candidates() const {
   if (group.holdsTable())
     return {forTable(mapElements() / 2)};
@@ -217,9 +239,11 @@ SmallVector<Tiling> Chooser::candidates() const {
     if (group.kind == Group::WholeRows && each.stages)
       candidates.emplace_back(each).stages = 0;
   } while (shrink(tiling));
+  if (prefersCutToShortTiles())
+    llvm::erase_if(candidates, [](const Tiling &each) { return each.tileRows < kMultiplyAddRows; });
   // From device memory, fragments of a transposed matrix come two bytes at a time. So resident
   // weights are worth half the rows.
-  if (chainsInRegisters())
+  if (chainsInRegisters() && !hasLaneOrder())
     std::ranges::stable_partition(candidates, [&](const Tiling &candidate) {
       return candidate.resident && 2 * candidate.tileRows >= firstRows;
     });

@@ -15,6 +15,10 @@ constexpr int64_t kTableThreads = 1024;
 
 /// The accumulator registers, of all threads together, that a weight's gradient takes.
 int64_t accumulatorsOf(Operation *gradient, Rows rows);
+/// The bytes in a row of its earlier operand, which waits for the other.
+int64_t waitingBytesOf(Operation *gradient, Rows rows);
+/// With fewer rows in a tile, multiply-adds wait for the loads of their operands.
+constexpr int64_t kMultiplyAddRows = 64;
 
 /// Whether each multiprocessor takes so many rows through the group's matmuls, on a unit with this
 /// layout, that a launch is cheap beside them.

@@ -8,9 +8,6 @@
 namespace nnc::fusion {
 namespace {
 
-/// Registers for addresses, fragments in flight and the like, which a footprint leaves out.
-constexpr int64_t kSpareRegisters = 24;
-
 class LaunchTiler : Tiler {
 public:
   LaunchTiler(const Tiler &tiler, const Plan &plan, ArrayRef<Group *> groups, bool mayCopyLate)
@@ -24,12 +21,13 @@ public:
 
 private:
   int64_t chooseThreads() const;
+  double slownessOf(const Group &splitK) const;
   double workOf(const Group &splitK) const;
+  void splitSums(int64_t occupancy);
   TilingProblem problemFor(const Group &group) const;
   bool tile(Group &group, Footprint &kernel);
   bool takeBest(ArrayRef<Tiling> candidates, Group &group, Footprint &kernel);
   const Footprint &measure(Group &group);
-  int64_t occupancyOf(const Footprint &footprint, int64_t spareRegisters) const;
 
   const Device &device;
   const Plan &plan;
@@ -51,15 +49,18 @@ int64_t LaunchTiler::chooseThreads() const {
   return std::min(wanted, device.threads);
 }
 
-// A trip of the loop over rows takes about as long for a narrow tile as for the largest, and far
-// longer if an operand is computed, and so cannot be pipelined.
+// A loop whose operand is computed cannot be pipelined.
+double LaunchTiler::slownessOf(const Group &splitK) const {
+  constexpr double kUnpipelined = 4;
+  auto isComputed = [&](Value operand) { return plan.computes(operand); };
+  return llvm::any_of(splitK.roots.front()->getOperands(), isComputed) ? kUnpipelined : 1;
+}
+
+// Before it has a tiling. A narrow tile takes about as long as the largest.
 double LaunchTiler::workOf(const Group &splitK) const {
   constexpr int64_t kSide = 128;
-  constexpr double kUnpipelinedFactor = 4;
-  OperandRange operands = splitK.roots.front()->getOperands();
-  int64_t left = splitK.rows.widthOf(operands.front());
-  bool computes = llvm::any_of(operands, [&](Value operand) { return plan.computes(operand); });
-  return (computes ? kUnpipelinedFactor : 1) * double(splitK.rows.at(setting.batch)) *
+  int64_t left = splitK.rows.widthOf(splitK.roots.front()->getOperand(0));
+  return slownessOf(splitK) * double(splitK.rows.at(setting.batch)) *
          double(ceilDiv(left, kSide) * ceilDiv(splitK.width, kSide));
 }
 
@@ -99,16 +100,6 @@ const Footprint &LaunchTiler::measure(Group &group) {
   return footprints.of(emitKernel(alone, setting, plan, trialAddresses).op, device);
 }
 
-int64_t LaunchTiler::occupancyOf(const Footprint &footprint, int64_t spareRegisters) const {
-  constexpr int64_t kSharedOverhead = 1024;
-  int64_t registers =
-      std::min(footprint.registers + spareRegisters + kSpareRegisters, device.registers);
-  return std::max<int64_t>(1, std::min({device.sharedBytesPerMultiprocessor /
-                                            (footprint.sharedBytes() + kSharedOverhead),
-                                        device.registersPerMultiprocessor / (threads * registers),
-                                        device.threadsPerMultiprocessor / threads}));
-}
-
 // Takes the first candidate that fits, or a later one that raises the occupancy from 1: a second
 // workgroup computes while the first waits, which is worth more than tiles twice as large.
 // `kernel` is the footprint of the launch's groups so far.
@@ -131,7 +122,7 @@ bool LaunchTiler::takeBest(ArrayRef<Tiling> candidates, Group &group, Footprint 
         (own.registers + spare > device.registers && !isLastResort))
       continue;
 
-    group.tiling.occupancy = occupancyOf(footprint, spare);
+    group.tiling.occupancy = footprint.occupancy(device, threads, spare);
     bool wantsMore = group.tiling.occupancy == 1 &&
                      group.items(setting.batch) > device.multiprocessors &&
                      !isBulkMatmul(group, setting);
@@ -143,6 +134,47 @@ bool LaunchTiler::takeBest(ArrayRef<Tiling> candidates, Group &group, Footprint 
   if (best)
     std::tie(group.tiling, kernel) = *best;
   return best.has_value();
+}
+
+// The launch ends with its longest item. So the matmuls that have one get one more split, for as
+// long as all items run at once. If they never do, only an item far longer than the usual is split.
+void LaunchTiler::splitSums(int64_t occupancy) {
+  struct Sum {
+    Group *group;
+    int64_t most;
+    double work;
+    double longest() const { return work / double(group->tiling.splits); }
+  };
+  SmallVector<Sum> sums;
+  int64_t slots = device.multiprocessors * occupancy, items = 0;
+  double work = 0;
+  for (Group *group : groups) {
+    if (group->kind != Group::SplitK)
+      continue;
+    Tiling &tiling = group->tiling;
+    tiling.occupancy = occupancy;
+    int64_t most = TilingProblem{*group, setting, threads}.splits();
+    tiling.splits = device.scratchpad ? 1 : most;
+    // A trip waits about as long as it takes to copy this many elements.
+    constexpr int64_t kWaitElements = 1 << 14;
+    int64_t trip = kWaitElements + tiling.tileRows * (tiling.tileCols + tiling.tileLhsCols);
+    sums.push_back(
+        {group, most, slownessOf(*group) * double(trip * group->rowTiles(setting.batch))});
+    items += group->columnTiles();
+    work += sums.back().work * double(group->columnTiles());
+  }
+  double bearable = items > slots ? 1.5 * work / double(items) : INFINITY;
+  while (device.scratchpad && !sums.empty()) {
+    double longest = std::ranges::max(sums, {}, &Sum::longest).longest();
+    auto last = llvm::filter_to_vector(sums, [&](Sum &sum) { return sum.longest() == longest; });
+    for (Sum &sum : last)
+      items += sum.group->columnTiles();
+    if ((items > slots && longest <= bearable) ||
+        llvm::any_of(last, [](Sum &sum) { return sum.group->tiling.splits == sum.most; }))
+      break;
+    for (Sum &sum : last)
+      ++sum.group->tiling.splits;
+  }
 }
 
 const Group *LaunchTiler::run() {
@@ -169,12 +201,7 @@ const Group *LaunchTiler::run() {
   int64_t occupancy = INT64_MAX;
   for (const Group *group : groups)
     occupancy = std::min(occupancy, group->tiling.occupancy);
-  for (Group *group : groups) {
-    if (group->kind == Group::SplitK) {
-      group->tiling.occupancy = occupancy;
-      group->tiling.splits = problemFor(*group).splits();
-    }
-  }
+  splitSums(occupancy);
   // A table's items may be meant to run in several waves, and each needs a workgroup of its own.
   for (Group *group : groups)
     group->tiling.occupancy =

@@ -39,6 +39,8 @@ struct DeviceFacts {
   /// Those of them whose operands can be of bf16.
   std::vector<uint32_t> cooperativeBf16Sizes;
   bool shaderF16 = false;
+  /// Whether kernels run on a queue that cannot draw.
+  bool computeQueue = false;
   std::string architecture;
   std::vector<std::string> cpuFeatures;
 };

@@ -122,6 +122,8 @@ std::vector<std::string> unmetRequirements(const Schedule &schedule, const Devic
             "bytes in one buffer, for '" + buffer.name + "'");
   if (needs.shaderF16 && !facts.shaderF16)
     unmet.emplace_back("the feature shader-f16");
+  if (needs.computeQueue && !facts.computeQueue)
+    unmet.emplace_back("a queue without graphics");
   if (uint32_t need = needs.computeCapability, have = facts.computeCapability; need > have)
     unmet.push_back(concat("compute capability ", need / 10, ".", need % 10, " (the device has ",
                            have / 10, ".", have % 10, ")"));

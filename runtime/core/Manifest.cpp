@@ -48,6 +48,8 @@ Requirements readRequirements(const Field &field) {
       needs.cooperativeBf16 = value.flag();
     else if (key == "shader_f16")
       needs.shaderF16 = value.flag();
+    else if (key == "compute_queue")
+      needs.computeQueue = value.flag();
     else if (key == "probe")
       needs.probe = value.flag();
     else if (key == "architecture")

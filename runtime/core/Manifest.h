@@ -29,6 +29,7 @@ struct Requirements {
   uint32_t cooperativeMatrix = 0;
   bool cooperativeBf16 = false;
   bool shaderF16 = false;
+  bool computeQueue = false;
   /// Whether the entry `kProbeEntry` must find the device fit, and what it then gave.
   bool probe = false;
   uint32_t specialization = 0;

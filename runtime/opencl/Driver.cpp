@@ -85,8 +85,11 @@ private:
             .maxSharedBytes = ask<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE),
             .maxBindings = argumentBytes / sizeof(cl_ulong),
             .maxBufferBytes = ask<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
-            .bufferAlignment = std::max(ask<cl_uint>(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8,
-                                        kBufferAlignment)};
+            .bufferAlignment =
+                std::max(ask<cl_uint>(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, kBufferAlignment),
+            .shaderF16 =
+                Api::text(cl->clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS).find("cl_khr_fp16") !=
+                std::string::npos};
   }
 
   std::shared_ptr<const Api> cl = std::make_shared<Api>();

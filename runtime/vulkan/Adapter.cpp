@@ -54,6 +54,12 @@ std::optional<uint32_t> findComputeFamily(const Instance &vk, VkPhysicalDevice d
   return std::nullopt;
 }
 
+void takeFamily(const Instance &vk, Adapter &adapter, uint32_t family) {
+  adapter.queueFamily = family;
+  adapter.facts.computeQueue =
+      !(findFamilies(vk, adapter.handle)[family].queueFlags & VK_QUEUE_GRAPHICS_BIT);
+}
+
 uint32_t countUnits(const Instance &vk, const Adapter &adapter, const Extensions &extensions) {
   if (extensions.contains(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
     return queryProperties<VkPhysicalDeviceShaderSMBuiltinsPropertiesNV>(
@@ -109,7 +115,8 @@ Level levelOf(bool halves, bool matrices, bool bfloat) {
 /// For a device with Vulkan 1.3.
 void describeSubgroups(const Instance &vk, Adapter &adapter, const Extensions &extensions) {
   Features has(levelOf(true, extensions.contains(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME),
-                       extensions.contains(BfloatFeatures::kExtension)));
+                       extensions.contains(BfloatFeatures::kExtension)),
+               extensions.contains(VK_EXT_PIPELINE_ROBUSTNESS_EXTENSION_NAME));
   vk.vkGetPhysicalDeviceFeatures2(adapter.handle, &has.all);
   if (!has.v13.subgroupSizeControl || !has.v13.computeFullSubgroups)
     return;
@@ -123,6 +130,7 @@ void describeSubgroups(const Instance &vk, Adapter &adapter, const Extensions &e
     for (uint32_t size = limits.minSubgroupSize; size && size <= limits.maxSubgroupSize; size *= 2)
       adapter.facts.subgroupSizes.push_back(size);
 
+  adapter.skipsChecks = has.robustness.pipelineRobustness && !adapter.facts.subgroupSizes.empty();
   adapter.hasDeviceScope = has.v12.vulkanMemoryModelDeviceScope;
   adapter.facts.shaderF16 = has.v12.shaderFloat16 && has.v11.storageBuffer16BitAccess;
   if (has.matrices.cooperativeMatrix && has.v12.vulkanMemoryModel && adapter.facts.shaderF16)
@@ -142,7 +150,6 @@ std::optional<Adapter> describe(const Instance &vk, VkPhysicalDevice device) {
   bool software = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
   Adapter adapter{
       .handle = device,
-      .queueFamily = *family,
       .compiler =
           concat(properties.vendorID, " ", properties.deviceID, " ", properties.driverVersion, " ",
                  std::string(std::begin(properties.pipelineCacheUUID),
@@ -159,6 +166,7 @@ std::optional<Adapter> describe(const Instance &vk, VkPhysicalDevice device) {
                 .maxWorkgroups = limits.maxComputeWorkGroupCount[0],
                 .bufferAlignment =
                     std::max<uint32_t>(limits.minStorageBufferOffsetAlignment, kBufferAlignment)}};
+  takeFamily(vk, adapter, *family);
   Extensions extensions = findExtensions(vk, device);
   adapter.facts.units = std::max(countUnits(vk, adapter, extensions), 1U);
   uint32_t version = std::min(vk.version, properties.apiVersion);
@@ -202,14 +210,15 @@ Adapter findHostAdapter(const Instance &vk, const nnc_host_desc &host) {
       !(families[host.queue_family].queueFlags & VK_QUEUE_COMPUTE_BIT))
     fail(NNC_INVALID_ARGUMENT, "its queue family ", host.queue_family,
          " cannot run compute shaders");
-  adapter->queueFamily = host.queue_family;
+  takeFamily(vk, *adapter, host.queue_family);
 
-  auto isEnabled = [&](Level level) {
-    Features features(level);
+  auto isEnabled = [&](Level level, bool unchecked = false) {
+    Features features(level, unchecked);
     features.enable(adapter->hasDeviceScope);
     return host.create_info &&
            features.areEnabledBy(*static_cast<const VkDeviceCreateInfo *>(host.create_info));
   };
+  adapter->skipsChecks &= isEnabled(Level::Subgroups, true);
   if (!isEnabled(Level::Subgroups))
     adapter->facts.subgroupSizes.clear();
   if (!isEnabled(Level::Halves))
@@ -226,7 +235,7 @@ Needs needsOf(const Adapter &adapter, const Requirements &requirements) {
   if (!matrices && !requirements.shaderF16 && requirements.subgroupSize == 0)
     return {};
   auto features = std::make_shared<Features>(
-      levelOf(requirements.shaderF16, matrices, requirements.cooperativeBf16));
+      levelOf(requirements.shaderF16, matrices, requirements.cooperativeBf16), adapter.skipsChecks);
   features->enable(adapter.hasDeviceScope);
   // Without VkPhysicalDeviceFeatures2, which would forbid the host's pEnabledFeatures.
   return {.features = features->enabledNames(),
@@ -238,7 +247,8 @@ Needs needsOf(const Adapter &adapter, const Requirements &requirements) {
 VkDevice createDevice(const Instance &vk, const Adapter &adapter) {
   bool subgroups = !adapter.facts.subgroupSizes.empty();
   Features features(levelOf(adapter.facts.shaderF16, !adapter.facts.cooperativeMatrixSizes.empty(),
-                            !adapter.facts.cooperativeBf16Sizes.empty()));
+                            !adapter.facts.cooperativeBf16Sizes.empty()),
+                    adapter.skipsChecks);
   features.enable(adapter.hasDeviceScope);
 
   float priority = 1;

@@ -13,6 +13,9 @@ struct Adapter {
   /// Otherwise its compute shaders have only one size of subgroup.
   bool choosesSubgroupSize = false;
   bool hasDeviceScope = false;
+  /// Whether a pipeline can decline checks of bounds. NVIDIA's driver otherwise makes them, even
+  /// with robust access off, in three more instructions for each load.
+  bool skipsChecks = false;
   /// Whether a shader can ask that infinities and NaN of f32 are kept.
   bool keepsInfinities = false;
   DeviceFacts facts;

@@ -30,6 +30,8 @@ struct Feature {
   }
 constexpr Flag kMatrices =
     NNC_FLAG(cooperativeMatrix, CooperativeMatrixFeaturesKHR, COOPERATIVE_MATRIX_FEATURES_KHR);
+constexpr Flag kRobustness =
+    NNC_FLAG(pipelineRobustness, PipelineRobustnessFeaturesEXT, PIPELINE_ROBUSTNESS_FEATURES_EXT);
 constexpr Flag kBfloat{BfloatFeatures::kStructureType,
                        offsetof(BfloatFeatures, shaderBFloat16Type)};
 constexpr Flag kBfloatMatrices{BfloatFeatures::kStructureType,
@@ -44,6 +46,7 @@ constexpr std::array kFeatures{
     NNC_FEATURE(subgroupSizeControl, 3, SubgroupSizeControl, SUBGROUP_SIZE_CONTROL),
     NNC_FEATURE(computeFullSubgroups, 3, SubgroupSizeControl, SUBGROUP_SIZE_CONTROL),
     NNC_FEATURE(maintenance4, 3, Maintenance4, MAINTENANCE_4),
+    Feature{"pipelineRobustness", {kRobustness, kRobustness}},
     Feature{"cooperativeMatrix", {kMatrices, kMatrices}},
     Feature{"shaderBFloat16Type", {kBfloat, kBfloat}},
     Feature{"shaderBFloat16CooperativeMatrix", {kBfloatMatrices, kBfloatMatrices}}};
@@ -72,6 +75,7 @@ void Features::enable(bool deviceScope) {
   v13.subgroupSizeControl = v13.computeFullSubgroups = VK_TRUE;
   // Every Vulkan 1.3 device has these, so a kernel for one may count on them.
   v12.shaderSubgroupExtendedTypes = v13.maintenance4 = VK_TRUE;
+  robustness.pipelineRobustness = v11.pNext == &robustness;
   if (level < Level::Halves)
     return;
   v12.shaderFloat16 = v11.storageBuffer16BitAccess = VK_TRUE;
@@ -85,6 +89,8 @@ void Features::enable(bool deviceScope) {
 
 std::vector<const char *> Features::extensions() const {
   std::vector<const char *> names;
+  if (v11.pNext == &robustness)
+    names.push_back(VK_EXT_PIPELINE_ROBUSTNESS_EXTENSION_NAME);
   if (v13.pNext)
     names.push_back(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
   if (matrices.pNext)

@@ -22,9 +22,11 @@ enum class Level : uint8_t { Subgroups, Halves, HalfMatrices, BfloatMatrices };
 
 /// The features beyond Vulkan 1.1, all off, for asking or for enabling.
 struct Features {
-  explicit Features(Level level) : level(level) {
+  /// `unchecked` adds the feature with which a pipeline can decline checks of bounds.
+  explicit Features(Level level, bool unchecked = false) : level(level) {
     all.pNext = &v11;
-    v11.pNext = &v12;
+    v11.pNext = unchecked ? static_cast<void *>(&robustness) : &v12;
+    robustness.pNext = &v12;
     v12.pNext = &v13;
     v13.pNext = level >= Level::HalfMatrices ? &matrices : nullptr;
     matrices.pNext = level >= Level::BfloatMatrices ? &bfloat : nullptr;
@@ -47,6 +49,8 @@ struct Features {
   VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
   BfloatFeatures bfloat;
+  VkPhysicalDevicePipelineRobustnessFeaturesEXT robustness{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_ROBUSTNESS_FEATURES_EXT};
 };
 
 } // namespace nnc::runtime::vulkan

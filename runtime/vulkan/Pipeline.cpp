@@ -177,12 +177,17 @@ Pipeline::Pipeline(const Context &context, const std::string &code, const Kernel
     if (spec.threads % requirements.subgroupSize == 0)
       stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   }
+  VkPipelineRobustnessCreateInfoEXT unchecked{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_ROBUSTNESS_CREATE_INFO_EXT,
+      .storageBuffers = VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_DISABLED_EXT};
   VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+                                   .pNext = context.adapter.skipsChecks ? &unchecked : nullptr,
                                    .stage = stage,
                                    .layout = layout.handle};
-  pipeline.handle = compile(context, info,
-                            concat(context.adapter.compiler, " ", requirements.subgroupSize, " ",
-                                   requirements.specialization, " ", code));
+  pipeline.handle =
+      compile(context, info,
+              concat(context.adapter.compiler, " ", requirements.subgroupSize, " ",
+                     requirements.specialization, " ", context.adapter.skipsChecks, code));
   vk.checkValidation();
 }
 

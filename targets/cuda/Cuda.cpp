@@ -25,6 +25,7 @@ constexpr MatrixUnit wgmma(NumberFormat operand) {
           .readsShared = true};
 }
 
+constexpr MatrixUnit kTuringUnits[] = {mma(NumberFormat::F16, 16)};
 constexpr MatrixUnit kAmpereUnits[] = {mma(NumberFormat::F16, 16), mma(NumberFormat::BF16, 16),
                                        mma(NumberFormat::TF32, 8)};
 constexpr MatrixUnit kHopperUnits[] = {mma(NumberFormat::F16, 16), mma(NumberFormat::BF16, 16),
@@ -48,12 +49,12 @@ constexpr Device kMaxwell{.threads = 1024,
                           // An estimate: the shortest launches in docs/performance.md take 4 us.
                           .launchNanoseconds = 4000};
 
-/// A T4. It is planned with Ampere's instructions, of which `emitPtx` issues that for f16 as two of
-/// half the depth, and refuses the others.
+/// A T4. It is planned with Ampere's instruction for f16, which `emitPtx` issues as two of half the
+/// depth.
 constexpr Device kTuring = [] {
   Device device = kMaxwell;
   device.sharedBytes = 64 * KiB;
-  device.matrixUnits = kAmpereUnits;
+  device.matrixUnits = kTuringUnits;
   device.prefetch = true;
   device.multiprocessors = 40;
   device.gigabytesPerSecond = 320;
@@ -65,6 +66,7 @@ constexpr Device kTuring = [] {
 constexpr Device kAmpere = [] {
   Device device = kTuring;
   device.sharedBytes = 99 * KiB;
+  device.matrixUnits = kAmpereUnits;
   device.asyncCopies = true;
   device.multiprocessors = 84;
   device.sharedBytesPerMultiprocessor = 100 * KiB;

@@ -26,6 +26,28 @@ namespace Intrinsic = llvm::Intrinsic;
 constexpr int64_t kSharedAlignment = 16;
 constexpr unsigned kWarpBits = 5;
 
+// ptxas otherwise guesses. Too high, and it saves registers for workgroups that never come, by
+// issuing loads one by one. Too low, and it keeps addresses in the registers of those that the plan
+// counts on. Beside a matrix unit, that costs less than spilling would.
+std::optional<int64_t> workgroupsToFit(thread::KernelOp kernel) {
+  constexpr int64_t kMostThreads = 1024;
+  if (kernel.getSharedBudget())
+    return 1;
+  auto module = kernel->getParentOfType<ModuleOp>();
+  auto isMma = [](Operation *op) {
+    return isa<thread::MmaOp, thread::WarpgroupMmaOp>(op) ? WalkResult::interrupt()
+                                                          : WalkResult::advance();
+  };
+  if (!module || kernel.walk(isMma).wasInterrupted())
+    return std::nullopt;
+  for (auto program : module.getOps<thread::ProgramOp>())
+    for (auto launch : program.getOps<thread::LaunchOp>())
+      if (launch.getKernel() == kernel.getSymName())
+        return std::min(launch.getGrid().getOccupancy(),
+                        kMostThreads / int64_t(kernel.getThreads()));
+  return std::nullopt;
+}
+
 class PtxTranslator : public Translator {
 public:
   PtxTranslator(llvm::Module &module, int capability)
@@ -43,9 +65,8 @@ public:
                                llvm::Function::ExternalLinkage, symbol, module);
     function->setCallingConv(llvm::CallingConv::PTX_Kernel);
     function->addFnAttr("nvvm.maxntid", std::to_string(kernel.getThreads()));
-    // Otherwise ptxas saves registers for workgroups that never come, by issuing loads one by one.
-    if (kernel.getSharedBudget())
-      function->addFnAttr("nvvm.minctasm", "1");
+    if (std::optional<int64_t> workgroups = workgroupsToFit(kernel))
+      function->addFnAttr("nvvm.minctasm", std::to_string(*workgroups));
     for (BlockArgument binding : body.getArguments())
       bind(binding, function->getArg(binding.getArgNumber()));
     builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "entry", function));
@@ -343,22 +364,11 @@ StringRef ptxVersionFor(int capability, bool usesWarpgroups) {
                             : "+ptx63";
 }
 
-LogicalResult checkMmaFormats(thread::KernelOp kernel, int capability) {
-  WalkResult found = kernel.walk([&](thread::MmaOp op) -> WalkResult {
-    if (capability >= 80 || getElementTypeOrSelf(op.getA().front()).isF16())
-      return success();
-    return emitError(op.getLoc()) << "matrix units before sm_80 multiply only f16";
-  });
-  return failure(found.wasInterrupted());
-}
-
 } // namespace
 
 FailureOr<KernelCode> emitPtx(thread::KernelOp kernel, int capability) {
   static std::once_flag initialized;
   std::call_once(initialized, initializeBackEnd);
-  if (failed(checkMmaFormats(kernel, capability)))
-    return failure();
   bool usesWarpgroups = hasWarpgroupMmas(kernel);
   std::unique_ptr<llvm::TargetMachine> machine =
       createMachine(kernel.getLoc(), "nvptx64-nvidia-cuda",

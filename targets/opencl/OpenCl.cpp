@@ -1,6 +1,7 @@
 #include "targets/opencl/OpenCl.h"
 
 #include "passes/thread/Passes.h"
+#include "passes/thread/ScalarCode.h"
 #include "targets/source/Printer.h"
 #include "targets/source/Scalars.h"
 
@@ -23,6 +24,9 @@ constexpr StringLiteral kRoundToHalf = R"(float round_to_half(float x) {
   vstore_half_rte(x, 0, (half *)&bits);
   return vload_half(0, (const half *)&bits);
 })";
+
+constexpr const char *kEnableHalves = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
+constexpr const char *kWiden = "(float)($0)";
 
 const source::Spellings kSpellings{
     .real = "float",
@@ -68,6 +72,7 @@ StringRef storedType(Type element) {
 class OpenClC : public source::Language {
 public:
   explicit OpenClC(thread::KernelOp kernel) : Language(kSpellings), kernel(kernel) {
+    kernel.walk([&](Operation *op) { packsHalves |= isPackedMultiplyAdd(op); });
     for (BlockArgument binding : kernel.getBody()->getArguments()) {
       bool writable = kernel.getWritable()[binding.getArgNumber()];
       memories[binding] = {code.freshName("binding"), writable ? "__global" : "__global const"};
@@ -79,6 +84,8 @@ public:
   Lanes load(const Access &access) override {
     bool isHalf = access.element.isF16();
     StringRef type = typeOf(access.element);
+    if (isHalf && packsHalves && access.lanes > 1)
+      return loadHalves(access);
     if (access.lanes == 1) {
       std::string pattern = isHalf ? "vload_half($0, " + start(access) + ")" : place(access);
       return {code.read(type, pattern, index(access), access.condition)};
@@ -120,6 +127,14 @@ public:
     return code.atom(formatv("word{0}", position).str());
   }
 
+  Lanes packedMultiplyAdd(ArrayRef<Lanes> operands) override {
+    Expr pair = code.pure("half2", kSpellings.multiplyAdd,
+                          llvm::map_to_vector(operands, [&](auto &lanes) { return pack(lanes); }));
+    // Printed where they are used, the sums would come one after another, behind all the loads.
+    pair->pinned = true;
+    return {widened(code.part("$0.s0", pair)), widened(code.part("$0.s1", pair))};
+  }
+
   std::string file(StringRef symbol, const source::Code::Text &text) override {
     SmallVector<std::string> parameters;
     std::string arrays, pointers;
@@ -139,8 +154,9 @@ public:
                    "void {2}({3}) {{\n{4}{5}"
                    "  uint {6} = get_local_id(0), {7} = get_group_id(0), {8} = get_num_groups(0);\n"
                    "\n{9}}\n",
-                   text.helpers, kernel.getThreads(), symbol, llvm::join(parameters, ","), arrays,
-                   pointers, source::kThreadId, source::kGroupId, source::kGroupCount, text.body);
+                   (packsHalves ? kEnableHalves : "") + text.helpers, kernel.getThreads(), symbol,
+                   llvm::join(parameters, ","), arrays, pointers, source::kThreadId,
+                   source::kGroupId, source::kGroupCount, text.body);
   }
 
   int64_t sharedBytes() const override {
@@ -156,6 +172,27 @@ private:
     StringRef space;
     std::set<StringRef> types;
   };
+
+  /// Lanes hold an f16 as an f32.
+  Expr widened(Expr half) { return code.pure("float", kWiden, half); }
+
+  Expr pack(ArrayRef<Expr> lanes) {
+    auto narrow = [&](Expr lane) {
+      return lane->spelling.pattern == kWiden ? lane->operands[0]
+                                              : code.pure("half", "(half)$0", lane);
+    };
+    return code.pure("half2", "(half2)($0, $1)", {narrow(lanes[0]), narrow(lanes[1])});
+  }
+
+  Lanes loadHalves(const Access &access) {
+    std::string type = formatv("half{0}", access.lanes);
+    std::string pattern =
+        formatv("*({0} {1} *)({2} + $0)", memories[access.memory].space, type, start(access));
+    Expr vector = code.read(type, pattern, index(access), access.condition);
+    return llvm::map_to_vector<4>(llvm::seq(access.lanes), [&](int64_t lane) {
+      return widened(code.part(formatv("$0.s{0}", lane).str(), vector));
+    });
+  }
 
   static std::string vectorType(const Access &access) {
     return formatv("{0}{1}", access.element.isF16() ? "float" : storedType(access.element),
@@ -189,6 +226,8 @@ private:
 
   thread::KernelOp kernel;
   llvm::MapVector<Value, Memory> memories;
+  /// Only then is `half` more than a type to point at.
+  bool packsHalves = false;
 };
 
 constexpr int64_t KiB = 1024;
@@ -214,6 +253,14 @@ constexpr Device kLarge{.threads = 256,
 constexpr Device kBaseline{
     .threads = 128, .sharedBytes = 32 * KiB, .bindings = kBindings, .halfStorage = true};
 
+/// What GPUs with `cl_khr_fp16` have in common.
+constexpr Device kHalf32 = [] {
+  Device device = kBaseline;
+  device.threads = 256;
+  device.packedHalves = true;
+  return device;
+}();
+
 FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &, CodeForm) {
   dispatchLoops(kernel);
   OpenClC language(kernel);
@@ -226,7 +273,12 @@ Target openClTarget() {
   return {.name = "opencl",
           .api = "opencl",
           .extension = "cl",
-          .variants = {{"shared48", kLarge}, {"baseline", kBaseline}},
+          .variants = {{"half32",
+                        kHalf32,
+                        llvm::json::Object{{"shader_f16", true}, {"probe", true}},
+                        {"f16"}},
+                       {"shared48", kLarge},
+                       {"baseline", kBaseline}},
           .emit = emit};
 }
 

@@ -38,6 +38,8 @@ struct Spellings {
   Spelling multiplyAdd, exactMultiplyAdd;
 
   Spelling floor = "floor($0)", ceil = "ceil($0)", sqrt = "sqrt($0)";
+  /// By a word that is no literal.
+  Spelling remainder = "$0 % $1";
   /// Of two words of one kind.
   Spelling min = "min($0, $1)", max = "max($0, $1)";
   /// The operators that join two truth values.

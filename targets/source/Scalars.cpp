@@ -48,7 +48,7 @@ public:
         .Case([&](math::FmaOp) {
           return as(attr::Exact::of(op) ? spell.exactMultiplyAdd : spell.multiplyAdd);
         })
-        .Case([&](arith::RemUIOp) { return as("$0 % $1"); })
+        .Case([&](arith::RemUIOp) { return as(b->bits ? "$0 % $1" : spell.remainder); })
         .Case([&](arith::DivSIOp) { return ofSigned("$0 / $1"); })
         .Case([&](arith::RemSIOp) { return signedRemainder(); })
         .Case([&](arith::MinSIOp) { return ofSigned(spell.min); })

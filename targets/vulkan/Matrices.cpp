@@ -1,5 +1,7 @@
 #include "targets/vulkan/Matrices.h"
 
+#include "passes/schedule/LayoutProbe.h"
+
 namespace nnc::vulkan {
 using thread::MatrixUse;
 
@@ -21,16 +23,24 @@ Lanes splitMatrix(ShaderBuilder &builder, Value matrix, size_t count) {
   });
 }
 
-QuarterOrder::QuarterOrder(ShaderBuilder &builder) : builder(builder) {
+Findings::Findings(ShaderBuilder &builder) : builder(builder) {
   Value found = builder.specialization();
-  for (MatrixUse use : {MatrixUse::A, MatrixUse::B, MatrixUse::Accumulator}) {
-    Value bit =
-        builder.make<spirv::BitwiseAndOp>(found, builder.integer(thread::swappedQuartersBit(use)));
-    isSwapped.push_back(builder.make<spirv::INotEqualOp>(bit, builder.integer(0)));
-  }
+  auto has = [&](int32_t bit) {
+    return builder.make<spirv::INotEqualOp>(
+        builder.make<spirv::BitwiseAndOp>(found, builder.integer(bit)), builder.integer(0));
+  };
+  for (MatrixUse use : {MatrixUse::A, MatrixUse::B, MatrixUse::Accumulator})
+    isSwapped.push_back(has(thread::swappedQuartersBit(use)));
+  hasUnsignedNans = has(kUnsignedNans);
 }
 
-Lanes QuarterOrder::reorder(MatrixUse use, Lanes share) const {
+Value Findings::relu(Value product, Value otherwise) const {
+  Value bits = builder.bitcast(product, builder.getI32Type());
+  Value clamped = builder.make<spirv::GLSMaxOp>(bits, builder.integer(0));
+  return builder.select(hasUnsignedNans, builder.bitcast(clamped, product.getType()), otherwise);
+}
+
+Lanes Findings::reorder(MatrixUse use, Lanes share) const {
   constexpr size_t kSecond = 2, kThird = 4;
   for (size_t half : {0, 1}) {
     Value second = share[kSecond + half], third = share[kThird + half];

@@ -9,20 +9,20 @@ namespace nnc::vulkan {
 Value joinMatrix(ShaderBuilder &builder, thread::CooperativeType type, ArrayRef<Value> share);
 Lanes splitMatrix(ShaderBuilder &builder, Value matrix, size_t count);
 
-/// The driver's order of a matrix's quarters, which the host has probed and gives as a
-/// specialization constant. A driver folds the selects, so they cost nothing.
-class QuarterOrder {
+/// What the probe has found of the driver. Each is a constant once the kernel is specialized.
+class Findings {
 public:
-  /// Its code must stand before all uses.
-  explicit QuarterOrder(ShaderBuilder &builder);
-
-  /// Turns a share in the order of fragments into the driver's order, or back.
+  explicit Findings(ShaderBuilder &builder);
+  /// Between the order of `mma.sync` and the driver's, in either direction.
   Lanes reorder(thread::MatrixUse use, Lanes share) const;
+  /// The relu of an element of a matmul, which is `otherwise` if no shorter way keeps a NaN.
+  Value relu(Value product, Value otherwise) const;
 
 private:
   ShaderBuilder &builder;
   /// By use.
   SmallVector<Value, 3> isSwapped;
+  Value hasUnsignedNans;
 };
 
 } // namespace nnc::vulkan

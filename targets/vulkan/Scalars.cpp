@@ -39,7 +39,7 @@ public:
         .Case([&](arith::MulIOp) { return as<spirv::IMulOp>(); })
         .Case([&](arith::DivSIOp) { return as<spirv::SDivOp>(); })
         .Case([&](arith::DivUIOp) { return as<spirv::UDivOp>(); })
-        .Case([&](arith::RemUIOp) { return as<spirv::UModOp>(); })
+        .Case([&](arith::RemUIOp) { return unsignedRemainder(); })
         .Case([&](arith::RemSIOp) { return signedRemainder(); })
         .Case([&](arith::MinSIOp) { return as<spirv::GLSMinOp>(); })
         .Case([&](arith::MaxSIOp) { return as<spirv::GLSMaxOp>(); })
@@ -106,6 +106,18 @@ private:
     Value sign =
         builder.make<spirv::BitwiseAndOp>(builder.bitcast(b, word), builder.integer(INT32_MIN));
     return builder.bitcast(builder.make<spirv::BitwiseOrOp>(magnitude, sign), type);
+  }
+
+  /// A driver divides by a variable in a dozen slow instructions. Here only the reciprocal takes
+  /// those, once for all remainders that share it, and gives a quotient that is at most 1 too low.
+  Value unsignedRemainder() {
+    if (matchPattern(b, m_Constant()) || !builder.hasFloatControls())
+      return as<spirv::UModOp>();
+    Value reciprocal = builder.make<spirv::UDivOp>(builder.integer(-1), b);
+    Value product = builder.make<spirv::UMulExtendedOp>(a, reciprocal);
+    Value quotient = builder.make<spirv::CompositeExtractOp>(product, ArrayRef<int32_t>{1});
+    Value rest = builder.make<spirv::ISubOp>(a, builder.make<spirv::IMulOp>(quotient, b));
+    return builder.make<spirv::GLUMinOp>(rest, builder.make<spirv::ISubOp>(rest, b));
   }
 
   /// Vulkan leaves `SRem` of a negative number undefined.

@@ -32,6 +32,19 @@ size_t laneCount(Type type) {
   return vector ? vector.getNumElements() : 1;
 }
 
+/// Whether `op` is the relu of an element of a matmul, perhaps with a bias.
+bool isReluOfProduct(Operation *op) {
+  auto isProduct = [](Value value) {
+    auto share = value.getDefiningOp<thread::ToFragmentsOp>();
+    return share && isa_and_present<thread::MultiplyMatrixOp>(share.getInput().getDefiningOp());
+  };
+  auto relu = dyn_cast<arith::MaximumFOp>(op);
+  if (!relu || !matchPattern(relu.getRhs(), m_PosZeroFloat()))
+    return false;
+  auto sum = relu.getLhs().getDefiningOp<arith::AddFOp>();
+  return sum ? llvm::any_of(sum.getOperands(), isProduct) : isProduct(relu.getLhs());
+}
+
 class KernelTranslator {
 public:
   KernelTranslator(thread::KernelOp kernel, const Device &device, Reader reader)
@@ -49,7 +62,7 @@ public:
     if (reader == Reader::SpirvCross || !builder.hasFloatControls())
       fenceProducts(kernel);
     if (usesFragments)
-      quarters.emplace(builder);
+      findings.emplace(builder);
     translate(*kernel.getBody());
     if (unknown)
       return unknown->emitOpError("has no translation for this target");
@@ -129,6 +142,8 @@ private:
     }
     if (!results.front())
       unknown = op;
+    else if (findings && isReluOfProduct(op))
+      results = {findings->relu(scalar(op->getOperand(0)), results.front())};
     bind(op->getResult(0), results);
   }
 
@@ -265,13 +280,13 @@ private:
 
   Value resultOf(thread::FromFragmentsOp op) {
     return joinMatrix(builder, op.getType(),
-                      quarters->reorder(op.getType().getUse(), lanesOf(op.getFragments())));
+                      findings->reorder(op.getType().getUse(), lanesOf(op.getFragments())));
   }
 
   void emit(thread::ToFragmentsOp op) {
     size_t count = op.getNumResults() * laneCount(op.getType(0));
     bindAll(op.getFragments(),
-            quarters->reorder(op.getInput().getType().getUse(),
+            findings->reorder(op.getInput().getType().getUse(),
                               splitMatrix(builder, scalar(op.getInput()), count)));
   }
 
@@ -347,7 +362,7 @@ private:
   bool usesFragments, usesSubgroups;
   ShaderBuilder builder;
   Memory memory;
-  std::optional<QuarterOrder> quarters;
+  std::optional<Findings> findings;
   DenseMap<Value, Lanes> values;
   /// The pairs of f16 that packed arithmetic reads or gives, as vectors.
   DenseMap<Value, Value> pairs;

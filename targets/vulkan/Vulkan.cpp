@@ -46,6 +46,12 @@ Device subgroup32With(ArrayRef<MatrixUnit> units) {
   return device;
 }
 
+/// On a queue that can also draw, NVIDIA's driver keeps part of the shared memory for graphics.
+Device onGraphicsQueue(Device device) {
+  device.sharedBytesPerMultiprocessor = 60 * KiB;
+  return device;
+}
+
 /// Mesa's lavapipe, with vectors of 256 bits. A workgroup has at most 32 subgroups there. Its
 /// bandwidth is that of two channels of DDR4-3200.
 constexpr Device kCooperative8{.threads = 256,
@@ -75,6 +81,11 @@ Variant variantFor(std::string name, const Device &device, std::vector<std::stri
       requirements["probe"] = true;
   }
   return {std::move(name), device, std::move(requirements), std::move(precisions)};
+}
+
+Variant forComputeQueue(Variant variant) {
+  variant.requirements["compute_queue"] = true;
+  return variant;
 }
 
 FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, CodeForm form) {
@@ -119,20 +130,23 @@ FailureOr<KernelCode> emit(thread::KernelOp kernel, const Variant &variant, Code
 } // namespace
 
 Target vulkanTarget() {
-  return {.name = "vulkan",
-          .api = "vulkan",
-          .extension = "spv",
-          .variants = {variantFor("fragments", subgroup32With(kProbedHalfUnits), {"f16"}),
-                       variantFor("fragments_bf16", subgroup32With(kProbedBfloatUnits),
-                                  {"bf16", "tf32"}),
-                       variantFor("cooperative16", subgroup32With(kHalfUnits), {"f16"}),
-                       variantFor("cooperative8", kCooperative8, {"f16"}),
-                       variantFor("cooperative16_bf16", subgroup32With(kBfloatUnits), {"bf16"}),
-                       variantFor("half32", kHalf32, {"f16"}),
-                       variantFor("subgroup32", kSubgroup32, {"f32", "tf32", "bf16"}),
-                       variantFor("baseline", Device{}, {})},
-          .emit = emit,
-          .registerDialects = vulkan::registerSpirvDialect};
+  Device halves = subgroup32With(kProbedHalfUnits);
+  return {
+      .name = "vulkan",
+      .api = "vulkan",
+      .extension = "spv",
+      .variants = {forComputeQueue(variantFor("fragments", halves, {"f16"})),
+                   variantFor("fragments_graphics", onGraphicsQueue(halves), {"f16"}),
+                   variantFor("fragments_bf16", subgroup32With(kProbedBfloatUnits),
+                              {"bf16", "tf32"}),
+                   variantFor("cooperative16_bf16", subgroup32With(kBfloatUnits), {"bf16", "tf32"}),
+                   variantFor("cooperative16", subgroup32With(kHalfUnits), {"f16", "bf16", "tf32"}),
+                   variantFor("cooperative8", kCooperative8, {"f16", "bf16", "tf32"}),
+                   variantFor("half32", kHalf32, {"f16"}),
+                   variantFor("subgroup32", kSubgroup32, {"f32", "tf32", "bf16"}),
+                   variantFor("baseline", Device{}, {})},
+      .emit = emit,
+      .registerDialects = vulkan::registerSpirvDialect};
 }
 
 } // namespace nnc

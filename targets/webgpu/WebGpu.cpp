@@ -52,7 +52,21 @@ constexpr Numbering kBySubgroup{.directives = "diagnostic(off, subgroup_uniformi
                                               "    @builtin(subgroup_invocation_id) lane: u32,\n",
                                 .number = "subgroup * lanes + lane"};
 
-const source::Spellings kSpellings = source::wgslSpellings();
+// Remainders by one divisor share its reciprocal, whose quotient is at most 3 too low.
+constexpr StringLiteral kRemainder = R"(fn remainder(x: u32, divisor: u32) -> u32 {
+  let inverse = 0xffffffffu / divisor;
+  let quotient = (x >> 16u) * (inverse >> 16u) + (((x >> 16u) * (inverse & 0xffffu)) >> 16u) +
+      (((x & 0xffffu) * (inverse >> 16u)) >> 16u);
+  let rough = x - quotient * divisor;
+  let rest = min(rough, rough - 2u * divisor);
+  return min(rest, rest - divisor);
+})";
+
+const source::Spellings kSpellings = [] {
+  source::Spellings spellings = source::wgslSpellings();
+  spellings.remainder = {"remainder($0, $1)", kRemainder};
+  return spellings;
+}();
 
 const source::Spellings kSpellingsWithHalf = [] {
   source::Spellings spellings = kSpellings;
@@ -173,9 +187,10 @@ constexpr Device kShared32 = [] {
 constexpr Device kSubgroup16 = [] {
   Device device = kShared32;
   device.sharedBytes = 48 * KiB - kUniformWordBytes;
+  device.threads = 1024;
   device.shuffleLanes = 16;
   device.multiprocessors = 132;
-  device.sharedBytesPerMultiprocessor = 100 * KiB;
+  device.sharedBytesPerMultiprocessor = 60 * KiB;
   device.registers = 255;
   device.gigabytesPerSecond = 3350;
   device.keepsLoops = true;

@@ -33,9 +33,8 @@ assert (done.returncode, done.stderr) == (0, ""), done.stderr
 assert files_in(".") == {"_._a_line"}
 assert files_in("_._a_line") == {"vulkan", "cuda"}
 precisions = {name: variant["precision"] for name, variant in variants_in("_._a_line/vulkan").items()}
-assert precisions == dict.fromkeys(["fragments", "cooperative16", "cooperative8", "half32"], "f16") | {
-    "baseline": "f32"
-}
+halves = ["fragments", "fragments_graphics", "cooperative16", "cooperative8", "half32"]
+assert precisions == dict.fromkeys(halves, "f16") | {"baseline": "f32"}
 assert variants_in("_._a_line/vulkan")["baseline"]["requires"].keys() == {"threads", "shared_bytes", "bindings"}
 
 # `all` is every target but those for tests.
@@ -52,7 +51,14 @@ assert list(variants_in("deep/bundle")) == ["subgroup16", "shared32", "baseline"
 Path("bfloat.yaml").write_text(model.read_text().replace("f16", "bf16"))
 assert nnc("--target=vulkan", "-o", "bfloat", source="bfloat.yaml").stderr == ""
 precisions = {name: variant["precision"] for name, variant in variants_in("bfloat").items()}
-assert precisions == {"fragments_bf16": "bf16", "cooperative16_bf16": "bf16", "subgroup32": "f32", "baseline": "f32"}
+assert precisions == {
+    "fragments_bf16": "bf16",
+    "cooperative16_bf16": "bf16",
+    "cooperative16": "tf32",
+    "cooperative8": "tf32",
+    "subgroup32": "f32",
+    "baseline": "f32",
+}
 assert variants_in("bfloat")["cooperative16_bf16"]["requires"]["cooperative_bf16"] is True
 
 # A new bundle replaces the kernels of the old one, and keeps the user's files.

@@ -90,8 +90,10 @@ nn.entry @what_a_view_shows_is_narrowed_before_it "" {
 }
 
 // CHECK-LABEL: @a_view_that_others_read_stays_wide
+// CHECK: %[[COPY:.+]] = nn.map narrow
+// CHECK: %[[OWN:.+]] = nn.slice %[[COPY]] {{.+}} -> tensor<?x4xf16>
 // CHECK: %[[FLIPPED:.+]] = nn.slice {{.+}} -> tensor<?x4xf32>
-// CHECK-NEXT: nn.map narrow %[[FLIPPED]]
+// CHECK: nn.contract %[[OWN]]
 // CHECK: nn.map add %{{.+}}, %[[FLIPPED]]
 nn.entry @a_view_that_others_read_stays_wide "" {
   %x = nn.read @x : !x

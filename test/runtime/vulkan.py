@@ -53,17 +53,20 @@ refuses("variant 'fragments' needs a layout of cooperative matrices", *named, st
 # Split products beat tf32, whose operands are off by up to 2^-11 each. They have f32's range, and keep an infinity.
 compile_layer("tf32")
 assert variant_of("tf32") == "fragments_bf16"
-assert variant_of("tf32", NNC_SIMULATED_LAYOUT="rows") == "subgroup32"
+assert variant_of("tf32", NNC_SIMULATED_LAYOUT="rows") == "cooperative16_bf16"
 wide = x * np.logspace(-30, 30, len(x), dtype=np.float32)[:, None]
 wide[0, 3] = -np.inf
-found, _ = infer("tf32", wide)
-assert np.array_equal(found[0], -np.inf * weight[:, 3])
-wide, found = wide[1:].astype(np.float64), found[1:]
-assert (abs(found - wide @ weight.T) < 2.0**-13 * (abs(wide) @ abs(weight.T))).all()
+finite = wide[1:].astype(np.float64)
+for variant in ["fragments_bf16", "cooperative16_bf16", "cooperative16"]:
+    found, _ = infer("tf32", wide, "--variant", variant)
+    assert np.array_equal(found[0], -np.inf * weight[:, 3]), variant
+    assert (abs(found[1:] - finite @ weight.T) < 2.0**-13 * (abs(finite) @ abs(weight.T))).all(), variant
 
 # The queue is of the family with no graphics, unless the other is asked for.
 assert "queue family 1\n" in infer("f16", x, NNC_SIMULATED_LOG="1")[1]
 assert "queue family 0\n" in infer("f16", x, NNC_SIMULATED_LOG="1", NNC_VULKAN_GRAPHICS_QUEUE="1")[1]
+assert variant_of("f16", NNC_VULKAN_GRAPHICS_QUEUE="1") == "fragments_graphics"
+refuses("a queue without graphics", *named, status=3, NNC_VULKAN_GRAPHICS_QUEUE="1")
 
 
 def cache_sizes(folder="cache", **environment):

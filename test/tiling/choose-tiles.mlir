@@ -6,7 +6,7 @@
 
 // A sum gets a split for each workgroup that runs at once. A launch that leaves multiprocessors idle gets a budget.
 // PLAIN: plan.launch grid <fixed = 256, per_block = 0, block_rows = 1, occupancy = 8> {
-// PLAIN: plan.group 0 {{.*}} tiling <threads = 128, rows = 64, chunk = 128, splits = 256, occupancy = 8>
+// PLAIN: plan.group 0 {{.*}} tiling <threads = 128, rows = 64, chunk = 128, splits = 256, occupancy = 8, prefetch = true>
 // PLAIN: plan.launch grid <fixed = 1, {{.*}} attributes {one_item_each, shared_budget = 16384 : i64}
 // OPTION: plan.group 0 {{.*}} tiling <threads = 128, rows = 32,
 // UNIT: plan.group 0 {{.*}} tiling <threads = 128, rows = 128, {{.*}} stages = 2, resident = true, prefetch = true>

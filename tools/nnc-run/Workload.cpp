@@ -43,6 +43,8 @@ double measure(Session &session, Effort effort, uint64_t steps,
   // The first run of each length records its commands, and is not counted.
   for (sample(); sample() < effort.secondsPerSample && steps < (1 << 24); sample())
     steps *= 2;
+  for (Stopwatch warming; warming.seconds() < effort.secondsToWarmUp;)
+    sample();
 
   std::vector<double> samples;
   Stopwatch clock;

@@ -10,8 +10,10 @@ namespace nnc::runtime {
 struct Effort {
   size_t samples;
   double secondsPerSample;
+  /// After idling, a GPU may keep a low clock for a quarter of a second of work.
+  double secondsToWarmUp = 0;
 };
-constexpr Effort kThorough{.samples = 15, .secondsPerSample = 0.02};
+constexpr Effort kThorough{.samples = 15, .secondsPerSample = 0.02, .secondsToWarmUp = 0.3};
 /// For one of many timings.
 constexpr Effort kBrief{.samples = 5, .secondsPerSample = 0.004};
 

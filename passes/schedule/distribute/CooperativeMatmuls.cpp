@@ -114,7 +114,13 @@ void DotLowering::withCooperativeMatrices() {
   // A loop cannot choose among registers. A driver emulates small matrices in software, so
   // unrolling would make much code, as it would of split operands.
   int64_t block = geometry.block.cols;
-  int64_t unrolled = !left ? depth : block < 16 || right.type.getElement().isF32() ? 1 : 4;
+  int64_t unrolled = 4;
+  if (!left)
+    unrolled = depth;
+  else if (block < 16)
+    unrolled = 1;
+  else if (right.type.getElement().isF32())
+    unrolled = op.getTransposeA() ? 1 : 2;
   forDepth(block, unrolled, sums, [&](Depth at, SmallVector<Value> &sums) {
     SmallVector<Parts> rows, cols;
     for (int64_t down : llvm::seq(geometry.repeats.rows))
@@ -126,7 +132,8 @@ void DotLowering::withCooperativeMatrices() {
       const Parts &a = rows[slot.down], &b = cols[slot.across];
       // The product of the two low parts is below the error of each.
       if (a.size() == 2)
-        sum = multiply(a[0], b[1], multiply(a[1], b[0], sum));
+        sum = op.getMirrored() ? multiply(a[1], b[0], multiply(a[0], b[1], sum))
+                               : multiply(a[0], b[1], multiply(a[1], b[0], sum));
       sum = multiply(a[0], b[0], sum);
     }
   });

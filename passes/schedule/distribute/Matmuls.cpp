@@ -7,11 +7,11 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
+#include <numeric>
+
 namespace nnc::distribution {
 namespace {
 
-/// The elements of a row of `a` that a thread loads at once.
-constexpr int64_t kDeepRun = 4;
 /// A sum of this many terms in f16 has about twice the error that its rounded operands give it.
 constexpr int64_t kHalfSumTerms = 16;
 
@@ -54,7 +54,8 @@ std::pair<Value, int64_t> DotLowering::address(const Matrix &matrix, bool depthA
 
 void DotLowering::forDepth(int64_t step, int64_t unrolled, SmallVector<Value> &sums,
                            function_ref<void(Depth, SmallVector<Value> &)> body) {
-  int64_t trip = step * unrolled, looped = depth / trip > 2 ? depth / trip * trip : 0;
+  int64_t trip = step * unrolled,
+          looped = depth / trip > (registers.device.keepsLoops ? 1 : 2) ? depth / trip * trip : 0;
   if (looped != 0) {
     auto loop = scf::ForOp::create(registers.builder(), positions.integer(0),
                                    positions.integer(looped), positions.integer(trip), sums);
@@ -78,14 +79,17 @@ void DotLowering::forEachTerm(
                    right.type.getElement(), length, convert);
   };
   // Rows of `a` are read along the depth where they lie that way.
-  int64_t deepRun = !op.getTransposeA() && left.type.getRowStride() % kDeepRun == 0 ? kDeepRun : 1;
+  int64_t deepRun = op.getTransposeA() ? 1 : std::gcd(left.type.getRowStride(), longestRun());
   int64_t wideRun = std::min(geometry.elements, right.type.getRowStride());
   SmallVector<SmallVector<Value>> rows(geometry.repeats.rows), cols(geometry.repeats.cols);
   for (int64_t next = 0; next < steps && first.constant + next < depth; ++next) {
     Depth at{first.counter, first.constant + next};
-    for (auto [down, row] : llvm::enumerate(rows))
-      if (next % deepRun == 0)
-        row = load(left, !op.getTransposeA(), rowOf(int64_t(down)), at, deepRun);
+    for (int64_t down = 0; down < std::ssize(rows) && next % deepRun == 0;
+         down += geometry.height) {
+      rows[down] = load(left, !op.getTransposeA(), rowOf(down), at, deepRun * geometry.height);
+      for (int64_t below : llvm::seq<int64_t>(1, geometry.height))
+        rows[down + below] = {rows[down][below]};
+    }
     for (auto [across, col] : llvm::enumerate(cols))
       col = load(right, false, colOf(int64_t(across)), at, wideRun);
     term(llvm::map_to_vector(rows, [&](ArrayRef<Value> row) { return row[next % deepRun]; }), cols);
@@ -97,16 +101,15 @@ void DotLowering::withThreads() {
   SmallVector<Slot> slots = geometry.slots();
   auto sums = llvm::map_to_vector(slots, [&](Slot slot) { return initial(slot); });
 
-  // A long loop waits for memory in each trip. Short ones stand beside sums that need the
-  // registers.
-  constexpr int64_t kLongDepth = 128, kTripMultiplyAdds = 512, kMostSteps = 8;
-  int64_t unrolled = 1;
-  if (registers.device.keepsLoops && depth >= kLongDepth)
-    unrolled =
-        std::clamp<int64_t>(kTripMultiplyAdds / (kDeepRun * std::ssize(slots)), 1, kMostSteps);
+  // Each trip waits for its loads, but a long one has code and addresses that outgrow the caches.
+  constexpr int64_t kShortTrip = 128, kLongTrip = 512, kLongDepth = 128, kMostSteps = 8;
+  int64_t step = op.getTransposeA() ? 4 : longestRun(), unrolled = 1;
+  if (registers.device.keepsLoops)
+    unrolled = std::clamp<int64_t>(
+        (depth < kLongDepth ? kShortTrip : kLongTrip) / (step * std::ssize(slots)), 1, kMostSteps);
   auto widen = [&](Value loaded) { return widenLoaded(registers.builder(), loaded); };
-  forDepth(kDeepRun, unrolled, sums, [&](Depth first, SmallVector<Value> &sums) {
-    forEachTerm(left, first, kDeepRun, widen, [&](auto rows, auto cols) {
+  forDepth(step, unrolled, sums, [&](Depth first, SmallVector<Value> &sums) {
+    forEachTerm(left, first, step, widen, [&](auto rows, auto cols) {
       for (auto [slot, sum] : llvm::zip(slots, sums))
         sum = math::FmaOp::create(registers.builder(), rows[slot.down],
                                   cols[slot.across][slot.element], sum);
@@ -215,6 +218,8 @@ void lowerDot(Registers &registers, tile::DotOp op) {
     lowering.withThreads();
   else if (registers.device.hasCooperativeMatrices())
     lowering.withCooperativeMatrices();
+  else if (op.getSplit())
+    lowering.withSplitFragments();
   else
     lowering.withFragments();
 }

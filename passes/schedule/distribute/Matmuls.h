@@ -22,17 +22,19 @@ public:
   void withThreads();
   void withPackedHalves();
   void withFragments();
+  void withSplitFragments();
   void withCooperativeMatrices();
 
 private:
   Offset rowOf(int64_t down) {
     return withinBlocks(positions, positions.ofBlock(geometry, {down}).row, geometry.extent.rows,
-                        geometry.block.rows);
+                        geometry.height * geometry.block.rows);
   }
   Offset colOf(int64_t across) {
     return withinBlocks(positions, positions.ofBlock(geometry, {0, across}).col,
                         geometry.extent.cols, geometry.block.cols);
   }
+  int64_t longestRun() const { return longestRunOf(registers.device, right.type.getElement()); }
   Value initial(Slot slot) {
     return op.getSum() ? registers.get(op.getSum(), slot)
                        : registers.zero(op.getType().getElement());

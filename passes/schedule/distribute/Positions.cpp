@@ -128,7 +128,8 @@ Position Positions::ofBlock(const Geometry &geometry, Slot slot) {
   }
   auto [row, col] = geometry.least({slot.down, slot.across, 0});
   return {
-      sum(times(quotient(holder, geometry.holders.cols), geometry.block.rows), {nullptr, row}),
+      sum(times(quotient(holder, geometry.holders.cols), geometry.height * geometry.block.rows),
+          {nullptr, row}),
       sum(times(remainder(holder, geometry.holders.cols), geometry.block.cols), {nullptr, col})};
 }
 

@@ -1,0 +1,157 @@
+// Cooperative matrices have no tf32. So each operand becomes the sum of a high and a low part of a
+// narrow type, and the matmul three: high x low, low x high and high x high. The product of the two
+// low parts is below the error of each.
+// Needs: tile code as emitted. Leaves: tf32 only where `tile-distribute` splits it in registers.
+
+#include "passes/schedule/MatrixUnit.h"
+#include "passes/schedule/Rewrites.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace nnc {
+namespace {
+using enum nn::MapKind;
+using tile::Extent;
+using tile::extentOf;
+using tile::kUniform;
+
+constexpr int kFractionBits = 23, kBias = 127;
+/// In f16 the largest element is scaled to this exponent, the last that cannot round to infinity.
+constexpr int kTopExponent = 14;
+/// A low part of f16 is raised by the bits of the high one, so that it underflows no sooner.
+constexpr int kHalfBits = 11;
+
+struct Parts {
+  Value high, low;
+  /// What undoes their scale; null if they have none.
+  Value unit;
+};
+
+class Splitter {
+public:
+  Splitter(tile::DotOp dot, bool toHalf)
+      : dot(dot), b(dot.getLoc(), dot), toHalf(toHalf),
+        narrow(toHalf ? b.getF16Type() : b.getBF16Type()) {}
+
+  Value multiply();
+
+private:
+  Value integer(int64_t value) { return arith::ConstantIntOp::create(b, value, 32); }
+  Value number(float value) { return arith::ConstantOp::create(b, b.getF32FloatAttr(value)); }
+  Value map(nn::MapKind kind, ValueRange inputs, Type element = {});
+  Value powerOfTwo(Value biased) {
+    return map(Bitcast, map(ShiftLeft, {biased, integer(kFractionBits)}), b.getF32Type());
+  }
+  Value load(tile::WindowOp window);
+  Parts split(Value operand, bool keepsRows, bool keepsCols);
+
+  tile::DotOp dot;
+  ImplicitLocOpBuilder b;
+  bool toHalf;
+  Type narrow;
+};
+
+Value Splitter::map(nn::MapKind kind, ValueRange inputs, Type element) {
+  Extent extent;
+  for (Type type : inputs.getTypes())
+    extent = extent.join(extentOf(type));
+  element = element ? element : tile::elementOf(inputs.back().getType());
+  return tile::MapOp::create(b, tile::typeFor(extent, element), kind, inputs);
+}
+
+Value Splitter::load(tile::WindowOp window) {
+  constexpr int64_t kLongestRun = 4;
+  tile::MatrixType type = window.getType();
+  auto iota = [&](Extent extent) -> Value {
+    return tile::IotaOp::create(b, tile::typeFor(extent, b.getI32Type()));
+  };
+  Value across = iota({kUniform, type.getCols()});
+  if (type.getPanelStride() != 0) {
+    Value panels = map(UnsignedDiv, {across, integer(type.getPanel())});
+    across =
+        map(Add, {across, map(Mul, {panels, integer(type.getPanelStride() - type.getPanel())})});
+  }
+  Value down = map(Mul, {iota({type.getRows(), kUniform}), integer(type.getRowStride())});
+  Value offset = map(Add, {map(Add, {window.getOffset(), down}), across});
+  int64_t run = std::gcd(type.getCols(), kLongestRun);
+  return tile::LoadOp::create(b, tile::typeFor(extentOf(type), type.getElement()),
+                              window.getBuffer(), offset, nullptr, nullptr, 0, run, run);
+}
+
+// f16 lacks the range of f32, so each row or column that the result keeps gets a scale of its own.
+// An infinity is all in the low part, beside a high part of 1 with its sign: the other operand's
+// low part may be 0, and must not meet it.
+Parts Splitter::split(Value operand, bool keepsRows, bool keepsCols) {
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointAfterValue(operand);
+  if (auto copy = operand.getDefiningOp<tile::ToSharedOp>())
+    operand = load(copy.getSource().getDefiningOp<tile::WindowOp>());
+  if (auto window = operand.getDefiningOp<tile::WindowOp>()) {
+    b.setInsertionPoint(dot);
+    operand = load(window);
+  }
+
+  Type f32 = b.getF32Type(), i32 = b.getI32Type();
+  Value unit;
+  if (toHalf) {
+    auto [rows, cols] = extentOf(operand.getType());
+    Extent kept{keepsRows ? rows : kUniform, keepsCols ? cols : kUniform};
+    Value sizes = map(And, {map(Bitcast, operand, i32), integer(INT32_MAX)});
+    Value largest = tile::ReduceOp::create(b, tile::typeFor(kept, i32), nn::ReduceKind::Max, sizes);
+    Value exponent =
+        map(Sub, {map(ShiftRight, {largest, integer(kFractionBits)}), integer(kTopExponent)});
+    exponent = map(Max, {exponent, integer(1)});
+    unit = powerOfTwo(exponent);
+    operand = map(Mul, {operand, powerOfTwo(map(Sub, {integer(int64_t{2} * kBias), exponent}))});
+  }
+
+  Value bits = map(Bitcast, operand, i32);
+  Value high = toHalf ? map(Cast, map(Cast, operand, narrow), f32)
+                      : map(Bitcast, map(And, {bits, integer(-(1 << 16))}), f32);
+  Value isFinite = map(Lt, {map(Abs, operand), number(INFINITY)}, b.getI1Type());
+  high = map(Select, {isFinite, high, map(Sign, operand)});
+  Value low = map(Sub, {operand, high});
+  if (toHalf)
+    low = map(Mul, {low, number(1 << kHalfBits)});
+  return {map(Narrow, high, narrow), map(Narrow, low, narrow), unit};
+}
+
+Value Splitter::multiply() {
+  Parts left = split(dot.getA(), !dot.getTransposeA(), false);
+  Parts right = split(dot.getB(), false, !dot.getTransposeB());
+  auto product = [&](Value a, Value c, Value sum) -> Value {
+    return tile::DotOp::create(b, dot.getType(), a, c, sum, dot.getTransposeA(),
+                               dot.getTransposeB());
+  };
+  std::array<std::pair<Value, Value>, 2> cross{{{left.low, right.high}, {left.high, right.low}}};
+  if (dot.getMirrored())
+    std::swap(cross[0], cross[1]);
+  Value sum = toHalf ? nullptr : dot.getSum();
+  for (auto [a, c] : cross)
+    sum = product(a, c, sum);
+  if (!toHalf)
+    return product(left.high, right.high, sum);
+
+  sum = product(left.high, right.high, map(Mul, {sum, number(1.0F / (1 << kHalfBits))}));
+  // One unit may be huge and the other tiny. Taking the smaller first keeps the product in range.
+  sum = map(Mul, {sum, map(Min, {left.unit, right.unit})});
+  Value larger = map(Max, {left.unit, right.unit});
+  return dot.getSum() ? map(MultiplyAdd, {sum, larger, dot.getSum()}) : map(Mul, {sum, larger});
+}
+
+} // namespace
+
+void splitProducts(thread::KernelOp kernel, const Device &device) {
+  kernel.walk([&](tile::DotOp dot) {
+    Type element = tile::elementOf(dot.getB().getType());
+    const MatrixUnit *unit = device.subgroupUnitFor(element, dot.getTf32());
+    if (!element.isF32() || !unit || unit->holdsWideFragments())
+      return;
+    dot.replaceAllUsesWith(Splitter(dot, unit->operand == NumberFormat::F16).multiply());
+    dot.erase();
+  });
+  eraseDeadOps(*kernel.getBody());
+}
+
+} // namespace nnc
