@@ -75,6 +75,7 @@ public:
     if (failed(translateBlock(body)))
       return failure();
     builder.CreateRetVoid();
+    words.roundInPairs(*function);
 
     // `Words` looks through vectors and conversions, which leaves many of them unused.
     for (llvm::BasicBlock &block : llvm::reverse(*function))

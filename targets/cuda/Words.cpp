@@ -2,6 +2,7 @@
 
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -172,6 +173,19 @@ llvm::Value *Words::roundPair(llvm::Type *element, llvm::Value *low, llvm::Value
     return builder.CreateIntrinsic(isHalf ? nvvm_ff2f16x2_rn_relu : nvvm_ff2bf16x2_rn_relu,
                                    {inputOfRelu(high), inputOfRelu(low)});
   return builder.CreateIntrinsic(isHalf ? nvvm_ff2f16x2_rn : nvvm_ff2bf16x2_rn, {high, low});
+}
+
+void Words::roundInPairs(llvm::Function &function) {
+  for (llvm::Instruction &widened : llvm::instructions(function)) {
+    llvm::Value *wide = nullptr;
+    if (!pm::match(&widened, pm::m_FPExt(pm::m_FPTrunc(pm::m_Value(wide)))) ||
+        !widened.getOperand(0)->getType()->isBFloatTy() || capability < 80)
+      continue;
+    builder.SetInsertPoint(&widened);
+    llvm::Value *zero = llvm::ConstantFP::getZero(wide->getType());
+    widened.replaceAllUsesWith(
+        builder.CreateBitCast(roundPair(builder.getBFloatTy(), zero, wide), wide->getType()));
+  }
 }
 
 llvm::Value *Words::roundMaskedPair(llvm::Type *element, llvm::Value *low, llvm::Value *high) {

@@ -27,6 +27,10 @@ public:
   /// Compares scalar floats; a widened 16-bit float and 0 are compared before the widening.
   llvm::Value *compare(llvm::CmpInst::Predicate predicate, llvm::Value *a, llvm::Value *b);
 
+  /// For finished code. Rounding one float to bf16 takes the slow unit for conversions, so each
+  /// that is widened again becomes the high half of a pair, which is that f32.
+  void roundInPairs(llvm::Function &function);
+
 private:
   llvm::Value *insertLanes(llvm::Type *type, ArrayRef<llvm::Value *> lanes);
   bool canCompare(llvm::Type *type) const;

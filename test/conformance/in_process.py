@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import nnc
+
 import run as conformance
 from run import Case, Tensors
 

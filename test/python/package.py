@@ -52,4 +52,7 @@ with tempfile.TemporaryDirectory(prefix="nnc-python-") as name:
     install(ROOT / "runtime/python", work / "pure", "wheel.cmake=false")
     shutil.rmtree(work / "repository")
     test(work / "whole", "test_native", "test_arrays", "test_files")
+    with_package = {**os.environ, "PYTHONPATH": str(work / "whole")}
+    cases = ["--bin", Path(shutil.which("nnc")).parent, "--target", "cpu", "--only", "dense_cross_entropy"]
+    run(sys.executable, HERE.parent / "conformance/in_process.py", *cases, env=with_package)
     test(work / "pure", "test_webgpu", "test_example")

@@ -60,5 +60,11 @@ thread.kernel @layer threads 32 writable [true] {
   %other = thread.shuffle %g#0 xor 4 : f32
   %product = arith.mulf %other, %g#1 : f32
   %sum = arith.addf %product, %g#2 : f32
-  thread.store %sum, %out[%id + 0] : !thread.buffer, f32
+  // CHECK-NOT: cvt.rn.bf16.f32
+  // CHECK: cvt.rn.bf16x2.f32 [[ROUNDED:%r[0-9]+]],
+  // CHECK-NOT: cvt.f32.bf16
+  // CHECK: st.global{{.*}}[[ROUNDED]]
+  %narrow = arith.truncf %sum : f32 to bf16
+  %rounded = arith.extf %narrow : bf16 to f32
+  thread.store %rounded, %out[%id + 0] : !thread.buffer, f32
 }
