@@ -114,6 +114,12 @@ LogicalResult cutForBindings(Partition &partition, const Plan &plan, const Launc
         return expression.sourcesOf(a->getOperands()) < expression.sourcesOf(b->getOperands());
       });
   Operation *half = expression.halfOf(root);
+  // Values that are stored only for later readers can move once they are stored on purpose.
+  auto liveOuts = llvm::filter_to_vector(launch.groups.front()->roots, [&](Operation *op) {
+    return isa<nn::MapOp>(op) && !partition.cuts.stores(op);
+  });
+  if (!half && !liveOuts.empty())
+    half = liveOuts.back();
   if (!half)
     return emitError(root->getLoc())
            << "this needs more than the " << partition.setting.device.bindings

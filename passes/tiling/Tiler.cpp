@@ -116,7 +116,7 @@ bool LaunchTiler::takeBest(ArrayRef<Tiling> candidates, Group &group, Footprint 
     Footprint footprint = kernel.with(own);
     // A unit that reads resident weights by itself keeps no fragments of them in registers.
     bool isLean = device.multipliesFromShared() && candidate.resident && threads > kMatmulThreads;
-    int64_t spare = isLean ? kSpareRegisters / 2 : kSpareRegisters;
+    int64_t spare = isLean ? kSpareRegisters / 3 : kSpareRegisters;
     bool isLastResort = &candidate == &candidates.back() && maySpill;
     if (footprint.sharedBytes() > device.sharedBytes ||
         (own.registers + spare > device.registers && !isLastResort))
@@ -178,7 +178,7 @@ void LaunchTiler::splitSums(int64_t occupancy) {
 }
 
 const Group *LaunchTiler::run() {
-  int64_t tableItems = 0;
+  int64_t tableItems = 0, sumItems = 0, occupancy = INT64_MAX;
   Footprint kernel;
   auto largestFirst = llvm::to_vector(groups);
   llvm::stable_sort(largestFirst,
@@ -186,6 +186,14 @@ const Group *LaunchTiler::run() {
   for (Group *group : largestFirst) {
     if (!tile(*group, kernel))
       return group;
+    if (group->kind == Group::SplitK) {
+      // Several waves of sums would lose their second workgroup to this one, so it runs later.
+      if (group->tiling.occupancy == 1 && occupancy > 1 && device.multiprocessors > 1 &&
+          sumItems > 2 * device.multiprocessors)
+        return group;
+      sumItems += group->columnTiles();
+    }
+    occupancy = std::min(occupancy, group->tiling.occupancy);
     if (group->holdsTable())
       tableItems += group->columnTiles() * group->tiling.splits;
     else if (group->accumulates() && group->kind != Group::SplitK)
@@ -198,9 +206,6 @@ const Group *LaunchTiler::run() {
   }
 
   // Split-K matmuls get as many splits as run at once, which all groups decide together.
-  int64_t occupancy = INT64_MAX;
-  for (const Group *group : groups)
-    occupancy = std::min(occupancy, group->tiling.occupancy);
   splitSums(occupancy);
   // A table's items may be meant to run in several waves, and each needs a workgroup of its own.
   for (Group *group : groups)

@@ -12,6 +12,8 @@ constexpr uint64_t kLeastBatches = 8;
 /// Batches of this size or more take turns through `kBeyondCache` bytes: twice an H100's L2 cache.
 constexpr uint64_t kLargeBatch = uint64_t{1} << 20;
 constexpr uint64_t kBeyondCache = 100'000'000;
+/// An input's batches lie in one buffer, and few devices allow a larger one.
+constexpr uint64_t kMostBytes = uint64_t{2} << 30;
 
 /// Sampling ends early, after `kLeastSamples`, if it has taken `kSecondsPerTiming`.
 constexpr size_t kLeastSamples = 3;
@@ -27,7 +29,8 @@ uint64_t bytesOfBatch(const Tensors &tensors, uint32_t batch) {
 
 uint64_t countBatches(uint64_t batchBytes) {
   uint64_t toOverflowCache = batchBytes < kLargeBatch ? 0 : kBeyondCache / batchBytes + 1;
-  return std::max(kLeastBatches, toOverflowCache);
+  uint64_t toFit = std::max<uint64_t>(kMostBytes / std::max<uint64_t>(batchBytes, 1), 2);
+  return std::min(std::max(kLeastBatches, toOverflowCache), toFit);
 }
 
 } // namespace
