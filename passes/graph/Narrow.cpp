@@ -213,11 +213,16 @@ private:
   }
 
   // Were a view narrowed, its other readers would disagree with those of its input: a maximum would
-  // no longer equal any element. So matmuls get a view of their own.
+  // no longer equal any element. So matmuls get a view of their own. A sum, as for a bias, may
+  // share theirs, which is then stored in the order that they read.
   void unshareView(Value value) {
     auto isNarrow = [&](OpOperand &use) { return readsNarrow(use.getOwner()); };
+    auto mayShare = [&](OpOperand &use) {
+      auto reduce = dyn_cast<ReduceOp>(use.getOwner());
+      return isNarrow(use) || (reduce && reduce.getKind() == ReduceKind::Sum);
+    };
     if (!isLookedThrough(value) || llvm::none_of(value.getUses(), isNarrow) ||
-        llvm::all_of(value.getUses(), isNarrow))
+        llvm::all_of(value.getUses(), mayShare))
       return;
     Operation *own = OpBuilder(value.getDefiningOp()).clone(*value.getDefiningOp());
     value.replaceUsesWithIf(own->getResult(0), isNarrow);

@@ -30,15 +30,20 @@ void separateLargeMatmuls(Partition &partition) {
 }
 
 bool separateStarvedMatmuls(Partition &partition, const Plan &plan) {
-  constexpr int64_t kLowTile = 2 * kLeastMatmulRows;
   const Device &device = partition.setting.device;
-  // Only a pipelined matmul whose operands stay in registers gains enough from larger blocks.
-  if (!device.chainsInRegisters() || !device.asyncCopies)
+  // Only a matmul whose operands stay in registers gains enough from larger blocks.
+  if (!device.chainsInRegisters())
     return false;
+  // Without asynchronous copies it gains only in training, which stores each layer anyway. But then
+  // a taller tile starves too, as it waits for its weights.
+  auto ops = llvm::make_pointer_range(*partition.entry.getBody());
+  if (!device.asyncCopies && llvm::none_of(ops, isWeightGradient))
+    return false;
+  int64_t lowTile = (device.asyncCopies ? 2 : 4) * kLeastMatmulRows;
   bool cut = false;
   for (const Group *group : plan.groups()) {
-    if (group->kind != Group::WholeRows || group->tiling.tileRows > kLowTile ||
-        group->rows.at(partition.setting.batch) < kLowTile * device.multiprocessors)
+    if (group->kind != Group::WholeRows || group->tiling.tileRows > lowTile ||
+        group->rows.at(partition.setting.batch) < lowTile * device.multiprocessors)
       continue;
     for (Operation *matmul : group->matmuls)
       if (auto op = dyn_cast<nn::MatmulOp>(matmul);

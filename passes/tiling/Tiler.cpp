@@ -137,7 +137,7 @@ bool LaunchTiler::takeBest(ArrayRef<Tiling> candidates, Group &group, Footprint 
 }
 
 // The launch ends with its longest item. So the matmuls that have one get one more split, for as
-// long as all items run at once. If they never do, only an item far longer than the usual is split.
+// long as all items run at once.
 void LaunchTiler::splitSums(int64_t occupancy) {
   struct Sum {
     Group *group;
@@ -147,7 +147,6 @@ void LaunchTiler::splitSums(int64_t occupancy) {
   };
   SmallVector<Sum> sums;
   int64_t slots = device.multiprocessors * occupancy, items = 0;
-  double work = 0;
   for (Group *group : groups) {
     if (group->kind != Group::SplitK)
       continue;
@@ -161,15 +160,13 @@ void LaunchTiler::splitSums(int64_t occupancy) {
     sums.push_back(
         {group, most, slownessOf(*group) * double(trip * group->rowTiles(setting.batch))});
     items += group->columnTiles();
-    work += sums.back().work * double(group->columnTiles());
   }
-  double bearable = items > slots ? 1.5 * work / double(items) : INFINITY;
   while (device.scratchpad && !sums.empty()) {
     double longest = std::ranges::max(sums, {}, &Sum::longest).longest();
     auto last = llvm::filter_to_vector(sums, [&](Sum &sum) { return sum.longest() == longest; });
     for (Sum &sum : last)
       items += sum.group->columnTiles();
-    if ((items > slots && longest <= bearable) ||
+    if (items > slots ||
         llvm::any_of(last, [](Sum &sum) { return sum.group->tiling.splits == sum.most; }))
       break;
     for (Sum &sum : last)
@@ -178,7 +175,7 @@ void LaunchTiler::splitSums(int64_t occupancy) {
 }
 
 const Group *LaunchTiler::run() {
-  int64_t tableItems = 0, sumItems = 0, occupancy = INT64_MAX;
+  int64_t tableItems = 0, occupancy = INT64_MAX;
   Footprint kernel;
   auto largestFirst = llvm::to_vector(groups);
   llvm::stable_sort(largestFirst,
@@ -186,13 +183,6 @@ const Group *LaunchTiler::run() {
   for (Group *group : largestFirst) {
     if (!tile(*group, kernel))
       return group;
-    if (group->kind == Group::SplitK) {
-      // Several waves of sums would lose their second workgroup to this one, so it runs later.
-      if (group->tiling.occupancy == 1 && occupancy > 1 && device.multiprocessors > 1 &&
-          sumItems > 2 * device.multiprocessors)
-        return group;
-      sumItems += group->columnTiles();
-    }
     occupancy = std::min(occupancy, group->tiling.occupancy);
     if (group->holdsTable())
       tableItems += group->columnTiles() * group->tiling.splits;

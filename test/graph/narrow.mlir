@@ -104,6 +104,18 @@ nn.entry @a_view_that_others_read_stays_wide "" {
   nn.write @y, %y : !x
 }
 
+// CHECK-LABEL: @a_sum_shares_the_narrow_view
+// CHECK: %[[FLIPPED:.+]] = nn.slice {{.+}} -> tensor<?x4xf32>
+// CHECK-NEXT: nn.map narrow %[[FLIPPED]]
+// CHECK-NOT: nn.slice
+nn.entry @a_sum_shares_the_narrow_view "" {
+  %x = nn.read @x : !x
+  %flipped = nn.slice %x axis 1 start 3 step -1 : !x -> !x
+  %dw = nn.contract %flipped [0], %x [0] : !x, !x -> !w
+  %db = nn.reduce sum %flipped axes [0] : !x -> tensor<4xf32>
+  nn.write @dw, %dw : !w
+}
+
 // CHECK-LABEL: @turned_parts_are_narrowed_before_they_join
 // CHECK: %[[H:.+]] = nn.map tanh
 // CHECK: %[[COPY:.+]] = nn.map narrow %[[H]]
