@@ -2,6 +2,7 @@
 // any pass may preserve, as it depends on no IR but the kernels that it keeps.
 #pragma once
 
+#include "passes/plan/Group.h"
 #include "passes/schedule/Footprint.h"
 
 #include <map>
@@ -14,7 +15,16 @@ public:
 
   const Footprint &of(OwningOpRef<thread::KernelOp> kernel, const Device &device);
 
+  /// A place for the footprint under `tiling` of the groups whose first candidate has `first`, a
+  /// result of `of`. It spares emitting them again, and is null until set.
+  const Footprint *&underAnother(const Footprint &first, const Tiling &tiling) {
+    return others[{&first,
+                   {tiling.tileRows, tiling.tileCols, tiling.chunk, tiling.stages, tiling.resident,
+                    tiling.lateCopyRows}}];
+  }
+
 private:
+  std::map<std::pair<const Footprint *, std::array<int64_t, 6>>, const Footprint *> others;
   std::multimap<size_t, std::pair<OwningOpRef<thread::KernelOp>, Footprint>> known;
 };
 

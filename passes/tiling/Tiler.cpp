@@ -106,22 +106,31 @@ const Footprint &LaunchTiler::measure(Group &group) {
 bool LaunchTiler::takeBest(ArrayRef<Tiling> candidates, Group &group, Footprint &kernel) {
   std::optional<std::pair<Tiling, Footprint>> best;
   bool maySpill = group.roots.size() == 1 || group.maySpill;
+  const Footprint *first = nullptr;
   for (const Tiling &candidate : candidates) {
     if (best && (candidate.tileRows * 2 < best->first.tileRows ||
                  (device.chainsInRegisters() && candidate.resident < best->first.resident) ||
                  best->first.lateCopyRows != 0))
       break;
-    group.tiling = candidate;
-    const Footprint &own = measure(group);
-    Footprint footprint = kernel.with(own);
     // A unit that reads resident weights by itself keeps no fragments of them in registers.
     bool isLean = device.multipliesFromShared() && candidate.resident && threads > kMatmulThreads;
     int64_t spare = isLean ? kSpareRegisters / 3 : kSpareRegisters;
     bool isLastResort = &candidate == &candidates.back() && maySpill;
-    if (footprint.sharedBytes() > device.sharedBytes ||
-        (own.registers + spare > device.registers && !isLastResort))
+    auto fits = [&](const Footprint &own) {
+      return kernel.with(own).sharedBytes() <= device.sharedBytes &&
+             (own.registers + spare <= device.registers || isLastResort);
+    };
+    const Footprint *known = first ? footprints.underAnother(*first, candidate) : nullptr;
+    if (known && !fits(*known) && !isLastResort)
+      continue;
+    group.tiling = candidate;
+    const Footprint &own = measure(group);
+    first = first ? first : &own;
+    footprints.underAnother(*first, candidate) = &own;
+    if (!fits(own))
       continue;
 
+    Footprint footprint = kernel.with(own);
     group.tiling.occupancy = footprint.occupancy(device, threads, spare);
     bool wantsMore = group.tiling.occupancy == 1 &&
                      group.items(setting.batch) > device.multiprocessors &&
