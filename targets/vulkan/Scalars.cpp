@@ -6,6 +6,24 @@
 namespace nnc::vulkan {
 namespace {
 
+bool isRoundedInRegisters(Value narrow) {
+  Operation *op = narrow.getDefiningOp();
+  if (isa_and_present<arith::SelectOp, vector::ExtractOp, vector::FromElementsOp>(op))
+    return llvm::any_of(op->getOperands(), isRoundedInRegisters);
+  return isa_and_present<arith::TruncFOp>(op);
+}
+
+/// Whether `widening` follows a rounding that its users can tell. A relu's mask needs only the
+/// sign.
+bool needsRounding(Operation *widening) {
+  auto testsSign = [](Operation *user) {
+    auto compare = dyn_cast<arith::CmpFOp>(user);
+    return compare && matchPattern(compare.getRhs(), m_AnyZeroFloat());
+  };
+  return isRoundedInRegisters(widening->getOperand(0)) &&
+         !llvm::all_of(widening->getUsers(), testsSign);
+}
+
 class ScalarTranslator {
 public:
   ScalarTranslator(ShaderBuilder &builder, Operation *op, ArrayRef<Value> operands)
@@ -211,7 +229,20 @@ private:
     return builder.make<spirv::FConvertOp>(type, highBits(raised, 16));
   }
 
+  // NVIDIA's driver deletes a conversion to f16 and back, whatever the float controls. It cannot
+  // see through this, which only changes one NaN into another.
+  Value fencedHalf() {
+    Type pair = VectorType::get(2, from);
+    Value both = builder.make<spirv::CompositeConstructOp>(pair, ValueRange{a, a});
+    Value bits = builder.make<spirv::GLUMinOp>(builder.bitcast(both, builder.getI32Type()),
+                                               builder.integer(-2));
+    return builder.make<spirv::CompositeExtractOp>(builder.bitcast(bits, pair),
+                                                   ArrayRef<int32_t>{0});
+  }
+
   Value widenFloat() {
+    if (builder.hasNarrow(from) && from.isF16() && needsRounding(op))
+      return builder.make<spirv::FConvertOp>(type, fencedHalf());
     if (builder.hasNarrow(from))
       return as<spirv::FConvertOp>();
     if (from.isBF16())
