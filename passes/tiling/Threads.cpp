@@ -6,13 +6,18 @@
 namespace nnc::fusion {
 namespace {
 
+/// Adds up `of` for the gradients of weights.
+int64_t overGradients(const Group &group, function_ref<int64_t(Operation *)> of) {
+  return llvm::sum_of(llvm::map_range(llvm::make_filter_range(group.roots, isWeightGradient), of),
+                      int64_t{0});
+}
+
 // Layers on a unit with an opaque layout pass through shared memory, and more threads hide those
 // waits. But each needs registers for the driver's matrices, so the gradients must be small.
 bool waitsForSharedMemory(const Group &group, const Setting &setting) {
   constexpr int64_t kFewRegisters = 32;
-  int64_t accumulators = 0;
-  for (Operation *op : llvm::make_filter_range(group.roots, isWeightGradient))
-    accumulators += accumulatorsOf(op, group.rows);
+  int64_t accumulators =
+      overGradients(group, [&](Operation *op) { return accumulatorsOf(op, group.rows); });
   return isLongOn(tile::LayoutKind::Opaque, group, setting) && !group.rowsPerMatrix &&
          accumulators <= 2 * kMatmulThreads * kFewRegisters;
 }
@@ -24,12 +29,6 @@ bool hasLargeGradient(const Group &group, const Setting &setting) {
            return isWeightGradient(op) &&
                   accumulatorsOf(op, group.rows) > kMatmulThreads * setting.device.registers / 4;
          });
-}
-
-/// Adds up `of` for the gradients of weights.
-int64_t overGradients(const Group &group, function_ref<int64_t(Operation *)> of) {
-  return llvm::sum_of(llvm::map_range(llvm::make_filter_range(group.roots, isWeightGradient), of),
-                      int64_t{0});
 }
 
 // Whether the gradients and the operands that wait for them would take over half of the registers

@@ -12,6 +12,7 @@ Lanes splitMatrix(ShaderBuilder &builder, Value matrix, size_t count);
 /// What the probe has found of the driver. Each is a constant once the kernel is specialized.
 class Findings {
 public:
+  /// Its code must stand before all uses.
   explicit Findings(ShaderBuilder &builder);
   /// Between the order of `mma.sync` and the driver's, in either direction.
   Lanes reorder(thread::MatrixUse use, Lanes share) const;
