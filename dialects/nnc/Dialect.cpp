@@ -67,6 +67,11 @@ LogicalResult NncDialect::verifyOperationAttribute(Operation *op, NamedAttribute
     return expect(isa<math::FmaOp>(op) && isa<UnitAttr>(value), "a flag on a math.fma");
   if (name == attr::PipelineStages::kName)
     return expect(isa<scf::ForOp>(op) && isAtLeast(value, 2), "an i64 of at least 2 on an scf.for");
+  if (name == attr::Recurrence::kName)
+    return expect(isa<scf::ForOp>(op) && isa<UnitAttr>(value), "a flag on an scf.for");
+  if (name == attr::HoldsMatrix::kName)
+    return expect(attr::Recurrence::of(op->getParentOp()) && isa<UnitAttr>(value),
+                  "a flag on an op of a recurrence");
   if (name == attr::Device::kName)
     return expect(isa<ModuleOp, nn::EntryOp>(op) && isa<DeviceAttr>(value),
                   "a #nnc.device on a module or an nn.entry");

@@ -34,6 +34,8 @@ using ChunkPasses = Declared<NncDialect::ChunkPassesAttrHelper>;
 using RankWeights = Declared<NncDialect::RankWeightsAttrHelper>;
 using CoupledLine = Declared<NncDialect::CoupledLineAttrHelper>;
 using PipelineStages = Declared<NncDialect::PipelineStagesAttrHelper>;
+using Recurrence = Declared<NncDialect::RecurrenceAttrHelper>;
+using HoldsMatrix = Declared<NncDialect::HoldsMatrixAttrHelper>;
 using Exact = Declared<NncDialect::ExactAttrHelper>;
 using Bound = Declared<NncDialect::BoundAttrHelper>;
 

@@ -24,6 +24,8 @@ def Nnc_Dialect : Dialect {
     | `rank_weights` | module | the items of the manifest's `train.ranks.weights` |
     | `coupled_line` | module | the line at which the loss couples rows, so ranks cannot share them |
     | `pipeline_stages` | `scf.for` | the trips whose matmul operands are in shared memory at once |
+    | `recurrence` | `scf.for` | its trips are the steps of a model's loop, each of which waits for the one before |
+    | `holds_matrix` | `tile.dot` | threads load their fragments of `b` once, ahead of the recurrence that it is in |
     | `exact` | `math.fma` | no target may regroup it with its neighbours |
     | `bound` | any `nn` op | how it uses its last operand, and what that must stay below |
   }];
@@ -38,6 +40,8 @@ def Nnc_Dialect : Dialect {
     "::mlir::ArrayAttr":$rank_weights,
     "::mlir::IntegerAttr":$coupled_line,
     "::mlir::IntegerAttr":$pipeline_stages,
+    "::mlir::UnitAttr":$recurrence,
+    "::mlir::UnitAttr":$holds_matrix,
     "::mlir::UnitAttr":$exact,
     "::mlir::DenseI64ArrayAttr":$bound
   );

@@ -62,7 +62,7 @@ void GroupEmitter::emitSteps(Value tile) {
              evaluator.define(previous, held);
            return takeTurn(turn);
          },
-         {.trips = group.steps()});
+         {.trips = group.steps(), .isRecurrence = true});
 }
 
 } // namespace nnc::fusion

@@ -138,6 +138,8 @@ ValueRange TileBuilder::loop(Value from, Value to, Value step, ValueRange initia
                                  [](OpBuilder &, Location, Value, ValueRange) {});
   if (hints.stages != 0)
     attr::PipelineStages::set(loop, detached.getI64IntegerAttr(hints.stages));
+  if (hints.isRecurrence)
+    attr::Recurrence::set(loop, detached.getUnitAttr());
   if (hints.trips && isTrial)
     loop->setDiscardableAttr(kTrips, detached.getI64IntegerAttr(*hints.trips));
   scopes.push_back({loop.getBody(), OpBuilder::atBlockEnd(loop.getBody())});

@@ -16,6 +16,7 @@ struct LoopHints {
   int64_t stages = 0;
   /// See `kTrips`.
   std::optional<int64_t> trips;
+  bool isRecurrence = false;
 };
 
 class TileBuilder {

@@ -376,6 +376,15 @@ bool isPaddedForWindows(Value value) {
          isReadInWindows(value);
 }
 
+// Each of its elements has an index of its own, which every tap would compute again.
+bool isTransposedForWindows(Value value) {
+  auto pick = value.getDefiningOp<nn::PickOp>();
+  return pick && shapeOf(pick.getRows()) == shapeOf(value) &&
+         llvm::any_of(value.getUsers(), [&](Operation *user) {
+           return takesWindows(user) && user->getOperand(0) == value;
+         });
+}
+
 // As for a pool, which compares in f32.
 bool isWidenedForWindows(Value value) {
   return isNarrowing(value.getDefiningOp()) && llvm::any_of(value.getUsers(), [](Operation *user) {
@@ -394,6 +403,13 @@ bool isGatheredOften(Value table) {
     constexpr int64_t kManyReads = 1 << 20;
     return reads >= std::max(kManyReads, 2 * staticSize(shapeOf(table)));
   });
+}
+
+// What a convolution along run-time sizes is added to, or null. Beside that it stores no sums.
+Value addendOfWindows(nn::MatmulOp op) {
+  bool isAdded = op->hasOneUse() && nn::isMap(*op->user_begin(), nn::MapKind::Add);
+  return isAdded && op.getLhs().getDefiningOp<nn::PickOp>() ? op->user_begin()->getOperand(0)
+                                                            : nullptr;
 }
 
 int64_t longerSideOf(nn::ContractOp gradient) {
@@ -426,8 +442,8 @@ bool isSpreadOverWindows(Operation *op) {
 bool GroupFormer::isWorthStoring(Value value) const {
   constexpr int64_t kCheap = 4, kBearable = 256;
   ArrayRef<int64_t> shape = shapeOf(value);
-  if (!value.getDefiningOp<nn::MapOp>() || plan.homeOf(value) || plan.isRecomputed(value) ||
-      hasBatch(shape.drop_front(std::min<size_t>(shape.size(), 1))) ||
+  if ((!value.getDefiningOp<nn::MapOp>() && !isTransposedForWindows(value)) || plan.homeOf(value) ||
+      plan.isRecomputed(value) || hasBatch(shape.drop_front(std::min<size_t>(shape.size(), 1))) ||
       scratchBytesOf(value) > kMostBufferBytes || choosesRows(value) || followsFromPositions(value))
     return false;
   auto isFree = [&](Value part) {
@@ -443,7 +459,7 @@ bool GroupFormer::isWorthStoring(Value value) const {
       return hasBatch(shape) && longerSideOf(cast<nn::ContractOp>(user)) > maxWidth;
     return takesWindows(user) || isSpreadOverWindows(user);
   };
-  if (isPaddedForWindows(value))
+  if (isPaddedForWindows(value) || isTransposedForWindows(value))
     return true;
   if (hasReader(value, readsOften) || isWidenedForWindows(value))
     return costExceeds(value, kCheap, isFree);
@@ -532,6 +548,9 @@ void GroupFormer::placeMatmul(nn::MatmulOp op) {
   int64_t width = rows.widthOf(op);
   bool whole = width <= maxWidth && !cuts.isApart(op);
   Availability operands = meet(op->getOperands());
+  if (Availability addend = available.lookup(addendOfWindows(op));
+      addend.home && addend.home->launch >= operands.ready)
+    operands = addend;
   Group *group = operands.home;
   if (!whole || !canJoin(op, operands) || group->kind != Group::WholeRows || group->rows != rows) {
     Start start = startOf(op, operands, misfitOf(operands, width));

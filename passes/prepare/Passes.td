@@ -7,8 +7,9 @@ def ExpandScattersPass : Pass<"nn-expand-scatters", "::nnc::nn::EntryOp"> {
 def SplitJoinsPass : Pass<"nn-split-joins", "::nnc::nn::EntryOp"> {
   let summary = "Gives each part of a join that a layer reads a matmul of its own, in both passes";
   let description = [{
-    Only with many rows, on a device where values pass from matmul to matmul in registers. It runs
-    before `nn-narrow`, so that each part is narrowed by itself.
+    Only with many rows, on a device where values pass from matmul to matmul in registers; or for
+    the windows of a join along run-time sizes. It runs before `nn-narrow`, so that each part is
+    narrowed by itself.
   }];
 }
 

@@ -3,6 +3,9 @@
 // gets its own share of the matrix instead:
 //
 //     [a b] W = a W1 + b W2        d^T [a b] = [d^T a  d^T b]        (d W^T)[:k] = d W1^T
+//
+// So does a convolution of a join along run-time sizes. Its parts lie in different buffers, and one
+// copy to shared memory reads from one.
 
 #include "dialects/Device.h"
 #include "dialects/nn/Expr.h"
@@ -37,6 +40,20 @@ bool isLayersGradient(Operation *op) {
          lastAxisOf(op->getOperand(0)) == lastAxisOf(op->getOperand(1));
 }
 
+bool joinsWindows(ConcatOp join) {
+  auto readsWindows = [&](Operation *user) {
+    auto reader = dyn_cast<ContractOp>(user);
+    if (!reader || reader.getGroups() != 0 || reader.getLhsAxes().empty())
+      return false;
+    return isAccumulation(reader) ? reader.getLhs() != join
+                                  : reader.getLhsAxes().back() == lastAxisOf(join) &&
+                                        !hasBatch(shapeOf(reader.getRhs()));
+  };
+  return lastAxisOf(join) > 1 && hasRunTimeSize(shapeOf(join)) &&
+         llvm::all_of(join.getInputs(), [](Value part) { return part.getDefiningOp<PickOp>(); }) &&
+         llvm::all_of(join->getUsers(), readsWindows);
+}
+
 bool followsLayer(Value value) {
   bool found = false;
   walkOperands(value, [&](Value part) {
@@ -55,6 +72,13 @@ public:
   void splitForSlices(ContractOp layer) const;
 
 private:
+  bool joinsLayers(ConcatOp join) const {
+    return device.chainsInRegisters() && suits(join, join.getInputs()) &&
+           llvm::any_of(join.getInputs(), followsLayer) &&
+           llvm::all_of(join->getUsers(),
+                        [](Operation *user) { return isLayer(user) || isLayersGradient(user); });
+  }
+
   // The shares of a matrix are packed by a launch of their own, which many rows pay for.
   bool suits(Value whole, ValueRange parts) const {
     constexpr int64_t kManyRows = 256;
@@ -76,6 +100,21 @@ Expr shareOf(ContractOp layer, int64_t axis, int64_t start, int64_t count,
   return slice({builder, layer.getRhs()}, axis, start, count);
 }
 
+/// Each with its first column. Fusion brings the convolutions of earlier pictures to the first one.
+SmallVector<std::pair<Value, int64_t>> partsOf(ConcatOp join, bool latestFirst) {
+  SmallVector<std::pair<Value, int64_t>> parts;
+  int64_t start = 0;
+  for (Value part : join.getInputs())
+    parts.emplace_back(part, std::exchange(start, start + shapeOf(part).back()));
+  auto pictureOf = [](auto part) {
+    return part.first.getDefiningOp()->getOperand(0).getDefiningOp();
+  };
+  if (latestFirst)
+    llvm::stable_sort(parts,
+                      [&](auto a, auto b) { return pictureOf(b)->isBeforeInBlock(pictureOf(a)); });
+  return parts;
+}
+
 // A check of the gradient looks at the parts, which are sums.
 void replaceGradient(ContractOp gradient, ArrayRef<Expr> parts, int64_t axis) {
   for (Operation *user : llvm::to_vector(gradient->getUsers())) {
@@ -90,32 +129,29 @@ void replaceGradient(ContractOp gradient, ArrayRef<Expr> parts, int64_t axis) {
 }
 
 void Splitter::splitReaders(ConcatOp join) {
-  if (int64_t(join.getAxis()) != lastAxisOf(join) || !suits(join, join.getInputs()) ||
-      llvm::none_of(join.getInputs(), followsLayer) ||
-      !llvm::all_of(join->getUsers(),
-                    [](Operation *user) { return isLayer(user) || isLayersGradient(user); }))
+  bool areWindows = joinsWindows(join);
+  if (int64_t(join.getAxis()) != lastAxisOf(join) || !(areWindows || joinsLayers(join)))
     return;
   for (Operation *user : llvm::to_vector(join->getUsers())) {
     auto reader = cast<ContractOp>(user);
     ImplicitLocOpBuilder builder(reader.getLoc(), reader);
     SmallVector<Expr> results;
-    int64_t start = 0;
-    for (Value part : join.getInputs()) {
+    for (auto [part, start] :
+         partsOf(join, /*latestFirst=*/areWindows && !isAccumulation(reader))) {
       auto operand = [&](Value old) { return Expr(builder, old == join ? part : old); };
       int64_t width = shapeOf(part).back();
-      Expr right = isLayer(reader)
-                       ? shareOf(reader, reader.getRhsAxes().front(), start, width, builder)
-                       : operand(reader.getRhs());
+      Expr right = isAccumulation(reader)
+                       ? operand(reader.getRhs())
+                       : shareOf(reader, reader.getRhsAxes().back(), start, width, builder);
       results.push_back(
           contract(operand(reader.getLhs()), reader.getLhsAxes(), right, reader.getRhsAxes()));
-      start += width;
     }
-    if (isLayer(reader)) {
+    if (!isAccumulation(reader)) {
       splitMatrices.insert(reader.getRhs());
       reader.replaceAllUsesWith(
           std::accumulate(results.begin() + 1, results.end(), results.front()).value());
     } else {
-      replaceGradient(reader, results, reader.getRhs() == join);
+      replaceGradient(reader, results, reader.getRhs() == join ? lastAxisOf(reader) : 0);
     }
     reader.erase();
   }
@@ -148,8 +184,6 @@ void Splitter::splitForSlices(ContractOp layer) const {
 struct SplitJoinsPass : impl::SplitJoinsPassBase<SplitJoinsPass> {
   void runOnOperation() override {
     EntryOp entry = getOperation();
-    if (!Device::of(entry).chainsInRegisters())
-      return;
     Splitter splitter(entry);
     for (ConcatOp join : llvm::to_vector(entry.getOps<ConcatOp>()))
       splitter.splitReaders(join);

@@ -3,6 +3,7 @@
 // less than moving them between threads.
 // Needs: promoted tiles. Leaves: a layout on every tile, and only reductions that shuffles finish.
 
+#include "dialects/nnc/Dialect.h"
 #include "passes/schedule/Copies.h"
 #include "passes/schedule/Rewrites.h"
 #include "passes/schedule/Shuffles.h"
@@ -36,6 +37,17 @@ Value sourceOf(Value value) {
                 (map.getKind() == nn::MapKind::Mul || map.getKind() == nn::MapKind::MultiplyAdd) &&
                 extentOf(map.getOperand(0).getType()) == extentOf(value.getType());
   return scales ? sourceOf(map.getOperand(0)) : value;
+}
+
+/// The matmul whose layout suits what `loop` carries as `next`, or null. In a recurrence, a carried
+/// tile meets the results of that matmul in its maps.
+tile::DotOp matmulBeside(scf::ForOp loop, Value next) {
+  if (auto dot = sourceOf(next).getDefiningOp<tile::DotOp>(); dot || !attr::Recurrence::of(loop))
+    return dot;
+  for (tile::DotOp dot : loop.getOps<tile::DotOp>())
+    if (extentOf(dot.getType()) == extentOf(next.getType()))
+      return dot;
+  return nullptr;
 }
 
 class Assigner {
@@ -169,7 +181,7 @@ void Assigner::assignLoop(scf::ForOp loop) {
                  loop.getResults())) {
     if (!isa<tile::TileType>(carried.getType()))
       continue;
-    auto dot = sourceOf(next).getDefiningOp<tile::DotOp>();
+    tile::DotOp dot = matmulBeside(loop, next);
     LayoutAttr layout = dot ? layouts.forDot(dot) : layoutFor(initial.get());
     initial.set(in(layout, initial.get()));
     setLayout(carried, layout);

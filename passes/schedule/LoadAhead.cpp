@@ -3,16 +3,14 @@
 // the trip before, and its tile waits in registers.
 // Needs: layouts, and that a launch reads nothing from device memory that it has written itself.
 
+#include "dialects/nnc/Dialect.h"
 #include "passes/schedule/Copies.h"
 #include "passes/schedule/Footprint.h"
 #include "passes/schedule/Recipe.h"
 #include "passes/schedule/Rewrites.h"
 
-#include "mlir/IR/PatternMatch.h"
-
 namespace nnc {
 namespace {
-using nn::MapKind;
 
 class Hoister {
 public:
@@ -39,48 +37,13 @@ public:
         recipe->moveBefore(dots[std::max<int64_t>(before - distance, 0)]);
     }
     if (!wrapped.empty())
-      carry(wrapped, dots[std::max<int64_t>(std::ssize(dots) - distance, 0)]);
+      loadInTripBefore(loop, wrapped, dots[std::max<int64_t>(std::ssize(dots) - distance, 0)]);
     return moved;
   }
 
 private:
-  Value map(MapKind kind, ValueRange inputs) {
-    Type type = kind == MapKind::Lt ? b.getI1Type() : inputs.back().getType();
-    return tile::MapOp::create(b, type, kind, inputs);
-  }
-
-  SmallVector<Value> loadFor(ArrayRef<Recipe> recipes, Value counter) {
-    IRMapping values;
-    values.map(loop.getInductionVar(), counter);
-    return llvm::map_to_vector(recipes, [&](const Recipe &each) { return each.clone(b, values); });
-  }
-
-  // A loop with no trip loads nothing, and the last trip loads its own tiles again.
-  void carry(ArrayRef<Recipe> recipes, Operation *place) {
-    Value runs = map(MapKind::Lt, {loop.getLowerBound(), loop.getUpperBound()});
-    SmallVector<Value> first = loadFor(recipes, loop.getLowerBound());
-    for (Value tile : first) {
-      auto load = tile.getDefiningOp<tile::LoadOp>();
-      b.setInsertionPoint(load);
-      Value mask = load.getMask();
-      load.getMaskMutable().assign(mask ? map(MapKind::And, {runs, mask}) : runs);
-    }
-
-    b.setInsertionPoint(place);
-    Value now = loop.getInductionVar(), later = map(MapKind::Add, {now, loop.getStep()});
-    Value comes = map(MapKind::Lt, {later, loop.getUpperBound()});
-    SmallVector<Value> next = loadFor(recipes, map(MapKind::Select, {comes, later, now}));
-    IRRewriter rewriter(b);
-    auto yield = [&](OpBuilder &, Location, ArrayRef<BlockArgument>) { return next; };
-    loop = cast<scf::ForOp>(*loop.replaceWithAdditionalYields(rewriter, first, false, yield));
-    for (auto [recipe, carried] :
-         llvm::zip(recipes, loop.getRegionIterArgs().take_back(recipes.size())))
-      recipe.result().replaceAllUsesWith(carried);
-  }
-
   scf::ForOp loop;
   SmallVector<tile::DotOp> dots;
-  ImplicitLocOpBuilder b{loop.getLoc(), loop};
 };
 
 } // namespace
@@ -93,7 +56,9 @@ void loadAhead(thread::KernelOp kernel, const Device &device) {
   for (int64_t distance = kDistance; distance > 0; --distance) {
     OwningOpRef<thread::KernelOp> trial(kernel.clone());
     bool moved = false;
-    trial->walk([&](scf::ForOp loop) { moved |= Hoister(loop).run(distance); });
+    trial->walk([&](scf::ForOp loop) {
+      moved |= !attr::Recurrence::of(loop) && Hoister(loop).run(distance);
+    });
     if (!moved)
       return;
     eraseDeadOps(*trial->getBody());

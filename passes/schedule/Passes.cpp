@@ -17,6 +17,7 @@ namespace nnc {
 #define GEN_PASS_DEF_PIPELINELOOPSPASS
 #define GEN_PASS_DEF_ASSIGNLAYOUTSPASS
 #define GEN_PASS_DEF_LOADAHEADPASS
+#define GEN_PASS_DEF_SHORTENSTEPSPASS
 #define GEN_PASS_DEF_CLUSTERMEMORYOPSPASS
 #define GEN_PASS_DEF_ALLOCATESHAREDPASS
 #define GEN_PASS_DEF_INSERTBARRIERSPASS
@@ -60,6 +61,10 @@ struct AssignLayoutsPass : impl::AssignLayoutsPassBase<AssignLayoutsPass> {
 
 struct LoadAheadPass : impl::LoadAheadPassBase<LoadAheadPass> {
   void runOnOperation() override { loadAhead(getOperation(), Device::of(getOperation())); }
+};
+
+struct ShortenStepsPass : impl::ShortenStepsPassBase<ShortenStepsPass> {
+  void runOnOperation() override { shortenSteps(getOperation(), Device::of(getOperation())); }
 };
 
 struct ClusterMemoryOpsPass : impl::ClusterMemoryOpsPassBase<ClusterMemoryOpsPass> {
@@ -115,6 +120,7 @@ void addPlacementPasses(OpPassManager &passes) {
   kernels.addPass(createPipelineLoopsPass());
   kernels.addPass(createAssignLayoutsPass());
   kernels.addPass(createLoadAheadPass());
+  kernels.addPass(createShortenStepsPass());
   kernels.addPass(createClusterMemoryOpsPass());
   kernels.addPass(createAllocateSharedPass());
   kernels.addPass(createInsertBarriersPass());

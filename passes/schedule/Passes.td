@@ -44,6 +44,10 @@ def LoadAheadPass : KernelPass<"tile-load-ahead"> {
   let summary = "Starts a loop's loads some matmuls before their use, where registers are free";
 }
 
+def ShortenStepsPass : KernelPass<"tile-shorten-steps"> {
+  let summary = "Loads a recurrence's tiles a step ahead, and its weights once, where registers are free";
+}
+
 def ClusterMemoryOpsPass : KernelPass<"tile-cluster-memory-ops"> {
   let summary = "Moves independent loads and copies together, in a kernel with a `shared_budget`";
 }

@@ -121,7 +121,11 @@ void Promoter::copyLate(Block &block) {
 }
 
 void Promoter::reloadLateUses(Value tile) {
-  if (waitsInRegisters(tile))
+  // In a recurrence, each barrier would lengthen every step.
+  constexpr int64_t kFewRegisters = 8;
+  tile::Extent extent = tile::extentOf(tile.getType());
+  if (waitsInRegisters(tile) || (attr::Recurrence::of(tile.getParentBlock()->getParentOp()) &&
+                                 extent.rows * extent.cols <= kFewRegisters * threads))
     return;
   int64_t longWait = copies.contains(tile) ? kLongWait - 1 : kLongWait;
   SmallVector<std::pair<Operation *, OpOperand *>> late;

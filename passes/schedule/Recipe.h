@@ -25,4 +25,7 @@ private:
   SmallVector<Operation *> ops;
 };
 
+/// Makes each trip of `loop`, which is replaced, load the tiles of the next one, before `place`.
+void loadInTripBefore(scf::ForOp loop, ArrayRef<Recipe> loads, Operation *place);
+
 } // namespace nnc

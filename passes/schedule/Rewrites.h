@@ -13,6 +13,7 @@ void promoteToShared(thread::KernelOp kernel, const Device &device);
 void pipelineLoops(thread::KernelOp kernel, const Device &device);
 void assignLayouts(thread::KernelOp kernel, const Device &device);
 void loadAhead(thread::KernelOp kernel, const Device &device);
+void shortenSteps(thread::KernelOp kernel, const Device &device);
 void allocateShared(thread::KernelOp kernel, const Device &device);
 void insertBarriers(thread::KernelOp kernel, const Device &device);
 void distribute(thread::KernelOp kernel, const Device &device);

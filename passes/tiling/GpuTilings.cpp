@@ -132,8 +132,10 @@ Tiling Chooser::forLayers() const {
   tiling.resident =
       unit && matrixBytes != 0 && !(hasLaneOrder() && warmsCache && group.accumulates());
   // A loop's time is that of one step's instructions, in which no weight should be waited for.
+  // A fragment's lower rows have registers of their own, so a tile without them has half the maps.
   if (group.loop && !group.repeated) {
-    tiling.tileRows = std::clamp(powerBelow(rows() / multiprocessors), leastRows(), most);
+    least = chainsInRegisters() ? unit->m / 2 : leastRows();
+    tiling.tileRows = std::clamp(powerBelow(rows() / multiprocessors), least, most);
     tiling.chunk = maxWidth;
     tiling.stages = 0;
     tiling.resident = matrixBytes != 0;

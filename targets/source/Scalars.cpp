@@ -192,6 +192,9 @@ private:
   Expr compare(arith::CmpFPredicate predicate) {
     auto opposite = [&](arith::CmpFPredicate other) { return truth("!$0", compare(other)); };
     using enum arith::CmpFPredicate;
+    // A driver that may assume numbers takes these for true.
+    if (op->getOperand(0) == op->getOperand(1) && llvm::is_contained({OEQ, OLE, OGE}, predicate))
+      return truth("!$0", truth(spell.isNan, a));
     switch (predicate) {
     case OEQ:
       return as("$0 == $1");

@@ -81,3 +81,18 @@ thread.kernel @products threads 1 writable [true] {
   %exact = math.fma %x, %x, %loose {nnc.exact} : f32
   thread.store %exact, %data[%id + 0] : !thread.buffer, f32
 }
+
+// Only a NaN differs from itself, and a driver may assume that there is none.
+// BOTH-LABEL: nnc_with_itself(
+// CL:   isnan(
+// WGSL: is_nan(
+// BOTH-NOT: ==
+thread.kernel @with_itself threads 32 writable [true] {
+^bb0(%data: !thread.buffer):
+  %id = thread.id
+  %one = arith.constant 1.0 : f32
+  %x = thread.load %data[%id + 0] : !thread.buffer, f32
+  %differs = arith.cmpf une, %x, %x : f32
+  %y = arith.select %differs, %one, %x : f32
+  thread.store %y, %data[%id + 0] : !thread.buffer, f32
+}

@@ -231,9 +231,31 @@ private:
     return concat(parts, axis);
   }
 
-  Expr fetch(Source source) {
-    while (isMoved(source.value) && pass(source)) {
+  bool keepsLastAxis(const Source &source) const {
+    return llvm::any_of(source.at, [&](const Coordinate &coordinate) {
+      return !coordinate.computed && coordinate.axis == std::ssize(shape) - 1;
+    });
+  }
+
+  // Windows stop at a picture whose channels lie apart, as in a host's. It is then transposed once,
+  // and each tap reads a whole pixel.
+  void passMoves(Source &source) {
+    std::optional<Source> picture;
+    for (bool hasShifted = false; isMoved(source.value);) {
+      Operation *op = source.value.getDefiningOp();
+      if (!pass(source))
+        break;
+      hasShifted |= isa<ShiftOp>(op);
+      if (hasShifted && !picture && isa<BroadcastOp>(op) && !isDynamic(shape.back()) &&
+          shape.back() > 1 && keepsLastAxis(source))
+        picture = source;
     }
+    if (picture && !source.at.empty() && !keepsLastAxis(source))
+      source = *picture;
+  }
+
+  Expr fetch(Source source) {
+    passMoves(source);
     // What repeats one number needs no rows.
     if (source.at.empty()) {
       Expr number = flatOf(source.value);

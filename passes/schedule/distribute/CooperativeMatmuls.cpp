@@ -115,7 +115,7 @@ void DotLowering::withCooperativeMatrices() {
   // unrolling would make much code, as it would of split operands.
   int64_t block = geometry.block.cols;
   int64_t unrolled = 4;
-  if (!left)
+  if (!left || holdsMatrix())
     unrolled = depth;
   else if (block < 16)
     unrolled = 1;
@@ -127,7 +127,7 @@ void DotLowering::withCooperativeMatrices() {
       rows.push_back(left ? loadParts(*left, MatrixUse::A, rowOf(down), at)
                           : partsOf(MatrixUse::A, heldPairs(down, at.constant)));
     for (int64_t across : llvm::seq(geometry.repeats.cols))
-      cols.push_back(loadParts(right, MatrixUse::B, colOf(across), at));
+      cols.push_back(loadRight([&] { return loadParts(right, MatrixUse::B, colOf(across), at); }));
     for (auto [slot, sum] : llvm::zip(slots, sums)) {
       const Parts &a = rows[slot.down], &b = cols[slot.across];
       // The product of the two low parts is below the error of each.

@@ -189,8 +189,10 @@ void DotLowering::withFragments() {
     auto rows = llvm::map_to_vector(llvm::seq(geometry.repeats.rows),
                                     [&](int64_t down) { return leftPairs(down, at); });
     for (int64_t across : llvm::seq(geometry.repeats.cols)) {
-      auto b =
-          loadFragments(registers, right, {colOf(across), {nullptr, at}, op.getTransposeB(), true});
+      auto b = loadRight([&] {
+        return loadFragments(registers, right,
+                             {colOf(across), {nullptr, at}, op.getTransposeB(), true});
+      });
       for (auto [down, a] : llvm::enumerate(rows)) {
         for (size_t half : {0, 1}) {
           Slot slot{int64_t(down), across, 4 * int64_t(half)};

@@ -2,6 +2,7 @@
 // `b` for each step of depth, and multiply each of the former with each of the latter.
 #pragma once
 
+#include "dialects/nnc/Dialect.h"
 #include "passes/schedule/distribute/Runs.h"
 
 namespace nnc::distribution {
@@ -38,6 +39,17 @@ private:
   Value initial(Slot slot) {
     return op.getSum() ? registers.get(op.getSum(), slot)
                        : registers.zero(op.getType().getElement());
+  }
+  bool holdsMatrix() const { return bool(attr::HoldsMatrix::of(op)); }
+  /// Calls `load`, which loads a block of `b`, where that belongs.
+  template <typename Load>
+  auto loadRight(Load load) {
+    if (!holdsMatrix())
+      return load();
+    registers.enterAheadOfLoop();
+    auto block = load();
+    registers.leave();
+    return block;
   }
   /// The four quarters of a block of `a`, which is in registers.
   std::array<Pair, 4> heldPairs(int64_t down, int64_t at);

@@ -53,6 +53,8 @@ public:
   /// Lowers the ops of `from` into the end of `to` from now on, until `leave`.
   void enter(Block *from, Block *to);
   void leave() { builders.pop_back(); }
+  /// Builds just ahead of the innermost loop from now on, until `leave`.
+  void enterAheadOfLoop() { builders.push_back(builders.end()[-2]); }
 
   Geometry geometryOf(Value value) const { return {value.getType(), device}; }
   Value zero(Type element);
