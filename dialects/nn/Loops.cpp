@@ -1,6 +1,12 @@
 #include "dialects/nn/Loops.h"
 
 namespace nnc::nn {
+namespace {
+
+/// The same distinct attribute on a loop and on the ops that it has adopted.
+constexpr StringLiteral kAdoption = "nn.adoption";
+
+} // namespace
 
 Expr startLoop(ImplicitLocOpBuilder &builder, ArrayRef<int64_t> rows, int64_t steps, bool reverse) {
   auto type = RankedTensorType::get(rows, builder.getI32Type());
@@ -41,6 +47,11 @@ SetVector<Operation *> membersOf(LoopOp loop) {
   if (members.empty())
     return {};
 
+  if (Attribute mark = loop->getDiscardableAttr(kAdoption))
+    for (Operation &op : *loop->getBlock())
+      if (&op != loop && op.getDiscardableAttr(kAdoption) == mark)
+        following.insert(&op);
+
   auto isEarlier = [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); };
   Operation *last = *llvm::max_element(members, isEarlier);
   for (size_t next = 0; next < following.size(); ++next)
@@ -54,6 +65,12 @@ SetVector<Operation *> membersOf(LoopOp loop) {
   SmallVector<Operation *> ordered(members.takeVector());
   llvm::sort(ordered, isEarlier);
   return {llvm::from_range, ordered};
+}
+
+void adopt(LoopOp loop, Operation *op) {
+  if (!loop->hasAttr(kAdoption))
+    loop->setDiscardableAttr(kAdoption, DistinctAttr::create(UnitAttr::get(loop.getContext())));
+  op->setDiscardableAttr(kAdoption, loop->getDiscardableAttr(kAdoption));
 }
 
 SetVector<Value> inputsOf(const SetVector<Operation *> &members) {

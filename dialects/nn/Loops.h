@@ -20,6 +20,8 @@ LoopOp loopOf(CarryOp op);
 /// The ops that must run step by step: those on a path from an `nn.previous` to an `nn.carry` of
 /// the loop, with both ends, in order. Empty unless the loop is complete.
 SetVector<Operation *> membersOf(LoopOp loop);
+/// Makes a member of `op`, which leads to an `nn.carry` of the loop but follows from no step.
+void adopt(LoopOp loop, Operation *op);
 /// What the members read from outside the loop.
 SetVector<Value> inputsOf(const SetVector<Operation *> &members);
 

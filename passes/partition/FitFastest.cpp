@@ -1,6 +1,7 @@
 #include "passes/partition/FitFastest.h"
 
 #include "passes/partition/Quiet.h"
+#include "passes/partition/RematerializeSteps.h"
 #include "passes/tiling/Threads.h"
 
 namespace nnc::fusion {
@@ -30,6 +31,13 @@ bool hasAlternatives(const Plan &plan, const Setting &setting) {
          });
 }
 
+// With idle multiprocessors a loop's time is that of its instructions, and never of its stores.
+bool hasLongLoops(const Plan &plan, const Setting &setting) {
+  return llvm::any_of(plan.groups(), [&](const Group *group) {
+    return group->loop && group->items(setting.batch) > setting.device.multiprocessors;
+  });
+}
+
 } // namespace
 
 LogicalResult fitFastest(Partition &partition, const Tiler &tiler, int64_t mostRounds) {
@@ -42,24 +50,32 @@ LogicalResult fitFastest(Partition &partition, const Tiler &tiler, int64_t mostR
   if (failed(plan))
     return failure();
   partition.cuts.attachTo(entry);
-  if (!original || !hasAlternatives(*plan, setting))
+  if (!original)
     return success();
 
   Quiet quiet(entry.getContext());
   double least = kGain * nanosecondsOf(*plan);
-  for (TuningOption::Way way : {TuningOption::Up, TuningOption::Down}) {
-    TuningOption option{.subject = TuningOption::Accumulators, .way = way};
+  // A sample takes each rival in turn, so that the model is calibrated on all.
+  int64_t sample = setting.tilingSample.value_or(0);
+  auto tryRival = [&](const TuningOption &option, bool recomputes, bool isSampled) {
     OwningOpRef<nn::EntryOp> copy = cast<nn::EntryOp>(OpBuilder(entry).clone(**original));
     Partition other{*copy, setting, Cuts::of(*copy)};
+    if (recomputes && !rematerializeSteps(other))
+      return;
     FailureOr<Plan> rival = fit(other, {setting, option, tiler.footprints}, mostRounds);
-    // A sample takes each way in turn, so that the model is calibrated on all.
-    int64_t sample = setting.tilingSample.value_or(0);
-    if (failed(rival) || (sample ? sample % 3 != way + 1 : nanosecondsOf(*rival) >= least))
-      continue;
+    if (failed(rival) || (sample ? !isSampled : nanosecondsOf(*rival) >= least))
+      return;
     least = nanosecondsOf(*rival);
     other.cuts.attachTo(*copy);
     entry.getBodyRegion().takeBody(copy->getBodyRegion());
-  }
+  };
+  bool mayRecompute =
+      hasLongLoops(*plan, setting) || (sample && !entry.getOps<nn::LoopOp>().empty());
+  if (hasAlternatives(*plan, setting))
+    for (TuningOption::Way way : {TuningOption::Up, TuningOption::Down})
+      tryRival({.subject = TuningOption::Accumulators, .way = way}, false, sample % 3 == way + 1);
+  if (mayRecompute)
+    tryRival({}, true, sample % 2 == 1);
   return success();
 }
 

@@ -233,7 +233,7 @@ void GroupFormer::place(Operation *op) {
   if (plan::dialectOf(op).getCheckedAttrHelper().isAttrPresent(op) && isAccumulation(op))
     checkedSums.push_back(op);
   TypeSwitch<Operation *>(op)
-      .Case([&](nn::MatmulOp matmul) { placeMatmul(matmul); })
+      .Case([&](nn::MatmulOp matmul) { placeMatmul(matmul, operandsOf(matmul)); })
       .Case([&](nn::ContractOp contraction) {
         isBatchedMatmul(op) ? placeBatchedMatmul(contraction) : placeWeightGradient(contraction);
       })
@@ -542,15 +542,16 @@ void GroupFormer::placePacking(nn::MatmulOp op) {
     placeInScratch(packing, Reason::ComputedMatrix);
 }
 
-void GroupFormer::placeMatmul(nn::MatmulOp op) {
+GroupFormer::Availability GroupFormer::operandsOf(nn::MatmulOp op) {
   placePacking(op);
+  Availability operands = meet(op->getOperands()), addend = available.lookup(addendOfWindows(op));
+  return addend.home && addend.home->launch >= operands.ready ? addend : operands;
+}
+
+void GroupFormer::placeMatmul(nn::MatmulOp op, Availability operands) {
   Rows rows = Rows::of(shapeOf(op).take_front(op.getRowAxes()));
   int64_t width = rows.widthOf(op);
   bool whole = width <= maxWidth && !cuts.isApart(op);
-  Availability operands = meet(op->getOperands());
-  if (Availability addend = available.lookup(addendOfWindows(op));
-      addend.home && addend.home->launch >= operands.ready)
-    operands = addend;
   Group *group = operands.home;
   if (!whole || !canJoin(op, operands) || group->kind != Group::WholeRows || group->rows != rows) {
     Start start = startOf(op, operands, misfitOf(operands, width));

@@ -64,7 +64,8 @@ private:
   plan::Holding holdingOf(Operation *op);
   void placeInScratch(Operation *op, Reason reason);
   void placeInBands(Operation *op, Strips strips);
-  void placeMatmul(nn::MatmulOp op);
+  Availability operandsOf(nn::MatmulOp op);
+  void placeMatmul(nn::MatmulOp op, Availability operands);
   void placeWeightGradient(nn::ContractOp op);
   void placeBatchedMatmul(nn::ContractOp op);
   void placeScatter(nn::ScatterOp op);

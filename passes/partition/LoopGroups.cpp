@@ -50,9 +50,13 @@ void GroupFormer::placeLoop(nn::LoopOp loop, const SetVector<Operation *> &membe
   }
 
   size_t earlierGroups = plan.addedGroups().size();
+  Availability inStep{start.launch + bool(single), Reason::Loop, single};
   for (Operation *op : members) {
+    auto isMember = [&](Value value) { return members.contains(value.getDefiningOp()); };
     if (auto previous = dyn_cast<nn::PreviousOp>(op))
-      makeAvailable(previous, {start.launch + bool(single), Reason::Loop, single});
+      makeAvailable(previous, inStep);
+    else if (isa<nn::MatmulOp>(op) && llvm::none_of(op->getOperands(), isMember))
+      placeMatmul(cast<nn::MatmulOp>(op), inStep);
     else if (auto passed = dyn_cast<nn::CarryOp>(op))
       single ? addRoot(op, *single, positions[op]) : placeCarry(passed);
     else

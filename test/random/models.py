@@ -10,7 +10,7 @@ from sizes import TUNED, Size
 from steps import KINDS
 
 MOST_STEPS = 8
-LAYER = r"\blinear|conv|(?<!instance)_norm|embedding|hash_grid|lstm|gru"
+LAYER = r"\blinear\(|conv|(?<!instance)_norm|embedding|hash_grid|lstm|gru"
 PRECISIONS = {"f32": 5, "f16": 3, "bf16": 1, "tf32": 1}
 OPTIMIZERS = [
     "sgd: {lr: 0.05}",

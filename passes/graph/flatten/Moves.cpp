@@ -1,5 +1,7 @@
 #include "passes/graph/flatten/Moves.h"
 
+#include "dialects/nn/Evaluate.h"
+
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -209,10 +211,12 @@ private:
     Operation *op = source.value.getDefiningOp();
     if (isa<IotaOp>(op))
       return valueOf(source.at.front());
+    // A number gets no fill, since it may be a divisor.
+    if (Value number = repeatedScalar(source.value))
+      return flatOf(number);
     auto function = dyn_cast<MapOp>(op);
-    if (source.at.empty() || !function || depth == kFewMaps ||
-        isMap(op, {MapKind::Cast, MapKind::Bitcast}))
-      return fetch(source.at.empty() ? Source{source.value} : source);
+    if (!function || depth == kFewMaps || isMap(op, {MapKind::Cast, MapKind::Bitcast}))
+      return fetch(source);
     return map(function.getKind(), llvm::map_to_vector(function.getInputs(), [&](Value input) {
                  return fetchIndex({input, source.at, source.valid}, depth + 1);
                }));
