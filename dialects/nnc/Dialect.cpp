@@ -64,7 +64,9 @@ LogicalResult NncDialect::verifyOperationAttribute(Operation *op, NamedAttribute
   };
   bool onModule = isa<ModuleOp>(op);
   if (name == attr::Exact::kName)
-    return expect(isa<math::FmaOp>(op) && isa<UnitAttr>(value), "a flag on a math.fma");
+    return expect((isa<math::FmaOp>(op) || op->getName().getStringRef() == "nn.contract") &&
+                      isa<UnitAttr>(value),
+                  "a flag on a math.fma or an nn.contract");
   if (name == attr::PipelineStages::kName)
     return expect(isa<scf::ForOp>(op) && isAtLeast(value, 2), "an i64 of at least 2 on an scf.for");
   if (name == attr::Recurrence::kName)

@@ -56,6 +56,11 @@ Value Accesses::maskOf(const Columns &of) {
   return of.limit ? b.map(MapKind::Lt, {b.iota({tile::kUniform, of.count}), of.limit}) : nullptr;
 }
 
+Value Accesses::maskInRuns(int64_t run) {
+  Value runs = b.map(MapKind::UnsignedDiv, b.iota({tile::kUniform, columns.count}), run);
+  return b.map(MapKind::Lt, {b.times(runs, run), columns.limit});
+}
+
 // The last chunk is written out with its own size, so no chunk needs a mask.
 SmallVector<Value> Accesses::overChunks(const Chunks &chunks, ValueRange initial,
                                         ChunkFolder fold) {

@@ -47,6 +47,8 @@ public:
   Columns columnsOf(int64_t width, int64_t count, Value tile = {});
   /// Which of `columns` lie within the row; null if all do.
   Value maskOf(const Columns &columns);
+  /// The same for the present columns, which have a limit, by whole runs of `run` of them.
+  Value maskInRuns(int64_t run);
 
   using ChunkFolder =
       function_ref<SmallVector<Value>(const Columns &, const Index &first, ValueRange folded)>;

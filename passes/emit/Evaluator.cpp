@@ -321,19 +321,20 @@ Value Evaluator::computePick(nn::PickOp op, const Indices &indices) {
   size_t rowAxes = shapeOf(op.getRows()).size();
   Indices inRows = ArrayRef(indices).take_front(rowAxes).vec();
   Value number = at(op.getRows(), inRows);
+  Value valid = b.map(MapKind::Ge, number, 0);
+  int64_t run = accesses.steadyRun(inRows);
   // In a ragged tile, the columns past the end of the row may hold any number.
-  bool mayBeStray =
-      accesses.columns.limit && tile::extentOf(number.getType()).cols != tile::kUniform;
-  Value valid = b.both(b.map(MapKind::Ge, number, 0),
-                       mayBeStray ? accesses.maskOf(accesses.columns) : nullptr);
+  if (accesses.columns.limit && tile::extentOf(number.getType()).cols != tile::kUniform) {
+    run = std::gcd(run, std::gcd(accesses.columns.width, accesses.columns.count));
+    valid = b.both(valid, accesses.maskInRuns(run));
+  }
   number = b.map(MapKind::Select, {valid, number, b.integer(0)});
   ArrayRef<int64_t> spanned = shapeOf(op.getInput()).take_front(op.getSpan());
   Index place =
       accesses.variable(number, hasBatch(spanned) ? kUnbounded : staticSize(spanned), inRows);
   Indices source = joined(unflatten(place, spanned), ArrayRef(indices).drop_front(rowAxes).vec());
   Value picked = b.masked(valid, at(op.getInput(), source), paddingOf(op));
-  if (!mayBeStray)
-    picked.getDefiningOp<tile::MapOp>().setConstancy(accesses.steadyRun(inRows));
+  picked.getDefiningOp<tile::MapOp>().setConstancy(run);
   return picked;
 }
 

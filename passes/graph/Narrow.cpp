@@ -3,6 +3,7 @@
 
 #include "dialects/Device.h"
 #include "dialects/nn/Expr.h"
+#include "dialects/nnc/Dialect.h"
 #include "passes/analysis/Operands.h"
 #include "passes/analysis/Rows.h"
 #include "passes/graph/Averages.h"
@@ -281,7 +282,7 @@ private:
 
   // A sum over the batch would outgrow f16, so a matmul that reads one stays in f32.
   bool canNarrow(ContractOp op) const {
-    return isMatmul(op) && !op.getLhsAxes().empty() &&
+    return isMatmul(op) && !op.getLhsAxes().empty() && !attr::Exact::of(op) &&
            llvm::all_of(op.getOperands(), [&](Value operand) {
              return typeOf(operand).getElementType().isF32() && !batchSums.contains(operand);
            });

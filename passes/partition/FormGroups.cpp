@@ -385,6 +385,19 @@ bool isTransposedForWindows(Value value) {
          });
 }
 
+// Heads that attention has joined along a run-time size. Stored, they are plain copies.
+bool isJoinedForGradient(Value value) {
+  if (!llvm::any_of(value.getUsers(), isWeightGradient) || shapeOf(value).size() != 2)
+    return false;
+  bool joinsHeads = false;
+  walkOperands(value, [&](Value part) {
+    Operation *op = part.getDefiningOp();
+    joinsHeads |= isa<nn::PickOp>(op) && op->getOperand(0).getDefiningOp<nn::PermuteOp>();
+    return isa<nn::ReshapeOp, nn::ConcatOp>(op) || isNarrowing(op);
+  });
+  return joinsHeads;
+}
+
 // As for a pool, which compares in f32.
 bool isWidenedForWindows(Value value) {
   return isNarrowing(value.getDefiningOp()) && llvm::any_of(value.getUsers(), [](Operation *user) {
@@ -442,7 +455,8 @@ bool isSpreadOverWindows(Operation *op) {
 bool GroupFormer::isWorthStoring(Value value) const {
   constexpr int64_t kCheap = 4, kBearable = 256;
   ArrayRef<int64_t> shape = shapeOf(value);
-  if ((!value.getDefiningOp<nn::MapOp>() && !isTransposedForWindows(value)) || plan.homeOf(value) ||
+  bool isRearranged = isTransposedForWindows(value) || isJoinedForGradient(value);
+  if ((!value.getDefiningOp<nn::MapOp>() && !isRearranged) || plan.homeOf(value) ||
       plan.isRecomputed(value) || hasBatch(shape.drop_front(std::min<size_t>(shape.size(), 1))) ||
       scratchBytesOf(value) > kMostBufferBytes || choosesRows(value) || followsFromPositions(value))
     return false;
@@ -459,7 +473,7 @@ bool GroupFormer::isWorthStoring(Value value) const {
       return hasBatch(shape) && longerSideOf(cast<nn::ContractOp>(user)) > maxWidth;
     return takesWindows(user) || isSpreadOverWindows(user);
   };
-  if (isPaddedForWindows(value) || isTransposedForWindows(value))
+  if (isRearranged || isPaddedForWindows(value))
     return true;
   if (hasReader(value, readsOften) || isWidenedForWindows(value))
     return costExceeds(value, kCheap, isFree);

@@ -5,7 +5,9 @@
 
 #include "dialects/nn/Evaluate.h"
 #include "dialects/nn/Expr.h"
+#include "dialects/nn/Globals.h"
 #include "dialects/nnc/Dialect.h"
+#include "passes/analysis/Operands.h"
 #include "passes/analysis/Rows.h"
 #include "passes/graph/Batches.h"
 #include "passes/prepare/Passes.h"
@@ -44,9 +46,9 @@ Expr unitFor(Expr magnitude) {
 
 class Expansion {
 public:
-  explicit Expansion(ScatterOp op)
+  Expansion(ScatterOp op, bool isExact)
       : builder(op.getLoc(), op), shape(typeOf(op).getShape()), groups(int64_t(op.getGroups())),
-        module(op->getParentOfType<ModuleOp>()) {
+        module(op->getParentOfType<ModuleOp>()), isExact(isExact) {
     if (repeatedConstant(op.getTable()) != 0)
       add({builder, op.getTable()}, {builder, op.getTable()});
     llvm::MapVector<Type, Terms> byShape;
@@ -100,7 +102,10 @@ private:
 
   Expr sumByMatmul(Expr updates, Expr indices) {
     Shape axes = otherAxes(indices.rank(), {});
-    return contract(convert(hits(indices), updates.element()), axes, updates, axes);
+    Expr sum = contract(convert(hits(indices), updates.element()), axes, updates, axes);
+    if (isExact)
+      attr::Exact::set(sum.value().getDefiningOp(), builder.getUnitAttr());
+    return sum;
   }
 
   Expr sumBySelecting(Expr updates, Expr indices) {
@@ -122,7 +127,7 @@ private:
       if (Operation *op = factors[next].getDefiningOp(); isa<MapOp>(op) || op->hasTrait<View>())
         factors.insert_range(op->getOperands());
     bool multiplied = llvm::any_of(factors, [](Value v) { return v.getDefiningOp<ContractOp>(); });
-    return precision && precision != "f32" && multiplied ? 1 : 2;
+    return precision && precision != "f32" && multiplied && !isExact ? 1 : 2;
   }
 
   bool addInSlices(const Terms &terms) {
@@ -182,6 +187,8 @@ private:
   Shape shape;
   int64_t groups;
   ModuleOp module;
+  /// Whether the sum keeps f32's digits under any precision.
+  bool isExact;
 };
 
 // Makes a table's batch its first group, as scratch memory wants it.
@@ -211,8 +218,8 @@ ScatterOp withBatchAsFirstGroup(ScatterOp op) {
   return table.value().getDefiningOp<ScatterOp>();
 }
 
-void expandScatter(ScatterOp op) {
-  Expansion expansion(op);
+void expandScatter(ScatterOp op, bool isExact) {
+  Expansion expansion(op, isExact);
   for (Operation *user : llvm::to_vector(op->getUsers())) {
     auto check = dyn_cast<AllFiniteOp>(user);
     if (!check)
@@ -225,11 +232,34 @@ void expandScatter(ScatterOp op) {
   op.erase();
 }
 
+/// What leads to an output or to state. The gradient of a table does not, and may be narrowed.
+DenseSet<Value> valuesOfModel(EntryOp entry) {
+  Globals globals(entry->getParentOfType<ModuleOp>());
+  SmallVector<Value> results;
+  for (WriteOp write : entry.getOps<WriteOp>())
+    if (llvm::is_contained({Role::Output, Role::State},
+                           globals.lookup(write.getGlobal()).getRole()))
+      results.push_back(write.getValue());
+  for (CarryOp passed : entry.getOps<CarryOp>())
+    results.push_back(passed.getNext());
+  DenseSet<Value> found;
+  walkOperands(results, [&](Value value) { return found.insert(value).second; });
+  return found;
+}
+
 struct ExpandScattersPass : impl::ExpandScattersPassBase<ExpandScattersPass> {
   void runOnOperation() override {
-    for (ScatterOp op : llvm::make_early_inc_range(getOperation().getOps<ScatterOp>()))
-      if (typeOf(op).getElementType().isF32())
-        expandScatter(withBatchAsFirstGroup(op));
+    EntryOp entry = getOperation();
+    auto scatters = llvm::filter_to_vector(entry.getOps<ScatterOp>(), [](ScatterOp op) {
+      return typeOf(op).getElementType().isF32();
+    });
+    if (scatters.empty())
+      return;
+    DenseSet<Value> ofModel = valuesOfModel(entry);
+    for (ScatterOp op : scatters) {
+      bool isExact = ofModel.contains(op);
+      expandScatter(withBatchAsFirstGroup(op), isExact);
+    }
   }
 };
 

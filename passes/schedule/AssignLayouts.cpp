@@ -39,17 +39,6 @@ Value sourceOf(Value value) {
   return scales ? sourceOf(map.getOperand(0)) : value;
 }
 
-/// The matmul whose layout suits what `loop` carries as `next`, or null. In a recurrence, a carried
-/// tile meets the results of that matmul in its maps.
-tile::DotOp matmulBeside(scf::ForOp loop, Value next) {
-  if (auto dot = sourceOf(next).getDefiningOp<tile::DotOp>(); dot || !attr::Recurrence::of(loop))
-    return dot;
-  for (tile::DotOp dot : loop.getOps<tile::DotOp>())
-    if (extentOf(dot.getType()) == extentOf(next.getType()))
-      return dot;
-  return nullptr;
-}
-
 class Assigner {
 public:
   Assigner(thread::KernelOp kernel, const Device &device)
@@ -72,6 +61,9 @@ private:
   LayoutAttr layoutFor(Value value) const;
   LayoutAttr forStore(tile::StoreOp op) const;
   LayoutAttr inherited(Operation *op) const;
+  bool isSpreadOut(tile::DotOp dot) const;
+  void assignMatmul(tile::DotOp dot);
+  tile::DotOp matmulBeside(scf::ForOp loop, Value next) const;
   void assignLoop(scf::ForOp loop);
   bool shufflesRows(LayoutAttr layout, Extent extent) const;
   Value reduce(tile::ReduceOp op);
@@ -174,6 +166,38 @@ LayoutAttr Assigner::inherited(Operation *op) const {
   return found;
 }
 
+// A few rows lie in a few lanes of a fragment. In a recurrence, whose time is that of one thread's
+// instructions, all threads share the maps that follow.
+bool Assigner::isSpreadOut(tile::DotOp dot) const {
+  Extent extent = extentOf(dot.getType());
+  auto registers = [&](LayoutAttr layout) {
+    return Geometry(layout, extent, device).slots().size();
+  };
+  LayoutAttr own = layouts.forDot(dot);
+  return attr::Recurrence::of(dot->getParentOp()) && own.getKind() == LayoutKind::Fragments &&
+         2 * registers(forMaps(extent)) <= registers(own);
+}
+
+void Assigner::assignMatmul(tile::DotOp dot) {
+  fix(dot, layouts.forDot(dot));
+  if (!isSpreadOut(dot))
+    return;
+  for (OpOperand &use : llvm::make_early_inc_range(dot->getUses()))
+    if (!isa<tile::DotOp, tile::ToSharedOp>(use.getOwner()))
+      use.set(in(forMaps(extentOf(dot.getType())), dot));
+}
+
+/// The matmul whose layout suits what `loop` carries as `next`, or null. In a recurrence, a carried
+/// tile meets the results of that matmul in its maps.
+tile::DotOp Assigner::matmulBeside(scf::ForOp loop, Value next) const {
+  if (!attr::Recurrence::of(loop))
+    return sourceOf(next).getDefiningOp<tile::DotOp>();
+  for (tile::DotOp dot : loop.getOps<tile::DotOp>())
+    if (extentOf(dot.getType()) == extentOf(next.getType()) && !isSpreadOut(dot))
+      return dot;
+  return nullptr;
+}
+
 void Assigner::assignLoop(scf::ForOp loop) {
   auto yield = cast<scf::YieldOp>(loop.getBody()->getTerminator());
   for (auto [carried, initial, next, result] :
@@ -268,7 +292,7 @@ void Assigner::assign(Block &block) {
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
     TypeSwitch<Operation *>(op)
         .Case([&](scf::ForOp loop) { assignLoop(loop); })
-        .Case([&](tile::DotOp dot) { fix(dot, layouts.forDot(dot)); })
+        .Case([&](tile::DotOp dot) { assignMatmul(dot); })
         .Case([&](tile::ReduceOp reduction) {
           reduction.replaceAllUsesWith(reduce(reduction));
           reduction.erase();

@@ -132,9 +132,9 @@ Tiling Chooser::forLayers() const {
   tiling.resident =
       unit && matrixBytes != 0 && !(hasLaneOrder() && warmsCache && group.accumulates());
   // A loop's time is that of one step's instructions, in which no weight should be waited for.
-  // A fragment's lower rows have registers of their own, so a tile without them has half the maps.
+  // Its maps take least with one element for each thread, though the matrix unit then idles.
   if (group.loop && !group.repeated) {
-    least = chainsInRegisters() ? unit->m / 2 : leastRows();
+    least = chainsInRegisters() ? powerBelow(threads / widest()) : leastRows();
     tiling.tileRows = std::clamp(powerBelow(rows() / multiprocessors), least, most);
     tiling.chunk = maxWidth;
     tiling.stages = 0;

@@ -1,6 +1,7 @@
 // Moves tiles between registers and shared memory: as whole blocks where the layout has
 // instructions for that, and otherwise element by element.
 
+#include "dialects/nnc/Dialect.h"
 #include "passes/schedule/distribute/Runs.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -25,6 +26,15 @@ Value fromStored(Registers &registers, Value loaded, Value tile) {
     return loaded;
   return arith::CmpIOp::create(registers.builder(), arith::CmpIPredicate::ne, loaded,
                                registers.positions.integer(0));
+}
+
+// Its rows of padding then make only padding, so a step need not spend stores on them.
+bool isOnlyRowsOfSteps(tile::ToSharedOp copy) {
+  return attr::Recurrence::of(copy->getParentOp()) &&
+         llvm::all_of(copy->getUses(), [](OpOperand &use) {
+           auto dot = dyn_cast<tile::DotOp>(use.getOwner());
+           return dot && &use == &dot.getAMutable() && !dot.getTransposeA();
+         });
 }
 
 /// A position in a copy, and whether it is written; a null condition is true.
@@ -162,7 +172,7 @@ void lowerToShared(Registers &registers, tile::ToSharedOp op) {
   }
 
   tile::Extent extent = storedExtent(registers.device, op);
-  if (op.getLate())
+  if (op.getLate() || isOnlyRowsOfSteps(op))
     extent.rows = geometry.extent.rows;
   Geometry stored(tile::layoutOf(source.getType()), extent, registers.device);
   int64_t length = std::gcd(geometry.run(), matrix.type.getRowStride());
