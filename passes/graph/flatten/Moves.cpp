@@ -205,8 +205,20 @@ private:
     return passed;
   }
 
-  // A few maps of iotas, as for a slice, are computed at the coordinates, and need no pick.
-  Expr fetchIndex(Source source, int depth = 0) {
+  static bool isArithmetic(Operation *op) {
+    return isa<MapOp>(op) && !isMap(op, {MapKind::Cast, MapKind::Bitcast});
+  }
+
+  static bool isShallow(Value value, int maps) {
+    Operation *op = value.getDefiningOp();
+    return !isArithmetic(op) || (maps > 0 && llvm::all_of(op->getOperands(), [&](Value input) {
+                                   return isShallow(input, maps - 1);
+                                 }));
+  }
+
+  // A few maps of iotas, as for a slice, are computed at the coordinates, and need no pick. A long
+  // computation, as of a shuffle, is picked whole.
+  Expr fetchIndex(Source source) {
     constexpr int kFewMaps = 6;
     Operation *op = source.value.getDefiningOp();
     if (isa<IotaOp>(op))
@@ -214,11 +226,11 @@ private:
     // A number gets no fill, since it may be a divisor.
     if (Value number = repeatedScalar(source.value))
       return flatOf(number);
-    auto function = dyn_cast<MapOp>(op);
-    if (!function || depth == kFewMaps || isMap(op, {MapKind::Cast, MapKind::Bitcast}))
+    if (!isArithmetic(op) || !isShallow(source.value, kFewMaps))
       return fetch(source);
+    auto function = cast<MapOp>(op);
     return map(function.getKind(), llvm::map_to_vector(function.getInputs(), [&](Value input) {
-                 return fetchIndex({input, source.at, source.valid}, depth + 1);
+                 return fetchIndex({input, source.at, source.valid});
                }));
   }
 
