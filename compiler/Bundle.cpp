@@ -3,6 +3,7 @@
 #include "compiler/Bundle.h"
 
 #include "compiler/Formulas.h"
+#include "compiler/InitialValues.h"
 #include "compiler/ManifestText.h"
 #include "compiler/linkable/Linkable.h"
 #include "dialects/nn/Globals.h"
@@ -59,7 +60,7 @@ public:
         return failure();
       emitted.code = std::move(*code);
       emitted.file = llvm::formatv("{0}.{1}.{2}", plainName(emitted.kernel.getSymName()),
-                                   hashOfKernel(emitted.code.bytes), target.extension);
+                                   hashOfContents(emitted.code.bytes), target.extension);
       return success();
     });
   }
@@ -162,9 +163,9 @@ private:
 class VariantWriter {
 public:
   VariantWriter(const Program &program, const Kernels &kernels, SourceLines &lines,
-                Formulas &formulas)
+                Formulas &formulas, const InitialValues &initial)
       : program(program), module(program.module), symbols(module), kernels(kernels), lines(lines),
-        formulas(formulas) {}
+        formulas(formulas), initial(initial) {}
 
   /// Whether what has been described so far has state, repeats, or parameters that hosts must
   /// convert or copy.
@@ -297,12 +298,15 @@ private:
     for (int64_t size : isFlattened ? *global.getHostShape() : global.getTensorType().getShape())
       shape.push_back(size == nn::kBatch ? json::Value("batch")
                                          : Formulas::describe(formulas.of(size)));
-    return json::Object{{"name", text(global.getLabel())},
+    json::Object tensor{{"name", text(global.getLabel())},
                         {"role", stringifyRole(global.getRole())},
                         {"type", nameOf(global.getTensorType().getElementType())},
                         {"shape", std::move(shape)},
                         {"buffer", positionOf(global.getBufferAttr())},
                         {"offset", global.getOffset()}};
+    if (std::optional<int64_t> offset = initial.offsetOf(global))
+      tensor["initial"] = *offset;
+    return tensor;
   }
 
   json::Object describe(KernelOp kernel) {
@@ -384,19 +388,21 @@ private:
   const Kernels &kernels;
   SourceLines &lines;
   Formulas &formulas;
+  const InitialValues &initial;
   DenseMap<StringAttr, int64_t> positions;
 };
 
 } // namespace
 
-std::string hashOfKernel(StringRef code) {
-  return llvm::formatv("{0:x-16}", llvm::xxh3_64bits(code));
+std::string hashOfContents(StringRef bytes) {
+  return llvm::formatv("{0:x-16}", llvm::xxh3_64bits(bytes));
 }
 
 FailureOr<Bundle> makeBundle(const Model &model, const Target &target, ArrayRef<Program> programs,
                              StringRef source) {
+  InitialValues initial;
   for (const Program &program : programs)
-    if (failed(checkLaunchConstants(program)))
+    if (failed(checkLaunchConstants(program)) || failed(initial.add(model, program.module)))
       return failure();
   Kernels kernels(programs);
   if (failed(kernels.emit(ModuleOp(programs.front().module).getContext(), target)))
@@ -405,9 +411,9 @@ FailureOr<Bundle> makeBundle(const Model &model, const Target &target, ArrayRef<
   json::Array variants;
   SourceLines lines(model);
   Formulas formulas(model);
-  bool needsFormat2 = !model.sizes.empty();
+  bool needsFormat2 = !model.sizes.empty() || !initial.bytes.empty();
   for (const Program &program : programs) {
-    VariantWriter writer(program, kernels, lines, formulas);
+    VariantWriter writer(program, kernels, lines, formulas, initial);
     if (program.candidate.empty()) {
       variants.push_back(writer.describe());
     } else {
@@ -436,6 +442,13 @@ FailureOr<Bundle> makeBundle(const Model &model, const Target &target, ArrayRef<
     bundle.manifest["bounds"] = json::Array(model.bounds);
   if (!model.train.empty())
     bundle.manifest["train"] = describeTraining(model);
+  if (!model.signature.empty())
+    bundle.manifest["signature"] = json::Object(model.signature);
+  if (!initial.bytes.empty()) {
+    std::string file = "initial." + hashOfContents(initial.bytes) + ".bin";
+    bundle.manifest["initial"] = json::Object{{"file", file}, {"bytes", std::ssize(initial.bytes)}};
+    bundle.files[file] = std::move(initial.bytes);
+  }
   for (const Kernels::Emitted &emitted : kernels.all())
     bundle.files[emitted.file] = emitted.code.bytes;
   bundle.manifestText = manifestText(json::Object(bundle.manifest));

@@ -24,14 +24,14 @@ struct Program {
 struct Bundle {
   llvm::json::Object manifest;
   std::string manifestText;
-  /// Kernels by file name.
+  /// Kernels and initial values, by file name.
   std::map<std::string, std::string> files;
   /// NAME.h, NAME.c and, for a CPU, NAME.o, by file name.
   std::map<std::string, std::string> linkable;
 };
 
-/// What a kernel's file has between the two dots of its name.
-std::string hashOfKernel(StringRef code);
+/// What each of a bundle's `files` has between the two dots of its name.
+std::string hashOfContents(StringRef bytes);
 
 /// Emits the kernels of `programs`, and describes them. They are best first, and candidates follow
 /// their variant. `source` is the text of the model's file.

@@ -45,9 +45,9 @@ bool isTaken(const fs::path &path) {
   return fs::exists(fs::symlink_status(path, ignored));
 }
 
-bool isKernelFile(const fs::path &path) {
+bool isNamedByContents(const fs::path &path) {
   std::string hash = path.stem().extension().string();
-  return !hash.empty() && hash == "." + hashOfKernel(contentsOf(path));
+  return !hash.empty() && hash == "." + hashOfContents(contentsOf(path));
 }
 
 bool isLinkableFile(const fs::path &path) {
@@ -75,12 +75,14 @@ std::set<std::string> ownFilesIn(const fs::path &folder) {
   };
   auto addKernelsOf = [&](const json::Value &program) {
     for (const json::Value &kernel : listIn(program, "kernels"))
-      add(memberOf(kernel, "file").getAsString().value_or("").str(), isKernelFile);
+      add(memberOf(kernel, "file").getAsString().value_or("").str(), isNamedByContents);
   };
   for (const json::Value &variant : listIn(manifest, "variants")) {
     addKernelsOf(variant);
     llvm::for_each(listIn(variant, "candidates"), addKernelsOf);
   }
+  add(memberOf(memberOf(manifest, "initial"), "file").getAsString().value_or("").str(),
+      isNamedByContents);
   if (std::optional<StringRef> identifier = memberOf(manifest, "identifier").getAsString())
     for (StringRef ending : kLinkableEndings)
       add((*identifier + ending).str(), isLinkableFile);
@@ -91,7 +93,9 @@ std::set<std::string> ownFilesIn(const fs::path &folder) {
 bool canTakeBundle(const fs::path &folder) {
   std::error_code problem;
   fs::directory_iterator entries(folder, problem);
-  auto isLeftover = [](const fs::path &path) { return Staging::owns(path) || isKernelFile(path); };
+  auto isLeftover = [](const fs::path &path) {
+    return Staging::owns(path) || isNamedByContents(path);
+  };
   return !problem && (std::ranges::all_of(entries, isLeftover) || manifestIn(folder).getAsObject());
 }
 

@@ -1,8 +1,9 @@
 find_package(yaml-cpp REQUIRED)
+include(../cmake/OnnxSchema.cmake)
 
 nnc_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Compiler)
 
-nnc_add_library(nnc-compiler nnc-layers nnc-targets yaml-cpp)
+nnc_add_library(nnc-compiler nnc-layers nnc-targets nnc-onnx-schema yaml-cpp)
 
 # The compiler carries the text that every NAME.h has in common.
 foreach(part tables sizes weights native)

@@ -1,5 +1,6 @@
 #include "compiler/Function.h"
 
+#include "compiler/InitialValues.h"
 #include "compiler/Pipeline.h"
 #include "dialects/nn/Globals.h"
 #include "passes/memory/Buffers.h"
@@ -54,19 +55,40 @@ LogicalResult checkMemory(ModuleOp module, StringRef label) {
   return success();
 }
 
-/// Replaces the entry's reads of parameters and state with constants.
-LogicalResult bakeWeights(ModuleOp module, StringRef label, const WeightSource &source) {
-  llvm::Expected<Weights> weights =
-      source(llvm::filter_to_vector(module.getOps<nn::GlobalOp>(), [](nn::GlobalOp global) {
-        return global.getRole() == nn::Role::Parameter || global.getRole() == nn::Role::State;
-      }));
-  if (!weights)
-    return emitError(UnknownLoc::get(module.getContext())) << toString(weights.takeError());
+/// What the request's file holds, and what the model has imported.
+FailureOr<Weights> findConstants(const Model &model, const FunctionRequest &request) {
+  ModuleOp module = model.module.get();
+  Weights weights;
+  if (request.weights) {
+    llvm::Expected<Weights> read = request.weights(
+        llvm::filter_to_vector(module.getOps<nn::GlobalOp>(), [](nn::GlobalOp global) {
+          return global.getRole() == nn::Role::Parameter || global.getRole() == nn::Role::State;
+        }));
+    if (!read)
+      return emitError(UnknownLoc::get(module.getContext())) << toString(read.takeError());
+    weights = std::move(*read);
+  }
+  InitialValues initial;
+  if (failed(initial.add(model, module)))
+    return failure();
+  for (nn::GlobalOp global : module.getOps<nn::GlobalOp>()) {
+    std::optional<int64_t> offset = initial.offsetOf(global);
+    if (!offset || (global.getRole() != nn::Role::Cache && !request.takesImportedWeights))
+      continue;
+    RankedTensorType type = global.getTensorType();
+    ArrayRef bytes(&initial.bytes[*offset], type.getNumElements() * bytesOf(type.getElementType()));
+    weights.try_emplace(global, DenseElementsAttr::getFromRawBuffer(type, bytes));
+  }
+  return weights;
+}
+
+/// Replaces the entry's reads of those globals with constants.
+void bakeWeights(ModuleOp module, StringRef label, const Weights &weights) {
   nn::Globals globals(module);
   nn::EntryOp entry = globals.findEntry(label);
   for (nn::ReadOp read : llvm::make_early_inc_range(entry.getOps<nn::ReadOp>())) {
     nn::GlobalOp global = globals.lookup(read.getGlobal());
-    DenseElementsAttr values = weights->lookup(global);
+    DenseElementsAttr values = weights.lookup(global);
     if (!values)
       continue;
     OpBuilder builder(read);
@@ -75,7 +97,6 @@ LogicalResult bakeWeights(ModuleOp module, StringRef label, const WeightSource &
     read.replaceAllUsesWith(constant.getResult());
     read.erase();
   }
-  return success();
 }
 
 /// Where a bundle has the parameters if its buffers hold `limit` bytes. Fails, with an error, if
@@ -141,8 +162,10 @@ FailureOr<std::string> compileFunction(Model &model, StringRef source, FunctionR
   if (failed(checkEntry(module, request.entry)) ||
       failed(lowerToGraph(model, request.entry, Batches::OneSample)))
     return failure();
-  if (request.weights && failed(bakeWeights(module, request.entry, request.weights)))
+  FailureOr<Weights> constants = findConstants(model, request);
+  if (failed(constants))
     return failure();
+  bakeWeights(module, request.entry, *constants);
   if (failed(checkMemory(module, request.entry)))
     return failure();
   auto passes = PassManager::on<ModuleOp>(module.getContext());

@@ -17,6 +17,8 @@ struct FunctionRequest {
   function::Style style;
   /// If set, its weights become constants.
   WeightSource weights;
+  /// Whether the other parameters become the constants that an imported file has for them.
+  bool takesImportedWeights = false;
   /// The variants of the bundles whose buffers the function must be able to read.
   SmallVector<const Variant *> variants;
 };

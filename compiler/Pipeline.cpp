@@ -202,7 +202,7 @@ LogicalResult lowerToGraph(Model &model, ArrayRef<std::string> entries, Batches 
   if (model.tunedBatch)
     attr::Batch::set(*model.module, Builder(*model.module).getI64IntegerAttr(*model.tunedBatch));
   auto passes = PassManager::on<ModuleOp>(model.module->getContext());
-  addGraphPasses(passes, entries, batches);
+  addGraphPasses(passes, entries, batches, model.keepsInputs);
   return passes.run(*model.module);
 }
 

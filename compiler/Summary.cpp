@@ -3,6 +3,7 @@
 #include "compiler/Summary.h"
 
 #include "compiler/Pipeline.h"
+#include "compiler/frontend/Sources.h"
 #include "passes/plan/PlanIR.h"
 
 namespace nnc {
@@ -100,10 +101,10 @@ struct Meter {
 
 } // namespace
 
-FailureOr<Summary> summarize(const Model &model, const llvm::SourceMgr &sources,
-                             const Target &target, const Variant &variant, bool withCauses) {
+FailureOr<Summary> summarize(const Model &model, const Target &target, const Variant &variant,
+                             bool withCauses) {
   ModuleOp module = model.module.get();
-  FailureOr<std::vector<OutlineRow>> rows = outlineModel(*module.getContext(), sources);
+  FailureOr<std::vector<OutlineRow>> rows = outlineModel(model);
   if (failed(rows))
     return failure();
   Summary summary{.name = model.name,
@@ -122,7 +123,7 @@ FailureOr<Summary> summarize(const Model &model, const llvm::SourceMgr &sources,
 
   Meter meter{model, target, variant, summary.batch};
   if (withCauses)
-    meter.file = sources.getMemoryBuffer(sources.getMainFileID())->getBufferIdentifier();
+    meter.file = model.sources->path;
   FailureOr<Expense> inference = meter.measure("infer");
   if (failed(inference))
     return failure();

@@ -39,8 +39,8 @@ struct Summary {
   void printJson(raw_ostream &out) const;
 };
 
-/// Takes a model at Phase::Nn, and the sources that it was loaded into.
-FailureOr<Summary> summarize(const Model &model, const llvm::SourceMgr &sources,
-                             const Target &target, const Variant &variant, bool withCauses);
+/// Takes a model at Phase::Nn.
+FailureOr<Summary> summarize(const Model &model, const Target &target, const Variant &variant,
+                             bool withCauses);
 
 } // namespace nnc

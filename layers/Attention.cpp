@@ -75,9 +75,10 @@ class ScoreLayout {
 public:
   enum Side : uint8_t { Queries, Keys };
 
-  explicit ScoreLayout(const Shape &plain)
-      : first(std::ssize(plain) - 2), lengths{plain[first], plain[first + 1]}, shape(plain),
-        isBlocked(nn::hasRunTimeSize(lengths)) {
+  ScoreLayout(Expr q, Expr k, bool mayBlock)
+      : first(q.rank() - 2), lengths{q.shape()[first], k.shape()[first]}, shape(q.shape()),
+        isBlocked(mayBlock && nn::hasRunTimeSize(lengths)) {
+    shape.back() = lengths[Keys];
     if (!isBlocked)
       return;
     shape.resize(first + 4);
@@ -122,7 +123,7 @@ public:
 
   Expr hidePadding(Expr scores) const {
     ImplicitLocOpBuilder &builder = scores.builder();
-    return nn::isDynamic(lengths[Keys])
+    return isBlocked && nn::isDynamic(lengths[Keys])
                ? hide(scores, position(builder, Keys) < nn::sizeOf(builder, lengths[Keys]))
                : scores;
   }
@@ -141,6 +142,38 @@ private:
   std::array<int64_t, 2> lengths;
   Shape shape;
   bool isBlocked;
+};
+
+Expr scoresOf(Expr q, Expr k, const ScoreRules &rules, const ScoreLayout &layout) {
+  Expr queries = layout.operand(q, ScoreLayout::Queries),
+       keys = layout.operand(k, ScoreLayout::Keys);
+  int64_t last = queries.rank() - 1;
+  Expr scores = contract(queries, last, keys, last, layout.groups()) * rules.scale;
+  for (const auto &step : rules.steps)
+    scores = step(scores, [&](Expr x) { return layout.arranged(x); });
+  if (rules.causal) {
+    Expr key = layout.position(q.builder(), ScoreLayout::Keys);
+    scores = hide(scores, key <= layout.position(q.builder(), ScoreLayout::Queries));
+  }
+  return layout.hidePadding(scores);
+}
+
+/// A softmax whose division is still to come.
+struct Exponentials {
+  Exponentials(Expr scores, ArrayRef<int64_t> keyAxes, bool mayHideAll) {
+    // A query may see no key. Its weights and their total must then not be NaN.
+    auto unless = [&](Expr x, double ifBlind, double instead) {
+      if (!mayHideAll)
+        return x;
+      Expr isBlind = x == ifBlind;
+      return select(isBlind, x.scalar(instead), x);
+    };
+    Expr peak = unless(reduce(ReduceKind::Max, detach(scores), keyAxes), -INFINITY, 0);
+    weights = map(MapKind::Exp, scores - broadcastBack(peak, scores, keyAxes));
+    normalizer = 1 / unless(reduce(ReduceKind::Sum, weights, keyAxes), 0, 1);
+  }
+
+  Expr weights, normalizer;
 };
 
 Expr applyMask(Expr scores, Expr mask) {
@@ -175,40 +208,41 @@ Check checkAttention(Expr q, Expr k, Expr v, AttentionOptions options) {
 
 Expr attention(Expr q, Expr k, Expr v, AttentionOptions options) {
   int64_t heads = options.heads, keyHeads = keyHeadsOf(q, k, heads);
-  Shape plain = shapeOfScores(q, k, heads);
-  ScoreLayout layout(plain);
-  Expr queries = layout.operand(splitHeads(q, heads, heads), ScoreLayout::Queries);
-  Expr keys = layout.operand(splitHeads(k, keyHeads, heads), ScoreLayout::Keys);
-  Expr values = layout.operand(splitHeads(v, keyHeads, heads), ScoreLayout::Keys);
-  int64_t last = queries.rank() - 1;
-  Expr scores = contract(queries, last, keys, last, layout.groups()) *
-                (1 / std::sqrt(double(keys.shape().back())));
+  ScoreRules rules{.scale = 1 / std::sqrt(double(q.shape().back()) / double(heads)),
+                   .causal = options.causal,
+                   .mayHideAll = bool(options.mask)};
   if (Expr mask = options.mask)
-    scores = applyMask(scores, layout.arranged(reshape(mask, readingsOf(mask, plain).front())));
-  if (options.causal) {
-    Expr key = layout.position(q.builder(), ScoreLayout::Keys);
-    scores = hide(scores, key <= layout.position(q.builder(), ScoreLayout::Queries));
-  }
-  scores = layout.hidePadding(scores);
-  // Under a mask a query may see no key. Its weights and their total must then not be NaN.
-  auto unless = [&](Expr x, double ifBlind, double instead) {
-    if (!options.mask)
-      return x;
-    Expr isBlind = x == ifBlind;
-    return select(isBlind, x.scalar(instead), x);
-  };
-  Shape keyAxes = layout.keyAxes();
-  Expr peak = unless(reduce(ReduceKind::Max, detach(scores), keyAxes), -INFINITY, 0);
-  // The softmax's division comes after the second matmul. Its gradient is then a sum over a head's
-  // width, and not over all keys.
-  Expr weights = map(MapKind::Exp, scores - broadcastBack(peak, scores, keyAxes));
-  Expr normalizer = 1 / unless(reduce(ReduceKind::Sum, weights, keyAxes), 0, 1);
-  Expr mixed = layout.sumKeyBlocks(contract(weights, last, values, last - 1, layout.groups()));
-  mixed = mixed * broadcastBack(normalizer, mixed, mixed.rank() - 1);
-
+    rules.steps.emplace_back([&, mask](Expr scores, ScoreRules::Arrange arrange) {
+      Shape reading = readingsOf(mask, shapeOfScores(q, k, heads)).front();
+      return applyMask(scores, arrange(reshape(mask, reading)));
+    });
+  Expr queries = splitHeads(q, heads, heads), keys = splitHeads(k, keyHeads, heads);
+  Expr mixed = attend(queries, keys, splitHeads(v, keyHeads, heads), rules);
   Shape shape(q.shape());
-  shape.back() = heads * values.shape().back();
-  return reshape(swapLengthAndHeads(layout.joinQueryBlocks(mixed)), shape);
+  shape.back() = heads * mixed.shape().back();
+  return reshape(swapLengthAndHeads(mixed), shape);
+}
+
+// The softmax's division comes after the second matmul. Its gradient is then a sum over a head's
+// width, and not over all keys.
+Expr attend(Expr q, Expr k, Expr v, const ScoreRules &rules) {
+  ScoreLayout layout(q, k, /*mayBlock=*/true);
+  Expr values = layout.operand(v, ScoreLayout::Keys);
+  auto [weights, normalizer] =
+      Exponentials(scoresOf(q, k, rules, layout), layout.keyAxes(), rules.mayHideAll);
+  int64_t last = values.rank() - 1;
+  Expr mixed = layout.sumKeyBlocks(contract(weights, last, values, last - 1, layout.groups()));
+  return layout.joinQueryBlocks(mixed * broadcastBack(normalizer, mixed, mixed.rank() - 1));
+}
+
+Expr attentionScores(Expr q, Expr k, const ScoreRules &rules) {
+  return scoresOf(q, k, rules, ScoreLayout(q, k, /*mayBlock=*/false));
+}
+
+Expr attentionWeights(Expr q, Expr k, const ScoreRules &rules) {
+  int64_t keys = q.rank() - 1;
+  auto [weights, normalizer] = Exponentials(attentionScores(q, k, rules), keys, rules.mayHideAll);
+  return weights * broadcastBack(normalizer, weights, keys);
 }
 
 } // namespace nnc::layers

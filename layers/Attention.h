@@ -22,4 +22,23 @@ struct AttentionOptions {
 /// 0.
 Expr attention(Expr q, Expr k, Expr v, AttentionOptions options);
 
+/// What becomes of the products of queries and keys before their softmax.
+struct ScoreRules {
+  /// Lays out as the scores what has their rank, and broadcasts to [..., queries, keys].
+  using Arrange = function_ref<Expr(Expr)>;
+
+  double scale = 1;
+  /// Element-wise, in this order.
+  SmallVector<std::function<Expr(Expr scores, Arrange)>> steps;
+  bool causal = false;
+  /// Whether the steps can leave a query no key.
+  bool mayHideAll = false;
+};
+
+// These take heads that are already apart, among the leading axes, which all operands share.
+Expr attend(Expr q, Expr k, Expr v, const ScoreRules &rules);
+/// As [..., queries, keys], before and after the softmax.
+Expr attentionScores(Expr q, Expr k, const ScoreRules &rules);
+Expr attentionWeights(Expr q, Expr k, const ScoreRules &rules);
+
 } // namespace nnc::layers

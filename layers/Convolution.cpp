@@ -111,7 +111,7 @@ Expr transposedConvolution(const Image &image, Expr weight, Expr bias,
                            const TransposedWindow &window, int64_t groups) {
   SmallVector<nn::Shift> shifts;
   for (int64_t d : llvm::seq(image.dimensions()))
-    shifts.push_back({.size = (transposedSize(image, window, d) - 2 * window.padding[d]).dim(),
+    shifts.push_back({.size = (transposedSize(image, window, d) - window.paddingOf(d)).dim(),
                       .dilation = -window.dilation[d],
                       .offset = window.padding[d],
                       .spacing = window.stride[d]});

@@ -4,7 +4,7 @@ namespace nnc::layers {
 namespace {
 
 nn::Size paddedSize(const Image &image, const Window &window, int64_t dimension) {
-  return image.size(dimension) + 2 * window.padding[dimension];
+  return image.size(dimension) + window.paddingOf(dimension);
 }
 
 } // namespace

@@ -6,13 +6,19 @@
 
 namespace nnc::layers {
 
-/// Each list has one element for each spatial dimension. Only `padding`, which goes on both sides,
-/// may be 0.
+/// Each list has one element for each spatial dimension. Only padding may be 0.
 struct Window {
   /// From its first element to its last.
   int64_t span(int64_t d) const { return dilation[d] * (kernel[d] - 1) + 1; }
 
+  /// On both sides together.
+  int64_t paddingOf(int64_t d) const {
+    return padding[d] + (paddingAtEnd.empty() ? padding : paddingAtEnd)[d];
+  }
+
   Shape kernel, stride, padding, dilation;
+  /// Empty if that is `padding` too.
+  Shape paddingAtEnd;
 };
 
 /// A tensor with its channels moved last, so that a pixel is a row of a matmul. Layers take an

@@ -9,7 +9,8 @@ namespace {
 
 bool areAdjacent(const Window &window) {
   size_t dimensions = window.kernel.size();
-  return window.stride == window.kernel && window.padding == Shape(dimensions, 0) &&
+  auto isBare = [&](int64_t d) { return window.paddingOf(d) == 0; };
+  return window.stride == window.kernel && llvm::all_of(llvm::seq<int64_t>(dimensions), isBare) &&
          window.dilation == Shape(dimensions, 1);
 }
 

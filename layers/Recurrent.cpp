@@ -1,5 +1,6 @@
 #include "layers/Recurrent.h"
 
+#include "layers/Generators.h"
 #include "layers/Linear.h"
 #include "layers/Loop.h"
 
@@ -17,19 +18,27 @@ public:
     return addBias(linear(x, part(parameters.inputWeight, gate)), part(parameters.inputBias, gate),
                    1);
   }
-  Expr ofHidden(int64_t gate) const {
-    return addBias(linear(hidden, part(parameters.hiddenWeight, gate)),
+  Expr ofHidden(int64_t gate, Expr instead = {}) const {
+    return addBias(linear(instead ? instead : hidden, part(parameters.hiddenWeight, gate)),
                    part(parameters.hiddenBias, gate), 1);
   }
-  Expr operator()(MapKind activation, int64_t gate) const {
+  Expr sum(int64_t gate) const {
     Expr early = ofInput(gate);
-    return map(activation, early + ofHidden(gate));
+    return early + ofHidden(gate);
+  }
+  Expr operator()(MapKind activation, int64_t gate) const { return map(activation, sum(gate)); }
+  Expr peeping(int64_t gate, int64_t peephole, Expr cell) const {
+    int64_t units = hidden.shape().back();
+    Expr all = parameters.peepholes;
+    return map(MapKind::Sigmoid,
+               all ? sum(gate) + cell * slice(all, 0, peephole * units, units) : sum(gate));
   }
 
 private:
   Expr part(Expr all, int64_t gate) const {
     int64_t units = hidden.shape().back();
-    return slice(all, 0, gate * units, units);
+    return slice(all, 0, (parameters.gateOrder.empty() ? gate : parameters.gateOrder[gate]) * units,
+                 units);
   }
 
   const CellParameters &parameters;
@@ -37,28 +46,46 @@ private:
 };
 
 SmallVector<Expr> stepLstm(const Gates &gates, Expr cell) {
-  Expr input = gates(MapKind::Sigmoid, 0), forget = gates(MapKind::Sigmoid, 1);
-  Expr candidate = gates(MapKind::Tanh, 2), output = gates(MapKind::Sigmoid, 3);
-  Expr kept = forget * cell, next = kept + input * candidate;
+  Expr input = gates.peeping(0, 0, cell), forget = gates.peeping(1, 2, cell);
+  Expr candidate = gates(MapKind::Tanh, 2), kept = forget * cell, next = kept + input * candidate;
+  Expr output = gates.peeping(3, 1, next);
   return {output * map(MapKind::Tanh, next), next};
 }
 
-SmallVector<Expr> stepGru(const Gates &gates, Expr hidden) {
-  Expr reset = gates(MapKind::Sigmoid, 0), update = gates(MapKind::Sigmoid, 1);
-  Expr early = gates.ofInput(2), candidate = map(MapKind::Tanh, early + reset * gates.ofHidden(2));
-  return {candidate + update * (hidden - candidate)};
+Expr stepGru(const Gates &gates, Expr hidden, bool resetsFirst) {
+  Expr reset = gates(MapKind::Sigmoid, 0), update = gates(MapKind::Sigmoid, 1),
+       early = gates.ofInput(2);
+  Expr late = resetsFirst ? gates.ofHidden(2, reset * hidden) : reset * gates.ofHidden(2);
+  Expr candidate = map(MapKind::Tanh, early + late);
+  return candidate + update * (hidden - candidate);
+}
+
+SmallVector<Expr> step(Cell cell, const Gates &gates, Expr state) {
+  if (cell == Cell::Lstm)
+    return stepLstm(gates, state);
+  if (gatesOf(cell) > 1)
+    return {stepGru(gates, state, cell == Cell::ResetFirstGru)};
+  return {gates(cell == Cell::Tanh ? MapKind::Tanh : MapKind::Relu, 0)};
 }
 
 } // namespace
 
 Recurrence recur(Cell cell, Expr x, const CellParameters &parameters, ArrayRef<Expr> starts,
-                 bool reverse) {
+                 bool reverse, Expr lengths) {
   Loop loop(x.builder(), x.shape()[0], x.shape()[1], reverse);
   auto states = llvm::map_to_vector(starts, [&](Expr start) { return loop.receive(start); });
   Gates gates(parameters, loop.enter(x), states.front());
-  SmallVector<Expr> next = (cell == Cell::Lstm ? stepLstm : stepGru)(gates, states.back());
+  SmallVector<Expr> next = step(cell, gates, states.back());
+  Expr output = next.front();
+  if (lengths) {
+    ArrayRef<int64_t> steps = x.shape().take_front(2);
+    Expr isLive = loop.enter(positions(x.builder(), steps, 1) < broadcast(lengths, steps, 0));
+    output = selectRows(isLive, output, output.scalar(0));
+    for (auto [value, old] : llvm::zip_equal(next, states))
+      value = selectRows(isLive, value, old);
+  }
   loop.pass(next);
-  return {loop.sequenceOf(next.front()),
+  return {loop.sequenceOf(output),
           llvm::map_to_vector(next, [&](Expr state) { return loop.finalOf(state); })};
 }
 

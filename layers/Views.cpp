@@ -15,17 +15,6 @@ Check checkRowsStayWhole(Expr x, ArrayRef<int64_t> shape) {
   return {};
 }
 
-/// Cancels equal sizes first, since a division takes only one term.
-std::optional<Size> sizeLeftBy(ArrayRef<int64_t> shape, Expr x) {
-  Shape above(x.shape()), below;
-  for (int64_t size : shape)
-    if (int64_t *same = llvm::find(above, size); same != above.end())
-      above.erase(same);
-    else if (size != -1)
-      below.push_back(size);
-  return Size::productOf(above).exactlyOver(Size::productOf(below));
-}
-
 Shape flattenedShape(Expr x, int64_t start) {
   ArrayRef<int64_t> merged = x.shape().drop_front(start);
   Shape shape(x.shape().take_front(start));
@@ -51,13 +40,24 @@ Check checkReshape(Expr x, ArrayRef<int64_t> shape) {
   return checkRowsStayWhole(x, complete);
 }
 
+// Cancels equal sizes first, since a division takes only one term.
+std::optional<Size> sizeLeftBy(ArrayRef<int64_t> shape, ArrayRef<int64_t> whole) {
+  Shape above(whole), below;
+  for (int64_t size : shape)
+    if (int64_t *same = llvm::find(above, size); same != above.end())
+      above.erase(same);
+    else if (size != -1)
+      below.push_back(size);
+  return Size::productOf(above).exactlyOver(Size::productOf(below));
+}
+
 Shape completeShape(Expr x, ArrayRef<int64_t> shape) {
   Shape complete(shape);
   if (int64_t *open = llvm::find(complete, -1); open != complete.end()) {
     *open = 1;
     int64_t rest = std::max<int64_t>(staticElements(x.shape()) / staticElements(complete), 1);
     *open = hasBatch(x.shape()) && !hasBatch(shape) ? batchTimes(rest) : rest;
-    if (std::optional<Size> left = sizeLeftBy(shape, x))
+    if (std::optional<Size> left = sizeLeftBy(shape, x.shape()))
       *open = left->dim();
   }
   return complete;

@@ -8,6 +8,8 @@ namespace nnc::layers {
 
 /// One size of `shape` may be -1. The batch axis can merge only with the axes after it.
 [[nodiscard]] Check checkReshape(Expr x, ArrayRef<int64_t> shape);
+/// What the -1 of `shape` must be for it to have as many elements as `whole`, if that is exact.
+std::optional<Size> sizeLeftBy(ArrayRef<int64_t> shape, ArrayRef<int64_t> whole);
 /// `shape` for `nn::reshape`, with its -1 replaced by what the other sizes leave of `x`.
 Shape completeShape(Expr x, ArrayRef<int64_t> shape);
 

@@ -3,7 +3,6 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
-#include "llvm/Support/Path.h"
 
 namespace nnc::frontend {
 namespace {
@@ -12,8 +11,7 @@ namespace json = llvm::json;
 
 class SourceReader {
 public:
-  SourceReader(Settings &settings, nn::GlobalOp input, StringRef folder)
-      : settings(settings), input(input), folder(folder) {}
+  SourceReader(Settings &settings, nn::GlobalOp input) : settings(settings), input(input) {}
 
   json::Object read(const Node &node) {
     if (node.isMapping())
@@ -30,16 +28,12 @@ private:
   }
 
   std::string readPath(const Node &node) const {
-    if (node.asText("a path").empty())
-      throw ModelError(node.place, "this path is empty");
-    SmallString<256> path(llvm::sys::path::is_absolute(node.text) ? "" : folder);
-    llvm::sys::path::append(path, node.text);
-    llvm::sys::path::remove_dots(path);
+    std::string path = settings.trace.program.sources.resolve(node.asText("a path"), node.place);
     if (!json::isUTF8(path))
       throw ModelError(node.place,
                        "the path of the model's folder is not UTF-8, so a bundle cannot "
                        "hold it; rename the folder");
-    return path.str().str();
+    return path;
   }
 
   json::Value readElement(const Node &node) {
@@ -165,12 +159,11 @@ private:
 
   Settings &settings;
   nn::GlobalOp input;
-  StringRef folder;
 };
 
 } // namespace
 
-json::Object readData(const Network &network, const Node &data, StringRef folder) {
+json::Object readData(const Network &network, const Node &data) {
   data.expectKeys("'data'", {"train", "test"});
   Settings settings(network.program);
   auto names = llvm::map_to_vector(
@@ -181,7 +174,7 @@ json::Object readData(const Network &network, const Node &data, StringRef folder
     json::Object sources;
     for (const auto &[name, input, _] : network.inputs)
       if (const Node *source = given.find(name.text))
-        sources[name.text] = SourceReader(settings, input, folder).read(*source);
+        sources[name.text] = SourceReader(settings, input).read(*source);
     splits[split.text] = std::move(sources);
   }
   return splits;

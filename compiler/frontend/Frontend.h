@@ -1,7 +1,8 @@
-// Turns a model file into the `nn` dialect.
+// Turns a model file or an ONNX file into the `nn` dialect.
 #pragma once
 
 #include "compiler/frontend/RunTimeSizes.h"
+#include "dialects/nn/Ops.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -11,6 +12,13 @@
 #include <string>
 
 namespace nnc {
+
+namespace frontend {
+class Sources;
+}
+
+/// By a global's role and label, its elements as f32, i32 or u8.
+using ImportedValues = std::map<std::pair<nn::Role, std::string>, std::string>;
 
 struct Model {
   mlir::OwningOpRef<mlir::ModuleOp> module;
@@ -26,15 +34,31 @@ struct Model {
   std::optional<int64_t> tunedBatch;
   /// The lines of its file, as far as they may be quoted: without comments and without `data`.
   std::string source;
+  std::shared_ptr<frontend::Sources> sources;
+  /// What the globals that come from ONNX files start as.
+  ImportedValues importedValues;
+  /// Whether hosts see also the inputs that no entry reads.
+  bool keepsInputs = false;
+  /// The manifest's `signature`, which only `takeDerivatives` gives it.
+  llvm::json::Object signature;
 };
 
 /// With `Fixed`, each of a model's `sizes` is the number that it is tuned for.
 enum class Sizes : uint8_t { AtRunTime, Fixed };
 
-/// Reads the model at `path` into `sources`. `defines` override constants, each as NAME=VALUE.
-/// What is wrong with the model is reported as a diagnostic of `context`.
+struct LoadOptions {
+  /// Each is NAME=VALUE, and overrides a constant or a size.
+  llvm::ArrayRef<std::string> defines;
+  Sizes sizes = Sizes::AtRunTime;
+  /// Whether an ONNX file gives `forward` too, and not only `infer`.
+  bool withForward = false;
+};
+
+bool isOnnxFile(llvm::StringRef path);
+
+/// Reads the model at `path` into `sources`. What is wrong with it is reported as a diagnostic of
+/// `context`.
 llvm::FailureOr<Model> loadModel(mlir::MLIRContext &context, llvm::SourceMgr &sources,
-                                 llvm::StringRef path, llvm::ArrayRef<std::string> defines,
-                                 Sizes sizes = Sizes::AtRunTime);
+                                 llvm::StringRef path, const LoadOptions &options = {});
 
 } // namespace nnc

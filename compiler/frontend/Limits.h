@@ -24,6 +24,12 @@ constexpr size_t kMaxParameters = 4096, kMaxSizes = 16;
 constexpr int64_t kMaxRepeat = 1024;
 constexpr int kMaxGradientOrder = 8;
 
+constexpr int64_t kNewestOpset = 29;
+/// Of an ONNX file, with its inputs and outputs.
+constexpr size_t kMaxOnnxNodes = 1 << 18;
+/// What protobuf may allocate for an ONNX file, beside a multiple of its size.
+constexpr size_t kOnnxStructureBytes = 64 << 20;
+
 /// In all entries together. Evaluating what makes no op takes time too, so `Program::spend` counts
 /// in a smaller unit, "work".
 constexpr size_t kMaxOperations = 1 << 19;

@@ -39,7 +39,8 @@ std::string toUtf8(StringRef bytes) {
 } // namespace
 
 llvm::Expected<std::string> readModelFile(StringRef path) {
-  std::unique_ptr<FILE, int (*)(FILE *)> file(std::fopen(path.str().c_str(), "rb"), std::fclose);
+  std::unique_ptr<FILE, int (*)(FILE *)> file(
+      std::fopen(path == "-" ? "/dev/stdin" : path.str().c_str(), "rb"), std::fclose);
   if (!file)
     return llvm::errorCodeToError(llvm::errnoAsErrorCode());
   std::string bytes(kMaxFileBytes + 1, '\0');

@@ -1,5 +1,6 @@
 #include "compiler/frontend/Network.h"
 
+#include "compiler/frontend/Imports.h"
 #include "compiler/frontend/Initializer.h"
 
 namespace nnc::frontend {
@@ -10,28 +11,14 @@ ArrayRef<Node::Entry> section(const Node &root, StringRef key) {
   return node ? node->asMapping(formatText("'{}'", key)) : ArrayRef<Node::Entry>();
 }
 
-llvm::StringMap<Syntax> readDefines(ArrayRef<StringRef> defines, const Node &root) {
+SmallVector<StringRef> definableNames(const Node &root) {
   SmallVector<StringRef> known;
   for (StringRef key : {"constants", "sizes"})
     for (const Node::Entry &entry : section(root, key))
       known.push_back(entry.key.text);
   if (const Node *train = root.find("train"); train && train->find("steps"))
     known.push_back("steps");
-  llvm::StringMap<Syntax> values;
-  for (StringRef define : defines) {
-    PlacedText text{define};
-    for (size_t at = 0; at <= define.size(); ++at)
-      text.places.push_back(Place::getFromPointer(define.data() + at));
-    Syntax value = parseAssignment(text);
-    std::string name = value.keyword.text;
-    if (name.empty())
-      throw ModelError(text.placeOf(0), "-D takes NAME=VALUE");
-    if (!llvm::is_contained(known, name))
-      throw ModelError(text.placeOf(0), "the model has no constant '{}'{}", name,
-                       suggest(name, known));
-    values.insert_or_assign(name, std::move(value));
-  }
-  return values;
+  return known;
 }
 
 void readConstants(Settings &settings, ArrayRef<Node::Entry> constants,
@@ -150,13 +137,34 @@ Network::Tensor readState(Settings &settings, const Name &name, const Node &node
 
 } // namespace
 
-Network::Network(Program &program, const Node &root, ArrayRef<StringRef> defines)
-    : program(program) {
+llvm::StringMap<Syntax> readDefines(const Sources &sources, ArrayRef<StringRef> known) {
+  llvm::StringMap<Syntax> values;
+  for (StringRef define : sources.defines) {
+    PlacedText text{define};
+    for (size_t at = 0; at <= define.size(); ++at)
+      text.places.push_back(Place::getFromPointer(define.data() + at));
+    Syntax value = parseAssignment(text);
+    std::string name = value.keyword.text;
+    if (name.empty())
+      throw ModelError(text.placeOf(0), "-D takes NAME=VALUE");
+    if (!llvm::is_contained(known, name))
+      throw ModelError(text.placeOf(0), "the model has no constant '{}'{}", name,
+                       suggest(name, known));
+    values.insert_or_assign(name, std::move(value));
+  }
+  return values;
+}
+
+Network::Network(Program &program, const Node &root) : program(program) {
   for (const auto &[key, value] : section(root, "blocks"))
     program.blocks[readNewName(key).text] = readBlock(value, key.text);
   Settings settings(program);
-  llvm::StringMap<Syntax> overrides = readDefines(defines, root);
+  llvm::StringMap<Syntax> overrides = readDefines(program.sources, definableNames(root));
   readConstants(settings, section(root, "constants"), overrides);
+  for (const auto &[key, value] : section(root, "imports"))
+    if (!program.blocks.try_emplace(readNewName(key).text, readImport(settings.scope, value))
+             .second)
+      throw ModelError(key.place, "'{}' is both an import and a block", key.text);
   tunedBatch = readSizes(settings, section(root, "sizes"), overrides);
   if (overrides.contains("steps") && !program.constants.contains("steps") &&
       !program.namedSizes.contains("steps"))

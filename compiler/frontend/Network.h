@@ -18,6 +18,9 @@ public:
   Scope scope;
 };
 
+/// The values of the `-D` options, by their names, which must be among `known`.
+llvm::StringMap<Syntax> readDefines(const Sources &sources, ArrayRef<StringRef> known);
+
 class Network {
 public:
   struct Tensor {
@@ -27,8 +30,7 @@ public:
     std::optional<Syntax> shape;
   };
 
-  /// `defines` override constants; each is NAME=VALUE, in a buffer of the source manager.
-  Network(Program &program, const Node &root, ArrayRef<StringRef> defines);
+  Network(Program &program, const Node &root);
 
   /// Defines the inputs, the free parameters and the state in `scope`.
   void defineTensors(Scope &scope) const;

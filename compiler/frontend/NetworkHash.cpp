@@ -1,5 +1,6 @@
 // Names a network by what it computes. Checkpoints and weights keep the name, so the text that is
 // hashed must stay the same from one version of nnc to the next.
+#include "compiler/frontend/Imports.h"
 #include "compiler/frontend/Network.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -95,7 +96,7 @@ public:
         out << " " << argument.text;
         localNames.insert(argument.text);
       }
-      out << "\n";
+      out << (block.import ? block.import->describe() : "") << "\n";
       for (const FreeParameter &parameter : block.parameters) {
         out << "parameter " << parameter.name.text;
         add(parameter.shape);

@@ -38,15 +38,54 @@ std::string operationOf(const Step &step) {
                                     : step.body.text;
 }
 
+void setType(OutlineRow &row, RankedTensorType type) {
+  Type element = type.getElementType();
+  row.type = element.isF32()         ? "f32"
+             : element.isF16()       ? "f16"
+             : element.isInteger(32) ? "i32"
+             : element.isInteger(8)  ? "u8"
+                                     : "bool";
+  for (int64_t size : type.getShape())
+    row.shape.push_back(isBatchAxis(size) ? Amount{.perRow = staticFactor(size)} : Amount{size});
+}
+
+Amount flopsOf(nn::ContractOp matmul) {
+  Shape summed = nn::picked(nn::typeOf(matmul.getLhs()).getShape(), matmul.getLhsAxes());
+  ArrayRef<int64_t> kept = nn::typeOf(matmul).getShape();
+  int64_t count = 2 * staticElements(summed) * staticElements(kept);
+  return hasBatch(summed) || hasBatch(kept) ? Amount{.perRow = count} : Amount{count};
+}
+
+/// An ONNX file has no steps, so its first output stands for the whole graph.
+std::vector<OutlineRow> outlineGraph(ModuleOp module) {
+  std::vector<OutlineRow> rows;
+  int64_t parameters = 0;
+  for (nn::GlobalOp global : module.getOps<nn::GlobalOp>()) {
+    bool isInput = global.getRole() == nn::Role::Input;
+    if (global.getRole() == nn::Role::Parameter)
+      parameters += global.getTensorType().getNumElements();
+    if (!isInput && global.getRole() != nn::Role::Output)
+      continue;
+    rows.push_back({isInput ? Kind::Input : Kind::Step, global.getLabel().str(),
+                    isInput ? "input" : "graph", cast<FileLineColLoc>(global.getLoc()).getLine()});
+    setType(rows.back(), global.getTensorType());
+  }
+  OutlineRow &graph = *std::ranges::find(rows, Kind::Step, &OutlineRow::kind);
+  graph.parameters = parameters;
+  for (nn::ContractOp matmul : nn::Globals(module).findEntry("infer").getOps<nn::ContractOp>())
+    graph.flops += flopsOf(matmul);
+  return rows;
+}
+
 class Outliner {
 public:
-  Outliner(ModuleOp module, const llvm::SourceMgr &sources)
+  Outliner(ModuleOp module, Sources &sources)
       : program(module, sources, sizes),
         entry(program.globals.addEntry(module.getLoc(), "outline")),
-        trace(program, *entry.getBody(), Mode::Inference), scope(trace), sources(sources) {}
+        trace(program, *entry.getBody(), Mode::Inference), scope(trace) {}
 
-  void run(const Node &root, ArrayRef<StringRef> defines) {
-    Network network(program, root, defines);
+  void run(const Node &root) {
+    Network network(program, root);
     network.defineTensors(scope);
     for (const auto &[name, input, _] : network.inputs)
       addRow({Kind::Input, name.text, "input"}, name.place, trace.read(input));
@@ -98,18 +137,9 @@ private:
   }
 
   void addRow(OutlineRow row, Place place, const Term &result) {
-    row.line = sources.FindLineNumber(place);
-    if (const Expr *tensor = result.ifTensor()) {
-      Type element = tensor->element();
-      row.type = element.isF32()         ? "f32"
-                 : element.isF16()       ? "f16"
-                 : element.isInteger(32) ? "i32"
-                 : element.isInteger(8)  ? "u8"
-                                         : "bool";
-      for (int64_t size : tensor->shape())
-        row.shape.push_back(isBatchAxis(size) ? Amount{.perRow = staticFactor(size)}
-                                              : Amount{size});
-    }
+    row.line = program.sources.manager.FindLineNumber(place);
+    if (const Expr *tensor = result.ifTensor())
+      setType(row, tensor->type());
     if (row.kind == Kind::Parameter)
       row.parameters = result.ifTensor()->type().getNumElements();
     for (; row.kind == Kind::Step && counted < program.parameters.size(); ++counted)
@@ -124,19 +154,11 @@ private:
     rows.push_back(std::move(row));
   }
 
-  static Amount flopsOf(nn::ContractOp matmul) {
-    Shape summed = nn::picked(nn::typeOf(matmul.getLhs()).getShape(), matmul.getLhsAxes());
-    ArrayRef<int64_t> kept = nn::typeOf(matmul).getShape();
-    int64_t count = 2 * staticElements(summed) * staticElements(kept);
-    return hasBatch(summed) || hasBatch(kept) ? Amount{.perRow = count} : Amount{count};
-  }
-
   RunTimeSizes sizes{/*areFixed=*/true};
   Program program;
   nn::EntryOp entry;
   Trace trace;
   Scope scope;
-  const llvm::SourceMgr &sources;
   /// The parameters that belong to a row so far.
   size_t counted = 0;
 };
@@ -144,21 +166,22 @@ private:
 } // namespace
 } // namespace nnc::frontend
 
-mlir::FailureOr<std::vector<nnc::OutlineRow>> nnc::outlineModel(MLIRContext &context,
-                                                                const llvm::SourceMgr &sources) {
+mlir::FailureOr<std::vector<nnc::OutlineRow>> nnc::outlineModel(const Model &model) {
   using namespace frontend;
-  auto textOf = [&](unsigned buffer) { return sources.getMemoryBuffer(buffer)->getBuffer(); };
-  auto defines = llvm::map_to_vector(
-      llvm::seq(sources.getMainFileID() + 1, sources.getNumBuffers() + 1), textOf);
+  Sources &sources = *model.sources;
+  if (isOnnxFile(sources.path))
+    return outlineGraph(model.module.get());
+  MLIRContext &context = *model.module.get().getContext();
   OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
   try {
-    Document document(textOf(sources.getMainFileID()));
+    Document document(sources.yaml);
     Outliner outliner(*module, sources);
-    outliner.run(document.root(), defines);
+    outliner.run(document.root());
     if (failed(outliner.countFlops()))
       return failure();
     return std::move(outliner.rows);
   } catch (const ModelError &error) {
-    return emitError(locate(context, sources, error.cause.place), error.cause.message);
+    sources.report(context, error);
+    return failure();
   }
 }

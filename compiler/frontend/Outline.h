@@ -1,10 +1,8 @@
 // The steps of a model as its author wrote them, for `nnc summary`.
 #pragma once
 
-#include "dialects/nn/Ops.h"
+#include "compiler/frontend/Frontend.h"
 #include "passes/plan/Cost.h"
-
-#include "llvm/Support/SourceMgr.h"
 
 namespace nnc {
 
@@ -27,8 +25,7 @@ struct OutlineRow {
   fusion::Amount flops;
 };
 
-/// `sources` holds a model that `loadModel` has accepted, and its `-D` options.
-FailureOr<std::vector<OutlineRow>> outlineModel(MLIRContext &context,
-                                                const llvm::SourceMgr &sources);
+/// Takes a model at Phase::Nn, with fixed sizes.
+FailureOr<std::vector<OutlineRow>> outlineModel(const Model &model);
 
 } // namespace nnc

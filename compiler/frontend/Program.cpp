@@ -1,15 +1,8 @@
 #include "compiler/frontend/Program.h"
 
-namespace nnc::frontend {
+#include "llvm/Support/xxhash.h"
 
-Location locate(MLIRContext &context, const llvm::SourceMgr &sources, Place place) {
-  unsigned buffer = sources.FindBufferContainingLoc(place);
-  if (buffer == 0)
-    return UnknownLoc::get(&context);
-  auto [line, column] = sources.getLineAndColumn(place, buffer);
-  return FileLineColLoc::get(&context, sources.getMemoryBuffer(buffer)->getBufferIdentifier(), line,
-                             column);
-}
+namespace nnc::frontend {
 
 nn::GlobalOp Program::hostTensor(nn::Role role, const Name &name, RankedTensorType type) {
   StringRef what = nn::stringifyRole(role);
@@ -51,6 +44,14 @@ nn::GlobalOp Program::parameter(const Name &name, ArrayRef<int64_t> shape,
     global.setDifferentiable(true);
   if (parameters.size() > kMaxParameters)
     throw ModelError(name.place, "the model has more than {} parameter tensors", kMaxParameters);
+  return global;
+}
+
+nn::GlobalOp Program::storedConstant(Place place, RankedTensorType type, std::string values) {
+  std::string shaped = formatText("{}{}", type, llvm::xxh3_64bits(values));
+  std::string label = formatText("constant.{0:x-16}", llvm::xxh3_64bits(shaped));
+  nn::GlobalOp global = globals.get(locate(place), nn::Role::Cache, label, type);
+  initialValues.try_emplace(global, std::move(values));
   return global;
 }
 

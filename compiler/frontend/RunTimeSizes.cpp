@@ -74,10 +74,14 @@ bool RunTimeSizes::noteAxis(int64_t size, Location loc) {
          need({each, formatText("{} must be at least 1", each.describe()), loc});
 }
 
-bool RunTimeSizes::need(const Need &need) {
+bool RunTimeSizes::isAlwaysPositive(const Size &size) {
   Least arithmetic;
-  Least::Result least = need.size.evaluate(arithmetic);
-  if ((!least.rises || least.value < 1) && needed.insert(need.size).second)
+  Least::Result least = size.evaluate(arithmetic);
+  return least.rises && least.value >= 1;
+}
+
+bool RunTimeSizes::need(const Need &need) {
+  if (!isAlwaysPositive(need.size) && needed.insert(need.size).second)
     needs.push_back(need);
   return need.size.tuned() >= 1;
 }

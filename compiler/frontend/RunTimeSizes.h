@@ -38,6 +38,8 @@ public:
   /// Needs an axis of this size to have elements. Returns whether the tuned sizes meet that.
   bool noteAxis(int64_t size, Location loc);
   bool need(const Need &need);
+  /// Whether it is at least 1 for all values of the sizes and of the batch.
+  static bool isAlwaysPositive(const nn::Size &size);
   /// Other moduli, under which some of the sizes so far would divide evenly; the mildest first.
   std::vector<Moduli> stricterModuli() const;
 

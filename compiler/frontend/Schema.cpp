@@ -40,6 +40,13 @@ constexpr StringLiteral kSections = R"json({
         "init": {"$ref": "#/definitions/expression"}}}},
   "storage": {"description": "The types in which parameters are stored, by pattern",
     "type": ["object", "null"], "additionalProperties": {"enum": ["f32", "f16", "bf16", "i8", "i4"]}},
+  "imports": {"description": "ONNX files, each of which becomes a block", "type": ["object", "null"],
+    "additionalProperties": {
+      "type": ["string", "object"], "required": ["file"], "additionalProperties": false,
+      "properties": {
+        "file": {"$ref": "#/definitions/scalar"}, "outputs": {"$ref": "#/definitions/list"},
+        "prefix": {"$ref": "#/definitions/scalar"},
+        "update_statistics": {"$ref": "#/definitions/scalar"}}}},
   "blocks": {"description": "Functions of your own", "type": ["object", "null"],
     "additionalProperties": {
       "type": "object", "required": ["args", "steps"], "additionalProperties": false,
@@ -80,12 +87,14 @@ constexpr StringLiteral kSections = R"json({
     "additionalProperties": false, "properties": {
       "train": {"$ref": "#/definitions/split"}, "test": {"$ref": "#/definitions/split"}}}},
 "allOf": [
-  {"$comment": "Without blocks, every function is built in.",
-   "if": {"required": ["blocks"]},
+  {"$comment": "Without blocks and imports, every function is built in.",
+   "if": {"anyOf": [{"required": ["blocks"]}, {"required": ["imports"]}]},
    "else": {"properties": {"model": {"items": {
      "propertyNames": {"$ref": "#/definitions/builtInName"}}}}}},
   {"$comment": "A block that hides a built-in function has other arguments.",
-   "if": {"properties": {"blocks": {"propertyNames": {"not": {"$ref": "#/definitions/builtInName"}}}}},
+   "if": {"properties": {
+     "blocks": {"propertyNames": {"not": {"$ref": "#/definitions/builtInName"}}},
+     "imports": {"propertyNames": {"not": {"$ref": "#/definitions/builtInName"}}}}},
    "then": {"properties": {
      "model": {"items": {"$ref": "#/definitions/builtInStep"}},
      "blocks": {"additionalProperties": {"properties": {

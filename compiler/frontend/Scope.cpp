@@ -1,5 +1,6 @@
 #include "compiler/frontend/Scope.h"
 
+#include "compiler/frontend/Imports.h"
 #include "compiler/frontend/Initializer.h"
 #include "compiler/frontend/Operators.h"
 #include "compiler/frontend/functions/Functions.h"
@@ -288,6 +289,8 @@ void Scope::checkRecursion(StringRef block, Place place) const {
 Term Scope::runBlock(StringRef name, const Syntax &call, const Owner &owner,
                      ArrayRef<Term> operands) {
   const UserBlock &block = trace.program.blocks.find(name)->second;
+  if (block.import)
+    return block.import->run(*this, call, owner, operands);
   Scope inner(trace);
   inner.caller = this;
   inner.calledAt = &call;

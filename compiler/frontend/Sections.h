@@ -43,7 +43,7 @@ void buildInit(Program &program);
 /// Builds `eval` and the objectives. Returns the manifest's `train`.
 llvm::json::Object buildTraining(const Network &network, const Node &train);
 
-/// Returns the manifest's `data`, with paths resolved against the absolute `folder`.
-llvm::json::Object readData(const Network &network, const Node &data, StringRef folder);
+/// Returns the manifest's `data`, with absolute paths.
+llvm::json::Object readData(const Network &network, const Node &data);
 
 } // namespace nnc::frontend

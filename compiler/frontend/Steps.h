@@ -28,6 +28,8 @@ struct FreeParameter {
   Syntax shape, init;
 };
 
+struct Import;
+
 /// A function of the user's own.
 struct UserBlock {
   std::vector<Name> arguments;
@@ -35,6 +37,8 @@ struct UserBlock {
   std::vector<Step> steps;
   /// Empty for the last step's value.
   std::vector<Name> results;
+  /// If it is an ONNX file, which then stands for all but the arguments.
+  std::shared_ptr<const Import> import;
 };
 
 /// A call of `function` on the subject of a step.

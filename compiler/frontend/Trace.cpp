@@ -40,6 +40,17 @@ Expr Trace::floats(const Term &term) {
   return term.ifNumber() || term.ifList() ? constant(term, true) : toFloat(tensor(term));
 }
 
+// A layer that `freeze` leaves nothing to learn, or whose statistics it names, acts as in
+// inference.
+Expr Trace::batchNorm(Expr x, const layers::BatchNormParameters &parameters,
+                      layers::BatchNormOptions options) {
+  auto frozen = [&](Expr value) { return program.frozen.contains(globalOf(value)); };
+  if (mode == Mode::Inference || (frozen(parameters.weight) && frozen(parameters.bias)) ||
+      frozen(parameters.runningMean) || frozen(parameters.runningVariance))
+    return layers::batchNormInference(x, parameters, options);
+  return layers::batchNormTraining(*this, x, parameters, options, statistics);
+}
+
 void Trace::checkNewOps(Place place) {
   auto first = lastChecked ? std::next(lastChecked->getIterator()) : body.begin();
   for (Operation &op : llvm::make_range(first, body.end())) {

@@ -19,6 +19,10 @@ public:
   /// Like `tensor`, but f32. A constant is converted directly, so it may be beyond i32.
   Expr floats(const Term &term);
 
+  /// By the batch's statistics or by the running ones, as the mode and `freeze` ask.
+  Expr batchNorm(Expr x, const layers::BatchNormParameters &parameters,
+                 layers::BatchNormOptions options);
+
   /// Blames `place` for any tensor beyond the limits that was made since the last call.
   void checkNewOps(Place place);
   /// An error now if both are constants, and otherwise one when a host sets the sizes.

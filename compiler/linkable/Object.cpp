@@ -117,6 +117,12 @@ private:
   std::unique_ptr<object::ObjectFile> kernel;
 };
 
+void copyData(const File &file, OperatingSystem system, raw_ostream &out) {
+  printLiteral(file.bytes, out << constantsFor(system) << ".balign 8\n"
+                               << file.label << ": .ascii ");
+  out << "\n";
+}
+
 /// Lays a struct out as the ABIs of x86-64 and AArch64 do: each member is aligned to its size, and
 /// the whole to the largest. Its texts are added to `texts`, and labelled by their places there.
 void printRow(const Row &row, std::vector<StringRef> &texts, raw_ostream &out) {
@@ -142,7 +148,10 @@ std::string assemblyOf(const Tables &tables, OperatingSystem system) {
   std::string text;
   llvm::raw_string_ostream out(text);
   for (const File &file : tables.files)
-    KernelCopier(file, system, out).run();
+    if (file.function.empty())
+      copyData(file, system, out);
+    else
+      KernelCopier(file, system, out).run();
   out << constantsFor(system);
   std::vector<StringRef> texts;
   for (const Table &table : tables.tables) {
@@ -195,7 +204,8 @@ FailureOr<std::string> objectOf(const Tables &tables, StringRef variant, Operati
   module->setModuleInlineAsm(assemblyOf(tables, system));
   if (system == OperatingSystem::Windows)
     for (const File &file : tables.files)
-      addAdapter(file, *module);
+      if (!file.function.empty())
+        addAdapter(file, *module);
   return cpu::compileObject(loc, *module, *machine, CodeForm::Binary);
 }
 

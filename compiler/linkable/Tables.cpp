@@ -11,6 +11,9 @@ namespace {
 
 namespace json = llvm::json;
 
+/// C compilers take seconds, and hundreds of megabytes, for an array of this size.
+constexpr int64_t kMostLinkedBytes = 8 << 20;
+
 int64_t number(const json::Value &value) {
   if (std::optional<bool> flag = value.getAsBoolean())
     return *flag;
@@ -145,8 +148,21 @@ private:
     };
     list(kManifestFile, bundle.manifestText);
     for (const auto &[name, bytes] : bundle.files)
-      list(name, bytes);
+      if (!isLeftOut(name))
+        list(name, bytes);
     return rows;
+  }
+
+  bool isLeftOut(StringRef file) const {
+    return manifest.has("initial") && manifest.record("initial").text("file") == file &&
+           manifest.record("initial").wide("bytes") > kMostLinkedBytes;
+  }
+
+  Address initial(Record initial) {
+    StringRef file = initial.text("file");
+    Row row{file, initial.wide("bytes"),
+            isLeftOut(file) ? Address() : addFile(file, bundle.files.at(file.str()))};
+    return add("nnc_table_initial", {row});
   }
 
   Address train(Record train) {
@@ -179,6 +195,7 @@ private:
       Record need(item);
       return Row{need.word("formula"), need.text("text"), need.word("line")};
     });
+    row.emplace_back(manifest.has("initial") ? initial(manifest.record("initial")) : Address());
     return row;
   }
 
@@ -274,7 +291,8 @@ private:
     append(row, "int64_t", std::move(shape));
     row.insert(row.end(), {tensor.word("buffer"), tensor.wide("offset"),
                            tensor.has("trained") ? int32_t(tensor.word("trained")) : -1,
-                           tensor.has("storage") ? storage(tensor.record("storage")) : Address()});
+                           tensor.has("storage") ? storage(tensor.record("storage")) : Address(),
+                           tensor.has("initial") ? tensor.wide("initial") : -1});
     return row;
   }
 

@@ -27,7 +27,7 @@ struct Table {
 struct File {
   std::string label;
   StringRef bytes;
-  /// With Code::Functions, what the label stands for in this object file.
+  /// With Code::Functions, what the label stands for in this object file. Empty for data.
   StringRef function;
 };
 

@@ -26,7 +26,7 @@ def Nnc_Dialect : Dialect {
     | `pipeline_stages` | `scf.for` | the trips whose matmul operands are in shared memory at once |
     | `recurrence` | `scf.for` | its trips are the steps of a model's loop, each of which waits for the one before |
     | `holds_matrix` | `tile.dot` | threads load their fragments of `b` once, ahead of the recurrence that it is in |
-    | `exact` | `math.fma` | no target may regroup it with its neighbours |
+    | `exact` | `math.fma`, `nn.contract` | no target may regroup it with its neighbours, or narrow its operands |
     | `bound` | any `nn` op | how it uses its last operand, and what that must stay below |
   }];
   let discardableAttrs = (ins

@@ -2,7 +2,8 @@
 
 #include "mlir/Pass/PassManager.h"
 
-void nnc::addGraphPasses(OpPassManager &passes, ArrayRef<std::string> entries, Batches batches) {
+void nnc::addGraphPasses(OpPassManager &passes, ArrayRef<std::string> entries, Batches batches,
+                         bool keepsInputs) {
   passes.addPass(createStabilizeLogsPass());
   passes.addPass(createExpandGradientsPass());
   // A sum of integers no longer looks like one once it is widened.
@@ -21,7 +22,7 @@ void nnc::addGraphPasses(OpPassManager &passes, ArrayRef<std::string> entries, B
   passes.addPass(createShiftOperandsPass());
   passes.addPass(createHoistFiniteChecksPass());
   passes.addPass(createSimplifyPass());
-  passes.addPass(createPrunePass({llvm::to_vector(entries)}));
+  passes.addPass(createPrunePass({llvm::to_vector(entries), keepsInputs}));
   passes.addPass(createStoreParametersPass());
   if (batches != Batches::OneSample)
     passes.addPass(createFlattenSizesPass());

@@ -19,6 +19,6 @@ enum class Batches { Whole, Divisible, OneSample };
 /// entries with no objective and no gradient op. If `entries` is not empty, only those, `init` and
 /// `prepare` are kept.
 void addGraphPasses(OpPassManager &passes, ArrayRef<std::string> entries = {},
-                    Batches batches = Batches::Whole);
+                    Batches batches = Batches::Whole, bool keepsInputs = false);
 
 } // namespace nnc

@@ -67,7 +67,8 @@ def HoistFiniteChecksPass : Pass<"nn-hoist-finite-checks", "::mlir::ModuleOp"> {
 def PrunePass : Pass<"nn-prune", "::mlir::ModuleOp"> {
   let summary = "Removes unwanted entries, and unused globals other than parameters";
   let options = [
-    ListOption<"entries", "entries", "std::string", "The entries to keep beside init and prepare">
+    ListOption<"entries", "entries", "std::string", "The entries to keep beside init and prepare">,
+    Option<"keepsInputs", "keeps-inputs", "bool", "false", "Keeps the inputs that nothing reads">
   ];
 }
 

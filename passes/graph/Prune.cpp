@@ -48,7 +48,7 @@ bool hasBatchButReadsNoRows(EntryOp entry) {
                       [](ReadOp op) { return llvm::none_of(typeOf(op).getShape(), followsBatch); });
 }
 
-void removeUnusedGlobals(ModuleOp module) {
+void removeUnusedGlobals(ModuleOp module, bool keepsInputs) {
   // A host may still take the size of the batch from what it is given for such an input.
   bool keepsRows = llvm::any_of(module.getOps<EntryOp>(), hasBatchButReadsNoRows);
   SymbolTableCollection symbols;
@@ -57,7 +57,8 @@ void removeUnusedGlobals(ModuleOp module) {
     bool hasRows = global.getRole() == Role::Input &&
                    llvm::any_of(global.getTensorType().getShape(), followsBatch);
     if (llvm::is_contained({Role::Parameter, Role::State}, global.getRole()) ||
-        (hasRows && keepsRows) || !llvm::all_of(users.getUsers(global), isInitialization))
+        (hasRows && keepsRows) || (global.getRole() == Role::Input && keepsInputs) ||
+        !llvm::all_of(users.getUsers(global), isInitialization))
       continue;
     for (Operation *write : users.getUsers(global))
       write->erase();
@@ -72,7 +73,7 @@ struct PrunePass : impl::PrunePassBase<PrunePass> {
     ModuleOp module = getOperation();
     if (!entries.empty() && failed(keepEntries(module, llvm::to_vector(entries))))
       return signalPassFailure();
-    removeUnusedGlobals(module);
+    removeUnusedGlobals(module, keepsInputs);
     for (EntryOp entry : module.getOps<EntryOp>())
       eraseUnusedOps(*entry.getBody());
   }

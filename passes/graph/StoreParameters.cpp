@@ -160,8 +160,10 @@ private:
 
 struct StoreParametersPass : impl::StoreParametersPassBase<StoreParametersPass> {
   void runOnOperation() override {
-    if (llvm::any_of(getOperation().getOps<GlobalOp>(),
-                     [](GlobalOp global) { return global.getStorage().has_value(); }))
+    bool isStored = llvm::any_of(getOperation().getOps<GlobalOp>(),
+                                 [](GlobalOp global) { return global.getStorage().has_value(); });
+    if (isStored ||
+        getOperation().walk([](QuantizeOp) { return WalkResult::interrupt(); }).wasInterrupted())
       Storer(getOperation()).run();
   }
 };

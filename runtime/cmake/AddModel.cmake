@@ -1,7 +1,7 @@
 # nnc_add_model(<target> <model.yaml> TARGETS <name>... [NAME <identifier>] [ENTRIES <name>...]
 #               [DEFINES <constant>=<value>...] [VARIANT <name>])
 #
-# Compiles a model into <target>, again whenever the model or nnc changes. See docs/installing.md.
+# Compiles a model into <target>, again whenever it, its imports or nnc change. See docs/installing.md.
 function(nnc_add_model target model)
   cmake_parse_arguments(PARSE_ARGV 2 given "" "NAME;VARIANT" "TARGETS;ENTRIES;DEFINES")
   if(given_UNPARSED_ARGUMENTS)
@@ -36,7 +36,7 @@ function(nnc_add_model target model)
   set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/NameModel.cmake)
   foreach(api IN LISTS given_TARGETS)
     string(MAKE_C_IDENTIFIER "${name}_${api}" symbol)
-    set(outputs ${folder}/${symbol}.h ${folder}/${symbol}.${ending})
+    set(outputs ${folder}/${symbol}/manifest.json ${folder}/${symbol}.h ${folder}/${symbol}.${ending})
     set(architecture)
     if(api STREQUAL "cpu" AND LINUX AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
       set(architecture --arch=${CMAKE_SYSTEM_PROCESSOR})
@@ -47,10 +47,11 @@ function(nnc_add_model target model)
     endif()
     add_custom_command(
       OUTPUT ${outputs}
-      COMMAND ${nnc} ${model} --target=${api} -o ${folder}/${symbol}
+      COMMAND ${nnc} ${model} --target=${api} -o ${folder}/${symbol} --depfile=${folder}/${symbol}.d
               ${given_ENTRIES} ${given_DEFINES} ${given_VARIANT} ${architecture}
       COMMAND ${CMAKE_COMMAND} -Dfolder=${folder} -Dsymbol=${symbol} -Dending=${ending} -P ${script}
       DEPENDS ${model} ${nnc} ${script}
+      DEPFILE ${folder}/${symbol}.d
       COMMENT "Compiling the model ${name} for ${api}"
       VERBATIM)
     target_sources(${target} PRIVATE ${outputs})

@@ -173,6 +173,10 @@ public:
   virtual bool loadsInParallel() const { return false; }
   virtual std::unique_ptr<Recording> record(std::span<const Launch> launches) = 0;
   virtual std::unique_ptr<Recording> recordCopies(std::span<const Copy> copies) = 0;
+  /// Queues them on the host's stream and keeps nothing, where buffers are addresses.
+  virtual void launch(std::span<const Launch>, void * /*stream*/) {
+    fail(NNC_INVALID_ARGUMENT, "only cuda and cpu devices launch on the host's addresses");
+  }
   virtual void wait() = 0;
 };
 

@@ -19,7 +19,9 @@ BundleFiles::BundleFiles(std::span<const nnc_bundle_file> files) {
       fail(NNC_INVALID_ARGUMENT, "the ", file.name ? "bytes" : "name", " of file ", byName.size(),
            " is NULL");
     fs::path name = system::toPath(file.name).lexically_normal();
-    if (!byName.try_emplace(name, file.bytes, file.bytes + file.size).second)
+    auto bytes =
+        std::make_shared<std::string>(reinterpret_cast<const char *>(file.bytes), file.size);
+    if (!byName.try_emplace(name, std::move(bytes)).second)
       fail(NNC_INVALID_ARGUMENT, "two files are named '", file.name, "'");
   }
 }
@@ -29,7 +31,7 @@ bool BundleFiles::exists(const fs::path &path) const {
   return copies ? copies->contains(path) : fs::exists(path, ignored);
 }
 
-const char *BundleFiles::faultOf(const fs::path &path) const {
+const char *BundleFiles::faultOf(const fs::path &path, bool isLimited) const {
   if (copies)
     return nullptr;
   std::error_code ignored;
@@ -38,7 +40,7 @@ const char *BundleFiles::faultOf(const fs::path &path) const {
   fs::path root = system::realPath(folder), target = system::realPath(path);
   if (root.empty() || std::ranges::mismatch(root, target).in1 != root.end())
     return "leads out of the bundle by a symbolic link";
-  if (fs::file_size(path, ignored) > kMaxFileBytes)
+  if (isLimited && fs::file_size(path, ignored) > kMaxFileBytes)
     return "is larger than the limit of 256 MiB";
   return nullptr;
 }
@@ -46,14 +48,28 @@ const char *BundleFiles::faultOf(const fs::path &path) const {
 std::string BundleFiles::read(const fs::path &path) const {
   if (const char *fault = exists(path) ? faultOf(path) : nullptr)
     fail(NNC_INVALID_BUNDLE, path.string(), " ", fault);
-  return copies ? copies->at(path) : readBundleFile(path);
+  return copies ? *copies->at(path) : readBundleFile(path);
+}
+
+std::shared_ptr<const std::string> BundleFiles::share(const fs::path &path, uint64_t bytes) const {
+  std::error_code ignored;
+  if ((copies ? copies->at(path)->size() : fs::file_size(path, ignored)) != bytes)
+    return nullptr;
+  if (copies)
+    return copies->at(path);
+  auto contents = std::make_shared<std::string>(bytes, '\0');
+  if (!std::ifstream(path, std::ios::binary)
+           .read(contents->data(), static_cast<std::streamsize>(bytes)))
+    fail(NNC_INVALID_BUNDLE, "cannot read ", path.string(), ": ",
+         std::generic_category().message(errno));
+  return contents;
 }
 
 BundleFiles BundleFiles::copy(const std::set<fs::path> &paths) const {
   BundleFiles result(folder);
   auto &byPath = result.copies.emplace();
   for (const fs::path &path : paths)
-    byPath[path] = read(path);
+    byPath[path] = std::make_shared<std::string>(read(path));
   return result;
 }
 

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <span>
@@ -25,14 +26,16 @@ public:
 
   bool exists(const std::filesystem::path &path) const;
   /// Why a file that exists may not be read, as it would follow "which"; or null.
-  const char *faultOf(const std::filesystem::path &path) const;
+  const char *faultOf(const std::filesystem::path &path, bool isLimited = true) const;
   std::string read(const std::filesystem::path &path) const;
+  /// For a file of any size, which is then not copied. Null unless it has exactly so many bytes.
+  std::shared_ptr<const std::string> share(const std::filesystem::path &path, uint64_t bytes) const;
   /// These files alone, in memory.
   BundleFiles copy(const std::set<std::filesystem::path> &paths) const;
 
 private:
   std::filesystem::path folder;
-  std::optional<std::map<std::filesystem::path, std::string>> copies;
+  std::optional<std::map<std::filesystem::path, std::shared_ptr<const std::string>>> copies;
 };
 
 std::string readBundleFile(const std::filesystem::path &path);

@@ -68,17 +68,30 @@ Preferences readPreferences(const Field &field) {
   return preferences;
 }
 
-KernelSpec readKernel(const Field &field, const BundleFiles &files) {
-  fs::path file = system::toPath(field["file"].text()).lexically_normal();
+fs::path readPath(const Field &field, const BundleFiles &files, bool isLimited = true) {
+  fs::path file = system::toPath(field.text()).lexically_normal();
   if (file.empty() || file.has_root_path() || *file.begin() == "..")
-    field["file"].reject("must be a path inside the bundle");
+    field.reject("must be a path inside the bundle");
   if (!files.exists(files.path(file)))
-    field["file"].reject("is '" + file.string() + "', which the bundle lacks");
-  if (const char *fault = files.faultOf(files.path(file)))
-    field["file"].reject(concat("is '", file.string(), "', which ", fault));
+    field.reject("is '" + file.string() + "', which the bundle lacks");
+  if (const char *fault = files.faultOf(files.path(file), isLimited))
+    field.reject(concat("is '", file.string(), "', which ", fault));
+  return files.path(file);
+}
+
+std::shared_ptr<const std::string> readInitial(const Field &field, const BundleFiles &files) {
+  auto contents = files.share(readPath(field["file"], files, /*isLimited=*/false),
+                              field["bytes"].number(0, kMaxBytes));
+  if (!contents)
+    field["bytes"].reject("is not the size of '" + field["file"].text() + "'");
+  return contents;
+}
+
+KernelSpec readKernel(const Field &field, const BundleFiles &files) {
+  fs::path file = readPath(field["file"], files);
   if (!isIdentifier(field["symbol"].text()))
     field["symbol"].reject("must be a name of letters, digits and '_'");
-  return {.file = files.path(file),
+  return {.file = file,
           .symbol = field["symbol"].text(),
           .threads = static_cast<uint32_t>(field["threads"].number(1)),
           .sharedBytes = static_cast<uint32_t>(field["shared_bytes"].number())};
@@ -265,7 +278,8 @@ void checkProbe(const Field &field, const Variant &variant) {
     field.reject("must have one dispatch, which binds one buffer");
 }
 
-Variant readVariant(const Field &field, const BundleFiles &files, const Formulas &formulas) {
+Variant readVariant(const Field &field, const BundleFiles &files, const Manifest &manifest) {
+  const Formulas &formulas = manifest.formulas;
   Variant variant;
   if (!readSchedule(field, files, formulas, variant))
     return variant;
@@ -273,7 +287,7 @@ Variant readVariant(const Field &field, const BundleFiles &files, const Formulas
   variant.precision = field["precision"].text();
   if (field.has("prefers"))
     variant.preferences = readPreferences(field["prefers"]);
-  readTensors(field["tensors"], formulas, variant);
+  readTensors(field["tensors"], formulas, manifest.initial ? manifest.initial->size() : 0, variant);
   for (EntrySpec &entry : variant.entries) {
     for (const Field &tensor : field["entries"][entry.name]["reads"].list())
       entry.reads.push_back(tensor.index(variant.tensors.size(), "tensors"));
@@ -321,8 +335,10 @@ Manifest parseManifest(const fs::path &path, const std::string &text, const Bund
     root.expectFormat(kLatestFormat);
     manifest.formulas = Formulas(root);
     manifest.api = root["api"].text();
+    if (root.has("initial"))
+      manifest.initial = readInitial(root["initial"], files);
     for (const Field &variant : root["variants"].list())
-      manifest.variants.push_back(readVariant(variant, files, manifest.formulas));
+      manifest.variants.push_back(readVariant(variant, files, manifest));
     if (manifest.variants.empty())
       root["variants"].reject("is empty");
     manifest.precision =
@@ -368,6 +384,13 @@ const EntrySpec &entryNamed(const Variant &variant, std::string_view name) {
     if (!other.isInternal())
       names.push_back(other.name);
   fail(NNC_INVALID_ARGUMENT, "the bundle has no entry '", name, "'; it has ", join(names));
+}
+
+std::vector<int32_t> DispatchSpec::wordsAt(uint64_t turn) const {
+  std::vector<int32_t> all = words;
+  if (repeat)
+    all.front() = static_cast<int32_t>(turn);
+  return all;
 }
 
 uint64_t countLaunches(std::span<const DispatchSpec> dispatches) {

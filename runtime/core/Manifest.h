@@ -105,6 +105,8 @@ struct TensorSpec {
   /// Of a parameter that holds an average: the tensor that training updates.
   std::optional<size_t> trained;
   std::optional<Storage> storage;
+  /// Where the manifest's `initial` has what it starts as.
+  std::optional<uint64_t> initial;
 
   bool hasRows() const { return !shape.empty() && shape.front() == NNC_BATCH; }
   bool isData() const { return role == NNC_ROLE_INPUT || role == NNC_ROLE_DATASET; }
@@ -165,12 +167,21 @@ struct DispatchSpec {
   std::vector<uint32_t> lines;
 
   uint64_t times() const { return repeat ? repeat->times : 1; }
+  std::vector<int32_t> wordsAt(uint64_t turn) const;
 };
 
 uint64_t countLaunches(std::span<const DispatchSpec> dispatches);
 
 /// The first dispatch, with the others of its repeat.
 std::span<const DispatchSpec> firstGroupOf(std::span<const DispatchSpec> dispatches);
+
+/// Calls `visit` with each dispatch and the number of its turn, in the order in which they run.
+void forEachLaunch(std::span<const DispatchSpec> dispatches, auto &&visit) {
+  for (auto rest = dispatches; !rest.empty(); rest = rest.subspan(firstGroupOf(rest).size()))
+    for (uint64_t turn = 0; turn < rest.front().times(); ++turn)
+      for (const DispatchSpec &dispatch : firstGroupOf(rest))
+        visit(dispatch, turn);
+}
 
 /// One workgroup that runs an entry as many times as its only word says.
 struct LoopSpec {
@@ -233,6 +244,8 @@ struct Manifest {
   /// At the tuned sizes.
   std::vector<Variant> variants;
   ModelSource source;
+  /// The contents of the file of initial values; null if there is none.
+  std::shared_ptr<const std::string> initial;
 };
 
 /// Every index in the result is in range, every tensor lies in its buffer, and its `files` hold

@@ -147,7 +147,8 @@ BufferSpec readBuffer(const Field &field, const Formulas &formulas) {
   return buffer;
 }
 
-void readTensors(const Field &list, const Formulas &formulas, Variant &variant) {
+void readTensors(const Field &list, const Formulas &formulas, uint64_t initialBytes,
+                 Variant &variant) {
   std::vector<Field> fields = list.list();
   for (const Field &field : fields)
     variant.tensors.push_back(readTensor(field, formulas, variant.buffers));
@@ -159,6 +160,10 @@ void readTensors(const Field &list, const Formulas &formulas, Variant &variant) 
       tensor.trained = readTrained(field["trained"], tensor, variant.tensors);
     if (tensor.role == NNC_ROLE_PARAMETER && field.has("storage"))
       tensor.storage = readStorage(field["storage"], tensor, variant.tensors);
+    if (tensor.role > NNC_ROLE_DATASET && field.has("initial"))
+      tensor.initial = field["initial"].number(0, kMaxBytes);
+    if (tensor.initial && (tensor.hasRows() || *tensor.initial + tensor.bytes > initialBytes))
+      field["initial"].reject("must leave room for the tensor in the file of initial values");
   }
 }
 

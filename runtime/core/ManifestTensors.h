@@ -8,7 +8,8 @@ namespace nnc::runtime {
 BufferSpec readBuffer(const Field &field, const Formulas &formulas);
 
 /// Into a variant that has its buffers.
-void readTensors(const Field &list, const Formulas &formulas, Variant &variant);
+void readTensors(const Field &list, const Formulas &formulas, uint64_t initialBytes,
+                 Variant &variant);
 
 /// Into a variant that has its tensors.
 void readBounds(const Field &list, Variant &variant);

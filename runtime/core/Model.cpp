@@ -9,10 +9,11 @@ namespace nnc::runtime {
 
 Model::Model(Device &device, const DeviceFacts &facts, const Manifest &manifest, Variant &variant,
              Sizing sizing, const nnc_model_desc &desc)
-    : device(device), facts(facts), formulas(manifest.formulas), variant(variant),
-      sizing(std::move(sizing)), forcedWorkgroups(desc.workgroups), poison(desc.poison),
-      writtenRows(variant.tensors.size()), buffers(variant.buffers.size()),
-      bound(variant.buffers.size()), kernels(device, manifest.files, variant, desc),
+    : device(device), facts(facts), formulas(manifest.formulas),
+      initialValues(manifest.initial.get()), variant(variant), sizing(std::move(sizing)),
+      forcedWorkgroups(desc.workgroups), poison(desc.poison), writtenRows(variant.tensors.size()),
+      buffers(variant.buffers.size()), bound(variant.buffers.size()),
+      kernels(device, manifest.files, variant, desc),
       spare{.buffers = Buffers(variant.buffers.size())} {
   if (forcedWorkgroups > facts.maxWorkgroups)
     fail(NNC_INVALID_ARGUMENT, "the device runs at most ", facts.maxWorkgroups, " workgroups, not ",
@@ -150,6 +151,19 @@ void Model::startRuns(const EntrySpec &spec, uint64_t times, const std::optional
   else
     repeat(spec.dispatches, times, readsDataset(spec));
   noteRun(spec, batchCopy != nullptr);
+  if (spec.name == "init" && initialValues)
+    copyInitialValues();
+}
+
+void Model::copyInitialValues() {
+  for (const TensorSpec &tensor : variant.tensors)
+    if (tensor.initial)
+      buffer(tensor.buffer)
+          .front()
+          ->write(tensor.offset,
+                  std::as_bytes(std::span(*initialValues)).subspan(*tensor.initial, tensor.bytes));
+  cachesAreStale = true;
+  refreshCaches();
 }
 
 void Model::wait() {
@@ -210,10 +224,7 @@ bool Model::loops(const EntrySpec &entry) const {
 uint32_t Model::workgroups(const DispatchSpec &dispatch) const {
   if (forcedWorkgroups)
     return forcedWorkgroups;
-  const Grid &grid = dispatch.grid;
-  uint64_t blocks = (maxBatch + grid.blockRows - 1) / grid.blockRows;
-  uint64_t fast = std::min(grid.fixed + grid.perBlock * blocks, grid.perUnit * facts.units);
-  return std::clamp<uint64_t>(fast, 1, facts.maxWorkgroups);
+  return fastestGrid(dispatch.grid, maxBatch, facts);
 }
 
 bool Model::readsDataset(const EntrySpec &entry) const {

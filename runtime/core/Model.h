@@ -201,6 +201,7 @@ private:
   void checkInputs(const EntrySpec &entry) const;
   void checkDatasetRows(uint32_t rows) const;
   void refreshCaches();
+  void copyInitialValues();
   void bindBatch(const nnc_buffer *place);
   std::unique_ptr<Recording> recordBatchCopy(const nnc_buffer &from);
   nnc_buffer placeOf(size_t index, uint32_t rows = 1);
@@ -225,9 +226,7 @@ private:
   bool readsDataset(const EntrySpec &entry) const;
 
   // ModelSubmitting.cpp
-  Launch launchOf(const DispatchSpec &dispatch, uint64_t round);
-  void addTurn(std::vector<Launch> &launches, std::span<const DispatchSpec> group, uint64_t turn,
-               uint64_t round);
+  Launch launchOf(const DispatchSpec &dispatch, uint64_t round, uint64_t turn = 0);
   std::unique_ptr<Recording> record(std::span<const DispatchSpec> dispatches, uint64_t repeats);
   void repeat(std::span<const DispatchSpec> dispatches, uint64_t times, bool readsDataset = false);
   void repeatInLoop(const EntrySpec &entry, uint64_t times, bool readsDataset);
@@ -246,6 +245,7 @@ private:
   Device &device;
   const DeviceFacts &facts;
   const Formulas &formulas;
+  const std::string *initialValues;
   Variant &variant;
   Sizing sizing;
   /// The sizes that have recordings, and the position of the present ones among them.

@@ -98,6 +98,9 @@ nnc_buffer Model::placeOf(size_t index, uint32_t rows) {
 
 Pass Model::createPass(std::string_view entryName) {
   const EntrySpec &spec = entry(entryName);
+  if (spec.name == "init" && initialValues)
+    fail(NNC_INVALID_ARGUMENT, "this model's 'init' copies imported weights from the host, so it "
+                               "cannot be a pass; run it");
   lastEntry = nullptr; // A pass may be recorded at any batch.
   checkInputs(spec);
   scanWrittenData(spec);

@@ -16,22 +16,13 @@ constexpr uint64_t kLoopsPerRecording = 16;
 
 } // namespace
 
-Launch Model::launchOf(const DispatchSpec &dispatch, uint64_t round) {
+Launch Model::launchOf(const DispatchSpec &dispatch, uint64_t round, uint64_t turn) {
   Launch launch{.kernel = kernels[dispatch.kernel].get(),
                 .workgroups = workgroups(dispatch),
-                .words = dispatch.words};
+                .words = dispatch.wordsAt(turn)};
   for (size_t index : dispatch.buffers)
     launch.buffers.push_back(region(index, round).get());
   return launch;
-}
-
-void Model::addTurn(std::vector<Launch> &launches, std::span<const DispatchSpec> group,
-                    uint64_t turn, uint64_t round) {
-  for (const DispatchSpec &dispatch : group) {
-    launches.push_back(launchOf(dispatch, round));
-    if (dispatch.repeat)
-      launches.back().words.front() = static_cast<int32_t>(turn);
-  }
 }
 
 std::unique_ptr<Recording> Model::record(std::span<const DispatchSpec> dispatches,
@@ -39,9 +30,9 @@ std::unique_ptr<Recording> Model::record(std::span<const DispatchSpec> dispatche
   kernels.load(dispatches);
   std::vector<Launch> launches;
   for (uint64_t round = 0; round < repeats; ++round)
-    for (auto rest = dispatches; !rest.empty(); rest = rest.subspan(firstGroupOf(rest).size()))
-      for (uint64_t turn = 0; turn < rest.front().times(); ++turn)
-        addTurn(launches, firstGroupOf(rest), turn, round);
+    forEachLaunch(dispatches, [&](const DispatchSpec &dispatch, uint64_t turn) {
+      launches.push_back(launchOf(dispatch, round, turn));
+    });
   return device.record(launches);
 }
 
@@ -125,7 +116,8 @@ void Model::runTurnsInParts(std::span<const DispatchSpec> group, bool readsDatas
     uint64_t count = std::max<uint64_t>(runsInTime(times - turn, secondsOfTurn), 1);
     std::vector<Launch> launches;
     for (uint64_t end = turn + count; turn < end; ++turn)
-      addTurn(launches, group, turn, 0);
+      for (const DispatchSpec &dispatch : group)
+        launches.push_back(launchOf(dispatch, 0, turn));
     submitTimed(*device.record(launches), group,
                 static_cast<double>(count) / static_cast<double>(times), rows);
   }

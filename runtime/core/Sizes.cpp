@@ -87,6 +87,12 @@ uint64_t bufferBytes(const BufferSpec &spec, uint32_t rows) {
          kBufferAlignment;
 }
 
+uint32_t fastestGrid(const Grid &grid, uint32_t rows, const DeviceFacts &facts) {
+  uint64_t blocks = (rows + grid.blockRows - 1) / grid.blockRows;
+  uint64_t fast = std::min(grid.fixed + grid.perBlock * blocks, grid.perUnit * facts.units);
+  return std::clamp<uint64_t>(fast, 1, facts.maxWorkgroups);
+}
+
 uint32_t batchLimit(const Variant &variant, const EntrySpec &entry, const DeviceFacts &facts) {
   auto isTooLarge = [&](size_t index) {
     const BufferSpec &spec = variant.buffers[index];

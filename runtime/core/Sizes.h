@@ -11,6 +11,9 @@ void fillGaps(Variant &variant, const Sizing &sizing);
 bool growsWithBatch(const BufferSpec &spec);
 uint64_t bufferBytes(const BufferSpec &spec, uint32_t rows);
 
+/// In workgroups.
+uint32_t fastestGrid(const Grid &grid, uint32_t rows, const DeviceFacts &facts);
+
 // As in nnc_entry_info.
 uint32_t batchLimit(const Variant &variant, const EntrySpec &entry, const DeviceFacts &facts);
 uint64_t bytesPerRow(const Variant &variant, const EntrySpec &entry);

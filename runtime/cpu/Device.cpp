@@ -69,6 +69,8 @@ public:
     return std::make_unique<HostCopies>(copies);
   }
 
+  void launch(std::span<const Launch> launches, void *) override { record(launches)->submit(); }
+
   /// Submitting has waited already.
   void wait() override {}
 

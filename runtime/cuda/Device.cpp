@@ -268,6 +268,12 @@ public:
     return std::make_unique<CudaCopies>(queue, copies);
   }
 
+  void launch(std::span<const Launch> launches, void *stream) override {
+    Current current(queue);
+    for (const Launch &each : launches)
+      Call(each).launch(*queue.api, static_cast<Stream>(stream), &each != launches.data());
+  }
+
   void wait() override { Current(queue)->streamSynchronize(queue.stream); }
 
 private:

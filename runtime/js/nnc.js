@@ -513,7 +513,7 @@ const ARRAYS = { f32: Float32Array, f16: Uint16Array, bf16: Uint16Array, i32: In
  *   holdsDataset: boolean, isSized: boolean}} BufferSpec
  * @typedef {{bits: number, shape: number[], scales: string}} Storage
  * @typedef {{info: TensorInfo, axes: (Amount | "batch")[], buffer: BufferSpec, offset: number, hasRows: boolean,
- *   bytes: number, trained?: string, storage?: Storage}} TensorSpec
+ *   bytes: number, trained?: string, storage?: Storage, initial?: number}} TensorSpec
  *   `bytes` are those of one row, if it has rows. `trained` and `scales` name other tensors.
  * @typedef {{writable: boolean[], words: number}} Signature
  * @typedef {{file: string, symbol: string, threads: number, sharedBytes: number, signature?: Signature}} KernelSpec
@@ -633,8 +633,8 @@ function readStorage(field, { info }, tensors) {
   return { bits, shape, scales: scales.name };
 }
 
-/** @type {(list: Field, buffers: BufferSpec[], formulas: Formulas) => TensorSpec[]} */
-function readTensors(list, buffers, formulas) {
+/** @type {(list: Field, buffers: BufferSpec[], formulas: Formulas, initialBytes: number) => TensorSpec[]} */
+function readTensors(list, buffers, formulas, initialBytes) {
   const items = list.list().map((field) => ({ field, tensor: readTensor(field, buffers, formulas) }));
   const names = new Set();
   for (const { field, tensor: { info } } of items) {
@@ -650,6 +650,12 @@ function readTensors(list, buffers, formulas) {
     }
     lastIn.set(tensor.buffer, tensor);
   }
+  for (const { field, tensor } of items.filter(({ tensor }) => !ROLES_WITH_ROWS.includes(tensor.info.role))) {
+    tensor.initial = field.optional("initial")?.number(0, MAX_BYTES);
+    if (tensor.initial !== undefined && (tensor.hasRows || tensor.initial + tensor.bytes > initialBytes)) {
+      throw field.get("initial").error("must leave room for the tensor in the file of initial values");
+    }
+  }
   const tensors = items.map(({ tensor }) => tensor);
   for (const { field, tensor } of items.filter(({ tensor }) => tensor.info.role === "parameter")) {
     const trained = field.optional("trained"), storage = field.optional("storage");
@@ -659,14 +665,19 @@ function readTensors(list, buffers, formulas) {
   return tensors;
 }
 
+/** @param {Field} field */
+function readPath(field) {
+  const path = field.text();
+  if (path.includes("\\") || path.split("/").some((part) => ["", ".", ".."].includes(part))) {
+    throw field.error("must be a path inside the bundle");
+  }
+  return path;
+}
+
 /** @type {(field: Field) => KernelSpec} */
 function readKernel(field) {
-  const file = field.get("file").text();
-  if (file.includes("\\") || file.split("/").some((part) => ["", ".", ".."].includes(part))) {
-    throw field.get("file").error("must be a path inside the bundle");
-  }
   return {
-    file,
+    file: readPath(field.get("file")),
     symbol: field.get("symbol").text(),
     threads: field.get("threads").number(1),
     sharedBytes: field.get("shared_bytes").number(),
@@ -751,14 +762,14 @@ function findProbe(field, entries) {
   throw entry.error("must have one dispatch, which binds one buffer");
 }
 
-/** @type {(field: Field, formulas: Formulas) => Variant | LaterVariant} */
-function readVariant(field, formulas) {
+/** @type {(field: Field, formulas: Formulas, initialBytes: number) => Variant | LaterVariant} */
+function readVariant(field, formulas, initialBytes) {
   const name = field.get("name").text(), requires = field.optional("requires");
   const unknown = requires?.keys().filter((key) => !KNOWN_REQUIREMENTS.includes(key));
   if (unknown?.length) return { name, unknown };
 
   const buffers = field.get("buffers").list().map((buffer) => readBuffer(buffer, formulas));
-  const tensors = readTensors(field.get("tensors"), buffers, formulas);
+  const tensors = readTensors(field.get("tensors"), buffers, formulas, initialBytes);
   const kernels = field.get("kernels").list().map(readKernel);
   /** @param {Field} limit */
   const readLimit = (limit) => ({
@@ -865,7 +876,10 @@ function takeQuantized(tensor, codes, weights) {
   return storeFloats(tensor, dequantize(new Uint8Array(codes.data), scales, bits, elements));
 }
 
-/** @type {(tensors: TensorSpec[], files: Weights[]) => {writes: Writes, problems: string[]}} Of two files, the later counts. */
+/**
+ * Of two files, the later counts.
+ * @type {(tensors: TensorSpec[], files: Weights[]) => {writes: Writes, problems: string[], extras: string[]}}
+ */
 function matchWeights(tensors, files) {
   const scales = new Set(tensors.map(({ storage }) => storage?.scales));
   /** @type {Writes} */
@@ -877,10 +891,10 @@ function matchWeights(tensors, files) {
     problems.push(...found.filter((match) => typeof match === "string"));
     writes.push(...found.findLast((match) => typeof match !== "string") ?? []);
   }
-  for (const name of new Set(files.flatMap((weights) => [...weights.keys()]))) {
-    if (!name.endsWith("num_batches_tracked")) problems.push(`'${name}' is not a parameter of the model`);
-  }
-  return { writes, problems };
+  const extras = [...new Set(files.flatMap((weights) => [...weights.keys()]))]
+    .filter((name) => !name.endsWith("num_batches_tracked"))
+    .map((name) => `'${name}' is not a parameter of the model`);
+  return { writes, problems, extras };
 }
 
 // ---- Values that a model must not train on, or give as results ----
@@ -1181,7 +1195,7 @@ const textOf = (bytes) => new TextDecoder().decode(bytes);
 
 /**
  * @typedef {{variants: (Variant | LaterVariant)[], formulas: Formulas, bounds: Bound[], network?: string,
- *   readFile: (path: string) => Promise<ArrayBuffer>}} Contents
+ *   initial?: {file: string, bytes: number}, readFile: (path: string) => Promise<ArrayBuffer>}} Contents
  */
 /** What a Model needs of a Bundle, and a page does not. @type {WeakMap<Bundle, Contents>} */
 const bundleContents = new WeakMap();
@@ -1250,10 +1264,12 @@ export class Bundle {
     }
     const api = root.get("api"), variants = root.get("variants"), formulas = new Formulas(root);
     if (api.text() !== "webgpu") throw api.error(`is '${api.value}'; compile the model with --target=webgpu`);
-    this.#variants = variants.list().map((variant) => readVariant(variant, formulas));
+    const imported = root.optional("initial");
+    const initial = imported && { file: readPath(imported.get("file")), bytes: imported.get("bytes").number(0, MAX_BYTES) };
+    this.#variants = variants.list().map((variant) => readVariant(variant, formulas, initial?.bytes ?? 0));
     if (!this.#variants.length) throw variants.error("is empty");
     const bounds = root.optional("bounds")?.list().map(readBound) ?? [], network = root.optional("network")?.text();
-    bundleContents.set(this, { variants: this.#variants, formulas, bounds, network, readFile });
+    bundleContents.set(this, { variants: this.#variants, formulas, bounds, network, initial, readFile });
 
     /** The manifest as parsed JSON. @readonly */
     this.manifest = /** @type {Record<string, unknown>} */ (root.value);
@@ -2036,22 +2052,24 @@ export class Model {
    * Writes the parameters, and any state, from safetensors files of any float type or storage. Where several have a
    * weight, the last counts. Where it throws, it has written none.
    * @param {Bytes | readonly Bytes[]} files
-   * @param {{partial?: boolean}} [options] `partial` allows missing, extra and misshapen weights
+   * @param {{partial?: boolean, ignoreExtra?: boolean}} [options] `partial` allows missing, extra and misshapen weights,
+   *   and `ignoreExtra` only extra ones
    * @returns {string[]} what did not match
    */
-  loadWeights(files, { partial = false } = {}) {
+  loadWeights(files, { partial = false, ignoreExtra = false } = {}) {
     this.#gpu.check();
-    const { writes, problems } = this.#matchWeights([files].flat(), partial);
+    const { writes, problems } = this.#matchWeights([files].flat(), partial, ignoreExtra);
     this.#writeWeights(writes);
     return problems;
   }
 
-  /** @type {(files: Bytes[], partial: boolean) => ReturnType<typeof matchWeights>} */
-  #matchWeights(files, partial) {
+  /** @type {(files: Bytes[], partial: boolean, ignoreExtra?: boolean) => {writes: Writes, problems: string[]}} */
+  #matchWeights(files, partial, ignoreExtra = false) {
     const match = matchWeights(withRole(this.#variant.tensors, "parameter", "state"), files.map(readSafetensors));
-    if (!match.problems.length || partial) return match;
-    const heading = "the weights do not match the model; `partial` loads what does";
-    throw invalidArgument([heading, ...match.problems].join("\n  "));
+    const problems = [...match.problems, ...ignoreExtra ? [] : match.extras];
+    if (!problems.length || partial) return { writes: match.writes, problems };
+    const advice = match.problems.length ? "`partial` loads what does" : "`ignoreExtra` leaves these out";
+    throw invalidArgument([`the weights do not match the model; ${advice}`, ...problems].join("\n  "));
   }
 
   /** @param {Writes} writes */
@@ -2176,6 +2194,9 @@ export class Model {
    */
   record(encoder, entry, times = 1) {
     const spec = this.#recordable(entry, times);
+    if (entry === "init" && this.#contents.initial) {
+      throw invalidArgument("this model's 'init' copies imported weights from the page, so it cannot be recorded; run it");
+    }
     this.#encode(encoder, spec, times);
     if (times) this.#noteRun(spec);
   }
@@ -2198,6 +2219,7 @@ export class Model {
     const spec = this.#runnable(entry, times), inputChanges = this.#inputChanges, sizing = this.#sizing;
     const overlap = `another call used the model before '${entry}' was done; await each run, or use \`call\``;
     if (!this.#isLoaded(spec)) await this.load(entry);
+    const initial = entry === "init" && times ? await this.#fetchInitialValues() : undefined;
     if (takesStep(spec) && times && !this.#rateIsChecked && this.#findEntry(RATE_CHECK)) await this.#checkRate();
     if (inputChanges !== this.#inputChanges && withRole(spec.reads, "input").length) throw invalidArgument(overlap);
     const most = this.#loopOf(spec)?.maxRuns ?? Math.ceil(LAUNCHES_PER_SUBMISSION / countLaunches(spec));
@@ -2210,6 +2232,7 @@ export class Model {
       if (timing && left && entry === "fit") await timing;
       if (sinceWait >= SUBMISSIONS_PER_WAIT * most) await this.#gpu.wait(), sinceWait = 0;
     }
+    if (initial) this.#copyInitialValues(initial);
     this.#hasRunSteps ||= takesStep(spec);
     const isHosts = (/** @type {TensorSpec} */ tensor) => this.#writtenRows.get(tensor) === Infinity;
     this.#lossIsDue ||= entry === "fit" && times > 0 && !this.#boundBatch && !spec.reads.some(isHosts);
@@ -2220,6 +2243,22 @@ export class Model {
     await undefined;
     const isReplaced = outputs.some((tensor, i) => runs[i] !== this.#sources.get(tensor) && !isHosts(tensor));
     if (isReplaced && runs.every((run) => run?.isRead === false)) throw invalidArgument(overlap);
+  }
+
+  async #fetchInitialValues() {
+    const { initial, readFile } = this.#contents;
+    const bytes = initial && new Uint8Array(await readFile(initial.file));
+    if (bytes?.length === initial?.bytes) return bytes;
+    throw new NncError("invalid-bundle", `${MANIFEST}: initial.bytes is not the size of '${initial?.file}'`);
+  }
+
+  /** @param {Uint8Array<ArrayBuffer>} file */
+  #copyInitialValues(file) {
+    for (const tensor of this.#variant.tensors) {
+      if (tensor.initial !== undefined) this.#write(tensor, file.subarray(tensor.initial, tensor.initial + tensor.bytes));
+    }
+    const prepare = this.#findEntry("prepare");
+    if (prepare) this.#submitRuns(prepare, 1);
   }
 
   /** Waits for all that has been submitted, and throws if any of the model's calls failed. */

@@ -65,7 +65,7 @@ OwningOpRef<ModuleOp> compile(const Options &options, MLIRContext &context,
   OwningOpRef<ModuleOp> module;
   if (StringRef(options.model).ends_with(".mlir"))
     module = parseSourceFile<ModuleOp>(options.model, sources, &context);
-  else if (auto model = loadModel(context, sources, options.model, options.defines);
+  else if (auto model = loadModel(context, sources, options.model, {.defines = options.defines});
            succeeded(model))
     std::tie(module, sizes) = std::pair(std::move(model->module), model->sizes);
   PassManager passes(&context);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/data/Elements.h"
+#include "tools/data/Zip.h"
 
 namespace nnc::runtime {
 
@@ -15,6 +16,7 @@ public:
   virtual Array read(const std::string &name, const nnc_tensor_info *input) = 0;
 };
 
+std::unique_ptr<Archive> openNpz(Zip zip);
 std::unique_ptr<Archive> openNpz(InputFile file);
 std::unique_ptr<Archive> openSafetensors(InputFile file);
 

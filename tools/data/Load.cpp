@@ -106,7 +106,8 @@ bool mayHaveClasses(const Source &source) { return isTable(source) || source.as 
 std::unique_ptr<Archive> openArchive(const std::filesystem::path &path) {
   InputFile file(path);
   return within(path.string(), [&] {
-    return (extensionOf(path) == ".npz" ? openNpz : openSafetensors)(std::move(file));
+    return extensionOf(path) == ".npz" ? openNpz(std::move(file))
+                                       : openSafetensors(std::move(file));
   });
 }
 

@@ -1,164 +1,41 @@
-// A .npz file is a zip archive of .npy files. Its directory is read here, since libzip has no
-// static build, and minizip 1.1 misreads the 64-bit sizes that NumPy writes from 2 GiB on.
+// A .npz file is a zip archive of .npy files.
 #include "tools/data/Archive.h"
-#include "tools/data/Limits.h"
 #include "tools/data/Npy.h"
-#include "tools/data/Text.h"
 
 #include <algorithm>
-#include <map>
-#include <utility>
-#include <zlib.h>
 
 namespace nnc::runtime {
 namespace {
 
 constexpr std::string_view kEnding = ".npy";
 
-void require(bool sound) {
-  if (!sound)
-    fail(NNC_INVALID_ARGUMENT, "the archive is damaged");
-}
-
-/// One of zip's structures, whose fields are little-endian numbers at fixed offsets.
-class Record {
-public:
-  Record(const InputFile &file, uint64_t offset, size_t size, std::string_view signature = "")
-      : bytes(file.read(offset, size)), end(offset + size) {
-    require(bytes.size() == size && bytes.starts_with(signature));
-  }
-
-  uint64_t field(size_t offset, size_t size) const {
-    uint64_t value = 0;
-    require(offset + size <= bytes.size());
-    bytes.copy(reinterpret_cast<char *>(&value), size, offset);
-    return value;
-  }
-
-  std::string bytes;
-  uint64_t end;
-};
-
-struct Entry {
-  uint64_t flags, method, checksum, packedBytes, bytes, headerOffset;
-};
-
-class Member final : public Stream {
-public:
-  Member(const InputFile &file, const Entry &entry) : left(entry.bytes), expected(entry.checksum) {
-    constexpr uint64_t kEncrypted = 1, kStored = 0;
-    if (entry.flags & kEncrypted)
-      fail(NNC_INVALID_ARGUMENT, "it is encrypted");
-    if (entry.method != kStored && entry.method != Z_DEFLATED)
-      fail(NNC_INVALID_ARGUMENT, "it is compressed in a way that numpy.savez_compressed never is");
-    Record header(file, entry.headerOffset, 30, "PK\3\4");
-    uint64_t start = header.end + header.field(26, 2) + header.field(28, 2);
-    require(start <= file.size() && entry.packedBytes <= file.size() - start);
-    checkUnpackedSize(entry.packedBytes, left);
-    require(entry.method == kStored ? left == entry.packedBytes
-                                    : left / kBestDeflateRatio <= entry.packedBytes);
-    contents =
-        (entry.method == kStored ? streamPart : streamInflated)(file, start, entry.packedBytes);
-  }
-
-  size_t read(std::span<std::byte> room) override {
-    room = room.first(std::min<uint64_t>(room.size(), left));
-    if (room.empty())
-      return 0;
-    require(within("the archive is damaged", [&] { return contents->read(room); }) == room.size());
-    checksum = crc32_z(checksum, reinterpret_cast<const Bytef *>(room.data()), room.size());
-    left -= room.size();
-    require(left != 0 || checksum == expected);
-    return room.size();
-  }
-
-  void expectRest(uint64_t bytes) const override {
-    if (bytes != left)
-      failOnLength(bytes, left);
-  }
-
-private:
-  std::unique_ptr<Stream> contents;
-  uint64_t left, expected, checksum = 0;
-};
-
 class Npz final : public Archive {
 public:
-  explicit Npz(InputFile given) : file(std::move(given)) {
-    auto [offset, count] = findDirectory();
-    for (uint64_t i = 0; i < count; ++i)
-      offset = readEntry(offset);
-  }
+  explicit Npz(Zip given) : zip(std::move(given)) {}
 
   std::vector<std::string> names() const override {
     std::vector<std::string> list;
-    list.reserve(entries.size());
-    for (const auto &[name, entry] : entries)
-      list.push_back(name);
+    for (const auto &[name, entry] : zip.entries)
+      if (name.ends_with(kEnding))
+        list.push_back(name.substr(0, name.size() - kEnding.size()));
+    std::ranges::sort(list);
     return list;
   }
 
   Array read(const std::string &name, const nnc_tensor_info *input) override {
-    Member member(file, entries.at(name));
-    return readNpy(member, input);
+    return readNpy(*zip.open(zip.entries.at(name + std::string(kEnding))), input);
   }
 
 private:
-  /// Its offset and its number of entries, from the record that only a comment may follow.
-  std::pair<uint64_t, uint64_t> findDirectory() const {
-    constexpr uint64_t kEndBytes = 22, kLocatorBytes = 20, kTailBytes = kEndBytes + UINT16_MAX;
-    constexpr std::string_view kLocator = "PK\6\7";
-    uint64_t tail = file.size() - std::min(file.size(), kTailBytes);
-    size_t found = file.read(tail, kTailBytes).rfind("PK\5\6");
-    if (std::string start = file.read(0, 32); found == std::string::npos)
-      fail(NNC_INVALID_ARGUMENT, "not a .npz file, or cut short",
-           start.starts_with("PK") ? "" : guessFormat(start));
-
-    uint64_t locator = tail + found - kLocatorBytes;
-    if (tail + found < kLocatorBytes || file.read(locator, kLocator.size()) != kLocator) {
-      Record end(file, tail + found, kEndBytes);
-      return {end.field(16, 4), end.field(10, 2)};
-    }
-    Record wideEnd(file, Record(file, locator, kLocatorBytes).field(8, 8), 56, "PK\6\6");
-    return {wideEnd.field(48, 8), wideEnd.field(32, 8)};
-  }
-
-  /// Returns the offset of the next.
-  uint64_t readEntry(uint64_t offset) {
-    Record fixed(file, offset, 46, "PK\1\2");
-    Record name(file, fixed.end, fixed.field(28, 2)), extras(file, name.end, fixed.field(30, 2));
-    Entry entry{.flags = fixed.field(8, 2),
-                .method = fixed.field(10, 2),
-                .checksum = fixed.field(16, 4),
-                .packedBytes = fixed.field(20, 4),
-                .bytes = fixed.field(24, 4),
-                .headerOffset = fixed.field(42, 4)};
-    widen(entry, extras);
-    if (name.bytes.ends_with(kEnding)) {
-      name.bytes.resize(name.bytes.size() - kEnding.size());
-      if (!entries.emplace(name.bytes, entry).second)
-        fail(NNC_INVALID_ARGUMENT, "two tensors are named ", quote(name.bytes));
-    }
-    return extras.end + fixed.field(32, 2);
-  }
-
-  /// Each extra has a tag and a length. One holds the numbers that 32 bits could not.
-  static void widen(Entry &entry, const Record &extras) {
-    constexpr uint64_t kZip64Tag = 1;
-    size_t at = 0;
-    while (at + 4 <= extras.bytes.size() && extras.field(at, 2) != kZip64Tag)
-      at += 4 + extras.field(at + 2, 2);
-    for (uint64_t *number : {&entry.bytes, &entry.packedBytes, &entry.headerOffset})
-      if (*number == UINT32_MAX)
-        *number = extras.field(4 + std::exchange(at, at + 8), 8);
-  }
-
-  InputFile file;
-  std::map<std::string, Entry> entries;
+  Zip zip;
 };
 
 } // namespace
 
-std::unique_ptr<Archive> openNpz(InputFile file) { return std::make_unique<Npz>(std::move(file)); }
+std::unique_ptr<Archive> openNpz(Zip zip) { return std::make_unique<Npz>(std::move(zip)); }
+
+std::unique_ptr<Archive> openNpz(InputFile file) {
+  return openNpz(Zip(std::move(file), "a .npz file"));
+}
 
 } // namespace nnc::runtime

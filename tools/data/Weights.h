@@ -1,4 +1,4 @@
-// Matches a file of weights with a model's parameters.
+// Reads a file of weights, and matches it with a model's parameters.
 #pragma once
 
 #include "tools/data/Safetensors.h"
@@ -10,7 +10,20 @@ struct Parameter {
   Shape shape;
 };
 
-/// Leaves only the weights that have a parameter's name and shape, and says what is amiss.
-std::vector<std::string> matchWeights(NamedArrays &weights, std::span<const Parameter> parameters);
+/// A safetensors file, a .npz file or a PyTorch state dict, as its contents tell.
+NamedArrays readWeightFile(InputFile file, Metadata *metadata = nullptr);
+NamedArrays readWeightFile(const std::filesystem::path &path, Metadata *metadata = nullptr);
+
+/// What is amiss, a line for each tensor.
+struct Mismatch {
+  std::vector<std::string> all() const;
+
+  /// Missing or misshapen.
+  std::vector<std::string> parameters;
+  std::vector<std::string> extras;
+};
+
+/// Leaves only the weights that have a parameter's name and shape.
+Mismatch matchWeights(NamedArrays &weights, std::span<const Parameter> parameters);
 
 } // namespace nnc::runtime

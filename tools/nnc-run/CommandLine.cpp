@@ -25,22 +25,41 @@ struct Command {
 Command findCommand(const std::string &entry) {
   if (entry == "train" || entry == "fit")
     return {train,
-            {"--weights", "--partial", "--input", "--save", "--steps", "--epochs", "--batch",
-             "--seed", "--no-shuffle", "--checkpoint", "--checkpoint-every", "--resume", "--log",
-             "--report", "--eval-every", "--data-memory", "--mpi", "--statistics-by-rank",
+            {"--weights",
+             "--partial",
+             "--ignore-extra",
+             "--input",
+             "--save",
+             "--steps",
+             "--epochs",
+             "--batch",
+             "--seed",
+             "--no-shuffle",
+             "--checkpoint",
+             "--checkpoint-every",
+             "--resume",
+             "--log",
+             "--report",
+             "--eval-every",
+             "--data-memory",
+             "--mpi",
+             "--statistics-by-rank",
              "--only-trained"}};
   if (entry == "bench")
-    return {bench, {"--weights", "--partial", "--entry", "--batch", "--seed"}};
+    return {bench, {"--weights", "--partial", "--ignore-extra", "--entry", "--batch", "--seed"}};
   if (entry == "profile")
-    return {profile, {"--weights", "--partial", "--entry", "--batch", "--seed", "--no-run"}};
+    return {
+        profile,
+        {"--weights", "--partial", "--ignore-extra", "--entry", "--batch", "--seed", "--no-run"}};
   if (entry == "tune")
-    return {tune, {"--weights", "--partial", "--entry", "--batch", "--seed"}};
+    return {tune, {"--weights", "--partial", "--ignore-extra", "--entry", "--batch", "--seed"}};
   if (entry == "eval")
     return {evaluate,
-            {"--weights", "--partial", "--input", "--split", "--save", "--batch", "--seed"}};
-  return {
-      runEntry,
-      {"--weights", "--partial", "--input", "--split", "--save", "--batch", "--seed", "--state"}};
+            {"--weights", "--partial", "--ignore-extra", "--input", "--split", "--save", "--batch",
+             "--seed"}};
+  return {runEntry,
+          {"--weights", "--partial", "--ignore-extra", "--input", "--split", "--save", "--batch",
+           "--seed", "--state"}};
 }
 
 /// Decimal only: CLI11 would read 010 as eight, and let -1 wrap around.
@@ -123,6 +142,9 @@ void declareOptions(CLI::App &app, Options &options) {
           ->allow_extra_args(false)
           ->check(isNotEmpty);
   app.add_flag("--partial", options.partial, "Load the weights that match, and list the others")
+      ->needs(weights);
+  app.add_flag("--ignore-extra", options.ignoresExtra,
+               "Pass over the file's tensors that are no parameters")
       ->needs(weights);
   auto *input =
       app.add_option("--input", options.inputs, "A safetensors file, or one input's source")

@@ -31,6 +31,7 @@ struct Options {
   /// Later files win.
   std::vector<std::string> weights;
   bool partial = false;
+  bool ignoresExtra = false;
   std::vector<std::string> inputs;
   std::string split;
   std::string save;

@@ -33,7 +33,7 @@ bool needsQuantizing(const nnc_tensor_info &tensor, const NamedArrays &weights) 
 }
 
 /// State may be missing.
-std::vector<std::string> match(NamedArrays &weights, const Session &session) {
+Mismatch match(NamedArrays &weights, const Session &session) {
   std::set<std::string> derived;
   for (const nnc_tensor_info *tensor : session.weights())
     if (needsQuantizing(*tensor, weights))
@@ -75,7 +75,7 @@ void install(Session &session, const std::string &path, NamedArrays weights) {
 bool loadKept(Session &session, const std::string &path) {
   Origin origin;
   NamedArrays weights = readWeights(path, origin);
-  if (origin.isOtherNetwork(session) || !match(weights, session).empty())
+  if (origin.isOtherNetwork(session) || !match(weights, session).all().empty())
     return false;
   install(session, path, std::move(weights));
   session.classes = std::move(origin.classes);
@@ -144,10 +144,13 @@ void loadGivenWeights(Session &session, const Options &options) {
     session.classes = std::move(origin.classes);
   }
   std::string path = join(options.weights, " with ");
-  std::vector<std::string> problems = match(weights, session);
+  Mismatch mismatch = match(weights, session);
+  std::vector<std::string> problems = options.ignoresExtra ? mismatch.parameters : mismatch.all();
   if (!problems.empty() && !options.partial)
-    fail(NNC_INVALID_ARGUMENT, path, " does not match the model; --partial loads what does\n  ",
-         join(problems, "\n  "));
+    fail(NNC_INVALID_ARGUMENT, path, " does not match the model; ",
+         mismatch.parameters.empty() ? "--ignore-extra leaves these out"
+                                     : "--partial loads what does",
+         "\n  ", join(problems, "\n  "));
   if (!problems.empty())
     std::cerr << "nnc-run: warning: loaded " << weights.size() << " of "
               << session.tensors(NNC_ROLE_PARAMETER).size() << " parameters from " << path << "\n  "
@@ -181,7 +184,7 @@ void loadState(Session &session, const std::string &path) {
   std::vector<Parameter> wanted;
   for (const nnc_tensor_info *tensor : session.tensors(NNC_ROLE_STATE))
     wanted.push_back({tensor->name, shapeOf(*tensor)});
-  if (std::vector<std::string> problems = matchWeights(arrays, wanted); !problems.empty())
+  if (std::vector<std::string> problems = matchWeights(arrays, wanted).all(); !problems.empty())
     fail(NNC_INVALID_ARGUMENT, path, " does not hold this model's state\n  ",
          join(problems, "\n  "));
   install(session, path, std::move(arrays));

@@ -1,8 +1,12 @@
 // `nnc MODEL`: writes bundles, a function, or a phase of the compilation.
 
+#include "compiler/Derivatives.h"
+#include "compiler/frontend/Sources.h"
 #include "dialects/nnc/Dialect.h"
 #include "tools/nnc/Command.h"
 #include "tools/nnc/Function.h"
+
+#include "llvm/Support/MemoryBuffer.h"
 
 namespace nnc::cli {
 namespace {
@@ -10,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 struct Options : ModelOptions {
-  std::string output, phase;
+  std::string output, phase, depfile, derivatives;
   std::vector<std::string> entries;
   bool tune = false;
   std::optional<uint32_t> tilingSample;
@@ -31,8 +35,23 @@ std::string folderFor(StringRef modelName) {
   return folder;
 }
 
+LogicalResult applyDerivatives(Model &model, StringRef path) {
+  auto file = llvm::MemoryBuffer::getFile(path);
+  llvm::Expected<Derivatives> request =
+      file ? parseDerivatives((*file)->getBuffer()) : llvm::errorCodeToError(file.getError());
+  if (!request)
+    return failure(fail(BadInput, "cannot read '" + path + "': " + toString(request.takeError())));
+  return takeDerivatives(model, *request);
+}
+
 LogicalResult load(Compilation &compilation, const Options &options) {
-  if (failed(compilation.load()))
+  bool withForward =
+      !options.derivatives.empty() || llvm::any_of(options.entries, [](StringRef entry) {
+        return entry == "forward" || entry == "backward";
+      });
+  if (failed(compilation.load({.withForward = withForward})) ||
+      (!options.derivatives.empty() &&
+       failed(applyDerivatives(compilation.model, options.derivatives))))
     return failure();
   ModuleOp module = *compilation.model.module;
   if (options.tilingSample)
@@ -60,6 +79,27 @@ Status emit(const Options &options) {
   return failed(printPhase(model, target, *variant, phase, llvm::outs())) ? BadInput : Done;
 }
 
+/// A rule in Make's syntax, as build systems read from C compilers.
+llvm::Error writeDepfile(StringRef path, const fs::path &target, const Model &model) {
+  return llvm::writeToOutput(path, [&](raw_ostream &out) {
+    auto print = [&](const fs::path &file) {
+      for (char character : fs::absolute(file).string())
+        out << (character == '$'                      ? "$"
+                : StringRef(" #").contains(character) ? "\\"
+                                                      : "")
+            << character;
+    };
+    print(target);
+    out << ":";
+    for (const std::string &file : model.sources->paths()) {
+      out << " ";
+      print(file);
+    }
+    out << "\n";
+    return llvm::Error::success();
+  });
+}
+
 Status writeBundles(const Options &options) {
   if (options.targets.empty())
     return fail(WrongUsage, "--target is required: " + targetNames());
@@ -78,6 +118,10 @@ Status writeBundles(const Options &options) {
     if (llvm::Error error = writeBundle(*bundle, folder))
       return fail(BadInput, std::move(error));
   }
+  if (!options.depfile.empty())
+    if (llvm::Error error =
+            writeDepfile(options.depfile, root / kManifestFile.str(), compilation.model))
+      return fail(BadInput, std::move(error));
   return Done;
 }
 
@@ -120,7 +164,13 @@ void addOptions(CLI::App &app, Options &options) {
                  "The system that the cpu target's NAME.o is for; by default linux")
       ->type_name("NAME")
       ->check(CLI::IsMember({"linux", "windows"}));
-  options.function.addTo(app)->excludes(entries)->excludes(tune)->excludes(phase);
+  CLI::Option *depfile = app.add_option("--depfile", options.depfile,
+                                        "Lists the files that were read, for a build system")
+                             ->type_name("FILE")
+                             ->excludes(phase);
+  // For nnc.torch, and so not in the help.
+  CLI::Option *derivatives = app.add_option("--derivatives", options.derivatives)->group("");
+  options.function.addTo(app)->excludes(entries, tune, phase, depfile, derivatives);
 }
 
 } // namespace

@@ -50,7 +50,9 @@ std::optional<int> parse(CLI::App &app, int argc, char **argv) {
 std::string targetNames() { return llvm::join(listedTargets(), ", ") + " or " + kAllTargets.str(); }
 
 void ModelOptions::addTo(CLI::App &app) {
-  app.add_option("model", model, "The model file")->required()->type_name("MODEL.yaml");
+  app.add_option("model", model, "A model file, an ONNX file, or - for standard input")
+      ->required()
+      ->type_name("MODEL");
   app.add_option("--target", targets, "What to compile for: " + targetNames())
       ->type_name("NAME")
       ->delimiter(',')
@@ -135,8 +137,9 @@ Compilation::Compilation(const ModelOptions &options) : options(options) {
   context.printOpOnDiagnostic(false);
 }
 
-LogicalResult Compilation::load(Sizes sizes) {
-  FailureOr<Model> loaded = loadModel(context, sources, options.model, options.defines, sizes);
+LogicalResult Compilation::load(LoadOptions how) {
+  how.defines = options.defines;
+  FailureOr<Model> loaded = loadModel(context, sources, options.model, how);
   if (failed(loaded))
     return failure();
   model = std::move(*loaded);

@@ -39,8 +39,8 @@ std::string targetNames();
 struct Compilation {
   explicit Compilation(const ModelOptions &options);
 
-  /// Leaves the model at Phase::Nn.
-  LogicalResult load(Sizes sizes = Sizes::AtRunTime);
+  /// Leaves the model at Phase::Nn. The `defines` are those of `options`.
+  LogicalResult load(LoadOptions how = {});
   StringRef source() const { return model.source; }
   /// Best first.
   SmallVector<const Variant *> variantsOf(const Target &target) const;

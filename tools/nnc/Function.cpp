@@ -75,6 +75,10 @@ CLI::Option *FunctionOptions::addTo(CLI::App &app) {
   CLI::Option *constants =
       add("--weights", weights, "FILE", "Takes its weights from this file, as constants")
           ->needs(function);
+  app.add_flag("--ignore-extra", ignoresExtra,
+               "Passes over that file's tensors that are no parameters")
+      ->group(constants->get_group())
+      ->needs(constants);
   CLI::Option *bound =
       add("--binding", binding, "[SET:]N", "Where the buffer 'parameters' is bound; by default 0")
           ->check([](const std::string &text) {
@@ -102,7 +106,7 @@ Status writeFunction(const ModelOptions &model, const FunctionOptions &options, 
       return fail(BadInput, "-o would overwrite '" + input + "'");
 
   Compilation compilation(model);
-  if (failed(compilation.load(Sizes::Fixed)))
+  if (failed(compilation.load({.sizes = Sizes::Fixed})))
     return BadInput;
   FunctionRequest request{
       .entry = options.entry,
@@ -111,7 +115,9 @@ Status writeFunction(const ModelOptions &model, const FunctionOptions &options, 
                 .binding = parseBinding(options.binding).value_or(function::Binding()),
                 .reader = options.reader}};
   if (!options.weights.empty())
-    request.weights = std::bind_front(readWeights, options.weights);
+    request.weights = std::bind_front(readWeights, options.weights, options.ignoresExtra);
+  request.takesImportedWeights =
+      isOnnxFile(model.model) && options.binding.empty() && options.reader.empty();
   for (const Target &target : allTargets())
     if (model.targets.empty() || llvm::is_contained(model.targets, target.name))
       request.variants.append(compilation.variantsOf(target));

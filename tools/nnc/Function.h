@@ -7,6 +7,7 @@ namespace nnc::cli {
 
 struct FunctionOptions {
   std::string entry, language, weights, name, binding, reader;
+  bool ignoresExtra = false;
 
   /// Gives `--function`, which the others need.
   CLI::Option *addTo(CLI::App &app);

@@ -26,7 +26,7 @@ int summary(int argc, char **argv, const char *program) {
     return fail(WrongUsage, "nnc summary takes one --target");
 
   Compilation compilation(options);
-  if (failed(compilation.load(Sizes::Fixed)))
+  if (failed(compilation.load({.sizes = Sizes::Fixed})))
     return BadInput;
   auto chooseTarget = [&]() -> llvm::Expected<const Target *> {
     if (!options.targets.empty())
@@ -37,8 +37,8 @@ int summary(int argc, char **argv, const char *program) {
   llvm::Expected<const Target *> target = chooseTarget();
   if (!target)
     return fail(NoDevice, toString(target.takeError()) + "; name a --target");
-  FailureOr<Summary> made = summarize(compilation.model, compilation.sources, **target,
-                                      *compilation.variantsOf(**target).front(), withCauses);
+  FailureOr<Summary> made =
+      summarize(compilation.model, **target, *compilation.variantsOf(**target).front(), withCauses);
   if (failed(made))
     return BadInput;
   asJson ? made->printJson(llvm::outs()) : made->printTable(llvm::outs());

@@ -102,6 +102,8 @@ int train(int argc, char **argv, const char *program) {
     return *status;
   if (Status status = options.resolve(); status != Done)
     return status;
+  if (isOnnxFile(options.model))
+    return fail(WrongUsage, "an ONNX file has no loss; name it under 'imports' in a model file");
   if (options.targets.size() > 1)
     return fail(WrongUsage, "nnc train takes one --target");
 

@@ -42,10 +42,11 @@ void quantizeFloats(runtime::NamedArrays &arrays, nn::GlobalOp parameter) {
 
 } // namespace
 
-llvm::Expected<Weights> readWeights(const std::string &path, ArrayRef<nn::GlobalOp> parameters) {
+llvm::Expected<Weights> readWeights(const std::string &path, bool ignoresExtra,
+                                    ArrayRef<nn::GlobalOp> parameters) {
   runtime::NamedArrays arrays;
   try {
-    arrays = runtime::readSafetensors(path);
+    arrays = runtime::readWeightFile(path);
     for (nn::GlobalOp parameter : parameters)
       quantizeFloats(arrays, parameter);
   } catch (const runtime::Error &error) {
@@ -55,7 +56,8 @@ llvm::Expected<Weights> readWeights(const std::string &path, ArrayRef<nn::Global
     return runtime::Parameter{parameter.getLabel().str(),
                               parameter.getTensorType().getShape().vec()};
   });
-  std::vector<std::string> problems = runtime::matchWeights(arrays, wanted);
+  runtime::Mismatch mismatch = runtime::matchWeights(arrays, wanted);
+  std::vector<std::string> problems = ignoresExtra ? mismatch.parameters : mismatch.all();
 
   Weights weights;
   for (nn::GlobalOp parameter : parameters) {

@@ -5,7 +5,8 @@
 
 namespace nnc::cli {
 
-/// Reads a safetensors file that holds `parameters` and nothing else, as f32.
-llvm::Expected<Weights> readWeights(const std::string &path, ArrayRef<nn::GlobalOp> parameters);
+/// Reads a file that holds `parameters` and, unless it `ignoresExtra`, nothing else.
+llvm::Expected<Weights> readWeights(const std::string &path, bool ignoresExtra,
+                                    ArrayRef<nn::GlobalOp> parameters);
 
 } // namespace nnc::cli

@@ -47,6 +47,8 @@ missing_tools() {
   need 'fast_float (fast_float/fast_float.h)' libfast-float-dev has_header fast_float/fast_float.h
   need 'libjpeg (jpeglib.h)' libjpeg-dev has_header jpeglib.h
   need 'libpng (png.h)' libpng-dev has_header png.h
+  need 'Protocol Buffers (google/protobuf/arena.h)' libprotobuf-dev has_header google/protobuf/arena.h
+  need "Protocol Buffers' protoc" protobuf-compiler has_program protoc
   need 'JSON for Modern C++ 3.11 (nlohmann/json.hpp)' nlohmann-json3-dev has_header nlohmann/json.hpp
   has_header stb_image.h || need 'stb (stb/stb_image.h)' libstb-dev has_header stb/stb_image.h
   need 'utf8proc (utf8proc.h)' libutf8proc-dev has_header utf8proc.h

@@ -68,14 +68,6 @@ Term buildInstanceNorm(Call &call) {
   return withWeightAndBias(call, layers::instanceNorm(call.trace(), x, call.number("eps", 0)), 1);
 }
 
-// A layer that `freeze` leaves nothing to learn, or whose statistics it names, acts as in
-// inference.
-bool isFrozen(Trace &trace, const layers::BatchNormParameters &parameters) {
-  auto frozen = [&](Expr value) { return trace.program.frozen.contains(trace.globalOf(value)); };
-  return (frozen(parameters.weight) && frozen(parameters.bias)) || frozen(parameters.runningMean) ||
-         frozen(parameters.runningVariance);
-}
-
 Term buildBatchNorm(Call &call) {
   Trace &trace = call.trace();
   Expr x = call.floats("x");
@@ -93,9 +85,7 @@ Term buildBatchNorm(Call &call) {
       .runningVariance = call.parameter("running_var", channels, Initializer::constant(1))};
   for (Expr statistic : {parameters.runningMean, parameters.runningVariance})
     trace.globalOf(statistic).setDifferentiable(false);
-  if (trace.mode == Mode::Inference || isFrozen(trace, parameters))
-    return layers::batchNormInference(x, parameters, options);
-  return layers::batchNormTraining(trace, x, parameters, options, trace.statistics);
+  return trace.batchNorm(x, parameters, options);
 }
 
 constexpr StringLiteral kNotes = R"(

@@ -14,6 +14,8 @@ typedef struct nnc_native_desc {
   uint32_t rows;      /* Of the data set that `fit` reads, or 0. */
   bool shuffle;
   uint32_t steps; /* The length of the training run, or 0 for the model's own. */
+  /* The contents of the variant's `initial->file`, where those are too many to be linked. */
+  const void *initial;
 } nnc_native_desc;
 
 typedef struct nnc_native_model {
@@ -202,6 +204,20 @@ static inline void nnc_native_plan_(nnc_native_model *model) {
     nnc_native_launch_(model, check, 1);
 }
 
+static inline void nnc_native_copy_initial_(nnc_native_model *model) {
+  const nnc_table_variant *variant = model->variant;
+  const nnc_table_entry *prepare = nnc_table_find_entry(variant, "prepare");
+  const void *bytes = variant->initial->bytes ? variant->initial->bytes : model->desc.initial;
+  for (size_t i = 0; i < variant->tensor_count; ++i) {
+    const nnc_table_tensor *tensor = &variant->tensors[i];
+    if (tensor->initial >= 0)
+      memcpy(nnc_native_memory_(model, tensor), (const char *)bytes + tensor->initial,
+             nnc_table_tensor_bytes(tensor));
+  }
+  if (prepare)
+    nnc_native_launch_(model, prepare, 1);
+}
+
 /* If false, the model's `error` says why. */
 static inline bool nnc_native_run(nnc_native_model *model, const char *name, uint64_t times) {
   const nnc_table_entry *entry = nnc_table_find_entry(model->variant, name);
@@ -221,6 +237,8 @@ static inline bool nnc_native_run(nnc_native_model *model, const char *name, uin
     return false;
 
   nnc_native_launch_(model, entry, times);
+  if (strcmp(name, "init") == 0 && model->variant->initial)
+    nnc_native_copy_initial_(model);
   if (strcmp(name, "init") == 0)
     nnc_native_plan_(model);
   if (updates)
@@ -338,7 +356,7 @@ static inline void nnc_native_destroy(nnc_native_model *model) {
 static inline nnc_native_model *nnc_native_create_sized(const nnc_table_variant *variant,
                                                         const nnc_native_desc *desc,
                                                         const nnc_table_size *sizes, size_t count) {
-  if (!variant)
+  if (!variant || (variant->initial && !variant->initial->bytes && !desc->initial))
     return NULL;
 
   /* One block holds the model, its lists of pointers, and the shared memory. */
@@ -369,7 +387,7 @@ static inline nnc_native_model *nnc_native_create_sized(const nnc_table_variant 
 }
 
 /* Allocates the buffers and runs `init`. NULL if `variant` is NULL or not from NAME.o, if `desc` is
-   beyond its limits, or if memory runs out. */
+   beyond its limits or lacks `initial`, or if memory runs out. */
 static inline nnc_native_model *nnc_native_create(const nnc_table_variant *variant,
                                                   const nnc_native_desc *desc) {
   return nnc_native_create_sized(variant, desc, NULL, 0);

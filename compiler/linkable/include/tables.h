@@ -1,7 +1,7 @@
 /* A manifest as C tables. Each field has the meaning of the manifest's key of that name. Where the
    manifest has a formula, the tables have its value at the tuned sizes. */
 #ifndef NNC_TABLES_LAYOUT
-#define NNC_TABLES_LAYOUT 3
+#define NNC_TABLES_LAYOUT 4
 /* NOLINTBEGIN(modernize-use-nullptr): this is C. */
 
 #include <stddef.h>
@@ -41,7 +41,15 @@ typedef struct nnc_table_tensor {
   uint64_t offset;
   int32_t trained;                  /* -1 if there is no such tensor. */
   const nnc_table_storage *storage; /* May be NULL. */
+  int64_t initial;                  /* -1 if `init` sets it, or nothing does. */
 } nnc_table_tensor;
+
+/* The first values of imported weights. */
+typedef struct nnc_table_initial {
+  const char *file;
+  size_t size;
+  const unsigned char *bytes; /* NULL if they are too many to link: read the file then. */
+} nnc_table_initial;
 
 typedef void nnc_table_function(void *const *bindings, uint32_t workgroup, uint32_t workgroups,
                                 void *shared, const int32_t *words);
@@ -159,6 +167,7 @@ typedef struct nnc_table_variant {
   const nnc_table_formula *formulas;
   size_t need_count;
   const nnc_table_need *needs;
+  const nnc_table_initial *initial; /* May be NULL. */
   size_t gap_count;
   const nnc_table_gap *gaps;
 } nnc_table_variant;
@@ -177,7 +186,7 @@ typedef struct nnc_tables {
   const nnc_table_train *train; /* May be NULL. */
   size_t variant_count;
   const nnc_table_variant *variants;
-  /* The manifest and every kernel, for nnc_bundle_open_memory. NAME.o has none. */
+  /* The manifest and all files that are linked, for nnc_bundle_open_memory. NAME.o has none. */
   size_t file_count;
   const struct nnc_bundle_file *files;
   const char *network; /* May be NULL. */
@@ -230,6 +239,14 @@ static inline uint64_t nnc_table_buffer_bytes(const nnc_table_buffer *buffer, ui
     return too_many;
   uint64_t bytes = buffer->bytes + buffer->bytes_per_row * count;
   return bytes ? (bytes + 15) / 16 * 16 : 16;
+}
+
+/* Of a tensor that has no batch axis. */
+static inline size_t nnc_table_tensor_bytes(const nnc_table_tensor *tensor) {
+  size_t bytes = tensor->type[0] == 'u' ? 1 : strstr(tensor->type, "16") ? 2 : 4;
+  for (size_t axis = 0; axis < tensor->rank; ++axis)
+    bytes *= (size_t)tensor->shape[axis];
+  return bytes;
 }
 
 /* Walks through an entry's launches, with each turn of a repeat. */
@@ -359,6 +376,6 @@ static inline nnc_table_fault nnc_table_check_data(const nnc_table_variant *vari
 #ifdef __cplusplus
 }
 #endif
-#elif NNC_TABLES_LAYOUT != 3
+#elif NNC_TABLES_LAYOUT != 4
 #error "This file includes the headers of bundles from versions of nnc whose tables differ."
 #endif

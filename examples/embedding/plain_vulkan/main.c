@@ -38,7 +38,7 @@ static void train_and_print(VkPhysicalDevice gpu, const nnc_tables *tables) {
   set_word(&player, "rows", ROWS);
   set_word(&player, "seed", tables->train->seed);
   set_word(&player, "shuffle", tables->train->shuffle);
-  player_run(&player, "init", 1);
+  player_init(&player);
 
   set_data(&player, "x", x, sizeof x);
   set_data(&player, "y", y, sizeof y);

@@ -247,6 +247,23 @@ static VkDescriptorPool create_descriptor_pool(VkDevice device, const nnc_table_
 }
 
 /* The step count and the shuffle live on the device, so one recording serves every run. */
+void player_init(Player *player) {
+  const nnc_table_variant *variant = player->variant;
+  player_run(player, "init", 1);
+  if (!variant->initial)
+    return;
+  if (!variant->initial->bytes)
+    fail("this host takes only weights that are linked in", variant->initial->file);
+  for (size_t i = 0; i < variant->tensor_count; ++i) {
+    const nnc_table_tensor *tensor = &variant->tensors[i];
+    if (tensor->initial >= 0)
+      memcpy(player_tensor(player, tensor->role, tensor->name),
+             variant->initial->bytes + tensor->initial, nnc_table_tensor_bytes(tensor));
+  }
+  if (nnc_table_find_entry(variant, "prepare"))
+    player_run(player, "prepare", 1);
+}
+
 void player_run(Player *player, const char *name, uint64_t times) {
   const nnc_table_entry *entry = nnc_table_find_entry(player->variant, name);
   if (!entry)

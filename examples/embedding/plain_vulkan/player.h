@@ -40,6 +40,8 @@ void player_destroy(Player *player);
 
 /* The tensor's mapped memory, or NULL if the model has no such tensor. */
 void *player_tensor(const Player *player, const char *role, const char *name);
+/* Runs `init`, and copies in the weights that the model imports. */
+void player_init(Player *player);
 /* Runs an entry `times` times, and waits. */
 void player_run(Player *player, const char *entry, uint64_t times);
 

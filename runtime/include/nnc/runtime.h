@@ -83,8 +83,9 @@ void nnc_error_destroy(nnc_error *error);
 
 typedef struct nnc_bundle nnc_bundle;
 
-/* Reads and checks the manifest, the kernels and what tuning chose. The bundle then no longer
-   depends on the folder, which nnc may be writing at any time. On Windows too, it is UTF-8. */
+/* Reads and checks the manifest, the files that it names and what tuning chose. The bundle then no
+   longer depends on the folder, which nnc may be writing at any time. On Windows too, it is UTF-8.
+ */
 nnc_error *nnc_bundle_open(const char *folder, nnc_bundle **out_bundle);
 
 typedef struct nnc_bundle_file {
@@ -569,6 +570,36 @@ nnc_error *nnc_pass_create(nnc_model *model, const char *entry, nnc_pass **out_p
    submits them, so it must keep what it records within a display's watchdog. */
 nnc_error *nnc_pass_record(nnc_pass *pass, void *commands);
 void nnc_pass_destroy(nnc_pass *pass);
+
+/* ---- With all memory the host's ----
+
+   A launcher has a bundle's kernels on a cuda or cpu device, and no buffer. It is for a framework
+   whose tensors move from call to call: the host lays out the buffers and writes the control
+   scalars, as docs/bundle.md tells. Threads can share one. */
+
+typedef struct nnc_launcher nnc_launcher;
+
+/* Loads all kernels of the best variant that the driver takes. */
+nnc_error *nnc_launcher_create(nnc_device *device, const nnc_bundle *bundle,
+                               nnc_launcher **out_launcher);
+const char *nnc_launcher_variant(const nnc_launcher *launcher);
+void nnc_launcher_destroy(nnc_launcher *launcher);
+
+typedef struct nnc_launch_desc {
+  size_t size;
+  const char *entry;
+  uint32_t batch;
+  const nnc_size *sizes; /* Default: the tuned ones. */
+  size_t size_count;
+  /* Of each of the variant's buffers, in the manifest's order; 0 for one that the entry does not
+     bind. Nothing checks that they have room. */
+  const uint64_t *addresses;
+  size_t address_count;
+  void *stream; /* cuda: a CUstream of the primary context, which may be capturing a graph. */
+} nnc_launch_desc;
+
+/* Runs an entry once. With cuda it neither waits nor allocates on the device. */
+nnc_error *nnc_launcher_run(nnc_launcher *launcher, const nnc_launch_desc *desc);
 
 #ifdef __cplusplus
 }

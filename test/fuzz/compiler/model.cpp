@@ -18,6 +18,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
       llvm::report_fatal_error(message.c_str());
   });
   llvm::SourceMgr sources;
-  std::ignore = nnc::loadModel(context, sources, path, {});
+  std::ignore = nnc::loadModel(context, sources, path);
   return 0;
 }

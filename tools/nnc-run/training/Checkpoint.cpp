@@ -1,5 +1,6 @@
 #include "tools/nnc-run/training/Checkpoint.h"
 
+#include "tools/data/Weights.h"
 #include <nlohmann/json.hpp>
 #include <zlib.h>
 
@@ -163,7 +164,7 @@ Checkpoint readCheckpoint(const std::string &path) {
 
 NamedArrays readWeights(const std::string &path, Origin &origin) {
   Metadata metadata;
-  NamedArrays arrays = readSafetensors(path, &metadata);
+  NamedArrays arrays = readWeightFile(path, &metadata);
   return within(path, [&] {
     origin = Origin::of(metadata);
     if (!metadata.contains(kRunKey))
