@@ -19,7 +19,7 @@ static bool fromJSON(const json::Value &value, Derivatives::Step &step, json::Pa
 // NOLINTNEXTLINE(misc-use-anonymous-namespace)
 static bool fromJSON(const json::Value &value, Derivatives &request, json::Path path) {
   json::ObjectMapper object(value, path);
-  return object && object.map("training", request.training) && object.map("batch", request.batch) &&
+  return object && object.map("training", request.training) &&
          object.map("steps", request.steps);
 }
 
@@ -32,7 +32,7 @@ public:
   explicit Deriver(ModuleOp module) : module(module), globals(module) {}
 
   json::Object describe() {
-    json::Array inputs, parameters;
+    json::Array parameters;
     for (GlobalOp global : module.getOps<GlobalOp>())
       if (global.getRole() == Role::Parameter && global.getDifferentiable())
         parameters.push_back(global.getLabel().str());
@@ -98,7 +98,7 @@ public:
 
 private:
   json::Object describe(EntryOp entry) {
-    json::Array inputs, outputs, updates;
+    json::Array inputs, outputs, floats, updates;
     bool draws = false;
     for (ReadOp op : entry.getOps<ReadOp>()) {
       GlobalOp global = globals.lookup(op.getGlobal());
@@ -109,10 +109,12 @@ private:
     for (WriteOp op : entry.getOps<WriteOp>()) {
       GlobalOp global = globals.lookup(op.getGlobal());
       (global.getRole() == Role::Output ? outputs : updates).push_back(global.getLabel().str());
+      if (global.getRole() == Role::Output && isa<FloatType>(global.getTensorType().getElementType()))
+        floats.push_back(global.getLabel().str());
     }
     return json::Object{{"inputs", std::move(inputs)},
                         {"outputs", std::move(outputs)},
-                        {"updates", std::move(updates)},
+                        {"floats", std::move(floats)}, {"updates", std::move(updates)},
                         {"draws", draws}};
   }
 
@@ -171,12 +173,10 @@ LogicalResult takeDerivatives(Model &model, const Derivatives &request) {
     return failure();
   Deriver deriver(*model.module);
   model.signature = deriver.describe();
-  model.signature["is_tuned"] = model.tunedBatch.has_value();
+  model.signature["frozen"] = json::Array(model.frozen);
   model.train = model.data = json::Object();
   model.bounds.clear();
   model.keepsInputs = true;
-  if (!model.tunedBatch)
-    model.tunedBatch = request.batch;
 
   deriver.keepOnly(request.training ? "forward" : "infer");
   for (size_t order = 1; order < request.steps.size(); ++order)

@@ -13,8 +13,6 @@ struct Derivatives {
   };
 
   bool training = true;
-  /// To tune for, unless the model says.
-  std::optional<int64_t> batch;
   std::vector<Step> steps;
 };
 

@@ -2,12 +2,27 @@
 
 #include "dialects/nn/Evaluate.h"
 #include "dialects/nn/Loops.h"
+#include "layers/Views.h"
 
 namespace nnc::layers {
 namespace {
 
 Shape withLeading(ArrayRef<int64_t> leading, ArrayRef<int64_t> rest) {
   return llvm::to_vector(llvm::concat<const int64_t>(leading, rest));
+}
+
+Recurrence unroll(int64_t length, ArrayRef<Expr> starts, bool reverse, Step step) {
+  SmallVector<Expr> outputs(length), states(starts);
+  for (int64_t count : llvm::seq(length)) {
+    int64_t position = reverse ? length - 1 - count : count;
+    auto enter = [&](Expr x) {
+      return reshape(slice(x, 1, position, 1), withLeading(x.shape().front(), x.shape().drop_front(2)));
+    };
+    states = step(enter, states);
+    outputs[position] = states.front();
+    states.erase(states.begin());
+  }
+  return {stack(outputs, 1), states};
 }
 
 } // namespace
@@ -48,6 +63,19 @@ Expr Loop::receive(Expr start) {
 void Loop::pass(ArrayRef<Expr> next) {
   for (auto [earlier, value] : llvm::zip_equal(received, next))
     carry(earlier, widen(value));
+}
+
+Recurrence runSteps(int64_t length, ArrayRef<Expr> starts, bool reverse, Step step) {
+  int64_t rows = starts.front().shape().front();
+  if (!nn::isDynamic(rows) && !nn::isDynamic(length))
+    return unroll(length, starts, reverse, step);
+  Loop loop(starts.front().builder(), rows, length, reverse);
+  auto states = llvm::map_to_vector(starts, [&](Expr start) { return loop.receive(start); });
+  SmallVector<Expr> results = step([&](Expr x) { return loop.enter(x); }, states);
+  ArrayRef<Expr> next = ArrayRef(results).drop_front();
+  loop.pass(next);
+  return {loop.sequenceOf(results.front()),
+          llvm::map_to_vector(next, [&](Expr state) { return loop.finalOf(state); })};
 }
 
 Expr selectRows(Expr condition, Expr chosen, Expr otherwise) {

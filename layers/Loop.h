@@ -32,6 +32,18 @@ private:
   SmallVector<Expr> received;
 };
 
+struct Recurrence {
+  /// [rows, length, ...].
+  Expr outputs;
+  SmallVector<Expr> finalStates;
+};
+
+/// Gives a step's output, and then the next states. `enter` gives the step's part of a sequence.
+using Step = function_ref<SmallVector<Expr>(function_ref<Expr(Expr)> enter, ArrayRef<Expr> states)>;
+
+/// As a `Loop`, or unrolled if both sizes are fixed, since a loop needs dynamic rows.
+Recurrence runSteps(int64_t length, ArrayRef<Expr> starts, bool reverse, Step step);
+
 /// `chosen` in the rows where `condition`, which has one axis, holds.
 Expr selectRows(Expr condition, Expr chosen, Expr otherwise);
 

@@ -2,7 +2,6 @@
 
 #include "layers/Generators.h"
 #include "layers/Linear.h"
-#include "layers/Loop.h"
 
 namespace nnc::layers {
 namespace {
@@ -72,21 +71,19 @@ SmallVector<Expr> step(Cell cell, const Gates &gates, Expr state) {
 
 Recurrence recur(Cell cell, Expr x, const CellParameters &parameters, ArrayRef<Expr> starts,
                  bool reverse, Expr lengths) {
-  Loop loop(x.builder(), x.shape()[0], x.shape()[1], reverse);
-  auto states = llvm::map_to_vector(starts, [&](Expr start) { return loop.receive(start); });
-  Gates gates(parameters, loop.enter(x), states.front());
-  SmallVector<Expr> next = step(cell, gates, states.back());
-  Expr output = next.front();
-  if (lengths) {
-    ArrayRef<int64_t> steps = x.shape().take_front(2);
-    Expr isLive = loop.enter(positions(x.builder(), steps, 1) < broadcast(lengths, steps, 0));
-    output = selectRows(isLive, output, output.scalar(0));
-    for (auto [value, old] : llvm::zip_equal(next, states))
-      value = selectRows(isLive, value, old);
-  }
-  loop.pass(next);
-  return {loop.sequenceOf(output),
-          llvm::map_to_vector(next, [&](Expr state) { return loop.finalOf(state); })};
+  return runSteps(x.shape()[1], starts, reverse, [&](auto enter, ArrayRef<Expr> states) {
+    SmallVector<Expr> next = step(cell, Gates(parameters, enter(x), states.front()), states.back());
+    Expr output = next.front();
+    if (lengths) {
+      ArrayRef<int64_t> steps = x.shape().take_front(2);
+      Expr isLive = enter(positions(x.builder(), steps, 1) < broadcast(lengths, steps, 0));
+      output = selectRows(isLive, output, output.scalar(0));
+      for (auto [value, old] : llvm::zip_equal(next, states))
+        value = selectRows(isLive, value, old);
+    }
+    next.insert(next.begin(), output);
+    return next;
+  });
 }
 
 } // namespace nnc::layers

@@ -1,6 +1,7 @@
 // One layer and direction of a recurrent network.
 #pragma once
 
+#include "layers/Loop.h"
 #include "layers/Types.h"
 
 namespace nnc::layers {
@@ -19,12 +20,6 @@ struct CellParameters {
   Shape gateOrder;
   /// Null, or how an LSTM's input, output and forget gates weigh its cell state.
   Expr peepholes;
-};
-
-struct Recurrence {
-  /// [rows, length, units].
-  Expr outputs;
-  SmallVector<Expr> finalStates;
 };
 
 /// `x` is [rows, length, features], and each of `starts` is [rows, units]. Past its row's

@@ -69,6 +69,11 @@ Expr logSumExpOfShifted(Expr x, ArrayRef<int64_t> axes) {
   return map(MapKind::Log, reduce(ReduceKind::Sum, map(MapKind::Exp, x), axes));
 }
 
+Expr preciseLogSumExpOfShifted(Expr x, ArrayRef<int64_t> axes) {
+  Expr ones = toFloat(x == 0), rest = reduce(ReduceKind::Sum, map(MapKind::Exp, x) - ones, axes);
+  return map(MapKind::Log1p, rest + (reduce(ReduceKind::Sum, ones, axes) - 1));
+}
+
 Expr logSumExp(Expr x, ArrayRef<int64_t> axes) {
   Expr peak = reduce(ReduceKind::Max, detach(x), axes);
   // An infinite peak is the answer, and subtracting it would give NaN.

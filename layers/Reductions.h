@@ -19,6 +19,8 @@ Expr variance(Graph &graph, Expr x, ArrayRef<int64_t> axes, double correction);
 /// `x` less its largest element along `axes`, so that `exp` cannot overflow. The maximum has no
 /// gradient, which suits a function that the shift leaves unchanged, such as softmax.
 Expr subtractMax(Expr x, ArrayRef<int64_t> axes);
+/// The same as the next, but it keeps the digits of a result near 0, for one more reduction.
+Expr preciseLogSumExpOfShifted(Expr x, ArrayRef<int64_t> axes);
 /// log(sum(exp(x))) as it is written, for a result of `subtractMax`.
 Expr logSumExpOfShifted(Expr x, ArrayRef<int64_t> axes);
 /// log(sum(exp(x))) for any `x`.

@@ -69,7 +69,7 @@ void buildFromYaml(Model &model, Program &program, const Node &root) {
   if (const Node *storage = root.find("storage"))
     markStorage(program, *storage);
   if (train)
-    markParameters(program, *train);
+    model.frozen = markParameters(program, *train);
   buildEntries(network, root.find("entries"));
   if (train)
     model.train = buildTraining(network, *train);

@@ -37,6 +37,8 @@ struct Model {
   std::shared_ptr<frontend::Sources> sources;
   /// What the globals that come from ONNX files start as.
   ImportedValues importedValues;
+  /// The parameters that would train but for `freeze`.
+  std::vector<std::string> frozen;
   /// Whether hosts see also the inputs that no entry reads.
   bool keepsInputs = false;
   /// The manifest's `signature`, which only `takeDerivatives` gives it.

@@ -31,8 +31,9 @@ public:
 void buildInfer(const Network &network);
 /// Notes the types of the section `storage`, before any parameter is frozen.
 void markStorage(Program &program, const Node &storage);
-/// Applies `freeze`, which must precede any entry in training mode.
-void markParameters(Program &program, const Node &train);
+/// Applies `freeze`, which must precede any entry in training mode. Returns the parameters that
+/// would otherwise train.
+std::vector<std::string> markParameters(Program &program, const Node &train);
 /// Builds `forward`, and the entries of the section `entries`, which may be null.
 void buildEntries(const Network &network, const Node *entries);
 /// Makes all entries see the parameters as `storage` rounds them.

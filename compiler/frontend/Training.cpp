@@ -124,12 +124,16 @@ llvm::json::Object readSchedule(Settings &settings, const Node &train) {
 
 } // namespace
 
-void markParameters(Program &program, const Node &train) {
+std::vector<std::string> markParameters(Program &program, const Node &train) {
+  std::vector<std::string> stopped;
   if (const Node *freeze = train.find("freeze"))
     for (nn::GlobalOp parameter : matchList(program, *freeze, "'freeze'")) {
+      if (parameter.getDifferentiable())
+        stopped.push_back(parameter.getLabel().str());
       parameter.setDifferentiable(false);
       program.frozen.insert(parameter);
     }
+  return stopped;
 }
 
 llvm::json::Object buildTraining(const Network &network, const Node &train) {

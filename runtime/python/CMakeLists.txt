@@ -17,3 +17,13 @@ set_property(TARGET nnc-runtime PROPERTY VERSION)
 set_property(TARGET nnc-runtime PROPERTY SOVERSION)
 install(TARGETS nnc-runtime LIBRARY DESTINATION nnc)
 install(FILES ../../LICENSE DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
+
+# nnc/_library.py warns with this text.
+get_property(missing GLOBAL PROPERTY NNC_MISSING_HEADERS)
+if(missing)
+  list(JOIN missing ", " missing)
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/left_out.txt
+       "pip built nnc without these back ends, for lack of their headers: ${missing}. Install the whole wheel, "
+       "or those headers and then nnc again.\n")
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/left_out.txt DESTINATION nnc)
+endif()

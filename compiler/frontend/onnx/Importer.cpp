@@ -16,8 +16,12 @@ constexpr StringRef kBoundingOps[] = {"Clip", "Max", "Min", "Shape", "Slice"};
 constexpr StringRef kMovingOps[] = {"Cast",    "Concat",  "Gather",   "Identity",
                                     "Reshape", "Squeeze", "Unsqueeze"};
 
+std::string fullNameOf(const Node &node) {
+  return node.domain.empty() ? node.op : node.domain + "." + node.op;
+}
+
 std::string describeNode(const Node &node) {
-  std::string op = printable(node.domain.empty() ? node.op : node.domain + "." + node.op);
+  std::string op = printable(fullNameOf(node));
   if (!node.name.empty())
     return formatText("the {} node '{}'", op, printable(node.name));
   return formatText("the {} node of '{}'", op,
@@ -184,7 +188,7 @@ void Importer::runNode(Frame &frame, const Node &node) {
 Tensors Importer::apply(Call &call) {
   if (const Function *function = file.functionOf(call.node))
     return callFunction(call, *function);
-  const Build *build = call.node.domain.empty() ? findOperator(call.op()) : nullptr;
+  const Build *build = findOperator(fullNameOf(call.node));
   if (!build)
     call.refuse("{}", whyNot(call.op()));
   bool takesClamped = llvm::any_of(llvm::seq(call.inputs()), [&](size_t input) {

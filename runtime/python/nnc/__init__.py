@@ -1,17 +1,22 @@
-"""Runs and trains the bundles that nnc compiles, on NumPy arrays.
+"""Compiles, runs and trains models, on NumPy arrays and any others that have DLPack.
 
-    with nnc.Model("xor") as model:
+    with nnc.Model("xor.yaml") as model:
         model.fit({"x": x, "y": y})
         outputs = model.infer(x=x)
 
 `Model` runs a bundle of any target through the C runtime. `nnc.webgpu.Model` runs a webgpu bundle on a wgpu-py device
-of yours. What both can do is in `BaseModel`.
+of yours. What both can do is in `BaseModel`. `nnc.torch` has the ways from and into PyTorch.
 """
 
+import importlib
+from types import ModuleType
+
 from ._bundle import Bundle, TrainSettings
+from ._compiler import compile
 from ._errors import (
     ArgumentError,
     BundleError,
+    CompileError,
     DeviceError,
     DivergedError,
     Error,
@@ -31,6 +36,7 @@ __all__ = [
     "BaseModel",
     "Bundle",
     "BundleError",
+    "CompileError",
     "Device",
     "DeviceError",
     "DeviceInfo",
@@ -46,6 +52,14 @@ __all__ = [
     "Storage",
     "Tensor",
     "TrainSettings",
+    "compile",
     "devices",
     "missing_apis",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """PyTorch takes seconds to import, so `nnc.torch` is loaded at its first use."""
+    if name != "torch":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(".torch", __name__)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,6 +48,7 @@ class Bundle:
         self.network = manifest["network"].text() if "network" in manifest else None
         self._bounds = read_bounds(manifest.get("bounds", []))
         self._formulas = Formulas(manifest)
+        self._initial = _read_initial(manifest["initial"], self._files) if "initial" in manifest else memoryview(b"")
 
     def __repr__(self) -> str:
         return f"<nnc.Bundle {self.name!r} for {self.api}>"
@@ -94,8 +95,9 @@ def _read_folder(folder: Path) -> tuple[Field, dict[str, bytes]]:
             manifest["format"].reject(
                 f"is {manifest['format'].value}, but this package reads format 1 to {LATEST_FORMAT}"
             )
-        names = {_TUNING, *_kernel_files(manifest["variants"].value)}
-        files = {name: contents for name in names if (contents := _read_file(folder, name)) is not None}
+        large = set(_files_of([manifest.get("initial", None).value]))
+        names = {_TUNING, *large, *_kernel_files(manifest["variants"].value)}
+        files = {name: data for name in names if (data := _read_file(folder, name, name not in large)) is not None}
         # nnc removes a kernel only after it has replaced the manifest that names it.
         if names - {_TUNING} <= files.keys() or _read_file(folder, _MANIFEST) in (text, None):
             return manifest, {**files, _MANIFEST: text}
@@ -104,25 +106,45 @@ def _read_folder(folder: Path) -> tuple[Field, dict[str, bytes]]:
 def _kernel_files(schedules: object) -> Iterator[str]:
     """Passes over what it does not understand, which may be a variant from a later version."""
     for schedule in _objects(schedules):
-        names = (kernel.get("file") for kernel in _objects(schedule.get("kernels")))
-        for path in (Path(os.path.normpath(name)) for name in names if isinstance(name, str) and "\0" not in name):
-            if not path.anchor and path.parts[:1] != ("..",):
-                yield str(path)
+        yield from _files_of(schedule.get("kernels"))
         yield from _kernel_files(schedule.get("candidates"))
+
+
+def _files_of(items: object) -> Iterator[str]:
+    names = (item.get("file") for item in _objects(items))
+    for path in (Path(os.path.normpath(name)) for name in names if isinstance(name, str) and "\0" not in name):
+        if not path.anchor and path.parts[:1] != ("..",):
+            yield str(path)
+
+
+def file_in(field: Field, files: Mapping[str, bytes]) -> str:
+    file = Path(os.path.normpath(field.text()))
+    if file.anchor or file.parts[:1] == ("..",):
+        field.reject("must be a path inside the bundle")
+    if str(file) not in files:
+        field.reject(f"is {str(file)!r}, which the bundle lacks")
+    return str(file)
+
+
+def _read_initial(field: Field, files: Mapping[str, bytes]) -> memoryview:
+    name = file_in(field["file"], files)
+    if field["bytes"].number(0, 2**48) != len(files[name]):
+        field["bytes"].reject(f"is not the size of {name!r}")
+    return memoryview(files[name])
 
 
 def _objects(value: object) -> list[dict[str, object]]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def _read_file(folder: Path, name: str) -> bytes | None:
+def _read_file(folder: Path, name: str, is_limited: bool = True) -> bytes | None:
     path = folder / name
     try:
         if not path.is_file():
             return None
         if not path.resolve().is_relative_to(folder.resolve()):
             raise BundleError(f"{path} leads out of the bundle by a symbolic link")
-        if path.stat().st_size > _MOST_FILE_BYTES:
+        if is_limited and path.stat().st_size > _MOST_FILE_BYTES:
             raise BundleError(f"{path} is larger than the limit of 256 MiB")
         return path.read_bytes()
     except FileNotFoundError:

@@ -19,6 +19,10 @@ class ArgumentError(Error, ValueError):
     """An argument, an array or a weights file does not suit the model."""
 
 
+class CompileError(ArgumentError):
+    """The compiler refuses the model, or is not installed."""
+
+
 class BundleError(Error):
     """The bundle is missing, damaged, or of a later format."""
 

@@ -13,7 +13,7 @@ from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint32
 from importlib import resources
 from typing import Any
 
-from ._errors import ArgumentError, BundleError, DeviceError, Error, NoDeviceError, OutOfMemoryError
+from ._errors import ArgumentError, BundleError, DeviceError, Error, NoDeviceError, OutOfMemoryError, warn
 
 _FILE = "libnnc-runtime.so"
 _ERRORS = {1: ArgumentError, 2: BundleError, 3: NoDeviceError, 4: OutOfMemoryError, 5: DeviceError}
@@ -41,6 +41,17 @@ ModelDesc = _struct(
     user=c_void_p,
     sizes=POINTER(Size),
     size_count=c_size_t,
+)
+LaunchDesc = _struct(
+    "nnc_launch_desc",
+    size=c_size_t,
+    entry=c_char_p,
+    batch=c_uint32,
+    sizes=POINTER(Size),
+    size_count=c_size_t,
+    addresses=POINTER(c_uint64),
+    address_count=c_size_t,
+    stream=c_void_p,
 )
 BundleFile = _struct("nnc_bundle_file", name=c_char_p, bytes=c_char_p, size=c_size_t)
 _DeviceInfo = _struct("nnc_device_info", api=c_char_p, name=c_char_p, kind=c_int, units=c_uint32)
@@ -96,6 +107,8 @@ _FALLIBLE: dict[str, list[Any]] = {
     "nnc_model_read": [c_void_p, c_int, c_char_p, c_void_p, c_size_t],
     "nnc_model_run": [c_void_p, c_char_p, c_uint64],
     "nnc_model_wait": [c_void_p],
+    "nnc_launcher_create": [c_void_p, c_void_p, _OUT],
+    "nnc_launcher_run": [c_void_p, POINTER(LaunchDesc)],
 }
 # The result and the arguments of the others.
 _INFALLIBLE: dict[str, tuple[Any, list[Any]]] = {
@@ -107,7 +120,8 @@ _INFALLIBLE: dict[str, tuple[Any, list[Any]]] = {
     "nnc_model_describe": (POINTER(_ModelInfo), [c_void_p]),
     "nnc_model_tensor": (POINTER(_TensorInfo), [c_void_p, c_size_t]),
     "nnc_model_entry": (POINTER(_EntryInfo), [c_void_p, c_size_t]),
-    **{f"nnc_{kind}_destroy": (None, [c_void_p]) for kind in ("error", "bundle", "device_list", "device", "model")},
+    "nnc_launcher_variant": (c_char_p, [c_void_p]),
+    **{f"nnc_{kind}_destroy": (None, [c_void_p]) for kind in ("error", "bundle", "device_list", "device", "model", "launcher")},
 }
 
 
@@ -123,6 +137,9 @@ def library() -> ctypes.CDLL:
     for name, signature in _INFALLIBLE.items():
         function = getattr(loaded, name)
         function.restype, function.argtypes = signature
+    # pip shows nothing of a build that succeeds.
+    if (notice := resources.files("nnc") / "left_out.txt").is_file():
+        warn(notice.read_text().strip())
     return loaded
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from . import _safetensors
+from . import _archives, _safetensors
 from ._bundle import KEPT_WEIGHTS, Bundle, has_split, inline_data
 from ._checks import Forward, refuse_backward
 from ._errors import INT32_MAX, ArgumentError, warn, whole
@@ -263,12 +263,13 @@ class BaseModel(Session):
         return {tensor.name: self._read(tensor) for tensor in self._parameters()}
 
     @locked
-    def set_weights(self, weights: Inputs, *, partial: bool = False) -> None:
+    def set_weights(self, weights: Inputs, *, partial: bool = False, ignore_extra: bool = False) -> None:
         """A missing, extra or misshapen weight is an error, which leaves the model as it was.
 
-        With `partial`, those that match are set, and an extra or misshapen one is a warning.
+        With `partial`, those that match are set, and an extra or misshapen one is a warning. With `ignore_extra`, extra
+        ones are passed over.
         """
-        self._set_weights(merge(weights, {}), partial, "the weights do")
+        self._set_weights(merge(weights, {}), "the weights do", partial, ignore_extra)
 
     @locked
     def save_weights(self, path: str | os.PathLike[str], *, only_trained: bool = False) -> None:
@@ -287,28 +288,28 @@ class BaseModel(Session):
         _safetensors.write(Path(path), arrays, metadata)
 
     @locked
-    def load_weights(self, path: str | os.PathLike[str], *, partial: bool = False) -> None:
-        """`set_weights` from a safetensors file of any float type, or from a checkpoint of nnc-run's."""
-        self._load_weights(Path(path), *_safetensors.read_weights(Path(path)), partial)
+    def load_weights(self, path: str | os.PathLike[str], *, partial: bool = False, ignore_extra: bool = False) -> None:
+        """`set_weights` from a safetensors file, a checkpoint of nnc-run's, a PyTorch state dict or a .npz file."""
+        self._load_weights(Path(path), *_archives.read_weights(Path(path)), partial, ignore_extra)
 
     def _load_kept_weights(self) -> None:
         """A file that does not suit is in the way only of answers: the model can still train, or load another."""
         path = self.bundle.folder / KEPT_WEIGHTS
         try:
-            weights, metadata = _safetensors.read_weights(path)
+            weights, metadata = _archives.read_weights(path)
             if self.bundle.network not in (None, metadata.get(_NETWORK, self.bundle.network)):
                 raise ArgumentError(f"{path} is of another network")
-            self._load_weights(path, weights, metadata, partial=False)
+            self._load_weights(path, weights, metadata, partial=False, ignore_extra=False)
         except FileNotFoundError:
             pass
         except (ArgumentError, OSError) as problem:
             self._checks.refusal = f"cannot use the kept weights, so call fit() or load_weights() first: {problem}"
 
-    def _load_weights(self, path: Path, weights: dict[str, Array], metadata: dict[str, str], partial: bool) -> None:
+    def _load_weights(self, path: Path, weights: dict[str, Array], metadata: dict[str, str], partial: bool, ignore_extra: bool) -> None:
         for name in (tensor.name for tensor in self._parameters() if tensor.type not in ("i32", "u8")):
             if name in weights and weights[name].dtype.kind != "f":
                 raise ArgumentError(f"{path}: {name!r} is {weights[name].dtype}, not a float")
-        self._set_weights(weights, partial, f"{path} does")
+        self._set_weights(weights, f"{path} does", partial, ignore_extra)
         self._weights_metadata = metadata
 
     def _forward(self, entry: Entry, given: Inputs, batch: int | None) -> dict[str, Array]:
@@ -360,12 +361,15 @@ class BaseModel(Session):
         """With the state, which is saved beside them."""
         return [tensor for tensor in self.tensors if tensor.role in ("parameter", "state")]
 
-    def _set_weights(self, weights: Inputs, partial: bool, subject: str) -> None:
-        arrays, problems, missing = match_weights(self._parameters(), weights)
+    def _set_weights(self, weights: Inputs, subject: str, partial: bool, ignore_extra: bool) -> None:
+        arrays, problems, extra, missing = match_weights(self._parameters(), weights)
+        advice = "partial=True sets what does" if problems or missing else "ignore_extra=True leaves these out"
+        if not ignore_extra:
+            problems += [f"{name!r} is not a parameter of the model" for name in extra]
         if not partial:
             problems += [f"{name!r} is missing" for name in missing]
         if problems and not partial:
-            raise ArgumentError("\n  ".join([f"{subject} not match the model; partial=True sets what does", *problems]))
+            raise ArgumentError("\n  ".join([f"{subject} not match the model; {advice}", *problems]))
         if problems:
             warn("\n  ".join([f"setting {len(arrays)} of {len(self._parameters())} parameters", *problems]))
         self._write(arrays)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, cast
 
 from ._bundle import Bundle, as_bundle, choose_seed
-from ._errors import INT32_MAX, UINT32_MAX, BundleError, whole
+from ._cache import cached_bundle
+from ._compiler import Defines, Description, Source, flags_for, is_description
+from ._errors import INT32_MAX, UINT32_MAX, ArgumentError, BundleError, NoDeviceError, whole
 from ._library import BundleFile, DeviceDesc, Handle, ModelDesc, Size, decode, encode, items, library
 from ._model import BaseModel
 from ._player import DeviceInfo, controls_among
@@ -54,7 +58,10 @@ class Device:
 
 
 class Model(BaseModel):
-    """A bundle on a device of the C runtime.
+    """A model on a device of the C runtime.
+
+    A model file, an ONNX file or a dict is first compiled, for `target` or else for the device, and the result is
+    cached. `entries` and `defines` mean what they do for `nnc.compile`.
 
     It starts from the weights that `nnc-run train` kept with the bundle, if any. Without those, `seed` asks for
     untrained ones.
@@ -65,7 +72,7 @@ class Model(BaseModel):
 
     def __init__(
         self,
-        bundle: Bundle | str | os.PathLike[str],
+        bundle: Bundle | Description,
         device: Device | str | int | None = None,
         *,
         seed: int | None = None,
@@ -74,8 +81,18 @@ class Model(BaseModel):
         schedule: str | None = None,
         workgroups: int | None = None,
         sizes: Mapping[str, int] | None = None,
+        target: str | None = None,
+        entries: Iterable[str] = (),
+        defines: Defines | None = None,
     ) -> None:
-        bundle = as_bundle(bundle)
+        if is_description(bundle):
+            if target is None:
+                target, device = _choose_target(device)
+            flags = flags_for(target, entries, defines) + variant_flags(target, variant)
+            bundle, _ = cached_bundle(Source.of(cast(Description, bundle)), flags)
+        elif target or entries or defines:
+            raise ArgumentError("target, entries and defines go with a model to compile, and not with a bundle")
+        bundle = as_bundle(cast("Bundle | str", bundle))
         sizes = bundle._formulas.change(bundle._formulas.tuned, sizes or {})
         desc = ModelDesc(
             size=ctypes.sizeof(ModelDesc),
@@ -86,11 +103,39 @@ class Model(BaseModel):
             # The session makes the checks, for both players.
             untrained=True,
             unchecked=True,
-            sizes=_as_c_sizes(sizes),
+            sizes=as_c_sizes(sizes),
             size_count=len(sizes),
         )
         opened = device if isinstance(device, Device) else Device(bundle.api, device)
         super().__init__(bundle, _NativePlayer(bundle, opened, desc), max_batch, sizes, untrained=seed is not None)
+
+
+def _choose_target(device: Device | str | int | None) -> tuple[str, Device | str | int | None]:
+    """As `nnc train` does. An API's name stands for its best device."""
+    if isinstance(device, Device):
+        return device.info.api, device
+    if device == "cpu":
+        return device, None
+    found = devices()
+    if device is None or str(device).isdigit():
+        return next((info.api for info in found if info.kind == "gpu"), "cpu"), device
+    for info in found:
+        if device == info.api or str(device).lower() in info.name.lower():
+            return info.api, None if device == info.api else device
+    raise NoDeviceError(f"no device is called {device!r}; nnc.devices() lists them")
+
+
+def variant_flags(target: str, variant: str | None = None) -> list[str]:
+    """A processor refuses no kernel, so it needs only its best variant."""
+    chosen = variant or (_best_cpu_variant() if target == "cpu" else None)
+    return [f"--variant={chosen}"] if chosen else []
+
+
+@functools.cache
+def _best_cpu_variant() -> str:
+    bundle, _ = cached_bundle(Source(Path("/"), "{inputs: {x: [1]}, model: [relu]}"), ["--target=cpu"])
+    with Model(bundle) as model:
+        return model.variant
 
 
 class _NativePlayer:
@@ -99,7 +144,7 @@ class _NativePlayer:
     def __init__(self, bundle: Bundle, device: Device, desc: object) -> None:
         self._c = c = library()
         # In C, a model keeps its device and its bundle alive.
-        opened = _open_bundle(bundle)
+        opened = open_bundle(bundle)
         with device._handle.borrow() as device_pointer, opened.borrow() as bundle_pointer:
             self._handle = Handle("model", c.nnc_model_create, device_pointer, bundle_pointer, desc)
         self._batch = 1
@@ -129,7 +174,7 @@ class _NativePlayer:
     def set_sizes(self, sizes: Mapping[str, int]) -> None:
         shapes = {tensor: tensor.shape for tensor in self._written_rows}
         with self._handle.borrow() as model:
-            self._c.nnc_model_set_sizes(model, _as_c_sizes(sizes), len(sizes))
+            self._c.nnc_model_set_sizes(model, as_c_sizes(sizes), len(sizes))
             self._describe(model)
         self._written_rows = {t: rows for t, rows in self._written_rows.items() if t.shape == shapes[t]}
 
@@ -186,7 +231,7 @@ class _NativePlayer:
             function(model, *arguments)
 
 
-def _open_bundle(bundle: Bundle) -> Handle:
+def open_bundle(bundle: Bundle) -> Handle:
     files = [BundleFile(os.fsencode(name), contents, len(contents)) for name, contents in bundle._files.items()]
     try:
         return Handle("bundle", library().nnc_bundle_open_memory, (BundleFile * len(files))(*files), len(files))
@@ -198,7 +243,7 @@ def _device_info(info: Any) -> DeviceInfo:
     return DeviceInfo(decode(info.api), decode(info.name), ("gpu", "cpu", "software")[info.kind], info.units)
 
 
-def _as_c_sizes(sizes: Mapping[str, int]) -> Any:
+def as_c_sizes(sizes: Mapping[str, int]) -> Any:
     return (Size * len(sizes))(*(Size(encode(name), value) for name, value in sizes.items()))
 
 

@@ -31,12 +31,11 @@ _DTYPES = {
 
 def read(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
     """The tensors, of which those of bf16 come as f32, and the metadata."""
-    return _read(path)[:2]
+    return _read(path, path.read_bytes())[:2]
 
 
-def _read(path: Path) -> tuple[dict[str, Array], dict[str, str], dict[str, Array]]:
+def _read(path: Path, blob: bytes) -> tuple[dict[str, Array], dict[str, str], dict[str, Array]]:
     """Also gives each tensor as it is stored."""
-    blob = path.read_bytes()
     start = _LENGTH_BYTES + int.from_bytes(blob[:_LENGTH_BYTES], "little")
     if not _LENGTH_BYTES < start <= len(blob):
         raise ArgumentError(f"{path} is not a safetensors file, or is cut short")
@@ -48,9 +47,9 @@ def _read(path: Path) -> tuple[dict[str, Array], dict[str, str], dict[str, Array
     return arrays, texts, stored
 
 
-def read_weights(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
+def read_weights(path: Path, blob: bytes) -> tuple[dict[str, Array], dict[str, str]]:
     """The same, but of a checkpoint of nnc-run's only what a weights file would hold."""
-    arrays, metadata, stored = _read(path)
+    arrays, metadata, stored = _read(path, blob)
     if _CHECKPOINT not in metadata:
         return arrays, metadata
     run = metadata.pop(_CHECKPOINT).encode(errors="replace")

@@ -323,8 +323,9 @@ class Session:
         roles: list[Role] = ["input", "dataset"]
         if any(tensor.role == "gradient" for tensor in wanted):
             roles += ["gradient", "output"]  # What `grad` returns can be passed on whole.
-        for name in given:
-            if not any((role, name) in self._by_name for role in roles):
+        for name, value in given.items():
+            # An ONNX file's inputs that have no elements are no tensors here.
+            if not any((role, name) in self._by_name for role in roles) and 0 not in getattr(value, "shape", ()):
                 names = listed(tensor.name for tensor in wanted)
                 raise ArgumentError(f"the model has no input {name!r}; {entry.name!r} reads {names}")
 

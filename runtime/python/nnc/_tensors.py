@@ -19,6 +19,7 @@ Type = Literal["f32", "f16", "bf16", "i32", "u8"]
 ROLES: tuple[Role, ...] = get_args(Role)
 TYPES: tuple[Type, ...] = get_args(Type)
 
+_DLPACK_CPU = 1
 _STORAGE = {"f32": "<f4", "f16": "<f2", "bf16": "<u2", "i32": "<i4", "u8": "u1"}
 
 
@@ -98,12 +99,23 @@ def narrow_to_bf16(floats: Array) -> Array:
     return np.where(np.isnan(floats), 0x7FFF, (bits + 0x7FFF + (bits >> 16 & 1)) >> 16).astype("<u2")
 
 
+def _to_numpy(value: Any) -> Array:
+    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
+        return np.asarray(value)
+    # PyTorch exports no tensor that has a gradient, and NumPy imports no bf16.
+    value = value.detach() if getattr(value, "requires_grad", False) else value
+    if str(getattr(value, "dtype", "")).endswith("bfloat16"):
+        value = value.float() if hasattr(value, "float") else value.astype("float32")
+    is_in_host = value.__dlpack_device__()[0] == _DLPACK_CPU
+    return np.from_dlpack(value) if is_in_host else np.from_dlpack(value, device="cpu")
+
+
 def as_numbers(value: ArrayLike, tensor: Tensor) -> Array:
     if np.ma.is_masked(value):
         raise ArgumentError(f"{tensor} is given masked elements; fill them first")
     try:
-        array = np.asarray(value)
-    except ValueError as problem:
+        array = _to_numpy(value)
+    except (ValueError, TypeError, BufferError, RuntimeError) as problem:
         raise ArgumentError(f"{tensor} is not given an array: {problem}") from None
     if array.dtype.kind not in "biuf":
         raise ArgumentError(f"{tensor} takes real numbers, not {array.dtype}")

@@ -25,14 +25,14 @@ def quantize(weight: Array, bits: int) -> tuple[Array, Array]:
 
 def match_weights(
     tensors: Sequence[Tensor], weights: Mapping[str, ArrayLike]
-) -> tuple[dict[Tensor, Array], list[str], list[str]]:
-    """What to write; what is wrong with the other weights; and which parameters are missing."""
+) -> tuple[dict[Tensor, Array], list[str], list[str], list[str]]:
+    """What to write, what is wrong with the shapes of others, and the names that are extra and that are missing."""
     by_name = {tensor.name: tensor for tensor in tensors}
-    arrays, problems = {}, []
+    arrays, problems, extra = {}, [], []
     for name, value in weights.items():
         if (tensor := by_name.get(name)) is None:
             if not name.endswith("num_batches_tracked"):
-                problems.append(f"{name!r} is not a parameter of the model")
+                extra.append(name)
             continue
         array = as_numbers(value, tensor)
         storage = tensor.storage if array.dtype.kind == "f" else None
@@ -46,4 +46,4 @@ def match_weights(
         else:
             arrays[tensor] = conform(array, tensor)
     missing = [t.name for t in tensors if t.role == "parameter" and t not in arrays and t.name not in weights]
-    return arrays, problems, missing
+    return arrays, problems, extra, missing

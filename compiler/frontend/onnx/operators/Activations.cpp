@@ -39,6 +39,24 @@ Expr asinh(Expr x) {
   return select(x < 0, -y, y);
 }
 
+Operation *behindViews(Value value) {
+  while (isa<nn::ReshapeOp, nn::BroadcastOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value.getDefiningOp();
+}
+
+// Finds the log(sum(exp(x - max(x)))) of a log-softmax that is written out.
+Expr logarithm(Expr x) {
+  auto sum = dyn_cast<nn::ReduceOp>(behindViews(x.value()));
+  Operation *terms = sum && sum.getKind() == ReduceKind::Sum ? sum.getInput().getDefiningOp() : nullptr;
+  Operation *shifted = terms && nn::isMap(terms, Exp) ? terms->getOperand(0).getDefiningOp() : nullptr;
+  auto peak = shifted && nn::isMap(shifted, Sub) ? dyn_cast<nn::ReduceOp>(behindViews(shifted->getOperand(1))) : nullptr;
+  if (!peak || peak.getKind() != ReduceKind::Max || peak.getInput() != shifted->getOperand(0) || peak.getAxes() != sum.getAxes() ||
+      Size::productOf(x.shape()) != Size::productOf(nn::typeOf(sum).getShape()))
+    return map(Log, x);
+  return reshape(layers::preciseLogSumExpOfShifted({x.builder(), shifted->getResult(0)}, sum.getAxes()), x.shape());
+}
+
 Expr hardSigmoid(Expr x, double slope, double offset) {
   return layers::clamp(x * slope + offset, x.scalar(0), x.scalar(1));
 }
@@ -135,7 +153,7 @@ Operators activationOperators() {
       {"Sqrt", unary(Sqrt)},
       {"Exp", unary(Exp)},
       {"Expm1", unary(Expm1)},
-      {"Log", unary(Log)},
+      {"Log", unary(logarithm)},
       {"Log1p", unary(Log1p)},
       {"Sin", unary(Sin)},
       {"Cos", unary(Cos)},
@@ -181,7 +199,7 @@ Operators activationOperators() {
       {"IsInf", unary(isInfinite)},
       {"IsNaN", buildIsNaN},
       {"Softmax", buildSoftmax},
-      {"LogSoftmax", [](Call &call) { return alongClasses(call, layers::logSoftmax); }},
+      {"LogSoftmax", [](Call &call) { return alongClasses(call, logSoftmax); }},
       {"Hardmax", [](Call &call) { return alongClasses(call, hardmax); }},
       {"Dropout", buildDropout},
   };

@@ -1,6 +1,9 @@
-// The operators Attention and RotaryEmbedding.
+// The operators Attention, FlexAttention and RotaryEmbedding.
 #include "compiler/frontend/onnx/operators/Common.h"
+#include "compiler/frontend/onnx/Importer.h"
+#include "layers/Activations.h"
 #include "layers/Indexing.h"
+#include "layers/Linear.h"
 #include "layers/Reductions.h"
 #include "layers/Views.h"
 
@@ -32,13 +35,6 @@ Expr afterPast(Call &call, size_t input, Expr x) {
     return x;
   call.require(layers::checkConcat(x, call.floats(input), 2));
   return nn::concat({call.any(input), x}, 2);
-}
-
-Expr forEachHead(Expr x, int64_t heads) {
-  Shape runs(x.shape()), all(x.shape());
-  runs.insert(runs.begin() + 2, heads / all[1]);
-  all[1] = heads;
-  return runs[2] == 1 ? x : reshape(broadcast(x, runs, {0, 1, 3, 4}), all);
 }
 
 void hideUnless(layers::ScoreRules &rules, Expr isSeen) {
@@ -87,17 +83,21 @@ void addLimits(Call &call, layers::ScoreRules &rules, Expr q, Expr k) {
     hideUnless(rules, key <= query + double(reach));
 }
 
+void checkHeads(Call &call, Expr q, Expr keys, Expr values) {
+  if (keys.shape().drop_back() != values.shape().drop_back() || keys.shape()[0] != q.shape()[0] ||
+      keys.shape()[3] != q.shape()[3] || q.shape()[1] % keys.shape()[1] != 0)
+    call.refuse("queries of shape {} do not fit keys of {} and values of {}", describe(q.shape()),
+                describe(keys.shape()), describe(values.shape()));
+}
+
 Results buildAttention(Call &call) {
   call.ignore({"softmax_precision"});
   Expr q = inHeads(call, 0, "q_num_heads");
   Expr keys = afterPast(call, 4, inHeads(call, 1, "kv_num_heads"));
   Expr values = afterPast(call, 5, inHeads(call, 2, "kv_num_heads"));
   int64_t heads = q.shape()[1], width = q.shape()[3];
-  if (keys.shape().drop_back() != values.shape().drop_back() || keys.shape()[0] != q.shape()[0] ||
-      keys.shape()[3] != width || heads % keys.shape()[1] != 0)
-    call.refuse("queries of shape {} do not fit keys of {} and values of {}", describe(q.shape()),
-                describe(keys.shape()), describe(values.shape()));
-  Expr k = forEachHead(keys, heads);
+  checkHeads(call, q, keys, values);
+  Expr k = repeatHeads(keys, 1, heads);
 
   layers::ScoreRules rules{.scale = call.real("scale", 1 / std::sqrt(double(width)))};
   // The rules as far as each stage that the last output can show.
@@ -111,13 +111,31 @@ Results buildAttention(Call &call) {
   addLimits(call, rules, q, k);
   stages.append(2, rules);
 
-  Tensors results{asFirstInput(call, layers::attend(q, k, forEachHead(values, heads), rules)), keys,
+  Tensors results{asFirstInput(call, layers::attend(q, k, repeatHeads(values, 1, heads), rules)), keys,
                   values};
   int64_t stage = call.integer("qk_matmul_output_mode", 0, 0, 3);
   if (call.wants(3))
     results.push_back(stage == 3 ? layers::attentionWeights(q, k, rules)
                                  : layers::attentionScores(q, k, stages[stage]));
   return results;
+}
+
+Results buildFlexAttention(Call &call) {
+  call.ignore({"softmax_precision"});
+  Expr q = inHeads(call, 0, "heads"), k = inHeads(call, 1, "heads"), v = inHeads(call, 2, "heads");
+  checkHeads(call, q, k, v);
+  auto modified = [&](StringRef graph, Expr x) {
+    if (!call.attribute(graph))
+      return x;
+    Tensors results = call.importer.runSubgraph(call, graph, Tensor(x));
+    if (results.size() != 1 || !results[0].expr || results[0].expr.type() != x.type())
+      call.refuse("'{}' must give one tensor like its input", graph);
+    return results[0].expr;
+  };
+  int64_t heads = q.shape()[1];
+  Expr scores = layers::attentionScores(q, repeatHeads(k, 1, heads), {.scale = call.real("scale", 1 / std::sqrt(double(q.shape()[3])))});
+  Expr weights = modified("prob_mod", layers::softmax(modified("score_mod", scores), 3));
+  return layers::matmul(weights, repeatHeads(v, 1, heads));
 }
 
 Results buildRotaryEmbedding(Call &call) {
@@ -149,7 +167,7 @@ Results buildRotaryEmbedding(Call &call) {
 } // namespace
 
 Operators attentionOperators() {
-  return {{"Attention", buildAttention}, {"RotaryEmbedding", buildRotaryEmbedding}};
+  return {{"Attention", buildAttention}, {"ai.onnx.preview.FlexAttention", buildFlexAttention}, {"RotaryEmbedding", buildRotaryEmbedding}};
 }
 
 } // namespace nnc::frontend::onnx

@@ -2,6 +2,7 @@
 
 #include "compiler/frontend/onnx/Importer.h"
 #include "layers/Indexing.h"
+#include "layers/Reductions.h"
 #include "layers/Views.h"
 
 namespace nnc::frontend::onnx {
@@ -143,6 +144,18 @@ Expr takeAlong(Expr x, Expr indices, int64_t axis) {
   if (isBatchAxis(x.shape()[axis]))
     return pick(x, axis, indices, {});
   return layers::take(x, indices, axis);
+}
+
+Expr logSoftmax(Expr x, int64_t axis) {
+  Expr shifted = layers::subtractMax(x, axis);
+  return shifted - layers::broadcastBack(layers::preciseLogSumExpOfShifted(shifted, axis), x, axis);
+}
+
+Expr repeatHeads(Expr x, int64_t axis, int64_t heads) {
+  Shape runs(x.shape()), all(x.shape());
+  runs.insert(runs.begin() + axis + 1, heads / all[axis]);
+  all[axis] = heads;
+  return runs[axis + 1] == 1 ? x : reshape(broadcast(x, runs, otherAxes(x.rank() + 1, axis + 1)), all);
 }
 
 int64_t fixedSize(const Call &call, Expr x, int64_t axis) {

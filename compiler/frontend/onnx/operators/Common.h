@@ -32,6 +32,10 @@ inline Expr wrapped(Expr indices, Expr size) {
 Expr reflected(Expr indices, Expr size, bool repeatsEdge);
 /// `layers::take`, along any axis.
 Expr takeAlong(Expr x, Expr indices, int64_t axis);
+/// ONNX asks for the digits of a log-probability near 0.
+Expr logSoftmax(Expr x, int64_t axis);
+/// Repeats each element along `axis`, until there are `heads`.
+Expr repeatHeads(Expr x, int64_t axis, int64_t heads);
 /// Refuses an axis that is not static.
 int64_t fixedSize(const Call &call, Expr x, int64_t axis);
 

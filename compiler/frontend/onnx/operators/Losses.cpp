@@ -1,5 +1,4 @@
 #include "compiler/frontend/onnx/operators/Common.h"
-#include "layers/Activations.h"
 #include "layers/Indexing.h"
 
 namespace nnc::frontend::onnx {
@@ -38,7 +37,7 @@ Operators lossOperators() {
        [](Call &call) { return negativeLikelihood(call, call.floats(0, 2)); }},
       {"SoftmaxCrossEntropyLoss",
        [](Call &call) {
-         Expr logarithms = layers::logSoftmax(call.floats(0, 2), 1);
+         Expr logarithms = logSoftmax(call.floats(0, 2), 1);
          return Tensors{negativeLikelihood(call, logarithms), logarithms};
        }},
   };

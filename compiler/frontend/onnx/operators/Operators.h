@@ -1,4 +1,4 @@
-// The operators of ONNX's standard domain that nnc has.
+// The operators that nnc has. Outside the standard domain, a name starts with the domain's.
 #pragma once
 
 #include "compiler/frontend/onnx/Call.h"

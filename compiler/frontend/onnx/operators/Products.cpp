@@ -28,7 +28,20 @@ Expr attend(const Tensor &weights, Expr values) {
                         withLeading(values, leading), scores.rules);
 }
 
+/// A product over no elements.
+Expr zerosOfProduct(Call &call, ArrayRef<int64_t> leading, int64_t columns) {
+  Shape shape(leading);
+  shape.push_back(columns);
+  call.require(layers::checkShape(shape));
+  if (llvm::is_contained(shape, 0))
+    call.refuse("its result has no elements");
+  return expand(nn::scalar(call.builder(), call.builder().getF32Type(), 0), shape);
+}
+
 Results buildMatMul(Call &call) {
+  if (ArrayRef<int64_t> left = call.tensor(0).shape, right = call.tensor(1).shape;
+      !left.empty() && right.size() == 2 && left.back() == 0 && right[0] == 0)
+    return zerosOfProduct(call, left.drop_back(), right[1]);
   Expr a = call.floats(0, 1), b = call.floats(1, 1);
   call.require(layers::checkMatmul(a, b));
   if (auto turned = b.value().getDefiningOp<nn::PermuteOp>(); turned && b.rank() == 2)
@@ -54,23 +67,28 @@ Results buildMatMul(Call &call) {
 
 Results buildGemm(Call &call) {
   call.ignore({"broadcast"});
-  Expr a = call.floats(0), b = call.floats(1), whole = call.tensor(0).unshaped;
-  int64_t aAxis = !call.flag("transA"), bAxis = call.flag("transB");
-  if (a.rank() != 2 || b.rank() != 2 || a.shape()[aAxis] != b.shape()[bAxis])
-    call.refuse("cannot multiply the shapes {} and {}", describe(a.shape()), describe(b.shape()));
-  Shape shape{a.shape()[1 - aAxis], b.shape()[1 - bAxis]};
+  const Tensor &a = call.tensor(0), &b = call.tensor(1);
+  int64_t aAxis = a.rank() - 1 - (call.flag("transA") && a.rank() > 1), bAxis = call.flag("transB");
+  if (a.rank() == 0 || b.rank() != 2 || a.shape[aAxis] != b.shape[bAxis])
+    call.refuse("cannot multiply the shapes {} and {}", describe(a.shape), describe(b.shape));
+  Shape shape = nn::picked(a.shape, nn::otherAxes(a.rank(), aAxis));
+  shape.push_back(b.shape[1 - bAxis]);
   call.require(layers::checkShape(shape));
-  Expr bias = call.has(2) ? compacted(expanded(call, call.floats(2), shape)) : Expr();
+  bool hasBias = call.has(2) && call.real("beta", 1) != 0;
+  Expr bias = hasBias ? compacted(expanded(call, call.floats(2), shape)) : Expr();
   // Rows that were merged only for this stay apart.
-  if (whole && aAxis == 1 && whole.rank() > 2 && whole.shape().back() == a.shape()[1] &&
-      (!bias || bias.shape()[0] == 1))
-    std::tie(a, aAxis) = std::pair(whole, whole.rank() - 1);
+  Expr whole = a.unshaped;
+  bool staysApart = whole && isFloat(whole) && a.rank() == 2 && aAxis == 1 && whole.rank() > 2 &&
+                    whole.shape().back() == a.shape[1] && (!bias || bias.shape()[0] == 1);
+  Expr product = b.shape[bAxis] == 0 ? zerosOfProduct(call, ArrayRef(shape).drop_back(), shape.back())
+                 : staysApart        ? contract(whole, whole.rank() - 1, call.floats(1), bAxis)
+                                     : contract(call.floats(0), aAxis, call.floats(1), bAxis);
   auto times = [&](Expr x, StringRef name) {
     double factor = call.real(name, 1);
     return factor == 1 ? x : x * factor;
   };
   call.ignore({"beta"});
-  Expr y = times(contract(a, aAxis, b, bAxis), "alpha");
+  Expr y = times(product, "alpha");
   return reshaped(call, bias ? y + times(bias, "beta") : y, shape);
 }
 

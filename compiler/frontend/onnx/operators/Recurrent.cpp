@@ -1,4 +1,4 @@
-// The operators LSTM, GRU and RNN.
+// The operators LSTM, GRU, RNN and LinearAttention.
 #include "layers/Recurrent.h"
 #include "compiler/frontend/onnx/operators/Common.h"
 #include "layers/Views.h"
@@ -30,20 +30,26 @@ Shape gateOrderOf(Cell cell) {
   return cell == Cell::Lstm ? Shape{0, 2, 3, 1} : gatesOf(cell) == 3 ? Shape{1, 0, 2} : Shape{0};
 }
 
-Results buildRecurrent(Call &call) {
-  call.ignore({"hidden_size"});
+/// `x` is [rows, length, features].
+void checkSequences(Call &call, Expr x) {
   if (call.trace().loopSteps)
     call.refuse("it cannot stand in the block of a loop");
+  if (x.rank() != 3 || isBatchAxis(x.shape()[1]))
+    call.refuse("it would step along the batch of {}; export the model with the batch as the first "
+                "axis of its inputs", describe(call.any(0).shape()));
+  if (nn::isStatic(x.value()) && x.shape()[1] > kMaxRepeat)
+    call.refuse("with a fixed batch nnc unrolls it, for at most {} steps; export the model with a dynamic batch", kMaxRepeat);
+}
+
+Results buildRecurrent(Call &call) {
+  call.ignore({"hidden_size"});
   StringRef direction = call.choice("direction", {"forward", "reverse", "bidirectional"});
   int64_t directions = direction == "bidirectional" ? 2 : 1;
   Cell cell = cellOf(call, directions);
   bool hasRowsFirst = call.flag("layout");
   auto rowsFirst = [&](Expr x) { return hasRowsFirst ? x : layers::transpose(x, 0, 1); };
   Expr x = rowsFirst(call.floats(0, 3));
-  if (x.rank() != 3 || isBatchAxis(x.shape()[1]))
-    call.refuse("it would step along the batch of {}; export the model with the batch as the first "
-                "axis of its inputs",
-                describe(call.any(0).shape()));
+  checkSequences(call, x);
   int64_t rows = x.shape()[0], units = fixedSize(call, call.floats(2), -1),
           gates = gatesOf(cell) * units;
   Expr inputWeights = call.shaped(1, {directions, gates, fixedSize(call, x, 2)});
@@ -85,10 +91,49 @@ Results buildRecurrent(Call &call) {
   return results;
 }
 
+Results buildLinearAttention(Call &call) {
+  call.ignore({"chunk_size"});
+  checkSequences(call, call.floats(0));
+  StringRef rule = call.choice("update_rule", {"gated_delta", "gated", "delta", "linear"});
+  int64_t rows = call.any(0).shape()[0], length = call.any(0).shape()[1];
+  int64_t queryHeads = call.integer("q_num_heads", {}, 1), keyHeads = call.integer("kv_num_heads", {}, 1);
+  int64_t valueHeads = std::max(call.integer("v_num_heads", 0, 0), keyHeads), heads = std::max(queryHeads, valueHeads);
+  // As [rows, length, wanted, width], with each of its own heads repeated.
+  auto inHeads = [&](size_t input, int64_t own, int64_t wanted) {
+    Expr x = call.floats(input, 3);
+    int64_t width = fixedSize(call, x, -1) / own;
+    if (x.shape() != ArrayRef<int64_t>{rows, length, own * width} || wanted % own != 0)
+      call.refuse("input {} of shape {} does not fit its heads", input + 1, describe(x.shape()));
+    return repeatHeads(reshape(x, {rows, length, own, width}), 2, wanted);
+  };
+  Expr q = inHeads(0, queryHeads, heads), k = inHeads(1, keyHeads, valueHeads), v = inHeads(2, valueHeads, valueHeads);
+  Expr decay = rule.contains("gated") ? expanded(call, inHeads(4, valueHeads, valueHeads), k.shape()) : Expr();
+  Expr rate = rule.contains("delta") ? expanded(call, inHeads(5, fixedSize(call, call.any(5), -1), valueHeads), v.shape()) : Expr();
+  Shape memory{rows, valueHeads, k.shape()[3], v.shape()[3]};
+  if (q.shape()[3] != memory[2] || heads % valueHeads != 0)
+    call.refuse("its queries do not fit its keys");
+  double scale = call.real("scale", 0);
+
+  auto step = [&](auto enter, ArrayRef<Expr> states) {
+    auto recall = [](Expr state, Expr key) {
+      return reduce(ReduceKind::Sum, state * broadcast(key, state.shape(), {0, 1, 2}), 2);
+    };
+    Expr state = states.front(), key = enter(k), value = enter(v);
+    if (decay)
+      state = state * broadcast(map(MapKind::Exp, enter(decay)), state.shape(), {0, 1, 2});
+    if (rate)
+      value = enter(rate) * (value - recall(state, key));
+    state = state + broadcast(key, state.shape(), {0, 1, 2}) * broadcast(value, state.shape(), {0, 1, 3});
+    return SmallVector<Expr>{recall(repeatHeads(state, 1, heads), enter(q)), state};
+  };
+  auto [outputs, states] = layers::runSteps(length, call.has(3) ? call.shaped(3, memory) : expand(q.scalar(0), memory), false, step);
+  return Tensors{layers::flatten(outputs, 2) * (scale != 0 ? scale : 1 / std::sqrt(double(memory[2]))), states.front()};
+}
+
 } // namespace
 
 Operators recurrentOperators() {
-  return {{"LSTM", buildRecurrent}, {"GRU", buildRecurrent}, {"RNN", buildRecurrent}};
+  return {{"LSTM", buildRecurrent}, {"GRU", buildRecurrent}, {"RNN", buildRecurrent}, {"LinearAttention", buildLinearAttention}};
 }
 
 } // namespace nnc::frontend::onnx

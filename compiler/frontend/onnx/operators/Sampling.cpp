@@ -93,9 +93,6 @@ private:
             (frame != "tf_crop_and_resize" && (stretches || call.numberIn(scales[position]) == 1)));
   }
 
-  // With a fraction of a pixel left over, ONNX's reference aligns that, and PyTorch the last pixel.
-  bool alignsWholePixels() const { return stretches || call.importer.file.producer == "pytorch"; }
-
   /// Null unless it is one of PyTorch's kinds, which have a layer.
   Expr asLayer() const {
     using enum layers::Interpolation;
@@ -106,7 +103,7 @@ private:
         hasBatch(x.shape().drop_front()) || hasBatch(ArrayRef(sizes).drop_front()) ||
         nn::isDynamic(x.shape()[1]) || antialiases || excludesOutside || cubic != -0.75 ||
         !(mode == "nearest" ? frame == "asymmetric" && rounding == "floor"
-                            : isCentred || (aligns && alignsWholePixels())))
+                            : isCentred || aligns))
       return {};
     SmallVector<layers::Extent> extents;
     for (size_t axis = 2; axis < sizes.size(); ++axis) {
@@ -124,8 +121,8 @@ private:
   /// Where each new pixel lies among the old.
   Expr coordinates(size_t position, Expr before) const {
     Expr i = toFloat(nn::iota(call.builder(), sizes[position])), scale = scales[position];
-    Expr after = toFloat(sizeAlong(i, 0)), length = alignsWholePixels() ? after : scale * before;
-    Expr centred = (i + 0.5) / scale - 0.5, share = i / select(length > 1, length - 1, i.scalar(1));
+    Expr after = toFloat(sizeAlong(i, 0));
+    Expr centred = (i + 0.5) / scale - 0.5, share = i / select(after > 1, after - 1, i.scalar(1));
     if (frame == "asymmetric")
       return i / scale;
     if (frame == "align_corners")
@@ -139,7 +136,7 @@ private:
     Expr region = call.shaped(1, 2 * std::ssize(axes));
     Expr start = elementOf(region, int64_t(position)),
          end = elementOf(region, int64_t(position + axes.size()));
-    return (start + select(length > 1, share, i.scalar(0.5)) * (end - start)) * (before - 1);
+    return (start + select(after > 1, share, i.scalar(0.5)) * (end - start)) * (before - 1);
   }
 
   Expr resample(size_t position, int64_t axis) const {

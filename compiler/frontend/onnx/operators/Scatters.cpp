@@ -23,7 +23,7 @@ Expr lastUpdates(const Writes &writes) {
   Expr zeros = expand(number.scalar(0), writes.table.shape().take_front(axis + 1)), last = zeros;
   for (int bit = llvm::Log2_64(nn::isDynamic(count) ? kMaxElements : count); bit >= 0; --bit) {
     Expr next = (gather(last, writes.indices, axis) << 1) + 1;
-    Expr hasBit = scatter(zeros, toInteger(number >> bit == next), writes.indices, axis) != 0;
+    Expr hasBit = scatter(zeros, toInteger((number >> bit) == next), writes.indices, axis) != 0;
     last = (last << 1) + toInteger(hasBit);
   }
   return last - 1;
@@ -59,14 +59,20 @@ Expr apply(Call &call, const Writes &writes) {
   call.checkAlike({writes.table, writes.updates});
   call.require(layers::checkSampleAxis(call.op(), writes.table, writes.axis()));
   call.require(layers::checkSampleAxis(call.op(), writes.indices, writes.axis()));
-  StringRef reduction = call.choice("reduction", {"none", "add", "mul", "max", "min"});
+  StringRef reduction = call.choice("reduction", {"none", "add", "mul", "max", "min", "mean"});
   if (reduction == "none")
     return replace(writes);
   if (writes.table.element().getIntOrFloatBitWidth() != 32)
     call.refuse("nnc reduces only floats and signed integers");
-  return reduction == "add"
-             ? layers::scatterAdd(writes.table, writes.indices, writes.updates, writes.axis())
-             : combine(writes, reduction);
+  if (reduction != "add" && reduction != "mean")
+    return combine(writes, reduction);
+  Expr sum = layers::scatterAdd(writes.table, writes.indices, writes.updates, writes.axis());
+  if (reduction == "add")
+    return sum;
+  if (!isFloat(sum))
+    call.refuse("nnc takes means only of floats");
+  return sum / layers::scatterAdd(expand(sum.scalar(1), sum.shape()), writes.indices,
+                                  expand(sum.scalar(1), writes.updates.shape()), writes.axis());
 }
 
 Results buildScatterElements(Call &call) {
@@ -151,13 +157,53 @@ Results buildMaxUnpool(Call &call) {
                   shape);
 }
 
+// The block's shape only places the elements, so it need not be known before the run.
+Results buildCol2Im(Call &call) {
+  Expr x = call.floats(0, 3), block = call.integers(2);
+  int64_t dimensions = fixedSize(call, block, 0);
+  std::optional<Shape> kernel = call.constants(2);
+  Shape shape = kernel && call.sizes(1) ? call.shapeFrom(1) : call.declaredShape(1);
+  if (kernel && call.sizes(1)) {
+    Shape whole = call.checked(llvm::to_vector_of<Size>(*kernel));
+    shape.insert(shape.begin(), {x.shape()[0], fixedSize(call, x, 1) / std::max<int64_t>(staticElements(whole), 1)});
+  }
+  if (x.rank() != 3 || block.rank() != 1 || std::ssize(shape) != dimensions + 2 || shape[0] != x.shape()[0] ||
+      llvm::is_contained(shape, 0) || nn::isDynamic(shape[1]) || fixedSize(call, x, 1) % shape[1] != 0)
+    call.refuse("columns of shape {} do not fit {}", describe(x.shape()), describe(shape));
+  call.require(layers::checkShape(shape));
+  Shape strides = call.list("strides", dimensions, 1, 1), dilations = call.list("dilations", dimensions, 1, 1);
+  Shape pads = call.list("pads", 2 * dimensions, 0, 0);
+
+  Expr columns = reshaped(call, x, {shape[0], shape[1], x.shape()[1] / shape[1], x.shape()[2]}).expr;
+  Expr tap = positionsAlong(columns, 2), window = positionsAlong(columns, 3);
+  Expr place = block.scalar(0), pixels = block.scalar(1), isInside = place == 0;
+  for (int64_t d : llvm::reverse(llvm::seq(dimensions))) {
+    auto takeDigit = [](Expr &number, Expr base) {
+      return map(MapKind::Mod, {std::exchange(number, map(MapKind::FloorDiv, {number, base})), base});
+    };
+    Expr size = nn::sizeOf(call.builder(), shape[d + 2]), taps = reshape(slice(block, 0, d, 1), {});
+    Expr room = size + double(pads[d] + pads[d + dimensions] - 1) - (taps - 1) * double(dilations[d]);
+    Expr at = takeDigit(tap, taps) * double(dilations[d]) - double(pads[d]);
+    at = at + takeDigit(window, map(MapKind::FloorDiv, {room, room.scalar(double(strides[d]))}) + 1) * double(strides[d]);
+    isInside = isInside & (at >= 0) & (at < size);
+    place = place + at * pixels;
+    pixels = pixels * size;
+  }
+  Expr updates = reshaped(call, columns, {shape[0], shape[1], Size::productOf(columns.shape().drop_front(2)).dim()}).expr;
+  Expr places = reshape(select(isInside, place, place.scalar(-1)), updates.shape().back());
+  Expr zeros = expand(x.scalar(0), {shape[0], shape[1], Size::productOf(ArrayRef(shape).drop_front(2)).dim()});
+  call.require(layers::checkSampleAxis(call.op(), zeros, 2));
+  call.require(layers::checkSampleAxis(call.op(), updates, 2));
+  return reshaped(call, layers::scatterAdd(zeros, places, updates, 2), shape);
+}
+
 } // namespace
 
 Operators scatterOperators() {
   return {
       {"Scatter", buildScatterElements}, {"ScatterElements", buildScatterElements},
       {"ScatterND", buildScatterND},     {"TensorScatter", buildTensorScatter},
-      {"MaxUnpool", buildMaxUnpool},
+      {"MaxUnpool", buildMaxUnpool}, {"Col2Im", buildCol2Im},
   };
 }
 

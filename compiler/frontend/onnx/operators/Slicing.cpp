@@ -173,10 +173,15 @@ Expr padByIndex(Expr x, int64_t axis, Expr before, int64_t count, StringRef mode
   if (mode == "constant")
     return layers::where(alongAxis((index >= 0) & (index < size), axis, x.rank()),
                          takeAlong(x, index, axis), fill);
+  // Negative amounts crop first.
+  auto atLeastZero = [](Expr amount) { return map(MapKind::Max, {amount, amount.scalar(0)}); };
+  Expr first = atLeastZero(-before);
+  size = size - first - atLeastZero(before + size - sizeAlong(index, 0));
+  index = index - first;
   index = mode == "edge"   ? layers::clamp(index, size.scalar(0), size - 1)
           : mode == "wrap" ? map(MapKind::Mod, {index, size})
                            : reflected(index, size, /*repeatsEdge=*/false);
-  return takeAlong(x, index, axis);
+  return takeAlong(x, index + first, axis);
 }
 
 Expr padKnown(Call &call, Expr x, int64_t axis, Size before, Size after, StringRef mode,

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .._bundle import Bundle
+import numpy as np
+
+from .._bundle import Bundle, file_in
 from .._errors import INT32_MAX
 from .._fields import Field
 from .._sizes import Formulas, Sizes
-from .._tensors import ROLES, TYPES, Entry, Storage, Tensor
+from .._tensors import ROLES, TYPES, Array, Entry, Storage, Tensor
 from .._weights import QUANTIZED_GROUP
 from ._pace import Guess, read_guess, rows_within_watchdog
 
@@ -100,7 +101,10 @@ class Variant:
         self.tensors = tuple(self.places)
         _check_overlaps(field["tensors"].elements(), self.places)
         self.trained: dict[Tensor, Tensor] = {}  # For each parameter that holds an average.
+        self.initial: dict[Tensor, Array] = {}
         for tensor, item in zip(self.tensors, field["tensors"].elements()):
+            if tensor.role not in _ROLES_THAT_VARY and "initial" in item:
+                self.initial[tensor] = _read_initial(item["initial"], tensor, bundle._initial)
             if tensor.role == "parameter" and "trained" in item:
                 self.trained[tensor] = _read_trained(item["trained"], tensor, self.tensors)
             if tensor.role == "parameter" and "storage" in item:
@@ -257,14 +261,10 @@ def _reads_batch(reads: Sequence[Tensor]) -> bool:
 
 
 def _read_kernel(field: Field, bundle: Bundle) -> Kernel:
-    file = Path(os.path.normpath(field["file"].text()))
-    if file.anchor or file.parts[:1] == ("..",):
-        field["file"].reject("must be a path inside the bundle")
-    if str(file) not in bundle._files:
-        field["file"].reject(f"is {str(file)!r}, which the bundle lacks")
+    file = file_in(field["file"], bundle._files)
     field["threads"].number(1)
     field["shared_bytes"].number()
-    return Kernel(bundle.folder / file, field["symbol"].text(), bundle._files[str(file)])
+    return Kernel(bundle.folder / file, field["symbol"].text(), bundle._files[file])
 
 
 def _read_tensor(field: Field, buffers: Sequence[Buffer], formulas: Formulas) -> tuple[Tensor, Place]:
@@ -298,6 +298,13 @@ def _check_overlaps(fields: Sequence[Field], places: Mapping[Tensor, Place]) -> 
             if grows or places[before].offset + byte_count(before, 1) > place.offset:
                 field.reject(f"({tensor.name!r}) overlaps {before.name!r}")
         last_in[place.buffer] = tensor
+
+
+def _read_initial(field: Field, tensor: Tensor, file: memoryview) -> Array:
+    start, size = field.number(0, _MOST_BYTES), byte_count(tensor, 1)
+    if tensor.has_rows or start + size > len(file):
+        field.reject("must leave room for the tensor in the file of initial values")
+    return np.frombuffer(file[start : start + size], tensor.dtype)
 
 
 def _read_trained(field: Field, parameter: Tensor, tensors: Sequence[Tensor]) -> Tensor:

@@ -53,6 +53,7 @@ class WebGpuPlayer:
         self._write_controls(batch=1, seed=seed, rows=0, shuffle=0)
         self._write_sizes()
         self._run_if_present("init")
+        self.write(self._spec.initial)
 
     @property
     def device(self) -> wgpu.GPUDevice:
@@ -192,9 +193,13 @@ class WebGpuPlayer:
             self._check_run(entry, None)
             self.load([entry.name])
             self._run_loaded(self.entries[entry.name], times)
+            if entry.name == "init":
+                self.write(self._spec.initial)
 
     def record(self, encoder: wgpu.GPUCommandEncoder, entry: Entry, times: int, batch: int | None) -> None:
         """All that can fail comes first, so that an error leaves the encoder as it was."""
+        if entry.name == "init" and self._spec.initial:
+            raise ArgumentError("this model's 'init' copies imported weights from the host, so it cannot be recorded")
         self._check_run(entry, batch)
         self.load([entry.name])
         self._encode(encoder, entry, list(self._plan(entry, times)), batch)
