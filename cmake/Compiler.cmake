@@ -8,7 +8,10 @@ target_include_directories(nnc-mlir SYSTEM INTERFACE
   ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${PROJECT_BINARY_DIR}/generated)
 # The time of a compilation goes to libMLIR and libLLVM, so -O1 costs little and builds faster.
 target_compile_options(nnc-mlir INTERFACE -O1 "SHELL:-Xclang -fno-pch-timestamp")
-target_link_libraries(nnc-mlir INTERFACE MLIR LLVM)
+# A program with the property NNC_HOLDS_LLVM takes what it uses from the archives, and needs no LLVM installed.
+file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+target_link_libraries(nnc-mlir INTERFACE
+  "$<IF:$<BOOL:$<TARGET_PROPERTY:NNC_HOLDS_LLVM>>,${archives};-lz;-l:libzstd.so.1,MLIR;LLVM>")
 
 add_library(nnc-pch OBJECT ${PROJECT_SOURCE_DIR}/cmake/Precompiled.cpp)
 target_link_libraries(nnc-pch PRIVATE nnc-mlir)

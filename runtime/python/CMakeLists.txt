@@ -1,7 +1,27 @@
 # The library in the Python package's wheel. pip runs this; it is no part of nnc's own build.
 cmake_minimum_required(VERSION 3.25)
-project(nnc-python LANGUAGES C CXX)
+project(nnc-python LANGUAGES NONE)
 
+install(FILES ../../LICENSE DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
+install(DIRECTORY ../include DESTINATION nnc)
+install(FILES ../js/nnc.js DESTINATION nnc)
+
+# tools/build-wheel has built the library already, and the programs too.
+if(NNC_WHEEL_FILES)
+  install(DIRECTORY ${NNC_WHEEL_FILES}/ DESTINATION nnc USE_SOURCE_PERMISSIONS)
+  install(FILES ../../NOTICE DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
+  foreach(package libcli11-dev libfast-float-dev libjpeg62-turbo-dev libllvm22 libpng-dev libprotobuf-dev libstb-dev
+                  libutf8proc-dev libyaml-cpp-dev libzstd1 nlohmann-json3-dev zlib1g-dev)
+    install(FILES /usr/share/doc/${package}/copyright RENAME ${package}
+            DESTINATION ${SKBUILD_METADATA_DIR}/licenses/third-party OPTIONAL)
+  endforeach()
+  foreach(name nnc nnc-run)
+    install(PROGRAMS command.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME ${name})
+  endforeach()
+  return()
+endif()
+
+enable_language(C CXX)
 set(BUILD_SHARED_LIBS ON)
 set(NNC_BUILD_TOOLS OFF)
 add_subdirectory(.. runtime EXCLUDE_FROM_ALL)
@@ -16,7 +36,6 @@ set_target_properties(nnc-runtime PROPERTIES EXCLUDE_FROM_ALL OFF SUFFIX .so)
 set_property(TARGET nnc-runtime PROPERTY VERSION)
 set_property(TARGET nnc-runtime PROPERTY SOVERSION)
 install(TARGETS nnc-runtime LIBRARY DESTINATION nnc)
-install(FILES ../../LICENSE DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
 
 # nnc/_library.py warns with this text.
 get_property(missing GLOBAL PROPERTY NNC_MISSING_HEADERS)

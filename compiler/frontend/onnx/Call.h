@@ -32,6 +32,7 @@ public:
   size_t inputs() const { return operands.size(); }
   /// Whether an input is given, and has elements.
   bool has(size_t input) const { return input < inputs() && operands[input].expr; }
+  bool holdsSequence(size_t input) const { return bool(operands[input].items); }
   bool wants(size_t output) const { return output < outputs() && !node.outputs[output].empty(); }
   size_t outputs() const { return node.outputs.size(); }
 

@@ -16,6 +16,12 @@ constexpr StringRef kBoundingOps[] = {"Clip", "Max", "Min", "Shape", "Slice"};
 constexpr StringRef kMovingOps[] = {"Cast",    "Concat",  "Gather",   "Identity",
                                     "Reshape", "Squeeze", "Unsqueeze"};
 
+bool takesSequence(StringRef op, size_t input) {
+  return op == "Loop" ? input > 1
+                      : input == 0 && (op.starts_with("Sequence") || op == "ConcatFromSequence" ||
+                                       op == "Identity");
+}
+
 std::string fullNameOf(const Node &node) {
   return node.domain.empty() ? node.op : node.domain + "." + node.op;
 }
@@ -191,6 +197,9 @@ Tensors Importer::apply(Call &call) {
   const Build *build = findOperator(fullNameOf(call.node));
   if (!build)
     call.refuse("{}", whyNot(call.op()));
+  for (size_t input : llvm::seq(call.inputs()))
+    if (call.holdsSequence(input) && !takesSequence(call.op(), input))
+      call.refuse("input {} is a sequence", input + 1);
   bool takesClamped = llvm::any_of(llvm::seq(call.inputs()), [&](size_t input) {
     return call.has(input) && call.tensor(input).isClamped;
   });

@@ -133,7 +133,7 @@ private:
       throw ModelError(
           name.place, "the input '{}' {}", printable(name.text),
           input.type == DataType::Undefined
-              ? "is no tensor, and nnc has no sequences or optionals"
+              ? "is no tensor"
               : formatText("is {}, which nnc does not support", onnx::nameOf(input.type)));
     if (!input.shape)
       throw ModelError(name.place, "the file gives the input '{}' no shape", printable(name.text));
@@ -155,7 +155,7 @@ private:
     Name name = nameOf(output);
     if (!value.expr || value.isClamped)
       throw ModelError(name.place, "the output '{}' {}", printable(name.text),
-                       value.expr ? "holds an int64 that does not fit in i32" : "has no elements");
+                       value.expr ? "holds an int64 that does not fit in i32" : value.items ? "is a sequence" : "has no elements");
     trace.builder.setLoc(program.locate(name.place));
     Expr y = convert(isBoolean(value.expr) ? toInteger(value.expr) : value.expr,
                      hostElement(trace.builder, output, value.element));

@@ -38,6 +38,8 @@ struct Tensor {
   /// thing here.
   Expr unshaped;
   std::shared_ptr<const Scores> scores;
+  /// Not null for a sequence, which has nothing else but an `element` of none.
+  std::shared_ptr<const std::vector<Expr>> items;
   /// The tensor whose NaNs it marks.
   Value marksNansOf;
   /// Whether an int64 in it did not fit, and has become the nearest i32.

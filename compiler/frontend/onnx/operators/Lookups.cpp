@@ -20,8 +20,8 @@ Expr viewAt(Call &call, Tensor x, int64_t axis, const Progression &indices,
   Shape varying = llvm::filter_to_vector(nn::axisRange(0, std::ssize(shape)),
                                          [&](int64_t each) { return indices.steps[each] != 0; });
   Shape order = varying;
-  llvm::stable_sort(order, [&](int64_t a, int64_t b) {
-    return indices.steps[a].tuned() > indices.steps[b].tuned();
+  llvm::sort(order, [&](int64_t a, int64_t b) {
+    return std::pair(indices.steps[a].tuned(), b) > std::pair(indices.steps[b].tuned(), a);
   });
   Size count = 1, size = x.shape[axis];
   for (int64_t each : llvm::reverse(order)) {

@@ -9,7 +9,7 @@ const Build *findOperator(StringRef name) {
          {activationOperators, arithmeticOperators, attentionOperators, controlOperators,
           lookupOperators, lossOperators, makingOperators, normOperators, productOperators,
           recurrentOperators, reductionOperators, samplingOperators, scatterOperators,
-          shapeOperators, slicingOperators, windowOperators})
+          sequenceOperators, shapeOperators, slicingOperators, windowOperators})
       for (auto &[name, build] : group())
         all[name] = std::move(build);
     return all;
@@ -21,8 +21,6 @@ const Build *findOperator(StringRef name) {
 StringRef whyNot(StringRef name) {
   if (llvm::is_contained({"Compress", "NonMaxSuppression", "NonZero", "Unique"}, name))
     return "the shape of its result depends on data";
-  if (name.starts_with("Optional") || (name.contains("Sequence") && name != "ReverseSequence"))
-    return "nnc has only tensors, and no sequences or optionals";
   if (name.contains_insensitive("quantize") || name.starts_with("QLinear") ||
       name.ends_with("Integer"))
     return "nnc does not read quantized graphs; import the float model, and give it a 'storage'";

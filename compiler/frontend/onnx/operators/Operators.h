@@ -35,6 +35,7 @@ Operators recurrentOperators();
 Operators reductionOperators();
 Operators samplingOperators();
 Operators scatterOperators();
+Operators sequenceOperators();
 Operators shapeOperators();
 Operators slicingOperators();
 Operators windowOperators();

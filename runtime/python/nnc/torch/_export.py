@@ -6,6 +6,7 @@ import contextlib
 import inspect
 import os
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -59,15 +60,16 @@ def export(
     with tempfile.TemporaryDirectory(prefix="nnc-export-") as folder, _exportable(module, bool(loss)) as tracks:
         file = Path(folder, "module.onnx")
         graph = _write_onnx(module, inputs, axes, file)
-        outputs = ["output"] if len(graph.outputs) == 1 else [f"output{i}" for i in range(len(graph.outputs))]
+        outputs = ["output"] if len(graph.output) == 1 else [f"output{i}" for i in range(len(graph.output))]
+        arguments = [each.name for each in graph.input]
         model: dict[str, Any] = {
             "name": type(module).__name__,
             "precision": precision,
             "imports": {"module": {"file": file, "prefix": False, "update_statistics": tracks}},
-            "model": [f"{', '.join(outputs)} = module({', '.join(inputs)})"],
+            "model": [f"{', '.join(outputs)} = module({', '.join(arguments)})"],
         }
         if loss:
-            result, axes["output"] = _example_of(graph.outputs[0], inputs, axes)
+            result, axes["output"] = _example_of(graph.output[0], inputs, axes)
             inputs[_TARGET], axes[_TARGET] = _find_target(loss, example_target, result, axes["output"])
             axes[_TARGET].update((sizes or {}).get(_TARGET, {}))
             expression = _name_loss(loss, result)
@@ -76,7 +78,7 @@ def export(
                 _write_onnx(_Criterion(loss), pair, axes, Path(folder, "loss.onnx"))
                 model["imports"]["criterion"] = {"file": Path(folder, "loss.onnx"), "prefix": False}
             expression = "criterion" if expression is None else expression
-            used = {name for name, value in graph.initializers.items() if value.uses()}
+            used = {name for node in graph.node for name in node.input}
             parameters = {name: each for name, each in module.named_parameters(remove_duplicate=False) if name in used}
             model["train"] = {
                 "loss": f"{expression}({outputs[0]}, {_TARGET})" if expression.isidentifier() else expression,
@@ -135,19 +137,30 @@ def _write_onnx(module: torch.nn.Module, inputs: Mapping[str, torch.Tensor], axe
     # PyTorch takes a size of 1 for a constant.
     examples = {name: torch.cat([x, x]) if x.shape[:1] == (1,) else x.clone() for name, x in inputs.items()}
     shapes = {name: dict(axes[name]) for name in inputs}
-    # Its optimizer would fold batch norms into convolutions, and lose their names.
-    program = torch.onnx.export(module, (), kwargs=examples, dynamic_shapes=shapes, dynamo=True, optimize=False, verbose=False)
-    program.save(file, external_data=True)
-    return program.model.graph
+    # Either exporter's optimizer would fold batch norms into convolutions, and lose their names.
+    options: dict[str, Any] = {"dynamic_shapes": shapes, "optimize": False}
+    if any(isinstance(each, torch.nn.RNNBase) for each in module.modules()):
+        # Where a size varies, only the older exporter keeps a recurrence in one node. It goes by position.
+        order = [name for name in inspect.signature(module.forward).parameters if name in inputs]
+        options = {"dynamo": False, "dynamic_axes": shapes, "input_names": order, "do_constant_folding": False}
+        options["training"] = torch.onnx.TrainingMode.PRESERVE
+    with warnings.catch_warnings():
+        # All are as intended here.
+        warnings.filterwarnings("ignore", "Exporting a model (while|to ONNX with a batch)|# The axis|You are using the legacy")
+        torch.onnx.export(module, (), file, kwargs=examples, verbose=False, **options)
+    import onnx  # Module does without it.
+
+    return onnx.load(file, load_external_data=False).graph
 
 
 def _example_of(value: Any, inputs: Mapping[str, torch.Tensor], axes: Axes) -> tuple[torch.Tensor, dict[int, str]]:
     """A tensor like a value of the graph, and the names of its axes that vary."""
     known = {size: inputs[name].shape[axis] for name in inputs for axis, size in axes[name].items()}
-    named = {axis: str(size) for axis, size in enumerate(value.shape) if not isinstance(size, int)}
+    shape = value.type.tensor_type.shape.dim
+    named = {axis: size.dim_param for axis, size in enumerate(shape) if not size.HasField("dim_value")}
     # One that follows from the others is a size of its own.
-    named = {axis: size if size in known else f"output_size{axis}" for axis, size in named.items()}
-    return torch.zeros([known.get(named[axis], 2) if axis in named else size for axis, size in enumerate(value.shape)]), named
+    named = {axis: size if size in known else f"output_size{axis}" if axis else "batch" for axis, size in named.items()}
+    return torch.zeros([size.dim_value or known.get(named[axis], 2) for axis, size in enumerate(shape)]), named
 
 
 def _find_target(

@@ -48,7 +48,7 @@ class Module(torch.nn.Module):  # type: ignore[misc]
         self._flatten()
 
     def forward(self, /, *inputs: torch.Tensor, **named: torch.Tensor) -> Any:
-        mode, weights = self._modes[self.training], self._weights()
+        mode, weights = self._modes[1 if self.training else 0], self._weights()
         given = [*self._bind(inputs, named, mode["inputs"]), *weights]
         records = torch.is_grad_enabled()
         uses = "".join([ABSENT if x is None else VARIABLE if records and x.requires_grad else CONSTANT for x in given])
