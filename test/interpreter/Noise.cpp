@@ -43,7 +43,12 @@ double Noise::narrowed(double x, const llvm::fltSemantics &type) const {
   return x + (moved(nearest, epsilon * std::max(std::abs(nearest), leastNormal)) - nearest);
 }
 
-double Noise::cutToTf32(double x) const { return narrowed(x, APFloat::FloatTF32()); }
+// NVIDIA's matrix units ignore the last 13 bits of an f32, so all their errors have one sign.
+double Noise::cutToTf32(double x) const {
+  if (seed % 4 == 0)
+    return std::bit_cast<float>(std::bit_cast<uint32_t>(float(x)) >> 13 << 13);
+  return narrowed(x, APFloat::FloatTF32());
+}
 
 // What cancels still leaves its rounding errors behind.
 double Noise::sum(ArrayRef<double> terms) const {
