@@ -30,7 +30,7 @@ nnc_add_harnesses(runtime nnc-core nlohmann_json::nlohmann_json)
 if(NNC_BUILD_COMPILER)
   nnc_add_harnesses(compiler nnc-compiler)
 elseif(NNC_SANITIZE STREQUAL "fuzz")
-  # Only the front end and the layers are instrumented. The dialects come from the ordinary build, one folder up.
+  # Only the front end and the layers are instrumented. The dialects and passes come from the ordinary build, one folder up.
   cmake_path(GET CMAKE_BINARY_DIR PARENT_PATH ordinary)
   find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
   find_package(yaml-cpp REQUIRED)
@@ -41,7 +41,7 @@ elseif(NNC_SANITIZE STREQUAL "fuzz")
   target_include_directories(nnc-frontend PUBLIC ${PROJECT_SOURCE_DIR})
   target_include_directories(nnc-frontend SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS} ${ordinary}/generated)
   target_precompile_headers(nnc-frontend PRIVATE ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)
-  target_link_libraries(nnc-frontend PUBLIC ${ordinary}/dialects/libnnc-dialects.a MLIR LLVM
-                        nnc-onnx-schema yaml-cpp)
+  target_link_libraries(nnc-frontend PUBLIC ${ordinary}/passes/libnnc-passes.a
+                        ${ordinary}/dialects/libnnc-dialects.a MLIR LLVM nnc-onnx-schema yaml-cpp)
   nnc_add_harnesses(compiler nnc-frontend)
 endif()

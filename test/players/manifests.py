@@ -76,6 +76,8 @@ DAMAGES = [
     (f"{W}.shape", [2, {"formula": 1}], "tensors[4].shape[1] must be a whole number"),
     (f"{W}.offset", 112, "tensors[4] ('w') does not fit in buffer 'parameters'"),
     (f"{W}.offset", 2, "tensors[4].offset must be a multiple"),
+    (f"{W}.initial", 0, "tensors[4].initial must leave room for the tensor in the file of initial values"),
+    ("initial", {"file": "../initial.bin", "bytes": 0}, "initial.file must be a path inside the bundle"),
     (f"{W}.trained", 10, "tensors[4].trained is 10"),
     (f"{W}.trained", 8, "tensors[4].trained must be an optimizer tensor"),
     (f"{Q}.offset", 20, "tensors[5] ('q') overlaps 'w'"),

@@ -51,7 +51,7 @@ with tempfile.TemporaryDirectory(prefix="nnc-python-") as name:
     install(f"git+{work.as_uri()}/repository#subdirectory=runtime/python", work / "whole", "cmake.build-type=None")
     install(ROOT / "runtime/python", work / "pure", "wheel.cmake=false")
     shutil.rmtree(work / "repository")
-    test(work / "whole", "test_native", "test_arrays", "test_files")
+    test(work / "whole", "test_native", "test_arrays", "test_files", "test_compiling")
     with_package = {**os.environ, "PYTHONPATH": str(work / "whole")}
     cases = ["--bin", Path(shutil.which("nnc")).parent, "--target", "cpu", "--only", "dense_cross_entropy"]
     run(sys.executable, HERE.parent / "conformance/in_process.py", *cases, env=with_package)

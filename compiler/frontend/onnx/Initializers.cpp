@@ -44,6 +44,26 @@ std::optional<double> stepOf(const Data &data) {
   return step;
 }
 
+/// A matrix with one value up to a diagonal and another past it, as a causal mask has; else null.
+/// The passes see from this form which blocks of attention to skip.
+Expr triangular(ImplicitLocOpBuilder &builder, const Data &data, Type element) {
+  ArrayRef<int64_t> shape = data.shape;
+  if (shape.size() < 2 || layers::staticElements(shape.take_back(2)) != data.count())
+    return {};
+  int64_t columns = shape.back(), rows = data.count() / columns, past = 0;
+  double below = data.at((rows - 1) * columns), above = data.at(columns - 1);
+  while (past < columns && data.at(past) == below)
+    ++past;
+  for (int64_t index : llvm::seq(data.count()))
+    if (data.at(index) != (index % columns < index / columns + past ? below : above))
+      return {};
+  Expr row = reshape(nn::iota(builder, rows), {rows, 1});
+  Expr lastBelow = past == 1 ? row : row + (past - 1);
+  return reshape(select(nn::iota(builder, columns) <= lastBelow, nn::scalar(builder, element, below),
+                        nn::scalar(builder, element, above)),
+                 shape);
+}
+
 Expr listed(ImplicitLocOpBuilder &builder, const Data &data, Type element) {
   auto make = [&](auto convert) {
     auto values = llvm::map_to_vector(llvm::seq(data.count()),
@@ -80,6 +100,8 @@ Tensor Importer::constant(const Data &data, Place place) {
     tensor = reshape(nn::iota(builder, data.count()) * *step + data.at(0), data.shape);
   } else if (data.count() <= kLongestList) {
     tensor = listed(builder, data, element);
+  } else if (Expr mask = isClamped ? Expr() : triangular(builder, data, element)) {
+    tensor = mask;
   } else {
     Type stored = element.isInteger(1) ? builder.getIntegerType(8, false) : element;
     Expr x = trace.read(trace.program.storedConstant(

@@ -1,23 +1,7 @@
-// Runs the whole front end. It must refuse a bad model itself, and leave nothing to MLIR's
-// verifier.
-#include "compiler/frontend/Frontend.h"
-#include "test/fuzz/Harness.h"
-
-#include "mlir/IR/Diagnostics.h"
-
-/// LLVM's allocators poison memory in their headers, and libLLVM was built not to undo that.
-// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier)
-extern "C" const char *__asan_default_options() { return "allow_user_poisoning=0"; }
+// A model file.
+#include "test/fuzz/compiler/Support.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  std::string path = nnc::fuzz::writeScratch("model.yaml", nnc::fuzz::asText(data, size));
-  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  context.getDiagEngine().registerHandler([](mlir::Diagnostic &diagnostic) {
-    std::string message = diagnostic.str();
-    if (message.starts_with("'nn.") && message.find("' op ") != std::string::npos)
-      llvm::report_fatal_error(message.c_str());
-  });
-  llvm::SourceMgr sources;
-  std::ignore = nnc::loadModel(context, sources, path);
+  nnc::fuzz::loadModelAs("model.yaml", data, size);
   return 0;
 }
