@@ -19,8 +19,7 @@ static bool fromJSON(const json::Value &value, Derivatives::Step &step, json::Pa
 // NOLINTNEXTLINE(misc-use-anonymous-namespace)
 static bool fromJSON(const json::Value &value, Derivatives &request, json::Path path) {
   json::ObjectMapper object(value, path);
-  return object && object.map("training", request.training) &&
-         object.map("steps", request.steps);
+  return object && object.map("training", request.training) && object.map("steps", request.steps);
 }
 
 namespace {
@@ -109,12 +108,14 @@ private:
     for (WriteOp op : entry.getOps<WriteOp>()) {
       GlobalOp global = globals.lookup(op.getGlobal());
       (global.getRole() == Role::Output ? outputs : updates).push_back(global.getLabel().str());
-      if (global.getRole() == Role::Output && isa<FloatType>(global.getTensorType().getElementType()))
+      if (global.getRole() == Role::Output &&
+          isa<FloatType>(global.getTensorType().getElementType()))
         floats.push_back(global.getLabel().str());
     }
     return json::Object{{"inputs", std::move(inputs)},
                         {"outputs", std::move(outputs)},
-                        {"floats", std::move(floats)}, {"updates", std::move(updates)},
+                        {"floats", std::move(floats)},
+                        {"updates", std::move(updates)},
                         {"draws", draws}};
   }
 

@@ -16,7 +16,8 @@ Recurrence unroll(int64_t length, ArrayRef<Expr> starts, bool reverse, Step step
   for (int64_t count : llvm::seq(length)) {
     int64_t position = reverse ? length - 1 - count : count;
     auto enter = [&](Expr x) {
-      return reshape(slice(x, 1, position, 1), withLeading(x.shape().front(), x.shape().drop_front(2)));
+      return reshape(slice(x, 1, position, 1),
+                     withLeading(x.shape().front(), x.shape().drop_front(2)));
     };
     states = step(enter, states);
     outputs[position] = states.front();

@@ -1265,7 +1265,8 @@ export class Bundle {
     const api = root.get("api"), variants = root.get("variants"), formulas = new Formulas(root);
     if (api.text() !== "webgpu") throw api.error(`is '${api.value}'; compile the model with --target=webgpu`);
     const imported = root.optional("initial");
-    const initial = imported && { file: readPath(imported.get("file")), bytes: imported.get("bytes").number(0, MAX_BYTES) };
+    const initial = imported &&
+      { file: readPath(imported.get("file")), bytes: imported.get("bytes").number(0, MAX_BYTES) };
     this.#variants = variants.list().map((variant) => readVariant(variant, formulas, initial?.bytes ?? 0));
     if (!this.#variants.length) throw variants.error("is empty");
     const bounds = root.optional("bounds")?.list().map(readBound) ?? [], network = root.optional("network")?.text();
@@ -2195,7 +2196,9 @@ export class Model {
   record(encoder, entry, times = 1) {
     const spec = this.#recordable(entry, times);
     if (entry === "init" && this.#contents.initial) {
-      throw invalidArgument("this model's 'init' copies imported weights from the page, so it cannot be recorded; run it");
+      throw invalidArgument(
+        "this model's 'init' copies imported weights from the page, so it cannot be recorded; run it",
+      );
     }
     this.#encode(encoder, spec, times);
     if (times) this.#noteRun(spec);
@@ -2255,7 +2258,9 @@ export class Model {
   /** @param {Uint8Array<ArrayBuffer>} file */
   #copyInitialValues(file) {
     for (const tensor of this.#variant.tensors) {
-      if (tensor.initial !== undefined) this.#write(tensor, file.subarray(tensor.initial, tensor.initial + tensor.bytes));
+      if (tensor.initial !== undefined) {
+        this.#write(tensor, file.subarray(tensor.initial, tensor.initial + tensor.bytes));
+      }
     }
     const prepare = this.#findEntry("prepare");
     if (prepare) this.#submitRuns(prepare, 1);

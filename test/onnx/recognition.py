@@ -47,7 +47,11 @@ inputs: {{input: [batch, 1024, 32]}}
 model: ['x = linear(input, 32)', 'y = {step}']
 train: {{loss: mean(y * input), optimizer: adam, batch: 8}}
 """)
-    return re.findall(r"^(?:inference|training step) .*", run("nnc", "summary", "model.yaml", "--target=cuda", "--variant=sm_90"), re.M)
+    return re.findall(
+        r"^(?:inference|training step) .*",
+        run("nnc", "summary", "model.yaml", "--target=cuda", "--variant=sm_90"),
+        re.M,
+    )
 
 
 for step, model in CASES.items():

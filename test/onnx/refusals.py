@@ -50,6 +50,9 @@ refused(changed(lambda model: model.graph.node[1].input.insert(0, "y")), "node '
 refused(changed(lambda model: model.graph.node[0].ClearField("attribute")), "the Gemm node 'first': ")
 refused(changed(lambda model: model.graph.node[1].attribute.add(name="gain")), "its attribute 'gain'")
 refused(model_of("(float[4] x) => (float[4] y) { s = SplitToSequence(x) y = Relu(s) }"), "input 1 is a sequence")
+for index in (-5, 4):
+    lookup = f"(float[4] x) => (float y) {{ i = Constant <value_int = {index}> () y = Gather(x, i) }}"
+    refused(model_of(lookup), "the Gather node of 'y'")
 
 Path("secret").write_bytes(WEIGHT.tobytes())
 Path("m/data").write_bytes(b"skip" + WEIGHT.tobytes())

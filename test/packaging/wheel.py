@@ -15,7 +15,17 @@ run(sys.executable, "-m", "pip", "--python", "env/bin/python", "install", "--no-
 [site] = Path("env").absolute().glob("lib/*/site-packages")
 own = [*site.glob("nnc/bin/*"), *site.glob("nnc/*.so"), *site.glob("nnc.libs/*")]
 foreign = {name.split(".so")[0] for name in set().union(*map(needed_by, own)) - {path.name for path in own}}
-assert foreign <= {"ld-linux-x86-64", "libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++", "libz"}, foreign
+assert foreign <= {
+    "ld-linux-x86-64",
+    "libc",
+    "libdl",
+    "libgcc_s",
+    "libm",
+    "libpthread",
+    "librt",
+    "libstdc++",
+    "libz",
+}, foreign
 
 user = BARE | {"PATH": f"{Path('env/bin').absolute()}:{BARE['PATH']}"}
 run("nnc", "train", ROOT / "examples/image_fit.yaml", "--target=cpu", "--steps", 50, "-o", "cat", env=user)

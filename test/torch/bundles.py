@@ -10,18 +10,23 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import nnc
 import nnc.torch
 import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
-import nnc
-
 
 def classifier():
     torch.manual_seed(0)
-    layers = [nn.Conv2d(2, 4, 3, bias=False), nn.BatchNorm2d(4, momentum=0.3), nn.ReLU(), nn.Flatten(), nn.Linear(36, 3)]
+    layers = [
+        nn.Conv2d(2, 4, 3, bias=False),
+        nn.BatchNorm2d(4, momentum=0.3),
+        nn.ReLU(),
+        nn.Flatten(),
+        nn.Linear(36, 3),
+    ]
     return nn.Sequential(*layers)
 
 
@@ -41,13 +46,18 @@ class Export(Scratch):
             optimizer.step()
             self.assertAlmostEqual(model.train(input=x[:rows], target=target[:rows]), wanted.item(), 5)
         weights = {name: each for name, each in module.state_dict().items() if "num_batches" not in name}
-        torch.testing.assert_close({name: torch.from_numpy(each) for name, each in model.get_weights().items()}, weights)
+        torch.testing.assert_close(
+            {name: torch.from_numpy(each) for name, each in model.get_weights().items()}, weights
+        )
         torch.testing.assert_close(torch.from_numpy(model.infer(input=x)["output"]), module.eval()(x))
 
     def test_batch_norm_and_groups(self):
         module = classifier()
         module[1].bias.requires_grad = False
-        groups = [{"params": module[:2].parameters(), "lr": 0.02}, {"params": module[4].parameters(), "weight_decay": 0.1}]
+        groups = [
+            {"params": module[:2].parameters(), "lr": 0.02},
+            {"params": module[4].parameters(), "weight_decay": 0.1},
+        ]
         optimizer = torch.optim.SGD(groups, 0.1, momentum=0.9)
         self.check(module, torch.randn(8, 2, 5, 5), torch.randint(3, (8,)), nn.CrossEntropyLoss(), optimizer)
 
@@ -75,12 +85,17 @@ class Export(Scratch):
 
     def test_inference_at_any_size(self):
         module, x = nn.Conv1d(2, 3, 3), torch.randn(3, 2, 17)
-        bundle = nnc.torch.export(module, torch.randn(1, 2, 9), target="cpu", path=self.folder, sizes={"input": {2: "length"}})
+        bundle = nnc.torch.export(
+            module, torch.randn(1, 2, 9), target="cpu", path=self.folder, sizes={"input": {2: "length"}}
+        )
         torch.testing.assert_close(torch.from_numpy(nnc.Model(bundle).infer(input=x)["output"]), module(x))
 
     def test_refusals(self):
         module, x = nn.Linear(2, 2), torch.ones(2, 2)
-        for optimizer, text in [(torch.optim.Adagrad, "but not Adagrad"), (torch.optim.Adam(module.parameters(), amsgrad=True), "no amsgrad")]:
+        for optimizer, text in [
+            (torch.optim.Adagrad, "but not Adagrad"),
+            (torch.optim.Adam(module.parameters(), amsgrad=True), "no amsgrad"),
+        ]:
             with self.assertRaisesRegex(nnc.ArgumentError, text):
                 nnc.torch.export(module, x, loss="mse", optimizer=optimizer, path=self.folder)
 
@@ -98,7 +113,9 @@ class Files(Scratch):
 
     def setUp(self):
         super().setUp()
-        self.bundle = nnc.compile({"inputs": {"x": ["batch", 3]}, "model": ["fc = linear(x, 2)"]}, "cpu", self.folder / "bundle")
+        self.bundle = nnc.compile(
+            {"inputs": {"x": ["batch", 3]}, "model": ["fc = linear(x, 2)"]}, "cpu", self.folder / "bundle"
+        )
         self.weights = nn.ModuleDict({"fc": nn.Linear(3, 2)}).state_dict()
         self.path = self.folder / "weights.pt"
 
@@ -107,7 +124,9 @@ class Files(Scratch):
         return subprocess.run([*command, "--save", self.folder / "fc.npy"], capture_output=True, text=True)
 
     def assert_loads(self, ignore_extra=False):
-        wanted = functional.linear(torch.tensor([[1.0, 2, 3]]), *(self.weights[f"fc.{name}"].float() for name in ("weight", "bias")))
+        wanted = functional.linear(
+            torch.tensor([[1.0, 2, 3]]), *(self.weights[f"fc.{name}"].float() for name in ("weight", "bias"))
+        )
         model = nnc.Model(self.bundle)
         model.load_weights(self.path, ignore_extra=ignore_extra)
         done = self.run_with(*["--ignore-extra"] * ignore_extra)
@@ -116,7 +135,9 @@ class Files(Scratch):
             torch.testing.assert_close(torch.from_numpy(found), wanted)
 
     def assert_refused(self, text, ignore_extra=False):
-        self.assertRaisesRegex(nnc.ArgumentError, text, nnc.Model(self.bundle).load_weights, self.path, ignore_extra=ignore_extra)
+        self.assertRaisesRegex(
+            nnc.ArgumentError, text, nnc.Model(self.bundle).load_weights, self.path, ignore_extra=ignore_extra
+        )
         done = self.run_with(*["--ignore-extra"] * ignore_extra)
         self.assertEqual(done.returncode, 1)
         self.assertRegex(done.stderr, text)

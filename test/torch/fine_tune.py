@@ -24,11 +24,23 @@ for folder, count in (("pictures", 16), ("unseen", 4)):
         Path(folder, name).mkdir(parents=True)
         for number in range(count):
             left, top = random.randrange(96), random.randrange(96)
-            cat.crop((left, top, left + 160, top + 160)).resize((224, 224)).rotate(angle).save(f"{folder}/{name}/{number}.png")
+            cat.crop((left, top, left + 160, top + 160)).resize((224, 224)).rotate(angle).save(
+                f"{folder}/{name}/{number}.png"
+            )
 
 run(sys.executable, "export_backbone.py")
 run("nnc", "train", "resnet18.yaml", "--target=cpu", "-o", "bundle", "--save", "tuned.safetensors")
-run("nnc-run", "bundle", "infer", "--weights", "tuned.safetensors", "--input", "image={folder: unseen, as: images}", "--save", "logits.npy")
+run(
+    "nnc-run",
+    "bundle",
+    "infer",
+    "--weights",
+    "tuned.safetensors",
+    "--input",
+    "image={folder: unseen, as: images}",
+    "--save",
+    "logits.npy",
+)
 shares = np.exp(np.load("logits.npy"))
 printed = run(sys.executable, "classify_in_timm.py", "tuned.safetensors", *sorted(Path("unseen").glob("*/*")))
 for line, own in zip(printed.splitlines(), shares, strict=True):

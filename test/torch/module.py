@@ -8,12 +8,11 @@ import io
 import os
 import unittest
 
+import nnc
 import nnc.torch
 import torch
 from torch.func import functional_call
 from torch.nn import functional
-
-import nnc
 
 DEVICE = torch.device(os.environ.get("DEVICE", "cpu"))
 FIELD = {
@@ -56,14 +55,19 @@ class Test(unittest.TestCase):
         self.layer = nnc.torch.Module(FIELD).to(DEVICE)
 
     def assert_near(self, found, wanted):
-        torch.testing.assert_close(found.double(), wanted.double(), rtol=0, atol=2e-5 * float(wanted.detach().abs().max()))
+        torch.testing.assert_close(
+            found.double(), wanted.double(), rtol=0, atol=2e-5 * float(wanted.detach().abs().max())
+        )
 
     def check(self, loss_of, *inputs, layer=None, network=None):
         """The loss and its gradients, by `layer` or a `network` made of it, against the twin's."""
         layer = layer or self.layer
         twin = {name: each.detach().double().requires_grad_() for name, each in layer.named_parameters()}
         layer.zero_grad()
-        found, wanted = loss_of(layer if network is None else network, *inputs), loss_of(lambda p: field(twin, p.double()), *inputs)
+        found, wanted = (
+            loss_of(layer if network is None else network, *inputs),
+            loss_of(lambda p: field(twin, p.double()), *inputs),
+        )
         found.backward()
         wanted.backward()
         self.assert_near(found, wanted)
@@ -103,7 +107,9 @@ class Test(unittest.TestCase):
 
         arguments = [each.detach().double().requires_grad_() for each in (points(2), *values)]
         for check in (torch.autograd.gradcheck, torch.autograd.gradgradcheck):
-            self.assertTrue(check(network, arguments, eps=1e-2, atol=1e-4, rtol=1e-2, fast_mode=True, check_undefined_grad=False))
+            self.assertTrue(
+                check(network, arguments, eps=1e-2, atol=1e-4, rtol=1e-2, fast_mode=True, check_undefined_grad=False)
+            )
 
     def test_frozen_in_part(self):
         self.layer.second.requires_grad_(False)
@@ -147,7 +153,9 @@ class Test(unittest.TestCase):
 
     def test_running_statistics(self):
         layer = nnc.torch.Module(NORMED).to(DEVICE)
-        twin = torch.nn.Sequential(torch.nn.Linear(4, 6, bias=False), torch.nn.BatchNorm1d(6), torch.nn.Tanh()).to(DEVICE)
+        twin = torch.nn.Sequential(torch.nn.Linear(4, 6, bias=False), torch.nn.BatchNorm1d(6), torch.nn.Tanh()).to(
+            DEVICE
+        )
         twin[0].load_state_dict(layer.a.state_dict())
         x, y = torch.randn(2, 12, 4, device=DEVICE)
         for each in (layer, twin):
@@ -176,7 +184,9 @@ class Test(unittest.TestCase):
         self.assertEqual(results[1][1].tolist(), results[1][0].argmax(1).tolist())
 
     def test_bad_inputs(self):
-        self.assertRaisesRegex(nnc.ArgumentError, r"'p' has the shape \[4, 3\], not \[4, 2\]", self.layer, points(4)[:, :2])
+        self.assertRaisesRegex(
+            nnc.ArgumentError, r"'p' has the shape \[4, 3\], not \[4, 2\]", self.layer, points(4)[:, :2]
+        )
         self.assertRaisesRegex(nnc.ArgumentError, "needs a tensor for 'p'", self.layer)
         self.assertRaisesRegex(nnc.CompileError, "lineer", nnc.torch.Module, {**FIELD, "model": ["y = lineer(p, 1)"]})
 

@@ -59,8 +59,8 @@ Expr triangular(ImplicitLocOpBuilder &builder, const Data &data, Type element) {
       return {};
   Expr row = reshape(nn::iota(builder, rows), {rows, 1});
   Expr lastBelow = past == 1 ? row : row + (past - 1);
-  return reshape(select(nn::iota(builder, columns) <= lastBelow, nn::scalar(builder, element, below),
-                        nn::scalar(builder, element, above)),
+  return reshape(select(nn::iota(builder, columns) <= lastBelow,
+                        nn::scalar(builder, element, below), nn::scalar(builder, element, above)),
                  shape);
 }
 

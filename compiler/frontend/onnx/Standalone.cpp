@@ -155,7 +155,9 @@ private:
     Name name = nameOf(output);
     if (!value.expr || value.isClamped)
       throw ModelError(name.place, "the output '{}' {}", printable(name.text),
-                       value.expr ? "holds an int64 that does not fit in i32" : value.items ? "is a sequence" : "has no elements");
+                       value.expr    ? "holds an int64 that does not fit in i32"
+                       : value.items ? "is a sequence"
+                                     : "has no elements");
     trace.builder.setLoc(program.locate(name.place));
     Expr y = convert(isBoolean(value.expr) ? toInteger(value.expr) : value.expr,
                      hostElement(trace.builder, output, value.element));

@@ -44,7 +44,16 @@ def read_weights(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
         raise ArgumentError(f"{path} is damaged: {problem}") from None
 
 
-_OF_BAD_PICKLES = (ArithmeticError, AttributeError, EOFError, LookupError, MemoryError, RuntimeError, TypeError, ValueError)
+_OF_BAD_PICKLES = (
+    ArithmeticError,
+    AttributeError,
+    EOFError,
+    LookupError,
+    MemoryError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
 
 
 def _check_size(size: int, limit: int) -> None:

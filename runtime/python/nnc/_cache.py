@@ -85,7 +85,9 @@ def _digest(data: bytes) -> str:
 
 def _evict(home: Path) -> None:
     """Those that were used longest ago go first, and the latest always stays."""
-    folders = [path for path in home.iterdir() if re.fullmatch("[0-9a-f]{32}", path.name) and (path / "depfile").exists()]
+    folders = [
+        path for path in home.iterdir() if re.fullmatch("[0-9a-f]{32}", path.name) and (path / "depfile").exists()
+    ]
     total = 0
     for age, folder in enumerate(sorted(folders, key=os.path.getmtime, reverse=True)):
         total += sum(file.stat().st_size for file in folder.rglob("*"))

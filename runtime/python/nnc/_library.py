@@ -121,7 +121,10 @@ _INFALLIBLE: dict[str, tuple[Any, list[Any]]] = {
     "nnc_model_tensor": (POINTER(_TensorInfo), [c_void_p, c_size_t]),
     "nnc_model_entry": (POINTER(_EntryInfo), [c_void_p, c_size_t]),
     "nnc_launcher_variant": (c_char_p, [c_void_p]),
-    **{f"nnc_{kind}_destroy": (None, [c_void_p]) for kind in ("error", "bundle", "device_list", "device", "model", "launcher")},
+    **{
+        f"nnc_{kind}_destroy": (None, [c_void_p])
+        for kind in ("error", "bundle", "device_list", "device", "model", "launcher")
+    },
 }
 
 

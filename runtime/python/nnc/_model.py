@@ -305,7 +305,9 @@ class BaseModel(Session):
         except (ArgumentError, OSError) as problem:
             self._checks.refusal = f"cannot use the kept weights, so call fit() or load_weights() first: {problem}"
 
-    def _load_weights(self, path: Path, weights: dict[str, Array], metadata: dict[str, str], partial: bool, ignore_extra: bool) -> None:
+    def _load_weights(
+        self, path: Path, weights: dict[str, Array], metadata: dict[str, str], partial: bool, ignore_extra: bool
+    ) -> None:
         for name in (tensor.name for tensor in self._parameters() if tensor.type not in ("i32", "u8")):
             if name in weights and weights[name].dtype.kind != "f":
                 raise ArgumentError(f"{path}: {name!r} is {weights[name].dtype}, not a float")

@@ -1,6 +1,6 @@
 // A file of weights. The seeds are PyTorch's state dicts.
-#include "test/fuzz/data/Support.h"
 #include "tools/data/Weights.h"
+#include "test/fuzz/data/Support.h"
 
 #include <zlib.h>
 

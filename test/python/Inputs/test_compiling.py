@@ -3,10 +3,9 @@
 import os
 from unittest import mock
 
+import nnc
 import numpy as np
 from support import TestCase, scratch
-
-import nnc
 
 TEXT = "constants: {gain: 2}\ninputs: {x: [batch, 1]}\nmodel: [y = gain * x + %d]\n"
 

@@ -5,12 +5,11 @@ import tempfile
 import warnings
 from pathlib import Path
 
+import nnc
 import nnc.torch
 import numpy as np
 import onnxruntime
 import torch
-
-import nnc
 
 # Of the largest element of a tensor.
 VALUE_TOLERANCE = 1e-4
@@ -24,7 +23,9 @@ def write_onnx(module, inputs, path, axes=None, **options):
     dynamic = None if axes is FIXED else {name: {0: "batch", **(axes or {}).get(name, {})} for name in inputs}
     key = "dynamic_shapes" if options.get("dynamo", True) else "dynamic_axes"
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(module, (), path, kwargs=inputs, input_names=list(inputs), verbose=False, **{key: dynamic}, **options)
+        torch.onnx.export(
+            module, (), path, kwargs=inputs, input_names=list(inputs), verbose=False, **{key: dynamic}, **options
+        )
     return path
 
 
@@ -73,8 +74,12 @@ def check_gradients(module, path, batches):
             if not (excess := {name: each for name, each in excess.items() if each.max() > 0}):
                 break
             noisy = gradients_of(module, with_floats(inputs, lambda x: x * (1 + 1e-6 * torch.randn_like(x))))
-            excess = {name: each.where(each > 2 * (noisy[name] - wanted[name]).abs(), 0) for name, each in excess.items()}
-        assert not excess, {name: f"{each.max():.3g} of {wanted[name].abs().max():.3g}" for name, each in excess.items()}
+            excess = {
+                name: each.where(each > 2 * (noisy[name] - wanted[name]).abs(), 0) for name, each in excess.items()
+            }
+        assert not excess, {
+            name: f"{each.max():.3g} of {wanted[name].abs().max():.3g}" for name, each in excess.items()
+        }
 
 
 def with_floats(inputs, change):

@@ -48,13 +48,20 @@ Operation *behindViews(Value value) {
 // Finds the log(sum(exp(x - max(x)))) of a log-softmax that is written out.
 Expr logarithm(Expr x) {
   auto sum = dyn_cast<nn::ReduceOp>(behindViews(x.value()));
-  Operation *terms = sum && sum.getKind() == ReduceKind::Sum ? sum.getInput().getDefiningOp() : nullptr;
-  Operation *shifted = terms && nn::isMap(terms, Exp) ? terms->getOperand(0).getDefiningOp() : nullptr;
-  auto peak = shifted && nn::isMap(shifted, Sub) ? dyn_cast<nn::ReduceOp>(behindViews(shifted->getOperand(1))) : nullptr;
-  if (!peak || peak.getKind() != ReduceKind::Max || peak.getInput() != shifted->getOperand(0) || peak.getAxes() != sum.getAxes() ||
+  Operation *terms =
+      sum && sum.getKind() == ReduceKind::Sum ? sum.getInput().getDefiningOp() : nullptr;
+  Operation *shifted =
+      terms && nn::isMap(terms, Exp) ? terms->getOperand(0).getDefiningOp() : nullptr;
+  auto peak = shifted && nn::isMap(shifted, Sub)
+                  ? dyn_cast<nn::ReduceOp>(behindViews(shifted->getOperand(1)))
+                  : nullptr;
+  if (!peak || peak.getKind() != ReduceKind::Max || peak.getInput() != shifted->getOperand(0) ||
+      peak.getAxes() != sum.getAxes() ||
       Size::productOf(x.shape()) != Size::productOf(nn::typeOf(sum).getShape()))
     return map(Log, x);
-  return reshape(layers::preciseLogSumExpOfShifted({x.builder(), shifted->getResult(0)}, sum.getAxes()), x.shape());
+  return reshape(
+      layers::preciseLogSumExpOfShifted({x.builder(), shifted->getResult(0)}, sum.getAxes()),
+      x.shape());
 }
 
 Expr hardSigmoid(Expr x, double slope, double offset) {

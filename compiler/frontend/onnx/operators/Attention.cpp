@@ -1,6 +1,6 @@
 // The operators Attention, FlexAttention and RotaryEmbedding.
-#include "compiler/frontend/onnx/operators/Common.h"
 #include "compiler/frontend/onnx/Importer.h"
+#include "compiler/frontend/onnx/operators/Common.h"
 #include "layers/Activations.h"
 #include "layers/Indexing.h"
 #include "layers/Linear.h"
@@ -111,8 +111,8 @@ Results buildAttention(Call &call) {
   addLimits(call, rules, q, k);
   stages.append(2, rules);
 
-  Tensors results{asFirstInput(call, layers::attend(q, k, repeatHeads(values, 1, heads), rules)), keys,
-                  values};
+  Tensors results{asFirstInput(call, layers::attend(q, k, repeatHeads(values, 1, heads), rules)),
+                  keys, values};
   int64_t stage = call.integer("qk_matmul_output_mode", 0, 0, 3);
   if (call.wants(3))
     results.push_back(stage == 3 ? layers::attentionWeights(q, k, rules)
@@ -133,7 +133,9 @@ Results buildFlexAttention(Call &call) {
     return results[0].expr;
   };
   int64_t heads = q.shape()[1];
-  Expr scores = layers::attentionScores(q, repeatHeads(k, 1, heads), {.scale = call.real("scale", 1 / std::sqrt(double(q.shape()[3])))});
+  Expr scores =
+      layers::attentionScores(q, repeatHeads(k, 1, heads),
+                              {.scale = call.real("scale", 1 / std::sqrt(double(q.shape()[3])))});
   Expr weights = modified("prob_mod", layers::softmax(modified("score_mod", scores), 3));
   return layers::matmul(weights, repeatHeads(v, 1, heads));
 }
@@ -167,7 +169,9 @@ Results buildRotaryEmbedding(Call &call) {
 } // namespace
 
 Operators attentionOperators() {
-  return {{"Attention", buildAttention}, {"ai.onnx.preview.FlexAttention", buildFlexAttention}, {"RotaryEmbedding", buildRotaryEmbedding}};
+  return {{"Attention", buildAttention},
+          {"ai.onnx.preview.FlexAttention", buildFlexAttention},
+          {"RotaryEmbedding", buildRotaryEmbedding}};
 }
 
 } // namespace nnc::frontend::onnx

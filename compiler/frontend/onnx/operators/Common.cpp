@@ -155,7 +155,8 @@ Expr repeatHeads(Expr x, int64_t axis, int64_t heads) {
   Shape runs(x.shape()), all(x.shape());
   runs.insert(runs.begin() + axis + 1, heads / all[axis]);
   all[axis] = heads;
-  return runs[axis + 1] == 1 ? x : reshape(broadcast(x, runs, otherAxes(x.rank() + 1, axis + 1)), all);
+  return runs[axis + 1] == 1 ? x
+                             : reshape(broadcast(x, runs, otherAxes(x.rank() + 1, axis + 1)), all);
 }
 
 int64_t fixedSize(const Call &call, Expr x, int64_t axis) {

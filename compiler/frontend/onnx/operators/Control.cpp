@@ -127,12 +127,16 @@ Results buildLoop(Call &call) {
 
 } // namespace
 
-Operators controlOperators() { return {{"If", buildIf}, {"Scan", buildScan}, {"Loop", buildLoop},
-  // An optional is a tensor here, or an input that is left out.
-  {"OptionalGetElement", [](Call &call) { return call.tensor(0); }},
-  {"OptionalHasElement", [](Call &call) {
-     bool isGiven = call.inputs() > 0 && !call.node.inputs[0].empty();
-     return nn::scalar(call.builder(), call.builder().getI1Type(), isGiven);
-   }}}; }
+Operators controlOperators() {
+  return {{"If", buildIf},
+          {"Scan", buildScan},
+          {"Loop", buildLoop},
+          // An optional is a tensor here, or an input that is left out.
+          {"OptionalGetElement", [](Call &call) { return call.tensor(0); }},
+          {"OptionalHasElement", [](Call &call) {
+             bool isGiven = call.inputs() > 0 && !call.node.inputs[0].empty();
+             return nn::scalar(call.builder(), call.builder().getI1Type(), isGiven);
+           }}};
+}
 
 } // namespace nnc::frontend::onnx

@@ -65,8 +65,12 @@ Results buildGather(Call &call) {
     counts->first = counts->first + size;
   if (Expr view = counts ? viewAt(call, x, axis, *counts, indices.shape()) : Expr())
     return view;
-  if (indices.rank() == 0 && counts)
+  if (indices.rank() == 0 && counts) {
+    if (!call.isAtMost(0, counts->first) || !call.isAtMost(counts->first + 1, size))
+      call.refuse("its index {} is outside an axis of {}", counts->first.describe(),
+                  size.describe());
     return reshaped(call, slice(table, axis, counts->first, 1), shape);
+  }
   return takeAlong(table, wrapped(indices, sizeAlong(table, axis)), axis);
 }
 

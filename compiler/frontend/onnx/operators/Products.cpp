@@ -80,9 +80,10 @@ Results buildGemm(Call &call) {
   Expr whole = a.unshaped;
   bool staysApart = whole && isFloat(whole) && a.rank() == 2 && aAxis == 1 && whole.rank() > 2 &&
                     whole.shape().back() == a.shape[1] && (!bias || bias.shape()[0] == 1);
-  Expr product = b.shape[bAxis] == 0 ? zerosOfProduct(call, ArrayRef(shape).drop_back(), shape.back())
-                 : staysApart        ? contract(whole, whole.rank() - 1, call.floats(1), bAxis)
-                                     : contract(call.floats(0), aAxis, call.floats(1), bAxis);
+  Expr product = b.shape[bAxis] == 0
+                     ? zerosOfProduct(call, ArrayRef(shape).drop_back(), shape.back())
+                 : staysApart ? contract(whole, whole.rank() - 1, call.floats(1), bAxis)
+                              : contract(call.floats(0), aAxis, call.floats(1), bAxis);
   auto times = [&](Expr x, StringRef name) {
     double factor = call.real(name, 1);
     return factor == 1 ? x : x * factor;

@@ -36,9 +36,12 @@ void checkSequences(Call &call, Expr x) {
     call.refuse("it cannot stand in the block of a loop");
   if (x.rank() != 3 || isBatchAxis(x.shape()[1]))
     call.refuse("it would step along the batch of {}; export the model with the batch as the first "
-                "axis of its inputs", describe(call.any(0).shape()));
+                "axis of its inputs",
+                describe(call.any(0).shape()));
   if (nn::isStatic(x.value()) && x.shape()[1] > kMaxRepeat)
-    call.refuse("with a fixed batch nnc unrolls it, for at most {} steps; export the model with a dynamic batch", kMaxRepeat);
+    call.refuse("with a fixed batch nnc unrolls it, for at most {} steps; export the model with a "
+                "dynamic batch",
+                kMaxRepeat);
 }
 
 Results buildRecurrent(Call &call) {
@@ -96,8 +99,10 @@ Results buildLinearAttention(Call &call) {
   checkSequences(call, call.floats(0));
   StringRef rule = call.choice("update_rule", {"gated_delta", "gated", "delta", "linear"});
   int64_t rows = call.any(0).shape()[0], length = call.any(0).shape()[1];
-  int64_t queryHeads = call.integer("q_num_heads", {}, 1), keyHeads = call.integer("kv_num_heads", {}, 1);
-  int64_t valueHeads = std::max(call.integer("v_num_heads", 0, 0), keyHeads), heads = std::max(queryHeads, valueHeads);
+  int64_t queryHeads = call.integer("q_num_heads", {}, 1),
+          keyHeads = call.integer("kv_num_heads", {}, 1);
+  int64_t valueHeads = std::max(call.integer("v_num_heads", 0, 0), keyHeads),
+          heads = std::max(queryHeads, valueHeads);
   // As [rows, length, wanted, width], with each of its own heads repeated.
   auto inHeads = [&](size_t input, int64_t own, int64_t wanted) {
     Expr x = call.floats(input, 3);
@@ -106,9 +111,15 @@ Results buildLinearAttention(Call &call) {
       call.refuse("input {} of shape {} does not fit its heads", input + 1, describe(x.shape()));
     return repeatHeads(reshape(x, {rows, length, own, width}), 2, wanted);
   };
-  Expr q = inHeads(0, queryHeads, heads), k = inHeads(1, keyHeads, valueHeads), v = inHeads(2, valueHeads, valueHeads);
-  Expr decay = rule.contains("gated") ? expanded(call, inHeads(4, valueHeads, valueHeads), k.shape()) : Expr();
-  Expr rate = rule.contains("delta") ? expanded(call, inHeads(5, fixedSize(call, call.any(5), -1), valueHeads), v.shape()) : Expr();
+  Expr q = inHeads(0, queryHeads, heads), k = inHeads(1, keyHeads, valueHeads),
+       v = inHeads(2, valueHeads, valueHeads);
+  Expr decay = rule.contains("gated")
+                   ? expanded(call, inHeads(4, valueHeads, valueHeads), k.shape())
+                   : Expr();
+  Expr rate =
+      rule.contains("delta")
+          ? expanded(call, inHeads(5, fixedSize(call, call.any(5), -1), valueHeads), v.shape())
+          : Expr();
   Shape memory{rows, valueHeads, k.shape()[3], v.shape()[3]};
   if (q.shape()[3] != memory[2] || heads % valueHeads != 0)
     call.refuse("its queries do not fit its keys");
@@ -123,17 +134,24 @@ Results buildLinearAttention(Call &call) {
       state = state * broadcast(map(MapKind::Exp, enter(decay)), state.shape(), {0, 1, 2});
     if (rate)
       value = enter(rate) * (value - recall(state, key));
-    state = state + broadcast(key, state.shape(), {0, 1, 2}) * broadcast(value, state.shape(), {0, 1, 3});
+    state = state +
+            broadcast(key, state.shape(), {0, 1, 2}) * broadcast(value, state.shape(), {0, 1, 3});
     return SmallVector<Expr>{recall(repeatHeads(state, 1, heads), enter(q)), state};
   };
-  auto [outputs, states] = layers::runSteps(length, call.has(3) ? call.shaped(3, memory) : expand(q.scalar(0), memory), false, step);
-  return Tensors{layers::flatten(outputs, 2) * (scale != 0 ? scale : 1 / std::sqrt(double(memory[2]))), states.front()};
+  auto [outputs, states] = layers::runSteps(
+      length, call.has(3) ? call.shaped(3, memory) : expand(q.scalar(0), memory), false, step);
+  return Tensors{layers::flatten(outputs, 2) *
+                     (scale != 0 ? scale : 1 / std::sqrt(double(memory[2]))),
+                 states.front()};
 }
 
 } // namespace
 
 Operators recurrentOperators() {
-  return {{"LSTM", buildRecurrent}, {"GRU", buildRecurrent}, {"RNN", buildRecurrent}, {"LinearAttention", buildLinearAttention}};
+  return {{"LSTM", buildRecurrent},
+          {"GRU", buildRecurrent},
+          {"RNN", buildRecurrent},
+          {"LinearAttention", buildLinearAttention}};
 }
 
 } // namespace nnc::frontend::onnx

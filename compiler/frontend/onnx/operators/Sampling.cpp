@@ -102,8 +102,7 @@ private:
     if (x.rank() < 3 || axes != layers::axesOf(x) || !keeps(0) || !keeps(1) ||
         hasBatch(x.shape().drop_front()) || hasBatch(ArrayRef(sizes).drop_front()) ||
         nn::isDynamic(x.shape()[1]) || antialiases || excludesOutside || cubic != -0.75 ||
-        !(mode == "nearest" ? frame == "asymmetric" && rounding == "floor"
-                            : isCentred || aligns))
+        !(mode == "nearest" ? frame == "asymmetric" && rounding == "floor" : isCentred || aligns))
       return {};
     SmallVector<layers::Extent> extents;
     for (size_t axis = 2; axis < sizes.size(); ++axis) {

@@ -165,33 +165,45 @@ Results buildCol2Im(Call &call) {
   Shape shape = kernel && call.sizes(1) ? call.shapeFrom(1) : call.declaredShape(1);
   if (kernel && call.sizes(1)) {
     Shape whole = call.checked(llvm::to_vector_of<Size>(*kernel));
-    shape.insert(shape.begin(), {x.shape()[0], fixedSize(call, x, 1) / std::max<int64_t>(staticElements(whole), 1)});
+    shape.insert(shape.begin(), {x.shape()[0], fixedSize(call, x, 1) /
+                                                   std::max<int64_t>(staticElements(whole), 1)});
   }
-  if (x.rank() != 3 || block.rank() != 1 || std::ssize(shape) != dimensions + 2 || shape[0] != x.shape()[0] ||
-      llvm::is_contained(shape, 0) || nn::isDynamic(shape[1]) || fixedSize(call, x, 1) % shape[1] != 0)
+  if (x.rank() != 3 || block.rank() != 1 || std::ssize(shape) != dimensions + 2 ||
+      shape[0] != x.shape()[0] || llvm::is_contained(shape, 0) || nn::isDynamic(shape[1]) ||
+      fixedSize(call, x, 1) % shape[1] != 0)
     call.refuse("columns of shape {} do not fit {}", describe(x.shape()), describe(shape));
   call.require(layers::checkShape(shape));
-  Shape strides = call.list("strides", dimensions, 1, 1), dilations = call.list("dilations", dimensions, 1, 1);
+  Shape strides = call.list("strides", dimensions, 1, 1),
+        dilations = call.list("dilations", dimensions, 1, 1);
   Shape pads = call.list("pads", 2 * dimensions, 0, 0);
 
-  Expr columns = reshaped(call, x, {shape[0], shape[1], x.shape()[1] / shape[1], x.shape()[2]}).expr;
+  Expr columns =
+      reshaped(call, x, {shape[0], shape[1], x.shape()[1] / shape[1], x.shape()[2]}).expr;
   Expr tap = positionsAlong(columns, 2), window = positionsAlong(columns, 3);
   Expr place = block.scalar(0), pixels = block.scalar(1), isInside = place == 0;
   for (int64_t d : llvm::reverse(llvm::seq(dimensions))) {
     auto takeDigit = [](Expr &number, Expr base) {
-      return map(MapKind::Mod, {std::exchange(number, map(MapKind::FloorDiv, {number, base})), base});
+      return map(MapKind::Mod,
+                 {std::exchange(number, map(MapKind::FloorDiv, {number, base})), base});
     };
     Expr size = nn::sizeOf(call.builder(), shape[d + 2]), taps = reshape(slice(block, 0, d, 1), {});
-    Expr room = size + double(pads[d] + pads[d + dimensions] - 1) - (taps - 1) * double(dilations[d]);
+    Expr room =
+        size + double(pads[d] + pads[d + dimensions] - 1) - (taps - 1) * double(dilations[d]);
     Expr at = takeDigit(tap, taps) * double(dilations[d]) - double(pads[d]);
-    at = at + takeDigit(window, map(MapKind::FloorDiv, {room, room.scalar(double(strides[d]))}) + 1) * double(strides[d]);
+    at = at +
+         takeDigit(window, map(MapKind::FloorDiv, {room, room.scalar(double(strides[d]))}) + 1) *
+             double(strides[d]);
     isInside = isInside & (at >= 0) & (at < size);
     place = place + at * pixels;
     pixels = pixels * size;
   }
-  Expr updates = reshaped(call, columns, {shape[0], shape[1], Size::productOf(columns.shape().drop_front(2)).dim()}).expr;
+  Expr updates =
+      reshaped(call, columns,
+               {shape[0], shape[1], Size::productOf(columns.shape().drop_front(2)).dim()})
+          .expr;
   Expr places = reshape(select(isInside, place, place.scalar(-1)), updates.shape().back());
-  Expr zeros = expand(x.scalar(0), {shape[0], shape[1], Size::productOf(ArrayRef(shape).drop_front(2)).dim()});
+  Expr zeros = expand(x.scalar(0),
+                      {shape[0], shape[1], Size::productOf(ArrayRef(shape).drop_front(2)).dim()});
   call.require(layers::checkSampleAxis(call.op(), zeros, 2));
   call.require(layers::checkSampleAxis(call.op(), updates, 2));
   return reshaped(call, layers::scatterAdd(zeros, places, updates, 2), shape);
@@ -203,7 +215,7 @@ Operators scatterOperators() {
   return {
       {"Scatter", buildScatterElements}, {"ScatterElements", buildScatterElements},
       {"ScatterND", buildScatterND},     {"TensorScatter", buildTensorScatter},
-      {"MaxUnpool", buildMaxUnpool}, {"Col2Im", buildCol2Im},
+      {"MaxUnpool", buildMaxUnpool},     {"Col2Im", buildCol2Im},
   };
 }
 

@@ -1,4 +1,5 @@
-// Lists of tensors, whose length is known while compiling. PyTorch's `chunk` and `unbind` give them.
+// Lists of tensors, whose length is known while compiling. PyTorch's `chunk` and `unbind` give
+// them.
 #include "compiler/frontend/onnx/operators/Common.h"
 #include "layers/Views.h"
 

@@ -196,7 +196,8 @@ Results buildMaxPool(Call &call) {
 Results buildAveragePool(Call &call) {
   Pool pool(call, call.floats(0, 3));
   bool countsPadding = call.flag("count_include_pad");
-  for (auto [asked, end, dilation] : llvm::zip_equal(pool.askedAtEnd, pool.window.paddingAtEnd, pool.window.dilation))
+  for (auto [asked, end, dilation] :
+       llvm::zip_equal(pool.askedAtEnd, pool.window.paddingAtEnd, pool.window.dilation))
     if (countsPadding && end > asked && dilation > 1)
       call.refuse("runtimes disagree on how many elements a dilated window has past the padding");
   Expr y = layers::averagePool(call.trace(), pool.image, pool.window);

@@ -35,7 +35,9 @@ class _Call(torch.autograd.Function):  # type: ignore[misc]
     def forward(ctx: Any, function: Function, seed: Tensor | None, state: Tensor | None, *arguments: Any) -> Any:
         results, state = _run(function, seed, state, arguments)
         ctx.function = function
-        ctx.save_for_backward(seed, state, *[each if kept else None for each, kept in zip(arguments, function.is_saved)])
+        ctx.save_for_backward(
+            seed, state, *[each if kept else None for each, kept in zip(arguments, function.is_saved)]
+        )
         ctx.set_materialize_grads(False)
         ctx.mark_non_differentiable(*[each for each, varies in zip(results, function.is_differentiable) if not varies])
         return results
@@ -50,7 +52,9 @@ class _Call(torch.autograd.Function):  # type: ignore[misc]
         arguments += [each for each in cotangents if each is not None]
         state = state if derivative.steps == ctx.function.steps else None
         is_recorded = torch.is_grad_enabled()
-        found = _apply(derivative, seed, state, arguments) if is_recorded else _run(derivative, seed, state, arguments)[0]
+        found = (
+            _apply(derivative, seed, state, arguments) if is_recorded else _run(derivative, seed, state, arguments)[0]
+        )
         return None, None, None, *_spread(found, by)
 
 
@@ -88,7 +92,9 @@ def _forward_shapes(arguments: list[Tensor], seed: Tensor | None, key: str, trai
     return [*function.pick_results(plan, plan.allocate(torch.empty)), state]
 
 
-def _backward_shapes(arguments: list[Tensor | None], state: Tensor, key: str, training: bool, uses: str) -> list[Tensor]:
+def _backward_shapes(
+    arguments: list[Tensor | None], state: Tensor, key: str, training: bool, uses: str
+) -> list[Tensor]:
     return _first_derivative(key, training, uses)[0].plan(arguments, is_symbolic=True).allocate(torch.empty)
 
 

@@ -127,7 +127,9 @@ class Function:
             arguments = (*self.arguments, *(f"{name}.seed{order}" for name in step.of))
             results = tuple(f"{name}.grad{order}" for name in step.by)
             steps = (*self.steps[: self._order], step)
-            found = self._derivatives[of, by] = Function(self._definition, self._training, steps, order, arguments, results)
+            found = self._derivatives[of, by] = Function(
+                self._definition, self._training, steps, order, arguments, results
+            )
         return found
 
     def program(self, device: torch.device) -> Program:

@@ -88,7 +88,9 @@ def export(
         model["inputs"] = {name: _describe_input(x, axes[name]) for name, x in inputs.items()}
         model["sizes"] = {size: x.shape[axis] for name, x in inputs.items() for axis, size in axes[name].items()}
         model["sizes"]["batch"] = (train or {}).get("batch", model["sizes"].get("batch", 1))
-        return compile({**model, **({"data": data} if data else {})}, target, path, entries=entries or ["infer"] * (not loss))
+        return compile(
+            {**model, **({"data": data} if data else {})}, target, path, entries=entries or ["infer"] * (not loss)
+        )
 
 
 class _Criterion(torch.nn.Module):  # type: ignore[misc]
@@ -120,7 +122,9 @@ def _name_inputs(module: torch.nn.Module, examples: Any) -> dict[str, torch.Tens
 def _exportable(module: torch.nn.Module, trains: bool) -> Iterator[bool]:
     """Gives whether batch norms are to track their statistics. The exporter keeps them whole only in eval mode."""
     modes = {each: each.training for each in module.modules()}
-    norms = [each for each in modes if isinstance(each, torch.nn.modules.batchnorm._BatchNorm) and each.track_running_stats]
+    norms = [
+        each for each in modes if isinstance(each, torch.nn.modules.batchnorm._BatchNorm) and each.track_running_stats
+    ]
     tracking = {modes[each] for each in norms if trains}
     if len(tracking) > 1 or any(each.momentum is None for each in norms if True in tracking):
         raise ArgumentError("the batch norms must all be in training mode, with a momentum, or all in eval mode")
@@ -146,7 +150,9 @@ def _write_onnx(module: torch.nn.Module, inputs: Mapping[str, torch.Tensor], axe
         options["training"] = torch.onnx.TrainingMode.PRESERVE
     with warnings.catch_warnings():
         # All are as intended here.
-        warnings.filterwarnings("ignore", "Exporting a model (while|to ONNX with a batch)|# The axis|You are using the legacy")
+        warnings.filterwarnings(
+            "ignore", "Exporting a model (while|to ONNX with a batch)|# The axis|You are using the legacy"
+        )
         torch.onnx.export(module, (), file, kwargs=examples, verbose=False, **options)
     import onnx  # Module does without it.
 
@@ -167,7 +173,9 @@ def _find_target(
     loss: Loss, example: torch.Tensor | None, output: torch.Tensor, axes: Mapping[int, str]
 ) -> tuple[torch.Tensor, dict[int, str]]:
     """Without an example, it is labels for a loss of classes, and else like the output."""
-    takes_labels = "cross_entropy" in loss if isinstance(loss, str) else loss in _TAKE_LABELS or type(loss) in _TAKE_LABELS
+    takes_labels = (
+        "cross_entropy" in loss if isinstance(loss, str) else loss in _TAKE_LABELS or type(loss) in _TAKE_LABELS
+    )
     if (example.ndim < output.ndim) if example is not None else takes_labels:
         classes = output.ndim - 1 if isinstance(loss, str) else 1
         axes = {axis - (axis > classes): size for axis, size in axes.items() if axis != classes}
@@ -182,7 +190,9 @@ def _name_loss(loss: Loss, output: torch.Tensor) -> str | None:
         return loss
     for name, (function, kind) in _LOSSES.items():
         settings = ("reduction", "weight", "ignore_index", "label_smoothing")
-        is_plain = type(loss) is kind and all(repr(getattr(loss, key, 0)) == repr(getattr(kind(), key, 0)) for key in settings)
+        is_plain = type(loss) is kind and all(
+            repr(getattr(loss, key, 0)) == repr(getattr(kind(), key, 0)) for key in settings
+        )
         if (loss is function or is_plain) and (name != "cross_entropy" or output.ndim == 2):
             return name
     return None

@@ -49,7 +49,8 @@ class Layout:
         field = next(each for each in bundle._manifest["variants"].elements() if each["name"].text() == variant)
         field = replace(field, results=bundle._formulas.evaluate(sizes))
         self._sizes = [
-            (each["bytes"].amount(0, 2**48), each["bytes_per_row"].amount(0, 2**48)) for each in field["buffers"].elements()
+            (each["bytes"].amount(0, 2**48), each["bytes_per_row"].amount(0, 2**48))
+            for each in field["buffers"].elements()
         ]
         self.buffer_count = len(self._sizes)
         self.slots = [_read_slot(each, bundle) for each in field["tensors"].elements()]
@@ -76,6 +77,10 @@ def with_role(slots: Iterable[Slot], *roles: Role) -> list[Slot]:
 def _read_slot(field: Field, bundle: Bundle) -> Slot:
     sizes = field["shape"].elements()
     shape = tuple(None if size.value == "batch" else size.amount() for size in sizes)
-    axes = tuple(bundle._formulas.name_of(a["formula"]) if isinstance(a.value, dict) else n for a, n in zip(sizes, shape))
+    axes = tuple(
+        bundle._formulas.name_of(a["formula"]) if isinstance(a.value, dict) else n for a, n in zip(sizes, shape)
+    )
     tensor = Tensor(field["name"].text(), field["role"].one_of(ROLES), field["type"].one_of(TYPES), shape, axes)
-    return Slot(tensor, DTYPES[tensor.type], field["buffer"].value, field["offset"].value, field.get("initial", None).value)
+    return Slot(
+        tensor, DTYPES[tensor.type], field["buffer"].value, field["offset"].value, field.get("initial", None).value
+    )

@@ -56,7 +56,9 @@ class Module(torch.nn.Module):  # type: ignore[misc]
         device = arguments[0].device
         for each in arguments:
             if each.device != device:
-                raise ArgumentError(f"the inputs and weights must be on one device, but are on {device} and {each.device}")
+                raise ArgumentError(
+                    f"the inputs and weights must be on one device, but are on {device} and {each.device}"
+                )
         seed = torch.randint(INT32_MAX, (), dtype=torch.int32, device=device) if mode["draws"] else None
 
         results = call(self._key, self.training, uses, seed, arguments)

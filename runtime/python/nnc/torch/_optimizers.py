@@ -38,7 +38,9 @@ def describe_optimizer(optimizer: Any, parameters: Mapping[str, torch.nn.Paramet
             raise ArgumentError("the optimizer's groups may differ only in lr and weight_decay")
 
     group_of = {id(each): group for group in optimizer.param_groups for each in group["params"]}
-    trained = {name: group_of[id(each)] for name, each in parameters.items() if each.requires_grad and id(each) in group_of}
+    trained = {
+        name: group_of[id(each)] for name, each in parameters.items() if each.requires_grad and id(each) in group_of
+    }
     settings = {key: first[key] for key in keys}
     train: dict[str, Any] = {"freeze": [name for name in parameters if name not in trained]}
     for key, scale in _SCALES.items():

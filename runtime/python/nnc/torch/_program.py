@@ -62,13 +62,17 @@ class Program:
         for slot in layout.slots:
             if slot.initial is not None:
                 values = bytearray(self.bundle._initial[slot.initial : slot.initial + slot.bytes])
-                buffers[slot.buffer][slot.offset : slot.offset + slot.bytes] = torch.frombuffer(values, dtype=torch.uint8)
+                buffers[slot.buffer][slot.offset : slot.offset + slot.bytes] = torch.frombuffer(
+                    values, dtype=torch.uint8
+                )
         return buffers
 
     def make_plan(self, entry: str, shapes: Shapes) -> Plan:
         """For inputs of these shapes. Under torch.compile, the batch may be symbolic."""
         given = dict(shapes)
-        tensors = {s.tensor: given[s.tensor.name] for s in with_role(self.layout.slots, "input") if s.tensor.name in given}
+        tensors = {
+            s.tensor: given[s.tensor.name] for s in with_role(self.layout.slots, "input") if s.tensor.name in given
+        }
         formulas = self.bundle._formulas
         sizes = formulas.change(formulas.tuned, {name: int(size) for name, size in sizes_told_by(tensors).items()})
         layout = self._layout_at(*sizes.items())
@@ -176,7 +180,12 @@ class Plan:
         """The cotangent of a result that the loss ignores is not given."""
         if value is None:
             return torch.zeros(slot.tensor.shape_with(self._rows), dtype=slot.dtype, device=self._program.device)
-        if value.dtype == slot.dtype and value.is_contiguous() and value.data_ptr() % _ALIGNMENT == 0 and not value.is_neg():
+        if (
+            value.dtype == slot.dtype
+            and value.is_contiguous()
+            and value.data_ptr() % _ALIGNMENT == 0
+            and not value.is_neg()
+        ):
             return value
         if value.is_complex() or (value.is_floating_point() and not slot.dtype.is_floating_point):
             raise ArgumentError(f"{slot.tensor} is {slot.tensor.type}, so it cannot take {value.dtype}")
