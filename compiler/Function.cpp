@@ -2,8 +2,10 @@
 
 #include "compiler/InitialValues.h"
 #include "compiler/Pipeline.h"
+#include "compiler/Textures.h"
 #include "dialects/nn/Globals.h"
 #include "passes/memory/Buffers.h"
+#include "passes/sample/Compact.h"
 #include "passes/sample/Passes.h"
 #include "targets/function/Names.h"
 
@@ -37,22 +39,35 @@ SmallVector<nn::GlobalOp> parametersOf(ModuleOp module) {
   });
 }
 
-/// A function finds only f32 parameters in a buffer, and writes only its outputs.
-LogicalResult checkMemory(ModuleOp module, StringRef label) {
-  nn::Globals globals(module);
-  for (Operation &op : *globals.findEntry(label).getBody()) {
-    if (auto write = dyn_cast<nn::WriteOp>(op);
-        write && globals.lookup(write.getGlobal()).getRole() == nn::Role::State)
-      return emitError(op.getLoc(),
+LogicalResult checkWrites(nn::EntryOp entry, const nn::Globals &globals) {
+  for (nn::WriteOp write : entry.getOps<nn::WriteOp>())
+    if (globals.lookup(write.getGlobal()).getRole() == nn::Role::State)
+      return emitError(write.getLoc(),
                        "a function cannot assign state; give the new value as an output");
-    auto read = dyn_cast<nn::ReadOp>(op);
-    nn::GlobalOp global = read ? globals.lookup(read.getGlobal()) : nullptr;
-    if (global && (global.getRole() == nn::Role::State || global.getStorage()))
-      return emitError(global.getLoc(), "a function needs --weights to read '")
-             << global.getLabel() << "', since that is "
-             << (global.getStorage() ? "stored as " : "state") << global.getStorage().value_or("");
-  }
   return success();
+}
+
+/// A bundle keeps state elsewhere. Whether it keeps a parameter narrow depends on its entries, and
+/// moves all that follow.
+bool needsCompactBuffer(nn::EntryOp entry, const nn::Globals &globals) {
+  bool hasStorage = llvm::any_of(entry->getBlock()->getOps<nn::GlobalOp>(),
+                                 [](nn::GlobalOp global) { return bool(global.getStorage()); });
+  return llvm::any_of(entry.getOps<nn::ReadOp>(), [&](nn::ReadOp read) {
+    nn::GlobalOp global = globals.lookup(read.getGlobal());
+    return !global->hasAttr(sample::kTexture) &&
+           (global.getRole() == nn::Role::State ||
+            (global.getRole() == nn::Role::Parameter && hasStorage));
+  });
+}
+
+LogicalResult lowerAlone(Model &model, const std::string &entry, ArrayRef<std::string> textures) {
+  return success(succeeded(checkEntry(*model.module, entry)) &&
+                 succeeded(useTextures(*model.module, entry, textures)) &&
+                 succeeded(lowerToGraph(model, entry, Batches::OneSample)));
+}
+
+sample::CompactLayout compactLayoutOf(const Model &model, StringRef entry) {
+  return {nn::Globals(*model.module).findEntry(entry), model.precision == "f16"};
 }
 
 /// What the request's file holds, and what the model has imported.
@@ -89,7 +104,7 @@ void bakeWeights(ModuleOp module, StringRef label, const Weights &weights) {
   for (nn::ReadOp read : llvm::make_early_inc_range(entry.getOps<nn::ReadOp>())) {
     nn::GlobalOp global = globals.lookup(read.getGlobal());
     DenseElementsAttr values = weights.lookup(global);
-    if (!values)
+    if (!values || global->hasAttr(sample::kTexture))
       continue;
     OpBuilder builder(read);
     auto constant = nn::ConstantOp::create(builder, read.getLoc(), read.getType(), values);
@@ -124,14 +139,11 @@ FailureOr<Places> findPlaces(ModuleOp module, sample::FunctionOp function,
                              ArrayRef<const Variant *> variants) {
   SmallVector<nn::GlobalOp> read;
   for (auto [argument, global] : function.argumentsOf<nn::GlobalOp>())
-    if (global.getRole() == nn::Role::Parameter)
+    if (global.getRole() == nn::Role::Parameter && !global->hasAttr(sample::kTexture) &&
+        !global->hasAttr(sample::kOffset))
       read.push_back(global);
   if (read.empty())
     return Places();
-  // Whether a bundle keeps those narrow depends on its entries, and moves all that follow them.
-  for (nn::GlobalOp parameter : parametersOf(module))
-    if (parameter.getStorage())
-      return emitError(parameter.getLoc(), "a function of a model with 'storage' needs --weights");
   std::set<int64_t> limits;
   for (const Variant *variant : variants)
     limits.insert(variant->device.bufferBytes);
@@ -159,17 +171,33 @@ FailureOr<Places> findPlaces(ModuleOp module, sample::FunctionOp function,
 
 FailureOr<std::string> compileFunction(Model &model, StringRef source, FunctionRequest request) {
   ModuleOp module = *model.module;
-  if (failed(checkEntry(module, request.entry)) ||
-      failed(lowerToGraph(model, request.entry, Batches::OneSample)))
+  if (failed(lowerAlone(model, request.entry, request.textures)))
     return failure();
   FailureOr<Weights> constants = findConstants(model, request);
   if (failed(constants))
     return failure();
   bakeWeights(module, request.entry, *constants);
-  if (failed(checkMemory(module, request.entry)))
+  nn::Globals globals(module);
+  nn::EntryOp entry = globals.findEntry(request.entry);
+  if (failed(checkWrites(entry, globals)))
     return failure();
+  int64_t compactBytes = 0;
+  if (request.isCompact || needsCompactBuffer(entry, globals)) {
+    sample::CompactLayout layout = compactLayoutOf(model, request.entry);
+    layout.applyTo(entry);
+    compactBytes = layout.bytes();
+  }
+
+  using sample::Vectors;
+  bool takesHalves =
+      request.prefersHalves && model.precision == "f16" && request.style.language->halves;
+  if (request.style.isCooperative && !takesHalves)
+    return emitError(module.getLoc(), "--cooperative needs a model with 'precision: f16'");
   auto passes = PassManager::on<ModuleOp>(module.getContext());
-  addSamplePasses(passes, request.entry);
+  addSamplePasses(passes, request.entry,
+                  request.style.isCooperative ? Vectors::Cooperative
+                  : takesHalves               ? Vectors::Packed
+                                              : Vectors::None);
   if (failed(passes.run(module)))
     return failure();
   sample::FunctionOp lowered = *module.getOps<sample::FunctionOp>().begin();
@@ -185,8 +213,33 @@ FailureOr<std::string> compileFunction(Model &model, StringRef source, FunctionR
                                    "' of the model '" + model.name + "', for one sample.",
                           .file = start ? start.getFilename().getValue() : "",
                           .text = source,
-                          .places = std::move(*places)};
+                          .places = std::move(*places),
+                          .packEntry = request.entry + ".pack",
+                          .compactBytes = compactBytes};
   return function::print(lowered, origin, request.style);
+}
+
+LogicalResult lowerWithPacks(Model &model, ArrayRef<std::string> entries,
+                             ArrayRef<std::string> textures) {
+  std::vector<std::string> others;
+  std::map<std::string, sample::CompactLayout> packs;
+  for (StringRef entry : entries) {
+    if (nn::Globals(*model.module).findEntry(entry) || !entry.consume_back(".pack")) {
+      others.push_back(entry.str());
+      continue;
+    }
+    Model alone{.module = model.module->clone(), .precision = model.precision};
+    if (failed(lowerAlone(alone, entry.str(), textures)))
+      return failure();
+    packs.try_emplace(entry.str(), compactLayoutOf(alone, entry));
+  }
+  if (!packs.empty())
+    others.emplace_back("init");
+  if (failed(lowerToGraph(model, others)))
+    return failure();
+  for (const auto &[entry, layout] : packs)
+    layout.addPackEntry(*model.module, entry);
+  return success();
 }
 
 } // namespace nnc

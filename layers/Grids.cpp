@@ -33,30 +33,40 @@ Expr blendCorners(Expr table, ArrayRef<Expr> fractions, function_ref<Expr(unsign
 
 /// Each list has one element for each level of a hash grid.
 struct Levels {
-  std::vector<float> scales;
   std::vector<int32_t> rows, firstRows, hashed;
-  /// For each dimension, what a cell's position is multiplied by: a prime or a stride.
+  /// For each dimension, what a coordinate is multiplied by, and a cell's position: a prime or a
+  /// stride.
+  std::vector<std::vector<float>> scales;
   std::vector<std::vector<int32_t>> factors;
   int64_t totalRows = 0;
 };
 
-float scaleOfLevel(const HashGridOptions &options, int64_t level) {
-  return float(options.base * std::pow(options.scale, level) - 1);
+float scaleOf(const HashGridOptions &options, int64_t level, int64_t dimension) {
+  if (options.scales.empty())
+    return float(options.base * std::pow(options.scale, level) - 1);
+  int64_t perLevel = std::ssize(options.scales) / options.levels;
+  return options.scales[level * perLevel + dimension % perLevel];
 }
 
 Levels layOutLevels(int64_t dimensions, const HashGridOptions &options) {
   constexpr int64_t kRowAlignment = 8;
-  int64_t mostRows = int64_t{1} << options.log2Size;
+  auto mostRows =
+      int64_t(options.tile ? std::pow(*options.tile, dimensions) : std::exp2(options.log2Size));
   Levels levels;
+  levels.scales.resize(dimensions);
   levels.factors.resize(dimensions);
   for (int64_t level : llvm::seq(options.levels)) {
-    float scale = scaleOfLevel(options, level);
-    double resolution = std::ceil(double(scale)) + 1, cells = std::pow(resolution, dimensions);
-    bool hashed = cells > double(mostRows);
-    int64_t rows = hashed ? mostRows : std::min(roundUp(int64_t(cells), kRowAlignment), mostRows);
+    SmallVector<uint32_t> strides{1};
+    double cells = 1;
+    for (auto [d, scales] : llvm::enumerate(levels.scales)) {
+      double resolution = std::ceil(scales.emplace_back(scaleOf(options, level, int64_t(d)))) + 1.0;
+      strides.push_back(strides.back() * uint32_t(resolution));
+      cells *= resolution;
+    }
+    bool isFull = cells > double(mostRows), hashed = isFull && !options.tile;
+    int64_t rows = isFull ? mostRows : std::min(roundUp(int64_t(cells), kRowAlignment), mostRows);
     for (auto [d, factors] : llvm::enumerate(levels.factors))
-      factors.push_back(hashed ? int32_t(kPrimes[d]) : int32_t(std::pow(resolution, d)));
-    levels.scales.push_back(scale);
+      factors.push_back(int32_t(hashed ? kPrimes[d] : strides[d]));
     levels.hashed.push_back(hashed);
     levels.rows.push_back(int32_t(rows));
     levels.firstRows.push_back(int32_t(std::exchange(levels.totalRows, levels.totalRows + rows)));
@@ -124,9 +134,12 @@ Check checkHashGridCoordinates(Expr x) {
   return {};
 }
 
-Check checkHashGrid(const HashGridOptions &options) {
+Check checkHashGrid(int64_t dimensions, const HashGridOptions &options) {
+  if (options.tile &&
+      std::pow(*options.tile, dimensions) > std::exp2(HashGridOptions::kMaxLog2Size))
+    return Problem("tile", "a tile has at most 2^{} cells", HashGridOptions::kMaxLog2Size);
   for (int64_t level : llvm::seq(options.levels))
-    if (scaleOfLevel(options, level) > 0x1p30)
+    if (scaleOf(options, level, 0) > 0x1p30)
       return Problem("",
                      "level {} of this grid would have more than 2^30 cells a side; lower "
                      "'levels' or 'scale'",
@@ -149,13 +162,15 @@ Expr hashGrid(Expr table, Expr x, const HashGridOptions &options) {
   SmallVector<Expr> fractions;
   SmallVector<std::array<Expr, 2>> terms;
   for (int64_t d : llvm::seq(dimensions)) {
-    Expr position = repeatLast(coordinate(x, d), options.levels) * byLevel(levels.scales) + 0.5;
+    Expr position = repeatLast(coordinate(x, d), options.levels) * byLevel(levels.scales[d]) + 0.5;
     Expr cell = map(MapKind::Floor, detach(position)), factor = byLevel(levels.factors[d]);
     Expr lower = toInteger(cell) * factor;
-    fractions.push_back(position - cell);
+    Expr t = position - cell;
+    fractions.push_back(options.interpolation == Interpolation::Smoothstep ? t * t * (3 - 2 * t)
+                                                                           : t);
     terms.push_back({lower, lower + factor});
   }
-  Expr blend = blendCorners(table, fractions, [&](unsigned corner) {
+  auto rowOf = [&](unsigned corner) {
     Expr sum = terms[0][corner & 1], hash = sum;
     for (int64_t d : llvm::seq<int64_t>(1, dimensions)) {
       sum = sum + terms[d][corner >> d & 1];
@@ -163,7 +178,10 @@ Expr hashGrid(Expr table, Expr x, const HashGridOptions &options) {
     }
     Expr row = select(byLevel(levels.hashed) != 0, hash, sum);
     return map(MapKind::UnsignedRem, {row, byLevel(levels.rows)}) + byLevel(levels.firstRows);
-  });
+  };
+  Expr blend = options.interpolation == Interpolation::Nearest
+                   ? gather(table, rowOf(0))
+                   : blendCorners(table, fractions, rowOf);
   Shape shape(x.shape());
   shape.back() = options.levels * table.shape().back();
   return reshape(blend, shape);

@@ -12,7 +12,9 @@ namespace nnc::layers {
 /// the edge the texture is clamped, or with `wrap` repeated.
 Expr sampleTexture(Expr texture, Expr uv, bool wrap);
 
-/// The multiresolution hash encoding, by tiny-cuda-nn's conventions.
+enum class Interpolation : uint8_t { Linear, Smoothstep, Nearest };
+
+/// The multiresolution hash encoding.
 struct HashGridOptions {
   static constexpr int64_t kMaxLevels = 128, kMaxLog2Size = 28;
 
@@ -21,10 +23,15 @@ struct HashGridOptions {
   int64_t log2Size = 19;
   /// Level l has about base * scale^l cells a side. Neither is below 1.
   double base = 16, scale = 2;
+  /// In place of those two: by level, one factor of the coordinates, or one for each of them.
+  std::vector<float> scales;
+  Interpolation interpolation = Interpolation::Linear;
+  /// If set, nothing is hashed, and a level wraps round after tile^dimensions rows.
+  std::optional<int64_t> tile;
 };
 
 [[nodiscard]] Check checkHashGridCoordinates(Expr x);
-[[nodiscard]] Check checkHashGrid(const HashGridOptions &options);
+[[nodiscard]] Check checkHashGrid(int64_t dimensions, const HashGridOptions &options);
 /// The rows of the table, for coordinates of so many dimensions.
 int64_t hashGridRows(int64_t dimensions, const HashGridOptions &options);
 /// `table` is [rows, features], and the result is [..., levels * features].

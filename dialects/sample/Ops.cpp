@@ -16,6 +16,9 @@ void SampleDialect::initialize() {
 }
 
 LogicalResult SampleDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
+  if (isa<nn::GlobalOp>(op) &&
+      llvm::is_contained({kTexture, kOffset, kColumns, kSlot}, attribute.getName().getValue()))
+    return success();
   if (attribute.getName() != kLabel)
     return op->emitOpError("has the unknown attribute ") << attribute.getName();
   if (!isa<nn::ConstantOp>(op) || !isa<StringAttr>(attribute.getValue()))

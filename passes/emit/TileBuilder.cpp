@@ -146,6 +146,14 @@ ValueRange TileBuilder::loop(Value from, Value to, Value step, ValueRange initia
   SmallVector<Value> next = body(loop.getInductionVar(), loop.getRegionIterArgs());
   scf::YieldOp::create(innermost(), loop.getLoc(), next);
   scopes.pop_back();
+  // In a group of one row, indices are uniform, but the tiles that it keeps still have all their
+  // rows.
+  for (auto [start, value] : llvm::zip_equal(loop.getInitArgsMutable(), next))
+    if (value.getType() != start.get().getType()) {
+      start.set(broadcast(start.get(), tile::extentOf(value.getType())));
+      loop.getTiedLoopRegionIterArg(&start).setType(value.getType());
+      loop.getTiedLoopResult(&start).setType(value.getType());
+    }
   innermost().insert(loop);
   return loop.getResults();
 }

@@ -75,7 +75,7 @@ LogicalResult checkOps(ArrayRef<Operation *> ops) {
     }
     if (!isView(op) && !isa<nn::ReadOp, nn::WriteOp, nn::ConstantOp, nn::IotaOp, nn::MapOp,
                             nn::ReduceOp, nn::ContractOp, nn::GatherOp, nn::ScatterOp, nn::PickOp,
-                            nn::LoopOp, nn::PreviousOp, nn::CarryOp>(op))
+                            nn::LoopOp, nn::PreviousOp, nn::CarryOp, FilterOp>(op))
       return op->emitOpError("cannot be part of a function for one sample");
   }
   return success();
@@ -117,9 +117,9 @@ class Lowering {
 public:
   /// `ops` are those of `entry` that are needed, and `kernel` is empty. Tables go before `entry`.
   Lowering(nn::EntryOp entry, ArrayRef<Operation *> ops, thread::KernelOp kernel,
-           SymbolTable &symbols)
+           SymbolTable &symbols, Vectors kind)
       : entry(entry), kernel(kernel), symbols(symbols), ops(ops), cheap(findCheapValues(ops)),
-        nests(kernel), requests(nests) {}
+        vectors(findVectors(ops, kind, symbols)), nests(kernel), requests(nests) {}
 
   void run() {
     declareArguments();
@@ -159,6 +159,8 @@ private:
     if (isa<nn::PreviousOp>(op)) // A loop of one step is straight code.
       requests.answer(
           value, [&](const Indices &) { return nests.constant(registerTypeOf(value), 0).value(); });
+    else if (vectors.contains(value))
+      lowerVector(op);
     else if (requests.countOf(value) != 0)
       answerFrom(deservesArray(op) ? fillArray(op) : nullptr, value);
   }
@@ -169,6 +171,57 @@ private:
       return array ? load(array, positionIn(value, indices), registerTypeOf(value))
                    : compute(value.getDefiningOp(), indices);
     });
+  }
+
+  //===--- Vectors ---===//
+
+  void lowerVector(Operation *op) {
+    Value value = op->getResult(0);
+    startAt(op);
+    Type type = vectorTypeOf(value);
+    Value vector;
+    if (auto product = dyn_cast<nn::ContractOp>(op)) {
+      Strided matrix = *Strided::of(product.getRhs());
+      int64_t summed = product.getRhsAxes().front();
+      vector = ProductOp::create(builder, type, vectorOf(product.getLhs(), false), memoryOf(matrix),
+                                 matrix.offset, matrix.strides[summed], matrix.strides[1 - summed]);
+    } else {
+      auto inputs =
+          llvm::map_to_vector(op->getOperands(), [&](Value x) { return vectorOf(x, true); });
+      vector =
+          ApplyOp::create(builder, type, stringifyMapKind(cast<nn::MapOp>(op).getKind()), inputs);
+    }
+    if (requests.countOf(value) != 0) {
+      Value array = declareArray(value, builder);
+      StoreVectorOp::create(builder, vector, array);
+      answerFrom(array, value);
+    }
+    if (Value placeholder = wantedVectors.lookup(value))
+      placeholder.getDefiningOp()->setOperands(vector);
+  }
+
+  Type vectorTypeOf(Value row) { return RankedTensorType::get(sizeOf(row), builder.getF16Type()); }
+
+  /// `findVectors` has checked the biases of a map.
+  Value vectorOf(Value row, bool isForMap) {
+    Type type = vectorTypeOf(row);
+    if (vectors.contains(row)) {
+      Value &wanted = wantedVectors[row];
+      return wanted ? wanted : wanted = requests.placeholder(type)->getResult(0);
+    }
+    if (std::optional<double> number = nn::repeatedConstant(row); isForMap && number)
+      return SplatOp::create(builder, type, APFloat(*number));
+    if (std::optional<Strided> bias = Strided::of(row); isForMap && bias)
+      return LoadVectorOp::create(builder, type, memoryOf(*bias), bias->offset);
+    Value array = declareArray(row, builder);
+    copy(row, array);
+    return LoadVectorOp::create(builder, type, array, 0);
+  }
+
+  Value memoryOf(const Strided &weights) {
+    auto constant = dyn_cast<nn::ConstantOp>(weights.source);
+    return constant ? argument(constant, [&] { return declareTable(constant); })
+                    : memoryOf(globalOf(cast<nn::ReadOp>(weights.source)));
   }
 
   //===--- Loops ---===//
@@ -424,7 +477,7 @@ private:
       builder.setLoc(op->getLoc());
     return TypeSwitch<Operation *, Value>(op)
         .Case<nn::ReadOp, nn::ConstantOp, nn::IotaOp, nn::MapOp, nn::ReduceOp, nn::ContractOp,
-              nn::GatherOp, nn::PickOp, nn::LoopOp, nn::ShiftOp, nn::ConcatOp>(
+              nn::GatherOp, nn::PickOp, nn::LoopOp, nn::ShiftOp, nn::ConcatOp, FilterOp>(
             [&](auto typed) { return element(typed, indices); })
         .DefaultUnreachable("checkOps lets no other op through");
   }
@@ -536,6 +589,22 @@ private:
     return masked(isInside, requests.at(op.getTable(), place), 0);
   }
 
+  // The sampler repeats, so clamping keeps the coordinates between the outermost texels' centres.
+  Value element(FilterOp op, const Indices &indices) {
+    auto coordinate = [&](int64_t axis) {
+      Indices at = indices;
+      at.back() = Index(axis);
+      Number x = nests.number(requests.at(op.getUv(), at));
+      double margin = 0.5 / double(shapeOf(op.getTexture()).drop_back(axis + 1).back());
+      return (op.getWrap() ? x : minimum(maximum(x, x.constant(margin)), x.constant(1 - margin)))
+          .value();
+    };
+    Value texture = memoryOf(globalOf(op.getTexture().getDefiningOp<nn::ReadOp>()));
+    Value u = coordinate(0), v = coordinate(1);
+    return FilterChannelOp::create(builder, builder.getF32Type(), texture, u, v,
+                                   nests.emit(indices.back()).value());
+  }
+
   Value element(nn::ShiftOp op, const Indices &indices) {
     ShiftRead read = throughShift(op, indices);
     Nests::Bounded source;
@@ -566,6 +635,9 @@ private:
   SymbolTable &symbols;
   ArrayRef<Operation *> ops;
   DenseSet<Value> cheap;
+  DenseSet<Value> vectors;
+  /// For each of those that emitted code uses, a placeholder.
+  DenseMap<Value, Value> wantedVectors;
   Nests nests;
   ImplicitLocOpBuilder &builder = nests.builder;
   Requests requests;
@@ -578,7 +650,7 @@ private:
   DenseMap<Operation *, BlockArgument> arguments;
 };
 
-LogicalResult lowerEntry(nn::EntryOp entry, SymbolTable &symbols) {
+LogicalResult lowerEntry(nn::EntryOp entry, SymbolTable &symbols, Vectors vectors) {
   nn::gatherLoops(*entry.getBody());
   SmallVector<Operation *> ops = neededOps(entry, symbols);
   if (failed(checkOps(ops)))
@@ -589,7 +661,7 @@ LogicalResult lowerEntry(nn::EntryOp entry, SymbolTable &symbols) {
   auto kernel =
       thread::KernelOp::create(builder, entry.getLoc(), entry.getSymName(), 1, ArrayRef<bool>());
   kernel.getBodyRegion().emplaceBlock();
-  Lowering lowering(entry, ops, kernel, symbols);
+  Lowering lowering(entry, ops, kernel, symbols, vectors);
   lowering.run();
   lowering.createFunction(builder);
   expandMath(kernel, thread::MathUnit::Present);
@@ -612,7 +684,7 @@ struct LowerToSamplePass : impl::LowerToSamplePassBase<LowerToSamplePass> {
     }
     SymbolTable symbols(module);
     for (nn::EntryOp entry : entries)
-      if (failed(lowerEntry(entry, symbols)))
+      if (failed(lowerEntry(entry, symbols, vectors)))
         return signalPassFailure();
   }
 };

@@ -2,7 +2,7 @@
 
 #include "mlir/Pass/PassManager.h"
 
-void nnc::addSamplePasses(OpPassManager &passes, StringRef entry) {
-  passes.addPass(createLowerToSamplePass({.label = entry.str()}));
+void nnc::addSamplePasses(OpPassManager &passes, StringRef entry, sample::Vectors vectors) {
+  passes.addPass(createLowerToSamplePass({.label = entry.str(), .vectors = vectors}));
   passes.addNestedPass<thread::KernelOp>(createReuseArraysPass());
 }

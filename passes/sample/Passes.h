@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dialects/sample/Ops.h"
+#include "passes/sample/Vectors.h"
 
 #include "mlir/Pass/Pass.h"
 
@@ -12,6 +13,6 @@ namespace nnc {
 #include "passes/sample/Passes.h.inc"
 
 /// Replaces the entry with the label `entry` by a `sample.function`. `passes` runs on the module.
-void addSamplePasses(OpPassManager &passes, StringRef entry);
+void addSamplePasses(OpPassManager &passes, StringRef entry, sample::Vectors vectors);
 
 } // namespace nnc

@@ -12,7 +12,12 @@ def LowerToSamplePass : Pass<"nn-lower-to-sample", "::mlir::ModuleOp"> {
     Leaves: in its place, a `thread.kernel`, its `sample.table`s and a `sample.function`.
   }];
   let options = [
-    Option<"label", "entry", "std::string", "", "the label of the entry; by default, every entry">
+    Option<"label", "entry", "std::string", "", "the label of the entry; by default, every entry">,
+    Option<"vectors", "vectors", "sample::Vectors", "sample::Vectors::None", "how layers compute",
+           [{::llvm::cl::values(
+               clEnumValN(sample::Vectors::None, "none", "a number at a time, in f32"),
+               clEnumValN(sample::Vectors::Packed, "packed", "on pairs of f16"),
+               clEnumValN(sample::Vectors::Cooperative, "cooperative", "on the matrix unit"))}]>
   ];
   let dependentDialects = [
     "::nnc::sample::SampleDialect", "::nnc::thread::ThreadDialect", "::mlir::arith::ArithDialect",

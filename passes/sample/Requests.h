@@ -37,12 +37,12 @@ public:
   /// Moves the builder to the start of the kernel or of a loop's body, ahead of every request
   /// there.
   void startEarlier(Block *block);
+  /// It is answered by giving it an operand.
+  Operation *placeholder(TypeRange type);
   /// Removes the placeholders, once all requests are answered.
   void close();
 
 private:
-  Operation *placeholder(TypeRange type);
-
   Nests &nests;
   DenseMap<Value, std::map<Indices, Operation *>> open;
   SmallVector<Operation *> placeholders;

@@ -35,7 +35,7 @@ install(FILES ../LICENSE ../NOTICE DESTINATION ${NNC_INSTALL_DOCDIR} OPTIONAL)
 # The licences of the libraries that NOTICE lists, where Debian has supplied those.
 set(packages nlohmann-json3-dev)
 if(NNC_BUILD_TOOLS)
-  list(APPEND packages libcli11-dev libfast-float-dev libjpeg62-turbo-dev libpng-dev libstb-dev
+  list(APPEND packages libcli11-dev libfast-float-dev libjpeg62-turbo-dev libpng-dev libstb-dev libtinyexr-dev
                        libutf8proc-dev libyaml-cpp-dev zlib1g-dev)
 endif()
 if(NNC_BUILD_COMPILER)

@@ -4,11 +4,13 @@
 
 #include "passes/analysis/Rows.h"
 #include "targets/function/Names.h"
+#include "targets/function/Vectors.h"
 #include "targets/source/Printer.h"
 #include "targets/source/Scalars.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <set>
@@ -48,14 +50,18 @@ std::string describe(nn::GlobalOp global) {
                  llvm::make_range(shape.begin(), shape.end()));
 }
 
-class Writer : public source::Language {
+class Writer : public source::Language, public Memories {
 public:
   Writer(sample::FunctionOp function, const Origin &origin, const Style &style)
       : Language(style.language->spellings), function(function), kernel(function.lookupKernel()),
         origin(origin), style(style), forms(*style.language) {
     code.helperPrefix = style.name + "_";
+    for (auto tensor : function.argumentsOf<nn::GlobalOp>())
+      tensors.insert(tensor);
     origin.text.split(lines, '\n');
     declareArenas();
+    declareCompactBuffer();
+    declareTextures();
     declareTensors(nn::Role::Input);
     declareWords();
     declareTensors(nn::Role::Output);
@@ -63,13 +69,44 @@ public:
   }
 
   source::Lanes load(const Access &access) override {
-    const Array &array = arrays.at(access.memory);
-    Expr index = code.add(access.index, array.offset);
+    return {element(access.memory, access.index)};
+  }
+
+  Operation *globalOf(Value memory) const override { return tensors.lookup(memory); }
+  Expr word(Expr index) override { return code.pure(spellings.word, compactWord, index); }
+
+  Expr element(Value memory, Expr index) override {
+    nn::GlobalOp global = tensors.lookup(memory);
+    if (global && global->hasAttr(sample::kTexture))
+      return texel(memory, index);
+    if (global && global->hasAttr(sample::kOffset))
+      return compactElement(global, index);
+    const Array &array = arrays.at(memory);
+    index = code.add(index, array.offset);
     // Arrays are written again, but never in the loops that read their earlier values.
-    bool mayChange = access.memory.getDefiningOp() && !code.isInBlock();
+    bool mayChange = memory.getDefiningOp() && !code.isInBlock();
     Expr element = mayChange ? code.read(array.type, array.element, index)
                              : code.pure(array.type, array.element, index);
-    return {isSigned(array) ? code.pure(spellings.word, spellings.toWord, element) : element};
+    return isSigned(array) ? code.pure(spellings.word, spellings.toWord, element) : element;
+  }
+
+  std::optional<source::Lanes> printOwn(Operation *op, ArrayRef<Expr> operands) override {
+    using namespace sample;
+    if (auto store = dyn_cast<StoreVectorOp>(op)) {
+      vectors().store(store, operands[0], arrays.at(store.getMemory()).element);
+      return source::Lanes();
+    }
+    Expr result =
+        TypeSwitch<Operation *, Expr>(op)
+            .Case([&](LoadVectorOp load) { return vectors().load(load); })
+            .Case([&](SplatOp splat) { return vectors().splat(splat); })
+            .Case([&](ApplyOp map) { return vectors().apply(map, operands); })
+            .Case([&](ProductOp product) { return vectors().multiply(product, operands[0]); })
+            .Case([&](FilterChannelOp filter) {
+              return channelOf(filter.getMemory(), forms.textures->filter, operands.drop_front());
+            })
+            .Default(nullptr);
+    return result ? std::optional(source::Lanes{result}) : std::nullopt;
   }
 
   void store(const Access &access, ArrayRef<Expr> lanes) override {
@@ -85,7 +122,7 @@ public:
   /// Quotes the lines of the model that a loop works for, where they change.
   void introduce(Operation *op) override {
     constexpr size_t kLongestQuote = 80;
-    if (!isa<scf::ForOp>(op))
+    if (!isa<scf::ForOp, sample::ProductOp>(op))
       return;
     std::set<size_t> numbers;
     op->walk([&](Operation *inner) {
@@ -109,6 +146,11 @@ public:
     if (localBytes)
       whole += formatv("//\n// Its arrays take {0} bytes of a thread's own memory.\n", localBytes);
     auto paragraph = [&](const Twine &part) { whole += ("\n" + part + "\n").str(); };
+    if (vectorPrinter && !forms.halves->need.empty())
+      whole += formatv("// It needs {0}.\n", forms.halves->need);
+    if (vectorPrinter && !forms.halves->directive.empty())
+      paragraph(forms.halves->directive +
+                (style.isCooperative ? "\n#extension GL_NV_cooperative_vector : require" : ""));
     if (!forms.preamble.empty())
       paragraph(forms.preamble);
     for (const std::string &global : globals)
@@ -153,15 +195,14 @@ private:
 
   void declareArenas() {
     std::map<int64_t, SmallVector<std::pair<Value, int64_t>>> arenas;
-    for (auto [value, global] : function.argumentsOf<nn::GlobalOp>())
-      if (global.getRole() == nn::Role::Parameter) {
-        BufferOffset place = origin.places.at(global);
-        arenas[place.arena].emplace_back(value, place.offset);
-      }
-    for (const auto &[number, tensors] : arenas) {
-      bool isUsed = llvm::any_of(tensors, [](auto tensor) { return !tensor.first.use_empty(); });
+    for (auto [value, global] : tensors)
+      if (auto place = origin.places.find(global);
+          place != origin.places.end() && !global->hasAttr(sample::kTexture))
+        arenas[place->second.arena].emplace_back(value, place->second.offset);
+    for (const auto &[number, held] : arenas) {
+      bool isUsed = llvm::any_of(held, [](auto tensor) { return !tensor.first.use_empty(); });
       std::string element = declareArena(number, isUsed);
-      for (auto [value, offset] : tensors)
+      for (auto [value, offset] : held)
         arrays[value] = {spellings.real, element, offset};
     }
   }
@@ -177,18 +218,109 @@ private:
     }
     std::string name = names.claim((forms.bind ? style.name + "_" : "") + "parameters" + suffix);
     explain(name, buffer);
-    if (forms.bind)
-      globals.push_back(
-          forms.bind(name, {style.binding.set, style.binding.number + uint32_t(number)}));
-    else
-      addArgument(declare(forms.pointer, "", name), name, isUsed);
+    declareBuffer(spellings.real, name, number, isUsed);
     return name + "[$0]";
   }
 
+  Binding bindingAt(int64_t number, uint32_t count = 1) {
+    freeBinding = number + count;
+    return {style.binding.set, style.binding.number + uint32_t(number)};
+  }
+
+  void declareBuffer(StringRef type, StringRef name, int64_t number, bool isUsed) {
+    if (forms.bind)
+      globals.push_back(forms.bind(type, name, bindingAt(number)));
+    else
+      addArgument(declare(forms.pointer, type, name), name, isUsed);
+  }
+
+  //===--- The compact buffer ---===//
+
+  void declareCompactBuffer() {
+    if (origin.compactBytes == 0)
+      return;
+    std::string buffer = formatv("the {0} bytes that the entry '{1}' writes", origin.compactBytes,
+                                 source::harmless(origin.packEntry));
+    if (!style.reader.empty()) {
+      explain(style.reader + "(i)", "yours to define, as unsigned word i of " + buffer);
+      compactWord = style.reader + "($0)";
+      return;
+    }
+    compactName = names.claim((forms.bind ? style.name + "_" : "") + "weights");
+    compactWord = compactName + "[$0]";
+    explain(compactName, buffer);
+    declareBuffer(spellings.word, compactName, 0, llvm::any_of(tensors, [](auto tensor) {
+                    return tensor.second->hasAttr(sample::kOffset) && !tensor.first.use_empty();
+                  }));
+    if (!style.isCooperative)
+      return;
+    matricesName = names.claim(style.name + "_matrices");
+    explain(matricesName, "the matrices of that buffer, converted to the device's layout");
+    declareBuffer(spellings.word, matricesName, 1, true);
+  }
+
+  Expr compactElement(nn::GlobalOp global, Expr index) {
+    Type type = global.getTensorType().getElementType();
+    unsigned bits = type.isInteger(1) ? 8 : type.getIntOrFloatBitWidth();
+    unsigned places = llvm::Log2_32(32 / bits);
+    Expr x =
+        word(code.add(code.shiftRight(index, places), *sample::numberOn(global, sample::kOffset)));
+    if (places > 0) {
+      Expr shift = code.shiftLeft(code.lowBits(index, places), llvm::Log2_32(bits));
+      x = code.lowBits(code.pure(spellings.word, "$0 >> $1", {x, shift}), bits);
+    }
+    if (!isa<FloatType>(type))
+      return x;
+    return type.isF16()
+               ? code.pure(spellings.real, spellings.halfFromBits, x)
+               : code.pure(spellings.real, spellings.realFromBits, code.shiftLeft(x, 32 - bits));
+  }
+
+  VectorPrinter &vectors() {
+    if (!vectorPrinter)
+      vectorPrinter = style.isCooperative
+                          ? cooperativeVectors(*this, *this, compactName, matricesName)
+                          : packedVectors(*this, *this, forms);
+    return *vectorPrinter;
+  }
+
+  //===--- Textures ---===//
+
+  void declareTextures() {
+    for (auto [value, global] : tensors) {
+      if (!global->hasAttr(sample::kTexture))
+        continue;
+      std::string name = names.claim(style.name + "_texture_" + global.getLabel());
+      explain(name, describe(global) + ", as a texture");
+      globals.push_back(
+          forms.textures->declare(name, bindingAt(freeBinding, forms.textures->bindings)));
+      arrays[value] = {spellings.real, name};
+    }
+  }
+
+  /// `place` has the two coordinates and the channel.
+  Expr channelOf(Value texture, const char *lookup, ArrayRef<Expr> place) {
+    return code.pure(spellings.real, formatv(lookup, arrays.at(texture).element).str() + "[$3]",
+                     {place[0], place[1], code.shiftRight(place[2], 2), code.lowBits(place[2], 2)});
+  }
+
+  Expr texel(Value texture, Expr index) {
+    ArrayRef<int64_t> shape = tensors.lookup(texture).getTensorType().getShape().take_back(3);
+    auto divide = [&](const char *how, Expr x, int64_t by) {
+      return code.pure(spellings.word, how, {x, code.word(by)});
+    };
+    Expr position = divide("$0 / $1", index, shape[2]);
+    return channelOf(texture, forms.textures->fetch,
+                     {divide("$0 % $1", position, shape[1]), divide("$0 / $1", position, shape[1]),
+                      divide("$0 % $1", index, shape[2])});
+  }
+
+  //===--- Arguments and arrays ---===//
+
   void declareTensors(nn::Role role) {
     bool isOutput = role == nn::Role::Output;
-    for (auto [value, global] : function.argumentsOf<nn::GlobalOp>()) {
-      if (global.getRole() != role)
+    for (auto [value, global] : tensors) {
+      if (global.getRole() != role || global->hasAttr(sample::kTexture))
         continue;
       RankedTensorType tensor = global.getTensorType();
       Type element = tensor.getElementType();
@@ -249,10 +381,14 @@ private:
   std::set<size_t> quoted;
 
   Names names;
+  llvm::MapVector<Value, nn::GlobalOp> tensors;
   DenseMap<Value, Array> arrays;
   std::vector<std::string> words, arguments, globals;
   std::string legend, locals;
-  int64_t localBytes = 0;
+  int64_t localBytes = 0, freeBinding = 0;
+  /// The second spells a word of the index `$0`.
+  std::string compactName, compactWord, matricesName;
+  std::unique_ptr<VectorPrinter> vectorPrinter;
 };
 
 } // namespace

@@ -22,6 +22,7 @@ struct Style {
   Binding binding;
   /// If not empty, the caller's own function that gives a weight, in place of a buffer.
   std::string reader;
+  bool isCooperative = false;
 };
 
 struct Origin {
@@ -30,6 +31,9 @@ struct Origin {
   /// The model's file, of which comments quote lines.
   StringRef file, text;
   DenseMap<nn::GlobalOp, BufferOffset> places;
+  /// The entry that writes the compact buffer, if there is one, and that buffer's size.
+  std::string packEntry;
+  int64_t compactBytes = 0;
 };
 
 FailureOr<std::string> print(sample::FunctionOp function, const Origin &origin, const Style &style);

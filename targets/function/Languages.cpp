@@ -54,6 +54,12 @@ constexpr StringLiteral kGlslExactFma = R"(float exact_fma(float a, float b, flo
 #endif
 })";
 
+// OpenGL has no sets.
+std::string inGlsl(Binding binding) {
+  return (binding.set ? formatv("set = {0}, ", *binding.set).str() : "") +
+         formatv("binding = {0}", binding.number).str();
+}
+
 Language glsl() {
   Spellings spell = likeC();
   spell.infinity = "uintBitsToFloat(0x7f800000u)";
@@ -76,16 +82,25 @@ Language glsl() {
           .local = "{0} {1}[{2}];",
           .table = "const {0} {1}[{2}] = {0}[{2}]({3});",
           .longestTable = kLongestSpirvConstant,
-          .bind = [](StringRef name, Binding binding) -> std::string {
-            // OpenGL has no sets.
-            std::string set = binding.set ? formatv("set = {0}, ", *binding.set).str() : "";
-            return formatv(
-                "layout(std430, {0}binding = {1}) readonly buffer {2}_block {{ float {2}[]; };",
-                set, binding.number, name);
-          }};
+          .bind = [](StringRef type, StringRef name, Binding binding) -> std::string {
+            return formatv("layout(std430, {0}) readonly buffer {1}_block {{ {2} {1}[]; };",
+                           inGlsl(binding), name, type);
+          },
+          .halves = Halves{"f16vec2", "f16vec2($0, $1)", "unpackFloat2x16($0)", "fma($0, $1, $2)",
+                           "#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require"},
+          .textures = Textures{[](StringRef name, Binding binding) -> std::string {
+                                 return formatv("layout({0}) uniform highp sampler2DArray {1};",
+                                                inGlsl(binding), name);
+                               },
+                               1, "texelFetch({0}, ivec3($0, $1, $2), 0)",
+                               "textureLod({0}, vec3($0, $1, $2), 0.0)"}};
 }
 
 //===--- WGSL ---===//
+
+std::string inWgsl(Binding binding) {
+  return formatv("@group({0}) @binding({1})", binding.set.value_or(0), binding.number);
+}
 
 Language wgsl() {
   return {.name = "wgsl",
@@ -99,10 +114,19 @@ Language wgsl() {
           .table = "var<private> {1} = array<{0}, {2}>({3});",
           .outputArray = "(*{1})",
           .longestTable = kLongestSpirvConstant,
-          .bind = [](StringRef name, Binding binding) -> std::string {
-            return formatv("@group({0}) @binding({1}) var<storage, read> {2}: array<f32>;",
-                           binding.set.value_or(0), binding.number, name);
-          }};
+          .bind = [](StringRef type, StringRef name, Binding binding) -> std::string {
+            return formatv("{0} var<storage, read> {1}: array<{2}>;", inWgsl(binding), name, type);
+          },
+          .halves = Halves{"vec2h", "vec2h(vec2f($0, $1))", "vec2h(unpack2x16float($0))",
+                           "fma($0, $1, $2)", "", "'enable f16;' at the top of the module"},
+          .textures = Textures{[](StringRef name, Binding binding) -> std::string {
+                                 return formatv("{0} var {1}: texture_2d_array<f32>;\n"
+                                                "{2} var {1}_sampler: sampler;",
+                                                inWgsl(binding), name,
+                                                inWgsl({binding.set, binding.number + 1}));
+                               },
+                               2, "textureLoad({0}, vec2u($0, $1), $2, 0)",
+                               "textureSampleLevel({0}, {0}_sampler, vec2f($0, $1), $2, 0.0)"}};
 }
 
 //===--- MSL ---===//
@@ -137,7 +161,9 @@ Language msl() {
           .local = "{0} {1}[{2}];",
           .table = "constant {0} {1}[{2}] = {{{3}};",
           .discard = "(void){1};",
-          .pointer = "device const float *{1}"};
+          .pointer = "device const {0} *{1}",
+          .halves = Halves{"half2", "half2(half($0), half($1))", "as_type<half2>($0)",
+                           "fma($0, $1, $2)"}};
 }
 
 //===--- HLSL ---===//
@@ -153,6 +179,12 @@ constexpr StringLiteral kHlslExactFma = R"(float exact_fma(float a, float b, flo
   precise float sum = mad(a, b, c);
   return sum;
 })";
+
+// Direct3D 11 has no spaces.
+std::string inHlsl(Binding binding) {
+  return std::to_string(binding.number) +
+         (binding.set ? formatv(", space{0}", *binding.set).str() : "");
+}
 
 Language hlsl() {
   Spellings spell = likeC();
@@ -175,12 +207,27 @@ Language hlsl() {
           .local = "{0} {1}[{2}];",
           .table = "static const {0} {1}[{2}] = {{{3}};",
           .longestTable = kLongestSpirvConstant,
-          .bind = [](StringRef name, Binding binding) -> std::string {
-            // Direct3D 11 has no spaces.
-            std::string space = binding.set ? formatv(", space{0}", *binding.set).str() : "";
-            return formatv("StructuredBuffer<float> {0} : register(t{1}{2});", name, binding.number,
-                           space);
-          }};
+          .bind = [](StringRef type, StringRef name, Binding binding) -> std::string {
+            return formatv("StructuredBuffer<{0}> {1} : register(t{2});", type, name,
+                           inHlsl(binding));
+          },
+          .halves = Halves{"half2", "half2($0, $1)", "half2(f16tof32($0), f16tof32($0 >> 16u))",
+                           "mad($0, $1, $2)", "", "the compiler's 16-bit types"},
+          .textures = Textures{[](StringRef name, Binding binding) -> std::string {
+                                 return formatv("Texture2DArray<float4> {0} : register(t{1});\n"
+                                                "SamplerState {0}_sampler : register(s{2});",
+                                                name, inHlsl(binding),
+                                                inHlsl({binding.set, binding.number + 1}));
+                               },
+                               2, "{0}.Load(int4($0, $1, $2, 0))",
+                               "{0}.SampleLevel({0}_sampler, float3($0, $1, $2), 0.0)"}};
+}
+
+Language slang() {
+  Language language = hlsl();
+  language.name = "slang";
+  language.halves->need = "";
+  return language;
 }
 
 //===--- C and CUDA ---===//
@@ -243,7 +290,7 @@ Language c() {
           .local = "{0} {1}[{2}];",
           .table = "static const {0} {1}[{2}] = {{{3}};",
           .discard = "(void){1};",
-          .pointer = "const float *{1}"};
+          .pointer = "const {0} *{1}"};
 }
 
 // It includes no header, since NVRTC has none.
@@ -267,7 +314,7 @@ Language cuda() {
 } // namespace
 
 ArrayRef<Language> allLanguages() {
-  static const std::vector<Language> languages{glsl(), wgsl(), msl(), hlsl(), cuda(), c()};
+  static const std::vector<Language> languages{glsl(), wgsl(), msl(), hlsl(), slang(), cuda(), c()};
   return languages;
 }
 

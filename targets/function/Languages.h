@@ -12,6 +12,23 @@ struct Binding {
   uint32_t number = 0;
 };
 
+/// Pairs of f16.
+struct Halves {
+  StringRef pair;
+  source::Spelling fromReals, fromWord, multiplyAdd;
+  /// What a shader needs for them. In GLSL that is a line of the text.
+  StringRef directive, need;
+};
+
+/// Arrays of 2-D textures, which have four channels in each layer.
+struct Textures {
+  /// The texture `name` and its sampler, which take so many `bindings`.
+  std::string (*declare)(StringRef name, Binding binding);
+  uint32_t bindings;
+  /// Of the name `{0}`. They take x, y and the layer, as words or as floats and a word.
+  const char *fetch, *filter;
+};
+
 struct Language {
   /// What `--lang` calls it.
   StringRef name;
@@ -33,7 +50,10 @@ struct Language {
 
   // The weights come as an argument or from a binding, so one of these is null.
   const char *pointer = nullptr;
-  std::string (*bind)(StringRef name, Binding binding) = nullptr;
+  std::string (*bind)(StringRef type, StringRef name, Binding binding) = nullptr;
+
+  std::optional<Halves> halves;
+  std::optional<Textures> textures;
 };
 
 ArrayRef<Language> allLanguages();

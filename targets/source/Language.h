@@ -100,6 +100,11 @@ public:
   /// A bound or a condition that leads to a barrier, and so is the same in all threads.
   virtual Expr uniform(Value /*value*/, Expr printed) { return printed; }
 
+  /// Prints an op that only this language has, and gives its results' lanes; none if it has no such
+  /// op.
+  virtual std::optional<Lanes> printOwn(Operation * /*op*/, ArrayRef<Expr> /*operands*/) {
+    return std::nullopt;
+  }
   /// Comes before each op of the kernel's own block is printed.
   virtual void introduce(Operation * /*op*/) {}
 

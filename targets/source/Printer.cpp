@@ -93,11 +93,8 @@ private:
   //===--- Arithmetic ---===//
 
   void printLanewise(Operation *op) {
-    if (!isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
-        op->getNumResults() != 1) {
-      unknown = op;
-      return;
-    }
+    if (!isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) || op->getNumResults() != 1)
+      return printOwn(op);
     Lanes results;
     for (int64_t lane : llvm::seq(laneCount(op->getResultTypes().front()))) {
       // The condition of a select may be one scalar for all lanes.
@@ -109,6 +106,17 @@ private:
     if (!results.front())
       unknown = op;
     bind(op->getResults(), results);
+  }
+
+  /// A memory's place among the operands is null.
+  void printOwn(Operation *op) {
+    auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+      return values.contains(operand) ? scalar(operand) : nullptr;
+    });
+    if (std::optional<Lanes> results = language.printOwn(op, operands))
+      bind(op->getResults(), *results);
+    else
+      unknown = op;
   }
 
   void printPacked(Operation *op) {

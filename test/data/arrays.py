@@ -82,4 +82,4 @@ command = ["nnc-run", copier("f32"), "infer", "--input", "/dev/stdin", "--save",
 subprocess.run(command, input=piped, check=True)
 assert np.load("out.npy").tolist() == [7]
 refuses("--input NAME=a.npy", copier("f32"), "infer", "--input", "a.npy")
-refuses("it looks like a zip archive", copier("f32"), "infer", "--input", "x=[1]", "--weights", "a.npz")
+refuses("a.npz does not match the model", copier("f32"), "infer", "--input", "x=[1]", "--weights", "a.npz")

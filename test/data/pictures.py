@@ -97,7 +97,7 @@ saved(RGB, "pets/cat/3.gif")
 said = run(copier("f32", 4, 6), "infer", "--input", f"x={IMAGES}").stderr
 assert "warning: left out 1 pictures" in said and "pets/cat/3.gif" in said, said
 write("pets/cat/4.png", "")
-rejects(IMAGES, "pets/cat/4.png: not a PNG, JPEG or HDR image; it is empty", 4, 6)
+rejects(IMAGES, "pets/cat/4.png: not a PNG, JPEG, HDR or OpenEXR image; it is empty", 4, 6)
 Path("pets/emu").mkdir()
 rejects(LABELS, "pets/emu has no pictures")
 Path("pets/emu/loop").symlink_to("..")

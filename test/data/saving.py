@@ -30,7 +30,7 @@ UPDATE = [line().folder, "update", "--input", "w.grad=[1]", "--input", "b.grad=[
 run(*UPDATE, "out.csv")
 assert Path("out.csv").read_text().startswith("b,w\n")
 refuses("a .npy file holds one output, but the entry has 2: 'b', 'w'", *UPDATE, "out.npy")
-refuses("results are saved as .safetensors, .npy, .csv, .tsv or .png", *COPY, "out.xlsx")
+refuses("results are saved as .safetensors, .npy, .raw, .csv, .tsv, .png or .exr", *COPY, "out.xlsx")
 
 # Three images make a grid of two by two.
 images = np.random.default_rng(0).integers(0, 256, (3, 3, 2, 5), "u1")

@@ -9,7 +9,7 @@ field, shade = from_model(HERE / "field.yaml", "infer", "shade")
 names = "dense_math", "tensor_casts", "edge_reserved_names", "field_iterate"
 cases = [from_case(name, with_buffer=False)[0] for name in names]
 
-for language in "c", "glsl", "wgsl", "hlsl", "msl", "cuda":
+for language in "c", "glsl", "wgsl", "hlsl", "slang", "msl", "cuda":
     binding = ["--binding=2"] if language in SHADERS else []
     live = [Call(subject, subject.compile(language, *binding)) for subject in (field, layers)]
     baked = [Call(subject, subject.compile(language, "--weights", subject.weights)) for subject in (shade, *cases)]

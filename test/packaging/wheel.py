@@ -13,7 +13,7 @@ run(sys.executable, "-m", "venv", "--without-pip", "env")
 run(sys.executable, "-m", "pip", "--python", "env/bin/python", "install", "--no-index", "--no-deps", wheel)
 
 [site] = Path("env").absolute().glob("lib/*/site-packages")
-own = [*site.glob("nnc/bin/*"), *site.glob("nnc/*.so"), *site.glob("nnc.libs/*")]
+own = [*site.glob("nnc/bin/*"), *site.glob("nnc/*.so"), *site.glob("*.libs/*")]
 foreign = {name.split(".so")[0] for name in set().union(*map(needed_by, own)) - {path.name for path in own}}
 assert foreign <= {
     "ld-linux-x86-64",

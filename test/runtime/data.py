@@ -119,14 +119,14 @@ check(pixel, "{file: a.hdr, as: pixels}", [[4, 2, 1]])
 rejects(u8, "{file: a.hdr, as: pixels}", "needs a float input")
 rejects(grid, "{file: a.png, as: pixels}", "a pixel has 1 to 4 channels, but a row has 6")
 rejects(pixel, "a.png", "say how to read the image")
-rejects(pixel, "{file: a.idx, as: pixels}", "not a PNG, JPEG or HDR image")
+rejects(pixel, "{file: a.idx, as: pixels}", "not a PNG, JPEG, HDR or OpenEXR image")
 write("bad.png", png(picture)[:50])
 rejects(pixel, "{file: bad.png, as: pixels}", "bad.png: the PNG is damaged")
 
 run(pixel, "infer", "--input", "x={file: a.png, as: pixels}", "--save", "copy.png")
 check(u8, "{file: copy.png, as: pixels}", picture.reshape(8, 3))
 check(pair, "{file: copy.png, as: coordinates}", centres)
-refuses("a PNG takes its size from an input", pixel, "infer", "--input", "x=[[1, 2, 3]]", "--save", "copy.png")
+refuses("a picture takes its size from --picture", pixel, "infer", "--input", "x=[[1, 2, 3]]", "--save", "copy.png")
 
 # Any file's bytes.
 write("a.txt", bytes([0, 10, 13, 26, 128, 255, 7]))

@@ -14,7 +14,7 @@ RUNTIME = ["runtime", "tools/data", "tools/nnc-run"]
 
 STANDARD = r"[a-z_]+|std(bool|def|int|lib)\.h|string\.h"
 LIBRARIES = r"(CL|CLI|fast_float|nlohmann|spirv-tools|spirv_cross|vulkan|yaml-cpp)/.*"
-LIBRARIES += r"|(jerror|jpeglib|png|stb_image|stb_image_write|utf8proc|wgpu|zlib)\.h"
+LIBRARIES += r"|(jerror|jpeglib|onnx-ml\.pb|png|stb_image|stb_image_write|tinyexr|utf8proc|wgpu|zlib)\.h"
 SYSTEMS = r"\b(_WIN32|_WIN64|__MINGW\w+|__CYGWIN__|__APPLE__|__ANDROID__|__linux__|__unix__|__GLIBC__)\b"
 # Metal is itself a part of one system. native.h is text for the user's compiler, whose own header <intrin.h> is.
 EXCEPTIONS = {"runtime/metal/Driver.cpp": {"__APPLE__"}, "compiler/linkable/include/native.h": {"intrin.h"}}

@@ -29,8 +29,9 @@ def unknown_operations(text: str) -> Iterator[str]:
     """What looks like the name of an op, a type or an attribute, and is none. A backslash may escape its dot."""
     for dialect, name in re.findall(rf"(?<![\w./%-])({'|'.join(DIALECTS)})\\?\.([a-z]\w*)", text):
         attributes = re.findall(r"\$(\w+)", "".join(re.findall(r"discardableAttrs = [^;]*", DIALECTS[dialect])))
-        # The keys of a checkpoint's metadata look like attributes of the nnc dialect.
-        if f'"{name}"' not in DIALECTS[dialect] and name not in attributes and f'"{dialect}.{name}"' not in RUNTIME:
+        # Passes have attributes of their own. A checkpoint's keys and Python's modules look like those of nnc.
+        is_other = f'"{dialect}.{name}"' in COMPILER + RUNTIME or (ROOT / "runtime/python" / dialect / name).exists()
+        if f'"{name}"' not in DIALECTS[dialect] and name not in attributes and not is_other:
             yield f"the dialects have no {dialect}.{name}"
 
 

@@ -4,6 +4,7 @@ find_path(NNC_FAST_FLOAT_INCLUDE fast_float/fast_float.h REQUIRED)
 find_path(NNC_JPEG_INCLUDE jpeglib.h REQUIRED)
 find_path(NNC_PNG_INCLUDE png.h REQUIRED)
 find_path(NNC_STB_INCLUDE stb_image.h PATH_SUFFIXES stb REQUIRED)
+find_path(NNC_TINYEXR_INCLUDE tinyexr.h REQUIRED)
 find_path(NNC_UTF8PROC_INCLUDE utf8proc.h REQUIRED)
 find_path(NNC_ZLIB_INCLUDE zlib.h REQUIRED)
 find_library(NNC_JPEG_LIBRARY NAMES libjpeg.a jpeg REQUIRED)
@@ -23,6 +24,14 @@ if(NOT NNC_STB_LIBRARY)
   set(NNC_STB_LIBRARY nnc-stb)
 endif()
 
+# Its header holds its code too.
+file(CONFIGURE OUTPUT tinyexr.cpp CONTENT "#include <zlib.h>\n#include <tinyexr.h>\n")
+add_library(nnc-tinyexr STATIC ${CMAKE_CURRENT_BINARY_DIR}/tinyexr.cpp)
+target_include_directories(nnc-tinyexr SYSTEM PUBLIC ${NNC_TINYEXR_INCLUDE} ${NNC_ZLIB_INCLUDE})
+target_compile_definitions(nnc-tinyexr PRIVATE TINYEXR_IMPLEMENTATION TINYEXR_USE_MINIZ=0)
+target_compile_options(nnc-tinyexr PRIVATE -O1 -w)
+target_link_libraries(nnc-tinyexr PRIVATE ${NNC_ZLIB_LIBRARY})
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(nnc-data STATIC ${sources})
 
@@ -32,7 +41,7 @@ target_include_directories(nnc-data PUBLIC ${root} $<TARGET_PROPERTY:nnc-core,IN
 target_include_directories(nnc-data SYSTEM PRIVATE ${NNC_FAST_FLOAT_INCLUDE} ${NNC_JPEG_INCLUDE} ${NNC_PNG_INCLUDE}
                                                    ${NNC_STB_INCLUDE} ${NNC_UTF8PROC_INCLUDE} ${NNC_ZLIB_INCLUDE})
 target_link_libraries(nnc-data PUBLIC nnc-system)
-target_link_libraries(nnc-data PRIVATE nlohmann_json::nlohmann_json Threads::Threads
+target_link_libraries(nnc-data PRIVATE nlohmann_json::nlohmann_json Threads::Threads nnc-tinyexr
                                        ${NNC_JPEG_LIBRARY} ${NNC_PNG_LIBRARY} ${NNC_STB_LIBRARY}
                                        ${NNC_UTF8PROC_LIBRARY} ${NNC_YAML_LIBRARY} ${NNC_ZLIB_LIBRARY})
 

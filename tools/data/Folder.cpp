@@ -26,8 +26,8 @@ bool isHidden(const fs::path &path) {
 }
 
 bool hasOtherImageEnding(const fs::path &file) {
-  static const std::set<std::string> kEndings{".avif", ".bmp", ".exr", ".gif",  ".heic",
-                                              ".pgm",  ".ppm", ".tif", ".tiff", ".webp"};
+  static const std::set<std::string> kEndings{".avif", ".bmp", ".gif",  ".heic", ".pgm",
+                                              ".ppm",  ".tif", ".tiff", ".webp"};
   return kEndings.contains(extensionOf(file));
 }
 
@@ -44,7 +44,7 @@ public:
     for (const auto &[name, files] : classes)
       pictures.insert(pictures.end(), files.begin(), files.end());
     if (pictures.empty())
-      fail(NNC_INVALID_ARGUMENT, folder.string(), " has no PNG, JPEG or HDR images");
+      fail(NNC_INVALID_ARGUMENT, folder.string(), " has no PNG, JPEG, HDR or OpenEXR images");
   }
 
   std::map<std::string, Paths> classes;
@@ -114,7 +114,8 @@ void inParallel(size_t count, const std::function<void(size_t)> &action) {
 } // namespace
 
 bool hasImageEnding(const fs::path &file) {
-  static const std::set<std::string> kEndings{".hdr", ".jfif", ".jpe", ".jpeg", ".jpg", ".png"};
+  static const std::set<std::string> kEndings{".exr",  ".hdr", ".jfif", ".jpe",
+                                              ".jpeg", ".jpg", ".png"};
   return kEndings.contains(extensionOf(file));
 }
 
@@ -160,10 +161,10 @@ Array readImages(std::span<const fs::path> files, const nnc_tensor_info &input) 
 Array readFolderImages(const fs::path &folder, const nnc_tensor_info &input) {
   Listing listing(folder);
   if (!listing.leftOut.empty())
-    warnAboutData(
-        concat("left out ", listing.leftOut.size(),
-               " pictures that are not PNG, JPEG or HDR, or in no class's folder, such as ",
-               listing.leftOut.front().string()));
+    warnAboutData(concat(
+        "left out ", listing.leftOut.size(),
+        " pictures that are not PNG, JPEG, HDR or OpenEXR, or in no class's folder, such as ",
+        listing.leftOut.front().string()));
   return readImages(listing.pictures, input);
 }
 

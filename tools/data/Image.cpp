@@ -126,13 +126,15 @@ Array pixelCentres(ImageSize size) {
   return centres;
 }
 
-void writePng(const std::filesystem::path &path, const Array &pixels, ImageSize size) {
+void writePicture(const std::filesystem::path &path, const Array &pixels, ImageSize size) {
   int64_t channels = static_cast<int64_t>(pixels.size()) / size.pixels();
   if (pixels.shape.empty() || pixels.shape.front() != size.pixels() || channels < 1 ||
       channels > kMaxChannels)
-    fail(NNC_INVALID_ARGUMENT, "a PNG of ", size.width, " x ", size.height, " needs ",
+    fail(NNC_INVALID_ARGUMENT, "a picture of ", size.width, " x ", size.height, " needs ",
          size.pixels(), " rows of 1 to 4 channels, but the output has the shape ",
          toString(pixels.shape));
+  if (extensionOf(path) == ".exr")
+    return writeFile(path, encodeExr(pixels, size, static_cast<int>(channels)));
 
   double scale = isFloat(pixels.type) ? UINT8_MAX : 1;
   std::vector<uint8_t> samples(pixels.size());

@@ -25,7 +25,8 @@ struct Planes {
 /// [channels, height, width], stretched to that size with a bilinear filter that does not alias.
 Array toPlanes(const Picture &picture, Planes planes, Type type);
 
-/// The reverse of toPixels, at 8 bits. Values out of range are clamped.
-void writePng(const std::filesystem::path &path, const Array &pixels, ImageSize size);
+std::string encodeExr(const Array &pixels, ImageSize size, int channels);
+/// The reverse of toPixels: OpenEXR in f32, if the path ends so, or else a PNG, clamped to 8 bits.
+void writePicture(const std::filesystem::path &path, const Array &pixels, ImageSize size);
 
 } // namespace nnc::runtime

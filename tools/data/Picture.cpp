@@ -64,7 +64,9 @@ Picture decodePicture(std::string_view file) {
     return decodeJpeg(file);
   if (file.starts_with("#?"))
     return decodeHdr(file);
-  fail(NNC_INVALID_ARGUMENT, "not a PNG, JPEG or HDR image", guessFormat(file));
+  if (file.starts_with("v/1\1"))
+    return decodeExr(file);
+  fail(NNC_INVALID_ARGUMENT, "not a PNG, JPEG, HDR or OpenEXR image", guessFormat(file));
 }
 
 // EXIF is a TIFF file: a byte order, the offset of a directory, and there a count and the entries.

@@ -1,4 +1,4 @@
-// Decodes PNG, JPEG and HDR files.
+// Decodes PNG, JPEG, HDR and OpenEXR files.
 #pragma once
 
 #include "tools/data/Array.h"
@@ -37,6 +37,7 @@ Picture decodePicture(std::string_view file);
 Picture decodePng(std::string_view file);
 Picture decodeJpeg(std::string_view file);
 Picture decodeHdr(std::string_view file);
+Picture decodeExr(std::string_view file);
 
 /// 1 if the EXIF data has no orientation, or is damaged, as viewers have it.
 int readOrientation(std::string_view exif);

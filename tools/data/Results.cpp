@@ -30,6 +30,10 @@ const Array &onlyResult(const NamedArrays &results, const char *format) {
   return results.begin()->second;
 }
 
+std::string_view bytesOf(const Array &array) {
+  return {reinterpret_cast<const char *>(array.bytes.data()), array.bytes.size()};
+}
+
 int64_t countRows(const Array &array) { return array.shape.empty() ? 1 : array.shape.front(); }
 
 std::string asCell(const std::string &text) {
@@ -99,7 +103,7 @@ void writeGrid(const fs::path &path, const Array &images, Planes planes) {
         for (int x = 0; x < cell.width; ++x)
           pixels.set((corner + y * width + x) * channels + channel, images.get(next++));
   }
-  writePng(path, pixels, {static_cast<int>(width), static_cast<int>(height)});
+  writePicture(path, pixels, {static_cast<int>(width), static_cast<int>(height)});
 }
 
 void savePicture(const fs::path &path, const Array &result, std::optional<ImageSize> image) {
@@ -107,9 +111,10 @@ void savePicture(const fs::path &path, const Array &result, std::optional<ImageS
   if (!result.shape.empty() && !result.bytes.empty())
     planes = Planes::of({result.shape.begin() + 1, result.shape.end()});
   if (image && (!planes || countRows(result) == image->pixels()))
-    return writePng(path, result, *image);
+    return writePicture(path, result, *image);
   if (!planes)
-    fail(NNC_INVALID_ARGUMENT, "a PNG takes its size from an input that is read from an image, or ",
+    fail(NNC_INVALID_ARGUMENT,
+         "a picture takes its size from --picture, from an input that is read from an image, or ",
          "from an output of shape [batch, channels, height, width], but this one has ",
          toString(result.shape));
   writeGrid(path, result, *planes);
@@ -122,11 +127,13 @@ void saveResults(const fs::path &path, const NamedArrays &results, std::optional
   std::string ending = extensionOf(path);
   if (isForeign(ending))
     fail(NNC_INVALID_ARGUMENT, "cannot write ", path.string(),
-         ": results are saved as .safetensors, .npy, .csv, .tsv or .png");
+         ": results are saved as .safetensors, .npy, .raw, .csv, .tsv, .png or .exr");
   if (ending == ".npy")
     writeNpy(path, onlyResult(results, "a .npy file"));
-  else if (ending == ".png")
-    savePicture(path, onlyResult(results, "a PNG"), image);
+  else if (ending == ".raw")
+    writeFile(path, bytesOf(onlyResult(results, "a .raw file")));
+  else if (ending == ".png" || ending == ".exr")
+    savePicture(path, onlyResult(results, "a picture"), image);
   else if (ending == ".csv" || ending == ".tsv")
     writeFile(path, toTable(results, ending == ".csv" ? ',' : '\t'));
   else

@@ -2,6 +2,7 @@
 
 #include "runtime/core/Error.h"
 #include "runtime/system/Process.h"
+#include "tools/data/Limits.h"
 #include "tools/nnc-run/Commands.h"
 
 #include <CLI/CLI.hpp>
@@ -59,7 +60,7 @@ Command findCommand(const std::string &entry) {
              "--seed"}};
   return {runEntry,
           {"--weights", "--partial", "--ignore-extra", "--input", "--split", "--save", "--batch",
-           "--seed", "--state"}};
+           "--seed", "--state", "--picture"}};
 }
 
 /// Decimal only: CLI11 would read 010 as eight, and let -1 wrap around.
@@ -153,8 +154,22 @@ void declareOptions(CLI::App &app, Options &options) {
   text("--split", options.split, "", "Take the inputs from the model's data")
       ->check(CLI::IsMember({"train", "test"}))
       ->excludes(input);
-  auto *save =
-      text("--save", options.save, "FILE", "Write the results as safetensors, or as a .png");
+  auto *save = text("--save", options.save, "FILE",
+                    "Write the results as safetensors, or as the ending says");
+  app.add_option_function<std::string>(
+         "--picture",
+         [&](const std::string &size) {
+           size_t cross = std::min(size.find('x'), size.size());
+           uint32_t width = parseNumber("--picture", size.substr(0, cross), 1);
+           uint32_t height =
+               parseNumber("--picture", size.substr(std::min(cross + 1, size.size())), 1);
+           if (uint64_t{width} * height > kMaxPixels)
+             throw CLI::ValidationError("--picture", concat("has at most ", kMaxPixels, " pixels"));
+           options.picture = {static_cast<int>(width), static_cast<int>(height)};
+         },
+         "The size of a picture that is saved from rows of pixels")
+      ->type_name("WIDTHxHEIGHT")
+      ->needs(save);
   text("--state", options.state, "FILE",
        "The model's state: read if it exists, and written after the run");
   number("--batch", options.batch, 1, "Rows in a batch");

@@ -2,6 +2,8 @@
 // are thrown as Error.
 #pragma once
 
+#include "tools/data/Picture.h"
+
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -37,6 +39,7 @@ struct Options {
   std::string save;
   bool onlyTrained = false;
   std::string state;
+  std::optional<ImageSize> picture;
   std::map<std::string, uint32_t> sizes;
 
   std::optional<uint64_t> steps;

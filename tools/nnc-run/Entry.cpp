@@ -56,7 +56,8 @@ void runEntry(const Options &options) {
     std::cerr << "nnc-run: warning: the update was skipped, because a gradient is not finite\n";
 
   if (!options.save.empty())
-    saveResults(options.save, std::exchange(results, {}), inputs.image,
+    saveResults(options.save, std::exchange(results, {}),
+                options.picture ? options.picture : inputs.image,
                 classesToMetadata(inputs.classes));
   // Last, so that a run that fails can be repeated.
   if (!options.state.empty())

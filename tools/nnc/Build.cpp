@@ -1,6 +1,7 @@
 // `nnc MODEL`: writes bundles, a function, or a phase of the compilation.
 
 #include "compiler/Derivatives.h"
+#include "compiler/Function.h"
 #include "compiler/frontend/Sources.h"
 #include "dialects/nnc/Dialect.h"
 #include "tools/nnc/Command.h"
@@ -67,7 +68,8 @@ Status emit(const Options &options) {
   Compilation compilation(options);
   Model &model = compilation.model;
   if (failed(load(compilation, options)) ||
-      (phase != Phase::Nn && failed(lowerToGraph(model, options.entries))))
+      (phase != Phase::Nn &&
+       failed(lowerWithPacks(model, options.entries, options.function.textures))))
     return BadInput;
   if (!needsTarget) {
     model.module.get().print(llvm::outs());
@@ -105,7 +107,7 @@ Status writeBundles(const Options &options) {
     return fail(WrongUsage, "--target is required: " + targetNames());
   Compilation compilation(options);
   if (failed(load(compilation, options)) ||
-      failed(lowerToGraph(compilation.model, options.entries)))
+      failed(lowerWithPacks(compilation.model, options.entries, options.function.textures)))
     return BadInput;
   fs::path root = options.output.empty() ? folderFor(compilation.model.name) : options.output;
   for (const std::string &name : options.targets) {
@@ -128,6 +130,7 @@ Status writeBundles(const Options &options) {
 void addOptions(CLI::App &app, Options &options) {
   app.footer("'nnc train MODEL.yaml' compiles for the best device here, and trains.\n"
              "'nnc summary MODEL.yaml' lists its steps, and what it costs.\n"
+             "'nnc import CONFIG.json' writes a model file from tiny-cuda-nn's.\n"
              "'nnc functions' lists the built-in functions.\n"
              "'nnc schema' prints a JSON Schema of model files, for editors.");
   app.set_version_flag("--version", "nnc " NNC_VERSION);
@@ -186,6 +189,9 @@ int build(int argc, char **argv) {
     return status;
   if (app.count("--function"))
     return writeFunction(options, options.function, options.output);
+  if (!options.function.textures.empty() &&
+      llvm::none_of(options.entries, [](StringRef entry) { return entry.ends_with(".pack"); }))
+    return fail(WrongUsage, "--texture needs --function, or an ENTRY.pack among --entries");
   return options.phase.empty() ? writeBundles(options) : emit(options);
 }
 

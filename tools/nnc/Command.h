@@ -56,6 +56,7 @@ struct Compilation {
 
 // Each takes the arguments from its own name on.
 int build(int argc, char **argv);
+int importModel(int argc, char **argv);
 int train(int argc, char **argv, const char *program);
 int summary(int argc, char **argv, const char *program);
 

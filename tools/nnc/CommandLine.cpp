@@ -37,6 +37,8 @@ int run(int argc, char **argv) {
     return functions(argc - 1, argv + 1);
   if (command == "schema")
     return schema(argc - 1, argv + 1);
+  if (command == "import")
+    return importModel(argc - 1, argv + 1);
   if (command == "train")
     return train(argc - 1, argv + 1, argv[0]);
   if (command == "summary")

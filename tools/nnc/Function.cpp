@@ -86,11 +86,27 @@ CLI::Option *FunctionOptions::addTo(CLI::App &app) {
           })
           ->needs(function)
           ->excludes(constants);
-  add("--reader", reader, "NAME", "Gets float i of that buffer from NAME(i), which you define")
-      ->check(checkIdentifier)
-      ->needs(function)
-      ->excludes(constants)
-      ->excludes(bound);
+  CLI::Option *reading =
+      add("--reader", reader, "NAME", "Gets float i of that buffer from NAME(i), which you define")
+          ->check(checkIdentifier)
+          ->needs(function)
+          ->excludes(constants)
+          ->excludes(bound);
+  add("--precision", precision, "TYPE", "With f16, its layers compute in that if the model's may")
+      ->check(CLI::IsMember({"f32", "f16"}))
+      ->needs(function);
+  auto flag = [&](const char *name, bool &value, const char *help) {
+    return app.add_flag(name, value, help)->group(function->get_group())->needs(function);
+  };
+  flag("--compact", isCompact, "Reads the buffer that the bundle's entry ENTRY.pack writes")
+      ->excludes(constants);
+  flag("--cooperative", isCooperative, "Does so in f16, by GLSL's cooperative vectors")
+      ->excludes(constants, reading);
+  app.add_option("--texture", textures, "Reads these inputs or parameters from textures")
+      ->type_name("NAME")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->group(function->get_group());
   return function;
 }
 
@@ -99,6 +115,10 @@ Status writeFunction(const ModelOptions &model, const FunctionOptions &options, 
   if (!options.binding.empty() && !language->bind)
     return fail(WrongUsage, "in " + options.language +
                                 " the weights are an argument, so --binding has no meaning");
+  if (options.isCooperative && options.language != "glsl")
+    return fail(WrongUsage, "--cooperative needs --lang=glsl");
+  if (!options.textures.empty() && !language->textures)
+    return fail(WrongUsage, "in " + options.language + " a function has no textures; use --reader");
   if (!model.variant.empty() && model.targets.empty())
     return fail(WrongUsage, "--variant needs a --target");
   for (StringRef input : {StringRef(model.model), StringRef(options.weights)})
@@ -113,11 +133,15 @@ Status writeFunction(const ModelOptions &model, const FunctionOptions &options, 
       .style = {.language = language,
                 .name = options.name,
                 .binding = parseBinding(options.binding).value_or(function::Binding()),
-                .reader = options.reader}};
+                .reader = options.reader,
+                .isCooperative = options.isCooperative},
+      .isCompact = options.isCompact || options.isCooperative,
+      .prefersHalves = options.precision == "f16" || options.isCooperative,
+      .textures = options.textures};
   if (!options.weights.empty())
     request.weights = std::bind_front(readWeights, options.weights, options.ignoresExtra);
-  request.takesImportedWeights =
-      isOnnxFile(model.model) && options.binding.empty() && options.reader.empty();
+  request.takesImportedWeights = isOnnxFile(model.model) && !request.isCompact &&
+                                 options.binding.empty() && options.reader.empty();
   for (const Target &target : allTargets())
     if (model.targets.empty() || llvm::is_contained(model.targets, target.name))
       request.variants.append(compilation.variantsOf(target));

@@ -7,7 +7,9 @@ namespace nnc::cli {
 
 struct FunctionOptions {
   std::string entry, language, weights, name, binding, reader;
-  bool ignoresExtra = false;
+  std::string precision = "f32";
+  std::vector<std::string> textures;
+  bool ignoresExtra = false, isCompact = false, isCooperative = false;
 
   /// Gives `--function`, which the others need.
   CLI::Option *addTo(CLI::App &app);

@@ -15,7 +15,7 @@ cd "$work"
 quietly() { "$@" >log 2>&1 || { cat log >&2 && false; }; }
 
 # These are the same for every system. Copies keep Linux's other headers out of the build.
-cp -r /usr/include/{CL,CLI,fast_float,nlohmann,stb} "$conda"/include/{vk_video,vulkan,webgpu.h,wgpu.h} "$prefix/include"
+cp -r /usr/include/{CL,CLI,fast_float,nlohmann,stb,tinyexr.h} "$conda"/include/{vk_video,vulkan,webgpu.h,wgpu.h} "$prefix/include"
 dpkg -L libcli11-dev nlohmann-json3-dev | grep -E '/cmake/[^/]+$' | xargs cp -rt "$prefix/share/cmake"
 
 # Vulkan's loader comes with a GPU's driver. A program that links it needs only its functions' names.

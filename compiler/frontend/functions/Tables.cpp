@@ -43,6 +43,27 @@ Term buildGridSample(Call &call) {
   return layers::sampleTexture(texture, uv, call.boolean("wrap"));
 }
 
+void readScales(Call &call, int64_t dimensions, layers::HashGridOptions &options) {
+  const Term &given = call.term("scales");
+  const Term::List &levels = given.list("'scales'");
+  if (levels.empty() || std::ssize(levels) > layers::HashGridOptions::kMaxLevels)
+    throw ModelError(given.place, "'scales' lists 1 to {} levels",
+                     layers::HashGridOptions::kMaxLevels);
+  if (layers::HashGridOptions usual;
+      options.base != usual.base || options.scale != usual.scale ||
+      (options.levels != usual.levels && options.levels != std::ssize(levels)))
+    throw ModelError(given.place, "'scales' takes the place of 'levels', 'base' and 'scale'");
+  options.levels = std::ssize(levels);
+  for (const Term &level : levels) {
+    if (level.ifList() && std::ssize(*level.ifList()) != dimensions)
+      throw ModelError(level.place, "a level has one scale, or one for each of the {} coordinates",
+                       dimensions);
+    for (int64_t d : llvm::seq(dimensions))
+      options.scales.push_back(
+          float((level.ifList() ? (*level.ifList())[d] : level).number("a scale", 0, 0x1p30)));
+  }
+}
+
 Term buildHashGrid(Call &call) {
   Expr x = call.floats("x");
   int64_t dimensions = call.staticSize(x, -1), features = call.count("features");
@@ -52,7 +73,15 @@ Term buildHashGrid(Call &call) {
   options.base = call.number("base", 1);
   options.scale = call.number("scale", 1);
   options.levels = call.count("levels", layers::HashGridOptions::kMaxLevels);
-  call.require(layers::checkHashGrid(options));
+  if (call.has("scales"))
+    readScales(call, dimensions, options);
+  if (call.has("tile"))
+    options.tile = call.count("tile");
+  StringRef blend = call.choice("interpolation", {"linear", "smoothstep", "nearest"});
+  if (blend != "linear")
+    options.interpolation =
+        blend == "nearest" ? layers::Interpolation::Nearest : layers::Interpolation::Smoothstep;
+  call.require(layers::checkHashGrid(dimensions, options));
   Expr table = tableOf(call, layers::hashGridRows(dimensions, options), features,
                        Initializer::uniform(-1e-4, 1e-4));
   return layers::hashGrid(table, x, options);
@@ -78,7 +107,7 @@ Further leading axes hold a texture for each sample, and `uv` starts with the sa
 `[batch, height, width, 3]` sampled at `[batch, height, width, 2]` is a warp. With channels moved last and
 `uv = (grid + 1) / 2`, that is PyTorch's `grid_sample` with `padding_mode='border'`.
 
-`hash_grid` follows tiny-cuda-nn's conventions. `x` is `[..., D]`, from 0 to 1, with `D` from 1 to 4.
+In `hash_grid`, `x` is `[..., D]`, from 0 to 1, with `D` from 1 to 4.
 The result is `[..., levels * features]`, level by level, and has gradients for `weight` and `x`. For
 each level `l` from 0:
 
@@ -95,6 +124,14 @@ each level `l` from 0:
 Rows are computed in unsigned 32-bit arithmetic, so an `x` outside 0 to 1 stays inside the table.
 `weight` is `[sum of rows, features]`, level after level, and starts as `uniform(-1e-4, 1e-4)`. There
 are at most 128 levels, and `log2_size` is at most 28.
+
+| keyword | changes |
+|---|---|
+| `scales` | lists each level's `s`, as a number or as one for each coordinate, in place of `levels`, `base` and `scale`. Powers of `resolution` then become products over the coordinates |
+| `interpolation` | `smoothstep` blends by `t * t * (3 - 2 * t)` of each fraction `t`, and `nearest` takes the cell's first corner |
+| `tile` | hashes nothing: `rows` is at most `tile ** D`, and a corner's row is always the sum |
+
+tiny-cuda-nn computes `s` in f32, and so may give a level one cell more a side. [`nnc import`](porting.md) writes its `scales`.
 )";
 
 } // namespace
@@ -113,8 +150,8 @@ FunctionGroup tableFunctions() {
            "The rows of a learned table at `i`", buildEmbedding},
           {"grid_sample(texture, uv, wrap=false)",
            "Linear samples of a texture or a volume, or of one for each sample", buildGridSample},
-          {"hash_grid(x, levels=16, features=2, log2_size=19, base=16, scale=2, *, weight=None, "
-           "init=None, share=None)",
+          {"hash_grid(x, levels=16, features=2, log2_size=19, base=16, scale=2, *, scales=None, "
+           "interpolation=linear, tile=None, weight=None, init=None, share=None)",
            "Learned features, interpolated on hashed grids of many resolutions", buildHashGrid},
       },
       kNotes};

@@ -243,7 +243,7 @@ static inline uint64_t nnc_table_buffer_bytes(const nnc_table_buffer *buffer, ui
 
 /* Of a tensor that has no batch axis. */
 static inline size_t nnc_table_tensor_bytes(const nnc_table_tensor *tensor) {
-  size_t bytes = tensor->type[0] == 'u' ? 1 : strstr(tensor->type, "16") ? 2 : 4;
+  size_t bytes = tensor->type[0] == 'u' ? 1 : strcmp(tensor->type + 1, "32") == 0 ? 4 : 2;
   for (size_t axis = 0; axis < tensor->rank; ++axis)
     bytes *= (size_t)tensor->shape[axis];
   return bytes;

@@ -14,6 +14,6 @@ add_custom_command(
   DEPENDS samples.comp
   VERBATIM)
 
-add_executable(vulkan_host main.c gpu.c samples.comp.h)
+add_executable(vulkan_host main.c gpu.c lend.c samples.comp.h)
 target_include_directories(vulkan_host SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(vulkan_host PRIVATE nnc::runtime Vulkan::Vulkan)

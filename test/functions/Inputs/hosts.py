@@ -4,6 +4,7 @@ The program reads `given` and writes `results`, in which the rows of each functi
 the one before. Function i has its weights at binding 2 + i, or in the file weights.i.
 """
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,6 +41,7 @@ SYNTAX = {
         output="&{}",
     ),
 }
+SYNTAX["slang"] = SYNTAX["hlsl"]
 
 
 def statements(calls, language):
@@ -51,7 +53,9 @@ def statements(calls, language):
     for number, call in enumerate(calls):
         rows, width = call.given().shape
         span = sum(each.count for each in call.outputs)
-        arguments = [f"weights[{number}]"] if call.takes_buffer else []
+        arguments = (
+            [f"(const {'unsigned' if call.is_compact else 'float'} *)weights[{number}]"] if call.takes_buffer else []
+        )
         after, source, target = [], read, written
         lines.append(f"if (row < {rows}u) {{")
         for each in call.inputs + call.outputs:
@@ -89,6 +93,8 @@ def check(calls, results, where):
 
 SHADERS = {
     "glsl": """#version 450
+// wgpu has no bitcast to a pair of halves.
+#define unpackFloat2x16(bits) f16vec2(unpackHalf2x16(bits))
 layout(std430, binding = 0) readonly buffer Given { uint given[]; };
 layout(std430, binding = 1) buffer Results { uint results[]; };
 FUNCTIONS
@@ -106,36 +112,81 @@ FUNCTIONS
 @compute @workgroup_size(1) fn main(@builtin(global_invocation_id) id: vec3u) { let row = id.x; BODY }
 """,
 }
+SHADERS["slang"] = SHADERS["hlsl"]
 
 
-def run_shader(calls, language):
-    import wgpu
-
+def write_shader(calls, language):
     text = SHADERS[language].replace("BODY", statements(calls, language))
     code = text.replace("FUNCTIONS", "\n".join(call.text for call in calls))
+    code = "enable f16;\n" * ("'enable f16;'" in code) + code
     Path(f"shader.{language}").write_text(code)
-    if language != "wgsl":
+    return code
+
+
+def to_spirv(language):
+    if language == "slang":
+        shifts = [word for kind in "tus" for word in (f"-fvk-{kind}-shift", 0, "all")]
+        flags = ["-target", "spirv", "-profile", "spirv_1_3", "-entry", "main", "-stage", "compute", "-O0", *shifts]
+        run("slangc", "shader.slang", *flags, "-o", "shader.spv")
+    else:
         flags = ["-D", "-e", "main", "-Od"] if language == "hlsl" else []
         said = run("glslangValidator", "-V", *flags, "-S", "comp", f"shader.{language}", "-o", "shader.spv")
         assert "WARNING" not in said, said
-        run("spirv-val", "shader.spv")
-        code = Path("shader.spv").read_bytes()
+    run("spirv-val", "shader.spv")
+    return Path("shader.spv").read_bytes()
 
-    device = wgpu.utils.get_default_device()
+
+@functools.cache
+def open_device():
+    import wgpu
+
+    return wgpu.gpu.request_adapter_sync().request_device_sync(required_features=["shader-f16", "float32-filterable"])
+
+
+def bind_textures(arrays, first):
+    """The layouts and the resources of each texture and its sampler, from arrays of [height, width, channels]."""
+    device, layouts, resources = open_device(), [], []
+    for array in arrays:
+        height, width, channels = array.shape
+        layers = np.pad(array, [(0, 0), (0, 0), (0, -channels % 4)]).reshape(height, width, -1, 4).transpose(2, 0, 1, 3)
+        size = (width, height, len(layers))
+        texture = device.create_texture(size=size, format="rgba32float", usage="TEXTURE_BINDING|COPY_DST")
+        rows = {"bytes_per_row": 16 * width, "rows_per_image": height}
+        device.queue.write_texture({"texture": texture}, np.ascontiguousarray(layers, "f4"), rows, size)
+        sampler = device.create_sampler(
+            address_mode_u="repeat", address_mode_v="repeat", mag_filter="linear", min_filter="linear"
+        )
+        resources += [texture.create_view(dimension="2d-array"), sampler]
+        layouts += [{"texture": {"sample_type": "float", "view_dimension": "2d-array"}}, {"sampler": {}}]
+    layouts = [{"binding": first + i, "visibility": "COMPUTE", **each} for i, each in enumerate(layouts)]
+    return layouts, [{"binding": first + i, "resource": each} for i, each in enumerate(resources)]
+
+
+def run_shader(calls, language, textures=()):
+    import wgpu
+
+    code = write_shader(calls, language)
+    code = code if language == "wgsl" else to_spirv(language)
+    # wgpu refuses the infinities and 16-bit integers in Slang's SPIR-V.
+    if language == "slang":
+        return
+    device = open_device()
     usage = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC
     contents = [given_to(calls), np.zeros(sum(sizes_of(calls)), np.uint32), *(c.subject.parameters for c in calls)]
     buffers = [device.create_buffer_with_data(data=data, usage=usage) for data in contents]
+    more_layouts, more_entries = bind_textures(textures, len(buffers))
     layout = device.create_bind_group_layout(
         entries=[
             {"binding": i, "visibility": "COMPUTE", "buffer": {"type": "storage" if i == 1 else "read-only-storage"}}
             for i in range(len(buffers))
         ]
+        + more_layouts
     )
     pipeline = device.create_compute_pipeline(
         layout=device.create_pipeline_layout(bind_group_layouts=[layout]),
         compute={"module": device.create_shader_module(code=code), "entry_point": "main"},
     )
-    entries = [{"binding": i, "resource": {"buffer": buffer}} for i, buffer in enumerate(buffers)]
+    entries = [{"binding": i, "resource": {"buffer": buffer}} for i, buffer in enumerate(buffers)] + more_entries
     encoder = device.create_command_encoder()
     compute = encoder.begin_compute_pass()
     compute.set_pipeline(pipeline)
@@ -149,7 +200,7 @@ def run_shader(calls, language):
 LIBRARY = """FUNCTIONS
 QUALIFIERS float to_real(unsigned bits) { float x; COPY(&x, &bits, 4); return x; }
 QUALIFIERS unsigned to_bits(float x) { unsigned bits; COPY(&bits, &x, 4); return bits; }
-EXPORT void evaluate(unsigned row, const unsigned *given, const float *const *weights, unsigned *results) {
+EXPORT void evaluate(unsigned row, const unsigned *given, const void *const *weights, unsigned *results) {
 (void)to_real(to_bits(0.0f)), (void)given, (void)weights;
 BODY
 }

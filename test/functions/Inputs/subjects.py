@@ -3,7 +3,7 @@
 import json
 import re
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +59,8 @@ class Call:
         self.inputs = [each for each in tensors if each.name.startswith("in_")]
         self.outputs = [each for each in tensors if each.name.startswith("out_")]
         self.words = re.findall(r"^//   in_([a-z]+)\w*: the ", text, re.MULTILINE)
-        self.takes_buffer = "\n//   parameters: " in text
+        self.takes_buffer = bool(re.search(r"\n//   (parameters|weights): ", text))
+        self.is_compact = ".pack' writes" in text
 
     def given(self):
         rows = self.subject.rows
@@ -101,10 +102,10 @@ def build(model, name, entries):
     return variant_of(name)
 
 
-def from_model(model, *entries):
+def from_model(model, *entries, trains=False):
     """Random weights and inputs, and what nnc-run makes of them."""
     name = model.stem
-    variant = build(model, name, entries)
+    variant = build(model, name, [*entries, *["train"] * trains])
     random = np.random.default_rng(0)
     tensors = {"parameter": {}, "input": {}}
     for tensor in variant["tensors"]:
@@ -131,6 +132,23 @@ def from_model(model, *entries):
             Subject(f"{name}_{entry}", model, entry, weights, parameters, tensors["input"], expected, ROWS, 2e-5)
         )
     return subjects
+
+
+def packed(subject, *flags, entries=()):
+    """The subject, with the compact buffer that a bundle with these further entries writes."""
+    entry = f"{subject.entry}.pack"
+    run(
+        "nnc",
+        subject.model,
+        "--target=cpu",
+        "--variant=baseline",
+        f"--entries={','.join([entry, *entries])}",
+        "-o",
+        "packer",
+        *flags,
+    )
+    run("nnc-run", "packer", entry, "--weights", subject.weights, "--save", "packed.raw")
+    return replace(subject, parameters=np.fromfile("packed.raw", np.uint32))
 
 
 def from_case(name, with_buffer=True):
