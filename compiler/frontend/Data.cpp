@@ -4,6 +4,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
+#include <cfloat>
+
 namespace nnc::frontend {
 namespace {
 
@@ -119,7 +121,7 @@ private:
       node.require("a folder source", "as");
     } else {
       node.expectKeys("a data source", {"file", "folder", "key", "as", "offset", "columns",
-                                        "header", "separator", "decimal", "classes"});
+                                        "header", "separator", "decimal", "missing", "classes"});
       node.require("a data source", "file");
     }
 
@@ -132,6 +134,8 @@ private:
         setting = settings.evaluate(value).integer("'offset'", 0, int64_t(1) << 53);
       else if (key.text == "header")
         setting = settings.evaluate(value).boolean("'header'");
+      else if (key.text == "missing" && isNumber(value))
+        setting = settings.evaluate(value).number("'missing'", -FLT_MAX, FLT_MAX);
       else if (key.text == "columns")
         setting = readColumns(value);
       else if (key.text == "classes")
@@ -144,12 +148,16 @@ private:
     else
       checkChoice(node, "as", {"pixels", "coordinates", "image", "bytes"});
     checkChoice(node, "separator", {",", ";", "|", ":", " ", "\t"});
+    if (std::optional<StringRef> word = source.getString("missing");
+        word && !llvm::is_contained({"drop", "mean", "keep"}, *word))
+      throw ModelError(node.find("missing")->place,
+                       "'missing' must be drop, mean, keep or a number");
     checkChoice(node, "decimal", {".", ","});
     if (const Node *offset = node.find("offset"); offset && source.getString("as") != "bytes")
       throw ModelError(offset->place, "'offset' goes with 'as: bytes'");
     if (node.find("key") && node.find("as"))
       throw ModelError(node.find("key")->place, "give 'key' or 'as', not both");
-    for (StringRef key : {"columns", "header", "separator", "decimal", "classes"})
+    for (StringRef key : {"columns", "header", "separator", "decimal", "missing", "classes"})
       if (node.find(key) && (node.find("key") || node.find("as")) &&
           source.getString("as") != "labels")
         throw ModelError(node.find(key)->place, "'{}' does not go with '{}'", key,

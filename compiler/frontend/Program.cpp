@@ -51,7 +51,7 @@ nn::GlobalOp Program::storedConstant(Place place, RankedTensorType type, std::st
   std::string shaped = formatText("{}{}", type, llvm::xxh3_64bits(values));
   std::string label = formatText("constant.{0:x-16}", llvm::xxh3_64bits(shaped));
   nn::GlobalOp global = globals.get(locate(place), nn::Role::Cache, label, type);
-  initialValues.try_emplace(global, std::move(values));
+  initialValues[global] = std::move(values);
   return global;
 }
 

@@ -157,6 +157,7 @@ constexpr StringLiteral kSections = R"json({
       "header": {"$ref": "#/definitions/scalar"},
       "separator": {"enum": [",", ";", "|", ":", " ", "\t"]},
       "decimal": {"enum": [".", ","]},
+      "missing": {"$ref": "#/definitions/scalar"},
       "classes": {"$ref": "#/definitions/list"}}}}
 })json";
 

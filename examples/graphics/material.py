@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 HERE = Path(__file__).resolve().parent
-Planes = NDArray[np.float32]
+Planes = NDArray[np.floating]
 
 
 def nnc(*command: object) -> str:
@@ -25,7 +25,9 @@ def nnc(*command: object) -> str:
 
 def resized(planes: Planes, side: int) -> Planes:
     kind = Image.Resampling.BOX if side <= len(planes) else Image.Resampling.BILINEAR
-    return np.stack([Image.fromarray(plane).resize((side, side), kind) for plane in planes.transpose(2, 0, 1)], -1)
+    return np.stack(
+        [np.asarray(Image.fromarray(plane).resize((side, side), kind)) for plane in planes.transpose(2, 0, 1)], -1
+    )
 
 
 def mips_of(planes: Planes, side: int) -> list[Planes]:
@@ -105,6 +107,5 @@ if __name__ == "__main__":
     # A byte for each channel, and a third more for mips.
     plain = resized(mips[0], int(np.ceil(np.sqrt(words.nbytes / 7 * 3 / 4))))
     error = np.mean((rows_of(mips_of((plain * 255).round() / 255, side)) - rows_of(mips)) ** 2)
-    print(
-        f"{words.nbytes} bytes of {rows_of(mips).size}: {trained['metrics']['psnr']:.1f} dB, and downscaled {-10 * np.log10(error):.1f} dB"
-    )
+    neural, scaled = trained["metrics"]["psnr"], -10 * np.log10(error)
+    print(f"{words.nbytes} bytes of {rows_of(mips).size}: {neural:.1f} dB, and downscaled {scaled:.1f} dB")

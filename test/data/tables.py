@@ -199,5 +199,5 @@ for text in ["dog\ncat\ndog\ncat\n", "kind\ndog\ncat\ndog\ncat\n"]:
 rejects(table("dog\ncat\nemu\n"), "row 1, column A (position 0): 'dog' could be a heading or a class")
 rejects(table(PETS, "columns: [1], classes: [cat, dog]"), "row 4, column B ('kind'): 'Ému' is an unknown class")
 rejects(training(PETS + "5,\n", columns=[1]), "row 6, column B ('kind'): the cell is empty")
-for cell in ["3", "N/A"]:
-    rejects(training(f"{PETS}5,{cell}\n", columns=[1]), f"row 6, column B ('kind'): '{cell}' stands among words")
+for cell, cause in {"3": "stands among words", "N/A": "marks a missing value"}.items():
+    rejects(training(f"{PETS}5,{cell}\n", columns=[1]), f"row 6, column B ('kind'): '{cell}' {cause}")

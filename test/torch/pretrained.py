@@ -29,6 +29,7 @@ ARCHITECTURES = [
 ]
 # The exporter's optimizer gives two convolutions of one tensor one bias, which fits only one of them. nnc refuses that.
 MISFOLDED = ["googlenet", "resnext50_32x4d"]
+LENGTHS = {"ids": {1: "length"}, "mask": {1: "length"}}
 
 
 class Encoder(torch.nn.Module):
@@ -62,11 +63,11 @@ class Pretrained(unittest.TestCase):
     def test_minilm(self):
         model = transformers.AutoModel.from_pretrained("sentence-transformers/all-MiniLM-L6-v2")
         others = [text(1, 1), text(3, 9), text(2, 130), text(1, 512)]
-        check(Encoder(model), text(2, 16), others, dict.fromkeys(["ids", "mask"], {1: "length"}))
+        check(Encoder(model), text(2, 16), others, LENGTHS)
 
     def test_distilgpt2(self):
         model = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
-        check(Encoder(model), text(2, 16), [text(1, 1), text(3, 37)], dict.fromkeys(["ids", "mask"], {1: "length"}))
+        check(Encoder(model), text(2, 16), [text(1, 1), text(3, 37)], LENGTHS)
 
     def test_whisper(self):
         model = transformers.WhisperForConditionalGeneration.from_pretrained("openai/whisper-tiny")

@@ -3,6 +3,7 @@
 #include "tools/data/Number.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 #include <string>
@@ -38,6 +39,27 @@ bool startsAsNumber(std::string_view text) {
   while (std::ranges::any_of(kOrnaments, [&](auto prefix) { return removePrefix(text, prefix); }))
     continue;
   return !text.empty() && isDigit(text.front());
+}
+
+/// Such as <=50K, 11th, 1st-4th and 10-19, which name a class and not one number.
+bool namesRange(std::string_view text) {
+  auto takeCount = [&] {
+    size_t digits = std::ranges::find_if_not(text, isDigit) - text.begin();
+    text.remove_prefix(digits);
+    return digits >= 1 && digits <= 3;
+  };
+  auto takeOrdinal = [&] {
+    return std::ranges::any_of(std::array{"st", "nd", "rd", "th"},
+                               [&](auto ending) { return removePrefix(text, ending); });
+  };
+  if (text.starts_with('<') || text.starts_with('>'))
+    return true;
+  if (!takeCount())
+    return false;
+  if (takeOrdinal() && text.empty())
+    return true;
+  return removePrefix(text, "-") && takeCount() &&
+         (text.empty() || (takeOrdinal() && text.empty()));
 }
 
 /// `digits` has no sign.
@@ -84,7 +106,7 @@ Cell readCell(std::string_view text) {
     return {.kind = Kind::Number, .value = isWord(text, "true") ? 1.0 : 0.0};
   if (isMissing(text))
     return {.kind = Kind::Missing};
-  return {.kind = startsAsNumber(text) ? Kind::Malformed : Kind::Word};
+  return {.kind = startsAsNumber(text) && !namesRange(text) ? Kind::Malformed : Kind::Word};
 }
 
 } // namespace nnc::runtime

@@ -6,19 +6,24 @@
 #include "tools/data/Text.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 namespace nnc::runtime {
 namespace {
 
 using Kind = Cell::Kind;
+using Missing = CsvOptions::Missing;
+
+bool isMissing(const Cell &cell) { return cell.kind == Kind::Empty || cell.kind == Kind::Missing; }
 
 class CsvReader {
 public:
   CsvReader(const CsvTable &table, const CsvOptions &options, Numbering &numbering)
-      : table(table), numbering(numbering), columns(table.columns.size()), mark(options.decimal) {}
+      : table(table), options(options), numbering(numbering), columns(table.columns.size()),
+        mark(options.decimal) {}
 
-  Array read(const nnc_tensor_info &input) {
+  Table read(const nnc_tensor_info &input) {
     table.forEachRow([&](const Row &row) { survey(row); });
     Shape shape = conformShape({rows, std::ssize(columns)}, input);
     if (!mark && sawGroupable)
@@ -26,20 +31,36 @@ public:
     for (size_t i = 0; i < columns.size(); ++i)
       chooseClasses(i);
 
+    if (options.missing == Missing::Mean)
+      chooseMeans();
+
     Array array = allocate(toType(input.type), shape);
+    std::vector<bool> isIncomplete;
     size_t next = 0;
     table.forEachRow([&](const Row &row) {
-      for (size_t i = 0; i < columns.size(); ++i)
-        if (!array.trySet(next++, columns[i].classes ? readClass(row, i) : readNumber(row, i)))
-          reject(row, i, columns[i].classes ? "has a number" : "is a value", " that the input's ",
-                 typeName(array.type), " cannot hold");
+      bool hasGap = false;
+      for (size_t i = 0; i < columns.size(); ++i) {
+        bool isGap = isGapAt(row, i);
+        hasGap |= isGap;
+        if (!array.trySet(next++, isGap                ? fillGap(row, i)
+                                  : columns[i].classes ? readClass(row, i)
+                                                       : readNumber(row, i)))
+          reject(row, i,
+                 isGap                ? "would get a value"
+                 : columns[i].classes ? "has a number"
+                                      : "is a value",
+                 " that the input's ", typeName(array.type), " cannot hold");
+      }
+      if (options.missing == Missing::Drop)
+        isIncomplete.push_back(hasGap);
     });
-    return array;
+    return {std::move(array), table.doubt, std::move(isIncomplete), means};
   }
 
 private:
   struct Column {
     size_t numbers = 0, words = 0;
+    double total = 0;
     std::set<std::string> distinctWords;
     /// Set for a column of labels.
     std::optional<ClassIndex> classes;
@@ -50,9 +71,8 @@ private:
   template <typename... Parts>
   [[noreturn]] void reject(const Row &row, size_t i, const Parts &...parts) const {
     std::string place = describeCell(row.place, table.columns[i], table.header);
-    if (textOf(row, i).empty())
-      fail(NNC_INVALID_ARGUMENT, place, ": the cell is empty");
-    fail(NNC_INVALID_ARGUMENT, place, ": ", quote(textOf(row, i)), " ", parts...);
+    const std::string &text = textOf(row, i);
+    fail(NNC_INVALID_ARGUMENT, place, ": ", text.empty() ? "the cell" : quote(text), " ", parts...);
   }
 
   void survey(const Row &row) {
@@ -60,6 +80,7 @@ private:
     for (size_t i = 0; i < columns.size(); ++i) {
       Cell cell = readCell(textOf(row, i));
       columns[i].numbers += cell.isNumber();
+      columns[i].total += cell.isNumber() ? cell.value : 0;
       if (cell.kind == Kind::Word) {
         ++columns[i].words;
         columns[i].distinctWords.insert(textOf(row, i));
@@ -93,19 +114,53 @@ private:
     column.classes = numbering.choose(i, columns.size(), hasWords, std::move(found));
   }
 
+  void chooseMeans() {
+    means = options.means;
+    if (!means.empty() && means.size() != columns.size())
+      fail(NNC_INVALID_ARGUMENT, "training had ", means.size(),
+           " columns to take the means of, not ", columns.size());
+    for (size_t i = means.size(); i < columns.size(); ++i) {
+      means.push_back(
+          columns[i].classes ? 0 : columns[i].total / static_cast<double>(columns[i].numbers));
+      if (!std::isfinite(means.back()))
+        fail(NNC_INVALID_ARGUMENT, "the column at position ", table.columns[i],
+             " has no finite mean");
+    }
+  }
+
+  /// A listed class may be called NA.
+  bool isGapAt(const Row &row, size_t i) const {
+    const std::string &text = textOf(row, i);
+    // Most cells are plainly numbers, and reading those twice would be slow.
+    if (!text.empty() && text.back() >= '0' && text.back() <= '9')
+      return false;
+    const std::optional<ClassIndex> &classes = columns[i].classes;
+    return isMissing(readCell(text)) && !(classes && classes->find(text));
+  }
+
+  double fillGap(const Row &row, size_t i) const {
+    const char *gap = textOf(row, i).empty() ? "is empty" : "marks a missing value";
+    if (options.missing == Missing::Refuse)
+      reject(row, i, gap, "; say 'missing: drop', or mean, keep or a number",
+             columns[i].classes && !textOf(row, i).empty() ? kIfAClass : "");
+    if (options.missing == Missing::Mean && columns[i].classes)
+      reject(
+          row, i, gap,
+          ", and classes have no mean; give this column an input with 'missing: drop' or a number");
+    return options.missing == Missing::Mean ? means[i] : options.fill;
+  }
+
   double readClass(const Row &row, size_t i) const {
     const ClassIndex &classes = *columns[i].classes;
     if (std::optional<size_t> number = classes.find(textOf(row, i)))
       return static_cast<double>(*number);
     if (readCell(textOf(row, i)).kind == Kind::Word || !classes.isFromData)
       reject(row, i, classes.describeUnknown());
-    reject(row, i, "stands among words, but looks like a number or a missing value", kIfAClass);
+    reject(row, i, "stands among words, but looks like a number", kIfAClass);
   }
 
   double readNumber(const Row &row, size_t i) const {
     Cell cell = readCell(textOf(row, i));
-    if (cell.kind == Kind::Missing)
-      reject(row, i, "marks a missing value");
     if (cell.kind == Kind::Malformed)
       reject(row, i, "is not a plain number: write it without thousands separators or units",
              kIfAClass);
@@ -125,8 +180,10 @@ private:
   static constexpr const char *kIfAClass = "; if it is a class, list the 'classes'";
 
   const CsvTable &table;
+  const CsvOptions &options;
   Numbering &numbering;
   std::vector<Column> columns;
+  std::vector<double> means;
   int64_t rows = 0;
   /// The decimal mark, once it is known.
   char mark;
@@ -141,7 +198,7 @@ Table readCsv(std::string bytes, const CsvOptions &options, const nnc_tensor_inf
               Numbering &numbering) {
   std::string text = decodeText(std::move(bytes));
   CsvTable table = findTable(text, options, input.name, numbering.namesAtHand());
-  return {CsvReader(table, options, numbering).read(input), table.doubt};
+  return CsvReader(table, options, numbering).read(input);
 }
 
 } // namespace nnc::runtime

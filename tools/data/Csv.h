@@ -9,6 +9,7 @@
 namespace nnc::runtime {
 
 struct CsvOptions {
+  enum class Missing : uint8_t { Refuse, Drop, Mean, Fill };
   /// A position, which counts from the end if it is negative; or a name, or a range such as "1:5".
   using Column = std::variant<int64_t, std::string>;
 
@@ -18,12 +19,24 @@ struct CsvOptions {
   std::optional<bool> header;
   char separator = 0;
   char decimal = 0;
+  /// Whether runs of spaces may be found to separate its columns.
+  bool mayBeAligned = false;
+
+  Missing missing = Missing::Refuse;
+  /// NaN for `missing: keep`.
+  double fill = 0;
+  /// By column, where they are not to be this table's own.
+  std::vector<double> means;
 };
 
 struct Table {
   Array array;
   /// If the first row could as well be a header: the error to give, unless something else can tell.
   std::string doubt;
+  /// With `missing: drop`, for each row. Such a row is still in the array.
+  std::vector<bool> isIncomplete;
+  /// With `missing: mean`.
+  std::vector<double> means;
 };
 
 /// In the type and shape of `input`.

@@ -30,8 +30,11 @@ std::string describeCell(RowPlace place, size_t column, const std::vector<std::s
 
 bool RowReader::read(Row &row) {
   while (!rest.empty())
-    if (!readAny(row))
+    if (!readAny(row)) {
+      if (skipsNames && row.cells.size() > 1)
+        row.cells.erase(row.cells.begin());
       return true;
+    }
   return false;
 }
 
@@ -42,11 +45,15 @@ bool RowReader::readAny(Row &row) {
     fail(NNC_INVALID_ARGUMENT, describeCell(row.place, row.cells.size() - 1, {}), ": ", parts...);
   };
   bool quoted = false;
+  if (separator == kBlanks)
+    skipSeparator();
   while (true) {
     std::string &cell = row.cells.emplace_back();
     if (row.cells.size() > kMaxColumns)
       reject("the limit is ", kMaxColumns, " columns");
     quoted = skipOpeningQuote();
+    if (row.cells.size() == 1)
+      row.startsWithQuote = quoted;
     if (quoted && !readQuoted(cell))
       reject("its quote is never closed");
     std::string_view plain = trim(readPlain());
@@ -54,9 +61,13 @@ bool RowReader::readAny(Row &row) {
       cell = plain;
     else if (!plain.empty())
       reject(quote(plain), " follows its closing quote");
-    if (!rest.starts_with(separator))
+    if (!skipSeparator())
       break;
-    rest.remove_prefix(1);
+  }
+  // The mark before NumPy's header is no column.
+  if (separator == kBlanks && row.cells.size() > 1 && row.cells.front() == "#") {
+    row.cells.erase(row.cells.begin());
+    row.cells.front().insert(0, "# ");
   }
   // A line ends in LF, in CR, or in both. CR CR LF comes of writing CR LF in Windows' text mode.
   size_t ending = rest.starts_with("\r\r\n") ? 3 : rest.starts_with("\r\n") ? 2 : 1;
@@ -65,6 +76,16 @@ bool RowReader::readAny(Row &row) {
   ++coming.line;
   // A lone "" is how a table of one column tells an empty cell from a blank line.
   return row.extent() == 0 && !(quoted && row.cells.size() == 1);
+}
+
+bool RowReader::skipSeparator() {
+  if (separator != kBlanks) {
+    bool found = rest.starts_with(separator);
+    rest.remove_prefix(found);
+    return found;
+  }
+  rest.remove_prefix(std::min(rest.find_first_not_of(" \t"), rest.size()));
+  return !rest.empty() && rest.front() != '\n' && rest.front() != '\r';
 }
 
 bool RowReader::skipOpeningQuote() {
@@ -92,7 +113,10 @@ bool RowReader::readQuoted(std::string &cell) {
 }
 
 std::string_view RowReader::readPlain() {
-  auto ends = [&](char c) { return c == separator || c == '\n' || c == '\r'; };
+  auto ends = [&](char c) {
+    return (separator == kBlanks ? c == ' ' || c == '\t' : c == separator) || c == '\n' ||
+           c == '\r';
+  };
   std::string_view cell = rest.substr(0, std::ranges::find_if(rest, ends) - rest.begin());
   rest.remove_prefix(cell.size());
   return cell;

@@ -20,7 +20,11 @@ struct Row {
   RowPlace place;
   /// Without their quotes, and trimmed.
   std::vector<std::string> cells;
+  bool startsWithQuote = false;
 };
+
+/// As a separator, any run of spaces and tabs.
+constexpr char kBlanks = '\v';
 
 /// Such as "row 7, column C ('price')", as a spreadsheet shows them. `header` may be empty.
 std::string describeCell(RowPlace place, size_t column, const std::vector<std::string> &header);
@@ -34,11 +38,15 @@ public:
 
   /// Skips blank rows. Returns false at the end.
   bool read(Row &row);
+  /// From now on, rows lose their first cell.
+  void skipRowNames() { skipsNames = true; }
   size_t bytesLeft() const { return rest.size(); }
 
 private:
   /// Returns whether the row is blank.
   bool readAny(Row &row);
+  /// Returns whether another cell follows.
+  bool skipSeparator();
   bool skipOpeningQuote();
   /// Returns false if the quote is never closed.
   bool readQuoted(std::string &cell);
@@ -47,6 +55,7 @@ private:
   std::string_view rest;
   char separator;
   RowPlace coming;
+  bool skipsNames = false;
 };
 
 } // namespace nnc::runtime

@@ -24,6 +24,11 @@ bool hasMark(const std::string &cell) { return readCell(cell).mark != 0; }
 bool hasNumber(const Row &row) { return std::ranges::any_of(row.cells, isNumber); }
 size_t countCells(const Row &row) { return row.cells.size(); }
 
+/// NumPy writes its header as a comment.
+std::string foldHeading(std::string_view cell) {
+  return foldCase(cell.substr(cell.starts_with("# ") ? 2 : 0));
+}
+
 /// Of values that are equally common, the one that got there last.
 template <typename Measure>
 size_t mostCommon(std::span<const Row> rows, Measure &&measure) {
@@ -72,7 +77,7 @@ struct Sample {
     for (size_t i = 0; i < rows.size() && !names.empty(); ++i) {
       std::set<std::string> found;
       for (const std::string &cell : rows[i].cells)
-        if (std::string name = foldCase(cell); names.contains(name))
+        if (std::string name = foldHeading(cell); names.contains(name))
           found.insert(name);
       if (found.size() > most ||
           (found.size() == most && rows[i].extent() > rows[best].extent() && !hasNumber(rows[i])))
@@ -92,6 +97,34 @@ struct Sample {
     auto [header, namesFound] = findNames(names);
     bool splits = (namesFound ? countCells(rows[header]) : mostCommon(rows, countCells)) > 1;
     return std::tuple(namesFound, splits, splits ? numbers : !failure);
+  }
+
+  /// Whether all rows have as many cells, and the same ones empty.
+  bool isRegular() const {
+    auto isEmpty = [](const std::string &cell) { return cell.empty(); };
+    return !failure && std::ranges::all_of(rows, [&](const Row &row) {
+      return std::ranges::equal(row.cells, rows.front().cells, {}, isEmpty, isEmpty);
+    });
+  }
+
+  /// R quotes its header and the rows' names, and has no heading above those.
+  bool hasRowNames() const {
+    std::set<std::string> names;
+    auto isNamed = [&](const Row &row) {
+      return row.startsWithQuote && row.cells.size() == rows.front().cells.size() + 1 &&
+             names.insert(row.cells.front()).second;
+    };
+    return rows.size() > 1 && rows.front().startsWithQuote && !hasNumber(rows.front()) &&
+           std::all_of(rows.begin() + 1, rows.end(), isNamed) &&
+           // Or else it could be a title above a header.
+           (rows.front().cells.size() > 1 || hasNumber(rows[1]));
+  }
+
+  void dropRowNames() {
+    for (size_t i = 1; i < starts.size(); ++i)
+      starts[i].skipRowNames();
+    for (Row &row : std::span(rows).subspan(1))
+      row.cells.erase(row.cells.begin());
   }
 
   bool isBlankAfter(size_t i) const {
@@ -127,7 +160,9 @@ char takeSeparatorLine(std::string_view &text) {
   return words[4];
 }
 
-Sample takeSample(std::string_view text, char given, const std::set<std::string> &names) {
+Sample takeSample(std::string_view text, const CsvOptions &options,
+                  const std::set<std::string> &names) {
+  char given = options.separator;
   if (text.ends_with('\x1A')) // Old programs end a file with this.
     text.remove_suffix(1);
   char declared = takeSeparatorLine(text);
@@ -138,10 +173,24 @@ Sample takeSample(std::string_view text, char given, const std::set<std::string>
   for (char separator : candidates)
     samples.emplace_back(RowReader(text, separator, declared ? 2 : 1), separator);
   Sample best = std::ranges::max(samples, {}, [&](auto &sample) { return sample.fitness(names); });
+  // Two single spaces may stand round an empty cell, or line the columns up.
+  if (given == ' ' && (options.columns.empty() || !best.isRegular()))
+    if (Sample aligned(RowReader(text, kBlanks, declared ? 2 : 1), kBlanks); aligned.isRegular())
+      best = std::move(aligned);
+  // Text has spaces too, so they are the last resort, unless tabs are only some of the blanks.
+  if (options.mayBeAligned && !given && !declared) {
+    Sample aligned(RowReader(text, kBlanks, 1), kBlanks);
+    auto fitness = best.fitness(names);
+    if (!aligned.failure && aligned.fitness(names) > fitness &&
+        (!std::get<1>(fitness) || (best.separator == '\t' && std::get<2>(fitness) <= 0)))
+      best = std::move(aligned);
+  }
   if (best.failure)
     std::rethrow_exception(best.failure);
   if (best.rows.empty())
     fail(NNC_INVALID_ARGUMENT, "it has no rows");
+  if (options.header != false && best.hasRowNames())
+    best.dropRowNames();
   return best;
 }
 
@@ -232,7 +281,7 @@ struct HeaderSearch {
 std::optional<size_t> findColumn(const Names &header, const Names &folded, std::string_view name) {
   bool exact = std::ranges::count(header, name) != 0;
   const Names &headings = exact ? header : folded;
-  std::string wanted = exact ? std::string(name) : foldCase(name);
+  std::string wanted = exact ? std::string(name) : foldHeading(name);
   auto found = std::ranges::find(headings, wanted);
   if (found == headings.end())
     return std::nullopt;
@@ -255,7 +304,7 @@ std::vector<size_t> findColumns(const std::vector<CsvOptions::Column> &wanted, c
       positions.push_back(from++);
   };
   Names folded;
-  std::ranges::transform(header, std::back_inserter(folded), foldCase);
+  std::ranges::transform(header, std::back_inserter(folded), foldHeading);
   if (wanted.empty())
     addRange(0, width - 1, "0");
   for (const CsvOptions::Column &column : wanted) {
@@ -287,7 +336,10 @@ void CsvTable::forEachRow(const std::function<void(const Row &)> &visit) const {
     if (count != cells)
       fail(NNC_INVALID_ARGUMENT, describeCell(row.place, std::min(count, cells), header),
            ": the row has ", count, count == 1 ? " cell" : " cells", ", but the table has ", cells,
-           " when it is split at ", separator == '\t' ? "tabs" : quote({&separator, 1}));
+           " when it is split at ",
+           separator == '\t'      ? "tabs"
+           : separator == kBlanks ? "spaces"
+                                  : quote({&separator, 1}));
     if (row.extent() > extent)
       fail(NNC_INVALID_ARGUMENT, describeCell(row.place, row.extent() - 1, header),
            ": the cell lies outside the table; list the 'columns' to read");
@@ -302,8 +354,8 @@ CsvTable findTable(std::string_view text, const CsvOptions &options, std::string
   std::set<std::string> names;
   for (const CsvOptions::Column &column : options.columns)
     if (const auto *name = std::get_if<std::string>(&column); name && !parseRange(*name, 0))
-      names.insert(foldCase(trim(*name)));
-  Sample sample = takeSample(text, options.separator, names);
+      names.insert(foldHeading(trim(*name)));
+  Sample sample = takeSample(text, options, names);
 
   auto [top, namesFound] = sample.findNames(names);
   bool hasHeader = namesFound != 0 && options.header != false;

@@ -20,13 +20,50 @@ bool isArchive(const Source &source) {
 bool hasTableKeys(const Source &source) {
   const CsvOptions &csv = source.csv;
   return !csv.columns.empty() || csv.header || csv.separator || csv.decimal ||
-         !source.classes.empty();
+         csv.missing != CsvOptions::Missing::Refuse || !source.classes.empty();
 }
 
-bool isTable(const Source &source) {
+/// Without that of gzip.
+std::string endingOf(const Source &source) {
   std::string ending = extensionOf(source.file);
+  return ending == ".gz" ? extensionOf(source.file.stem()) : ending;
+}
+
+bool isCsv(const Source &source) {
+  return endingOf(source) == ".csv" || endingOf(source) == ".tsv";
+}
+
+bool mayBeTable(const Source &source) {
+  std::string ending = endingOf(source);
   return source.as.empty() && !isArchive(source) &&
-         (ending == ".csv" || ending == ".tsv" || hasTableKeys(source));
+         (isCsv(source) || ending == ".txt" || ending == ".data" || ending == ".dat" ||
+          hasTableKeys(source));
+}
+
+std::string readUnpacked(const InputFile &file) {
+  constexpr size_t kPiece = 1 << 20;
+  std::unique_ptr<Stream> stream = streamUnpacked(file);
+  std::string bytes;
+  for (std::string piece; !(piece = stream->readText(kPiece)).empty(); bytes += piece) {
+    checkUnpackedSize(file.size(), bytes.size() + piece.size());
+    if (bytes.size() + piece.size() > kMaxWholeFileBytes)
+      fail(NNC_INVALID_ARGUMENT, "it unpacks to more than ", kMaxWholeFileBytes >> 30, " GiB");
+  }
+  return bytes;
+}
+
+Loaded readTable(const InputFile &file, const Source &source, const nnc_tensor_info &input,
+                 Numbering &numbering) {
+  CsvOptions options = source.csv;
+  // In a CSV file of one column, "5 kg" is one cell.
+  options.mayBeAligned =
+      !isCsv(source) || (options.columns.empty() && countElements(shapeWithRows(input, 1)) > 1);
+  Table table = readCsv(file.read(0, 2) == "\x1F\x8B" ? readUnpacked(file) : file.readAll(),
+                        options, input, numbering);
+  return {.array = std::move(table.array),
+          .doubt = std::move(table.doubt),
+          .isIncomplete = std::move(table.isIncomplete),
+          .means = std::move(table.means)};
 }
 
 Array readKey(const Source &source, const nnc_tensor_info &input) {
@@ -69,19 +106,14 @@ Loaded readContents(const InputFile &file, const Source &source, const nnc_tenso
     return readPixelRows(file, source.as == "coordinates", input);
   if (source.isBytes())
     return {readBytes(file, source.offset, input)};
-  if (isTable(source)) {
-    Table table = readCsv(file.readAll(), source.csv, input, numbering);
-    return {.array = std::move(table.array), .doubt = std::move(table.doubt)};
-  }
+  // An IDX file may have any name, and starts with two zeros.
+  if (mayBeTable(source) &&
+      (isCsv(source) || streamUnpacked(file)->readText(2) != std::string(2, '\0')))
+    return readTable(file, source, input, numbering);
   if (hasImageEnding(source.file))
     fail(NNC_INVALID_ARGUMENT, "say how to read the image: {file: ", source.file.string(),
          ", as: pixels}, or 'as: coordinates', or 'as: image'");
-  std::string ending = extensionOf(source.file);
-  if (ending == ".gz")
-    ending = extensionOf(source.file.stem());
-  if (ending == ".csv" || ending == ".tsv")
-    fail(NNC_INVALID_ARGUMENT, "a table cannot be gzipped; unpack it first");
-  return {(ending == ".npy" ? readNpy : readIdx)(*streamUnpacked(file), &input)};
+  return {(endingOf(source) == ".npy" ? readNpy : readIdx)(*streamUnpacked(file), &input)};
 }
 
 } // namespace
@@ -101,7 +133,7 @@ Loaded load(const Source &source, const nnc_tensor_info &input, Numbering &numbe
   return within(source.file.string(), [&] { return readContents(file, source, input, numbering); });
 }
 
-bool mayHaveClasses(const Source &source) { return isTable(source) || source.as == "labels"; }
+bool mayHaveClasses(const Source &source) { return mayBeTable(source) || source.as == "labels"; }
 
 std::unique_ptr<Archive> openArchive(const std::filesystem::path &path) {
   InputFile file(path);

@@ -10,8 +10,10 @@ struct Loaded {
   Array array;
   /// Set if the rows are the pixels of an image.
   std::optional<ImageSize> image;
-  /// As in `Table`.
+  // As in `Table`.
   std::string doubt;
+  std::vector<bool> isIncomplete;
+  std::vector<double> means;
 };
 
 Loaded load(const Source &source, const nnc_tensor_info &input, Numbering &numbering);

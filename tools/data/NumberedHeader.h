@@ -1,7 +1,7 @@
 // pandas writes 0,1,2 above columns that have no names. This tells such a row from one of data.
 #pragma once
 
-#include "tools/data/Classes.h"
+#include "tools/data/Conventions.h"
 #include "tools/data/CsvRows.h"
 
 namespace nnc::runtime {

@@ -5,6 +5,23 @@
 #include <utility>
 
 namespace nnc::runtime {
+namespace {
+
+void refuseLookalikes(const ClassNames &names) {
+  std::unordered_map<std::string, std::string_view> byLooks;
+  for (const std::string &name : names) {
+    std::string looks = foldCase(name);
+    for (std::string_view space : {" ", "\t", "\u00A0"})
+      for (size_t at = 0; (at = looks.find(space, at)) != std::string::npos;)
+        looks.erase(at, space.size());
+    if (auto [first, isNew] = byLooks.emplace(looks, name); !isNew)
+      fail(NNC_INVALID_ARGUMENT, "the classes ", quote(first->second), " and ", quote(name),
+           " differ only in letter case, spaces or Unicode form; spell them alike, or list the "
+           "'classes' to keep them apart");
+  }
+}
+
+} // namespace
 
 ClassIndex::ClassIndex(ClassNames given, bool isFromData)
     : isFromData(isFromData), names(std::move(given)) {
@@ -41,6 +58,8 @@ std::optional<ClassIndex> Numbering::choose(size_t column, size_t columns, bool 
     names = isListed() ? listed : std::move(found);
   if (names.empty())
     return std::nullopt;
+  if (isFromData)
+    refuseLookalikes(names);
   chosen.resize(columns);
   chosen[column] = names;
   return ClassIndex(std::move(names), isFromData);

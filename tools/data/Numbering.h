@@ -1,7 +1,7 @@
 // Decides which numbers the class names of one input get.
 #pragma once
 
-#include "tools/data/Classes.h"
+#include "tools/data/Conventions.h"
 
 #include <functional>
 #include <unordered_map>

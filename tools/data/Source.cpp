@@ -155,6 +155,17 @@ char markOf(const json &value, const std::string &key, std::string_view choices)
   return text.front();
 }
 
+void readMissing(CsvOptions &options, const json &value) {
+  using enum CsvOptions::Missing;
+  options.missing = value == "drop" ? Drop : value == "mean" ? Mean : Fill;
+  if (options.missing != Fill)
+    return;
+  if (!value.is_number() && value != "keep" &&
+      !(value.is_string() && parseDouble(value.get<std::string>())))
+    fail(NNC_INVALID_ARGUMENT, "'missing' must be drop, mean, keep or a number");
+  options.fill = value == "keep" ? NAN : numberOf(value);
+}
+
 void readKey(Source &source, const std::string &key, const json &value) {
   if (key == "values")
     source.values = arrayOf(value);
@@ -174,11 +185,13 @@ void readKey(Source &source, const std::string &key, const json &value) {
     source.csv.header = headerOf(value);
   else if (key == "separator")
     source.csv.separator = markOf(value, key, ",;|: \t");
+  else if (key == "missing")
+    readMissing(source.csv, value);
   else if (key == "decimal")
     source.csv.decimal = markOf(value, key, ".,");
   else
     fail(NNC_INVALID_ARGUMENT, "a source has no key ", quote(key), "; its keys are file, folder, ",
-         "key, as, offset, columns, header, separator, decimal and classes");
+         "key, as, offset, columns, header, separator, decimal, missing and classes");
 }
 
 void checkCombination(const Source &source, const json &description) {
@@ -196,7 +209,7 @@ void checkCombination(const Source &source, const json &description) {
     fail(NNC_INVALID_ARGUMENT, "a source has either 'key' or 'as'");
   if (has("offset") && !source.isBytes())
     fail(NNC_INVALID_ARGUMENT, "'offset' goes with 'as: bytes'");
-  for (const char *key : {"columns", "header", "separator", "decimal", "classes"})
+  for (const char *key : {"columns", "header", "separator", "decimal", "missing", "classes"})
     if (has(key) && (has("key") || has("as")) &&
         !(source.as == "labels" && key == std::string_view("classes")))
       fail(NNC_INVALID_ARGUMENT, "'", key, "' does not go with '", has("key") ? "key" : "as", "'");

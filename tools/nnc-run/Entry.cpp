@@ -34,7 +34,7 @@ void runEntry(const Options &options) {
   loadWeightsFor(entry, session, options);
   if (!options.state.empty())
     loadState(session, options.state);
-  Inputs inputs = gatherInputs(session, entry, options.inputs, options.split, session.classes);
+  Inputs inputs = gatherInputs(session, entry, options.inputs, options.split, session.conventions);
   if (inputs.rows && options.batch && inputs.rows != options.batch &&
       session.entry(entry).chunk_passes == 0)
     fail(NNC_INVALID_ARGUMENT, "'", entry, "' takes all ", *inputs.rows,
@@ -57,8 +57,7 @@ void runEntry(const Options &options) {
 
   if (!options.save.empty())
     saveResults(options.save, std::exchange(results, {}),
-                options.picture ? options.picture : inputs.image,
-                classesToMetadata(inputs.classes));
+                options.picture ? options.picture : inputs.image, inputs.conventions.toMetadata());
   // Last, so that a run that fails can be repeated.
   if (!options.state.empty())
     writeSafetensors(options.state, session.read(session.tensors(NNC_ROLE_STATE)));

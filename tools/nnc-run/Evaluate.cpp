@@ -14,7 +14,7 @@ void evaluate(const Options &options) {
   std::string split = options.split;
   if (split.empty() && options.inputs.empty())
     split = splitToScore(session);
-  Inputs inputs = gatherInputs(session, "eval", options.inputs, split, session.classes);
+  Inputs inputs = gatherInputs(session, "eval", options.inputs, split, session.conventions);
   inputs.checkFor(Purpose::Scoring, session);
   Scores scores = Scorer(session, inputs, options.batch).score();
   checkForOverflow(session, "eval", inputs, scores.values, scores.hiddenOverflow);

@@ -64,6 +64,14 @@ void keepRows(Array &array, int64_t most) {
   array.shape.front() = most;
 }
 
+void dropRows(Array &array, const std::vector<bool> &isDropped) {
+  size_t kept = 0;
+  for (size_t row = 0; row < isDropped.size(); ++row)
+    if (!isDropped[row] && kept++ != row)
+      std::ranges::copy(array.rows(row, 1), array.rows(kept - 1, 1).begin());
+  keepRows(array, static_cast<int64_t>(kept));
+}
+
 void add(Inputs &inputs, const nnc_tensor_info &tensor, std::string place, Loaded loaded) {
   Array &array = loaded.array;
   if (hasRows(tensor)) {
@@ -104,11 +112,35 @@ struct Gatherer {
       if (hasRows(*tensor) && !loaded[tensor].doubt.empty())
         within(placeOf(*tensor), [&] { settleHeader(*tensor, loaded); });
 
-    Inputs inputs{.classes = classes};
+    Inputs inputs{.conventions = conventions};
+    std::vector<bool> isIncomplete;
     for (const nnc_tensor_info *tensor : tensors)
-      within(placeOf(*tensor),
-             [&] { add(inputs, *tensor, placeOf(*tensor), std::move(loaded[tensor])); });
+      within(placeOf(*tensor), [&] {
+        std::vector<bool> own = std::move(loaded[tensor].isIncomplete);
+        if (!hasRows(*tensor) && std::ranges::count(own, true))
+          fail(NNC_INVALID_ARGUMENT, "it has no batch axis, so no row of it can be dropped");
+        add(inputs, *tensor, placeOf(*tensor), std::move(loaded[tensor]));
+        isIncomplete.resize(inputs.rows.value_or(0));
+        for (size_t row = 0; row < std::min(own.size(), isIncomplete.size()); ++row)
+          isIncomplete[row] = isIncomplete[row] || own[row];
+      });
+    dropFromAll(inputs, isIncomplete);
     return inputs;
+  }
+
+  void dropFromAll(Inputs &inputs, const std::vector<bool> &isIncomplete) const {
+    size_t dropped = std::ranges::count(isIncomplete, true);
+    if (dropped == 0)
+      return;
+    std::string data = split.empty() ? "the input" : "data." + split;
+    if (dropped == isIncomplete.size())
+      fail(NNC_INVALID_ARGUMENT, "every row of ", data, " has a missing value");
+    for (Inputs::Item &item : inputs.items)
+      if (hasRows(*item.tensor))
+        dropRows(item.array, isIncomplete);
+    inputs.rows = isIncomplete.size() - dropped;
+    warnAboutData(concat(dropped, " of the ", isIncomplete.size(), " rows of ", data,
+                         " have a missing value, and are left out"));
   }
 
   /// A first row is a header if the table has one row more than an input that is in no doubt.
@@ -132,13 +164,18 @@ struct Gatherer {
   }
 
   Loaded readOne(const nnc_tensor_info &tensor) {
-    const Source &source = sources.at(tensor.name);
+    Source &source = sources.at(tensor.name);
+    auto &classes = conventions.classes;
+    if (source.csv.missing == CsvOptions::Missing::Mean)
+      source.csv.means = trainingMeans(tensor);
     std::optional<ColumnClasses> saved;
     if (classes.contains(tensor.name))
       saved = classes.at(tensor.name);
     Numbering numbering(source.classes, saved,
                         [&] { return isTrainingData ? std::nullopt : askTraining(tensor); });
     Loaded loaded = loadAtPinnedSizes(source, tensor, numbering);
+    if (!loaded.means.empty())
+      conventions.means[tensor.name] = loaded.means;
     if (numbering.chosen.empty())
       return loaded;
     if (saved && numbering.chosen != saved)
@@ -156,6 +193,22 @@ struct Gatherer {
         axes[axis] = tensor.axes[axis];
     tensor.axes = std::ranges::any_of(axes, std::identity()) ? axes.data() : nullptr;
     return load(source, tensor, numbering);
+  }
+
+  /// Empty if this is the training data, and the weights have none.
+  std::vector<double> trainingMeans(const nnc_tensor_info &tensor) const {
+    if (auto saved = conventions.means.find(tensor.name); saved != conventions.means.end())
+      return saved->second;
+    if (isTrainingData)
+      return {};
+    Sources training = session.sources("train");
+    auto source = training.find(tensor.name);
+    if (source == training.end() || source->second.csv.missing != CsvOptions::Missing::Mean)
+      fail(NNC_INVALID_ARGUMENT, "'missing: mean' takes the training data's means, and neither the "
+                                 "weights nor data.train give those; give a number");
+    Numbering numbering(source->second.classes, std::nullopt, nullptr);
+    return within(concat("data.train.", tensor.name),
+                  [&] { return load(source->second, tensor, numbering).means; });
   }
 
   /// For weights that came without class names, such as those of another program.
@@ -176,7 +229,7 @@ struct Gatherer {
   /// Empty if the sources are from the command line.
   std::string split;
   bool isTrainingData;
-  Classes classes;
+  Conventions conventions;
 };
 
 /// For an entry that uses only the shape of its inputs, as `normal_like(x)` does.
@@ -229,7 +282,7 @@ void Inputs::checkFor(Purpose purpose, const Session &session) const {
 
 Inputs gatherInputs(const Session &session, const std::string &entry,
                     std::span<const std::string> arguments, const std::string &split,
-                    const Classes &known) {
+                    const Conventions &known) {
   Tensors needed = session.inputsOf(entry);
   bool fromSplit = arguments.empty() && !split.empty();
   Sources sources = fromSplit ? session.sources(split) : parseArguments(session, arguments);
@@ -244,7 +297,7 @@ Inputs gatherInputs(const Session &session, const std::string &entry,
                     .sources = std::move(sources),
                     .split = fromSplit ? split : "",
                     .isTrainingData = split == "train",
-                    .classes = known};
+                    .conventions = known};
   Inputs inputs = gatherer.read(needed);
   if (!inputs.rows && session.readsControl(entry, "batch"))
     inputs.rows = rowsOfUnread(gatherer);

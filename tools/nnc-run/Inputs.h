@@ -1,7 +1,7 @@
 // Gathers the data that an entry reads, from --input or from a split of the model's `data`.
 #pragma once
 
-#include "tools/data/Classes.h"
+#include "tools/data/Conventions.h"
 #include "tools/data/Image.h"
 #include "tools/nnc-run/Session.h"
 
@@ -25,7 +25,7 @@ struct Inputs {
   std::optional<ImageSize> image;
   /// Those that were known, and those found in this data: what to save with the weights, and to
   /// read the test split with.
-  Classes classes;
+  Conventions conventions;
 
   /// Gives the model the run-time sizes of this data.
   void setSizes(const Session &session) const;
@@ -42,6 +42,6 @@ struct Inputs {
 /// `known` comes from the metadata of the weights or the checkpoint, or from the training data.
 Inputs gatherInputs(const Session &session, const std::string &entry,
                     std::span<const std::string> arguments, const std::string &split,
-                    const Classes &known = {});
+                    const Conventions &known = {});
 
 } // namespace nnc::runtime

@@ -1,7 +1,7 @@
 // A bundle opened on a device, as the options ask: the C API with arrays and exceptions.
 #pragma once
 
-#include "tools/data/Classes.h"
+#include "tools/data/Conventions.h"
 #include "tools/data/Safetensors.h"
 #include "tools/data/Source.h"
 #include "tools/nnc-run/Commands.h"
@@ -109,7 +109,7 @@ public:
 
   TrainSettings settings;
   /// Those saved with the weights.
-  Classes classes;
+  Conventions conventions;
 
 private:
   template <typename T>

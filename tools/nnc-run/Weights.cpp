@@ -78,7 +78,7 @@ bool loadKept(Session &session, const std::string &path) {
   if (origin.isOtherNetwork(session) || !match(weights, session).all().empty())
     return false;
   install(session, path, std::move(weights));
-  session.classes = std::move(origin.classes);
+  session.conventions = std::move(origin.conventions);
   std::cerr << "using the weights kept in " << path << "\n";
   return true;
 }
@@ -109,11 +109,11 @@ fs::path copyAside(const fs::path &path) {
 
 Origin Origin::of(const Metadata &metadata) {
   auto network = metadata.find(kNetworkKey);
-  return {network == metadata.end() ? "" : network->second, classesFromMetadata(metadata)};
+  return {network == metadata.end() ? "" : network->second, Conventions::fromMetadata(metadata)};
 }
 
 Metadata Origin::toMetadata() const {
-  Metadata metadata = classesToMetadata(classes);
+  Metadata metadata = conventions.toMetadata();
   if (!network.empty())
     metadata[kNetworkKey] = network;
   return metadata;
@@ -140,8 +140,8 @@ void loadGivenWeights(Session &session, const Options &options) {
         weights.erase(name + ".scale");
     later.merge(weights);
     weights = std::move(later);
-    origin.classes.merge(session.classes);
-    session.classes = std::move(origin.classes);
+    origin.conventions.merge(session.conventions);
+    session.conventions = std::move(origin.conventions);
   }
   std::string path = join(options.weights, " with ");
   Mismatch mismatch = match(weights, session);

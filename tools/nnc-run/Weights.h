@@ -14,7 +14,7 @@ struct Origin {
 
   /// As `Session::network`.
   std::string network;
-  Classes classes;
+  Conventions conventions;
 };
 
 std::filesystem::path keptWeights(const Options &options);

@@ -60,7 +60,8 @@ llvm::Expected<StringRef> ExternalData::read(const llvm::StringMap<std::string> 
     return file;
   if (offset > file->size() || bytes > file->size() - offset)
     return problemWith(location, "which ends too early");
-  if ((bytesTaken += bytes) > kMostSharing * bytesMapped)
+  bytesTaken += bytes;
+  if (bytesTaken > kMostSharing * bytesMapped)
     return problemWith(location, "where too many tensors overlap");
   return file->substr(offset, bytes);
 }

@@ -58,9 +58,7 @@ public:
     Tensors inputs;
     for (auto [input, names] : llvm::zip_equal(file.graph.inputs, axisNames))
       inputs.push_back(read(trace, input, names));
-    std::vector<std::string> results;
-    for (const Declaration &output : file.graph.outputs)
-      results.push_back(output.name);
+    auto results = llvm::map_to_vector(file.graph.outputs, std::mem_fn(&Declaration::name));
     Tensors outputs =
         Importer(trace, file, {.standsAlone = true}).run(inputs, results, file.placeOf(0));
     llvm::StringSet<> written;

@@ -37,7 +37,7 @@ float distanceTo(vec4 ball, vec3 origin, vec3 direction) {
 }
 
 Surface trace(vec3 origin, vec3 direction) {
-  vec3 walls = (step(0, direction) - origin) / direction;
+  vec3 walls = abs((step(0, direction) - origin) / direction);
   float nearest = min(walls.x, min(walls.y, walls.z));
   vec3 normal = -sign(direction) * vec3(equal(walls, vec3(nearest)));
   vec3 albedo = normal.x > 0 ? vec3(0.75, 0.15, 0.12) : normal.x < 0 ? vec3(0.15, 0.65, 0.2) : vec3(0.75);

@@ -45,7 +45,7 @@ def read(source, *row, type="f32"):
 def check(source, expected, type="f32", tolerance=0):
     got = read(source, *np.shape(expected)[1:], type=type)
     assert got.shape == np.shape(expected), (source, got)
-    assert np.allclose(got, np.asarray(expected, "f4"), rtol=0, atol=tolerance), (source, got, expected)
+    assert np.allclose(got, np.asarray(expected, "f4"), rtol=0, atol=tolerance, equal_nan=True), (source, got, expected)
 
 
 def check_beside(rows, source, expected):

@@ -13,7 +13,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   uint8_t choice = data[0];
   CsvOptions options{.columns = kColumns[choice & 3],
                      .header = kHeaders[choice >> 2 & 3],
-                     .separator = choice & 16 ? ' ' : '\0'};
+                     .separator = choice & 16 ? ' ' : '\0',
+                     .mayBeAligned = size % 2 == 0,
+                     .missing = CsvOptions::Missing(size / 2 % 4)};
   std::optional<ColumnClasses> saved;
   if (choice & 32)
     saved = ColumnClasses{{}, {"cat", "dog"}};
@@ -22,7 +24,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   accepts([&] {
     checkArray(readCsv(std::string(asText(data + 1, size - 1)), options, input, numbering).array);
     // This throws if a name is not UTF-8.
-    classesToMetadata({{"x", numbering.chosen}});
+    Conventions{.classes = {{"x", numbering.chosen}}}.toMetadata();
   });
   return 0;
 }

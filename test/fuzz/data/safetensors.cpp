@@ -1,6 +1,6 @@
 // Safetensors files, and the class names in their metadata.
 #include "test/fuzz/data/Support.h"
-#include "tools/data/Classes.h"
+#include "tools/data/Conventions.h"
 
 using namespace nnc::fuzz;
 using namespace nnc::runtime;
@@ -11,8 +11,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     readEveryTensor(*openSafetensors(InputFile::inMemory(file)));
     Metadata metadata;
     readSafetensors(InputFile::inMemory(file), &metadata);
-    Classes classes = classesFromMetadata(metadata);
-    if (classesFromMetadata(classesToMetadata(classes)) != classes)
+    Conventions kept = Conventions::fromMetadata(metadata);
+    if (Conventions::fromMetadata(kept.toMetadata()).classes != kept.classes)
       std::abort();
   });
   return 0;

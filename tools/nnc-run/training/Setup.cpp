@@ -80,14 +80,14 @@ void Setup::restore() {
          "it ",
          "as --weights to start a new run");
   start.state.restore(*session);
-  session->classes = start.facts.origin.classes;
+  session->conventions = start.facts.origin.conventions;
 }
 
 void Setup::readData() {
   // `fit` reads all that `grad` and `update` do, so a team takes its list of inputs too.
-  data = gatherInputs(*session, "fit", options.inputs, "train", session->classes);
+  data = gatherInputs(*session, "fit", options.inputs, "train", session->conventions);
   data.checkFor(Purpose::Training, *session);
-  start.facts.origin = {.network = session->network(), .classes = data.classes};
+  start.facts.origin = {.network = session->network(), .conventions = data.conventions};
   split.name = splitToScore(*session);
   if (!session->hasEntry("eval") || !team.leads())
     return;
@@ -96,7 +96,7 @@ void Setup::readData() {
   if (split.inputs == &scoredData) {
     scoredData =
         gatherInputs(*session, "eval", isTest ? std::span<const std::string>() : options.inputs,
-                     split.name, data.classes);
+                     split.name, data.conventions);
     // A NaN here would end the run at a loss that is not finite, so it is refused now.
     scoredData.checkFor(Purpose::Training, *session);
   }

@@ -24,7 +24,7 @@ Section::Section(const nlohmann::json &json, std::string path, Remarks &remarks)
 }
 
 Section::~Section() {
-  for (const auto &[key, value] : json.get_ref<const nlohmann::json::object_t &>())
+  for (const auto &[key, value] : *json.get_ptr<const nlohmann::json::object_t *>())
     if (!isIgnored && !asked.contains(key))
       remarks.push_back(path + quoted(key) + " has no equivalent, and is not imported");
 }

@@ -190,7 +190,8 @@ Encoded composite(Section &encoding, int64_t first, int64_t dimensions, int64_t 
       return nested.ignoreRest();
     parts.push_back(
         translateEncoding(nested, first + std::exchange(next, next + count), count, inputs, model));
-    if ((columns += std::ssize(parts.back().columns)) > kMostColumns)
+    columns += std::ssize(parts.back().columns);
+    if (columns > kMostColumns)
       encoding.refuse("", "has more than " + Twine(kMostColumns) + " columns");
   });
   std::string reduction = encoding.word("reduction", "concatenation");

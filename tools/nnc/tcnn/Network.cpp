@@ -44,8 +44,7 @@ std::string activationOf(Section &network, const std::string &key, const std::st
 Array fromBytes(StringRef bytes, bool areHalves) {
   runtime::Type type = areHalves ? runtime::Type::f16 : runtime::Type::f32;
   Array array = Array::zeros(type, {int64_t(bytes.size() / sizeOf(type))});
-  std::ranges::copy(std::as_bytes(std::span(bytes.data(), array.bytes.size())),
-                    array.bytes.begin());
+  std::ranges::copy(std::as_bytes(std::span(bytes).first(array.bytes.size())), array.bytes.begin());
   return array;
 }
 

@@ -131,8 +131,8 @@ Results buildSplit(Call &call) {
     Size count = call.isAtMost(start + even, size) ? even : size - start;
     if (given && !given->empty())
       count = (*given)[output];
-    else if (Shape declared;
-             !given && std::ssize(declared = call.declaredShape(1, output)) == x.rank())
+    else if (Shape declared = given ? Shape() : call.declaredShape(1, output);
+             std::ssize(declared) == x.rank())
       count = declared[axis];
     if (!call.isAtMost(start + count, size) || (output + 1 == parts && start + count != size))
       call.refuse("its parts do not add up to {}", size.describe());
@@ -184,8 +184,8 @@ Expr padByIndex(Expr x, int64_t axis, Expr before, int64_t count, StringRef mode
   return takeAlong(x, index + first, axis);
 }
 
-Expr padKnown(Call &call, Expr x, int64_t axis, Size before, Size after, StringRef mode,
-              Expr fill) {
+Expr padKnown(Call &call, Expr x, int64_t axis, const Size &before, const Size &after,
+              StringRef mode, Expr fill) {
   if (before == 0 && after == 0)
     return x;
   Size size = x.shape()[axis];

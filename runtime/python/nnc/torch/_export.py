@@ -23,7 +23,7 @@ Loss = str | Callable[..., torch.Tensor]
 Axes = Mapping[str, Mapping[int, str]]
 
 _TARGET = "target"
-_LOSSES = {
+_LOSSES: dict[str, tuple[Any, Any]] = {
     "mse": (functional.mse_loss, torch.nn.MSELoss),
     "l1": (functional.l1_loss, torch.nn.L1Loss),
     "cross_entropy": (functional.cross_entropy, torch.nn.CrossEntropyLoss),
