@@ -48,7 +48,7 @@ includes = "".join(f"#include <{name}.h>\n" for name in headers)
 standard_c = set(re.findall(r"\w+", output_of("clang-22", "-std=c11", "-E", "-P", "-", input=includes)))
 # What Clang or the inline code of the C++ library calls, and the C functions of other libraries.
 IMPLIED = r"_.*|bcmp|exp10f?|sincosf?|nanosleep|sched_yield|syscall|pthread_(mutex|rwlock|cond|once|self).*"
-IMPLIED += r"|(LLVM|spv|nnc_|png_|jpeg_|stbi_|utf8proc_|inflate|crc32).*"
+IMPLIED += r"|(LLVM|spv|nnc_|png_|jpeg_|stbi_|utf8proc_|inflate|crc32).*|\w+EXR[A-Z]\w+"
 
 
 def calls_of(objects):
@@ -58,6 +58,7 @@ def calls_of(objects):
 
 objects = re.findall(r'"command": ".* -o (\S+) ', (BUILD / "compile_commands.json").read_text())
 objects = [BUILD / name for name in objects if name.startswith(tuple(f"{top}/" for top in COMPILER + RUNTIME))]
+objects = [path for path in objects if path.name != "tinyexr.cpp.o"]  # A library that comes as a header.
 system = [path for path in objects if "system/posix" in str(path) or "nnc-system" in str(path)]
 assert {"dlopen", "mmap", "fsync"} <= calls_of(system)
 assert len(objects) > 300 and not calls_of(set(objects) - set(system)), calls_of(set(objects) - set(system))

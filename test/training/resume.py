@@ -83,9 +83,10 @@ check_same("long", "killed")
 process = start("cpu", "train", "--steps", ENDLESS, "--checkpoint", "timed", "--eval-every", 0)
 await_step(process, "timed", 1)
 process.stderr.close()
-written = Path("timed").stat().st_mtime_ns
+written = step_of("timed")
+Path("timed").unlink()
 process.send_signal(signal.SIGINT)
-assert process.wait() == 130 and Path("timed").stat().st_mtime_ns > written
+assert process.wait() == 130 and step_of("timed") >= written
 
 # The batch, the seed and the shuffle are the checkpoint's, and the length is the model's.
 own = ["--batch", 6, "--seed", 9, "--no-shuffle"]

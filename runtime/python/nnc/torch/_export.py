@@ -189,9 +189,10 @@ def _name_loss(loss: Loss, output: torch.Tensor) -> str | None:
     if isinstance(loss, str):
         return loss
     for name, (function, kind) in _LOSSES.items():
+        default = kind()
         settings = ("reduction", "weight", "ignore_index", "label_smoothing")
         is_plain = type(loss) is kind and all(
-            repr(getattr(loss, key, 0)) == repr(getattr(kind(), key, 0)) for key in settings
+            repr(getattr(loss, key, 0)) == repr(getattr(default, key, 0)) for key in settings
         )
         if (loss is function or is_plain) and (name != "cross_entropy" or output.ndim == 2):
             return name
