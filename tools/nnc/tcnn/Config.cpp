@@ -23,6 +23,7 @@ Section::Section(const nlohmann::json &json, std::string path, Remarks &remarks)
     refuse("", "is nested too deeply");
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): `quoted` replaces bad UTF-8, so it throws nothing.
 Section::~Section() {
   for (const auto &[key, value] : *json.get_ptr<const nlohmann::json::object_t *>())
     if (!isIgnored && !asked.contains(key))
