@@ -28,6 +28,9 @@ for name, dtype, compression in [("RGB", "f2", "PIZ"), ("RGBA", "f4", "ZIP"), ("
     copy(len(name), "{file: in.exr, as: pixels}", "--save", "out.exr")
     np.testing.assert_array_equal(OpenEXR.File("out.exr").channels()[name].pixels, pixels)
 
+OpenEXR.File({"type": OpenEXR.tiledimage, "tiles": OpenEXR.TileDescription()}, {"RGB": pixels}).write("tiled.exr")
+assert "is tiled; save it in scan lines" in copy(3, "{file: tiled.exr, as: pixels}", "--save", "out.npy", status=1)
+
 np.save("rows.npy", pixels.reshape(-1, 3))
 copy(3, "rows.npy", "--save", "out.exr", "--picture", "37x21")
 np.testing.assert_array_equal(OpenEXR.File("out.exr").channels()["RGB"].pixels, pixels.reshape(21, 37, 3))

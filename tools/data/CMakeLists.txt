@@ -28,7 +28,8 @@ endif()
 file(CONFIGURE OUTPUT tinyexr.cpp CONTENT "#include <zlib.h>\n#include <tinyexr.h>\n")
 add_library(nnc-tinyexr STATIC ${CMAKE_CURRENT_BINARY_DIR}/tinyexr.cpp)
 target_include_directories(nnc-tinyexr SYSTEM PUBLIC ${NNC_TINYEXR_INCLUDE} ${NNC_ZLIB_INCLUDE})
-target_compile_definitions(nnc-tinyexr PRIVATE TINYEXR_IMPLEMENTATION TINYEXR_USE_MINIZ=0)
+# Its assertions are about the file, and would end the program at a damaged one.
+target_compile_definitions(nnc-tinyexr PRIVATE TINYEXR_IMPLEMENTATION TINYEXR_USE_MINIZ=0 NDEBUG)
 target_compile_options(nnc-tinyexr PRIVATE -O1 -w)
 target_link_libraries(nnc-tinyexr PRIVATE ${NNC_ZLIB_LIBRARY})
 

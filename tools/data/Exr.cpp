@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <optional>
 #include <tinyexr.h>
 #include <utility>
 
@@ -30,26 +31,49 @@ struct Header : EXRHeader {
   ~Header() { FreeEXRHeader(this); }
 };
 
+/// The plane of each of the picture's channels; none for an alpha that the file lacks.
+std::vector<std::optional<int>> findPlanes(const Header &header) {
+  if (header.num_channels == 1)
+    return {0};
+  std::vector<std::optional<int>> planes;
+  for (std::string_view name : {"R", "G", "B", "A"}) {
+    planes.emplace_back();
+    for (int plane = 0; plane < header.num_channels; ++plane)
+      if (name == header.channels[plane].name)
+        planes.back() = plane;
+    if (!planes.back() && name != "A")
+      fail(NNC_INVALID_ARGUMENT, "the OpenEXR image has no channel ", quote(name));
+  }
+  return planes;
+}
+
 } // namespace
 
 Picture decodeExr(std::string_view file) {
   // Deflate's best, on one channel of halves.
   constexpr int64_t kMostPixelsPerByte = kBestDeflateRatio / 2;
-  const auto *bytes = reinterpret_cast<const unsigned char *>(file.data());
+  // TinyEXR reads a PIZ chunk's range, bitmap and length before it looks where the chunk ends.
+  constexpr size_t kPizPreambleBytes = 4 + 8192 + 4;
+  std::vector<unsigned char> padded(file.size() + kPizPreambleBytes);
+  std::ranges::copy(file, padded.begin());
+  const unsigned char *bytes = padded.data();
   const char *message = nullptr;
   EXRVersion version;
   Header header;
   require(ParseEXRVersionFromMemory(&version, bytes, file.size()), message);
   if (version.multipart || version.non_image)
     fail(NNC_INVALID_ARGUMENT, "the OpenEXR image has several parts, or is deep");
+  // TinyEXR reads out of bounds in a tiled file that is damaged.
+  if (version.tiled)
+    fail(NNC_INVALID_ARGUMENT, "the OpenEXR image is tiled; save it in scan lines");
   require(ParseEXRHeaderFromMemory(&header, &version, bytes, file.size(), &message), message);
   const EXRBox2i &window = header.data_window;
   int64_t width = int64_t{window.max_x} - window.min_x + 1,
           height = int64_t{window.max_y} - window.min_y + 1;
-  int64_t channels = header.num_channels == 1 ? 1 : 4;
+  std::vector<std::optional<int>> planes = findPlanes(header);
   Picture picture(std::ssize(file), kMostPixelsPerByte, Type::f32,
                   std::min<int64_t>(height, INT32_MAX), std::min<int64_t>(width, INT32_MAX),
-                  channels);
+                  std::ssize(planes));
   checkUnpackedSize(file.size(), sizeof(float) * width * height * header.num_channels);
   for (const EXRChannelInfo &channel : std::span(header.channels, header.num_channels))
     if (channel.pixel_type == TINYEXR_PIXELTYPE_UINT || channel.x_sampling != 1 ||
@@ -57,13 +81,19 @@ Picture decodeExr(std::string_view file) {
       fail(NNC_INVALID_ARGUMENT,
            "the OpenEXR image has a channel of integers, or a subsampled one");
 
-  float *decoded = nullptr;
-  ImageSize size;
-  int status = LoadEXRFromMemory(&decoded, &size.width, &size.height, bytes, file.size(), &message);
-  Allocated<float> rgba(decoded, std::free);
-  require(size == picture.size() ? status : TINYEXR_ERROR_INVALID_DATA, message);
-  for (size_t i = 0; i < picture.samples.size(); ++i)
-    picture.samples.set(i, decoded[i * (4 / channels)]);
+  std::fill_n(header.requested_pixel_types, header.num_channels, TINYEXR_PIXELTYPE_FLOAT);
+  EXRImage image;
+  InitEXRImage(&image);
+  image.num_channels = header.num_channels; // A load that fails frees this many planes.
+  require(LoadEXRImageFromMemory(&image, &header, bytes, file.size(), &message), message);
+  std::unique_ptr<EXRImage, decltype(&FreeEXRImage)> owner(&image, FreeEXRImage);
+  if (ImageSize{.width = image.width, .height = image.height} != picture.size())
+    fail(NNC_INVALID_ARGUMENT, "the OpenEXR image's size is damaged");
+  for (size_t i = 0; i < picture.samples.size(); ++i) {
+    std::optional<int> plane = planes[i % planes.size()];
+    picture.samples.set(
+        i, plane ? reinterpret_cast<const float *>(image.images[*plane])[i / planes.size()] : 1);
+  }
   return picture;
 }
 
