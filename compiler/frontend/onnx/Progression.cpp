@@ -5,11 +5,6 @@ namespace {
 
 using namespace nn;
 
-Shape longAxes(ArrayRef<int64_t> shape) {
-  return llvm::filter_to_vector(axisRange(0, std::ssize(shape)),
-                                [&](int64_t axis) { return shape[axis] != 1; });
-}
-
 class Analysis {
 public:
   using Result = std::optional<Progression>;
@@ -69,6 +64,11 @@ private:
 };
 
 } // namespace
+
+Shape longAxes(ArrayRef<int64_t> shape) {
+  return llvm::filter_to_vector(axisRange(0, std::ssize(shape)),
+                                [&](int64_t axis) { return shape[axis] != 1; });
+}
 
 std::optional<Progression> Progression::of(Value value, Folder &folder) {
   std::optional<Progression> found = Analysis(folder).visit(value);

@@ -6,6 +6,9 @@
 
 namespace nnc::frontend::onnx {
 
+/// The axes whose size is not 1.
+nn::Shape longAxes(ArrayRef<int64_t> shape);
+
 /// An i32 tensor whose element is `first` plus its position along each axis times that one's step.
 struct Progression {
   static std::optional<Progression> of(Value value, Folder &folder);

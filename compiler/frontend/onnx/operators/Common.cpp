@@ -1,6 +1,7 @@
 #include "compiler/frontend/onnx/operators/Common.h"
 
 #include "compiler/frontend/onnx/Importer.h"
+#include "compiler/frontend/onnx/Progression.h"
 #include "layers/Indexing.h"
 #include "layers/Reductions.h"
 #include "layers/Views.h"
@@ -9,11 +10,6 @@ namespace nnc::frontend::onnx {
 namespace {
 
 using namespace nn;
-
-Shape longAxes(ArrayRef<int64_t> shape) {
-  return llvm::filter_to_vector(axisRange(0, std::ssize(shape)),
-                                [&](int64_t axis) { return shape[axis] != 1; });
-}
 
 /// A shape as the sizes before its batch axis, that axis, and the sizes after it.
 struct AroundBatch {
