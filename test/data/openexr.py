@@ -22,7 +22,7 @@ def copy(channels, source, *flags, status=0):
 
 
 picture = np.exp(np.random.default_rng(0).normal(size=(37, 21, 4)) * 2) - 0.1
-for name, dtype, compression in [("RGB", "f2", "PIZ"), ("RGBA", "f4", "ZIP"), ("Y", "f4", "RLE"), ("RGB", "f4", "NO")]:
+for name, dtype, compression in [("RGB", "f2", "ZIPS"), ("RGBA", "f4", "ZIP"), ("Y", "f4", "RLE"), ("RGB", "f4", "NO")]:
     pixels = np.ascontiguousarray(picture[..., : len(name)].squeeze(), dtype)
     OpenEXR.File({"compression": getattr(OpenEXR, f"{compression}_COMPRESSION")}, {name: pixels}).write("in.exr")
     copy(len(name), "{file: in.exr, as: pixels}", "--save", "out.exr")
@@ -30,6 +30,8 @@ for name, dtype, compression in [("RGB", "f2", "PIZ"), ("RGBA", "f4", "ZIP"), ("
 
 OpenEXR.File({"type": OpenEXR.tiledimage, "tiles": OpenEXR.TileDescription()}, {"RGB": pixels}).write("tiled.exr")
 assert "is tiled; save it in scan lines" in copy(3, "{file: tiled.exr, as: pixels}", "--save", "out.npy", status=1)
+OpenEXR.File({"compression": OpenEXR.PIZ_COMPRESSION}, {"RGB": pixels}).write("piz.exr")
+assert "with PIZ; save it with ZIP" in copy(3, "{file: piz.exr, as: pixels}", "--save", "out.npy", status=1)
 
 np.save("rows.npy", pixels.reshape(-1, 3))
 copy(3, "rows.npy", "--save", "out.exr", "--picture", "37x21")

@@ -52,11 +52,7 @@ std::vector<std::optional<int>> findPlanes(const Header &header) {
 Picture decodeExr(std::string_view file) {
   // Deflate's best, on one channel of halves.
   constexpr int64_t kMostPixelsPerByte = kBestDeflateRatio / 2;
-  // TinyEXR reads a PIZ chunk's range, bitmap and length before it looks where the chunk ends.
-  constexpr size_t kPizPreambleBytes = 4 + 8192 + 4;
-  std::vector<unsigned char> padded(file.size() + kPizPreambleBytes);
-  std::ranges::copy(file, padded.begin());
-  const unsigned char *bytes = padded.data();
+  const auto *bytes = reinterpret_cast<const unsigned char *>(file.data());
   const char *message = nullptr;
   EXRVersion version;
   Header header;
@@ -67,6 +63,9 @@ Picture decodeExr(std::string_view file) {
   if (version.tiled)
     fail(NNC_INVALID_ARGUMENT, "the OpenEXR image is tiled; save it in scan lines");
   require(ParseEXRHeaderFromMemory(&header, &version, bytes, file.size(), &message), message);
+  // TinyEXR goes on when a PIZ chunk fails to decode, and gives wrong values.
+  if (header.compression_type == TINYEXR_COMPRESSIONTYPE_PIZ)
+    fail(NNC_INVALID_ARGUMENT, "the OpenEXR image is compressed with PIZ; save it with ZIP");
   const EXRBox2i &window = header.data_window;
   int64_t width = int64_t{window.max_x} - window.min_x + 1,
           height = int64_t{window.max_y} - window.min_y + 1;
