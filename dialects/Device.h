@@ -86,6 +86,8 @@ struct Device {
   bool asyncCopies = false;
   /// Whether exp2, log2 and rsqrt are single instructions.
   bool specialFunctions = true;
+  /// Whether sine and cosine are too, and are off by less than 1e-6 of the angle or of 1.
+  bool sineInstructions = false;
 
   //===--- Size and speed, which steer estimates only ---===//
   /// Whether loops reach the hardware as they are, with no driver to unroll them.

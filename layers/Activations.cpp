@@ -18,7 +18,7 @@ Expr elu(Expr x, double alpha) {
   return select(positive, x, negative * alpha);
 }
 
-Expr gelu(Expr x) { return 0.5 * x * (1 + map(MapKind::Erf, x * llvm::numbers::inv_sqrt2)); }
+Expr gelu(Expr x) { return x * map(MapKind::NormalCdf, x); }
 
 // (1 + tanh(z)) / 2 is sigmoid(2 z), which takes half the instructions.
 Expr geluTanh(Expr x) {

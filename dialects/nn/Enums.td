@@ -28,44 +28,49 @@ def MapKind : I32EnumAttr<"MapKind", "scalar function", [
   I32EnumAttrCase<"Tan", 19, "tan">,
   I32EnumAttrCase<"Tanh", 20, "tanh">,
   I32EnumAttrCase<"Erf", 21, "erf">,
-  I32EnumAttrCase<"Sigmoid", 22, "sigmoid">,
-  I32EnumAttrCase<"Softplus", 23, "softplus">,
+  I32EnumAttrCase<"NormalCdf", 22, "normal_cdf">, // (1 + erf(x / sqrt 2)) / 2.
+  // These may be off by 1e-4 of the result, or by 1e-6 of the argument or of 1. nn-narrow chooses them.
+  I32EnumAttrCase<"RoughSin", 23, "rough_sin">,
+  I32EnumAttrCase<"RoughCos", 24, "rough_cos">,
+  I32EnumAttrCase<"RoughNormalCdf", 25, "rough_normal_cdf">,
+  I32EnumAttrCase<"Sigmoid", 26, "sigmoid">,
+  I32EnumAttrCase<"Softplus", 27, "softplus">,
   // Of two numbers of one type. Integers wrap.
-  I32EnumAttrCase<"Add", 24, "add">,
-  I32EnumAttrCase<"Sub", 25, "sub">,
-  I32EnumAttrCase<"Mul", 26, "mul">,
-  I32EnumAttrCase<"Min", 27, "min">, // NaN wins, here and in `max`.
-  I32EnumAttrCase<"Max", 28, "max">,
-  I32EnumAttrCase<"FloorDiv", 29, "floor_div">, // Rounds down; an integer over 0 is 0.
-  I32EnumAttrCase<"Mod", 30, "mod">, // Takes the sign of the divisor; an integer modulo 0 is 0.
+  I32EnumAttrCase<"Add", 28, "add">,
+  I32EnumAttrCase<"Sub", 29, "sub">,
+  I32EnumAttrCase<"Mul", 30, "mul">,
+  I32EnumAttrCase<"Min", 31, "min">, // NaN wins, here and in `max`.
+  I32EnumAttrCase<"Max", 32, "max">,
+  I32EnumAttrCase<"FloorDiv", 33, "floor_div">, // Rounds down; an integer over 0 is 0.
+  I32EnumAttrCase<"Mod", 34, "mod">, // Takes the sign of the divisor; an integer modulo 0 is 0.
   // Of two floats.
-  I32EnumAttrCase<"Div", 31, "div">,
-  I32EnumAttrCase<"Pow", 32, "pow">, // A whole power of a negative base works.
-  I32EnumAttrCase<"Atan2", 33, "atan2">,
+  I32EnumAttrCase<"Div", 35, "div">,
+  I32EnumAttrCase<"Pow", 36, "pow">, // A whole power of a negative base works.
+  I32EnumAttrCase<"Atan2", 37, "atan2">,
   // Of the bits of i32; the first four also of i1.
-  I32EnumAttrCase<"Not", 34, "not">,
-  I32EnumAttrCase<"And", 35, "and">,
-  I32EnumAttrCase<"Or", 36, "or">,
-  I32EnumAttrCase<"Xor", 37, "xor">,
-  I32EnumAttrCase<"ShiftLeft", 38, "shift_left">,
-  I32EnumAttrCase<"ShiftRight", 39, "shift_right">, // Shifts zeros in.
-  I32EnumAttrCase<"UnsignedDiv", 40, "unsigned_div">, // The divisor is not 0.
-  I32EnumAttrCase<"UnsignedRem", 41, "unsigned_rem">,
+  I32EnumAttrCase<"Not", 38, "not">,
+  I32EnumAttrCase<"And", 39, "and">,
+  I32EnumAttrCase<"Or", 40, "or">,
+  I32EnumAttrCase<"Xor", 41, "xor">,
+  I32EnumAttrCase<"ShiftLeft", 42, "shift_left">,
+  I32EnumAttrCase<"ShiftRight", 43, "shift_right">, // Shifts zeros in.
+  I32EnumAttrCase<"UnsignedDiv", 44, "unsigned_div">, // The divisor is not 0.
+  I32EnumAttrCase<"UnsignedRem", 45, "unsigned_rem">,
   // Comparisons give i1.
-  I32EnumAttrCase<"Eq", 42, "eq">,
-  I32EnumAttrCase<"Ne", 43, "ne">,
-  I32EnumAttrCase<"Lt", 44, "lt">,
-  I32EnumAttrCase<"Le", 45, "le">,
-  I32EnumAttrCase<"Gt", 46, "gt">,
-  I32EnumAttrCase<"Ge", 47, "ge">,
+  I32EnumAttrCase<"Eq", 46, "eq">,
+  I32EnumAttrCase<"Ne", 47, "ne">,
+  I32EnumAttrCase<"Lt", 48, "lt">,
+  I32EnumAttrCase<"Le", 49, "le">,
+  I32EnumAttrCase<"Gt", 50, "gt">,
+  I32EnumAttrCase<"Ge", 51, "ge">,
   // Of a condition and two values.
-  I32EnumAttrCase<"Select", 48, "select">,
+  I32EnumAttrCase<"Select", 52, "select">,
   // To the result's type.
-  I32EnumAttrCase<"Cast", 49, "cast">, // To an integer: toward zero, saturating, NaN to 0. To a float: to nearest even.
-  I32EnumAttrCase<"Narrow", 50, "narrow">, // To f16 or bf16; unlike `cast`, it may keep more precision than that.
-  I32EnumAttrCase<"Bitcast", 51, "bitcast">, // Between f32 and i32.
+  I32EnumAttrCase<"Cast", 53, "cast">, // To an integer: toward zero, saturating, NaN to 0. To a float: to nearest even.
+  I32EnumAttrCase<"Narrow", 54, "narrow">, // To f16 or bf16; unlike `cast`, it may keep more precision than that.
+  I32EnumAttrCase<"Bitcast", 55, "bitcast">, // Between f32 and i32.
   // Of three floats.
-  I32EnumAttrCase<"MultiplyAdd", 52, "multiply_add">, // a b + c, rounded once where the device can.
+  I32EnumAttrCase<"MultiplyAdd", 56, "multiply_add">, // a b + c, rounded once where the device can.
 ]> {
   let cppNamespace = "::nnc::nn";
 }

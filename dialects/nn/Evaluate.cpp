@@ -38,13 +38,14 @@ double evaluateFloat(MapKind kind, double a, double b) {
   case Log: return std::log(a);
   case Log2: return std::log2(a);
   case Log1p: return std::log1p(a);
-  case Sin: return std::sin(a);
-  case Cos: return std::cos(a);
+  case Sin: case RoughSin: return std::sin(a);
+  case Cos: case RoughCos: return std::cos(a);
   case SinPi: return sinPi(a);
   case CosPi: return sinPi(std::fmod(a, 2) + 0.5);
   case Tan: return std::tan(a);
   case Tanh: return std::tanh(a);
   case Erf: return std::erf(a);
+  case NormalCdf: case RoughNormalCdf: return std::erfc(-a * llvm::numbers::inv_sqrt2) / 2;
   case Sigmoid: return 1 / (1 + std::exp(-a));
   case Softplus: return std::max(a, 0.0) + std::log1p(std::exp(-std::abs(a)));
   case Add: return a + b;

@@ -329,6 +329,39 @@ def ScatterOp : Nn_ValueOp<"scatter", [SameVariadicOperandSize,
   }];
 }
 
+def BinOp : Nn_ValueOp<"bin", [SameVariadicOperandSize]> {
+  let summary = "Sorts the updates of a scatter into bins, each as a record of words";
+  let description = [{
+    `starts` is [bands, bins]: where each bin starts among the records of its band. With several
+    bands, they are the last axis of `bins`, which is negative for an update that is left out.
+    `places` count rows within a bin. The op counts in `zeros`, which nothing else may read.
+
+    A record is the bits of an update's columns, and then its place. If `packed`, the low bytes of the
+    first two columns hold the place. The result has room for all records, band after band, and
+    their order within a bin differs from run to run.
+  }];
+  let arguments = (ins 2DTensorOf<[I32]>:$zeros, 2DTensorOf<[I32]>:$starts,
+                       Variadic<RankedTensorOf<[F32]>>:$updates, Variadic<RankedTensorOf<[I32]>>:$bins,
+                       Variadic<RankedTensorOf<[I32]>>:$places, UnitAttr:$packed);
+  let assemblyFormat = [{
+    `(` $updates `)` `to` `(` $bins `)` `at` `(` $places `)` `from` $starts `,` $zeros attr-dict `:`
+    functional-type(operands, $result)
+  }];
+}
+
+def SumBinsOp : Nn_ValueOp<"sum_bins"> {
+  let summary = "The table in which the records of an `nn.bin` add up, whatever their order";
+  let description = [{
+    `first_rows` holds where each band starts, and then the number of rows. passes/prepare/Binning.h
+    has the rows of a bin. `starts`, `counts`, `likely` and `most` are [bands, bins]; the last two are
+    a guess at the sum of a bin's magnitudes, and a bound. A typical update keeps at least `bits`.
+  }];
+  let arguments = (ins RankedTensorOf<[I32]>:$records, 2DTensorOf<[I32]>:$starts,
+                       2DTensorOf<[I32]>:$counts, 2DTensorOf<[F32]>:$likely, 2DTensorOf<[F32]>:$most,
+                       DenseI64ArrayAttr:$first_rows, I64Attr:$bits, UnitAttr:$packed);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, $result)";
+}
+
 def AllFiniteOp : Nn_ValueOp<"all_finite"> {
   let summary = "Whether every element of every f32 operand is finite, as an i1 of shape []";
   let description = [{

@@ -262,6 +262,24 @@ LogicalResult ScatterOp::verify() {
   return verifyTensor(*this, getType());
 }
 
+LogicalResult BinOp::verify() {
+  if (getUpdates().empty() || getZeros().getType() != getStarts().getType())
+    return emitOpError("needs updates, and a counter for each bin");
+  if (getType().getRank() < 3 || !elementOf(*this).isSignlessInteger(32) ||
+      getType().getShape().take_back(2).front() !=
+          typeOf(getStarts()).getDimSize(0) * int64_t(getUpdates().size()))
+    return emitOpError("must give a record of i32 for each update");
+  return success();
+}
+
+LogicalResult SumBinsOp::verify() {
+  if (!elementOf(*this).isF32() || !getType().hasStaticShape() || getType().getRank() == 0 ||
+      std::ssize(getFirstRows()) != typeOf(getStarts()).getDimSize(0) + 1 ||
+      getFirstRows().back() != getType().getDimSize(0))
+    return emitOpError("must give a table of f32 that its bands cover");
+  return success();
+}
+
 LogicalResult AllFiniteOp::verify() {
   if (!llvm::all_of(getInputs(), [](Value input) { return elementOf(input).isF32(); }))
     return emitOpError("judges only f32");

@@ -25,6 +25,7 @@ void forEachField(const Device &, auto visit) {
   visit("prefetch", &Device::prefetch);
   visit("async_copies", &Device::asyncCopies);
   visit("special_functions", &Device::specialFunctions);
+  visit("sine_instructions", &Device::sineInstructions);
   visit("keeps_loops", &Device::keepsLoops);
   visit("multiprocessors", &Device::multiprocessors);
   visit("shared_bytes_per_multiprocessor", &Device::sharedBytesPerMultiprocessor);

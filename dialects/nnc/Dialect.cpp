@@ -67,6 +67,8 @@ LogicalResult NncDialect::verifyOperationAttribute(Operation *op, NamedAttribute
     return expect((isa<math::FmaOp>(op) || op->getName().getStringRef() == "nn.contract") &&
                       isa<UnitAttr>(value),
                   "a flag on a math.fma or an nn.contract");
+  if (name == attr::Slope::kName)
+    return expect(op->getName().stripDialect() == "map" && isa<UnitAttr>(value), "a flag on a map");
   if (name == attr::PipelineStages::kName)
     return expect(isa<scf::ForOp>(op) && isAtLeast(value, 2), "an i64 of at least 2 on an scf.for");
   if (name == attr::Recurrence::kName)

@@ -37,6 +37,7 @@ using PipelineStages = Declared<NncDialect::PipelineStagesAttrHelper>;
 using Recurrence = Declared<NncDialect::RecurrenceAttrHelper>;
 using HoldsMatrix = Declared<NncDialect::HoldsMatrixAttrHelper>;
 using Exact = Declared<NncDialect::ExactAttrHelper>;
+using Slope = Declared<NncDialect::SlopeAttrHelper>;
 using Bound = Declared<NncDialect::BoundAttrHelper>;
 
 } // namespace nnc::attr

@@ -15,10 +15,12 @@ def GroupKind : Plan_Enum<"GroupKind", "way to cut a fusion group into tiles", [
   I32EnumAttrCase<"Blocks", 1, "blocks">,
   // One matmul that sums over rows, such as a weight's gradient, with the rows split among workgroups.
   I32EnumAttrCase<"SplitK", 2, "split_k">,
-  // One scatter of floats. A workgroup adds a share of the updates to one slice of the table.
+  // One scatter of floats. A workgroup adds a share of the updates, or a bin, to one slice of the table.
   I32EnumAttrCase<"Slices", 3, "slices">,
   // One stored map of gathers. A workgroup reads only one band of the table.
   I32EnumAttrCase<"Bands", 4, "bands">,
+  // One count of a scatter's updates by bin, or their sorting. A tile has those of one band.
+  I32EnumAttrCase<"Bins", 5, "bins">,
 ]>;
 
 def Holding : Plan_Enum<"Holding", "form that a value has in its home", [

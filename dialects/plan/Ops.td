@@ -34,7 +34,7 @@ def GroupOp : Plan_Op<"group", [NoTerminator, SingleBlock, HasParent<"LaunchOp">
 
     The group runs over `rows` rows, or so many for each sample, or for each row of a run-time
     `size`. `cols` is the width of a `blocks`,
-    `split_k` or `bands` group, and the number of slices of a `slices` group. With batched matmuls,
+    `split_k` or `bands` group, the slices of a `slices` group, or the bands of a `bins` group. With batched matmuls,
     a tile stays within a run of `rows_per_matrix` rows. `reason` says why the group is not part of
     an earlier launch.
 

@@ -109,8 +109,11 @@ LogicalResult GroupOp::verify() {
   };
   if (getKind() == GroupKind::SplitK && !hasOnly.operator()<AccumulateOp, nn::ContractOp>())
     return emitOpError("of kind split_k must accumulate one contraction");
-  if (getKind() == GroupKind::Slices && !hasOnly.operator()<AccumulateOp, nn::ScatterOp>())
+  if (getKind() == GroupKind::Slices &&
+      !hasOnly.operator()<AccumulateOp, nn::ScatterOp, nn::SumBinsOp>())
     return emitOpError("of kind slices must accumulate one scatter");
+  if (getKind() == GroupKind::Bins && !hasOnly.operator()<StoreOp, nn::ScatterOp, nn::BinOp>())
+    return emitOpError("of kind bins must store one count or one sorting");
   if (getKind() == GroupKind::Bands && !(roots == 1 && isa<StoreOp>(getBody()->back()) &&
                                          cast<StoreOp>(getBody()->back()).getStrips()))
     return emitOpError("of kind bands must store one value in strips");
@@ -127,7 +130,8 @@ LogicalResult ComputeOp::verify() {
 LogicalResult StoreOp::verify() { return verifyDefinedByOp(*this, getValue()); }
 
 LogicalResult AccumulateOp::verify() {
-  if (!isa_and_present<nn::ContractOp, nn::ReduceOp, nn::ScatterOp>(getValue().getDefiningOp()))
+  if (!isa_and_present<nn::ContractOp, nn::ReduceOp, nn::ScatterOp, nn::SumBinsOp>(
+          getValue().getDefiningOp()))
     return emitOpError("needs a contraction, a reduction or a scatter");
   return success();
 }

@@ -171,9 +171,12 @@ def StoreOp : Thread_AccessOp<"store", [MemoryEffects<[MemWrite]>]> {
 
 def AtomicAddOp : Thread_AccessOp<"atomic_add", [MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "Adds to a word, with wrapping and in no order, unless `condition` is false";
+  let description = [{ One with no condition can give the word as it was. }];
   let arguments = (ins I32:$value, Memory:$memory, I32:$index, Count:$offset,
                        Optional<I1>:$condition);
-  let assemblyFormat = "$value `,` " # address # "(`if` $condition^)? attr-dict `:` type($memory)";
+  let results = (outs Optional<I32>:$old);
+  let assemblyFormat = "$value `,` " # address #
+                       "(`if` $condition^)? attr-dict `:` type($memory) (`->` type($old)^)?";
 }
 
 def PrefetchOp : Thread_AccessOp<"prefetch"> {

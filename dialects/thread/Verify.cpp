@@ -201,6 +201,8 @@ LogicalResult StoreOp::verify() {
 }
 
 LogicalResult AtomicAddOp::verify() {
+  if (getOld() && getCondition())
+    return emitOpError("has either a condition or a result");
   return failure(failed(verifyAccess(*this, getValue().getType())) ||
                  failed(verifyWritable(*this, getMemory())));
 }

@@ -143,8 +143,11 @@ def StoreOp : Tile_Op<"store", [AttrSizedOperandSegments, MemoryEffects<[MemWrit
 def AtomicAddOp : Tile_Op<"atomic_add", [AttrSizedOperandSegments,
                                          MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "Like a store of i32, but adds to what is there, whoever else does so meanwhile";
+  let description = [{ On a GPU, it can give each word as it was, or 0 where it adds nothing. }];
   let arguments = !con((ins TileOrScalar:$value), kAccess);
-  let assemblyFormat = !strconcat("$value `:` type($value) `,` ", kAccessFormat);
+  let results = (outs Optional<TileType>:$old);
+  let assemblyFormat = !strconcat("$value `:` type($value) `,` ", kAccessFormat,
+                                  " (`->` qualified(type($old))^)?");
 }
 
 def AccumulateOp : Tile_Op<"accumulate", [AttrSizedOperandSegments,
@@ -197,14 +200,27 @@ def FromSharedOp : Tile_Op<"from_shared", [Pure]> {
   let assemblyFormat = "$source attr-dict `:` qualified(type($source)) `->` type($result)";
 }
 
+// Only these two ops change a matrix.
+defvar kSharedUpdate = (ins TileType:$value, MatrixType:$row, TileOrScalar:$columns,
+                            Optional<TileOrScalar>:$mask);
+defvar kSharedUpdateFormat =
+    "$value `,` $row `[` $columns `]` (`if` $mask^)? attr-dict `:` type(operands)";
+
 def SharedAtomicAddOp : Tile_Op<"shared_atomic_add", [MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "Adds each i32 to a column of a row in shared memory, unless `mask` is false there";
   let description = [{
-    This is the one op that changes a matrix. Any number of elements may name the same column.
+    Any number of elements may name the same column. `old` is as for `atomic_add`.
   }];
-  let arguments = (ins TileType:$value, MatrixType:$row, TileOrScalar:$columns,
-                       Optional<TileOrScalar>:$mask);
-  let assemblyFormat = "$value `,` $row `[` $columns `]` (`if` $mask^)? attr-dict `:` type(operands)";
+  let arguments = kSharedUpdate;
+  let results = (outs Optional<TileType>:$old);
+  let assemblyFormat = kSharedUpdateFormat # " (`->` qualified(type($old))^)?";
+}
+
+def SharedStoreOp : Tile_Op<"shared_store", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Like `shared_atomic_add`, but overwrites columns that are all different";
+  let description = [{ So must be those of all such stores between two reads of the row. }];
+  let arguments = kSharedUpdate;
+  let assemblyFormat = kSharedUpdateFormat;
 }
 
 //===--- Software pipelines ---===//

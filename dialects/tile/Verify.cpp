@@ -76,6 +76,25 @@ LogicalResult verifyWrite(Op op) {
                  failed(thread::verifyWritable(op, op.getBuffer())));
 }
 
+LogicalResult verifySharedUpdate(auto op) {
+  Value row = op.getRow();
+  if (!row.getDefiningOp<ToSharedOp>() || extentOf(row).rows != 1 ||
+      !elementOf(row).isInteger(32) || !elementOf(op.getValue()).isInteger(32))
+    return op.emitOpError("writes only i32, to a single row in shared memory");
+  Extent extent = extentOf(op.getValue());
+  return failure(failed(verifyPerElement(op, "a column", op.getColumns(), 32, extent)) ||
+                 failed(verifyPerElement(op, "a mask", op.getMask(), 1, extent)) ||
+                 failed(verifyOneLayout(op)));
+}
+
+// Along a uniform axis, only one of the threads that hold an element would get its result.
+LogicalResult verifyOld(auto add) {
+  if (Value old = add.getOld();
+      old && (old.getType() != add.getValue().getType() || !extentOf(old).isFull()))
+    return add.emitOpError("gives a result only in the type of a value with rows and columns");
+  return success();
+}
+
 LogicalResult verifyCopy(Operation *op, Value source, Value matrix) {
   if (extentOf(source).join({1, 1}) != extentOf(matrix) ||
       !areOfOneKind(elementOf(source), elementOf(matrix)))
@@ -226,7 +245,7 @@ LogicalResult StoreOp::verify() { return verifyWrite(*this); }
 LogicalResult AtomicAddOp::verify() {
   if (!elementOf(getValue()).isInteger(32))
     return emitOpError("adds only i32");
-  return verifyWrite(*this);
+  return failure(failed(verifyWrite(*this)) || failed(verifyOld(*this)));
 }
 
 LogicalResult AccumulateOp::verify() {
@@ -272,14 +291,10 @@ LogicalResult FromSharedOp::verify() {
 }
 
 LogicalResult SharedAtomicAddOp::verify() {
-  if (!getRow().getDefiningOp<ToSharedOp>() || extentOf(getRow()).rows != 1 ||
-      !elementOf(getRow()).isInteger(32) || !elementOf(getValue()).isInteger(32))
-    return emitOpError("adds only i32, to a single row in shared memory");
-  Extent extent = extentOf(getValue());
-  return failure(failed(verifyPerElement(*this, "a column", getColumns(), 32, extent)) ||
-                 failed(verifyPerElement(*this, "a mask", getMask(), 1, extent)) ||
-                 failed(verifyOneLayout(*this)));
+  return failure(failed(verifySharedUpdate(*this)) || failed(verifyOld(*this)));
 }
+
+LogicalResult SharedStoreOp::verify() { return verifySharedUpdate(*this); }
 
 //===--- Software pipelines ---===//
 

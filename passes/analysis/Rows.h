@@ -64,7 +64,8 @@ inline bool isView(Operation *op) { return op->hasTrait<nn::View>() || isa<nn::P
 inline bool takesWindows(Operation *op) { return isa<nn::ShiftOp, nn::PickOp>(op); }
 /// Whether `op` is a root wherever it is not recomputed.
 inline bool isSum(Operation *op) {
-  return isa<nn::MatmulOp, nn::ContractOp, nn::ReduceOp, nn::ReduceRunsOp, nn::ScatterOp>(op);
+  return isa<nn::MatmulOp, nn::ContractOp, nn::ReduceOp, nn::ReduceRunsOp, nn::ScatterOp, nn::BinOp,
+             nn::SumBinsOp>(op);
 }
 /// Whether each element of the result has the row-major position of those that it comes from.
 inline bool keepsOrder(Operation *op) { return isa<nn::MapOp, nn::ReshapeOp>(op); }
@@ -88,6 +89,8 @@ inline bool isBatchedMatmul(Operation *op) {
 inline bool isAccumulation(Operation *op) {
   if (auto scatter = dyn_cast_or_null<nn::ScatterOp>(op))
     return nn::typeOf(scatter).getElementType().isF32();
+  if (isa_and_present<nn::SumBinsOp>(op))
+    return true;
   if (auto reduce = dyn_cast_or_null<nn::ReduceOp>(op))
     return isRun(reduce.getAxes(), 0);
   auto contract = dyn_cast_or_null<nn::ContractOp>(op);

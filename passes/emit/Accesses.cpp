@@ -231,15 +231,17 @@ Value Accesses::selectBelow(const Index &index, int64_t bound, Value below, Valu
 }
 
 template <typename Op>
-void Accesses::write(Value value, const Address &address, const Index &index, Value mask) {
+Op Accesses::write(Value value, const Address &address, const Index &index, Value mask,
+                   bool fetches) {
   auto [offset, limit, along, stride, alignment, run, extent] =
       describe(address, index, tile::elementOf(value.getType()));
   extent = extent.join(tile::extentOf(value.getType()));
   if (mask)
     extent = extent.join(tile::extentOf(mask.getType()));
   value = b.broadcast(value, extent);
-  Op::create(b.innermost(), b.loc, value, b.binding(address.buffer, true), offset, mask, limit,
-             stride, alignment, run);
+  SmallVector<Type> results(fetches, value.getType());
+  return Op::create(b.innermost(), b.loc, results, value, b.binding(address.buffer, true), offset,
+                    mask, limit, stride, alignment, run);
 }
 
 void Accesses::store(Value value, const Address &address, const Index &index, Value mask) {
@@ -248,6 +250,10 @@ void Accesses::store(Value value, const Address &address, const Index &index, Va
 
 void Accesses::add(Value value, const Address &address, const Index &index, Value mask) {
   write<tile::AtomicAddOp>(value, address, index, mask);
+}
+
+Value Accesses::fetchAdd(Value value, const Address &address, const Index &index, Value mask) {
+  return write<tile::AtomicAddOp>(value, address, index, mask, true).getOld();
 }
 
 void Accesses::accumulate(Value value, const Address &address, const Index &index) {

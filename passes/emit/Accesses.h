@@ -68,6 +68,8 @@ public:
   Value load(const Address &address, const Index &index, Type element, Value mask = {});
   void store(Value value, const Address &address, const Index &index, Value mask = {});
   void add(Value value, const Address &address, const Index &index, Value mask);
+  /// Like `add`, and gives the words as they were.
+  Value fetchAdd(Value value, const Address &address, const Index &index, Value mask);
   /// Like `add`, for floats that no other workgroup touches.
   void accumulate(Value value, const Address &address, const Index &index);
 
@@ -98,7 +100,8 @@ private:
   bool rises(const Index &index, int64_t run);
   Access describe(const Address &address, const Index &index, Type element);
   template <typename Op>
-  void write(Value value, const Address &address, const Index &index, Value mask);
+  Op write(Value value, const Address &address, const Index &index, Value mask,
+           bool fetches = false);
 
   TileBuilder &b;
   SmallVector<Variable> variables;

@@ -1,6 +1,8 @@
 #include "passes/emit/GroupEmitter.h"
 
+#include "dialects/nnc/Dialect.h"
 #include "passes/analysis/LaneOrder.h"
+#include "passes/emit/Bins.h"
 #include "passes/emit/Constants.h"
 #include "passes/emit/Slices.h"
 #include "passes/plan/PlanIR.h"
@@ -52,6 +54,14 @@ GroupEmitter::GroupEmitter(KernelContext &kernel, Evaluator &evaluator, const Gr
       rowTable(kernel, evaluator, group), bricks(Bricks::of(group, kernel.device)) {
   if (bricks && bricks->size() != group.tiling.tileCols)
     bricks.reset();
+  for (Operation *root : group.roots)
+    walkOperands(root->getOperands(), [&](Value value) {
+      Operation *op = value.getDefiningOp();
+      bool isOwn = kernel.plan.homeOf(value) == &group && !kernel.plan.groupOf(op);
+      if (isOwn && attr::Slope::of(op))
+        slopes.insert(op);
+      return isOwn;
+    });
 }
 
 //===--- Loops ---===//
@@ -118,10 +128,17 @@ void GroupEmitter::emitItem(Value item, Value parts, Value rowTiles) {
       evaluator.scalar(scalar);
   if (!accumulations.empty() && group.tiling.splits > 1)
     accesses.store(parts, kernel.scratch.partCountOf(group), 0, b.map(MapKind::Eq, item, 0));
-  if (group.kind == Group::Slices) {
-    auto add = kernel.device.isSingleThreaded() ? addInOrder : addInFixedPoint;
-    return add(Slice(kernel, evaluator, group,
-                     {item, parts, rowTiles, [this](Value tile) { return rowsOf(tile); }}));
+  if (group.kind == Group::Slices || group.kind == Group::Bins) {
+    auto rowsOfTile = [this](Value tile) { return rowsOf(tile); };
+    SliceItem share{item, parts, rowCount, rowTiles, rowsOfTile};
+    if (isa<nn::SumBinsOp>(group.roots.front()))
+      return sumBin(kernel, evaluator, group, share);
+    if (isa<nn::BinOp>(group.roots.front()))
+      return sortIntoBins(kernel, evaluator, group, share);
+    auto add = group.kind == Group::Bins          ? countInSlice
+               : kernel.device.isSingleThreaded() ? addInOrder
+                                                  : addInFixedPoint;
+    return add(Slice(kernel, evaluator, group, share));
   }
 
   auto sums = llvm::map_to_vector(accumulations, [&](Operation *op) { return emptySum(op); });
@@ -266,6 +283,8 @@ SmallVector<Value> GroupEmitter::emitTile(Value tile, Value number, ValueRange s
       else
         overwrites.emplace_back(op, value);
     } else {
+      if (isa<nn::MatmulOp>(op))
+        computeSlopesBefore(op);
       computeRoot(ArrayRef(group.roots).drop_front(turn));
       if (kernel.plan.isStored(op->getResult(0)))
         storeScratch(op->getResult(0));
@@ -277,6 +296,12 @@ SmallVector<Value> GroupEmitter::emitTile(Value tile, Value number, ValueRange s
   for (auto [op, value] : overwrites)
     write(op, value);
   return next;
+}
+
+void GroupEmitter::computeSlopesBefore(Operation *matmul) {
+  for (Operation *slope : slopes)
+    if (slope->isBeforeInBlock(matmul) && hasOperands(slope) && computed.insert(slope).second)
+      attr::Slope::set(fullTile(slope->getResult(0)).getDefiningOp(), attr::Slope::of(slope));
 }
 
 Value GroupEmitter::fullTile(Value value, const Columns &columns) {
@@ -311,8 +336,10 @@ void GroupEmitter::scatter(nn::ScatterOp op) {
     llvm::SaveAndRestore current(accesses.columns, columnsFor(group.rows.widthOf(updates)));
     auto [place, inRange] = evaluator.inTable(op, rows, op.getGroups(),
                                               evaluator.indicesOf(updates, accesses.columns.index));
+    // Masks and unused corners leave many zeros, which would cost as much as any update.
+    Value adds = b.both(b.map(MapKind::Ne, terms, 0), accesses.maskOf(accesses.columns));
     accesses.add(terms, kernel.scratch.of(op), flatten(place, shapeOf(op)),
-                 b.both(b.both(validRows, inRange), accesses.maskOf(accesses.columns)));
+                 b.both(b.both(validRows, inRange), adds));
   }
 }
 

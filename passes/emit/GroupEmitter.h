@@ -49,6 +49,7 @@ private:
 
   /// Computes the first of `roots`, and those of the rest that can share its stream.
   void computeRoot(ArrayRef<Operation *> roots);
+  void computeSlopesBefore(Operation *matmul);
   Value matmul(nn::MatmulOp op);
   Value sumProducts(nn::MatmulOp op);
   Value window(nn::MatmulOp op, const Index &firstRow, int64_t depth);
@@ -61,8 +62,8 @@ private:
 
   std::optional<Stream> streamOf(Operation *root);
   std::optional<Stream> streamOfRow(nn::ReduceOp op);
-  /// Whether the roots that `root` waits for have been computed.
-  bool hasOperands(Operation *root) const;
+  /// Whether the roots that `root` waits for have been computed, but for `given`.
+  bool hasOperands(Operation *root, Operation *given = nullptr) const;
   /// Emits one loop for the first of `roots` and those that can share it. False if the first is
   /// not streamed.
   bool streamTogether(ArrayRef<Operation *> roots);
@@ -89,6 +90,8 @@ private:
   Evaluator &evaluator;
   const Group &group;
   SmallVector<Operation *> accumulations;
+  /// The maps with `nnc.slope` that it holds.
+  SetVector<Operation *> slopes;
   /// `kUniform` in a group that has one row and no matmul.
   int64_t tileRows;
   RowTable rowTable;

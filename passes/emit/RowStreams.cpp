@@ -1,6 +1,7 @@
 // The part of a group's emitter that finds the roots which stream a row, and gives them one loop.
 
 #include "dialects/nn/Evaluate.h"
+#include "passes/analysis/Softmax.h"
 #include "passes/emit/BatchedMatmuls.h"
 #include "passes/emit/GroupEmitter.h"
 #include "passes/thread/ScalarCode.h"
@@ -44,14 +45,14 @@ std::optional<Stream> GroupEmitter::streamOf(Operation *root) {
                          group.tiling);
 }
 
-bool GroupEmitter::hasOperands(Operation *root) const {
+bool GroupEmitter::hasOperands(Operation *root, Operation *given) const {
   bool has = true;
   walkOperands(root->getOperands(), [&](Value value) {
     Operation *op = value.getDefiningOp();
     const Group *maker = kernel.plan.groupOf(op);
     if (!maker || (maker == &group && !isa<nn::MatmulOp, nn::ContractOp, nn::ReduceOp>(op)))
       return has;
-    has &= maker != &group || computed.contains(op);
+    has &= maker != &group || op == given || computed.contains(op);
     return false;
   });
   return has;
@@ -64,17 +65,27 @@ bool GroupEmitter::streamTogether(ArrayRef<Operation *> roots) {
   SetVector<Operation *> matmuls = kernel.plan.recomputedFor(roots.front());
   SmallVector<Operation *> joined{roots.front()};
   SmallVector<Stream> streams{*lead};
+  auto maximum = dyn_cast<nn::ReduceOp>(roots.front());
+  OnlineSoftmax softmax(kernel.b, evaluator);
   for (Operation *root : roots.drop_front()) {
     auto isShared = [&](Operation *matmul) { return matmuls.contains(matmul); };
     if (joined.size() == kMostStreams || computed.contains(root) ||
-        llvm::none_of(kernel.plan.recomputedFor(root), isShared) || !hasOperands(root))
+        llvm::none_of(kernel.plan.recomputedFor(root), isShared))
+      continue;
+    Value peak = maximum ? peakScaling(root, maximum) : nullptr;
+    if (!hasOperands(root, peak ? maximum : nullptr) || (peak && !softmax.admits(peak)))
       continue;
     if (std::optional<Stream> stream = streamOf(root); stream && stream->runsLike(*lead)) {
       joined.push_back(root);
       streams.push_back(*stream);
+      if (peak)
+        softmax.follow(peak, streams.size() - 1);
     }
   }
-  for (auto [root, result] : llvm::zip(joined, runStreams(kernel, streams, group.tiling)))
+  softmax.rewrite(streams);
+  SmallVector<Value> results = runStreams(kernel, streams, group.tiling);
+  softmax.finish(roots.front()->getResult(0), results);
+  for (auto [root, result] : llvm::zip(joined, results))
     evaluator.define(root->getResult(0), result);
   computed.insert_range(joined);
   return true;

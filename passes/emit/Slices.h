@@ -8,7 +8,7 @@
 namespace nnc::fusion {
 
 struct SliceItem {
-  Value number, parts, rowTiles;
+  Value number, parts, rowCount, rowTiles;
   /// The rows of a tile, and which of them lie within the batch.
   function_ref<std::pair<Index, Value>(Value tile)> rowsOf;
 };

@@ -11,8 +11,8 @@
 // Integers have the same sum in any order, so a run repeats bit for bit. A chunk has a fixed
 // length, so the unit does not get coarser as the batch grows.
 
+#include "passes/emit/FixedPoint.h"
 #include "passes/emit/Slices.h"
-#include "passes/schedule/Storage.h"
 
 #include <bit>
 #include <cmath>
@@ -28,9 +28,7 @@ constexpr int64_t kMostTerms = int64_t{1} << 22;
 constexpr float kRounder = 0x1.8p23F;
 /// A limb is filled by no fewer lanes than this, so a term stays below 2^22.
 constexpr int64_t kLeastLanes = 512;
-constexpr float kLeastMagnitude = 0x1p-90F;
 
-constexpr int kFractionBits = 23, kBias = 127, kInfinityBits = 0x7f800000;
 /// A typical update that is worth fewer bits gets more passes, until it has twice as many.
 constexpr int kLeastBits = 8;
 /// A guessed unit may be this much coarser than it need be.
@@ -50,11 +48,14 @@ public:
   void emit();
 
 private:
-  Value powerOfTwo(Value exponent);
   Value roundedProduct(Value x, Value factor);
   Value roughInverseRoot(Value x);
-  Value overThreads(nn::ReduceKind kind, Value tile);
-  Value overAll(nn::ReduceKind kind, Value tile);
+  Value overThreads(nn::ReduceKind kind, Value tile) {
+    return fusion::overThreads(b, kind, tile, group.tiling.threads);
+  }
+  Value overAll(nn::ReduceKind kind, Value tile) {
+    return fusion::overAll(b, kind, tile, group.tiling.threads);
+  }
   Value bitsOf(Value x) { return b.map(MapKind::And, b.map(MapKind::Bitcast, x, i32), INT32_MAX); }
   /// For each element of the current tile, the sum over its updates.
   Value magnitudes();
@@ -62,7 +63,7 @@ private:
   Value guessBound(Value first, Value end);
   Survey addAndSurvey(Value slice, Value first, Value end, Value scale);
   Value countFinerPasses(const Survey &updates, Value exponent);
-  Value emptySlice();
+  Value emptySlice() { return sharedZeros(kernel, plane * slicing.limbs); }
   void addUpdates(Value slice, Value valid, Value scale, function_ref<Value(Value)> partOf);
   void addToPartial(Value slice, Value unit, Value isLater, Value rows);
   Value addChunk(Value first, Value end);
@@ -85,11 +86,6 @@ FixedPointSlice::FixedPointSlice(const Slice &slice)
   fineScale = std::exp2(fineBits);
 }
 
-Value FixedPointSlice::powerOfTwo(Value exponent) {
-  Value biased = b.add(exponent, b.integer(kBias));
-  return b.map(MapKind::Bitcast, b.map(MapKind::ShiftLeft, biased, kFractionBits), f32);
-}
-
 Value FixedPointSlice::roundedProduct(Value x, Value factor) {
   Value raised = b.map(MapKind::MultiplyAdd, {x, factor, number(kRounder)});
   return b.map(MapKind::Sub, b.map(MapKind::Bitcast, raised, i32),
@@ -99,18 +95,8 @@ Value FixedPointSlice::roundedProduct(Value x, Value factor) {
 // Halving and negating the exponent is right to within a tenth, and finite for 0.
 Value FixedPointSlice::roughInverseRoot(Value x) {
   Value half = b.map(MapKind::ShiftRight, b.map(MapKind::Bitcast, x, i32), 1);
-  Value bits = b.map(MapKind::Sub, {b.integer(3 * kBias << (kFractionBits - 1)), half});
+  Value bits = b.map(MapKind::Sub, {b.integer(3 * kExponentBias << (kFractionBits - 1)), half});
   return b.map(MapKind::Bitcast, bits, f32);
-}
-
-Value FixedPointSlice::overThreads(nn::ReduceKind kind, Value tile) {
-  Type type = tile::typeFor({kUniform, group.tiling.threads}, tile::elementOf(tile.getType()));
-  return tile::FoldOp::create(b.innermost(), b.loc, type, kind, tile, nullptr);
-}
-
-Value FixedPointSlice::overAll(nn::ReduceKind kind, Value tile) {
-  return tile::ReduceOp::create(b.innermost(), b.loc, tile::elementOf(tile.getType()), kind,
-                                overThreads(kind, tile));
 }
 
 Value FixedPointSlice::magnitudes() {
@@ -175,22 +161,15 @@ Survey FixedPointSlice::addAndSurvey(Value slice, Value first, Value end, Value 
 
 Value FixedPointSlice::countFinerPasses(const Survey &updates, Value exponent) {
   Value typical = b.map(MapKind::ShiftRight, updates.typical, kFractionBits);
-  Value bits = b.map(MapKind::Sub, {b.map(MapKind::Sub, typical, kBias), exponent});
+  Value bits = b.map(MapKind::Sub, {b.map(MapKind::Sub, typical, kExponentBias), exponent});
   Value passes = b.ceilDiv(b.map(MapKind::Sub, {b.integer(int64_t{2} * kLeastBits), bits}),
                            slicing.limbs * fineBits);
   Value isFinite = b.map(MapKind::Lt, updates.bound, kInfinityBits);
   // A unit must stay a normal number.
-  Value mostPasses =
-      b.map(MapKind::UnsignedDiv, b.add(exponent, b.integer(kBias - 1)), slicing.limbs * fineBits);
+  Value mostPasses = b.map(MapKind::UnsignedDiv, b.add(exponent, b.integer(kExponentBias - 1)),
+                           slicing.limbs * fineBits);
   return b.map(MapKind::Select, {b.both(isFinite, b.map(MapKind::Lt, bits, kLeastBits)),
                                  b.map(MapKind::Min, {passes, mostPasses}), b.integer(0)});
-}
-
-Value FixedPointSlice::emptySlice() {
-  Value zeros = b.broadcast(b.integer(0), {1, plane * slicing.limbs});
-  return tile::ToSharedOp::create(b.innermost(), b.loc,
-                                  sharedTypeFor(kernel.device, zeros.getType(), false), zeros,
-                                  false, nullptr);
 }
 
 // Adds `partOf(update) * scale` for each update of the current tile.
@@ -207,8 +186,8 @@ void FixedPointSlice::addUpdates(Value slice, Value valid, Value scale,
       place = b.add(place, b.iota({kUniform, slicing.columns}));
 
     auto add = [&, mask](Value limb, int64_t offset) {
-      tile::SharedAtomicAddOp::create(b.innermost(), b.loc, b.broadcast(limb, extent), slice,
-                                      b.add(place, b.integer(offset)), mask);
+      tile::SharedAtomicAddOp::create(b.innermost(), b.loc, Type(), b.broadcast(limb, extent),
+                                      slice, b.add(place, b.integer(offset)), mask);
     };
     Value coarse = roundedProduct(term, scale);
     add(coarse, 0);
@@ -230,10 +209,7 @@ void FixedPointSlice::addToPartial(Value slice, Value unit, Value isLater, Value
            Value wanted = b.add(first, b.iota(piece)), valid = b.map(MapKind::Lt, {wanted, count});
            Value element = b.map(MapKind::Min, wanted, plane - 1);
            auto limb = [&](int64_t offset) {
-             Value place = b.add(element, b.integer(offset));
-             Value bits =
-                 tile::GatherOp::create(b.innermost(), b.loc, place.getType(), slice, place);
-             return b.map(MapKind::Cast, bits, f32);
+             return b.map(MapKind::Cast, wordsAt(b, slice, b.add(element, b.integer(offset))), f32);
            };
            Value sum = limb(0);
            if (slicing.limbs == 2)
@@ -256,17 +232,18 @@ void FixedPointSlice::addToPartial(Value slice, Value unit, Value isLater, Value
 // Gives the chunk's bound. Units are powers of two, so what a pass leaves of an update is exact.
 Value FixedPointSlice::addChunk(Value first, Value end) {
   auto exponentFor = [&](Value bound) {
-    return b.map(MapKind::Sub, b.map(MapKind::ShiftRight, bound, kFractionBits), kBias + 30);
+    return b.map(MapKind::Sub, b.map(MapKind::ShiftRight, bound, kFractionBits),
+                 kExponentBias + 30);
   };
-  auto inverse = [&](Value of) { return powerOfTwo(b.map(MapKind::Neg, of)); };
+  auto inverse = [&](Value of) { return powerOfTwo(b, b.map(MapKind::Neg, of)); };
   Value guess = exponentFor(guessBound(first, end)), slice = emptySlice();
   Survey updates = addAndSurvey(slice, first, end, inverse(guess));
   Value wasted = b.map(MapKind::Sub, {guess, exponentFor(updates.bound)});
   Value suits = b.both(b.map(MapKind::Ge, wasted, 0), b.map(MapKind::Le, wasted, kMostWastedBits));
   Value exponent = b.map(MapKind::Select, {suits, guess, exponentFor(updates.bound)});
   auto unitOf = [&](Value of) {
-    return b.map(MapKind::Select, {b.map(MapKind::Lt, updates.bound, kInfinityBits), powerOfTwo(of),
-                                   b.map(MapKind::Bitcast, updates.bound, f32)});
+    return b.map(MapKind::Select, {b.map(MapKind::Lt, updates.bound, kInfinityBits),
+                                   powerOfTwo(b, of), b.map(MapKind::Bitcast, updates.bound, f32)});
   };
   Value isLater = b.map(MapKind::Ne, {first, part});
   addToPartial(slice, unitOf(exponent), isLater,
@@ -279,10 +256,7 @@ Value FixedPointSlice::addChunk(Value first, Value end) {
     Value isFirst = b.map(MapKind::Eq, pass, 0);
     auto restOf = [&](Value update) {
       Value units = b.map(MapKind::Mul, {update, lastScale});
-      Value rest = b.map(MapKind::Sub, {units, b.map(MapKind::Round, units)});
-      Value hasFraction = b.map(MapKind::Lt, {b.map(MapKind::Abs, units), number(0x1p23)});
-      return b.map(MapKind::Select,
-                   {isFirst, units, b.map(MapKind::Select, {hasFraction, rest, number(0)})});
+      return b.map(MapKind::Select, {isFirst, units, roundingError(b, units)});
     };
     Value again = emptySlice();
     overTiles(

@@ -22,6 +22,30 @@ struct Stream {
   }
 };
 
+/// Lets sums of exp(x - peak) share the stream of the maximum that is their peak. They use the
+/// largest term so far, and are scaled down whenever that grows.
+class OnlineSoftmax {
+public:
+  OnlineSoftmax(TileBuilder &b, Evaluator &evaluator) : b(b), evaluator(evaluator) {}
+
+  bool admits(Value other) const { return peak ? peak == other : evaluator.holds(other); }
+  /// The maximum is stream 0.
+  void follow(Value newPeak, size_t stream) {
+    peak = newPeak;
+    followers.push_back(stream);
+  }
+  void rewrite(MutableArrayRef<Stream> streams);
+  void finish(Value maximum, MutableArrayRef<Value> results);
+
+private:
+  Value finitePeakOf(Value largest);
+
+  TileBuilder &b;
+  Evaluator &evaluator;
+  Value peak, factor;
+  SmallVector<size_t> followers;
+};
+
 /// Emits one loop for streams with the same bounds, in which they share what they compute.
 SmallVector<Value> runStreams(KernelContext &kernel, ArrayRef<Stream> streams,
                               const Tiling &tiling);

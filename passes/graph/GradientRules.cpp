@@ -12,7 +12,7 @@ using namespace nn;
 namespace {
 
 using enum MapKind;
-using std::numbers::inv_sqrtpi, std::numbers::ln2, std::numbers::pi;
+using std::numbers::inv_sqrtpi, std::numbers::ln2, std::numbers::pi, std::numbers::sqrt2;
 
 Expr onlyWhere(Expr condition, Expr x) { return select(condition, x, x.scalar(0)); }
 Expr zeroWhere(Expr condition, Expr x) { return select(condition, x.scalar(0), x); }
@@ -39,6 +39,7 @@ FailureOr<Expr> unaryGradient(MapKind kind, Expr x, Expr y, Expr dy) {
   case Tan: return dy * (1 + y * y);
   case Tanh: return dy * (1 - y * y);
   case Erf: return 2 * inv_sqrtpi * dy * map(Exp, -(x * x));
+  case NormalCdf: return inv_sqrtpi / sqrt2 * dy * map(Exp2, x * x * (-0.5 / ln2));
   case Sigmoid: return dy * (y * (1 - y));
   case Softplus: return dy * map(Sigmoid, x);
   case Cast: case Narrow: return dy;

@@ -13,6 +13,7 @@
 #include "passes/graph/Matmuls.h"
 #include "passes/graph/Overflows.h"
 #include "passes/graph/Passes.h"
+#include "passes/graph/Slopes.h"
 #include "passes/graph/StoredActivations.h"
 #include "passes/plan/GroupLimits.h"
 
@@ -206,13 +207,38 @@ public:
       mean.replaceAllUsesWith(expand(Expr(builder, mean).scalar(0), shapeOf(mean)).value());
       dropped = true;
     }
-    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*entry.getBody())))
-      if (dropped && isOpTriviallyDead(&op))
-        op.erase();
+    if (dropped)
+      eraseDeadOps();
+  }
+
+  void keepSlopes(Type element) {
+    bool kept = false;
+    for (Value value : values)
+      if (auto matmul = value.getDefiningOp<ContractOp>();
+          matmuls.contains(matmul) && matmul.getGroups() == 0 && isBatched(value))
+        kept |= keepSlope(preActivationOf(matmul), element);
+    if (kept)
+      eraseDeadOps();
+  }
+
+  // What a narrow matmul gives is off by far more than a short formula is.
+  void roughenFunctions() {
+    using enum MapKind;
+    bool hasSines = Device::of(entry).sineInstructions;
+    for (MapOp op : entry.getOps<MapOp>()) {
+      Value x = op.getOperand(0);
+      if (!isBatched(x) || depth.lookup(x) == 0 || unrounded.contains(x))
+        continue;
+      if (op.getKind() == NormalCdf)
+        op.setKind(RoughNormalCdf);
+      else if (hasSines && isMap(op, {Sin, Cos}))
+        op.setKind(op.getKind() == Sin ? RoughSin : RoughCos);
+    }
   }
 
   // Under f16, inference narrows no input of a norm, which may well be larger than any operand.
   void narrowTo(Type element) {
+    roughenFunctions();
     DenseSet<Value> kept;
     int64_t widest = element.isF16() && infers(entry, globals)
                          ? INT64_MAX
@@ -239,6 +265,12 @@ public:
   }
 
 private:
+  void eraseDeadOps() {
+    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*entry.getBody())))
+      if (isOpTriviallyDead(&op))
+        op.erase();
+  }
+
   static void expose(Value value) {
     ImplicitLocOpBuilder builder(value.getLoc(), value.getDefiningOp()->getNextNode());
     Expr sum(builder, value), zero = sum * 0, exposed = sum + zero;
@@ -316,7 +348,7 @@ private:
 
   void traceBackward(Value value) {
     for (Operation *user : value.getUsers()) {
-      if (user->getNumResults() != 1 || readsNarrow(user))
+      if (user->getNumResults() != 1 || readsNarrow(user) || attr::Slope::of(user))
         continue;
       Value result = user->getResult(0);
       if (exact.contains(result))
@@ -448,7 +480,7 @@ private:
   DenseSet<Value> batchSums;
   /// What reaches an output, such as the loss, through no matmul.
   DenseSet<Value> exact;
-  /// What is still needed after a later matmul, as the backward pass needs the input of gelu.
+  /// What is still needed after a later matmul, as the backward pass needs the input of a norm.
   DenseSet<Value> readAgain;
   /// What carries an input past every matmul, and so may need all of f32's digits.
   DenseSet<Value> unrounded;
@@ -465,13 +497,18 @@ struct NarrowPass : impl::NarrowPassBase<NarrowPass> {
       return signalPassFailure();
     }
     Builder types(module);
+    Type narrow = name == "f16"    ? types.getF16Type()
+                  : name == "bf16" ? types.getBF16Type()
+                                   : nullptr;
     Globals globals(module);
     for (EntryOp entry : module.getOps<EntryOp>()) {
       if (name == "f16" && infers(entry, globals))
         Narrowing(entry, globals, false).exposeOverflows();
-      if (name == "f16" || name == "bf16")
+      if (narrow) {
         Narrowing(entry, globals, false).dropPivots();
-      Narrowing narrowing(entry, globals, name == "f16" || name == "bf16");
+        Narrowing(entry, globals, false).keepSlopes(narrow);
+      }
+      Narrowing narrowing(entry, globals, bool(narrow));
       if (name == "f16" && (takesChunks(entry) || entry.getLabel() == "forward"))
         narrowing.watchHiddenOverflows();
       if (name == "f32")
@@ -479,7 +516,7 @@ struct NarrowPass : impl::NarrowPassBase<NarrowPass> {
       else if (name == "tf32")
         narrowing.cutToTf32();
       else
-        narrowing.narrowTo(name == "f16" ? types.getF16Type() : types.getBF16Type());
+        narrowing.narrowTo(narrow);
     }
   }
 };

@@ -80,6 +80,23 @@ Expr squareByMultiplying(MapOp op, ImplicitLocOpBuilder &builder) {
   return x * x;
 }
 
+// 1 + erf(x / sqrt 2) = 2 normal_cdf(x), as exporters write gelu.
+Expr recognizeNormalCdf(MapOp op, ImplicitLocOpBuilder &builder) {
+  if (op.getKind() != MapKind::Add)
+    return {};
+  unsigned side = repeatedConstant(op.getOperand(0)) == 1 ? 1 : 0;
+  Operation *erf = op.getOperand(side).getDefiningOp();
+  if (!isMap(erf, MapKind::Erf) || repeatedConstant(op.getOperand(1 - side)) != 1)
+    return {};
+  Operation *scaled = erf->getOperand(0).getDefiningOp();
+  if (!isMap(scaled, {MapKind::Mul, MapKind::Div}))
+    return {};
+  double factor = isMap(scaled, MapKind::Mul) ? llvm::numbers::inv_sqrt2 : llvm::numbers::sqrt2;
+  if (repeatedConstant(scaled->getOperand(1)) != float(factor))
+    return {};
+  return 2 * map(MapKind::NormalCdf, Expr(builder, scaled->getOperand(0)));
+}
+
 /// The parts of a sum of joins that are not zeros, so long as none overlaps another.
 class PaddedSum {
 public:
@@ -250,6 +267,7 @@ struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
     patterns.add(rewriteWith<SliceOp, rebroadcastScalar>);
     patterns.add(rewriteWith<MapOp, mapBeforeBroadcast>);
     patterns.add(rewriteWith<MapOp, squareByMultiplying>);
+    patterns.add(rewriteWith<MapOp, recognizeNormalCdf>);
     patterns.add(joinPaddedTerms);
     patterns.add(rewriteWith<ShiftOp, dropStillShift>);
     patterns.add(rewriteWith<ReduceOp, dropSingleTerms>);

@@ -22,6 +22,9 @@ bool reaches(Value value, int maps, function_ref<bool(Operation *)> matches) {
 } // namespace
 
 bool isScattered(Value value) {
+  // The other readers of what goes into bins only measure it.
+  if (llvm::any_of(value.getUsers(), llvm::IsaPred<BinOp>))
+    return true;
   return llvm::all_of(value.getUsers(), [](Operation *user) {
     return isa<ScatterOp>(user) ||
            ((isMap(user, MapKind::Mul) || isa<ReshapeOp>(user)) && isScattered(user->getResult(0)));

@@ -237,8 +237,9 @@ void Cursor::atomicAdd(tile::AtomicAddOp op) {
     int64_t inPart = each % width;
     condition = builder.both(mask ? builder.laneOf(mask, inPart) : nullptr, condition);
     Value term = builder.laneOf(value, each);
-    thread::AtomicAddOp::create(builder, term, op.getBuffer(), builder.laneOf(index, inPart),
-                                isVector(index) ? 0 : inPart, condition);
+    thread::AtomicAddOp::create(builder, Type(), term, op.getBuffer(),
+                                builder.laneOf(index, inPart), isVector(index) ? 0 : inPart,
+                                condition);
   }
 }
 

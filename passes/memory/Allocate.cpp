@@ -14,12 +14,12 @@ bool trains(nn::EntryOp entry, const nn::Globals &globals) {
   });
 }
 
-/// The scatter that adds to `table`, if nothing else reads that.
-nn::ScatterOp scatterInto(Value table) {
+/// The op that adds to `table`, if nothing else reads that.
+Operation *adderTo(Value table) {
   auto readers = llvm::filter_to_vector(
       table.getUsers(), [](Operation *user) { return isa<nn::NnDialect>(user->getDialect()); });
-  auto scatter = readers.size() == 1 ? dyn_cast<nn::ScatterOp>(readers.front()) : nullptr;
-  return scatter && scatter.getTable() == table ? scatter : nullptr;
+  Operation *op = readers.size() == 1 ? readers.front() : nullptr;
+  return op && addsToOperand(op) && op->getOperand(0) == table ? op : nullptr;
 }
 
 class ScratchAllocator {
@@ -87,10 +87,10 @@ void ScratchAllocator::allocateFor(const Group &group) {
     if (root->getNumResults() == 0 || addsInPlace(root))
       continue;
     Value value = root->getResult(0);
-    nn::ScatterOp scatter = scatterInto(value);
+    Operation *adder = adderTo(value);
     Allocator::Life life{group.launch, std::max(group.launch, plan.lastUse(value))};
-    if (scatter)
-      life.last = std::max<int64_t>(life.last, plan.lastUse(scatter));
+    if (adder && addsInPlace(adder))
+      life.last = std::max<int64_t>(life.last, plan.lastUse(adder->getResult(0)));
     int64_t size = staticSize(shapeOf(value));
     if (isAccumulation(root)) {
       size = Scratch::partStride(value) *
@@ -103,7 +103,7 @@ void ScratchAllocator::allocateFor(const Group &group) {
               .bytes = size * bytesOf(scratchType(nn::typeOf(value).getElementType())),
               .life = life,
               .rows = Rows::of(shapeOf(value)),
-              .table = bool(scatter),
+              .table = adder != nullptr,
               .padded = plan.stripsOf(value).width > 1});
   }
   if (!group.accumulates())

@@ -62,6 +62,14 @@ std::optional<Strips> stripsFor(ArrayRef<nn::GatherOp> gathers, const Setting &s
 void cutAfterBandedGathers(Partition &partition) {
   nn::EntryOp entry = partition.entry;
   const Setting &setting = partition.setting;
+  // In a fused backward pass, a sum for each band takes many registers.
+  for (nn::SumBinsOp sum : entry.getOps<nn::SumBinsOp>())
+    walkOperands(sum.getMost(), [&](Value value) {
+      bool isOverRows = isAccumulation(value.getDefiningOp());
+      if (isOverRows && sum.getFirstRows().size() > 2)
+        partition.cuts.setApart(value.getDefiningOp(), Reason::Scatter);
+      return !isOverRows;
+    });
   // The gradient of a gather needs its indices too, which the fused group computes once for both.
   if (setting.device.threads < kTableThreads || !entry.getOps<nn::ScatterOp>().empty())
     return;

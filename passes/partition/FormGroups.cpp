@@ -48,7 +48,7 @@ Plan GroupFormer::run() && {
   storeLiveOuts();
   // These add groups.
   for (size_t next = 0; next < groups.size(); ++next) {
-    if (groups[next].kind == Group::Slices)
+    if (groups[next].kind == Group::Slices || groups[next].kind == Group::Bins)
       storeForSlices(groups[next]);
     else if (!groups[next].loop)
       storeForStreams(groups[next]);
@@ -237,7 +237,7 @@ void GroupFormer::place(Operation *op) {
       .Case([&](nn::ContractOp contraction) {
         isBatchedMatmul(op) ? placeBatchedMatmul(contraction) : placeWeightGradient(contraction);
       })
-      .Case([&](nn::ScatterOp scatter) { placeScatter(scatter); })
+      .Case<nn::ScatterOp, nn::BinOp, nn::SumBinsOp>([&](auto) { placeScatter(op); })
       .Case([&](nn::ReduceOp reduction) { placeReduction(reduction); })
       .Case([&](nn::ReduceRunsOp runs) { placeRuns(runs); })
       .Case([&](nn::AllFiniteOp check) {
@@ -613,25 +613,35 @@ void GroupFormer::placeBatchedMatmul(nn::ContractOp op) {
   makeAvailable(op, {group->launch + 1, {}, group, positions[op]});
 }
 
-// Unless the table is cut into slices, one launch writes it, and a later one adds to it.
-void GroupFormer::placeScatter(nn::ScatterOp op) {
-  if (addsInPlace(op))
-    placeInScratch(op.getTable().getDefiningOp(), Reason::Scatter);
-  Start start = startOf(op, meet(op->getOperands()), Reason::Scatter);
-  if (addsInPlace(op)) {
-    Value updates = op.getUpdates().front();
-    int64_t bands = bandsBeyondCache(op, device);
-    Rows rows = Rows::of(shapeOf(op.getIndices().front())) / bands;
-    Group &group = bands > 1 ? newGroup(Group::Blocks, start, rows, rows.widthOf(updates))
-                             : groupForElements(start, updates);
-    addRoot(op, group, positions[op]);
-    markStored(op);
-  } else {
+Group &GroupFormer::groupForScatter(const Start &start) {
+  if (auto sum = dyn_cast<nn::SumBinsOp>(start.root))
+    return newGroup(Group::Slices, start, Rows::of(shapeOf(sum.getRecords()).drop_back(2)),
+                    staticSize(shapeOf(sum.getStarts())));
+  if (auto sorting = dyn_cast<nn::BinOp>(start.root))
+    return newGroup(Group::Bins, start, Rows::of(shapeOf(sorting).drop_back(2)),
+                    shapeOf(sorting.getStarts()).front());
+  auto op = cast<nn::ScatterOp>(start.root);
+  Rows all = Rows::of(shapeOf(op.getIndices().front()));
+  if (op.getSlicing()) {
     Slicing slicing = Slicing::of(op);
-    Rows rows = Rows::of(shapeOf(op.getIndices().front())) / slicing.bandCount();
-    addRoot(op, newGroup(Group::Slices, start, rows, slicing.slices()), -1);
+    return newGroup(addsInPlace(op) ? Group::Bins : Group::Slices, start, all / slicing.bandCount(),
+                    slicing.slices());
   }
-  makeAvailable(op, {start.launch + 1, Reason::Scatter});
+  Value updates = op.getUpdates().front();
+  int64_t bands = bandsBeyondCache(op, device);
+  return bands > 1 ? newGroup(Group::Blocks, start, all / bands, (all / bands).widthOf(updates))
+                   : groupForElements(start, updates);
+}
+
+// One launch writes a table of integers, and a later one adds to it.
+void GroupFormer::placeScatter(Operation *op) {
+  if (addsToOperand(op))
+    placeInScratch(op->getOperand(0).getDefiningOp(), Reason::Scatter);
+  Start start = startOf(op, meet(op->getOperands()), Reason::Scatter);
+  addRoot(op, groupForScatter(start), addsToOperand(op) ? positions[op] : -1);
+  if (addsToOperand(op))
+    markStored(op->getResult(0));
+  makeAvailable(op->getResult(0), {start.launch + 1, Reason::Scatter});
 }
 
 void GroupFormer::placeReduction(nn::ReduceOp op) {

@@ -68,7 +68,8 @@ private:
   void placeMatmul(nn::MatmulOp op, Availability operands);
   void placeWeightGradient(nn::ContractOp op);
   void placeBatchedMatmul(nn::ContractOp op);
-  void placeScatter(nn::ScatterOp op);
+  Group &groupForScatter(const Start &start);
+  void placeScatter(Operation *op);
   void placeReduction(nn::ReduceOp op);
   void placeRuns(nn::ReduceRunsOp op);
   void placePacking(nn::MatmulOp op);

@@ -120,8 +120,15 @@ void GroupFormer::storeIn(int launch, Value value) {
 // a slice's columns are kept together.
 void GroupFormer::storeForSlices(const Group &group) {
   constexpr int64_t kWideStrip = 16;
-  Slicing slicing = Slicing::of(cast<nn::ScatterOp>(group.roots.front()));
-  walkOperands(group.roots.front()->getOperands(), [&](Value value) {
+  Operation *root = group.roots.front();
+  if (isa<nn::SumBinsOp>(root))
+    return;
+  Slicing slicing{.bands = {group.width - 1}};
+  if (auto sorting = dyn_cast<nn::BinOp>(root))
+    slicing.columns = slicing.width = shapeOf(sorting.getUpdates().front()).back();
+  else
+    slicing = Slicing::of(cast<nn::ScatterOp>(root));
+  walkOperands(root->getOperands(), [&](Value value) {
     Operation *op = value.getDefiningOp();
     if (plan.isStored(value) && !plan.placementOf(value).strips &&
         !isa<nn::ScatterOp, nn::ReadRowsOp>(op) && group.rows.axesIn(shapeOf(value))) {

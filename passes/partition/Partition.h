@@ -28,8 +28,7 @@ struct Partition {
 private:
   static bool fillsTable(Operation *op) {
     return llvm::any_of(op->getUsers(), [&](Operation *user) {
-      auto scatter = dyn_cast<nn::ScatterOp>(user);
-      return scatter && scatter.getTable().getDefiningOp() == op && addsInPlace(scatter);
+      return addsToOperand(user) && user->getOperand(0).getDefiningOp() == op;
     });
   }
 };

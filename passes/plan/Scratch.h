@@ -66,6 +66,9 @@ private:
 /// Whether `op` is a scatter that adds to its table where that lies, and so has no address.
 inline bool addsInPlace(Operation *op) { return isa<nn::ScatterOp>(op) && !isAccumulation(op); }
 
+/// Whether `op` adds to its first operand, which an earlier launch must have stored.
+inline bool addsToOperand(Operation *op) { return addsInPlace(op) || isa<nn::BinOp>(op); }
+
 /// The type in which scratch memory holds an element: bytes and truth values take 32 bits.
 Type scratchType(Type element);
 /// The bytes of `value` in scratch memory, for each sample if it has a batch.

@@ -1,7 +1,7 @@
 // Floats added in no order give other bits on each run, and WGSL cannot add them atomically at all.
 // So a scatter of floats becomes a sum with a fixed order where the table is small, and otherwise a
 // sum of fixed-point integers, which has no order: in slices of the table, or in device memory.
-// Leaves: scatters of integers, and of floats with a `Slicing`, all into tables of zeros.
+// Leaves: bins, scatters of integers, and of floats with a `Slicing`, all into tables of zeros.
 
 #include "dialects/nn/Evaluate.h"
 #include "dialects/nn/Expr.h"
@@ -10,6 +10,7 @@
 #include "passes/analysis/Operands.h"
 #include "passes/analysis/Rows.h"
 #include "passes/graph/Batches.h"
+#include "passes/prepare/Binning.h"
 #include "passes/prepare/Passes.h"
 #include "passes/prepare/Slicing.h"
 
@@ -135,8 +136,14 @@ private:
     if (groups != 0 || !hasBatch(terms.indices.front().shape()) || hasBatch(shape))
       return false;
     auto indices = llvm::map_to_vector(terms.indices, [](Expr x) { return x.value(); });
-    std::optional<Slicing> slicing = Slicing::choose(
-        shape, indices, limbsFor(terms.updates.front()), device, tunedBatchOf(module));
+    int64_t limbs = limbsFor(terms.updates.front()), batch = tunedBatchOf(module);
+    std::optional<Slicing> slicing = Slicing::choose(shape, indices, limbs, device, batch);
+    double cycles = slicing ? slicing->cycles : cyclesInDeviceMemory(shape, indices, device, batch);
+    if (auto binning = Binning::choose(shape, indices, limbs == 1, device, batch, cycles)) {
+      auto [sum, witness] = binning->sum(shape, terms.updates, terms.indices);
+      add(sum, witness);
+      return true;
+    }
     if (!slicing)
       return false;
     Expr sum =

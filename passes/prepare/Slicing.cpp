@@ -15,7 +15,7 @@ constexpr double kRowCycles = 0.4, kIndexCycles = 0.12, kLimbCycles = 0.16;
 /// To clear an element, to write it as a partial sum, and to read that.
 constexpr double kElementCycles = 0.5;
 /// To add to a sector of device memory, which holds four elements.
-constexpr double kSectorCycles = 3;
+constexpr double kSectorCycles = 5.5;
 
 /// Cuts each band into equal runs of at most `mostRows`; false if those are too many.
 bool cutBands(Slicing &slicing, ArrayRef<int64_t> bands, int64_t mostRows) {
@@ -60,6 +60,20 @@ std::optional<Slicing> wholeBands(ArrayRef<int64_t> bands, int64_t width, int64_
 }
 
 } // namespace
+
+double cyclesInDeviceMemory(ArrayRef<int64_t> table, ValueRange indices, const Device &device,
+                            int64_t batch) {
+  int64_t sectors = Rows::of(shapeOf(indices.front())).at(batch) * std::ssize(indices) *
+                    ceilDiv(llvm::product_of(table.drop_front()), 4);
+  return (double(sectors) * kSectorCycles + double(2 * llvm::product_of(table)) * kElementCycles) /
+         double(device.multiprocessors);
+}
+
+// Its reductions take a word for each thread, and arrays are padded.
+int64_t sliceWordsOf(const Device &device) {
+  constexpr int64_t kPaddingBytes = 256;
+  return (device.sharedBytes - 4 * device.threads - kPaddingBytes) / 4;
+}
 
 SmallVector<int64_t> findBands(ValueRange indices, int64_t rows) {
   ArrayRef<int64_t> shape = nn::typeOf(indices.front()).getShape();
@@ -106,12 +120,8 @@ std::optional<Slicing> Slicing::choose(ArrayRef<int64_t> table, ValueRange indic
   if (device.isSingleThreaded())
     return wholeBands(bands, width, rows * terms, fitting, device);
 
-  double least = (double(rows * terms * ceilDiv(width, 4)) * kSectorCycles +
-                  double(2 * size) * kElementCycles) /
-                 double(device.multiprocessors);
-  // Its reductions take a word for each thread, and arrays are padded.
-  constexpr int64_t kPaddingBytes = 256;
-  int64_t capacity = (device.sharedBytes - 4 * device.threads - kPaddingBytes) / (4 * limbs);
+  double least = cyclesInDeviceMemory(table, indices, device, batch);
+  int64_t capacity = sliceWordsOf(device) / limbs;
   std::optional<Slicing> best;
   for (int64_t columns = 1; columns <= std::min({width, kMostColumns, capacity}); ++columns) {
     Slicing slicing{.columns = columns, .width = width, .limbs = limbs};
@@ -120,9 +130,9 @@ std::optional<Slicing> Slicing::choose(ArrayRef<int64_t> table, ValueRange indic
     int64_t most =
         std::min(ceilDiv(kMostWaves * device.multiprocessors, slicing.slices()), fitting);
     for (; slicing.splits <= most; ++slicing.splits) {
-      double cycles = cyclesOf(slicing, rows / slicing.bandCount(), terms, device);
-      if (cycles < least)
-        std::tie(least, best) = std::pair(cycles, slicing);
+      slicing.cycles = cyclesOf(slicing, rows / slicing.bandCount(), terms, device);
+      if (slicing.cycles < least)
+        std::tie(least, best) = std::pair(slicing.cycles, slicing);
     }
   }
   if (best)

@@ -23,6 +23,8 @@ struct Slicing {
   int64_t limbs = 1;
   /// The workgroups that share the updates of a slice.
   int64_t splits = 1;
+  /// What `choose` expects it to take on a multiprocessor.
+  double cycles = 0;
 
   int64_t bandCount() const { return bands.back() + 1; }
   int64_t slices() const { return std::ssize(bands) * (width / columns); }
@@ -36,6 +38,12 @@ struct Slicing {
   static Slicing of(nn::ScatterOp op);
   void attachTo(nn::ScatterOp op) const;
 };
+
+/// The same estimate for additions in device memory.
+double cyclesInDeviceMemory(ArrayRef<int64_t> table, ValueRange indices, const Device &device,
+                            int64_t batch);
+/// The words of shared memory that a slice may take.
+int64_t sliceWordsOf(const Device &device);
 
 /// The first row of each band that `indices` reach in a table, and then `rows`. If there are no
 /// bands, the table is one.

@@ -12,10 +12,9 @@ namespace {
 
 struct UnshareTablesPass : impl::UnshareTablesPassBase<UnshareTablesPass> {
   void runOnOperation() override {
-    for (nn::ScatterOp scatter : getOperation().getOps<nn::ScatterOp>())
-      if (Value table = scatter.getTable(); !table.hasOneUse())
-        scatter.getTableMutable().assign(
-            OpBuilder(scatter).clone(*table.getDefiningOp())->getResult(0));
+    for (Operation &op : *getOperation().getBody())
+      if (isa<nn::ScatterOp, nn::BinOp>(op) && !op.getOperand(0).hasOneUse())
+        op.setOperand(0, OpBuilder(&op).clone(*op.getOperand(0).getDefiningOp())->getResult(0));
   }
 };
 

@@ -39,6 +39,22 @@ Value sourceOf(Value value) {
   return scales ? sourceOf(map.getOperand(0)) : value;
 }
 
+/// The matmul in `loop` whose rows are reduced on the way to `total`, or null.
+tile::DotOp matmulReducedFor(Value total, scf::ForOp loop) {
+  SetVector<Value> parts;
+  parts.insert(total);
+  for (size_t next = 0; next < parts.size(); ++next) {
+    Operation *op = parts[next].getDefiningOp();
+    if (!op || op->getParentOp() != loop)
+      continue;
+    if (auto dot = dyn_cast<tile::DotOp>(op))
+      return extentOf(dot.getType()).rows == extentOf(total.getType()).rows ? dot : nullptr;
+    if (isa<tile::MapOp, tile::ReduceOp, tile::BroadcastOp>(op))
+      parts.insert_range(op->getOperands());
+  }
+  return nullptr;
+}
+
 class Assigner {
 public:
   Assigner(thread::KernelOp kernel, const Device &device)
@@ -190,6 +206,12 @@ void Assigner::assignMatmul(tile::DotOp dot) {
 /// The matmul whose layout suits what `loop` carries as `next`, or null. In a recurrence, a carried
 /// tile meets the results of that matmul in its maps.
 tile::DotOp Assigner::matmulBeside(scf::ForOp loop, Value next) const {
+  if (extentOf(next.getType()).cols == kUniform && !attr::Recurrence::of(loop)) {
+    tile::DotOp dot = matmulReducedFor(next, loop);
+    bool holdsRows = dot && layouts.forDot(dot).getKind() == LayoutKind::Fragments &&
+                     shufflesRows(layouts.forDot(dot), extentOf(dot.getType()));
+    return holdsRows ? dot : nullptr;
+  }
   if (!attr::Recurrence::of(loop))
     return sourceOf(next).getDefiningOp<tile::DotOp>();
   for (tile::DotOp dot : loop.getOps<tile::DotOp>())
@@ -302,7 +324,7 @@ void Assigner::assign(Block &block) {
           setLayout(fold, layouts.ofThreads(1, 1));
         })
         .Case([&](tile::StoreOp store) { fix(op, forStore(store)); })
-        .Case<tile::ToSharedOp, tile::SharedAtomicAddOp>(
+        .Case<tile::ToSharedOp, tile::SharedAtomicAddOp, tile::SharedStoreOp>(
             [&](auto) { fix(op, layoutFor(op->getOperand(0))); })
         .Case([&](tile::AtomicAddOp add) {
           fix(op, layouts.forAtomics(extentOf(add.getValue().getType())));

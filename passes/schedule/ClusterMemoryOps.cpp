@@ -19,7 +19,7 @@ bool writes(Operation *op) { return isa<tile::StoreOp, tile::AtomicAddOp>(op); }
 
 bool canMove(Operation *op) {
   return op->getNumRegions() == 0 && !op->hasTrait<OpTrait::IsTerminator>() &&
-         (isPure(op) || isa<tile::LoadOp>(op) || writes(op));
+         (isPure(op) || isa<tile::LoadOp>(op) || (writes(op) && op->use_empty()));
 }
 
 /// Reorders consecutive ops, all of which can move.

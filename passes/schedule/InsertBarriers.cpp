@@ -14,9 +14,9 @@ namespace {
 struct Access {
   Type array;
   int64_t begin, end;
-  /// Reads do not race with each other, nor do atomic adds. A pipeline has barriers of its own, so
-  /// only its start can race with what used its space before.
-  enum Kind : uint8_t { Read, Write, AtomicAdd, PipelineStart, PipelineUse } kind;
+  /// Reads do not race with each other, nor do atomic adds, or stores to some columns. A pipeline
+  /// has barriers of its own, so only its start can race with what used its space before.
+  enum Kind : uint8_t { Read, Write, AtomicAdd, Scatter, PipelineStart, PipelineUse } kind;
 
   bool operator==(const Access &) const = default;
   bool racesWith(const Access &earlier) const {
@@ -45,7 +45,9 @@ Accesses accessesOf(Operation *op, const Device &device) {
     add(inner, isa<tile::PipelineBufferOp>(inner) ? Access::PipelineStart : Access::Write);
     for (Value operand : inner->getOperands()) {
       if (auto copy = operand.getDefiningOp<tile::ToSharedOp>())
-        add(copy, isa<tile::SharedAtomicAddOp>(inner) ? Access::AtomicAdd : Access::Read);
+        add(copy, isa<tile::SharedAtomicAddOp>(inner) ? Access::AtomicAdd
+                  : isa<tile::SharedStoreOp>(inner)   ? Access::Scatter
+                                                      : Access::Read);
       if (auto stage = operand.getDefiningOp<tile::PipelineStageOp>())
         add(stage.getBuffer().getDefiningOp(), Access::PipelineUse);
     }

@@ -44,10 +44,16 @@ Expansion expansionOf(tile::MapOp op) {
   case Log2:
   case Rsqrt:
   case Sqrt:
+  case RoughSin:
+  case RoughCos:
   case Div:
     return {3, 1};
   case Sigmoid:
     return {5, 2};
+  case RoughNormalCdf:
+    return {9, 1};
+  case NormalCdf:
+    return {12, 1};
   case Tanh:
   case Expm1:
   case Log1p:
@@ -270,7 +276,7 @@ void Counter::count(Block &block, Work &total) {
           issue(3 * slotsOf(add.getValue()));
           work[Work::Atomics] += threads * slotsOf(add.getValue());
         })
-        .Case([&](tile::SharedAtomicAddOp add) {
+        .Case<tile::SharedAtomicAddOp, tile::SharedStoreOp>([&](auto add) {
           // Random addresses meet in a bank about three at a time.
           issue(2 * slotsOf(add.getValue()));
           work[Work::SharedBytes] += 3 * 4 * threads * slotsOf(add.getValue());

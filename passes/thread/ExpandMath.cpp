@@ -33,12 +33,6 @@ std::optional<Number> expand(Operation *op, ImplicitLocOpBuilder &builder, MathU
       .Default([](Operation *) { return std::nullopt; });
 }
 
-bool isNative(Operation *op) {
-  auto flagged = dyn_cast<arith::ArithFastMathInterface>(op);
-  return isa<math::Exp2Op, math::Log2Op, math::RsqrtOp>(op) &&
-         bitEnumContainsAll(flagged.getFastMathFlagsAttr().getValue(), arith::FastMathFlags::afn);
-}
-
 struct ExpandMathPass : impl::ExpandMathPassBase<ExpandMathPass> {
   void runOnOperation() override {
     expandMath(getOperation(), thread::mathUnitOf(Device::of(getOperation())));
@@ -48,9 +42,10 @@ struct ExpandMathPass : impl::ExpandMathPassBase<ExpandMathPass> {
 } // namespace
 
 void expandMath(Operation *root, MathUnit unit) {
-  expandSines(root);
+  expandSines(root, unit);
   root->walk([&](Operation *op) {
-    if (!isa<math::MathDialect>(op->getDialect()) || (unit == MathUnit::Present && isNative(op)))
+    if (!isa<math::MathDialect>(op->getDialect()) ||
+        (unit == MathUnit::Present && thread::isNative(op)))
       return;
     ImplicitLocOpBuilder builder(op->getLoc(), op);
     if (std::optional<Number> result = expand(op, builder, unit)) {

@@ -162,7 +162,7 @@ private:
 
 } // namespace
 
-void expandSines(Operation *root) {
+void expandSines(Operation *root, thread::MathUnit unit) {
   root->walk([](math::TanOp op) {
     ImplicitLocOpBuilder builder(op.getLoc(), op);
     Number x(builder, op.getOperand()), sine = x.apply<math::SinOp>();
@@ -174,7 +174,8 @@ void expandSines(Operation *root) {
     size_t earlier = groups.size();
     for (Operation &op : *block) {
       bool isOpen = groups.size() > earlier;
-      if (isSine(&op) && !(isOpen && groups.back().admit(&op)))
+      bool stays = unit == thread::MathUnit::Present && thread::isNative(&op);
+      if (isSine(&op) && !stays && !(isOpen && groups.back().admit(&op)))
         groups.emplace_back(&op);
       else if (isOpen)
         groups.back().pass(&op);

@@ -61,7 +61,19 @@ Number wholePower(Number base, int exponent) {
   return exponent % 2 ? half * half * base : half * half;
 }
 
+/// Phi(x), given a polynomial for log2 Phi(-|x|) that falls without end.
+Number fromLowerTail(Number x, ArrayRef<double> logTail) {
+  Number tail = polynomial(abs(x), logTail).apply<math::Exp2Op>();
+  return select(x < 0, tail, 1 - tail);
+}
+
 } // namespace
+
+bool isNative(Operation *op) {
+  auto flagged = dyn_cast<arith::ArithFastMathInterface>(op);
+  return isa<math::Exp2Op, math::Log2Op, math::RsqrtOp, math::SinOp, math::CosOp>(op) &&
+         bitEnumContainsAll(flagged.getFastMathFlagsAttr().getValue(), arith::FastMathFlags::afn);
+}
 
 Number Functions::exp2(Number x) const {
   if (unit == MathUnit::Present)
@@ -188,6 +200,20 @@ Number sinPi(Number x) {
 }
 
 Number cosPi(Number x) { return smallSinPi(0.5 - abs(lessWholeTurns(x))); }
+
+Number normalCdf(Number x) {
+  return fromLowerTail(x, {-1, -1.15111713, -0.459105241, -0.0527926837, 0.00746298513,
+                           -0.000421113255, -7.66229046e-05, 1.78001615e-05, -1.13929775e-06});
+}
+
+Number roughNormalCdf(Number x) {
+  return fromLowerTail(
+      x, {-1, -1.15105397, -0.459419095, -0.0523433327, 0.00728767646, -0.000502055254});
+}
+
+// Only the instruction's absolute error is small.
+Number roughSin(Number x) { return select(abs(x) < 0x1p-6, x, native(x.apply<math::SinOp>())); }
+Number roughCos(Number x) { return native(x.apply<math::CosOp>()); }
 
 Number atan2(Number y, Number x) {
   Number rise = abs(y), run = abs(x);

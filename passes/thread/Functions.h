@@ -48,6 +48,14 @@ Number smallSin(Number x);
 /// sin(pi x) and cos(pi x), which are accurate for every x.
 Number sinPi(Number x);
 Number cosPi(Number x);
+/// Its error is within 2e-7, and 1e-5 of the result from -4 on.
+Number normalCdf(Number x);
+/// What `nn` promises of the maps with these names. The first two need `Device::sineInstructions`.
+Number roughSin(Number x);
+Number roughCos(Number x);
+Number roughNormalCdf(Number x);
+/// Whether `op` is the device's own approximation of a function.
+bool isNative(Operation *op);
 Number atan2(Number y, Number x);
 /// 1 / x, which may be 0 beyond 2^126 and infinite below 2^-126.
 Number reciprocal(Number x);

@@ -19,7 +19,7 @@ namespace nnc {
 /// a GPU's thread code can run on a CPU.
 void expandMath(Operation *root, thread::MathUnit unit);
 /// The part of that for sines, cosines and tangents.
-void expandSines(Operation *root);
+void expandSines(Operation *root, thread::MathUnit unit);
 /// What FenceProductsPass does.
 void fenceProducts(thread::KernelOp kernel);
 /// What DispatchLoopsPass does.

@@ -142,6 +142,14 @@ Number applyMap(MapKind kind, ArrayRef<Number> operands, Type element) {
     return x.apply<math::TanhOp>();
   case MapKind::Erf:
     return x.apply<math::ErfOp>();
+  case MapKind::NormalCdf:
+    return normalCdf(x);
+  case MapKind::RoughSin:
+    return roughSin(x);
+  case MapKind::RoughCos:
+    return roughCos(x);
+  case MapKind::RoughNormalCdf:
+    return roughNormalCdf(x);
   case MapKind::Sigmoid:
     return reciprocal((-x).apply<math::ExpOp>() + 1);
   case MapKind::Softplus:

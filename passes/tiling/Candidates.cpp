@@ -3,6 +3,7 @@
 #include "passes/analysis/Index.h"
 #include "passes/plan/GroupLimits.h"
 #include "passes/plan/Scratch.h"
+#include "passes/prepare/Binning.h"
 #include "passes/prepare/Slicing.h"
 
 namespace nnc::fusion {
@@ -44,10 +45,32 @@ Tiling TilingProblem::forTable(int64_t elements) const {
     tiling.tileCols = bandColumns;
     tiling.splits =
         std::max<int64_t>(setting.device.multiprocessors / ceilDiv(group.width, bandColumns), 1);
+  } else if (auto sum = dyn_cast<nn::SumBinsOp>(group.roots.front())) {
+    tiling.tileRows =
+        std::max(powerBelow(2 * elements / shapeOf(sum.getRecords()).back()), threads);
+    tiling.splits = 1;
   } else {
     Slicing slicing = Slicing::of(cast<nn::ScatterOp>(group.roots.front()));
     tiling.tileRows = powerBelow(elements / slicing.columns);
     tiling.splits = slicing.splits;
+  }
+  return tiling;
+}
+
+// Several workgroups share a multiprocessor, since each waits at the barriers of every tile.
+Tiling TilingProblem::forBins() const {
+  constexpr int64_t kUpdatesPerThread = 8, kWorkgroups = 3;
+  const Device &device = setting.device;
+  Tiling tiling = base();
+  auto sorting = dyn_cast<nn::BinOp>(group.roots.front());
+  int64_t terms = std::ssize(sorting ? sorting.getUpdates()
+                                     : cast<nn::ScatterOp>(group.roots.front()).getUpdates());
+  tiling.tileRows = threads * powerBelow(std::max<int64_t>(kUpdatesPerThread / terms, 1));
+  if (sorting) {
+    int64_t words =
+        std::min(sliceWordsOf(device), device.sharedBytesPerMultiprocessor / 4 / kWorkgroups);
+    int64_t perRow = stagedWordsPerRow(terms, shapeOf(sorting).back());
+    tiling.tileRows = std::min(tiling.tileRows, powerBelow(std::max<int64_t>(words / perRow, 1)));
   }
   return tiling;
 }

@@ -34,6 +34,7 @@ struct TilingProblem {
   Tiling forTable(int64_t elements) const;
   /// The largest block of a matmul's result, up to `side` square, that leaves work for every
   /// multiprocessor. Its width divides the padded width of the packed matrix.
+  Tiling forBins() const;
   Tiling forBlocks(int64_t side) const;
   /// Keeps a tile within one matrix of a batched matmul.
   void fitToMatrices(Tiling &tiling) const;

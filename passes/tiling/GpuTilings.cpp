@@ -250,6 +250,8 @@ bool Chooser::prefersCutToShortTiles() const {
 SmallVector<Tiling> Chooser::candidates() const {
   if (group.holdsTable())
     return {forTable(mapElements() / 2)};
+  if (group.kind == Group::Bins)
+    return shrinking(forBins());
   bool isBulk = isBulkMatmul(group, setting) && threads == 2 * kMatmulThreads;
   Tiling tiling = !group.multiplies()              ? forMaps()
                   : isBulk                         ? forBulkMatmul()

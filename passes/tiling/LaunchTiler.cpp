@@ -22,8 +22,9 @@ int64_t LaunchTiler::chooseThreads() const {
   for (const Group *group : groups)
     wanted = std::max(wanted, threadsFor(*group, setting, mayCopyLate));
   wanted = option.threads(wanted, multiplies);
-  if (llvm::any_of(groups, std::mem_fn(&Group::holdsTable)))
-    wanted = kTableThreads;
+  // Two bins share a multiprocessor, so that one is read while the other is written.
+  for (const Group *group : llvm::make_filter_range(groups, std::mem_fn(&Group::holdsTable)))
+    wanted = std::max(wanted, kTableThreads / (isa<nn::SumBinsOp>(group->roots.front()) ? 2 : 1));
   return std::min(wanted, device.threads);
 }
 

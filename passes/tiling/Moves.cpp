@@ -86,7 +86,7 @@ bool moveMaps(Tiling &tiling, const Move &move, const Group &group, const Device
 } // namespace
 
 ArrayRef<Move> movesFor(const Group &group) {
-  if (group.holdsTable() || group.tiling.lateCopyRows != 0)
+  if (group.holdsTable() || group.kind == Group::Bins || group.tiling.lateCopyRows != 0)
     return {};
   if (!group.multiplies())
     return group.rows == Rows{} ? ArrayRef<Move>(kOfFlatMaps) : kOfMaps;

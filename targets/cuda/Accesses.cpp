@@ -120,6 +120,12 @@ void Accesses::store(llvm::Value *value, llvm::Value *address, llvm::Value *cond
                                registers.alignment());
 }
 
+llvm::Value *Accesses::fetchAdd(llvm::Value *value, llvm::Value *address) {
+  return callAssembly(builder, value->getType(),
+                      "atom." + spaceOf(address) + ".add.u32 $0, [$1], $2;",
+                      {"=r", constraintOf(address), "r"}, {address, value});
+}
+
 // LLVM would select `atom`, which waits for the old value.
 void Accesses::atomicAdd(llvm::Value *value, llvm::Value *address, llvm::Value *condition) {
   std::string text = "red." + spaceOf(address) + ".add.u32 [$0], $1;";

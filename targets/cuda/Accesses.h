@@ -20,6 +20,7 @@ public:
   llvm::Value *load(llvm::Type *type, llvm::Value *address, llvm::Value *condition, bool readOnly);
   void store(llvm::Value *value, llvm::Value *address, llvm::Value *condition);
   void atomicAdd(llvm::Value *value, llvm::Value *address, llvm::Value *condition);
+  llvm::Value *fetchAdd(llvm::Value *value, llvm::Value *address);
   void prefetch(llvm::Value *address);
   /// See `thread.copy` and `thread.await_copies`.
   void copy(llvm::Value *from, llvm::Value *to, llvm::Value *valid, llvm::Value *condition,

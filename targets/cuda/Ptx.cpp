@@ -140,6 +140,8 @@ private:
     return llvm::TypeSwitch<Operation *, llvm::Value *>(op)
         .Case([&](math::Exp2Op) { return unary(Intrinsic::nvvm_ex2_approx_ftz); })
         .Case([&](math::Log2Op) { return unary(Intrinsic::nvvm_lg2_approx_f); })
+        .Case([&](math::SinOp) { return unary(Intrinsic::nvvm_sin_approx_ftz_f); })
+        .Case([&](math::CosOp) { return unary(Intrinsic::nvvm_cos_approx_ftz_f); })
         .Case([&](math::SqrtOp) { return unary(Intrinsic::nvvm_sqrt_approx_f); })
         .Case([&](math::RsqrtOp) { return unary(Intrinsic::nvvm_rsqrt_approx_f); })
         .Case([&](arith::DivFOp divide) {
@@ -331,7 +333,10 @@ private:
   }
 
   void atomicAdd(thread::AtomicAddOp op, llvm::Value *address, llvm::Value *condition) override {
-    accesses.atomicAdd(lookup(op.getValue()), address, condition);
+    if (op.getOld())
+      bind(op.getOld(), accesses.fetchAdd(lookup(op.getValue()), address));
+    else
+      accesses.atomicAdd(lookup(op.getValue()), address, condition);
   }
 
   int capability;

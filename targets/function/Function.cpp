@@ -115,7 +115,9 @@ public:
                    {access.index, isSigned(array) ? asSigned(*this, lanes[0]) : lanes[0]});
   }
 
-  void atomicAdd(const Access &, Expr) override { llvm_unreachable("one thread has no atomics"); }
+  std::pair<std::string, Expr> atomicAdd(const Access &) override {
+    llvm_unreachable("one thread has no atomics");
+  }
   Expr launchConstant(int64_t position) override { return code.atom(words[position]); }
   int64_t sharedBytes() const override { return 0; }
 

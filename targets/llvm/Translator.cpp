@@ -76,8 +76,11 @@ void Translator::store(thread::StoreOp op, llvm::Value *address, llvm::Value *co
 
 void Translator::atomicAdd(thread::AtomicAddOp op, llvm::Value *address, llvm::Value *condition) {
   guard(condition, [&] {
-    builder.CreateAtomicRMW(llvm::AtomicRMWInst::Add, address, lookup(op.getValue()),
-                            llvm::MaybeAlign(), llvm::AtomicOrdering::Monotonic);
+    llvm::Value *old =
+        builder.CreateAtomicRMW(llvm::AtomicRMWInst::Add, address, lookup(op.getValue()),
+                                llvm::MaybeAlign(), llvm::AtomicOrdering::Monotonic);
+    if (op.getOld())
+      bind(op.getOld(), old);
     return nullptr;
   });
 }

@@ -108,10 +108,10 @@ public:
     }
   }
 
-  void atomicAdd(const Access &access, Expr value) override {
-    code.statement("atomic_fetch_add_explicit(" + pointers.pointerAt(access, "atomic_uint") +
-                       ", $1, memory_order_relaxed);",
-                   {access.index, value}, access.condition);
+  std::pair<std::string, Expr> atomicAdd(const Access &access) override {
+    return {"atomic_fetch_add_explicit(" + pointers.pointerAt(access, "atomic_uint") +
+                ", $1, memory_order_relaxed)",
+            access.index};
   }
 
   Expr launchConstant(int64_t position) override {

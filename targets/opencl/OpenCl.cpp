@@ -24,6 +24,12 @@ constexpr StringLiteral kRoundToHalf = R"(float round_to_half(float x) {
   return vload_half(0, (const half *)&bits);
 })";
 
+/// For 2, 4 and 8 halves: the words that hold them, and the function that makes floats of those.
+constexpr std::array<const char *, 3> kWordsOfHalves[] = {
+    {"uint", "widen2($0)", "float2 widen2(uint w) { return vload_half2(0, (const half *)&w); }"},
+    {"uint2", "widen4($0)", "float4 widen4(uint2 w) { return vload_half4(0, (const half *)&w); }"},
+    {"uint4", "widen8($0)", "float8 widen8(uint4 w) { return vload_half8(0, (const half *)&w); }"}};
+
 constexpr const char *kEnableHalves = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
 constexpr const char *kWiden = "(float)($0)";
 
@@ -80,10 +86,9 @@ public:
           isHalf ? "vload_half($0, " + pointers.start(access) + ")" : place(access);
       return {code.read(type, pattern, index(access), access.condition)};
     }
-    std::string pattern =
-        isHalf ? formatv("vloada_half{0}(0, {1} + $0)", access.lanes, pointers.start(access)).str()
-               : place(access);
-    Expr vector = code.read(vectorType(access), pattern, index(access), access.condition);
+    Expr vector =
+        isHalf ? loadAsWords(access)
+               : code.read(vectorType(access), place(access), index(access), access.condition);
     // C would promote a narrow lane to a signed type.
     StringRef widen = !isHalf && bytesOf(access.element) < 4 ? "(uint)" : "";
     return llvm::map_to_vector<4>(llvm::seq(access.lanes), [&](int64_t lane) {
@@ -109,9 +114,8 @@ public:
     code.statement(pattern, {index(access), value}, access.condition);
   }
 
-  void atomicAdd(const Access &access, Expr value) override {
-    code.statement("atomic_add(" + pointers.start(access) + " + $0, $1);", {index(access), value},
-                   access.condition);
+  std::pair<std::string, Expr> atomicAdd(const Access &access) override {
+    return {"atomic_add(" + pointers.start(access) + " + $0, $1)", index(access)};
   }
 
   Expr launchConstant(int64_t position) override {
@@ -153,6 +157,14 @@ private:
                                               : code.pure("half", "(half)$0", lane);
     };
     return code.pure("half2", "(half2)($0, $1)", {narrow(lanes[0]), narrow(lanes[1])});
+  }
+
+  // NVIDIA's compiler moves no `vload_half` from device memory ahead of other work.
+  Expr loadAsWords(const Access &access) {
+    auto [type, call, helper] = kWordsOfHalves[llvm::Log2_64(access.lanes) - 1];
+    Expr words =
+        code.read(type, "*" + pointers.pointerAt(access, type), index(access), access.condition);
+    return code.pure(vectorType(access), {call, helper}, words);
   }
 
   Lanes loadHalves(const Access &access) {

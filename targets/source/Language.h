@@ -91,7 +91,8 @@ public:
 
   virtual Lanes load(const Access &access) = 0;
   virtual void store(const Access &access, ArrayRef<Expr> lanes) = 0;
-  virtual void atomicAdd(const Access &access, Expr value) = 0;
+  /// A call that adds `$1` to the word at the index `$0` and gives it as it was; and that index.
+  virtual std::pair<std::string, Expr> atomicAdd(const Access &access) = 0;
   virtual Expr launchConstant(int64_t position) = 0;
   /// `a * b + c` on pairs of f16, in one instruction; empty if the language has none.
   virtual Lanes packedMultiplyAdd(ArrayRef<Lanes> /*operands*/) { return {}; }

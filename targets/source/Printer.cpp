@@ -14,12 +14,6 @@
 namespace nnc::source {
 namespace {
 
-bool loadsHalvesFromDevice(Operation &op) {
-  auto load = dyn_cast<thread::LoadOp>(op);
-  return load && isa<thread::BufferType>(load.getMemory().getType()) &&
-         getElementTypeOrSelf(load.getType()).isF16();
-}
-
 /// A short loop waits for its loads in each trip, unless those of later trips can start early.
 /// Where other workgroups fill those waits, the longer code would only crowd the instruction cache.
 int64_t unrollFactor(scf::ForOp loop) {
@@ -31,10 +25,7 @@ int64_t unrollFactor(scf::ForOp loop) {
       }))
     return 1;
   auto most = int64_t(llvm::bit_floor(kMostOps / loop.getBody()->getOperations().size()));
-  if (trips->getSExtValue() <= most)
-    return trips->getSExtValue();
-  // NVIDIA's OpenCL compiler makes slower code of such a loop if it is told to unroll a part.
-  return llvm::any_of(*loop.getBody(), loadsHalvesFromDevice) ? 1 : most;
+  return std::min(trips->getSExtValue(), most);
 }
 
 class Printer {
@@ -187,7 +178,14 @@ private:
 
   Lanes lanesOf(thread::LoadOp op) { return language.load(accessOf(op)); }
   void print(thread::StoreOp op) { language.store(accessOf(op), values.at(op.getValue())); }
-  void print(thread::AtomicAddOp op) { language.atomicAdd(accessOf(op), scalar(op.getValue())); }
+  void print(thread::AtomicAddOp op) {
+    Access access = accessOf(op);
+    auto [call, index] = language.atomicAdd(access);
+    if (op.getOld())
+      bind(op.getOld(), code.read(spell.word, call, {index, scalar(op.getValue())}));
+    else
+      code.statement(call + ";", {index, scalar(op.getValue())}, access.condition);
+  }
   void print(thread::BarrierOp) { code.statement(spell.barrier); }
 
   //===--- Matrices ---===//

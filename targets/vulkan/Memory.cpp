@@ -273,12 +273,10 @@ void Memory::storePart(const Array &array, Value pointer, Value bits, Value posi
                                   builder.make<spirv::ShiftLeftLogicalOp>(bits, position));
 }
 
-void Memory::atomicAdd(Value value, Address address, Value condition) {
-  if (condition)
-    return builder.buildIf(condition, [&] { atomicAdd(value, address, nullptr); });
+Value Memory::atomicAdd(Value value, Address address) {
   Array array = arrayFor(address.memory, value.getType());
-  builder.make<spirv::AtomicIAddOp>(unitPointer(array, address, value.getType()),
-                                    atomicScope(array), spirv::MemorySemantics::None, value);
+  return builder.make<spirv::AtomicIAddOp>(unitPointer(array, address, value.getType()),
+                                           atomicScope(array), spirv::MemorySemantics::None, value);
 }
 
 Value Memory::loadMatrix(Address address, thread::CooperativeType type, int64_t stride,

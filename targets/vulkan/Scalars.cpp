@@ -50,6 +50,8 @@ public:
         .Case([&](math::RsqrtOp) { return as<spirv::GLInverseSqrtOp>(); })
         .Case([&](math::Exp2Op) { return as<spirv::GLExp2Op>(); })
         .Case([&](math::Log2Op) { return as<spirv::GLLog2Op>(); })
+        .Case([&](math::SinOp) { return as<spirv::GLSinOp>(); })
+        .Case([&](math::CosOp) { return as<spirv::GLCosOp>(); })
         .Case([&](math::FmaOp) { return as<spirv::GLFmaOp>(); })
         .Case([&](math::CopySignOp) { return copySign(); })
         .Case([&](arith::AddIOp) { return as<spirv::IAddOp>(); })

@@ -249,7 +249,11 @@ private:
                  scalar(op.getCondition()));
   }
   void emit(thread::AtomicAddOp op) {
-    memory.atomicAdd(scalar(op.getValue()), placeOf(op), scalar(op.getCondition()));
+    auto add = [&] { return memory.atomicAdd(scalar(op.getValue()), placeOf(op)); };
+    if (op.getCondition())
+      builder.buildIf(scalar(op.getCondition()), [&] { add(); });
+    else if (Value old = add(); op.getOld())
+      bind(op.getOld(), Lanes{old});
   }
 
   //===--- Cooperative matrices ---===//

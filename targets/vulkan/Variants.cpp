@@ -83,6 +83,7 @@ Device deviceFor(const Kind &kind, ArrayRef<const Family *> families) {
     device.subgroupSize = 0;
   // NVIDIA's driver heeds its registers as it unrolls loops and trims workgroups. Mesa's spill.
   device.keepsLoops = kind.vendor != "nvidia";
+  device.sineInstructions = kind.vendor == "nvidia";
   for (const Family *family : families)
     if (const Device &own = family->device; kind.vendor != "nvidia")
       device.threads = std::min<int64_t>(

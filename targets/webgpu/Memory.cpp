@@ -211,10 +211,9 @@ void Memory::store(const Access &access, ArrayRef<Expr> lanes) {
   }
 }
 
-void Memory::atomicAdd(const Access &access, Expr value) {
+std::pair<std::string, Expr> Memory::atomicAdd(const Access &access) {
   LValue place = placesOf(access).front();
-  code.statement("atomicAdd(&" + place.pattern + ", $1);", {place.indices[0], value},
-                 access.condition);
+  return {"atomicAdd(&" + place.pattern + ", $1)", place.indices[0]};
 }
 
 Expr Memory::launchConstant(int64_t position) {

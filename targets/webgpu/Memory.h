@@ -25,7 +25,7 @@ public:
 
   source::Lanes load(const source::Access &access);
   void store(const source::Access &access, ArrayRef<source::Expr> lanes);
-  void atomicAdd(const source::Access &access, source::Expr value);
+  std::pair<std::string, source::Expr> atomicAdd(const source::Access &access);
   source::Expr launchConstant(int64_t position);
 
   /// At the top of the file.

@@ -89,8 +89,8 @@ public:
     };
     memory.store(access, llvm::map_to_vector(lanes, unrounded));
   }
-  void atomicAdd(const source::Access &access, Expr value) override {
-    memory.atomicAdd(access, value);
+  std::pair<std::string, Expr> atomicAdd(const source::Access &access) override {
+    return memory.atomicAdd(access);
   }
   Expr launchConstant(int64_t position) override { return memory.launchConstant(position); }
 

@@ -228,7 +228,7 @@ thread.kernel @k threads 32 writable [false, true] {
   %x = tile.broadcast %one : f32 -> !tile.tile<8, 4, f32>
   %m = tile.to_shared %x : !tile.tile<8, 4, f32> -> !tile.matrix<8, 4, f32, panel = 4, row_stride = 4, panel_stride = 0>
   %rows = tile.iota : !tile.tile<8, *, i32>
-  // expected-error @below {{adds only i32, to a single row in shared memory}}
+  // expected-error @below {{writes only i32, to a single row in shared memory}}
   tile.shared_atomic_add %rows, %m[%rows] : !tile.tile<8, *, i32>, !tile.matrix<8, 4, f32, panel = 4, row_stride = 4, panel_stride = 0>, !tile.tile<8, *, i32>
 }
 

@@ -37,7 +37,7 @@ nn.entry @only_the_copy_of_an_activation_is_read "" {
 // CHECK: nn.map sin
 // CHECK: nn.contract
 // CHECK-NEXT: %[[WIDE:.+]] = nn.map cast %[[COPY]]
-// CHECK-NEXT: nn.map cos %[[WIDE]]
+// CHECK-NEXT: nn.map add %{{.+}}, %[[WIDE]]
 nn.entry @a_preactivation_that_is_read_again_is_narrow "" {
   %x = nn.read @x : !x
   %w = nn.read @w : !w
@@ -45,8 +45,7 @@ nn.entry @a_preactivation_that_is_read_again_is_narrow "" {
   %z = nn.map add %product, %x : (!x, !x) -> !x
   %h = nn.map sin %z : (!x) -> !x
   %dh = nn.contract %h [1], %w [0] : !x, !w -> !x
-  %slope = nn.map cos %z : (!x) -> !x
-  %dz = nn.map mul %dh, %slope : (!x, !x) -> !x
+  %dz = nn.map add %dh, %z : (!x, !x) -> !x
   %dw = nn.contract %dz [0], %x [0] : !x, !x -> !w
   nn.write @dw, %dw : !w
 }

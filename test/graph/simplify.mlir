@@ -146,3 +146,17 @@ nn.entry @false_decides_an_and "" {
   %both = nn.map and %few, %false : (tensor<i1>, tensor<i1>) -> tensor<i1>
   nn.write @flag, %both : tensor<i1>
 }
+
+// CHECK-LABEL: @gelu_as_exporters_write_it
+// CHECK: %[[X:.+]] = nn.read @wide
+// CHECK: nn.map normal_cdf %[[X]]
+nn.global @wide parameter "wide" : tensor<f32>
+nn.entry @gelu_as_exporters_write_it "" {
+  %x = nn.read @wide : tensor<f32>
+  %root = nn.constant dense<1.41421354> : tensor<f32>
+  %one = nn.constant dense<1.0> : tensor<f32>
+  %scaled = nn.map div %x, %root : (tensor<f32>, tensor<f32>) -> tensor<f32>
+  %erf = nn.map erf %scaled : (tensor<f32>) -> tensor<f32>
+  %y = nn.map add %erf, %one : (tensor<f32>, tensor<f32>) -> tensor<f32>
+  nn.write @wide, %y : tensor<f32>
+}

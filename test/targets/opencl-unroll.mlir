@@ -3,7 +3,8 @@
 // CHECK-LABEL: nnc_alone(
 // CHECK:      #pragma unroll 8
 // CHECK-NEXT: for (
-// CHECK-LABEL: nnc_halves(
+// CHECK-LABEL: nnc_long(
+// CHECK:      #pragma unroll 512
 // CHECK-LABEL: nnc_crowded(
 thread.kernel @alone threads 32 writable [true] attributes {shared_budget = 1024} {
 ^bb0(%data: !thread.buffer):
@@ -16,7 +17,7 @@ thread.kernel @alone threads 32 writable [true] attributes {shared_budget = 1024
   }
 }
 
-thread.kernel @halves threads 32 writable [true] attributes {shared_budget = 1024} {
+thread.kernel @long threads 32 writable [true] attributes {shared_budget = 1024} {
 ^bb0(%data: !thread.buffer):
   %zero = arith.constant 0 : i32
   %one = arith.constant 1 : i32

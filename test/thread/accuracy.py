@@ -71,6 +71,7 @@ cases = [
     ("rsqrt(positive)", 1 / np.sqrt(positive), 0),
     ("tanh(x)", np.tanh(x), 0),
     ("erf(x)", np.vectorize(math.erf)(x), 0),
+    ("gelu(maximum(x, -2))", (lambda z: z * np.vectorize(math.erfc)(-z / math.sqrt(2)) / 2)(np.maximum(x, -2)), 0),
     ("sigmoid(x)", 1 / (1 + np.exp(-x)), np.maximum(-x, 0)),
     ("softplus(x)", np.logaddexp(x, 0), np.maximum(-x, 0)),
     ("sin(angle)", np.sin(angle), 0),

@@ -36,6 +36,9 @@ std::vector<Row> timeDispatches(Session &session, const Workload &workload) {
   std::vector<Row> rows;
   double total = 0;
   for (auto &info : profiling::dispatches(session.model(), workload.entry, workload.batch)) {
+    // A launch that adds to memory has left sums of many steps, which could steer this one.
+    for (size_t earlier = 0; earlier < rows.size(); ++earlier)
+      profiling::runDispatch(session.model(), workload.entry, earlier, 1);
     auto start = [&](uint64_t times) {
       profiling::runDispatch(session.model(), workload.entry, rows.size(), times);
     };

@@ -178,10 +178,8 @@ void lowerAtomicAdd(Registers &registers, tile::AtomicAddOp op) {
   Geometry geometry = registers.geometryOf(op.getValue());
   for (Slot slot : geometry.slots()) {
     Value value = registers.get(op.getValue(), slot);
-    auto [memory, address, condition] =
-        pointerOf(registers, op, geometry, slot, geometry.extent.join({1, 1}));
-    thread::AtomicAddOp::create(registers.builder(), value, memory, address.first, address.second,
-                                condition);
+    addAtomically(registers, pointerOf(registers, op, geometry, slot, geometry.extent.join({1, 1})),
+                  value, op.getOld(), slot);
   }
 }
 

@@ -2,6 +2,7 @@
 // registers that its layout gives the thread, and each op is unrolled over those.
 // Needs: layouts, offsets and barriers. Leaves: thread code.
 
+#include "dialects/nnc/Dialect.h"
 #include "passes/schedule/Copies.h"
 #include "passes/schedule/Rewrites.h"
 #include "passes/schedule/Shuffles.h"
@@ -169,6 +170,14 @@ void lowerBarrier(Registers &registers, thread::BarrierOp op) {
   thread::BarrierOp::create(registers.builder());
 }
 
+// Other maps are computed where they are first used.
+void lowerSlope(Registers &registers, tile::MapOp op) {
+  Geometry geometry = registers.geometryOf(op);
+  bool inPairs = geometry.kind == tile::LayoutKind::Fragments;
+  for (Slot slot : runsOf(geometry, inPairs ? 2 : 1))
+    inPairs ? registers.getPair(op, slot) : registers.get(op, slot);
+}
+
 void lowerOps(Registers &registers, ArrayRef<Operation *> ops) {
   SmallVector<tile::LoadOp> lastLoads;
   for (Operation *op : ops) {
@@ -186,6 +195,10 @@ void lowerOps(Registers &registers, ArrayRef<Operation *> ops) {
           if (registers.copiesAsync)
             registers.builder().clone(*await);
         })
+        .Case([&](tile::MapOp map) {
+          if (attr::Slope::of(map))
+            lowerSlope(registers, map);
+        })
         .Case([&](tile::AsyncCopyOp copy) { lowerAsyncCopy(registers, copy); })
         .Case([&](tile::LoadOp load) {
           if (!isCopied(load) && !llvm::is_contained(lastLoads, load))
@@ -198,6 +211,7 @@ void lowerOps(Registers &registers, ArrayRef<Operation *> ops) {
         .Case([&](tile::FromSharedOp read) { lowerFromShared(registers, read); })
         .Case([&](tile::GatherOp gather) { lowerGather(registers, gather); })
         .Case([&](tile::SharedAtomicAddOp add) { lowerSharedAtomicAdd(registers, add); })
+        .Case([&](tile::SharedStoreOp store) { lowerSharedStore(registers, store); })
         .Case([&](tile::DotOp dot) { lowerDot(registers, dot); })
         .Case([&](tile::FoldOp fold) { lowerFold(registers, fold); })
         .Case([&](tile::ReduceOp reduce) { lowerReduce(registers, reduce); });

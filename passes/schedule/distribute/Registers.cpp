@@ -1,5 +1,6 @@
 #include "passes/schedule/distribute/Registers.h"
 
+#include "dialects/nnc/Dialect.h"
 #include "passes/thread/ScalarCode.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -174,7 +175,9 @@ Value Registers::getPair(Value value, Slot slot) {
   Value pair = narrowForStore(b, wide, tile::elementOf(value.getType()));
   setPair(value, slot, pair);
   // Later readers unpack the pair, so that the tile waits in half the registers.
-  if (builders.back().first == value.getParentBlock() && waitsInRegisters(value))
+  if (builders.back().first == value.getParentBlock() &&
+      (waitsInRegisters(value) ||
+       (value.getDefiningOp() && attr::Slope::of(value.getDefiningOp()))))
     for (int64_t next : {0, 1})
       elements.erase(keyOf(value, {slot.down, slot.across, slot.element + next}));
   return pair;

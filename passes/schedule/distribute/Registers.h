@@ -112,6 +112,7 @@ void lowerAsyncCopy(Registers &registers, tile::AsyncCopyOp op);
 void storePendingRuns(Registers &registers);
 void lowerFromShared(Registers &registers, tile::FromSharedOp op);
 void lowerGather(Registers &registers, tile::GatherOp op);
+void lowerSharedStore(Registers &registers, tile::SharedStoreOp op);
 void lowerSharedAtomicAdd(Registers &registers, tile::SharedAtomicAddOp op);
 void lowerDot(Registers &registers, tile::DotOp op);
 void lowerWarpgroupMma(Registers &registers, tile::DotOp op);

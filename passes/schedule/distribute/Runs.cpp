@@ -2,6 +2,7 @@
 
 #include "passes/thread/ScalarCode.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace nnc::distribution {
@@ -48,6 +49,30 @@ SmallVector<Value> loadRun(Registers &registers, Pointer pointer, Type element, 
   for (int64_t lane : llvm::seq(length))
     values.push_back(convert(length == 1 ? loaded : vector::ExtractOp::create(b, loaded, lane)));
   return values;
+}
+
+void addAtomically(Registers &registers, const Pointer &pointer, Value value, Value old,
+                   Slot slot) {
+  auto add = [&](OpBuilder &b, Location loc, Type result, Value condition) -> Value {
+    return thread::AtomicAddOp::create(b, loc, result, value, pointer.memory, pointer.address.first,
+                                       pointer.address.second, condition)
+        .getOld();
+  };
+  ImplicitLocOpBuilder &b = registers.builder();
+  if (!old) {
+    add(b, b.getLoc(), nullptr, pointer.condition);
+    return;
+  }
+  if (!pointer.condition)
+    return registers.set(old, slot, add(b, b.getLoc(), value.getType(), nullptr));
+  Value zero = registers.positions.integer(0);
+  auto branch = scf::IfOp::create(
+      b, pointer.condition,
+      [&](OpBuilder &then, Location loc) {
+        scf::YieldOp::create(then, loc, add(then, loc, value.getType(), nullptr));
+      },
+      [&](OpBuilder &otherwise, Location loc) { scf::YieldOp::create(otherwise, loc, zero); });
+  registers.set(old, slot, branch.getResult(0));
 }
 
 void storeRun(Registers &registers, Pointer pointer, Type element, ArrayRef<Value> values) {

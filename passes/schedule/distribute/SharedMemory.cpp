@@ -156,6 +156,17 @@ void loadBlock(Registers &registers, tile::FromSharedOp op, const Geometry &geom
       op, slot, block.getType() == wide ? block : thread::ConvertMatrixOp::create(b, wide, block));
 }
 
+Pointer updatedColumn(Registers &registers, auto op, Slot slot) {
+  Positions &positions = registers.positions;
+  Matrix row = registers.matrixOf(op.getRow());
+  Geometry geometry = registers.geometryOf(op.getValue());
+  Value mask = op.getMask() ? registers.get(op.getMask(), slot) : nullptr;
+  auto address = registers.addressIn(row, {}, registers.get(op.getColumns(), slot));
+  if (Value inside = positions.isWithin(positions.of(geometry, slot), geometry.extent.join({1, 1})))
+    mask = mask ? arith::AndIOp::create(registers.builder(), mask, inside) : inside;
+  return {row.memory, address, mask};
+}
+
 } // namespace
 
 void lowerToShared(Registers &registers, tile::ToSharedOp op) {
@@ -246,16 +257,16 @@ void lowerGather(Registers &registers, tile::GatherOp op) {
 }
 
 void lowerSharedAtomicAdd(Registers &registers, tile::SharedAtomicAddOp op) {
-  Matrix row = registers.matrixOf(op.getRow());
-  Geometry geometry = registers.geometryOf(op.getValue());
-  for (Slot slot : geometry.slots()) {
+  for (Slot slot : registers.geometryOf(op.getValue()).slots()) {
     Value value = registers.get(op.getValue(), slot);
-    Value mask = op.getMask() ? registers.get(op.getMask(), slot) : nullptr;
-    auto [index, offset] = registers.addressIn(row, {}, registers.get(op.getColumns(), slot));
-    if (Value inside = registers.positions.isWithin(registers.positions.of(geometry, slot),
-                                                    geometry.extent.join({1, 1})))
-      mask = mask ? arith::AndIOp::create(registers.builder(), mask, inside) : inside;
-    thread::AtomicAddOp::create(registers.builder(), value, row.memory, index, offset, mask);
+    addAtomically(registers, updatedColumn(registers, op, slot), value, op.getOld(), slot);
+  }
+}
+
+void lowerSharedStore(Registers &registers, tile::SharedStoreOp op) {
+  for (Slot slot : registers.geometryOf(op.getValue()).slots()) {
+    Value value = registers.get(op.getValue(), slot);
+    storeRun(registers, updatedColumn(registers, op, slot), value.getType(), value);
   }
 }
 

@@ -15,6 +15,8 @@ inputs: {token: {shape: [batch], type: i32}, slope: [batch, 3]}
 model: ['table = embedding(token, 5000, 3)']
 train: {loss: sum(table * slope), optimizer: {sgd: {lr: 1}}, batch: 4096}
 """
+# On a large GPU its updates are sorted into bins. Only the first 5000 rows get any.
+BINNED_TABLE = TABLE.replace("5000", "400000").replace("4096", "2 ** 22")
 
 
 def colliding_rows() -> Tensors:
@@ -23,8 +25,7 @@ def colliding_rows() -> Tensors:
     return normal(slope=(3001, 3)) | {"token": token.astype("i4")}
 
 
-@check(TABLE, "--entries=grad")
-def table_gradients_keep_their_digits_at_any_scale(bundle: Bundle) -> None:
+def keep_their_digits(bundle: Bundle) -> None:
     data = colliding_rows()
     common = data["token"][:, None] == 77
     # Terms of one sign fill a word most. Rare rows must survive beside a row that is far larger.
@@ -36,14 +37,21 @@ def table_gradients_keep_their_digits_at_any_scale(bundle: Bundle) -> None:
     ):
         want = np.zeros((5000, 3))
         np.add.at(want, data["token"], slope.astype("f4"))
-        got = bundle.run("grad", inputs=data | {"slope": slope.astype("f4")})["table.weight.grad"]
+        got = bundle.run("grad", inputs=data | {"slope": slope.astype("f4")})["table.weight.grad"][:5000]
         expect({"common": got[77], "rare": np.delete(got, 77, 0)}, {"common": want[77], "rare": np.delete(want, 77, 0)})
 
 
-# A large batch puts the table in slices, and a small one leaves it in device memory.
-for place, batch in (("slices", 65536), ("device_memory", 8)):
+check(TABLE, "--entries=grad", name="table_gradients_keep_their_digits_at_any_scale")(keep_their_digits)
+check(BINNED_TABLE, "--entries=grad", name="table_gradients_keep_their_digits_in_bins")(keep_their_digits)
 
-    @check(TABLE.replace("4096", str(batch)), "--entries=grad", name=f"table_rows_survive_outliers_in_{place}")
+# A large batch puts the table in slices, and a small one leaves it in device memory.
+for place, model in (
+    ("slices", TABLE.replace("4096", "65536")),
+    ("device_memory", TABLE.replace("4096", "8")),
+    ("bins", BINNED_TABLE),
+):
+
+    @check(model, "--entries=grad", name=f"table_rows_survive_outliers_in_{place}")
     def _(bundle: Bundle) -> None:
         token = np.arange(3001, dtype="i4")
         for outliers in ([1e4], [1e9], [1e12, -1e13], [1e30]):
@@ -113,3 +121,14 @@ def table_updates_repeat_bit_for_bit(bundle: Bundle) -> None:
     assert not np.array_equal(in_turn["grid.weight"], bundle.initial()["grid.weight"])
     for _ in range(2):
         expect(bundle.run("train", *flags, inputs=data), in_turn, 0)
+
+
+@check(BINNED_TABLE, "--entries=grad,fit")
+def table_bins_repeat_bit_for_bit_and_skip_overflows(bundle: Bundle) -> None:
+    """The number of workgroups changes the order of a bin's records."""
+    data = colliding_rows()
+    first, second = (bundle.run("grad", f"--workgroups={count}", inputs=data) for count in (1, 7))
+    expect(first, {"table.weight.grad": second["table.weight.grad"]}, 0)
+    data["slope"][1:3] = 3e38  # For one row of the table, which is zero, so that only its gradient overflows.
+    weights = {"table.weight": np.zeros((400000, 3), "f4")}
+    expect(bundle.run("train", "--steps=1", "--batch=3001", inputs=data, weights=weights), weights, 0)
