@@ -202,7 +202,10 @@ LogicalResult lowerToGraph(Model &model, ArrayRef<std::string> entries, Batches 
   if (model.tunedBatch)
     attr::Batch::set(*model.module, Builder(*model.module).getI64IntegerAttr(*model.tunedBatch));
   auto passes = PassManager::on<ModuleOp>(model.module->getContext());
-  addGraphPasses(passes, entries, batches, model.keepsInputs);
+  SmallVector<std::string> kept(entries);
+  if (model.standardizes && llvm::any_of(entries, usesData) && !llvm::is_contained(kept, "measure"))
+    kept.push_back("measure");
+  addGraphPasses(passes, kept, batches, model.keepsInputs);
   return passes.run(*model.module);
 }
 

@@ -173,6 +173,23 @@ void Call::require(const layers::Check &problem) {
     frontend::require(problem->argument.empty() ? place() : term(problem->argument).place, problem);
 }
 
+Value Call::valueAt(const Signature &signature, size_t position) const {
+  if (position >= signature.parameters.size())
+    return nullptr;
+  const std::optional<Term> &term = arguments.at(signature.parameters[position].name).value;
+  return term && term->ifTensor() ? term->ifTensor()->value() : nullptr;
+}
+
+nn::GlobalOp Call::state(StringRef name, ArrayRef<int64_t> shape, double initial) {
+  scope.claimStep(syntax);
+  Program &program = trace().program;
+  nn::GlobalOp global = program.globals.get(
+      program.locate(place()), nn::Role::State, formatText("{}.{}", owner().path, name),
+      RankedTensorType::get(shape, trace().builder.getF32Type()));
+  program.states.try_emplace(global, Initializer::constant(initial));
+  return global;
+}
+
 Expr Call::parameter(StringRef name, ArrayRef<int64_t> shape, Initializer initializer) {
   auto [path, shared] = owner();
   std::string label = formatText("{}.{}", path, name);

@@ -51,6 +51,9 @@ public:
   /// An argument that is a bare name among `choices`, and is not evaluated.
   StringRef choice(StringRef name, ArrayRef<StringRef> choices);
 
+  /// The tensor that the function took at this position; null if it took none.
+  Value valueAt(const Signature &signature, size_t position) const;
+
   /// The result of the block that an argument names, with this call's parameters.
   Term apply(StringRef name, ArrayRef<Term> operands);
 
@@ -66,6 +69,9 @@ public:
   Owner owner() { return scope.ownerFor(has("share") ? &written("share") : nullptr); }
   /// The layer's parameter of this name. `init` replaces `initializer` for `weight`.
   Expr parameter(StringRef name, ArrayRef<int64_t> shape, Initializer initializer);
+
+  /// The layer's state of this name, which starts as `initial`.
+  nn::GlobalOp state(StringRef name, ArrayRef<int64_t> shape, double initial);
 
   // A model may compute what would be a layer's parameter, and give it as the argument of its name.
 

@@ -117,11 +117,12 @@ private:
   json::Object readMapping(const Node &node) {
     bool isFolder = node.find("folder");
     if (isFolder) {
-      node.expectKeys("a folder source", {"folder", "as", "classes"});
+      node.expectKeys("a folder source", {"folder", "as", "classes", "fit", "crop"});
       node.require("a folder source", "as");
     } else {
-      node.expectKeys("a data source", {"file", "folder", "key", "as", "offset", "columns",
-                                        "header", "separator", "decimal", "missing", "classes"});
+      node.expectKeys("a data source",
+                      {"file", "folder", "key", "as", "offset", "columns", "header", "separator",
+                       "decimal", "missing", "unknown", "classes", "fit", "crop"});
       node.require("a data source", "file");
     }
 
@@ -134,8 +135,10 @@ private:
         setting = settings.evaluate(value).integer("'offset'", 0, int64_t(1) << 53);
       else if (key.text == "header")
         setting = settings.evaluate(value).boolean("'header'");
-      else if (key.text == "missing" && isNumber(value))
-        setting = settings.evaluate(value).number("'missing'", -FLT_MAX, FLT_MAX);
+      else if ((key.text == "missing" || key.text == "unknown") && isNumber(value))
+        setting = settings.evaluate(value).number(formatText("'{}'", key.text), -FLT_MAX, FLT_MAX);
+      else if (key.text == "crop")
+        setting = settings.evaluate(value).number("'crop'", 0.01, 1);
       else if (key.text == "columns")
         setting = readColumns(value);
       else if (key.text == "classes")
@@ -143,26 +146,42 @@ private:
       else
         setting = value.asText(formatText("'{}'", key.text)).str();
     }
-    if (isFolder)
-      checkChoice(node, "as", {"images", "labels"});
+    checkValues(node, source);
+    checkCombination(node, source.getString("as").value_or(""));
+    return source;
+  }
+
+  static void checkValues(const Node &node, const json::Object &source) {
+    if (node.find("folder"))
+      checkChoice(node, "as", {"images", "sounds", "labels"});
     else
-      checkChoice(node, "as", {"pixels", "coordinates", "image", "bytes"});
+      checkChoice(node, "as", {"pixels", "coordinates", "image", "sound", "bytes"});
+    checkChoice(node, "fit", {"crop", "stretch"});
+    if (source.getString("unknown").value_or("drop") != "drop")
+      throw ModelError(node.find("unknown")->place, "'unknown' must be drop or a number");
     checkChoice(node, "separator", {",", ";", "|", ":", " ", "\t"});
     if (std::optional<StringRef> word = source.getString("missing");
         word && !llvm::is_contained({"drop", "mean", "keep"}, *word))
       throw ModelError(node.find("missing")->place,
                        "'missing' must be drop, mean, keep or a number");
     checkChoice(node, "decimal", {".", ","});
-    if (const Node *offset = node.find("offset"); offset && source.getString("as") != "bytes")
-      throw ModelError(offset->place, "'offset' goes with 'as: bytes'");
+  }
+
+  static void checkCombination(const Node &node, StringRef use) {
+    if (const Node *offset = node.find("offset"); offset && use != "bytes" && use != "sound")
+      throw ModelError(offset->place, "'offset' goes with 'as: bytes' or 'as: sound'");
+    const Node *fit = node.find("fit");
+    if (fit && use != "image" && use != "images")
+      throw ModelError(fit->place, "'fit' goes with 'as: image' or 'as: images'");
+    if (const Node *crop = node.find("crop"); crop && (!fit || fit->text != "crop"))
+      throw ModelError(crop->place, "'crop' goes with 'fit: crop'");
     if (node.find("key") && node.find("as"))
       throw ModelError(node.find("key")->place, "give 'key' or 'as', not both");
-    for (StringRef key : {"columns", "header", "separator", "decimal", "missing", "classes"})
-      if (node.find(key) && (node.find("key") || node.find("as")) &&
-          source.getString("as") != "labels")
+    for (StringRef key :
+         {"columns", "header", "separator", "decimal", "missing", "unknown", "classes"})
+      if (node.find(key) && (node.find("key") || node.find("as")) && use != "labels")
         throw ModelError(node.find(key)->place, "'{}' does not go with '{}'", key,
                          node.find("key") ? "key" : "as");
-    return source;
   }
 
   Settings &settings;

@@ -47,7 +47,9 @@ void buildForward(const Network &network) {
 
 void buildUserEntry(const Network &network, const Name &name, const Node &node) {
   checkName(name);
-  if (llvm::is_contained(kReservedEntries, name.text))
+  auto isNamesake = [&](nn::EntryOp entry) { return entry.getLabel() == name.text; };
+  if (llvm::is_contained(kReservedEntries, name.text) ||
+      llvm::any_of(network.program.module.getOps<nn::EntryOp>(), isNamesake))
     throw ModelError(name.place, "'{}' is a built-in entry or command; choose another name",
                      name.text);
   std::string what = formatText("the entry '{}'", name.text);
@@ -100,10 +102,18 @@ void EntryBuilder::write(ArrayRef<Name> values) {
   }
 }
 
-void buildInfer(const Network &network) {
-  EntryBuilder builder(network, {"infer", network.outputs.front().place}, Mode::Inference);
+bool buildInfer(const Network &network) {
+  Place place = network.outputs.front().place;
+  EntryBuilder builder(network, {"infer", place}, Mode::Inference);
   builder.write(network.outputs);
   builder.trace.removeDeadOps();
+  if (builder.trace.standardizations.empty())
+    return false;
+  EntryBuilder measuring(network, {"measure", place}, Mode::Inference);
+  for (const layers::Standardization &each : measuring.trace.standardizations)
+    each.measure(measuring.trace);
+  measuring.trace.removeDeadOps();
+  return true;
 }
 
 void buildEntries(const Network &network, const Node *entries) {

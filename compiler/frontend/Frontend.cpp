@@ -65,7 +65,7 @@ std::string quotableText(StringRef text, const Node &root) {
 void buildFromYaml(Model &model, Program &program, const Node &root) {
   Network network(program, root);
   const Node *train = root.find("train");
-  buildInfer(network);
+  model.standardizes = buildInfer(network);
   if (const Node *storage = root.find("storage"))
     markStorage(program, *storage);
   if (train)

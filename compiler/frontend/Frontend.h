@@ -41,6 +41,8 @@ struct Model {
   std::vector<std::string> frozen;
   /// Whether hosts see also the inputs that no entry reads.
   bool keepsInputs = false;
+  /// Whether it has the entry `measure`, which training needs.
+  bool standardizes = false;
   /// The manifest's `signature`, which only `takeDerivatives` gives it.
   llvm::json::Object signature;
 };

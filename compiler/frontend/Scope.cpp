@@ -229,7 +229,11 @@ Term Scope::evaluateCall(const Syntax &call) {
   if (!function)
     rejectFunction(call);
   Call bound(*this, call, function->signature);
-  return function->build(bound);
+  Term result = function->build(bound);
+  if (const Expr *tensor = result.ifTensor())
+    trace.applications.push_back({function->signature.name, bound.valueAt(function->signature, 0),
+                                  bound.valueAt(function->signature, 1), tensor->value()});
+  return result;
 }
 
 void Scope::rejectFunction(const Syntax &call) const {

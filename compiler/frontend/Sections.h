@@ -8,9 +8,9 @@
 namespace nnc::frontend {
 
 constexpr StringRef kTrainKeys[] = {
-    "loss", "metrics", "optimizer",  "batch",       "steps",    "epochs",
-    "seed", "shuffle", "clip_norm",  "freeze",      "lr_scale", "set",
-    "ema",  "turns",   "accumulate", "decay_scale", "clamp"};
+    "loss",       "metrics",     "optimizer", "batch",      "steps",     "epochs",  "seed",
+    "shuffle",    "clip_norm",   "freeze",    "lr_scale",   "set",       "ema",     "turns",
+    "accumulate", "decay_scale", "clamp",     "validation", "keep_best", "patience"};
 
 /// Adds an entry and runs the network in it.
 class EntryBuilder {
@@ -27,8 +27,9 @@ public:
   Scope scope;
 };
 
-/// Builds `infer`, which makes all parameters.
-void buildInfer(const Network &network);
+/// Builds `infer`, which makes all parameters, and `measure` if the model standardizes,
+/// which it returns.
+bool buildInfer(const Network &network);
 /// Notes the types of the section `storage`, before any parameter is frozen.
 void markStorage(Program &program, const Node &storage);
 /// Applies `freeze`, which must precede any entry in training mode. Returns the parameters that

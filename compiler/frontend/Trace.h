@@ -5,6 +5,7 @@
 #include "layers/BatchNorm.h"
 #include "layers/Graph.h"
 #include "layers/Ragged.h"
+#include "layers/Standardization.h"
 
 namespace nnc::frontend {
 
@@ -42,6 +43,14 @@ public:
   llvm::StringMap<std::optional<Term>> innerValues;
   /// For each mask that `compact` was given, the rows that it keeps.
   llvm::MapVector<Value, layers::Compaction> compactions;
+  std::vector<layers::Standardization> standardizations;
+  /// Each call of a built-in function that has returned, with its first two arguments if they are
+  /// tensors.
+  struct Application {
+    StringRef function;
+    Value first, second, result;
+  };
+  std::vector<Application> applications;
   /// In the block of a loop, its steps. Its tensors then have that many rows for each of the batch.
   std::optional<Size> loopSteps;
 

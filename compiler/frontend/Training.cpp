@@ -1,8 +1,10 @@
 // The section `train`.
+#include "compiler/frontend/Classifier.h"
 #include "compiler/frontend/Schedules.h"
 #include "compiler/frontend/Sections.h"
 #include "compiler/frontend/State.h"
 #include "compiler/frontend/Turns.h"
+#include "compiler/frontend/Validation.h"
 #include "dialects/nn/Loops.h"
 #include "dialects/nnc/Dialect.h"
 #include "passes/graph/Lookups.h"
@@ -82,13 +84,16 @@ nn::ObjectiveOp buildObjective(const Network &network, const Turn &turn, const N
   return objective;
 }
 
-void buildEval(const Network &network, ArrayRef<Turn> turns, const Node &train) {
+/// Returns what `findClassifier` finds.
+std::optional<llvm::json::Object> buildEval(const Network &network, ArrayRef<Turn> turns,
+                                            const Node &train) {
   EntryBuilder builder(network, {"eval", train.place}, Mode::Inference);
   Expr total;
   for (const Turn &turn : turns) {
     Expr loss = evaluateScalar(builder.scope, parseExpression(*turn.loss), "the loss");
     total = total ? total + loss : loss;
   }
+  std::optional<llvm::json::Object> classifier = findClassifier(builder);
   builder.write({"loss", turns.front().loss->place}, total);
   if (const Node *metrics = train.find("metrics")) {
     for (const auto &[key, value] : metrics->limited("'metrics'").asMapping("'metrics'")) {
@@ -99,6 +104,7 @@ void buildEval(const Network &network, ArrayRef<Turn> turns, const Node &train) 
     }
   }
   builder.trace.removeDeadOps();
+  return classifier;
 }
 
 void readDecay(Settings &settings, const Node &ema) {
@@ -150,10 +156,13 @@ llvm::json::Object buildTraining(const Network &network, const Node &train) {
   std::vector<Turn> turns = readTurns(settings, train);
   if (const Node *ema = train.find("ema"))
     readDecay(settings, *ema);
-  buildEval(network, turns, train);
+  std::optional<llvm::json::Object> classifier = buildEval(network, turns, train);
   auto objectives = llvm::map_to_vector(
       turns, [&](const Turn &turn) { return buildObjective(network, turn, train); });
   llvm::json::Object schedule = readSchedule(settings, train);
+  readValidation(settings, train, schedule);
+  if (classifier)
+    schedule["classifier"] = std::move(*classifier);
   if (network.definedSteps)
     schedule["steps"] = *network.definedSteps;
   objectives.front().setSteps(schedule.getInteger("steps"));

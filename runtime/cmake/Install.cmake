@@ -35,7 +35,7 @@ install(FILES ../LICENSE ../NOTICE DESTINATION ${NNC_INSTALL_DOCDIR} OPTIONAL)
 # The licences of the libraries that NOTICE lists, where Debian has supplied those.
 set(packages nlohmann-json3-dev)
 if(NNC_BUILD_TOOLS)
-  list(APPEND packages libcli11-dev libfast-float-dev libjpeg62-turbo-dev libpng-dev libstb-dev libtinyexr-dev
+  list(APPEND packages libcli11-dev libfast-float-dev libjpeg62-turbo-dev libpng-dev libstb-dev libwebp-dev
                        libutf8proc-dev libyaml-cpp-dev zlib1g-dev)
 endif()
 if(NNC_BUILD_COMPILER)
@@ -43,6 +43,9 @@ if(NNC_BUILD_COMPILER)
 endif()
 if(MINGW)
   list(APPEND packages gcc-mingw-w64-base mingw-w64-common)
+endif()
+if(NNC_BUILD_TOOLS AND DEFINED ENV{NNC_STATIC_DEPS})
+  install(DIRECTORY $ENV{NNC_STATIC_DEPS}/share/licenses/ DESTINATION ${NNC_INSTALL_DOCDIR}/third-party OPTIONAL)
 endif()
 foreach(package ${packages})
   install(FILES /usr/share/doc/${package}/copyright RENAME ${package}

@@ -2282,6 +2282,7 @@ export class Model {
     const done = this.#fitting.then(async () => {
       const count = steps ?? Number(epochs) * Math.max(Math.ceil(this.#datasetRows / this.#batch), 1);
       checkWhole("the number of steps", count, 1, INT32_MAX);
+      await this.#measureIfNew();
       const end = await this.#readControl("step") + count;
       this.#writeControl("steps", Math.min(Math.max(end, this.#plannedSteps), INT32_MAX));
       this.#rateIsChecked = false;
@@ -2291,6 +2292,26 @@ export class Model {
     });
     this.#fitting = done.catch(() => {});
     return done;
+  }
+
+  /** Gives each `standardize` the statistics of the data set, unless the weights came with them all. */
+  async #measureIfNew() {
+    const counts = withRole(this.#variant.tensors, "state").map(({ info }) => info.name)
+      .filter((name) => name.endsWith(".count"));
+    const found = await Promise.all(counts.map((name) => this.read("state", name)));
+    if (found.every(([count]) => count !== 0)) return;
+    for (const name of counts) this.write("state", name, Float32Array.of(0));
+    const entry = this.#entry("measure"), total = this.#datasetRows, size = this.#limitOf(entry);
+    const sources = await Promise.all(withRole(entry.reads, "input").map(async (tensor) => (
+      { tensor, bytes: await this.#read(tensor.hasRows ? this.#tensor("dataset", tensor.info.name) : tensor) }
+    )));
+    for (let first = 0; first < total; first += size) {
+      const inputs = sources.map(({ tensor, bytes }) => [
+        tensor.info.name,
+        tensor.hasRows ? bytes.slice(first * tensor.bytes, (first + size) * tensor.bytes).buffer : bytes.slice().buffer,
+      ]);
+      await this.call("measure", Object.fromEntries(inputs), { rows: Math.min(size, total - first) });
+    }
   }
 
   /**

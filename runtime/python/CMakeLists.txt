@@ -11,10 +11,11 @@ if(NNC_WHEEL_FILES)
   install(DIRECTORY ${NNC_WHEEL_FILES}/ DESTINATION nnc USE_SOURCE_PERMISSIONS)
   install(FILES ../../NOTICE DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
   foreach(package libcli11-dev libfast-float-dev libjpeg62-turbo-dev libllvm22 libpng-dev libprotobuf-dev libstb-dev
-                  libtinyexr-dev libutf8proc-dev libyaml-cpp-dev libzstd1 nlohmann-json3-dev zlib1g-dev)
+                  libwebp-dev libutf8proc-dev libyaml-cpp-dev libzstd1 nlohmann-json3-dev zlib1g-dev)
     install(FILES /usr/share/doc/${package}/copyright RENAME ${package}
             DESTINATION ${SKBUILD_METADATA_DIR}/licenses/third-party OPTIONAL)
   endforeach()
+  install(DIRECTORY $ENV{NNC_STATIC_DEPS}/share/licenses/ DESTINATION ${SKBUILD_METADATA_DIR}/licenses/third-party OPTIONAL)
   foreach(name nnc nnc-run)
     install(PROGRAMS command.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME ${name})
   endforeach()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from reading import check, copier, rejects, write
-from support import refuses, report, save
+from support import echo, refuses, report, save
 
 VALUES = np.arange(24).reshape(4, 2, 3)
 
@@ -81,5 +81,5 @@ piped = Path(save("a.safetensors", {"x": [7.0]})).read_bytes()
 command = ["nnc-run", copier("f32"), "infer", "--input", "/dev/stdin", "--save", "out.npy"]
 subprocess.run(command, input=piped, check=True)
 assert np.load("out.npy").tolist() == [7]
-refuses("--input NAME=a.npy", copier("f32"), "infer", "--input", "a.npy")
+refuses("--input NAME=a.npy", echo("f32", ["batch"], beside="other"), "infer", "--input", "a.npy")
 refuses("a.npz does not match the model", copier("f32"), "infer", "--input", "x=[1]", "--weights", "a.npz")

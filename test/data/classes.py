@@ -49,7 +49,9 @@ INFER = ["bundle", "infer", "--weights", "w.safetensors"]
 assert report(*INFER, *FUR) == report(*INFER, "--input", "x=[[1, 1]]")
 said = run(*EVAL, *FUR, "--input", """label={file: fur.csv, columns: [2], classes: ['d"ög']}""").stderr
 assert "its 'classes' are not those that training numbered" in said, said
-for label in ["Emu", "2"]:
+write("model/test.csv", "kind;coat;size\nEmu;down;0\n")
+refuses("'Emu' is an unknown class, and differs from 'emu' only in letter case", *EVAL)
+for label in ["yak", "2"]:
     write("model/test.csv", f"kind;coat;size\n{label};down;0\n")
     refuses(f"test.csv: row 2, column A ('kind'): '{label}' is an unknown class; the classes are 'cat', ", *EVAL)
 

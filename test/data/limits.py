@@ -33,9 +33,9 @@ def deflated(start, mebibytes):
     return first + zeros * mebibytes + packer.flush()
 
 
-def npy_header(shape, code="|u1"):
+def npy_header(shape, code="|u1", by_column=False):
     header = io.BytesIO()
-    np.lib.format.write_array_header_1_0(header, {"descr": code, "fortran_order": False, "shape": shape})
+    np.lib.format.write_array_header_1_0(header, {"descr": code, "fortran_order": by_column, "shape": shape})
     return header.getvalue()
 
 
@@ -71,7 +71,8 @@ refused(write("a.npy", npy_header((1 << 40,))), "takes 1099511627776 bytes, but 
 refused(write("a.npy", npy_header((1 << 40, 1 << 40))), "is impossible")
 refused(write("a.npy", npy_header((1,) * 33) + b"\0"), "it has 33 axes, and the limit is 32")
 refused(write("a.npy", b"\x93NUMPY\2\0\xff\xff\xff\xff"), "its header has 4294967295 bytes")
-refused(sparse("a.npy", npy_header((1 << 43,)), 1 << 43), "the limit is this machine's memory")
+refused(sparse("a.npy", npy_header((1 << 43,)), 1 << 43), "rows, and the most is 2147483647")
+refused(sparse("a.npy", npy_header((1 << 43,), by_column=True), 1 << 43), "the limit is this machine's memory")
 refused(sparse("a.safetensors", struct.pack("<Q", HUGE), HUGE), "and the limit is 100000000")
 refused(sparse("a.csv", b"1\n", 5 << 30), "it is larger than 4 GiB")
 refused("{file: /dev/zero, as: bytes}", "it is a device")

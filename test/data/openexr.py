@@ -22,16 +22,23 @@ def copy(channels, source, *flags, status=0):
 
 
 picture = np.exp(np.random.default_rng(0).normal(size=(37, 21, 4)) * 2) - 0.1
-for name, dtype, compression in [("RGB", "f2", "ZIPS"), ("RGBA", "f4", "ZIP"), ("Y", "f4", "RLE"), ("RGB", "f4", "NO")]:
+TILED = {"type": OpenEXR.tiledimage, "tiles": OpenEXR.TileDescription()}
+for name, dtype, compression, layout in [
+    ("RGB", "f2", "ZIPS", {}),
+    ("RGBA", "f4", "ZIP", TILED),
+    ("Y", "f4", "RLE", {}),
+    ("RGBA", "f2", "PIZ", {}),
+    ("RGB", "f2", "DWAA", {}),
+    ("RGB", "f4", "PXR24", {}),
+    ("RGB", "f4", "NO", {}),
+]:
     pixels = np.ascontiguousarray(picture[..., : len(name)].squeeze(), dtype)
-    OpenEXR.File({"compression": getattr(OpenEXR, f"{compression}_COMPRESSION")}, {name: pixels}).write("in.exr")
+    header = layout | {"compression": getattr(OpenEXR, f"{compression}_COMPRESSION")}
+    OpenEXR.File(header, {name: pixels}).write("in.exr")
     copy(len(name), "{file: in.exr, as: pixels}", "--save", "out.exr")
-    np.testing.assert_array_equal(OpenEXR.File("out.exr").channels()[name].pixels, pixels)
-
-OpenEXR.File({"type": OpenEXR.tiledimage, "tiles": OpenEXR.TileDescription()}, {"RGB": pixels}).write("tiled.exr")
-assert "is tiled; save it in scan lines" in copy(3, "{file: tiled.exr, as: pixels}", "--save", "out.npy", status=1)
-OpenEXR.File({"compression": OpenEXR.PIZ_COMPRESSION}, {"RGB": pixels}).write("piz.exr")
-assert "with PIZ; save it with ZIP" in copy(3, "{file: piz.exr, as: pixels}", "--save", "out.npy", status=1)
+    ours, theirs = (OpenEXR.File(path).channels()[name].pixels for path in ("out.exr", "in.exr"))
+    # Builds of DWA's transform round to halves differently.
+    np.testing.assert_allclose(ours, theirs, rtol=0.005 if compression == "DWAA" else 0)
 
 np.save("rows.npy", pixels.reshape(-1, 3))
 copy(3, "rows.npy", "--save", "out.exr", "--picture", "37x21")
@@ -40,8 +47,4 @@ assert "needs 20 rows" in copy(3, "rows.npy", "--save", "out.png", "--picture", 
 assert "--picture" in copy(3, "rows.npy", "--save", "out.png", "--picture", "45", status=2)
 
 Path("short.exr").write_bytes(Path("in.exr").read_bytes()[:-900])
-OpenEXR.File({"compression": OpenEXR.DWAA_COMPRESSION}, {"RGB": pixels}).write("lossy.exr")
-for name in ("short.exr", "lossy.exr"):
-    assert f"{name}: cannot read the OpenEXR image" in copy(
-        3, f"{{file: {name}, as: pixels}}", "--save", "out.npy", status=1
-    )
+assert "short.exr: the OpenEXR image is damaged" in copy(3, "{file: short.exr, as: pixels}", status=1)

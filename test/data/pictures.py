@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 from reading import check, copier, png, rejects, write
 from support import run
 
@@ -57,6 +57,37 @@ for orientation in range(1, 9):
     check(pixels("a.jpg"), np.reshape(upright, (-1, 3)), "u8", tolerance=1)
 check("{file: a.jpg, as: coordinates}", [[(x + 0.5) / 5, (y + 0.5) / 7] for y in range(7) for x in range(5)])
 
+# The other places in which Pillow finds an orientation.
+exif[0x0112] = 6
+XMP = '<x:xmpmeta><rdf:Description tiff:Orientation="8"/></x:xmpmeta>'
+profile = f"\nexif\n{len(exif.tobytes())}\n{exif.tobytes().hex(chr(10), -12)}\n"
+for key, text, packed in [
+    ("Raw profile type exif", profile, False),
+    ("Raw profile type exif", profile, True),
+    ("exif", exif.tobytes(), False),
+    ("XML:com.adobe.xmp", PngImagePlugin.iTXt(XMP), True),
+    ("XML:com.adobe.xmp", "<tiff:Orientation>5</tiff:Orientation>", False),
+]:
+    texts = PngImagePlugin.PngInfo()
+    texts.add_text(key, text, packed)
+    assert ImageOps.exif_transpose(Image.open(saved(RGB, "a.png", pnginfo=texts))).size == (5, 7)
+    compare("a.png", ["RGB"])
+for options in [{"exif": exif}, {"xmp": XMP.encode()}, {"exif": exif, "xmp": XMP.encode()}]:
+    compare(saved(RGBA, "a.webp", lossless=True, **options), ["RGBA"])
+    upright = ImageOps.exif_transpose(Image.open(saved(RGB, "a.jpg", **options)))
+    check(pixels("a.jpg"), np.reshape(upright, (-1, 3)), "u8", tolerance=1)
+
+# The other formats, whatever their names say.
+LARGE = RGB.resize((70, 50))
+for kind, modes in {"BMP": ["1", "L", "P", "RGB"], "GIF": ["L", "P"], "PPM": ["L", "RGB"], "WEBP": ["RGB"]}.items():
+    for mode in modes:
+        compare(saved(LARGE.convert(mode), "b.jpg", format=kind), ["RGB"])
+    rejects(pixels(write("bad.jpg", Path("b.jpg").read_bytes()[:-40])), "image is damaged", 3)
+for name in ["a.gif", "a.webp"]:
+    compare(saved(RGB, name, save_all=True, append_images=[RGB.rotate(180)]), ["RGB"])
+check(pixels(saved(Image.fromarray(deep), "a.pgm")), deep.reshape(-1, 1) / 65535)
+check(pixels(write("a.pgm", b"P5 # white is 100\n2 1\n100\n\x19\x64")), [[0.25], [1]])
+
 whole = bytearray(Path(saved(RGB, "a.png")).read_bytes())
 whole[60] ^= 1
 rejects(pixels(write("bad.png", whole)), "bad.png: the PNG is damaged", 3)
@@ -93,11 +124,27 @@ rejects("{folder: pets/dög, as: labels}", "has no sub-folders")
 rejects("{folder: absent, as: labels}", "cannot read absent: No such file")
 rejects(IMAGES, "images need the shape [batch, channels, height, width]", 6, 4, 3)
 
-saved(RGB, "pets/cat/3.gif")
-said = run(copier("f32", 4, 6), "infer", "--input", f"x={IMAGES}").stderr
-assert "warning: left out 1 pictures" in said and "pets/cat/3.gif" in said, said
+
+def warnings(source):
+    return run(copier("f32", 4, 6), "infer", "--input", f"x={source}").stderr
+
+
+assert "pictures are stretched to 6 x 4, such as pets/" in warnings(IMAGES)
+assert not warnings("{folder: pets, as: images, fit: stretch}") + warnings("pets/cat/more/0.png")
+for share in [1, 0.875]:
+    grey = Image.open("pets/cat/2.PNG").getchannel(0).convert("F")
+    cropped = ImageOps.fit(grey, (6, 4), Image.Resampling.BILINEAR, bleed=(1 - share) / 2)
+    saved(grey.convert("L"), "grey.png")
+    check(f"{{file: grey.png, as: image, fit: crop, crop: {share}}}", np.array([cropped]) / 255, tolerance=1e-5)
+rejects("{folder: pets, as: images, crop: 0.9}", "'crop' goes with 'fit: crop'")
+
+saved(RGB, "pets/dög/no ending", format="BMP")
+write("pets/dög/notes.txt", "BMW drivers")
+check(LABELS, [0, 0, 0, 1, 1], "i32")
+saved(RGB, "pets/cat/3.tiff")
+assert "warning: left out 1 files" in warnings(IMAGES) and "pets/cat/3.tiff" in warnings(IMAGES)
 write("pets/cat/4.png", "")
-rejects(IMAGES, "pets/cat/4.png: not a PNG, JPEG, HDR or OpenEXR image; it is empty", 4, 6)
+rejects(IMAGES, "pets/cat/4.png: not a PNG, JPEG, WebP, BMP, GIF, binary PPM, HDR or OpenEXR image; it is empty", 4, 6)
 Path("pets/emu").mkdir()
 rejects(LABELS, "pets/emu has no pictures")
 Path("pets/emu/loop").symlink_to("..")

@@ -21,4 +21,4 @@ data:
     x: [[-0.5, 1 / n]]
     label: [1]
 # CHECK-SAME: "name":"data"
-# CHECK-SAME: "train":{"batch":8,"epochs":3,"ranks":{"weights":["rank_weight.0"]},"seed":0,"shuffle":true}
+# CHECK-SAME: "train":{"batch":8,"classifier":{"labels":"label","logits":"output"},"epochs":3,"ranks":{"weights":["rank_weight.0"]},"seed":0,"shuffle":true}

@@ -227,7 +227,16 @@ TRAINING = [
     (data("x: $[[1, 2]]"), "this list has shape [1, 2], but the input 'x' has shape [batch, 3]"),
     (data("y: [[1, 2], $[3]]"), "the rows of a list must be alike"),
     (data("i: [$0.5]"), "'i' holds integers"),
-    (data("x: {file: a.png, as: $pixel}"), "'as' must be 'pixels', 'coordinates', 'image' or 'bytes' here"),
+    (data("x: {file: a.png, as: $pixel}"), "'as' must be 'pixels', 'coordinates', 'image', 'sound' or 'bytes' here"),
+    (data("x: {file: a.npy, fit: $crop}"), "'fit' goes with 'as: image' or 'as: images'"),
+    (data("x: {folder: a, as: images, crop: $0.9}"), "'crop' goes with 'fit: crop'"),
+    (data("x: {file: a.csv, unknown: $mean}"), "'unknown' must be drop or a number"),
+    (train("validation: $20"), "'validation' is a share of the training rows, such as 0.2"),
+    (train("keep_best: $acuracy"), "the score of 'keep_best' must be 'loss'"),
+    (
+        train("metrics: {worst: max(h)}\n  keep_best: $worst"),
+        "say which is better: 'keep_best: {min: worst}' or '{max: worst}'",
+    ),
 ]
 
 check(YAML + PLACES + EXPRESSIONS + CALLS + WINDOWS + ATTENTION + TABLES + MERGED + NAMES + TRAINING + SHAPES)

@@ -14,7 +14,7 @@ RUNTIME = ["runtime", "tools/data", "tools/nnc-run"]
 
 STANDARD = r"[a-z_]+|std(bool|def|int|lib)\.h|string\.h"
 LIBRARIES = r"(CL|CLI|fast_float|nlohmann|spirv-tools|spirv_cross|vulkan|yaml-cpp)/.*"
-LIBRARIES += r"|(jerror|jpeglib|onnx-ml\.pb|png|stb_image|stb_image_write|tinyexr|utf8proc|wgpu|zlib)\.h"
+LIBRARIES += r"|(jerror|jpeglib|onnx-ml\.pb|png|stb_image|stb_image_write|Iex|Imf\w+|utf8proc|webp/demux|wgpu|zlib)\.h"
 SYSTEMS = r"\b(_WIN32|_WIN64|__MINGW\w+|__CYGWIN__|__APPLE__|__ANDROID__|__linux__|__unix__|__GLIBC__)\b"
 # Metal is itself a part of one system. native.h is text for the user's compiler, whose own header <intrin.h> is.
 EXCEPTIONS = {"runtime/metal/Driver.cpp": {"__APPLE__"}, "compiler/linkable/include/native.h": {"intrin.h"}}
@@ -48,7 +48,7 @@ includes = "".join(f"#include <{name}.h>\n" for name in headers)
 standard_c = set(re.findall(r"\w+", output_of("clang-22", "-std=c11", "-E", "-P", "-", input=includes)))
 # What Clang or the inline code of the C++ library calls, and the C functions of other libraries.
 IMPLIED = r"_.*|bcmp|exp10f?|sincosf?|nanosleep|sched_yield|syscall|pthread_(mutex|rwlock|cond|once|self).*"
-IMPLIED += r"|(LLVM|spv|nnc_|png_|jpeg_|stbi_|utf8proc_|inflate|crc32).*|\w+EXR[A-Z]\w+"
+IMPLIED += r"|(LLVM|spv|nnc_|png_|jpeg_|stbi_|utf8proc_|inflate|crc32|WebP).*"
 
 
 def calls_of(objects):
@@ -58,7 +58,6 @@ def calls_of(objects):
 
 objects = re.findall(r'"command": ".* -o (\S+) ', (BUILD / "compile_commands.json").read_text())
 objects = [BUILD / name for name in objects if name.startswith(tuple(f"{top}/" for top in COMPILER + RUNTIME))]
-objects = [path for path in objects if path.name != "tinyexr.cpp.o"]  # A library that comes as a header.
 system = [path for path in objects if "system/posix" in str(path) or "nnc-system" in str(path)]
 assert {"dlopen", "mmap", "fsync"} <= calls_of(system)
 assert len(objects) > 300 and not calls_of(set(objects) - set(system)), calls_of(set(objects) - set(system))

@@ -25,6 +25,7 @@ for folder in Path(os.environ["NNC_DEPS"]).parent.glob("*/"):
 
 def set_up(*options, status):
     environment = {"PATH": str(programs), "NNC_CACHE": str(cache), "HOME": os.environ["HOME"]}
+    environment["CPLUS_INCLUDE_PATH"] = str(next(Path(os.environ["NNC_DEPS"]).parent.glob("source-*/include")))
     done = subprocess.run(["checkout/tools/setup", *options], env=environment, capture_output=True, text=True)
     assert done.returncode == status, done
     return done.stderr

@@ -12,8 +12,8 @@ public:
 
   /// In sorted order.
   virtual std::vector<std::string> names() const = 0;
-  /// `name` must be one of the names. `input` is as for readElements.
-  virtual Array read(const std::string &name, const nnc_tensor_info *input) = 0;
+  /// `name` must be one of the names.
+  virtual StoredArray open(const std::string &name) = 0;
 };
 
 std::unique_ptr<Archive> openNpz(Zip zip);

@@ -9,12 +9,17 @@ namespace {
 
 using nlohmann::json;
 
-constexpr const char *kClassesKey = "nnc.classes", *kMeansKey = "nnc.means";
+constexpr const char *kClassesKey = "nnc.classes", *kMeansKey = "nnc.means",
+                     *kColumnsKey = "nnc.columns", *kSampleRatesKey = "nnc.sample_rates";
+
+bool isRate(const json &rate) { return rate.is_number_unsigned(); }
+
+bool isListOfTexts(const json &texts) {
+  return texts.is_array() && std::all_of(texts.begin(), texts.end(), std::mem_fn(&json::is_string));
+}
 
 bool isListOfNames(const json &names) {
-  return names.is_array() &&
-         std::all_of(names.begin(), names.end(), std::mem_fn(&json::is_string)) &&
-         names.get<std::set<std::string>>().size() == names.size();
+  return isListOfTexts(names) && names.get<std::set<std::string>>().size() == names.size();
 }
 
 bool isListOfColumns(const json &columns) {
@@ -42,6 +47,8 @@ Conventions Conventions::fromMetadata(const Metadata &metadata) {
   Conventions found;
   readByInput(metadata, kClassesKey, "class names", isListOfColumns).get_to(found.classes);
   readByInput(metadata, kMeansKey, "means", isListOfNumbers).get_to(found.means);
+  readByInput(metadata, kColumnsKey, "column names", isListOfTexts).get_to(found.columns);
+  readByInput(metadata, kSampleRatesKey, "sample rates", isRate).get_to(found.sampleRates);
   return found;
 }
 
@@ -51,12 +58,18 @@ Metadata Conventions::toMetadata() const {
     metadata[kClassesKey] = json(classes).dump();
   if (!means.empty())
     metadata[kMeansKey] = json(means).dump();
+  if (!columns.empty())
+    metadata[kColumnsKey] = json(columns).dump();
+  if (!sampleRates.empty())
+    metadata[kSampleRatesKey] = json(sampleRates).dump();
   return metadata;
 }
 
 void Conventions::merge(Conventions others) {
   classes.merge(others.classes);
   means.merge(others.means);
+  columns.merge(others.columns);
+  sampleRates.merge(others.sampleRates);
 }
 
 } // namespace nnc::runtime

@@ -21,6 +21,10 @@ struct Conventions {
   std::map<std::string, ColumnClasses> classes;
   /// For each input with `missing: mean`, by column.
   std::map<std::string, std::vector<double>> means;
+  /// For each input from a table whose header names its columns.
+  std::map<std::string, std::vector<std::string>> columns;
+  /// For each input of sounds, in samples a second.
+  std::map<std::string, uint32_t> sampleRates;
 };
 
 } // namespace nnc::runtime

@@ -35,13 +35,15 @@ public:
       chooseMeans();
 
     Array array = allocate(toType(input.type), shape);
-    std::vector<bool> isIncomplete;
+    std::vector<bool> isDropped;
     size_t next = 0;
     table.forEachRow([&](const Row &row) {
-      bool hasGap = false;
+      bool drops = false;
       for (size_t i = 0; i < columns.size(); ++i) {
         bool isGap = isGapAt(row, i);
-        hasGap |= isGap;
+        drops |= isGap ? options.missing == Missing::Drop
+                       : options.dropsUnknown && columns[i].classes &&
+                             !columns[i].classes->find(textOf(row, i));
         if (!array.trySet(next++, isGap                ? fillGap(row, i)
                                   : columns[i].classes ? readClass(row, i)
                                                        : readNumber(row, i)))
@@ -51,10 +53,10 @@ public:
                                       : "is a value",
                  " that the input's ", typeName(array.type), " cannot hold");
       }
-      if (options.missing == Missing::Drop)
-        isIncomplete.push_back(hasGap);
+      if (options.missing == Missing::Drop || options.dropsUnknown)
+        isDropped.push_back(drops);
     });
-    return {std::move(array), table.doubt, std::move(isIncomplete), means};
+    return {std::move(array), table.doubt, std::move(isDropped), means, table.columns, headings()};
   }
 
 private:
@@ -67,6 +69,18 @@ private:
   };
 
   const std::string &textOf(const Row &row, size_t i) const { return row.cells[table.columns[i]]; }
+
+  std::vector<std::string> headings() const {
+    std::multiset<std::string> all(table.header.begin(), table.header.end());
+    std::vector<std::string> names;
+    for (size_t position : table.columns) {
+      if (position >= table.header.size() || table.header[position].empty() ||
+          all.count(table.header[position]) != 1)
+        return {};
+      names.push_back(table.header[position]);
+    }
+    return names;
+  }
 
   template <typename... Parts>
   [[noreturn]] void reject(const Row &row, size_t i, const Parts &...parts) const {
@@ -154,9 +168,14 @@ private:
     const ClassIndex &classes = *columns[i].classes;
     if (std::optional<size_t> number = classes.find(textOf(row, i)))
       return static_cast<double>(*number);
-    if (readCell(textOf(row, i)).kind == Kind::Word || !classes.isFromData)
-      reject(row, i, classes.describeUnknown());
-    reject(row, i, "stands among words, but looks like a number", kIfAClass);
+    if (classes.isFromData)
+      reject(row, i, "stands among words, but looks like a number", kIfAClass);
+    if (std::optional<std::string> meant = classes.findLookalike(textOf(row, i)))
+      reject(row, i, "is an unknown class, and differs from ", quote(*meant),
+             " only in letter case, spaces or Unicode form; spell them alike");
+    if (!options.unknown && !options.dropsUnknown)
+      reject(row, i, classes.describeUnknown(), "; say 'unknown: drop', or a number such as -1");
+    return options.unknown.value_or(0);
   }
 
   double readNumber(const Row &row, size_t i) const {
@@ -199,6 +218,28 @@ Table readCsv(std::string bytes, const CsvOptions &options, const nnc_tensor_inf
   std::string text = decodeText(std::move(bytes));
   CsvTable table = findTable(text, options, input.name, numbering.namesAtHand());
   return CsvReader(table, options, numbering).read(input);
+}
+
+std::vector<std::vector<std::string>> readOtherColumns(std::string bytes, const CsvOptions &options,
+                                                       std::string_view inputName,
+                                                       const ClassNames &classes,
+                                                       const std::set<size_t> &positions) {
+  std::string text = decodeText(std::move(bytes));
+  CsvTable table = findTable(text, options, inputName, classes);
+  std::vector<size_t> others;
+  std::vector<std::vector<std::string>> cells(1);
+  for (size_t position = 0; position < table.extent; ++position) {
+    if (positions.contains(position))
+      continue;
+    others.push_back(position);
+    cells[0].push_back(position < table.header.size() ? table.header[position] : concat(position));
+  }
+  table.forEachRow([&](const Row &row) {
+    cells.emplace_back();
+    for (size_t position : others)
+      cells.back().push_back(row.cells[position]);
+  });
+  return cells;
 }
 
 } // namespace nnc::runtime

@@ -79,4 +79,22 @@ Array readElements(Stream &stream, const Layout &layout, const nnc_tensor_info *
   return array;
 }
 
+Rows StoredArray::readRows(const nnc_tensor_info &input, uint64_t mostBytes,
+                           const std::string &place) const {
+  size_t count = countElements(layout.shape);
+  Type type = toType(input.type);
+  if (count * sizeOf(type) <= mostBytes || !hasRows(input) || layout.fortranOrder ||
+      layout.shape.size() > kMaxAxes || !stream->part(0, 0))
+    return read(&input);
+  stream->expectRest(count * sizeOf(layout.type));
+  Shape shape = conformShape(layout.shape, input);
+  size_t rowBytes = count / shape.front() * sizeOf(layout.type);
+  auto reader = [whole = *this, rowBytes, place](size_t first, Array &part) {
+    Layout some{whole.layout.type, part.shape, whole.layout.bigEndian};
+    std::unique_ptr<Stream> bytes = whole.stream->part(first * rowBytes, part.shape[0] * rowBytes);
+    part = within(place, [&] { return convert(readElements(*bytes, some), part.type); });
+  };
+  return {type, shape, reader, mostBytes};
+}
+
 } // namespace nnc::runtime

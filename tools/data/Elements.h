@@ -2,7 +2,7 @@
 // host holds the data only once.
 #pragma once
 
-#include "tools/data/Array.h"
+#include "tools/data/Rows.h"
 #include "tools/data/Stream.h"
 
 namespace nnc::runtime {
@@ -17,6 +17,19 @@ struct Layout {
 
 /// Reads all that is left of the stream: in the type and shape of `input` or, if that is null, as
 /// it is stored.
-Array readElements(Stream &stream, const Layout &layout, const nnc_tensor_info *input);
+Array readElements(Stream &stream, const Layout &layout, const nnc_tensor_info *input = nullptr);
+
+/// An array in a file, after its header.
+struct StoredArray {
+  Array read(const nnc_tensor_info *input = nullptr) const {
+    return readElements(*stream, layout, input);
+  }
+  /// Past `mostBytes` the rows stay on the disk, if each can be read from there by itself. `place`
+  /// is for later errors.
+  Rows readRows(const nnc_tensor_info &input, uint64_t mostBytes, const std::string &place) const;
+
+  std::shared_ptr<Stream> stream;
+  Layout layout;
+};
 
 } // namespace nnc::runtime

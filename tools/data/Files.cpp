@@ -20,23 +20,24 @@ void checkWholeSize(uint64_t bytes) {
 
 } // namespace
 
-InputFile::InputFile(const fs::path &path) : file(system::File::toRead(path)) {
+InputFile::InputFile(const fs::path &path)
+    : file(std::make_shared<system::File>(system::File::toRead(path))) {
   if (std::optional<uint64_t> bytes = file->size()) {
     byteCount = *bytes;
     return;
   }
   std::string chunk(kPipeChunkBytes, '\0');
   while (size_t bytes = file->readNext(std::as_writable_bytes(std::span(chunk)))) {
-    within(path.string(), [&] { checkWholeSize(contents.size() + bytes); });
-    contents.append(chunk, 0, bytes);
+    within(path.string(), [&] { checkWholeSize(contents->size() + bytes); });
+    contents->append(chunk, 0, bytes);
   }
-  byteCount = contents.size();
+  byteCount = contents->size();
   file.reset();
 }
 
 InputFile InputFile::inMemory(std::string_view contents) {
   InputFile file;
-  file.contents = contents;
+  *file.contents = contents;
   file.byteCount = contents.size();
   return file;
 }
@@ -46,7 +47,7 @@ size_t InputFile::read(uint64_t offset, std::span<std::byte> room) const {
     return 0;
   size_t wanted = std::min<uint64_t>(room.size(), size() - offset);
   if (!file)
-    return contents.copy(reinterpret_cast<char *>(room.data()), wanted, offset);
+    return contents->copy(reinterpret_cast<char *>(room.data()), wanted, offset);
   for (size_t done = 0; done < wanted;) {
     size_t bytes = file->readAt(offset + done, room.subspan(done, wanted - done));
     if (bytes == 0)
@@ -80,7 +81,12 @@ std::string guessFormat(std::string_view start) {
       {"\x89PNG", "a PNG image"},
       {"\xFF\xD8\xFF", "a JPEG image"},
       {"GIF8", "a GIF image"},
-      {"RIFF", "a WebP image or a sound"},
+      {"RIFF", "a WebP image or a WAV file"},
+      {"II*", "a TIFF image"},
+      {{"MM\0*", 4}, "a TIFF image"},
+      {"fLaC", "a FLAC file"},
+      {"ID3", "an MP3 file"},
+      {"OggS", "an Ogg file"},
       {"\x89HDF", "an HDF5 file"},
       {"\xD0\xCF\x11\xE0", "an .xls workbook"},
       {"\x80\2", "a Python pickle"},

@@ -5,14 +5,14 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <optional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace nnc::runtime {
 
-/// A file to read parts of. A pipe is first read to its end.
+/// A file to read parts of, which its copies share. A pipe is first read to its end.
 class InputFile {
 public:
   explicit InputFile(const std::filesystem::path &path);
@@ -27,9 +27,9 @@ public:
 private:
   InputFile() = default;
 
-  /// Nothing if `contents` has the bytes.
-  std::optional<system::File> file;
-  std::string contents;
+  /// Null if `contents` has the bytes.
+  std::shared_ptr<const system::File> file;
+  std::shared_ptr<std::string> contents = std::make_shared<std::string>();
   uint64_t byteCount = 0;
 };
 

@@ -5,7 +5,6 @@
 
 namespace nnc::runtime {
 
-/// `input` is as for readElements.
-Array readIdx(Stream &stream, const nnc_tensor_info *input);
+StoredArray openIdx(std::unique_ptr<Stream> stream);
 
 } // namespace nnc::runtime

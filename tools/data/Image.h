@@ -22,10 +22,19 @@ struct Planes {
   ImageSize size;
 };
 
-/// [channels, height, width], stretched to that size with a bilinear filter that does not alias.
-Array toPlanes(const Picture &picture, Planes planes, Type type);
+/// [channels, height, width], resized with a bilinear filter that does not alias. With `crop` it
+/// shows the middle of the picture: the largest part of that shape, or this share of its sides.
+Array toPlanes(const Picture &picture, Planes planes, Type type, std::optional<double> crop);
+
+/// A batch of such planes side by side, as rows of pixels.
+struct Grid {
+  Array pixels;
+  ImageSize size;
+};
+Grid toGrid(const Array &images, Planes planes, int64_t across);
 
 std::string encodeExr(const Array &pixels, ImageSize size, int channels);
+std::string encodePng(const Array &pixels, ImageSize size, int channels);
 /// The reverse of toPixels: OpenEXR in f32, if the path ends so, or else a PNG, clamped to 8 bits.
 void writePicture(const std::filesystem::path &path, const Array &pixels, ImageSize size);
 

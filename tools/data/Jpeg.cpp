@@ -1,4 +1,5 @@
 // libjpeg's errors leave it as exceptions, which unwind through its C as a longjmp would.
+#include "tools/data/Orientation.h"
 #include "tools/data/Picture.h"
 
 #include <cstdio>
@@ -32,13 +33,12 @@ void limitScans(j_common_ptr jpeg) {
     fail(NNC_INVALID_ARGUMENT, "the JPEG has more scans than the limit, ", kMaxScans);
 }
 
-int findOrientation(const jpeg_decompress_struct &jpeg) {
-  constexpr std::string_view kExif("Exif\0\0", 6);
+std::string_view markerStartingWith(const jpeg_decompress_struct &jpeg, std::string_view start) {
   for (jpeg_saved_marker_ptr marker = jpeg.marker_list; marker; marker = marker->next)
     if (std::string_view data(reinterpret_cast<const char *>(marker->data), marker->data_length);
-        data.starts_with(kExif))
-      return readOrientation(data.substr(kExif.size()));
-  return 1;
+        data.starts_with(start))
+      return data;
+  return {};
 }
 
 /// Makes opaque RGBA of inks, which a JPEG stores inverted.
@@ -73,7 +73,8 @@ Picture decodeJpeg(std::string_view file) {
   jpeg_calc_output_dimensions(&jpeg);
   Picture picture(std::ssize(file), kMostPixelsPerByte, Type::u8, jpeg.output_height,
                   jpeg.output_width, jpeg.output_components);
-  picture.orientation = findOrientation(jpeg);
+  picture.orientation = findOrientation(markerStartingWith(jpeg, "Exif"),
+                                        markerStartingWith(jpeg, "http://ns.adobe.com/xap/"));
 
   jpeg_start_decompress(&jpeg);
   size_t rowBytes = picture.samples.bytes.size() / jpeg.output_height;

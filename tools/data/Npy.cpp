@@ -114,9 +114,7 @@ std::string readHeaderPart(Stream &stream, size_t bytes) {
   return part;
 }
 
-} // namespace
-
-Array readNpy(Stream &stream, const nnc_tensor_info *input) {
+Layout readHeader(Stream &stream) {
   if (std::string start = stream.readText(kMagic.size()); start != kMagic)
     fail(NNC_INVALID_ARGUMENT, "not a .npy file", guessFormat(start + stream.readText(32)));
   int version = static_cast<uint8_t>(readHeaderPart(stream, 2).front());
@@ -128,7 +126,14 @@ Array readNpy(Stream &stream, const nnc_tensor_info *input) {
   if (length > kMaxHeaderBytes)
     fail(NNC_INVALID_ARGUMENT, "its header has ", length, " bytes, and the limit is ",
          kMaxHeaderBytes);
-  return readElements(stream, HeaderParser(readHeaderPart(stream, length)).parse(), input);
+  return HeaderParser(readHeaderPart(stream, length)).parse();
+}
+
+} // namespace
+
+StoredArray openNpy(std::unique_ptr<Stream> stream) {
+  Layout layout = readHeader(*stream);
+  return {std::move(stream), layout};
 }
 
 void writeNpy(const std::filesystem::path &path, const Array &array) {

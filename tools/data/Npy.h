@@ -5,8 +5,7 @@
 
 namespace nnc::runtime {
 
-/// `input` is as for readElements.
-Array readNpy(Stream &stream, const nnc_tensor_info *input);
+StoredArray openNpy(std::unique_ptr<Stream> stream);
 
 /// NumPy has no bf16, so that is written as f32.
 void writeNpy(const std::filesystem::path &path, const Array &array);

@@ -22,8 +22,8 @@ public:
     return list;
   }
 
-  Array read(const std::string &name, const nnc_tensor_info *input) override {
-    return readNpy(*zip.open(zip.entries.at(name + std::string(kEnding))), input);
+  StoredArray open(const std::string &name) override {
+    return openNpy(zip.open(zip.entries.at(name + std::string(kEnding))));
   }
 
 private:

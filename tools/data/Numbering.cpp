@@ -7,14 +7,18 @@
 namespace nnc::runtime {
 namespace {
 
+std::string looksOf(const std::string &name) {
+  std::string looks = foldCase(name);
+  for (std::string_view space : {" ", "\t", "\u00A0"})
+    for (size_t at = 0; (at = looks.find(space, at)) != std::string::npos;)
+      looks.erase(at, space.size());
+  return looks;
+}
+
 void refuseLookalikes(const ClassNames &names) {
   std::unordered_map<std::string, std::string_view> byLooks;
   for (const std::string &name : names) {
-    std::string looks = foldCase(name);
-    for (std::string_view space : {" ", "\t", "\u00A0"})
-      for (size_t at = 0; (at = looks.find(space, at)) != std::string::npos;)
-        looks.erase(at, space.size());
-    if (auto [first, isNew] = byLooks.emplace(looks, name); !isNew)
+    if (auto [first, isNew] = byLooks.emplace(looksOf(name), name); !isNew)
       fail(NNC_INVALID_ARGUMENT, "the classes ", quote(first->second), " and ", quote(name),
            " differ only in letter case, spaces or Unicode form; spell them alike, or list the "
            "'classes' to keep them apart");
@@ -25,8 +29,15 @@ void refuseLookalikes(const ClassNames &names) {
 
 ClassIndex::ClassIndex(ClassNames given, bool isFromData)
     : isFromData(isFromData), names(std::move(given)) {
-  for (size_t i = 0; i < names.size(); ++i)
+  for (size_t i = 0; i < names.size(); ++i) {
     numbers.emplace(names[i], i);
+    numbersByLooks.emplace(looksOf(names[i]), i);
+  }
+}
+
+std::optional<std::string> ClassIndex::findLookalike(const std::string &name) const {
+  auto found = numbersByLooks.find(looksOf(name));
+  return found == numbersByLooks.end() ? std::nullopt : std::optional(names[found->second]);
 }
 
 std::optional<size_t> ClassIndex::find(const std::string &name) const {

@@ -14,6 +14,8 @@ public:
   ClassIndex(ClassNames names, bool isFromData);
 
   std::optional<size_t> find(const std::string &name) const;
+  /// A class that differs from `name` only in letter case, spaces or Unicode form.
+  std::optional<std::string> findLookalike(const std::string &name) const;
   /// To follow a name that was not found.
   std::string describeUnknown() const;
 
@@ -22,7 +24,7 @@ public:
 
 private:
   ClassNames names;
-  std::unordered_map<std::string, size_t> numbers;
+  std::unordered_map<std::string, size_t> numbers, numbersByLooks;
 };
 
 /// The source's own list goes first, then the training data's classes, then the sorted names.

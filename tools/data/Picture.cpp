@@ -5,16 +5,33 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 namespace nnc::runtime {
 namespace {
 
-constexpr int kFirstTransposed = 5, kLastOrientation = 8;
+constexpr int kFirstTransposed = 5;
+constexpr size_t kBmpHeaderSizeAt = 14;
+
+using Decoder = Picture (*)(std::string_view);
+
+Decoder findDecoder(std::string_view start) {
+  constexpr std::pair<std::string_view, Decoder> kFormats[] = {
+      {"\x89PNG", decodePng}, {"\xFF\xD8", decodeJpeg}, {"GIF8", decodeGif}, {"v/1\1", decodeExr},
+      {"#?", decodeHdr},      {"P5", decodePpm},        {"P6", decodePpm},   {"BM", decodeBmp}};
+  for (auto [magic, decoder] : kFormats)
+    if (start.starts_with(magic))
+      return decoder;
+  return start.starts_with("RIFF") && start.substr(4).find("WEBP") == 4 ? decodeWebp : nullptr;
+}
 
 } // namespace
 
 Picture::Picture(int64_t fileBytes, int64_t mostPixelsPerByte, Type type, int64_t height,
-                 int64_t width, int64_t channels) {
+                 int64_t width, int64_t channels)
+    : white(type == Type::f32   ? 1
+            : type == Type::u16 ? UINT16_MAX
+                                : UINT8_MAX) {
   if (height <= 0 || width <= 0 || height * width > kMaxPixels)
     fail(NNC_INVALID_ARGUMENT, "it has ", width, " x ", height, " pixels, and the limit is 1 to ",
          kMaxPixels);
@@ -29,10 +46,6 @@ Picture::Picture(int64_t fileBytes, int64_t mostPixelsPerByte, Type type, int64_
 ImageSize Picture::size() const {
   int height = static_cast<int>(samples.shape[0]), width = static_cast<int>(samples.shape[1]);
   return orientation < kFirstTransposed ? ImageSize{width, height} : ImageSize{height, width};
-}
-
-double Picture::white() const {
-  return isHdr() ? 1 : samples.type == Type::u16 ? UINT16_MAX : UINT8_MAX;
 }
 
 void Picture::readRow(int y, int channels, std::span<double> values) const {
@@ -53,39 +66,27 @@ void Picture::readRow(int y, int channels, std::span<double> values) const {
     else
       next = std::ranges::copy(colour, next).out;
     if (channels % 2 == 0)
-      *next++ = stored % 2 == 0 ? samples.get(first + stored - 1) : white();
+      *next++ = stored % 2 == 0 ? samples.get(first + stored - 1) : white;
   }
+}
+
+// Text may start with the two letters that mark some formats, so those need more to them.
+bool startsAsPicture(std::string_view start) {
+  Decoder decoder = findDecoder(start);
+  if (decoder == decodeBmp)
+    return start.find(std::string_view("\0\0\0", 3), kBmpHeaderSizeAt + 1) == kBmpHeaderSizeAt + 1;
+  if (decoder == decodePpm)
+    return start.size() > 3 && start[2] == '\n' &&
+           (start[3] == '#' || std::isdigit(uint8_t(start[3])));
+  if (decoder == decodeHdr)
+    return start.starts_with("#?RADIANCE") || start.starts_with("#?RGBE");
+  return decoder != nullptr;
 }
 
 Picture decodePicture(std::string_view file) {
-  if (file.starts_with("\x89PNG"))
-    return decodePng(file);
-  if (file.starts_with("\xFF\xD8"))
-    return decodeJpeg(file);
-  if (file.starts_with("#?"))
-    return decodeHdr(file);
-  if (file.starts_with("v/1\1"))
-    return decodeExr(file);
-  fail(NNC_INVALID_ARGUMENT, "not a PNG, JPEG, HDR or OpenEXR image", guessFormat(file));
-}
-
-// EXIF is a TIFF file: a byte order, the offset of a directory, and there a count and the entries.
-int readOrientation(std::string_view exif) {
-  constexpr uint64_t kTag = 0x0112, kEntryBytes = 12, kValueOffset = 8;
-  bool bigEndian = exif.starts_with("MM");
-  auto number = [&](uint64_t offset, size_t bytes) {
-    uint64_t value = 0;
-    for (size_t i = 0; i < bytes && offset + bytes <= exif.size(); ++i)
-      value = value << 8 | static_cast<uint8_t>(exif[offset + (bigEndian ? i : bytes - 1 - i)]);
-    return value;
-  };
-  uint64_t directory = number(4, 4);
-  for (uint64_t i = 0, count = number(directory, 2); i < count; ++i) {
-    uint64_t entry = directory + 2 + i * kEntryBytes, value = number(entry + kValueOffset, 2);
-    if (number(entry, 2) == kTag && value >= 1 && value <= kLastOrientation)
-      return static_cast<int>(value);
-  }
-  return 1;
+  if (Decoder decoder = findDecoder(file))
+    return decoder(file);
+  fail(NNC_INVALID_ARGUMENT, "not a ", kPictureFormats, " image", guessFormat(file));
 }
 
 } // namespace nnc::runtime

@@ -1,4 +1,4 @@
-// Decodes PNG, JPEG, HDR and OpenEXR files.
+// Decodes picture files, which are known by their contents.
 #pragma once
 
 #include "tools/data/Array.h"
@@ -22,24 +22,32 @@ struct Picture {
   /// As it is shown.
   ImageSize size() const;
   bool isHdr() const { return samples.type == Type::f32; }
-  /// The value of a sample that is white, or opaque.
-  double white() const;
   /// A row as it is shown, with 1 to 4 channels: grey or RGB, and alpha if their number is even.
   void readRow(int y, int channels, std::span<double> values) const;
 
   /// [height, width, channels] as stored, in u8, u16 or f32.
   Array samples;
+  /// The value of a sample that is white, or opaque.
+  double white;
   /// EXIF's code, from 1 to 8, for how to turn and mirror the samples.
   int orientation = 1;
 };
 
-Picture decodePicture(std::string_view file);
-Picture decodePng(std::string_view file);
-Picture decodeJpeg(std::string_view file);
-Picture decodeHdr(std::string_view file);
-Picture decodeExr(std::string_view file);
+constexpr const char *kPictureFormats = "PNG, JPEG, WebP, BMP, GIF, binary PPM, HDR or OpenEXR";
 
-/// 1 if the EXIF data has no orientation, or is damaged, as viewers have it.
-int readOrientation(std::string_view exif);
+/// By the first `kPictureMarkBytes` of a file.
+bool startsAsPicture(std::string_view start);
+constexpr size_t kPictureMarkBytes = 32;
+
+/// Of an animation, the first frame.
+Picture decodePicture(std::string_view file);
+Picture decodeBmp(std::string_view file);
+Picture decodeExr(std::string_view file);
+Picture decodeGif(std::string_view file);
+Picture decodeHdr(std::string_view file);
+Picture decodeJpeg(std::string_view file);
+Picture decodePng(std::string_view file);
+Picture decodePpm(std::string_view file);
+Picture decodeWebp(std::string_view file);
 
 } // namespace nnc::runtime

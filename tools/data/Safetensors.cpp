@@ -57,12 +57,12 @@ public:
     return list;
   }
 
-  Array read(const std::string &name, const nnc_tensor_info *input) override {
+  StoredArray open(const std::string &name) override {
     const Tensor &tensor = tensors.at(name);
     if (!tensor.type)
       fail(NNC_INVALID_ARGUMENT, "the type ", quote(tensor.typeName), " is not supported");
-    return readElements(*streamPart(file, dataOffset + tensor.begin, tensor.end - tensor.begin),
-                        {.type = *tensor.type, .shape = tensor.shape}, input);
+    return {streamPart(file, dataOffset + tensor.begin, tensor.end - tensor.begin),
+            {.type = *tensor.type, .shape = tensor.shape}};
   }
 
   Metadata metadata;
@@ -145,7 +145,7 @@ NamedArrays readSafetensors(InputFile file, Metadata *metadata) {
   Safetensors archive(std::move(file));
   NamedArrays arrays;
   for (const std::string &name : archive.names())
-    arrays[name] = within("tensor " + quote(name), [&] { return archive.read(name, nullptr); });
+    arrays[name] = within("tensor " + quote(name), [&] { return archive.open(name).read(); });
   if (metadata)
     *metadata = std::move(archive.metadata);
   return arrays;

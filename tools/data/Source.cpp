@@ -166,6 +166,29 @@ void readMissing(CsvOptions &options, const json &value) {
   options.fill = value == "keep" ? NAN : numberOf(value);
 }
 
+void readUnknown(CsvOptions &options, const json &value) {
+  options.dropsUnknown = value == "drop";
+  if (options.dropsUnknown)
+    return;
+  if (!value.is_number() && !(value.is_string() && parseDouble(value.get<std::string>())))
+    fail(NNC_INVALID_ARGUMENT, "'unknown' must be drop or a number");
+  options.unknown = numberOf(value);
+}
+
+/// `crop`, which needs `fit: crop`, has been read before, since the keys are sorted.
+Source::Fit fitOf(const json &value, const std::optional<Source::Fit> &before) {
+  if (value != "crop" && value != "stretch")
+    fail(NNC_INVALID_ARGUMENT, "'fit' must be crop or stretch");
+  return value == "crop" ? before.value_or(Source::Fit{.crop = 1}) : Source::Fit();
+}
+
+double shareOf(const json &value) {
+  double share = value.is_primitive() ? numberOf(value) : 0;
+  if (!(share > 0 && share <= 1))
+    fail(NNC_INVALID_ARGUMENT, "'crop' must be above 0 and at most 1, such as 0.875");
+  return share;
+}
+
 void readKey(Source &source, const std::string &key, const json &value) {
   if (key == "values")
     source.values = arrayOf(value);
@@ -187,11 +210,18 @@ void readKey(Source &source, const std::string &key, const json &value) {
     source.csv.separator = markOf(value, key, ",;|: \t");
   else if (key == "missing")
     readMissing(source.csv, value);
+  else if (key == "unknown")
+    readUnknown(source.csv, value);
+  else if (key == "crop")
+    source.fit = {.crop = shareOf(value)};
+  else if (key == "fit")
+    source.fit = fitOf(value, source.fit);
   else if (key == "decimal")
     source.csv.decimal = markOf(value, key, ".,");
   else
     fail(NNC_INVALID_ARGUMENT, "a source has no key ", quote(key), "; its keys are file, folder, ",
-         "key, as, offset, columns, header, separator, decimal, missing and classes");
+         "key, as, offset, columns, header, separator, decimal, missing, unknown, classes, fit and "
+         "crop");
 }
 
 void checkCombination(const Source &source, const json &description) {
@@ -199,17 +229,22 @@ void checkCombination(const Source &source, const json &description) {
   if (source.values ? description.size() != 1
                     : source.file.empty() || (has("file") && has("folder")))
     fail(NNC_INVALID_ARGUMENT, "a source has either values or a file, or else a folder");
-  if (has("folder") && source.as != "images" && source.as != "labels")
-    fail(NNC_INVALID_ARGUMENT, "a folder needs 'as: images' or 'as: labels'");
-  if (has("file") && has("as") && !source.isPixelRows() && !source.isBytes() &&
+  if (has("folder") && !source.isFolder())
+    fail(NNC_INVALID_ARGUMENT, "a folder needs 'as: images', 'as: sounds' or 'as: labels'");
+  if (has("file") && has("as") && !source.isPixelRows() && !source.isCutIntoRows() &&
       source.as != "image")
     fail(NNC_INVALID_ARGUMENT, quote("as: " + source.as),
-         " is not supported for a file; use pixels, coordinates, image or bytes");
+         " is not supported for a file; use pixels, coordinates, image, sound or bytes");
   if (has("key") && has("as"))
     fail(NNC_INVALID_ARGUMENT, "a source has either 'key' or 'as'");
-  if (has("offset") && !source.isBytes())
-    fail(NNC_INVALID_ARGUMENT, "'offset' goes with 'as: bytes'");
-  for (const char *key : {"columns", "header", "separator", "decimal", "missing", "classes"})
+  if (has("offset") && !source.isCutIntoRows())
+    fail(NNC_INVALID_ARGUMENT, "'offset' goes with 'as: bytes' or 'as: sound'");
+  if (has("fit") && source.as != "image" && source.as != "images")
+    fail(NNC_INVALID_ARGUMENT, "'fit' goes with 'as: image' or 'as: images'");
+  if (has("crop") && description.value("fit", json()) != "crop")
+    fail(NNC_INVALID_ARGUMENT, "'crop' goes with 'fit: crop'");
+  for (const char *key :
+       {"columns", "header", "separator", "decimal", "missing", "unknown", "classes"})
     if (has(key) && (has("key") || has("as")) &&
         !(source.as == "labels" && key == std::string_view("classes")))
       fail(NNC_INVALID_ARGUMENT, "'", key, "' does not go with '", has("key") ? "key" : "as", "'");

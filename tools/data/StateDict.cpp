@@ -124,7 +124,7 @@ private:
     std::unique_ptr<Stream> stream = zip.open(entry->second);
     spend(entry->second.bytes);
     Shape count{static_cast<int64_t>(entry->second.bytes / sizeOf(type))};
-    return storages[key] = readElements(*stream, {.type = type, .shape = count}, nullptr);
+    return storages[key] = readElements(*stream, {.type = type, .shape = count});
   }
 
   static void gather(std::byte *&to, const Array &storage, int64_t first,

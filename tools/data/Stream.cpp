@@ -12,8 +12,8 @@ constexpr std::string_view kGzipMagic = "\x1F\x8B";
 
 class Part final : public Stream {
 public:
-  Part(const InputFile &file, uint64_t offset, uint64_t bytes)
-      : file(file), offset(offset), left(bytes) {}
+  Part(InputFile file, uint64_t offset, uint64_t bytes)
+      : file(std::move(file)), offset(offset), left(bytes) {}
 
   size_t read(std::span<std::byte> room) override {
     size_t bytes = file.read(offset, room.first(std::min<uint64_t>(room.size(), left)));
@@ -27,8 +27,12 @@ public:
       failOnLength(bytes, left);
   }
 
+  std::unique_ptr<Stream> part(uint64_t skipped, uint64_t bytes) const override {
+    return std::make_unique<Part>(file, offset + skipped, bytes);
+  }
+
 private:
-  const InputFile &file;
+  InputFile file;
   uint64_t offset, left;
 };
 
@@ -36,8 +40,9 @@ class Inflater final : public Stream {
 public:
   enum class Framing { None, Gzip };
 
-  Inflater(const InputFile &file, uint64_t offset, uint64_t bytes, Framing framing)
-      : file(file), offset(offset), end(offset + bytes), packedBytes(bytes), framing(framing) {
+  Inflater(InputFile file, uint64_t offset, uint64_t bytes, Framing framing)
+      : file(std::move(file)), offset(offset), end(offset + bytes), packedBytes(bytes),
+        framing(framing) {
     // zlib takes the framing as a change to the size of its window.
     if (inflateInit2(&zlib, framing == Framing::Gzip ? MAX_WBITS + 16 : -MAX_WBITS) != Z_OK)
       throw std::bad_alloc();
@@ -85,7 +90,7 @@ private:
     inflateReset(&zlib);
   }
 
-  const InputFile &file;
+  InputFile file;
   uint64_t offset, end, packedBytes;
   Framing framing;
   std::string packed;

@@ -13,6 +13,10 @@ public:
   virtual size_t read(std::span<std::byte> room) = 0;
   /// Reads nothing, but fails if it can tell that this is not what is left, or that it is too much.
   virtual void expectRest(uint64_t bytes) const = 0;
+  /// Some of what is left, if that lies in a file as it is, and otherwise null.
+  virtual std::unique_ptr<Stream> part(uint64_t /*skipped*/, uint64_t /*bytes*/) const {
+    return nullptr;
+  }
 
   std::string readText(size_t most);
 };

@@ -18,7 +18,7 @@ NamedArrays readWeightFile(InputFile file, Metadata *metadata) {
   std::unique_ptr<Archive> archive = openNpz(std::move(zip));
   NamedArrays arrays;
   for (const std::string &name : archive->names())
-    arrays[name] = within("tensor " + quote(name), [&] { return archive->read(name, nullptr); });
+    arrays[name] = within("tensor " + quote(name), [&] { return archive->open(name).read(); });
   return arrays;
 }
 

@@ -81,12 +81,13 @@ NamedArrays ChunkedRun::runInChunks(const Tensors &results,
 
 void ChunkedRun::writeInputs(uint32_t first, uint32_t count) {
   session.setBatch(count);
+  std::vector<std::byte> buffer;
   for (const nnc_tensor_info *tensor : session.inputsOf(entry)) {
-    const Array &array = *inputs.find(tensor->name);
+    const Rows &data = *inputs.find(tensor->name);
     if (hasRows(*tensor))
-      session.write(*tensor, array.rows(first, count));
+      session.write(*tensor, data.read(first, count, buffer));
     else if (!isLoaded)
-      session.write(*tensor, array.bytes);
+      session.write(*tensor, data.array().bytes);
   }
   isLoaded = true;
 }

@@ -25,27 +25,12 @@ struct Command {
 
 Command findCommand(const std::string &entry) {
   if (entry == "train" || entry == "fit")
-    return {train,
-            {"--weights",
-             "--partial",
-             "--ignore-extra",
-             "--input",
-             "--save",
-             "--steps",
-             "--epochs",
-             "--batch",
-             "--seed",
-             "--no-shuffle",
-             "--checkpoint",
-             "--checkpoint-every",
-             "--resume",
-             "--log",
-             "--report",
-             "--eval-every",
-             "--data-memory",
-             "--mpi",
-             "--statistics-by-rank",
-             "--only-trained"}};
+    return {train, {"--weights",     "--partial",     "--ignore-extra", "--input",
+                    "--save",        "--steps",       "--epochs",       "--batch",
+                    "--seed",        "--no-shuffle",  "--checkpoint",   "--checkpoint-every",
+                    "--resume",      "--log",         "--report",       "--eval-every",
+                    "--data-memory", "--host-memory", "--mpi",          "--statistics-by-rank",
+                    "--only-trained"}};
   if (entry == "bench")
     return {bench, {"--weights", "--partial", "--ignore-extra", "--entry", "--batch", "--seed"}};
   if (entry == "profile")
@@ -56,11 +41,11 @@ Command findCommand(const std::string &entry) {
     return {tune, {"--weights", "--partial", "--ignore-extra", "--entry", "--batch", "--seed"}};
   if (entry == "eval")
     return {evaluate,
-            {"--weights", "--partial", "--ignore-extra", "--input", "--split", "--save", "--batch",
-             "--seed"}};
+            {"--weights", "--partial", "--ignore-extra", "--input", "--split", "--host-memory",
+             "--save", "--batch", "--seed"}};
   return {runEntry,
-          {"--weights", "--partial", "--ignore-extra", "--input", "--split", "--save", "--batch",
-           "--seed", "--state", "--picture"}};
+          {"--weights", "--partial", "--ignore-extra", "--input", "--split", "--host-memory",
+           "--save", "--batch", "--seed", "--state", "--picture"}};
 }
 
 /// Decimal only: CLI11 would read 010 as eight, and let -1 wrap around.
@@ -119,6 +104,11 @@ void declareOptions(CLI::App &app, Options &options) {
     return app.add_option(name, target, help)->type_name(kind)->check(isNotEmpty);
   };
 
+  auto bytes = [&](const std::string &name, std::optional<uint64_t> &target, const char *help) {
+    auto store = [&target, name](const std::string &size) { target = parseSize(name, size); };
+    return app.add_option_function<std::string>(name, store, help)->type_name("SIZE");
+  };
+
   app.set_version_flag("--version", "nnc-run " NNC_VERSION);
   app.add_flag("--json", options.json, "Print one JSON object");
   text("--device", options.device, "NAME", "Part of a device's name, or its position from 0");
@@ -147,13 +137,15 @@ void declareOptions(CLI::App &app, Options &options) {
   app.add_flag("--ignore-extra", options.ignoresExtra,
                "Pass over the file's tensors that are no parameters")
       ->needs(weights);
-  auto *input =
-      app.add_option("--input", options.inputs, "A safetensors file, or one input's source")
-          ->type_name("FILE|NAME=SOURCE")
-          ->allow_extra_args(false);
+  auto *input = app.add_option("--input", options.inputs,
+                               "A table, a folder or a safetensors file; or one input's source")
+                    ->type_name("FILE|NAME=SOURCE")
+                    ->allow_extra_args(false);
   text("--split", options.split, "", "Take the inputs from the model's data")
-      ->check(CLI::IsMember({"train", "test"}))
+      ->check(CLI::IsMember({"train", "validation", "test"}))
       ->excludes(input);
+  bytes("--host-memory", options.hostMemory,
+        "The most memory for one input, which stays on the disk if it is larger");
   auto *save = text("--save", options.save, "FILE",
                     "Write the results as safetensors, or as the ending says");
   app.add_option_function<std::string>(
@@ -191,13 +183,8 @@ void declareOptions(CLI::App &app, Options &options) {
   text("--report", options.report, "FILE.html", "Write a page with the curves");
   number("--eval-every", options.evalEvery, 0, "Epochs between scores; 0 for only the last");
   auto *memory =
-      app.add_option_function<std::string>(
-             "--data-memory",
-             [&](const std::string &size) {
-               options.dataMemory = parseSize("--data-memory", size);
-             },
-             "The most device memory for the training data, which streams if it is larger")
-          ->type_name("SIZE");
+      bytes("--data-memory", options.dataMemory,
+            "The most device memory for the training data, which streams if it is larger");
   auto *mpi = app.add_flag("--mpi", options.mpi, "Share each batch among the ranks of mpirun")
                   ->excludes(memory);
   app.add_flag("--statistics-by-rank", options.statisticsByRank,

@@ -36,6 +36,7 @@ struct Options {
   bool ignoresExtra = false;
   std::vector<std::string> inputs;
   std::string split;
+  std::optional<uint64_t> hostMemory;
   std::string save;
   bool onlyTrained = false;
   std::string state;

@@ -2,7 +2,9 @@
 #include "tools/data/Results.h"
 #include "tools/nnc-run/ChunkedRun.h"
 #include "tools/nnc-run/Destinations.h"
+#include "tools/nnc-run/Gather.h"
 #include "tools/nnc-run/Overflow.h"
+#include "tools/nnc-run/Predictions.h"
 #include "tools/nnc-run/Report.h"
 #include "tools/nnc-run/Weights.h"
 #include "tools/nnc-run/training/Rate.h"
@@ -24,6 +26,31 @@ Tensors resultsOf(const Session &session, const std::string &entry) {
   return results;
 }
 
+/// Those that are printed must be few, or else be classes.
+bool suitsTable(const Session &session, const Options &options, const Inputs &inputs) {
+  constexpr size_t kMostPrinted = 32;
+  std::string ending = extensionOf(options.save);
+  bool isPrinted = options.save.empty() && !options.json;
+  const auto &classifier = session.settings.classifier;
+  return inputs.readKeys && (isPrinted || ending == ".csv" || ending == ".tsv") &&
+         std::ranges::all_of(resultsOf(session, options.entry), [&](auto *result) {
+           return hasRows(*result) &&
+                  (!isPrinted || countElements(shapeWithRows(*result, 1)) <= kMostPrinted ||
+                   (classifier && classifier->output == result->name));
+         });
+}
+
+void writePredictions(const Session &session, const Options &options, const Inputs &inputs,
+                      NamedArrays results) {
+  std::string table = tabulatePredictions(session, inputs, std::move(results),
+                                          extensionOf(options.save) == ".tsv" ? '\t' : ',');
+  if (!options.save.empty())
+    return writeFile(options.save, table);
+  // A terminal would act on these.
+  std::ranges::replace_if(table, [](unsigned char c) { return c != '\n' && std::iscntrl(c); }, '?');
+  std::cout << table;
+}
+
 } // namespace
 
 void runEntry(const Options &options) {
@@ -34,7 +61,7 @@ void runEntry(const Options &options) {
   loadWeightsFor(entry, session, options);
   if (!options.state.empty())
     loadState(session, options.state);
-  Inputs inputs = gatherInputs(session, entry, options.inputs, options.split, session.conventions);
+  Inputs inputs = gatherToRun(session, entry, options, options.split);
   if (inputs.rows && options.batch && inputs.rows != options.batch &&
       session.entry(entry).chunk_passes == 0)
     fail(NNC_INVALID_ARGUMENT, "'", entry, "' takes all ", *inputs.rows,
@@ -55,7 +82,9 @@ void runEntry(const Options &options) {
   if (session.control("skipped"))
     std::cerr << "nnc-run: warning: the update was skipped, because a gradient is not finite\n";
 
-  if (!options.save.empty())
+  if (suitsTable(session, options, inputs))
+    writePredictions(session, options, inputs, std::exchange(results, {}));
+  else if (!options.save.empty())
     saveResults(options.save, std::exchange(results, {}),
                 options.picture ? options.picture : inputs.image, inputs.conventions.toMetadata());
   // Last, so that a run that fails can be repeated.

@@ -1,5 +1,6 @@
 // `nnc-run DIR eval`.
 #include "tools/nnc-run/Destinations.h"
+#include "tools/nnc-run/Gather.h"
 #include "tools/nnc-run/Overflow.h"
 #include "tools/nnc-run/Scorer.h"
 #include "tools/nnc-run/Weights.h"
@@ -14,7 +15,7 @@ void evaluate(const Options &options) {
   std::string split = options.split;
   if (split.empty() && options.inputs.empty())
     split = splitToScore(session);
-  Inputs inputs = gatherInputs(session, "eval", options.inputs, split, session.conventions);
+  Inputs inputs = gatherToRun(session, "eval", options, split);
   inputs.checkFor(Purpose::Scoring, session);
   Scores scores = Scorer(session, inputs, options.batch).score();
   checkForOverflow(session, "eval", inputs, scores.values, scores.hiddenOverflow);

@@ -1,8 +1,9 @@
-// Gathers the data that an entry reads, from --input or from a split of the model's `data`.
+// The data that an entry reads.
 #pragma once
 
 #include "tools/data/Conventions.h"
 #include "tools/data/Image.h"
+#include "tools/data/Rows.h"
 #include "tools/nnc-run/Session.h"
 
 namespace nnc::runtime {
@@ -12,10 +13,14 @@ enum class Purpose { Training, Scoring };
 struct Inputs {
   struct Item {
     const nnc_tensor_info *tensor;
-    Array array;
+    Rows data;
     /// For messages, such as "data.train.x".
     std::string place;
   };
+
+  /// What tells the rows of a file apart: a header, and then cells for each row, also if it was
+  /// dropped.
+  using Keys = std::vector<std::vector<std::string>>;
 
   /// Each in its tensor's type and shape.
   std::vector<Item> items;
@@ -26,22 +31,30 @@ struct Inputs {
   /// Those that were known, and those found in this data: what to save with the weights, and to
   /// read the test split with.
   Conventions conventions;
+  /// Set for a table or a folder that --input gives by its path alone.
+  std::function<Keys()> readKeys;
+  /// For each row of the files; empty if none was dropped.
+  std::vector<bool> isDropped;
 
   /// Gives the model the run-time sizes of this data.
   void setSizes(const Session &session) const;
-  /// The batch, or the data set, must have the size of what is written.
+  /// The batch, or the data set, must have the size of what is written, which is all in memory.
   void writeAll(Session &session) const;
   /// Null if there is none of that name.
-  const Array *find(std::string_view name) const;
-  /// Fails at a label or an index past the end and, for training, at NaN or infinity.
-  void checkFor(Purpose purpose, const Session &session) const;
+  const Rows *find(std::string_view name) const;
+  /// Whether it has all that the entry reads, and rows among that.
+  bool serves(const Session &session, const std::string &entry) const;
+  /// Fails at a label or an index past the end and, for training, at NaN or infinity. It reads all
+  /// the data, and so also gives a checksum of the inputs with rows. The others, such as a rate,
+  /// may change between runs.
+  uint32_t checkFor(Purpose purpose, const Session &session) const;
+
+  Inputs copyOf(std::span<const uint32_t> chosen) const;
+  /// Drops the other rows. These must ascend.
+  void keep(std::span<const uint32_t> chosen);
 };
 
-/// From the arguments of --input if there are any, and otherwise from `split`, which may be empty.
-/// With the split "train" it is training data either way, whose names may number its classes.
-/// `known` comes from the metadata of the weights or the checkpoint, or from the training data.
-Inputs gatherInputs(const Session &session, const std::string &entry,
-                    std::span<const std::string> arguments, const std::string &split,
-                    const Conventions &known = {});
+/// The positions at which `marks` is `wanted`.
+std::vector<uint32_t> rowsWhere(const std::vector<bool> &marks, bool wanted);
 
 } // namespace nnc::runtime

@@ -11,14 +11,17 @@ constexpr const char *kCause =
 
 /// Of one row, or of all.
 bool areFinite(const Inputs &inputs, std::optional<size_t> row) {
-  for (const auto &[tensor, array, place] : inputs.items) {
-    bool inPart = row && hasRows(*tensor);
-    size_t count = array.size() / (inPart ? *inputs.rows : 1), first = inPart ? *row * count : 0;
-    for (size_t i = first; i < first + count; ++i)
-      if (!std::isfinite(array.get(i)))
-        return false;
+  bool allFinite = true;
+  std::vector<std::byte> buffer;
+  for (const auto &[tensor, data, place] : inputs.items) {
+    auto look = [&](size_t, std::span<const std::byte> bytes) {
+      Array part{.type = data.type(), .bytes = {bytes.begin(), bytes.end()}};
+      for (size_t i = 0, size = part.size(); i < size && allFinite; ++i)
+        allFinite = std::isfinite(part.get(i));
+    };
+    row &&hasRows(*tensor) ? look(*row, data.read(*row, 1, buffer)) : data.forEachPart(look);
   }
-  return true;
+  return allFinite;
 }
 
 } // namespace

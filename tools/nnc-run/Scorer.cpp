@@ -22,7 +22,9 @@ Tensors scoresOf(const Session &session) {
 }
 
 std::string splitToScore(const Session &session) {
-  return session.sources("test").empty() ? "train" : "test";
+  if (!session.sources("test").empty())
+    return "test";
+  return session.settings.validation ? "validation" : "train";
 }
 
 } // namespace nnc::runtime

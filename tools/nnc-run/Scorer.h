@@ -21,7 +21,7 @@ private:
 
 /// The loss and the metrics.
 Tensors scoresOf(const Session &session);
-/// "test", or "train" where the model has no such split.
+/// The first that the model has of "test", "validation" and "train".
 std::string splitToScore(const Session &session);
 
 } // namespace nnc::runtime

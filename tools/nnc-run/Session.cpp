@@ -1,6 +1,7 @@
 #include "tools/nnc-run/Session.h"
 
 #include "runtime/core/Profiling.h"
+#include "tools/nnc-run/Manifest.h"
 
 #include <algorithm>
 #include <cmath>
@@ -12,55 +13,6 @@ namespace nnc::runtime {
 namespace {
 
 using nlohmann::json;
-
-const json &section(const json &parent, const std::string &key) {
-  static const json kEmpty = json::object();
-  auto found = parent.find(key);
-  if (found == parent.end())
-    return kEmpty;
-  if (!found->is_object())
-    fail(NNC_INVALID_BUNDLE, "the manifest's '", key, "' must be an object");
-  return *found;
-}
-
-RankSettings readRanks(const json &ranks) {
-  RankSettings settings;
-  if (auto line = ranks.find("coupled"); line != ranks.end() && line->is_number_unsigned())
-    settings.coupledAt = line->get<uint32_t>();
-  if (auto names = ranks.find("weights"); names != ranks.end()) {
-    if (!names->is_array() ||
-        !std::all_of(names->begin(), names->end(), std::mem_fn(&json::is_string)))
-      fail(NNC_INVALID_BUNDLE, "the manifest's train.ranks.weights must be a list of names");
-    settings.weights = names->get<std::vector<std::string>>();
-  }
-  return settings;
-}
-
-TrainSettings readSettings(const json &train) {
-  auto number = [&](const char *key, uint64_t least) -> std::optional<uint32_t> {
-    auto value = train.find(key);
-    if (value == train.end())
-      return std::nullopt;
-    if (!value->is_number_unsigned() || *value < least || *value > UINT32_MAX)
-      fail(NNC_INVALID_BUNDLE, "the manifest's train.", key, " must be a whole number from ", least,
-           " to ", UINT32_MAX);
-    return value->get<uint32_t>();
-  };
-  json shuffle = train.value("shuffle", json(true));
-  if (!shuffle.is_boolean())
-    fail(NNC_INVALID_BUNDLE, "the manifest's train.shuffle must be true or false");
-  return {.steps = number("steps", 0),
-          .epochs = number("epochs", 0),
-          .batch = number("batch", 1),
-          .seed = number("seed", 0).value_or(0),
-          .shuffle = shuffle.get<bool>(),
-          .ranks = readRanks(section(train, "ranks"))};
-}
-
-std::string textOf(const json &parent, const char *key) {
-  auto found = parent.find(key);
-  return found != parent.end() && found->is_string() ? found->get<std::string>() : "";
-}
 
 void collectKernelFiles(const json &schedules, std::vector<std::string> &files) {
   for (const json &schedule : schedules) {
@@ -129,7 +81,7 @@ std::shared_ptr<nnc_device> openDeviceFor(const nnc_bundle &bundle, const Option
 
 Session::Session(const Options &options) : bundle(openBundle(options)) {
   manifest = std::make_shared<json>(json::parse(nnc_bundle_manifest(bundle.get())));
-  settings = readSettings(section(*manifest, "train"));
+  settings = TrainSettings::of(section(*manifest, "train"));
   deviceHandle = openDeviceFor(*bundle, options);
   createModel(options);
 }

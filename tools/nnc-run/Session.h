@@ -6,6 +6,7 @@
 #include "tools/data/Source.h"
 #include "tools/nnc-run/Commands.h"
 #include "tools/nnc-run/LoadingNotice.h"
+#include "tools/nnc-run/TrainSettings.h"
 
 #include <chrono>
 #include <memory>
@@ -20,24 +21,6 @@ void noteShortfall(const std::string &shortfall);
 
 std::shared_ptr<nnc_bundle> openBundle(const Options &options);
 std::shared_ptr<nnc_device> openDeviceFor(const nnc_bundle &bundle, const Options &options);
-
-/// The manifest's `train.ranks`. Neither member is set if it has none.
-struct RankSettings {
-  /// What a share of a batch weighs: "rows", "one", or the name of a control scalar.
-  std::optional<std::vector<std::string>> weights;
-  /// The line of the model at which the rows of a batch come to depend on each other.
-  std::optional<uint32_t> coupledAt;
-};
-
-/// The manifest's `train`.
-struct TrainSettings {
-  std::optional<uint64_t> steps;
-  std::optional<uint64_t> epochs;
-  std::optional<uint32_t> batch;
-  uint32_t seed = 0;
-  bool shuffle = true;
-  RankSettings ranks;
-};
 
 using Tensors = std::vector<const nnc_tensor_info *>;
 

@@ -9,14 +9,18 @@
 namespace nnc::runtime {
 namespace {
 
-/// Runs steps until the last, a divergence, a halt or a signal, which it gives.
+/// Runs steps until the last, a divergence, a halt, a stop that is not ahead, or a signal, which it
+/// gives.
 template <typename NextStop, typename Observe>
 int runSteps(Trainer &trainer, const Plan &plan, const Team &team, NextStop &&nextStop,
              Observe &&observe) {
   while (trainer.step() < plan.steps && !trainer.hasDiverged() && trainer.reasonToHalt().empty()) {
     if (uint32_t signal = team.most(system::stopSignal()))
       return static_cast<int>(signal);
-    trainer.advance(std::min(plan.steps, nextStop()));
+    uint64_t limit = std::min(plan.steps, nextStop());
+    if (team.any(limit == trainer.step()))
+      break;
+    trainer.advance(limit);
     if (trainer.reasonToHalt().empty())
       observe();
   }
@@ -42,13 +46,14 @@ void follow(Trainer &trainer, const Plan &plan, const Team &team) {
   team.leave();
 }
 
-void announce(const Job &job, const Team &team, uint64_t step) {
+void announce(const Job &job, const Team &team, uint64_t step, uint32_t heldOut) {
   std::string line =
       concat(team.usesMpi() ? concat("rank ", team.rank, " of ", team.size, " ") : "",
              "training on ", describeDevice(job.session));
   if (team.leads())
-    line += concat(": ", job.plan.rows, " rows, in batches of ", job.plan.batch,
-                   step ? concat(", from step ", step) : "");
+    line += concat(": ", job.plan.rows, " rows",
+                   heldOut ? concat(" beside ", heldOut, " for validation") : "",
+                   ", in batches of ", job.plan.batch, step ? concat(", from step ", step) : "");
   std::cerr << line + "\n";
 }
 
@@ -56,7 +61,8 @@ void trainIn(const Team &team, const Options &options) {
   Setup setup(options, team);
   Job job = setup.job();
   system::catchStopSignals();
-  announce(job, team, setup.start.state.step);
+  announce(job, team, setup.start.state.step,
+           setup.split.name == "validation" && setup.split.inputs ? *setup.split.inputs->rows : 0);
   std::unique_ptr<Steps> steps = team.usesMpi()
                                      ? makeParallelSteps(job, team, options.statisticsByRank)
                                      : makeLocalSteps(job, options.dataMemory);

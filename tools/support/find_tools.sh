@@ -51,7 +51,8 @@ missing_tools() {
   need "Protocol Buffers' protoc" protobuf-compiler has_program protoc
   need 'JSON for Modern C++ 3.11 (nlohmann/json.hpp)' nlohmann-json3-dev has_header nlohmann/json.hpp
   has_header stb_image.h || need 'stb (stb/stb_image.h)' libstb-dev has_header stb/stb_image.h
-  need 'TinyEXR (tinyexr.h)' libtinyexr-dev has_header tinyexr.h
+  need 'libwebp (webp/demux.h)' libwebp-dev has_header webp/demux.h
+  need 'OpenEXR 3 (OpenEXR/ImfInputFile.h)' libopenexr-dev has_header OpenEXR/ImfInputFile.h
   need 'utf8proc (utf8proc.h)' libutf8proc-dev has_header utf8proc.h
   need 'yaml-cpp (yaml-cpp/yaml.h)' libyaml-cpp-dev has_header yaml-cpp/yaml.h
   need 'zlib (zlib.h)' zlib1g-dev has_header zlib.h

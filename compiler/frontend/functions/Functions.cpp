@@ -4,10 +4,11 @@ namespace nnc::frontend {
 
 ArrayRef<FunctionGroup> functionGroups() {
   static const FunctionGroup groups[] = {
-      elementwiseFunctions(), activationFunctions(), reductionFunctions(),  shapeFunctions(),
-      makingFunctions(),      randomFunctions(),     derivativeFunctions(), layerFunctions(),
-      windowFunctions(),      attentionFunctions(),  loopFunctions(),       raggedFunctions(),
-      tableFunctions(),       encodingFunctions(),   lossFunctions(),       metricFunctions()};
+      elementwiseFunctions(), activationFunctions(), reductionFunctions(),    shapeFunctions(),
+      makingFunctions(),      randomFunctions(),     augmentationFunctions(), derivativeFunctions(),
+      layerFunctions(),       windowFunctions(),     attentionFunctions(),    loopFunctions(),
+      raggedFunctions(),      tableFunctions(),      encodingFunctions(),     lossFunctions(),
+      metricFunctions()};
   return groups;
 }
 

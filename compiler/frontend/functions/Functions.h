@@ -30,6 +30,7 @@ FunctionGroup reductionFunctions();
 FunctionGroup shapeFunctions();
 FunctionGroup makingFunctions();
 FunctionGroup randomFunctions();
+FunctionGroup augmentationFunctions();
 FunctionGroup derivativeFunctions();
 FunctionGroup layerFunctions();
 FunctionGroup windowFunctions();

@@ -88,6 +88,30 @@ Term buildBatchNorm(Call &call) {
   return trace.batchNorm(x, parameters, options);
 }
 
+Term buildStandardize(Call &call) {
+  Trace &trace = call.trace();
+  Expr x = call.floats("x");
+  if (x.rank() < 2 || !hasBatch(x.shape()))
+    throw ModelError(call.term("x").place,
+                     "'standardize' needs a batch and an axis of features, as "
+                     "in [batch, 1], but this has the shape {}",
+                     describe(x.shape()));
+  int64_t axis = call.term("axis").axis(x.rank()), features = call.staticSize(x, axis);
+  if (trace.loopSteps || call.owner().shared)
+    throw ModelError(call.place(), "'standardize' cannot stand in a loop or in a shared block");
+  llvm::SetVector<Value> sources = layers::sourcesOf(x.value());
+  for (const layers::Standardization &earlier : trace.standardizations)
+    if (sources.contains(trace.read(earlier.mean).value()))
+      throw ModelError(call.place(), "this depends on an earlier 'standardize', but all are "
+                                     "measured at once; use a norm");
+  trace.standardizations.push_back({.x = x,
+                                    .axis = axis,
+                                    .mean = call.state("mean", features, 0),
+                                    .variance = call.state("variance", features, 1),
+                                    .count = call.state("count", {}, 0)});
+  return trace.standardizations.back().apply(trace);
+}
+
 constexpr StringLiteral kNotes = R"(
 | layer | parameters | which start as |
 |---|---|---|
@@ -130,6 +154,11 @@ FunctionGroup layerFunctions() {
            "Standardizes each channel of each sample; `weight=true, bias=true` is PyTorch's "
            "`affine`",
            buildInstanceNorm},
+          {"standardize(x, axis=-1)",
+           "Gives each feature along `axis` a mean of 0 and a variance of 1, by the [statistics of "
+           "the "
+           "training rows](training.md#standardisation)",
+           buildStandardize},
           {"batch_norm(x, eps=1e-5, momentum=0.1, *, weight=true, bias=true, init=None, "
            "share=None)",
            "Standardizes each channel over the batch, then scales and shifts it", buildBatchNorm},

@@ -22,6 +22,7 @@ from ._tensors import Array, Entry, Role, Tensor, conform, narrow_to_bf16
 from ._weights import match_weights
 
 # How often `fit` comes back from the device, to look for skipped steps and to let Ctrl-C in.
+_BYTES_TO_MEASURE = 64 << 20
 _SECONDS_BETWEEN_CHECKS = 0.1
 _NETWORK = "nnc.network"
 
@@ -165,6 +166,8 @@ class BaseModel(Session):
         if rows is None and any(tensor.role == "dataset" for tensor in entry.reads):
             raise ArgumentError("the data set is in bound buffers, so set_dataset() needs its rows")
         self._checks.check_data(entry, arrays)
+        self._checks.refusal = None
+        self._measure_if_new(data)
         wanted = settings.batch if batch is None else whole("the batch", batch, 1)
         rows = rows or wanted or 1
         dataset = _Dataset(
@@ -181,9 +184,25 @@ class BaseModel(Session):
         self._player.set_dataset(rows, dataset.shuffle)
         self._write(arrays)
         self._dataset, self._dataset_rows = dataset, rows
-        self._checks.refusal = None
         if cursor:
             self.write("cursor", cursor, "control")
+
+    def _measure_if_new(self, data: Inputs | None) -> None:
+        """Gives each `standardize` the statistics of the data, unless the weights came with them all."""
+        counts = [tensor.name for tensor in self.tensors if tensor.role == "state" and tensor.name.endswith(".count")]
+        if all(self.read(name, "state") for name in counts):
+            return
+        entry = self._entry("measure")
+        arrays, rows = self._gather(entry, self._data_or_split(data, entry, "train"))
+        if rows is None:
+            raise ArgumentError("the data set is in bound buffers, so run 'measure' on its batches first")
+        for name in counts:
+            self.write(name, 0, "state")
+        entry = self._entry("measure")  # Its limits follow the sizes.
+        size = min(entry.batch_limit, _BYTES_TO_MEASURE // (entry.bytes_per_row + 1) + 1)
+        for first in range(0, rows, size):
+            part = {t: array[first : first + size] if t.has_rows else array for t, array in arrays.items()}
+            self._call(entry, part, min(size, rows - first))
 
     def fit(
         self,

@@ -45,7 +45,7 @@ inline void readEveryWay(const std::function<runtime::Array(const nnc_tensor_inf
 
 inline void readEveryTensor(runtime::Archive &archive) {
   for (const std::string &name : archive.names())
-    readEveryWay([&](const nnc_tensor_info *input) { return archive.read(name, input); });
+    readEveryWay([&](const nnc_tensor_info *input) { return archive.open(name).read(input); });
 }
 
 } // namespace nnc::fuzz

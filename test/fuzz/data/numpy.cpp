@@ -7,7 +7,8 @@ using namespace nnc::runtime;
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   InputFile file = InputFile::inMemory(asText(data, size));
-  readEveryWay([&](const nnc_tensor_info *input) { return readNpy(*streamUnpacked(file), input); });
+  readEveryWay(
+      [&](const nnc_tensor_info *input) { return openNpy(streamUnpacked(file)).read(input); });
   accepts([&] { readEveryTensor(*openNpz(std::move(file))); });
   return 0;
 }

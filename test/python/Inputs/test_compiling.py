@@ -19,6 +19,17 @@ class Compiling(TestCase):
     def value_of(self, model, **options):
         return nnc.Model(model, target="cpu", **options).infer(x=[[1]])["y"].item()
 
+    def test_fit_standardizes_by_the_first_data(self):
+        self.path.write_text(
+            "inputs: {x: [batch, 2]}\nmodel: [z = standardize(x), 'y = linear(z, 1)']\noutputs: [z]\n"
+            "train: {loss: mean(y * y), optimizer: sgd}"
+        )
+        model, x = nnc.Model(self.path, target="cpu"), np.array([[1, 100], [2, 300], [6, 800]], "f4")
+        with mock.patch("nnc._model._BYTES_TO_MEASURE", 1):  # A row at a time.
+            model.fit({"x": x}, steps=1)
+        model.fit({"x": x * 2}, steps=1)
+        np.testing.assert_allclose(model.infer(x=x)["z"], (x - x.mean(0)) / x.std(0), atol=1e-6)
+
     def test_cache_follows_the_file(self):
         self.path.write_text(TEXT % 1)
         self.assertEqual(self.value_of(self.path), 3)

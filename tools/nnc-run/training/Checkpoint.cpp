@@ -22,6 +22,9 @@ const std::string kLoss = kOwn + "loss";
 /// Each has a row of (step, value) for every record that has the value.
 const std::string kLosses = kOwn + "losses";
 const std::string kScores = kOwn + "scores/";
+const std::string kBestWeights = kOwn + "best/";
+/// One tensor, with the step and the value.
+const std::string kBestScore = kOwn + "best_score/";
 
 template <typename Bytes>
 uint32_t addToChecksum(uint32_t checksum, const Bytes &bytes) {
@@ -88,6 +91,26 @@ History takeHistory(NamedArrays &arrays, uint64_t lastStep) {
   return history;
 }
 
+void putBest(const Best &best, NamedArrays &arrays) {
+  putUnder(kBestWeights, best.weights, arrays);
+  Array &point = arrays[kBestScore + best.scoreName] = Array::zeros(Type::f64, {2});
+  point.set(0, static_cast<double>(best.step));
+  point.set(1, best.score);
+}
+
+std::optional<Best> takeBest(NamedArrays &arrays) {
+  NamedArrays points = takeUnder(kBestScore, arrays);
+  if (points.empty())
+    return std::nullopt;
+  const auto &[name, point] = *points.begin();
+  if (point.size() != 2 || !(point.get(0) >= 0 && point.get(0) <= INT32_MAX))
+    fail(NNC_INVALID_ARGUMENT, "its best score is damaged");
+  return Best{.scoreName = name,
+              .score = static_cast<float>(point.get(1)),
+              .step = static_cast<uint64_t>(point.get(0)),
+              .weights = takeUnder(kBestWeights, arrays)};
+}
+
 uint32_t readNumber(const json &run, const char *key, uint32_t least, uint32_t most) {
   auto value = run.find(key);
   if (value == run.end() || !value->is_number_unsigned() || *value < least || *value > most)
@@ -107,13 +130,15 @@ Checkpoint parse(NamedArrays arrays, const Metadata &metadata) {
     fail(NNC_INVALID_ARGUMENT, "it is damaged: its checksum does not match");
 
   Checkpoint checkpoint;
-  auto &[facts, state, history] = checkpoint;
+  auto &[facts, state, history, best] = checkpoint;
   facts.plan.rows = readNumber(run, "rows", 1, INT32_MAX);
   facts.plan.batch = readNumber(run, "batch", 1, facts.plan.rows);
   facts.plan.seed = readNumber(run, "seed", 0, UINT32_MAX);
   facts.plan.shuffle = readNumber(run, "shuffle", 0, 1);
   facts.plan.steps = readNumber(run, "steps", 0, INT32_MAX);
   facts.dataChecksum = readNumber(run, "data_checksum", 0, UINT32_MAX);
+  if (run.contains("validation_seed"))
+    facts.validationSeed = readNumber(run, "validation_seed", 0, UINT32_MAX);
   facts.origin = Origin::of(metadata);
 
   state.step = readNumber(run, "step", 0, facts.plan.steps);
@@ -123,6 +148,7 @@ Checkpoint parse(NamedArrays arrays, const Metadata &metadata) {
   state.memory = takeUnder(kState, arrays);
   state.words = takeUnder(kControl, arrays);
   history = takeHistory(arrays, state.step);
+  best = takeBest(arrays);
   takeUnder(kOwn, arrays); // What later releases add, and this one can do without.
   state.parameters = std::move(arrays);
   return checkpoint;
@@ -131,7 +157,7 @@ Checkpoint parse(NamedArrays arrays, const Metadata &metadata) {
 } // namespace
 
 void writeCheckpoint(const std::string &path, const RunFacts &facts, const State &state,
-                     const History &history) {
+                     const History &history, const std::optional<Best> &best) {
   NamedArrays arrays = state.parameters;
   putUnder(kOptimizer, state.optimizer, arrays);
   putUnder(kState, state.memory, arrays);
@@ -139,20 +165,23 @@ void writeCheckpoint(const std::string &path, const RunFacts &facts, const State
   if (state.loss)
     (arrays[kLoss] = Array::zeros(Type::f32, {})).set(0, *state.loss);
   putHistory(history, arrays);
+  if (best)
+    putBest(*best, arrays);
 
   const Plan &plan = facts.plan;
-  std::string run = json{{"format", kFormat},
-                         {"step", state.step},
-                         {"steps", plan.steps},
-                         {"rows", plan.rows},
-                         {"batch", plan.batch},
-                         {"seed", plan.seed},
-                         {"shuffle", plan.shuffle ? 1 : 0},
-                         {"data_checksum", facts.dataChecksum}}
-                        .dump();
+  json run{{"format", kFormat},
+           {"step", state.step},
+           {"steps", plan.steps},
+           {"rows", plan.rows},
+           {"batch", plan.batch},
+           {"seed", plan.seed},
+           {"shuffle", plan.shuffle ? 1 : 0},
+           {"data_checksum", facts.dataChecksum}};
+  if (facts.validationSeed)
+    run["validation_seed"] = *facts.validationSeed;
   Metadata metadata = facts.origin.toMetadata();
-  metadata[kRunKey] = run;
-  metadata[kChecksumKey] = checksumOf(run, arrays);
+  metadata[kRunKey] = run.dump();
+  metadata[kChecksumKey] = checksumOf(run.dump(), arrays);
   writeSafetensors(path, arrays, metadata);
 }
 
@@ -171,17 +200,6 @@ NamedArrays readWeights(const std::string &path, Origin &origin) {
       return std::move(arrays);
     return parse(std::move(arrays), metadata).state.weights();
   });
-}
-
-uint32_t checksumOf(const Inputs &data) {
-  std::map<std::string, const Array *> byName; // Bundles may list them in any order.
-  for (const auto &[tensor, array, place] : data.items)
-    if (hasRows(*tensor))
-      byName[tensor->name] = &array;
-  uint32_t checksum = 0;
-  for (const auto &[name, array] : byName)
-    checksum = addToChecksum(checksum, array->bytes);
-  return checksum;
 }
 
 } // namespace nnc::runtime

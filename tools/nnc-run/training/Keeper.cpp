@@ -69,7 +69,11 @@ void Keeper::writeWhatIsDue() {
       !trend.hasBlownUp(trainer.loss()))
     checkpoints.run([&] { savePeriodicCheckpoint(); });
   if (reports.isDue())
-    reports.run([&] { saveReport(concat("At step ", step, " of ", job.plan.steps, ".")); });
+    reports.run([&] {
+      saveReport(
+          concat("At step ", step, " of ", job.plan.steps, ".",
+                 monitor.best ? concat(" The best so far is step ", monitor.best->step, ".") : ""));
+    });
 }
 
 void Keeper::savePeriodicCheckpoint() {
@@ -84,7 +88,7 @@ void Keeper::savePeriodicCheckpoint() {
 void Keeper::write(const std::string &path, const State &state) const {
   History history = monitor.history;
   std::erase_if(history, [&](const Record &record) { return record.step > state.step; });
-  writeCheckpoint(path, facts, state, history);
+  writeCheckpoint(path, facts, state, history, monitor.best);
 }
 
 bool Keeper::saveCheckpoint(const State &state) {
@@ -122,9 +126,8 @@ std::string Keeper::rescue(const State &state) {
   return "";
 }
 
-bool Keeper::saveWeights(const State &state) {
+bool Keeper::saveWeights(NamedArrays weights) {
   return attempt("--save", [&] {
-    NamedArrays weights = state.weights();
     if (options.onlyTrained && !keepsWeights(options))
       std::erase_if(weights, [&, written = job.session.writtenBy("fit")](const auto &weight) {
         return !std::ranges::count(written, weight.first, &nnc_tensor_info::name);
@@ -135,6 +138,15 @@ bool Keeper::saveWeights(const State &state) {
     monitor.progress.say("the weights are kept in " + keptWeights(options).string() +
                          (earlier.empty() ? "" : ", and the earlier ones in " + earlier.string()));
   });
+}
+
+void Keeper::gatherExhibits() {
+  try {
+    if (!options.report.empty() && monitor.split.inputs)
+      exhibits = Exhibits::of(job.session, *monitor.split.inputs, monitor.split.name);
+  } catch (const Error &error) {
+    monitor.progress.say(concat("nnc-run: warning: the report has only curves: ", error.what()));
+  }
 }
 
 void Keeper::saveLogAndReport(const std::string &outcome) {
@@ -161,7 +173,8 @@ void Keeper::saveReport(const std::string &outcome) {
                       {"skipped steps", std::to_string(trainer.skipped())},
                       {firstStep ? concat("time since step ", firstStep) : "time",
                        durationText(trainer.seconds())}},
-            .scoreNames = monitor.scoreNames};
+            .scoreNames = monitor.scoreNames,
+            .exhibits = exhibits};
   attempt("--report", [&] { writeFile(options.report, page.render(monitor.history)); });
 }
 

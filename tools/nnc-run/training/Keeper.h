@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tools/nnc-run/training/Checkpoint.h"
+#include "tools/nnc-run/training/Exhibits.h"
 #include "tools/nnc-run/training/Log.h"
 #include "tools/nnc-run/training/Monitor.h"
 #include "tools/nnc-run/training/Trend.h"
@@ -22,7 +23,9 @@ public:
 
   // For the end of a run. These two say whether they wrote a file.
   bool saveCheckpoint(const State &state);
-  bool saveWeights(const State &state);
+  bool saveWeights(NamedArrays weights);
+  /// Runs the model as it is now, for the report.
+  void gatherExhibits();
   void saveLogAndReport(const std::string &outcome);
   /// Writes a checkpoint under a name that no file has yet, and gives that; empty if it cannot.
   std::string rescue(const State &state);
@@ -47,6 +50,7 @@ private:
   const RunFacts facts;
   const uint64_t firstStep;
 
+  Exhibits exhibits;
   std::optional<Log> log;
   Pacer checkpoints{2, 60, 0.05};
   Pacer reports{2, 10, 0.01};

@@ -25,8 +25,14 @@ Leader::Leader(const Options &options, Setup &setup, const Job &job, Trainer &tr
                const Team &team)
     : options(options), job(job), trainer(trainer), team(team), firstStep(trainer.step()),
       trend(trainer.lastSnapshot(), setup.start.history),
-      monitor(options, job, trainer, setup.split, std::move(setup.start.history)),
+      monitor(options, job, trainer, setup.split, std::move(setup.start.history),
+              std::move(setup.start.best)),
       keeper(options, job, trainer, monitor, trend, setup.start.facts) {}
+
+uint64_t Leader::nextStop() const {
+  return monitor.isOutOfPatience() ? trainer.step()
+                                   : std::min(monitor.nextStop(), keeper.nextStop());
+}
 
 void Leader::observe() {
   if (!trend.hasFirstLoss())
@@ -67,18 +73,15 @@ void Leader::endFinished() {
     endDiverged("the loss ends at " + roundedText(*loss), /*isSound=*/true);
   }
 
-  const State &state = *trainer.lastSnapshot();
-  bool isKept = keeper.saveCheckpoint(state);
+  bool isCheckpointed = keeper.saveCheckpoint(*trainer.lastSnapshot());
   monitor.recordEnd();
-  if (options.save.empty() && !hasLearnt(state))
-    monitor.progress.say("no step has changed the weights, so they are not kept");
-  else if (!keeper.saveWeights(state) && !isKept)
-    if (std::string path = keeper.rescue(state); !path.empty())
-      monitor.progress.say("the weights could not be saved, but are in the checkpoint " + path);
+  std::string choice = saveChosenWeights(scores.values, isCheckpointed);
   if (scores.skipped)
     monitor.progress.say(concat("nnc-run: warning: ", scores.skipped, " of ", scores.steps,
                                 " steps were skipped, because their gradient was not finite"));
-  keeper.saveLogAndReport(concat("Finished after ", scores.steps, " steps."));
+  keeper.gatherExhibits();
+  keeper.saveLogAndReport(concat(scores.steps < job.plan.steps ? "Stopped early" : "Finished",
+                                 " after ", scores.steps, " steps.", choice));
   try {
     monitor.checkScores();
   } catch (const Error &error) {
@@ -86,6 +89,32 @@ void Leader::endFinished() {
   }
   printScores(job.session, scores, options.json);
   leave();
+}
+
+std::string Leader::saveChosenWeights(NamedArrays &scores, bool isCheckpointed) {
+  const State &state = *trainer.lastSnapshot();
+  std::optional<NamedArrays> earlier;
+  try {
+    earlier = monitor.goBackToBest();
+  } catch (const Error &error) {
+    leaveWith(error.code,
+              {concat("cannot score the best weights: ", error.what()), keepToResume()});
+  }
+  scores = earlier.value_or(scores);
+  std::string choice;
+  if (const auto &goal = job.session.settings.goal) {
+    choice = concat("the best ", monitor.split.name, "_", goal->score, ", at step ",
+                    earlier ? monitor.best->step : state.step);
+    monitor.progress.say(concat(state.step < job.plan.steps ? "stopped early; " : "",
+                                "taking the weights with ", choice));
+  }
+  if (options.save.empty() && !hasLearnt(state))
+    monitor.progress.say("no step has changed the weights, so they are not kept");
+  else if (!keeper.saveWeights(earlier ? monitor.best->weights : state.weights()) &&
+           !isCheckpointed)
+    if (std::string path = keeper.rescue(state); !path.empty())
+      monitor.progress.say("the weights could not be saved, but are in the checkpoint " + path);
+  return choice.empty() ? "" : " The weights are those with " + choice + ".";
 }
 
 void Leader::endInterrupted(int signal) {
@@ -146,9 +175,9 @@ Leader::Lines Leader::salvage() {
     return lines;
   std::error_code ignored;
   bool isFree = !keepsWeights(options) && !std::filesystem::exists(options.save, ignored);
-  std::string path = isFree && keeper.saveWeights(last) ? options.save
-                     : last.step == checkpointStep      ? options.checkpoint
-                                                        : keeper.rescue(last);
+  std::string path = isFree && keeper.saveWeights(last.weights()) ? options.save
+                     : last.step == checkpointStep                ? options.checkpoint
+                                                                  : keeper.rescue(last);
   if (!path.empty())
     lines.push_back(concat("the last good weights, of step ", last.step, ", are in ", path));
   return lines;

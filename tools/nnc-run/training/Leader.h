@@ -10,8 +10,9 @@ class Leader {
 public:
   Leader(const Options &options, Setup &setup, const Job &job, Trainer &trainer, const Team &team);
 
-  /// The step at which `observe` must be called next, if not earlier.
-  uint64_t nextStop() const { return std::min(monitor.nextStop(), keeper.nextStop()); }
+  /// The step at which `observe` must be called next, if not earlier. It is the present one if the
+  /// run is to stop early.
+  uint64_t nextStop() const;
   void observe();
 
   /// For a run that has stopped, perhaps for a signal. It throws unless all is well.
@@ -23,6 +24,8 @@ private:
   using Lines = std::vector<std::string>;
 
   void endFinished();
+  /// Saves the last weights or the best, whose scores replace these. It gives a sentence on which.
+  std::string saveChosenWeights(NamedArrays &scores, bool isCheckpointed);
   [[noreturn]] void endInterrupted(int signal);
   [[noreturn]] void endHalted();
   /// `cause` follows "stopped at step N: ".

@@ -12,9 +12,12 @@ std::string reasonToStream(const Job &job, std::optional<uint64_t> memory) {
   uint64_t bytes = bytesOfRow(job.data) * job.plan.rows;
   if (memory && bytes > *memory)
     return concat("its ", bytes, " bytes are more than --data-memory");
-  for (const Inputs::Item &item : job.data.items)
-    if (hasRows(*item.tensor) && item.array.size() > INT32_MAX)
+  for (const Inputs::Item &item : job.data.items) {
+    if (item.data.isOnDisk())
+      return concat("'", item.tensor->name, "' stays on the disk");
+    if (hasRows(*item.tensor) && item.data.array().size() > INT32_MAX)
       return concat("'", item.tensor->name, "' has more elements than a kernel can address");
+  }
   // The host's own memory is not refused when it runs out: the process is killed.
   uint64_t hostBytes = system::physicalMemoryBytes();
   if (job.session.device().kind != NNC_DEVICE_GPU && !memory && bytes > hostBytes / 4)
@@ -92,7 +95,7 @@ std::unique_ptr<Steps> makeLocalSteps(const Job &job, std::optional<uint64_t> me
 uint64_t bytesOfRow(const Inputs &data) {
   uint64_t bytes = 0;
   for (const Inputs::Item &item : data.items)
-    bytes += hasRows(*item.tensor) ? item.array.rows(0, 1).size() : 0;
+    bytes += hasRows(*item.tensor) ? item.data.rowBytes() : 0;
   return bytes;
 }
 

@@ -13,20 +13,27 @@ constexpr uint64_t kFewEpochs = 100;
 } // namespace
 
 Monitor::Monitor(const Options &options, const Job &job, const Trainer &trainer, Split scored,
-                 History past)
-    : history(std::move(past)), progress(job.plan, trainer.step()), options(options), job(job),
-      trainer(trainer), split(std::move(scored)), calendar(job.plan, options.evalEvery),
-      records(!options.log.empty() || !options.report.empty() || !options.checkpoint.empty()) {
+                 History past, std::optional<Best> earlierBest)
+    : history(std::move(past)), progress(job.plan, trainer.step()), split(std::move(scored)),
+      options(options), job(job), trainer(trainer), goal(job.session.settings.goal),
+      calendar(job.plan, options.evalEvery),
+      records(!options.log.empty() || !options.report.empty() || !options.checkpoint.empty() ||
+              goal) {
   if (split.inputs)
     for (const nnc_tensor_info *tensor : scoresOf(job.session))
       if (isScalar(*tensor))
         scoreNames.insert(tensor->name == std::string_view("loss") ? scoreNames.begin()
                                                                    : scoreNames.end(),
                           split.name + "_" + tensor->name);
+  if (goal && !std::ranges::count(scoreNames, nameOfGoal()))
+    fail(NNC_INVALID_ARGUMENT, "'keep_best' needs a single number, and '", goal->score,
+         "' is none");
+  if (goal && earlierBest && earlierBest->scoreName == nameOfGoal())
+    best = std::move(earlierBest);
 
-  bool isTest = split.name == "test";
+  bool isTest = split.name != "train";
   alwaysScores =
-      options.evalEvery || !options.log.empty() || !options.report.empty() ||
+      goal || options.evalEvery || !options.log.empty() || !options.report.empty() ||
       (isTest && (records || !calendar.epochsAreTiny() || job.plan.epochs() <= kFewEpochs));
   canScore = split.inputs && (alwaysScores || isTest || scoreNames.size() > 1);
 }
@@ -47,15 +54,39 @@ void Monitor::observe() {
     showing.run([&] { scoreEpoch([] {}); });
 
   bool scored = scoredAt == step && alwaysScores;
+  if (scored && goal && latestIsBest())
+    best = {nameOfGoal(), latestScores().at(nameOfGoal()), step,
+            job.session.read(job.session.weights())};
   if (records && (scored || calendar.nextLoss(step - 1) == step))
     history.push_back(
         {step, trainer.loss().value_or(NAN), scored ? latestScores() : NamedScores()});
-  if (isLast)
+  if (isLast || isOutOfPatience())
     return;
   if (scored && job.plan.epochs() / options.evalEvery.value_or(1) <= kFewEpochs)
     progress.print(status());
   if (progress.isDue())
     progress.show(status());
+}
+
+bool Monitor::latestIsBest() const {
+  float score = latestScores().at(nameOfGoal());
+  return !std::isnan(score) && (!best || (goal->rises ? score > best->score : score < best->score));
+}
+
+bool Monitor::isOutOfPatience() const {
+  uint64_t step = trainer.step();
+  return best && goal->patience && step >= best->step + *goal->patience * job.plan.stepsInEpoch() &&
+         calendar.nextScore(step - 1) == step;
+}
+
+std::optional<NamedArrays> Monitor::goBackToBest() {
+  if (!best || best->step == trainer.step() || latestIsBest())
+    return std::nullopt;
+  for (const nnc_tensor_info *tensor : job.session.weights())
+    job.session.write(*tensor, best->weights[tensor->name].bytes);
+  job.session.setControl("step", best->step);
+  latest = scorer.emplace(job.session, *split.inputs, split.batch).score();
+  return latest.values;
 }
 
 void Monitor::scoreEpoch(const std::function<void()> &beforeChunk) {
@@ -71,7 +102,7 @@ void Monitor::scoreEpoch(const std::function<void()> &beforeChunk) {
     twin->setControl("steps", job.plan.steps);
     keep(scorer->score(beforeChunk));
   } catch (const Error &error) {
-    if (error.code != NNC_OUT_OF_MEMORY)
+    if (error.code != NNC_OUT_OF_MEMORY || goal)
       throw;
     progress.say(concat("nnc-run: warning: scoring only at the end: ", error.what()));
     canScore = false;
@@ -94,7 +125,10 @@ NamedScores Monitor::latestScores() const {
 }
 
 Progress::Status Monitor::status() const {
-  Progress::Status status{.step = trainer.step(), .loss = trainer.loss()};
+  Progress::Status status{.step = trainer.step(),
+                          .secondsOfSteps = trainer.seconds(),
+                          .isLast = trainer.step() == job.plan.steps || isOutOfPatience(),
+                          .loss = trainer.loss()};
   NamedScores scores = latestScores();
   for (const std::string &name : scoreNames)
     if (scores.contains(name))

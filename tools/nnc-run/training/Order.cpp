@@ -2,8 +2,8 @@
 // compares the two.
 #include "tools/nnc-run/training/Order.h"
 
-#include <cstring>
 #include <numeric>
+#include <span>
 
 namespace nnc::runtime {
 namespace {
@@ -46,13 +46,6 @@ std::vector<uint32_t> rowsInOrder(const Plan &plan, uint32_t epoch, uint32_t fir
   if (plan.shuffle)
     shuffle(rows, plan.rows, hashBits(plan.seed ^ kShuffleStream, epoch));
   return rows;
-}
-
-void gatherRows(const Array &array, std::span<const uint32_t> rows, std::vector<std::byte> &bytes) {
-  size_t width = array.rows(0, 1).size();
-  bytes.resize(rows.size() * width);
-  for (size_t i = 0; width != 0 && i < rows.size(); ++i)
-    std::memcpy(&bytes[i * width], &array.bytes[rows[i] * width], width);
 }
 
 } // namespace nnc::runtime

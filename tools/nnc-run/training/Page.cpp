@@ -4,7 +4,9 @@
 
 #include <cmath>
 #include <iomanip>
+#include <ranges>
 #include <span>
+#include <yaml-cpp/binary.h>
 
 namespace nnc::runtime {
 namespace {
@@ -13,7 +15,7 @@ constexpr const char *kHead = R"(<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
 <style>
 :root { color-scheme: light dark; --faint: #5d6670; --rule: #dfe3e7; --batch: #c2762b; --score: #1f66c1 }
 @media (prefers-color-scheme: dark) { :root { --faint: #a0a8b0; --rule: #363b41; --batch: #e0a060; --score: #74b0ff } }
@@ -30,7 +32,10 @@ circle { fill: currentColor }
 .batch { color: var(--batch) }
 .batch path { stroke-width: 1 }
 .score { color: var(--score) }
-details { margin-top: 2rem }
+details, section { margin-top: 2rem; overflow-x: auto }
+img { display: block; width: 100%; max-height: 32rem; object-fit: contain; object-position: left; image-rendering: pixelated }
+section td, section th { padding: .2rem .6rem; overflow-wrap: normal }
+.right { color: var(--score); font-weight: bold }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 td, th { padding: .2rem 1rem; text-align: right; border-bottom: 1px solid var(--rule) }
 </style>
@@ -39,7 +44,7 @@ td, th { padding: .2rem 1rem; text-align: right; border-bottom: 1px solid var(--
 // A chart, and the edges of the plot within it.
 constexpr int kWidth = 520, kHeight = 310;
 constexpr double kLeft = 64, kRight = 496, kTop = 12, kBottom = 266;
-constexpr size_t kMostPoints = 1000, kMostDots = 50;
+constexpr size_t kMostPoints = 1000, kMostDots = 50, kMostClasses = 40;
 
 std::string escape(const std::string &text) {
   std::string escaped;
@@ -209,6 +214,52 @@ void writeTable(std::ostream &out, History history, const std::vector<std::strin
   out << "\n</table></details>\n";
 }
 
+void writeMatrix(std::ostream &out, const Exhibits &exhibits) {
+  const ClassNames &classes = exhibits.classes;
+  out << "<p>A row for each true class, and a column for each answer.</p><table>\n<tr><th>";
+  for (const std::string &name : classes)
+    out << "<th>" << escape(name);
+  for (size_t label = 0; label < classes.size(); ++label) {
+    out << "\n<tr><th>" << escape(classes[label]);
+    for (size_t answer = 0; answer < classes.size(); ++answer) {
+      auto count = exhibits.confusion.find({label, answer});
+      out << (answer == label ? "<td class='right'>" : "<td>")
+          << (count == exhibits.confusion.end() ? 0 : count->second);
+    }
+  }
+}
+
+void writeCommonestMistakes(std::ostream &out, const Exhibits &exhibits) {
+  std::multimap<size_t, std::pair<size_t, size_t>, std::greater<>> mistakes;
+  for (auto [classes, count] : exhibits.confusion)
+    if (classes.first != classes.second)
+      mistakes.emplace(count, classes);
+  out << "<p>The commonest mistakes.</p><table>\n<tr><th>true class<th>answer<th>rows";
+  for (auto [count, classes] : mistakes | std::views::take(kMostClasses))
+    out << "\n<tr><td>" << escape(exhibits.classes[classes.first]) << "<td>"
+        << escape(exhibits.classes[classes.second]) << "<td>" << count;
+}
+
+void writeExhibits(std::ostream &out, const Exhibits &exhibits) {
+  if (!exhibits.confusion.empty()) {
+    out << "<section><h2>Confusion in the " << exhibits.split << " split</h2>";
+    (exhibits.classes.size() <= kMostClasses ? writeMatrix : writeCommonestMistakes)(out, exhibits);
+    out << "\n</table></section>\n";
+  }
+  if (exhibits.samples.empty())
+    return;
+  out << "<section><h2>Samples of the " << exhibits.split << " split</h2>\n";
+  for (const auto &[name, png] : exhibits.samples)
+    out << "<figure><figcaption>" << escape(name) << "</figcaption><img alt='" << escape(name)
+        << "' src='data:image/png;base64,"
+        << YAML::EncodeBase64(reinterpret_cast<const unsigned char *>(png.data()), png.size())
+        << "'></figure>\n";
+  for (size_t i = 0; i < exhibits.answers.size(); ++i)
+    out << (i == 0 ? "<p>The answers, from the left: " : ", ")
+        << escape(exhibits.classes[exhibits.answers[i]]);
+  out << "</section>\n";
+}
+
 } // namespace
 
 std::string Page::render(const History &history) const {
@@ -230,6 +281,7 @@ std::string Page::render(const History &history) const {
     writeFigure(out, name.substr(name.find('_') + 1), {&curve, 1});
   }
   out << "</main>\n";
+  writeExhibits(out, exhibits);
   writeTable(out, history, scoreNames);
   out << "</html>\n";
   return out.str();

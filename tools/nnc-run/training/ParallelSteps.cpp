@@ -25,9 +25,9 @@ public:
     values.resize(elements + 1);
 
     session.resize("grad", shareOf(job.plan.batch, 0));
-    for (const auto &[tensor, array, place] : job.data.items)
+    for (const auto &[tensor, data, place] : job.data.items)
       if (!hasRows(*tensor))
-        session.write(NNC_ROLE_INPUT, tensor->name, array.bytes);
+        session.write(NNC_ROLE_INPUT, tensor->name, data.array().bytes);
     // Ranks that don't know their place in the batch must not all draw the same numbers. The
     // weights are drawn and the host shuffles, so now the seed keys nothing else.
     if (!team.leads() && !session.readsControl("grad", "chunk_first"))
@@ -67,10 +67,10 @@ private:
         rowsInOrder(plan, plan.epochAt(step), plan.cursorAt(step) + before, count);
     if (rows.size() != session.rows())
       session.setBatch(rows.size());
-    for (const auto &[tensor, array, place] : job.data.items) {
+    for (const auto &[tensor, data, place] : job.data.items) {
       if (!hasRows(*tensor))
         continue;
-      gatherRows(array, rows, gathered);
+      data.gather(rows, gathered);
       session.write(NNC_ROLE_INPUT, tensor->name, gathered);
     }
   }

@@ -62,7 +62,8 @@ std::string durationText(double seconds) {
 }
 
 Progress::Progress(const Plan &plan, uint64_t firstStep)
-    : plan(plan), onTerminal(system::errorsGoToTerminal()), earlier(0, firstStep), later(earlier) {}
+    : plan(plan), firstStep(firstStep), onTerminal(system::errorsGoToTerminal()),
+      earlier(0, firstStep), later(earlier) {}
 
 /// Lines come each second at first, and each minute in the end.
 bool Progress::isDue() const {
@@ -70,8 +71,9 @@ bool Progress::isDue() const {
   return now - lastShown >= (onTerminal ? kSecondsBetweenBars : std::clamp(now / 20, 1.0, 60.0));
 }
 
-double Progress::stepsPerSecond(uint64_t step) {
-  double now = clock.seconds();
+double Progress::stepsPerSecond(const Status &status) {
+  double now = status.secondsOfSteps;
+  uint64_t step = status.step;
   if (now - later.first >= kSecondsOfSpeed)
     earlier = std::exchange(later, {now, step});
   return step > earlier.second ? static_cast<double>(step - earlier.second) / (now - earlier.first)
@@ -88,14 +90,17 @@ std::vector<Progress::Part> Progress::partsOf(const Status &status) {
   // The first score is a loss again, and the second is the model's first metric.
   for (size_t i = 0; const auto &[name, value] : status.scores)
     parts.push_back({withoutControls(name) + " " + roundedText(value), i++ == 1 ? 3 : 1});
-  double speed = stepsPerSecond(status.step);
+  double speed = stepsPerSecond(status);
   if (speed > 0)
     parts.push_back({speedText(speed), 4});
-  if (status.step == plan.steps)
+  if (status.isLast) {
     parts.push_back({"in " + durationText(clock.seconds()), 6});
-  else if (speed > 0)
-    parts.push_back(
-        {clockText(static_cast<double>(plan.steps - status.step) / speed) + " left", 6});
+  } else if (speed > 0) {
+    double besideStep =
+        (clock.seconds() - status.secondsOfSteps) / static_cast<double>(status.step - firstStep);
+    double left = static_cast<double>(plan.steps - status.step) * (1 / speed + besideStep);
+    parts.push_back({clockText(left) + " left", 6});
+  }
   return parts;
 }
 

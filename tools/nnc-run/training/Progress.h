@@ -10,6 +10,9 @@ class Progress {
 public:
   struct Status {
     uint64_t step;
+    /// Without the time for scores and files.
+    double secondsOfSteps;
+    bool isLast;
     std::optional<float> loss;
     /// The latest, in the order in which to show them.
     std::vector<std::pair<std::string, float>> scores;
@@ -35,15 +38,16 @@ private:
   };
 
   std::vector<Part> partsOf(const Status &status);
-  double stepsPerSecond(uint64_t step);
+  double stepsPerSecond(const Status &status);
   void eraseBar();
 
   const Plan plan;
+  const uint64_t firstStep;
   const bool onTerminal;
   const Stopwatch clock;
   double lastShown = 0;
   bool barIsDrawn = false;
-  /// Two moments of the run, as (seconds, step). The speed is measured from the earlier.
+  /// Two moments of the run, as (seconds of steps, step). The speed is measured from the earlier.
   std::pair<double, uint64_t> earlier, later;
 };
 

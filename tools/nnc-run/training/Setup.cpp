@@ -1,8 +1,12 @@
 #include "tools/nnc-run/training/Setup.h"
 
+#include "tools/nnc-run/Gather.h"
+#include "tools/nnc-run/Standardization.h"
+#include "tools/nnc-run/Validation.h"
 #include "tools/nnc-run/training/Rate.h"
 #include "tools/nnc-run/training/Shares.h"
 
+#include <array>
 #include <iostream>
 #include <utility>
 
@@ -14,13 +18,6 @@ bool awaitsFirstCheckpoint(const Options &options) {
   std::error_code error;
   return isSameFile(options.resume, options.checkpoint) &&
          !std::filesystem::exists(options.resume, error) && !error;
-}
-
-/// Whether the training data has all that `eval` reads, and so need not be read again.
-bool servesEval(const Session &session, const Inputs &data) {
-  Tensors needed = session.inputsOf("eval");
-  return std::ranges::any_of(needed, [](auto *tensor) { return hasRows(*tensor); }) &&
-         std::ranges::all_of(needed, [&](auto *tensor) { return data.find(tensor->name); });
 }
 
 } // namespace
@@ -42,14 +39,14 @@ Setup::Setup(const Options &options, const Team &team) : options(options), team(
     within("cannot resume from " + options.resume, [&] { restore(); });
   else
     loadGivenWeights(*session, options);
-  start.state = State::of(*session, start.state.step, start.state.loss);
 
-  readData();
+  uint32_t checksum = readData();
+  start.state = State::of(*session, start.state.step, start.state.loss);
   if (resumes)
     within("cannot resume from " + options.resume, [&] { checkResumedPlan(); });
   else
     makePlan();
-  uint32_t before = std::exchange(start.facts.dataChecksum, checksumOf(data));
+  uint32_t before = std::exchange(start.facts.dataChecksum, checksum);
   if (resumes && before != start.facts.dataChecksum && team.leads())
     std::cerr << "nnc-run: warning: the training data has changed since the checkpoint\n";
   if (team.usesMpi())
@@ -83,25 +80,42 @@ void Setup::restore() {
   session->conventions = start.facts.origin.conventions;
 }
 
-void Setup::readData() {
-  // `fit` reads all that `grad` and `update` do, so a team takes its list of inputs too.
-  data = gatherInputs(*session, "fit", options.inputs, "train", session->conventions);
-  data.checkFor(Purpose::Training, *session);
+uint32_t Setup::readData() {
+  data =
+      gatherInputs(*session, entriesOfTraining(*session), options, "train", session->conventions);
+  uint32_t checksum = data.checkFor(Purpose::Training, *session);
   start.facts.origin = {.network = session->network(), .conventions = data.conventions};
-  split.name = splitToScore(*session);
-  if (!session->hasEntry("eval") || !team.leads())
-    return;
-  bool isTest = split.name == "test";
-  split.inputs = !isTest && servesEval(*session, data) ? &data : &scoredData;
-  if (split.inputs == &scoredData) {
-    scoredData =
-        gatherInputs(*session, "eval", isTest ? std::span<const std::string>() : options.inputs,
-                     split.name, data.conventions);
+  bool validates = session->settings.validation.has_value();
+  if (validates)
+    scoredData = holdOut(data, session->settings);
+  measureIfNew(*session, data);
+  std::erase_if(data.items, [needed = session->inputsOf("fit")](const Inputs::Item &item) {
+    return !std::ranges::count(needed, item.tensor);
+  });
+
+  split.name = validates ? "validation" : splitToScore(*session);
+  if (session->settings.goal)
+    session->entry("eval");
+  if (session->hasEntry("eval") && team.leads())
+    readScoredData();
+  return checksum;
+}
+
+void Setup::readScoredData() {
+  split.inputs = split.name == "train" && data.serves(*session, "eval") ? &data : &scoredData;
+  if (split.inputs == &scoredData && split.name != "validation") {
+    scoredData = gatherInputs(*session, std::array<std::string, 1>{"eval"}, options, split.name,
+                              data.conventions);
     // A NaN here would end the run at a loss that is not finite, so it is refused now.
     scoredData.checkFor(Purpose::Training, *session);
   }
   if (!split.inputs->rows)
     split.batch = options.batch ? options.batch : session->settings.batch;
+}
+
+std::optional<uint32_t> Setup::validationSeed() const {
+  const auto &validation = session->settings.validation;
+  return validation ? std::optional(validation->seed) : std::nullopt;
 }
 
 void Setup::makePlan() {
@@ -112,6 +126,7 @@ void Setup::makePlan() {
   plan.batch = std::min(wanted.value_or(plan.rows), plan.rows);
   plan.seed = options.seed.value_or(settings.seed);
   plan.shuffle = settings.shuffle && !options.noShuffle;
+  start.facts.validationSeed = validationSeed();
   chooseSteps(std::nullopt);
 }
 
@@ -120,6 +135,8 @@ void Setup::checkResumedPlan() {
   auto refuse = [](const auto &...parts) {
     fail(NNC_INVALID_ARGUMENT, parts..., "; as --weights it starts a new run");
   };
+  if (start.facts.validationSeed != validationSeed())
+    refuse("its run had another validation split");
   if (data.rows && *data.rows != plan.rows)
     refuse("its run had ", plan.rows, " rows of data, and now there are ", *data.rows);
   if (options.batch && std::min(*options.batch, data.rows.value_or(UINT32_MAX)) != plan.batch)

@@ -21,7 +21,10 @@ public:
 private:
   void openSession(bool resumes);
   void restore();
-  void readData();
+  /// Gives its checksum.
+  uint32_t readData();
+  void readScoredData();
+  std::optional<uint32_t> validationSeed() const;
   void makePlan();
   void checkResumedPlan();
   void chooseSteps(std::optional<uint64_t> otherwise);

@@ -21,7 +21,7 @@ float fractionOf(uint32_t rows, const Team &team) {
 void checkCanShare(const Session &session, const Team &team, bool statisticsByRank) {
   if (!session.hasEntry("grad") || !session.hasEntry("update"))
     fail(NNC_INVALID_ARGUMENT, "--mpi needs a bundle with the entries 'fit', 'grad' and 'update'");
-  const RankSettings &ranks = session.settings.ranks;
+  const TrainSettings::Ranks &ranks = session.settings.ranks;
   if (ranks.weights || statisticsByRank || team.size == 1)
     return;
   if (!ranks.coupledAt)

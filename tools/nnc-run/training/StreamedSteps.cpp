@@ -30,9 +30,9 @@ public:
     uint64_t partBytes = std::min(kPartBytes, memory.value_or(UINT64_MAX) / 2);
     stepsInPart = std::clamp<uint64_t>(partBytes / batchBytes, 1, job.plan.stepsInEpoch());
     dropParts();
-    for (const auto &[tensor, array, place] : job.data.items)
+    for (const auto &[tensor, data, place] : job.data.items)
       if (!hasRows(*tensor))
-        job.session.write(*tensor, array.bytes);
+        job.session.write(*tensor, data.array().bytes);
   }
 
   void run(uint64_t first, uint64_t count) override {
@@ -95,7 +95,7 @@ private:
       std::vector<uint32_t> order = rowsInOrder(job.plan, job.plan.epochAt(step), cursor, rows);
       for (size_t i = 0; i < gathered.size(); ++i)
         if (hasRows(*job.data.items[i].tensor))
-          gatherRows(job.data.items[i].array, order, gathered[i]);
+          job.data.items[i].data.gather(order, gathered[i]);
     });
   }
 

@@ -82,7 +82,7 @@ Array readFlat(const std::string &path, size_t count) {
   if (ending == ".json")
     return fromJson(runtime::readFile(path));
   if (ending == ".npy")
-    return runtime::readNpy(*streamUnpacked(runtime::InputFile(path)), nullptr);
+    return runtime::openNpy(streamUnpacked(runtime::InputFile(path))).read();
   if (ending == ".raw") {
     std::string bytes = runtime::readFile(path);
     return fromBytes(bytes, bytes.size() != 4 * count);
