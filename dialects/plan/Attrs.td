@@ -100,7 +100,8 @@ def TilingAttr : Plan_Attr<"Tiling", "tiling"> {
 def AddressAttr : Plan_Attr<"Address", "address"> {
   let summary = "a place in a buffer";
   let description = [{
-    For a value with a batch, the offset is `bytes` times the batch rounded up to 16.
+    For a value with a batch, the offset is `bytes` times the batch, rounded up as
+    `roundsCapacity` says.
   }];
   let parameters = (ins "::mlir::FlatSymbolRefAttr":$buffer, "int64_t":$bytes);
   let assemblyFormat = "`<` $buffer `+` $bytes `>`";

@@ -160,9 +160,10 @@ Value Accesses::offsetOf(const Address &address, const Index &index, Type elemen
     return emit(index + address.bytes / bytes);
   if (!address.perRow)
     return emit(index, b.launchConstant(address.tensor, address.bytes / bytes));
+  int64_t unit = roundsCapacity(address.size, tunedBatch) ? kAlignment : 1;
   Value start =
-      b.map(MapKind::Mul, {b.ceilDiv(capacityOf(address.size), kAlignment),
-                           b.launchConstant(address.tensor, address.bytes * kAlignment / bytes)});
+      b.map(MapKind::Mul, {b.ceilDiv(capacityOf(address.size), unit),
+                           b.launchConstant(address.tensor, address.bytes * unit / bytes)});
   return emit(index, start);
 }
 

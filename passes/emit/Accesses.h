@@ -32,6 +32,7 @@ public:
 
   /// Gives the capacity of a dynamic size, on which the offsets of stored values depend.
   std::function<Value(int64_t size)> capacityOf;
+  int64_t tunedBatch = 1;
   /// The columns of the tile that is being loaded or stored.
   Columns columns;
 

@@ -1,5 +1,7 @@
 #include "passes/emit/KernelEmitter.h"
 
+#include "passes/graph/Batches.h"
+
 #include "passes/emit/GroupEmitter.h"
 #include "passes/schedule/Rewrites.h"
 
@@ -32,6 +34,7 @@ EmittedKernel emitKernel(const Launch &launch, const Setting &setting, const Pla
   evaluator.enter(*groups.front());
   if (groups.front()->repeated)
     context.turn = b.launchConstant(&launch, 0);
+  context.accesses.tunedBatch = tunedBatchOf(plan.entry()->getParentOfType<ModuleOp>());
   context.accesses.capacityOf = [&](int64_t size) {
     return evaluator.scalar(plan.capacityOf(size));
   };

@@ -43,21 +43,18 @@ struct Family {
   void foldSharedConstants();
 };
 
-// An offset that is a constant becomes an immediate of each access.
+// An offset that is a constant becomes an immediate of each access. One of 0 stays, so that its
+// loop is still like those of other layers.
 void foldOffsets(Operation *op) {
   auto map = dyn_cast<tile::MapOp>(op);
   APInt first, second;
   if (!map || map.getKind() != nn::MapKind::Add ||
-      !matchPattern(map.getOperand(0), m_ConstantInt(&first)))
+      !matchPattern(map.getOperand(0), m_ConstantInt(&first)) ||
+      !matchPattern(map.getOperand(1), m_ConstantInt(&second)))
     return;
-  if (matchPattern(map.getOperand(1), m_ConstantInt(&second))) {
-    OpBuilder builder(op);
-    map.replaceAllUsesWith(
-        arith::ConstantIntOp::create(builder, op->getLoc(), map.getType(), first + second)
-            .getResult());
-  } else if (first.isZero()) {
-    map.replaceAllUsesWith(map.getOperand(1));
-  }
+  OpBuilder builder(op);
+  map.replaceAllUsesWith(
+      arith::ConstantIntOp::create(builder, op->getLoc(), map.getType(), first + second).getResult());
 }
 
 void Family::foldSharedConstants() {

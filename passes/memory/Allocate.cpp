@@ -32,7 +32,12 @@ public:
         span.last = group->launch;
       }
     for (const Group *group : plan.groups())
-      allocateFor(*group);
+      requestFor(*group);
+    // Small values then fill the gaps that large ones leave.
+    llvm::stable_sort(requests,
+                      [](const Request &a, const Request &b) { return a.bytes > b.bytes; });
+    for (const Request &request : requests)
+      allocate(request);
   }
 
   Scratch takeBuffers(NewBuffers &buffers, bool trains) const;
@@ -65,7 +70,7 @@ private:
     bool table = false, padded = false;
   };
 
-  void allocateFor(const Group &group);
+  void requestFor(const Group &group);
   void allocate(Request request);
 
   const Plan &plan;
@@ -73,17 +78,19 @@ private:
   int64_t limit, batch;
   /// The launches of each loop that is repeated.
   DenseMap<Operation *, Allocator::Life> spans;
+  SmallVector<Request> requests;
   std::map<Kind, SmallVector<Arena>> arenas;
 };
 
-void ScratchAllocator::allocateFor(const Group &group) {
+void ScratchAllocator::requestFor(const Group &group) {
   int64_t items = group.tiling.splits * group.columnTiles(), lastSum = group.launch;
   for (Operation *root : group.roots) {
     if (auto passed = dyn_cast<nn::CarryOp>(root); passed && group.repeated)
-      allocate({.key = Scratch::keyOf(passed),
-                .bytes = scratchBytesOf(passed.getNext()),
-                .life = {group.launch, std::max(group.launch, plan.lastUse(passed.getPrevious()))},
-                .rows = Rows::of(shapeOf(passed.getNext()))});
+      requests.push_back(
+          {.key = Scratch::keyOf(passed),
+           .bytes = scratchBytesOf(passed.getNext()),
+           .life = {group.launch, std::max(group.launch, plan.lastUse(passed.getPrevious()))},
+           .rows = Rows::of(shapeOf(passed.getNext()))});
     if (root->getNumResults() == 0 || addsInPlace(root))
       continue;
     Value value = root->getResult(0);
@@ -99,17 +106,17 @@ void ScratchAllocator::allocateFor(const Group &group) {
     } else if (!plan.isStored(value)) {
       continue;
     }
-    allocate({.key = Scratch::keyOf(value),
-              .bytes = size * bytesOf(scratchType(nn::typeOf(value).getElementType())),
-              .life = life,
-              .rows = Rows::of(shapeOf(value)),
-              .table = adder != nullptr,
-              .padded = plan.stripsOf(value).width > 1});
+    requests.push_back({.key = Scratch::keyOf(value),
+                        .bytes = size * bytesOf(scratchType(nn::typeOf(value).getElementType())),
+                        .life = life,
+                        .rows = Rows::of(shapeOf(value)),
+                        .table = adder != nullptr,
+                        .padded = plan.stripsOf(value).width > 1});
   }
   if (!group.accumulates())
     return;
-  allocate({Scratch::partCountKey(group), kAlignment, {group.launch, lastSum}});
-  allocate({Scratch::magnitudesKey(group), 4 * items, {group.launch, lastSum}});
+  requests.push_back({Scratch::partCountKey(group), kAlignment, {group.launch, lastSum}});
+  requests.push_back({Scratch::magnitudesKey(group), 4 * items, {group.launch, lastSum}});
 }
 
 void ScratchAllocator::allocate(Request request) {
@@ -118,16 +125,21 @@ void ScratchAllocator::allocate(Request request) {
       life = {std::min(life.first, span.first), std::max(life.last, span.last)};
   auto [count, perRow, size] = request.rows;
   int64_t capacity = perRow ? limit / (Rows{1, true, size}.at(batch) + kAlignment) : limit;
-  int64_t bytes = request.bytes, alignment = perRow ? 1 : alignmentFor(bytes);
+  bool isRounded = perRow && roundsCapacity(size, batch);
+  // Its spare rows lie past the end of its arena.
+  if (request.padded && !isRounded)
+    capacity = 0;
+  int64_t bytes = request.bytes, alignment = isRounded ? 1 : alignmentFor(bytes);
   SmallVector<Arena> &alike = arenas[{perRow, request.table, bytes > capacity, size}];
   Arena *arena = llvm::find_if(alike, [&](const Arena &candidate) {
-    int64_t offset = Allocator(candidate.allocator).allocate(bytes, alignment, request.life);
+    int64_t offset = candidate.allocator.findRoom(bytes, alignment, request.life);
     return offset == 0 || offset + bytes <= capacity;
   });
   if (arena == alike.end())
     arena = &alike.emplace_back();
   int64_t offset = arena->allocator.allocate(bytes, alignment, request.life);
-  arena->paddedEnd = std::max(arena->paddedEnd, request.padded ? offset + bytes : offset);
+  if (isRounded || request.padded)
+    arena->paddedEnd = std::max(arena->paddedEnd, request.padded ? offset + bytes : offset);
   arena->offsets.emplace_back(request.key, offset);
 }
 

@@ -1,5 +1,6 @@
-// The state of `formGroups`. FormGroups.cpp places the roots, LoopGroups.cpp those of loops, and
-// LiveOuts.cpp then stores what passes from one launch to another.
+// The state of `formGroups`. FormGroups.cpp places the roots, LoopGroups.cpp those of loops,
+// WorthStoring.cpp picks the maps to store, and LiveOuts.cpp then stores what passes from one
+// launch to another.
 #pragma once
 
 #include "passes/partition/FormGroups.h"

@@ -11,8 +11,13 @@ constexpr int64_t kAlignment = 16;
 /// Indices are signed, may count bytes, and run a tile past the end.
 constexpr int64_t kMostBufferBytes = (int64_t{1} << 31) - (int64_t{1} << 20);
 
-/// `bytes` into a buffer or, with `perRow`, that times the capacity of `size`, rounded up to
-/// `kAlignment`.
+/// Whether the capacity of `size` is rounded up to `kAlignment` in addresses, so that short rows
+/// need no alignment of their own. With few rows, the spare ones would cost too much.
+inline bool roundsCapacity(int64_t size, int64_t tunedBatch) {
+  return Rows{1, true, size}.at(tunedBatch) > kAlignment * kAlignment;
+}
+
+/// `bytes` into a buffer or, with `perRow`, that times the capacity of `size`.
 struct Address {
   StringAttr buffer;
   int64_t bytes = 0;

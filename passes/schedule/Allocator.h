@@ -12,15 +12,23 @@ public:
     int64_t first, last;
   };
 
-  /// The lowest offset that is free for all of `life`. Lives must come in the order of their
-  /// starts.
-  int64_t allocate(int64_t size, int64_t alignment, Life life) {
-    llvm::erase_if(taken, [&](const Range &range) { return range.last < life.first; });
+  /// The lowest offset that is free for all of `life`.
+  int64_t findRoom(int64_t size, int64_t alignment, Life life) const {
     int64_t offset = 0;
-    auto *next = taken.begin();
-    for (; next != taken.end() && offset + size > next->begin; ++next)
-      offset = roundUp(next->end, alignment);
-    taken.insert(next, {offset, offset + size, life.last});
+    for (const Range &range : taken) {
+      if (offset + size <= range.begin)
+        break;
+      if (range.life.first <= life.last && life.first <= range.life.last)
+        offset = std::max(offset, roundUp(range.end, alignment));
+    }
+    return offset;
+  }
+
+  int64_t allocate(int64_t size, int64_t alignment, Life life) {
+    int64_t offset = findRoom(size, alignment, life);
+    auto *next =
+        llvm::partition_point(taken, [&](const Range &range) { return range.begin < offset; });
+    taken.insert(next, {offset, offset + size, life});
     peak = std::max(peak, offset + size);
     return offset;
   }
@@ -29,7 +37,8 @@ public:
 
 private:
   struct Range {
-    int64_t begin, end, last;
+    int64_t begin, end;
+    Life life;
   };
 
   /// By offset.

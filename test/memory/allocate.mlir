@@ -34,8 +34,8 @@ nn.entry @lives "e" {
 // -----
 
 // A sum takes a partial for each split, and its group a count of them and a magnitude for each item.
-// CHECK: thread.buffer @[[SCRATCH:.+]] "scratch" bytes 216 per_row 0
-// CHECK: plan.group 0 {{.*}}magnitudes = #plan.address<@[[SCRATCH]] + 176>, partial_count = #plan.address<@[[SCRATCH]] + 160>
+// CHECK: thread.buffer @[[SCRATCH:.+]] "scratch" bytes 224 per_row 0
+// CHECK: plan.group 0 {{.*}}magnitudes = #plan.address<@[[SCRATCH]] + 160>, partial_count = #plan.address<@[[SCRATCH]] + 208>
 // CHECK: plan.accumulate %{{[0-9]+}} at <@[[SCRATCH]] + 0>
 #grid = #thread.grid<fixed = 10, per_block = 0, block_rows = 1, occupancy = 1>
 nn.global @batch control "batch" : tensor<i32>

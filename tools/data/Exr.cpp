@@ -12,6 +12,7 @@
 #include <ImfStdIO.h>
 #include <ImfVersion.h>
 #include <array>
+#include <memory>
 
 namespace nnc::runtime {
 namespace {
@@ -42,10 +43,39 @@ Imf::FrameBuffer interleave(std::span<const std::string> names, const std::byte 
   return buffer;
 }
 
+/// Whether the library would take just these bytes for a value of that type.
+bool fillsAttribute(const std::string &type, std::string_view value) {
+  Imf::staticInitialize();
+  if (!Imf::Attribute::knownType(type.c_str()))
+    return true;
+  Imf::StdISStream stream;
+  stream.str(std::string(value));
+  std::unique_ptr<Imf::Attribute>(Imf::Attribute::newAttribute(type.c_str()))
+      ->readValueFrom(stream, static_cast<int>(value.size()), Imf::EXR_VERSION);
+  return stream.tellg() == value.size();
+}
+
+/// The library would allocate as much as an attribute claims. Each is a name, a type, a length and a value.
+void checkAttributes(std::string_view file) {
+  constexpr size_t kFirst = 8;
+  for (size_t at = kFirst; at < file.size() && file[at] != 0;) {
+    size_t name = file.find('\0', at), type = name == file.npos ? name : file.find('\0', name + 1);
+    uint32_t length = 0;
+    if (type != file.npos)
+      at = type + 1 + file.copy(reinterpret_cast<char *>(&length), sizeof(length), type + 1);
+    if (type == file.npos || length > std::min<size_t>(file.size() - at, INT32_MAX) ||
+        !fillsAttribute(&file[name + 1], file.substr(at, length)))
+      throw Iex::InputExc("an attribute has a wrong length");
+    at += length;
+  }
+}
+
 /// Opening a file already takes memory by the sizes in its header, so those are judged first.
 Picture makeRoom(Imf::IStream &stream, int64_t fileBytes) {
   // DWA takes a few bits for a flat block of 64 pixels, and then deflates them.
   constexpr int64_t kMostPixelsPerByte = 64 * kBestDeflateRatio;
+  // The most, and a buffer has room for them even in a lower picture.
+  constexpr int kLinesInChunk = 256;
   constexpr uint64_t kLargestTile = 1 << 13;
   std::array<int, 2> magicAndVersion{};
   stream.read(reinterpret_cast<char *>(magicAndVersion.data()), sizeof(magicAndVersion));
@@ -58,7 +88,7 @@ Picture makeRoom(Imf::IStream &stream, int64_t fileBytes) {
   stream.seekg(0);
 
   Imath::V2i size = header.dataWindow().size() + Imath::V2i(1);
-  uint64_t pixels = uint64_t(size.x) * size.y, bytes = 0;
+  uint64_t pixels = uint64_t(size.x) * std::max(size.y, kLinesInChunk), bytes = 0;
   if (header.hasTileDescription()) {
     const Imf::TileDescription &tile = header.tileDescription();
     if (std::max(tile.xSize, tile.ySize) > kLargestTile)
@@ -76,6 +106,7 @@ Picture makeRoom(Imf::IStream &stream, int64_t fileBytes) {
 
 Picture decodeExr(std::string_view file) {
   try {
+    checkAttributes(file);
     Imf::StdISStream stream;
     stream.str(std::string(file));
     Picture picture = makeRoom(stream, std::ssize(file));
