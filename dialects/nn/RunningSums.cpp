@@ -49,12 +49,19 @@ Expr latestStarts(Expr starts) {
 // Its cost is the square of the axis's size. It selects its terms, because a matmul with a triangle
 // of ones would multiply a later infinity by 0, and make earlier sums NaN.
 Expr sumPredecessors(Expr x, int64_t axis, bool exclusive, Expr latest) {
-  Expr terms = forEachPosition(x, axis);
-  Expr to = positions(x, terms.shape(), axis), from = positions(x, terms.shape(), axis + 1);
-  Expr counts = exclusive ? from < to : from <= to;
+  // Lanes run along the last axis, where each should keep a sum of its own.
+  bool swaps = axis + 1 == x.rank() && !isDynamic(x.shape()[axis]);
+  int64_t kept = swaps ? axis + 1 : axis, summed = swaps ? axis : axis + 1;
+  Shape shape(x.shape());
+  shape.insert(shape.begin() + axis, x.shape()[axis]);
+  auto allBut = [&](Expr y, int64_t missing) {
+    return broadcast(y, shape, otherAxes(y.rank() + 1, missing));
+  };
+  Expr to = positions(x, shape, kept), from = positions(x, shape, summed);
+  Expr counts = exclusive ? from < to : from <= to, terms = allBut(x, kept);
   if (latest)
-    counts = counts & (from >= alongRest(latest, terms));
-  return reduce(ReduceKind::Sum, select(counts, terms, x.scalar(0)), axis + 1);
+    counts = counts & (from >= (swaps ? allBut(latest, summed) : alongRest(latest, terms)));
+  return reduce(ReduceKind::Sum, select(counts, terms, x.scalar(0)), summed);
 }
 
 // Sums within blocks, and adds to each the total of the blocks before it.
