@@ -54,7 +54,8 @@ void foldOffsets(Operation *op) {
     return;
   OpBuilder builder(op);
   map.replaceAllUsesWith(
-      arith::ConstantIntOp::create(builder, op->getLoc(), map.getType(), first + second).getResult());
+      arith::ConstantIntOp::create(builder, op->getLoc(), map.getType(), first + second)
+          .getResult());
 }
 
 void Family::foldSharedConstants() {

@@ -37,9 +37,12 @@ def gradients_of(source: Path, target: str, runs: int) -> list[Arrays]:
     with tempfile.TemporaryDirectory(prefix="nnc-gradients-") as folder:
         subprocess.run(["nnc", source, f"--target={target}", "--entries=grad", "-o", folder], check=True)
         bundle = nnc.Bundle(folder)
-        with nnc.Model(bundle, seed=0) as model:
-            inputs = random_inputs(model, bundle.train.batch or 1)
-            return [dict(model.call("grad", inputs)) for _ in range(runs)]
+
+        def run() -> Arrays:
+            with nnc.Model(bundle, seed=0) as model:  # A new one each time, so that it draws the same noise.
+                return dict(model.call("grad", random_inputs(model, bundle.train.batch or 1)))
+
+        return [run() for _ in range(runs)]
 
 
 def worst_error(found: Arrays, expected: Arrays) -> float:

@@ -55,7 +55,8 @@ bool fillsAttribute(const std::string &type, std::string_view value) {
   return stream.tellg() == value.size();
 }
 
-/// The library would allocate as much as an attribute claims. Each is a name, a type, a length and a value.
+/// The library would allocate as much as an attribute claims. Each is a name, a type, a length and
+/// a value.
 void checkAttributes(std::string_view file) {
   constexpr size_t kFirst = 8;
   for (size_t at = kFirst; at < file.size() && file[at] != 0;) {

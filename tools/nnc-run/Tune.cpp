@@ -64,6 +64,9 @@ public:
         continue;
       Trial &trial = verdict.trials.emplace_back(Trial{.candidate = &candidate});
       std::unique_ptr<Session> session = attempt(trial);
+      // A GPU lowers its clock while the driver compiles, so only neighbouring times compare.
+      if (session)
+        trial.microseconds *= verdict.defaultMicroseconds / time(*standard);
       if (session && trial.microseconds < verdict.microseconds) {
         leader = std::move(session);
         verdict.kept = &candidate;

@@ -98,7 +98,8 @@ Timings Workload::time(Session &session, Effort effort) const {
   timings.launches = profiling::loops(session.model(), entry) ? 1 : info.dispatch_count;
   // Under f16 a sudden large gradient overflows now and then, which lowers the loss scale.
   constexpr uint32_t kStepsForEachSkip = 200;
-  if (uint32_t skipped = session.control("skipped"); skipped > session.control("step") / kStepsForEachSkip)
+  if (uint32_t skipped = session.control("skipped");
+      skipped > session.control("step") / kStepsForEachSkip)
     fail(NNC_INVALID_ARGUMENT, "on random data ", skipped,
          " updates were skipped for a gradient that is not finite, so the time would mislead");
 
