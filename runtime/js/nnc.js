@@ -2302,9 +2302,11 @@ export class Model {
     if (found.every(([count]) => count !== 0)) return;
     for (const name of counts) this.write("state", name, Float32Array.of(0));
     const entry = this.#entry("measure"), total = this.#datasetRows, size = this.#limitOf(entry);
-    const sources = await Promise.all(withRole(entry.reads, "input").map(async (tensor) => (
-      { tensor, bytes: await this.#read(tensor.hasRows ? this.#tensor("dataset", tensor.info.name) : tensor) }
-    )));
+    const sources = await Promise.all(
+      withRole(entry.reads, "input").map(async (tensor) => (
+        { tensor, bytes: await this.#read(tensor.hasRows ? this.#tensor("dataset", tensor.info.name) : tensor) }
+      )),
+    );
     for (let first = 0; first < total; first += size) {
       const inputs = sources.map(({ tensor, bytes }) => [
         tensor.info.name,

@@ -119,7 +119,7 @@ check(pixel, "{file: a.hdr, as: pixels}", [[4, 2, 1]])
 rejects(u8, "{file: a.hdr, as: pixels}", "needs a float input")
 rejects(grid, "{file: a.png, as: pixels}", "a pixel has 1 to 4 channels, but a row has 6")
 rejects(pixel, "a.png", "say how to read the image")
-rejects(pixel, "{file: a.idx, as: pixels}", "not a PNG, JPEG, HDR or OpenEXR image")
+rejects(pixel, "{file: a.idx, as: pixels}", "not a PNG, JPEG, WebP, BMP, GIF, binary PPM, HDR or OpenEXR image")
 write("bad.png", png(picture)[:50])
 rejects(pixel, "{file: bad.png, as: pixels}", "bad.png: the PNG is damaged")
 

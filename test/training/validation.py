@@ -53,6 +53,8 @@ np.testing.assert_allclose(weights["scaled.mean"], X[kept].mean(0, dtype="f8"), 
 np.testing.assert_allclose(weights["scaled.variance"], X[kept].var(0, dtype="f8"), rtol=1e-5, atol=1e-12)
 rows_of(plain, "train", "last")
 np.testing.assert_allclose(load("out.safetensors")["scaled"].std(0), [1, 1, 0, 1], atol=1e-5)
+run(plain, "train", "--steps=1", "--only-trained", "--save", "changes")
+assert load("changes").keys() == weights.keys()
 # Weights that were trained on some statistics keep them.
 save("shifted.safetensors", {"x": X + 1, "label": LABEL})
 run(plain, "train", "--steps=1", "--weights", "last", "--input", "shifted.safetensors", "--save", "tuned")

@@ -41,9 +41,9 @@ struct ImageReader {
   }
 
   std::vector<fs::path> files;
-  Planes planes;
+  Planes planes{};
   std::optional<Source::Fit> fit;
-  bool keepsWidth, keepsHeight;
+  bool keepsWidth = false, keepsHeight = false;
   std::atomic<bool> hasWarned = false;
 };
 
@@ -56,12 +56,12 @@ Rows readImages(std::vector<fs::path> files, const Source &source, const nnc_ten
   if (!planes)
     fail(NNC_INVALID_ARGUMENT, "images need the shape [batch, channels, height, width] with 1 to 4",
          " channels, or [batch, height, width], but the input has ", describeShape(input));
-  std::shared_ptr<ImageReader> images(
-      new ImageReader{.files = std::move(files),
-                      .planes = *planes,
-                      .fit = source.fit,
-                      .keepsWidth = isOpen(input, input.rank - 1),
-                      .keepsHeight = isOpen(input, input.rank - 2)});
+  auto images = std::make_shared<ImageReader>();
+  images->files = std::move(files);
+  images->planes = *planes;
+  images->fit = source.fit;
+  images->keepsWidth = isOpen(input, input.rank - 1);
+  images->keepsHeight = isOpen(input, input.rank - 2);
   const fs::path &first = images->files.front();
   if (images->keepsHeight || images->keepsWidth) {
     std::string file = readFile(first);

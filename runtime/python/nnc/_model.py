@@ -166,7 +166,6 @@ class BaseModel(Session):
         if rows is None and any(tensor.role == "dataset" for tensor in entry.reads):
             raise ArgumentError("the data set is in bound buffers, so set_dataset() needs its rows")
         self._checks.check_data(entry, arrays)
-        self._checks.refusal = None
         self._measure_if_new(data)
         wanted = settings.batch if batch is None else whole("the batch", batch, 1)
         rows = rows or wanted or 1
@@ -184,6 +183,7 @@ class BaseModel(Session):
         self._player.set_dataset(rows, dataset.shuffle)
         self._write(arrays)
         self._dataset, self._dataset_rows = dataset, rows
+        self._checks.refusal = None
         if cursor:
             self.write("cursor", cursor, "control")
 
@@ -196,6 +196,7 @@ class BaseModel(Session):
         arrays, rows = self._gather(entry, self._data_or_split(data, entry, "train"))
         if rows is None:
             raise ArgumentError("the data set is in bound buffers, so run 'measure' on its batches first")
+        self._checks.refusal = None
         for name in counts:
             self.write(name, 0, "state")
         entry = self._entry("measure")  # Its limits follow the sizes.

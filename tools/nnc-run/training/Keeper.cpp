@@ -2,6 +2,7 @@
 
 #include "tools/data/Files.h"
 #include "tools/nnc-run/Destinations.h"
+#include "tools/nnc-run/Standardization.h"
 #include "tools/nnc-run/training/Page.h"
 
 namespace nnc::runtime {
@@ -22,6 +23,13 @@ std::vector<fs::path> placesForRescue(const Options &options) {
   if (fs::path temporary = fs::temp_directory_path(error); !error)
     places.push_back(temporary / kName);
   return places;
+}
+
+Tensors writtenInTraining(const Session &session) {
+  Tensors written = session.writtenBy("fit");
+  if (standardizes(session))
+    std::ranges::copy(session.writtenBy(kMeasure), std::back_inserter(written));
+  return written;
 }
 
 /// `wanted`, or else that with the first free number.
@@ -129,7 +137,7 @@ std::string Keeper::rescue(const State &state) {
 bool Keeper::saveWeights(NamedArrays weights) {
   return attempt("--save", [&] {
     if (options.onlyTrained && !keepsWeights(options))
-      std::erase_if(weights, [&, written = job.session.writtenBy("fit")](const auto &weight) {
+      std::erase_if(weights, [&, written = writtenInTraining(job.session)](const auto &weight) {
         return !std::ranges::count(written, weight.first, &nnc_tensor_info::name);
       });
     if (!keepsWeights(options))
