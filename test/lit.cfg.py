@@ -96,5 +96,6 @@ config.environment.update(
     NNC_WGPU_LIBRARY=str(deps / "lib/libwgpu_native.so"),
     OCL_ICD_VENDORS="pocl.icd",
     NNC_OPENCL_CACHE="",
+    NNC_STATIC_DEPS=os.environ.get("NNC_STATIC_DEPS", ""),
     POCL_CACHE_DIR=str(Path(config.test_exec_root) / "pocl-cache"),
 )

@@ -58,7 +58,8 @@ run("cmake", "--build", "alone", **settings)
 
 # With tools/ beside it, it also builds nnc-run, which then has no emulator. One source of each folder stands for all.
 shutil.copytree(ROOT / "tools", repository / "tools")
-run("cmake", "-S", repository / "runtime", "-B", "tools", "-GNinja", *options, **settings)
+openexr = "-DCMAKE_PREFIX_PATH=" + os.environ["NNC_STATIC_DEPS"]
+run("cmake", "-S", repository / "runtime", "-B", "tools", "-GNinja", *options, openexr, **settings)
 steps = run("ninja", "-C", "tools", "-t", "commands", "nnc-run")
 assert "-o bin/nnc-run " in steps and "emulat" not in steps.replace(str(Path.cwd()), ""), steps
 run(

@@ -145,7 +145,7 @@ rejects(pair, "{file: a.csv, colums: [0]}", "a source has no key 'colums'")
 rejects(pair, "{file: a.png, as: pixels, columns: [0]}", "'columns' does not go with 'as'")
 rejects(pair, "{file: a.csv, classes: [a, a]}", "the class 'a' is empty, or listed twice")
 rejects(pair, "{file: a.png, as: words}", "'as: words' is not supported")
-rejects(pair, "{folder: a}", "a folder needs 'as: images' or 'as: labels'")
+rejects(pair, "{folder: a}", "a folder needs 'as: images', 'as: sounds' or 'as: labels'")
 rejects(pair, "{file: a, file: b}", "the key 'file' is repeated")
 rejects(pair, "{as: pixels}", "either values or a file")
 
