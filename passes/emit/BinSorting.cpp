@@ -7,7 +7,6 @@
 
 #include "passes/emit/Bins.h"
 #include "passes/emit/FixedPoint.h"
-#include "passes/schedule/Storage.h"
 
 namespace nnc::fusion {
 using nn::MapKind;
@@ -38,11 +37,6 @@ private:
 
   /// One element for each row, which a single thread holds.
   Value byRow(Value tile) { return b.broadcast(tile, {group.tiling.tileRows, 1}); }
-  Value toShared(Value row) {
-    return tile::ToSharedOp::create(b.innermost(), b.loc,
-                                    sharedTypeFor(kernel.device, row.getType(), false), row, false,
-                                    nullptr);
-  }
   SmallVector<Value> recordOf(Value updates, Value places);
   void sortTile(Value valid, Value starts);
   void copyOut(Value count);
@@ -96,13 +90,13 @@ void Sorter::sortTile(Value valid, Value starts) {
   Value isUsed = b.map(MapKind::Ne, counts, 0);
   Value taken =
       accesses.fetchAdd(counts, kernel.scratch.of(op.getZeros()), band * bins + all.index, isUsed);
-  Value rooms = toShared(fetchAdd(b, counts, total, b.integer(0), isUsed));
+  Value rooms = toShared(kernel, fetchAdd(b, counts, total, b.integer(0), isUsed));
   // The counters run on if a profile repeats this launch, and must not lead out of the records.
   Value perBand = b.times(item.rowCount, std::ssize(op.getUpdates()));
   Value inBand = b.map(MapKind::UnsignedRem, {b.add(taken, starts), perBand});
   inBand = b.map(MapKind::Min, {inBand, b.map(MapKind::Sub, {perBand, counts})});
   Value firstNumbers = toShared(
-      b.add(inBand, firstRecordOf(b, op, group.width, accesses.emit(band), item.rowCount)));
+      kernel, b.add(inBand, firstRecordOf(b, op, group.width, accesses.emit(band), item.rowCount)));
 
   for (const Update &update : updates) {
     auto put = [&](Value word, Value row, Value column) {

@@ -21,12 +21,14 @@ Value roundingError(TileBuilder &b, Value units) {
   return b.map(MapKind::Select, {hasFraction, rest, real(b, 0)});
 }
 
+Value toShared(KernelContext &kernel, Value row) {
+  return tile::ToSharedOp::create(kernel.b.innermost(), kernel.b.loc,
+                                  sharedTypeFor(kernel.device, row.getType(), false), row, false,
+                                  nullptr);
+}
+
 Value sharedZeros(KernelContext &kernel, int64_t words) {
-  TileBuilder &b = kernel.b;
-  Value zeros = b.broadcast(b.integer(0), {1, words});
-  return tile::ToSharedOp::create(b.innermost(), b.loc,
-                                  sharedTypeFor(kernel.device, zeros.getType(), false), zeros,
-                                  false, nullptr);
+  return toShared(kernel, kernel.b.broadcast(kernel.b.integer(0), {1, words}));
 }
 
 Value wordsAt(TileBuilder &b, Value row, Value columns) {

@@ -13,6 +13,7 @@ Value real(TileBuilder &b, double value);
 Value powerOfTwo(TileBuilder &b, Value exponent);
 /// What rounding to a whole number leaves of `units`, exactly.
 Value roundingError(TileBuilder &b, Value units);
+Value toShared(KernelContext &kernel, Value row);
 /// A row of so many zeros in shared memory.
 Value sharedZeros(KernelContext &kernel, int64_t words);
 /// The elements of such a row at `columns`.

@@ -17,7 +17,6 @@ struct SliceItem {
 struct Slice {
   Slice(KernelContext &kernel, Evaluator &evaluator, const Group &group, const SliceItem &item);
 
-  Value number(double value) { return b.constant(b.innermost().getF32FloatAttr(float(value))); }
   /// Calls `body` for the item's tiles from `first` to `end`, with those rows entered.
   /// `trips` is a hint, as for any loop.
   ValueRange overTiles(Value first, Value end, ValueRange initial,

@@ -87,7 +87,7 @@ FixedPointSlice::FixedPointSlice(const Slice &slice)
 }
 
 Value FixedPointSlice::roundedProduct(Value x, Value factor) {
-  Value raised = b.map(MapKind::MultiplyAdd, {x, factor, number(kRounder)});
+  Value raised = b.map(MapKind::MultiplyAdd, {x, factor, real(b, kRounder)});
   return b.map(MapKind::Sub, b.map(MapKind::Bitcast, raised, i32),
                std::bit_cast<int32_t>(kRounder));
 }
@@ -115,7 +115,7 @@ Value FixedPointSlice::boundOf(Value sums) {
     sums = overThreads(nn::ReduceKind::Sum, sums);
   // Rounding adds up to half a unit a term.
   double factor = double(std::max(lanes, kLeastLanes)) * (1 + 0x1p-7);
-  Value bound = bitsOf(b.map(MapKind::Mul, {overAll(nn::ReduceKind::Max, sums), number(factor)}));
+  Value bound = bitsOf(b.map(MapKind::Mul, {overAll(nn::ReduceKind::Max, sums), real(b, factor)}));
   return b.map(MapKind::Max, bound, std::bit_cast<int32_t>(kLeastMagnitude));
 }
 
@@ -123,7 +123,7 @@ Value FixedPointSlice::boundOf(Value sums) {
 Value FixedPointSlice::guessBound(Value first, Value end) {
   Value next = b.map(MapKind::Min, {b.add(first, b.integer(1)), end});
   Value sizes = overTiles(
-                    first, next, b.broadcast(number(0), extent),
+                    first, next, b.broadcast(real(b, 0), extent),
                     [&](Value, ValueRange) { return SmallVector<Value>{magnitudes()}; }, 1)
                     .front();
   Value left = b.map(MapKind::Sub, {b.add(end, item.parts), b.add(first, b.integer(1))});
@@ -131,21 +131,21 @@ Value FixedPointSlice::guessBound(Value first, Value end) {
   Value bound = b.map(MapKind::Bitcast, boundOf(sizes), f32);
   double lanesPerRow = std::max(1.0, double(kLeastLanes) / double(extent.rows));
   Value usual = b.map(MapKind::Mul, {overAll(nn::ReduceKind::Sum, sizes),
-                                     number(2 * lanesPerRow / double(slicing.columns))});
+                                     real(b, 2 * lanesPerRow / double(slicing.columns))});
   Value likely =
-      b.map(MapKind::MultiplyAdd, {usual, tiles, b.map(MapKind::Mul, {bound, number(4)})});
-  Value most = b.map(MapKind::Mul, {bound, b.map(MapKind::Max, {tiles, number(1)})});
+      b.map(MapKind::MultiplyAdd, {usual, tiles, b.map(MapKind::Mul, {bound, real(b, 4)})});
+  Value most = b.map(MapKind::Mul, {bound, b.map(MapKind::Max, {tiles, real(b, 1)})});
   return bitsOf(b.map(MapKind::Min, {likely, most}));
 }
 
 // The typical size comes from the mean inverse square root.
 Survey FixedPointSlice::addAndSurvey(Value slice, Value first, Value end, Value scale) {
-  Value zeros = b.broadcast(number(0), extent);
-  Value none = b.broadcast(number(0), {kUniform, group.tiling.threads});
+  Value zeros = b.broadcast(real(b, 0), extent);
+  Value none = b.broadcast(real(b, 0), {kUniform, group.tiling.threads});
   auto addTile = [&](Value valid, ValueRange carried) {
     addUpdates(slice, valid, scale, std::identity());
     Value size = magnitudes();
-    Value counts = b.map(MapKind::Cast, b.map(MapKind::Gt, {size, number(kLeastMagnitude)}), f32);
+    Value counts = b.map(MapKind::Cast, b.map(MapKind::Gt, {size, real(b, kLeastMagnitude)}), f32);
     Value roots = b.map(MapKind::Mul, {counts, roughInverseRoot(size)});
     return SmallVector<Value>{
         b.map(MapKind::Add, {carried[0], size}),
@@ -193,7 +193,7 @@ void FixedPointSlice::addUpdates(Value slice, Value valid, Value scale,
     add(coarse, 0);
     if (slicing.limbs == 2) {
       Value taken = b.map(MapKind::Neg, b.map(MapKind::Cast, coarse, f32));
-      add(roundedProduct(b.map(MapKind::MultiplyAdd, {term, scale, taken}), number(fineScale)),
+      add(roundedProduct(b.map(MapKind::MultiplyAdd, {term, scale, taken}), real(b, fineScale)),
           plane);
     }
   }
@@ -213,7 +213,7 @@ void FixedPointSlice::addToPartial(Value slice, Value unit, Value isLater, Value
            };
            Value sum = limb(0);
            if (slicing.limbs == 2)
-             sum = b.map(MapKind::MultiplyAdd, {limb(plane), number(1 / fineScale), sum});
+             sum = b.map(MapKind::MultiplyAdd, {limb(plane), real(b, 1 / fineScale), sum});
 
            Index inSlice = accesses.variable(element, plane);
            Index position =
@@ -262,7 +262,7 @@ Value FixedPointSlice::addChunk(Value first, Value end) {
     overTiles(
         first, end, {},
         [&](Value valid, ValueRange) {
-          addUpdates(again, valid, number(fineScale), restOf);
+          addUpdates(again, valid, real(b, fineScale), restOf);
           return SmallVector<Value>();
         },
         0);

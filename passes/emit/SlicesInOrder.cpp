@@ -2,6 +2,7 @@
 //
 //     partial = 0; partial[index] += update, one after the other
 
+#include "passes/emit/FixedPoint.h"
 #include "passes/emit/Slices.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -19,7 +20,7 @@ public:
 
   void emit() {
     overPartial({}, [&](const Index &position, ValueRange) {
-      accesses.store(number(0), partials, position);
+      accesses.store(real(b, 0), partials, position);
       return SmallVector<Value>();
     });
     overTiles(part, item.rowTiles, {}, [&](Value valid, ValueRange) {

@@ -11,11 +11,6 @@ namespace {
 
 constexpr size_t kPartBytes = size_t{64} << 20, kLongestReadBytes = size_t{1} << 20;
 
-Shape withRows(Shape shape, size_t count) {
-  shape.front() = static_cast<int64_t>(count);
-  return shape;
-}
-
 } // namespace
 
 Rows::Rows(Type type, Shape shape, Reader given, uint64_t mostBytes)

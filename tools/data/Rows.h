@@ -8,6 +8,11 @@
 
 namespace nnc::runtime {
 
+inline Shape withRows(Shape shape, size_t count) {
+  shape.front() = static_cast<int64_t>(count);
+  return shape;
+}
+
 class Rows {
 public:
   /// Fills `part` with the rows from `first` on. Several threads may call it at once.

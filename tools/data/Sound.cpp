@@ -32,11 +32,6 @@ struct Clip {
 
   int64_t channels() const { return shape.size() == 3 ? shape[1] : 1; }
   int64_t length() const { return shape.back(); }
-  Shape shapeOf(uint64_t rows) const {
-    Shape all = shape;
-    all.front() = static_cast<int64_t>(rows);
-    return all;
-  }
 
   /// Fills `rows` rows of `part`, from its row `to` on.
   void copy(const Wav &wav, uint64_t firstFrame, Array &part, int64_t to, int64_t rows) const {
@@ -62,11 +57,12 @@ Rows readSound(const Source &source, const nnc_tensor_info &input) {
     within(path.string(),
            [&] { clip.copy(wav, offset + first * clip.length(), part, 0, part.shape.front()); });
   };
-  return {toType(input.type), clip.shapeOf(frames / clip.length()), reader, source.mostBytes};
+  return {toType(input.type), withRows(clip.shape, frames / clip.length()), reader,
+          source.mostBytes};
 }
 
 Rows readSounds(std::vector<fs::path> files, const Source &source, const nnc_tensor_info &input) {
-  uint32_t rate = source.sampleRate.value_or(readSampleRate(files.front()));
+  uint32_t rate = source.sampleRate ? *source.sampleRate : readSampleRate(files.front());
   std::vector<uint64_t> lengths;
   lengths.reserve(files.size());
   for (const fs::path &file : files)
@@ -76,7 +72,7 @@ Rows readSounds(std::vector<fs::path> files, const Source &source, const nnc_ten
   if (*longest > uint64_t(clip.length()))
     warnAboutData(concat("sounds are cut to the input's ", clip.length(), " samples, such as ",
                          files[longest - lengths.begin()].string(), ", which has ", *longest));
-  Shape shape = clip.shapeOf(files.size());
+  Shape shape = withRows(clip.shape, files.size());
   auto reader = [clip, rate, all = std::make_shared<std::vector<fs::path>>(std::move(files))](
                     size_t first, Array &part) {
     for (int64_t row = 0; row < part.shape.front(); ++row) {

@@ -1,6 +1,7 @@
 // Sounds as data. A row is [samples], or [channels, samples].
 #pragma once
 
+#include "tools/data/Rows.h"
 #include "tools/data/Source.h"
 
 namespace nnc::runtime {

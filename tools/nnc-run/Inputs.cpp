@@ -48,7 +48,7 @@ uint32_t Inputs::checkFor(Purpose purpose, const Session &session) const {
       // The message names the input, but not its split.
       std::string place = first ? concat(item->place, ", counting from row ", first) : item->place;
       first || place.starts_with("data.") ? within(place, checkPart) : checkPart();
-      if (hasRows(*item->tensor) && !bytes.empty())
+      if (purpose == Purpose::Training && hasRows(*item->tensor) && !bytes.empty())
         checksum = crc32_z(checksum, reinterpret_cast<const Bytef *>(bytes.data()), bytes.size());
     });
   return checksum;

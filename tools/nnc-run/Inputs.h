@@ -45,8 +45,8 @@ struct Inputs {
   /// Whether it has all that the entry reads, and rows among that.
   bool serves(const Session &session, const std::string &entry) const;
   /// Fails at a label or an index past the end and, for training, at NaN or infinity. It reads all
-  /// the data, and so also gives a checksum of the inputs with rows. The others, such as a rate,
-  /// may change between runs.
+  /// the data, and so for training also gives a checksum of the inputs with rows. The others, such
+  /// as a rate, may change between runs.
   uint32_t checkFor(Purpose purpose, const Session &session) const;
 
   Inputs copyOf(std::span<const uint32_t> chosen) const;

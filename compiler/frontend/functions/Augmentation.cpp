@@ -30,6 +30,11 @@ public:
   int64_t side(int64_t axis) const { return first().shape().end()[axis]; }
   bool isTraining() const { return call.trace().mode == Mode::Training; }
 
+  /// Whether a crop of this size changes nothing, as in inference at the picture's own.
+  bool middleIsWhole(int64_t height, int64_t width) const {
+    return !isTraining() && height == side(-2) && width == side(-1);
+  }
+
   /// In inference it is the middle of its range. The key is taken anyway, so that later calls have
   /// the same in both modes.
   Expr draw() const {
@@ -99,8 +104,7 @@ Term buildRandomCrop(Call &call) {
     return nn::map(MapKind::Min, {start, start.scalar(spare)}) - padding;
   };
   Expr top = drawStart(-2, height), left = drawStart(-1, width);
-  bool isWhole =
-      !subjects.isTraining() && height == subjects.side(-2) && width == subjects.side(-1);
+  bool isWhole = subjects.middleIsWhole(height, width);
   return subjects.map([&](Expr x) {
     int64_t factor = subjects.factorOf(x);
     Expr ownTop = top * factor, ownLeft = left * factor;
@@ -120,8 +124,7 @@ Term buildRandomResizedCrop(Call &call) {
   }
   layers::Box box = layers::drawBox(
       {subjects.draw(), subjects.draw(), subjects.draw(), subjects.draw()}, aspect, scale, ratio);
-  bool isWhole =
-      !subjects.isTraining() && height == subjects.side(-2) && width == subjects.side(-1);
+  bool isWhole = subjects.middleIsWhole(height, width);
   return subjects.map([&](Expr x) {
     int64_t factor = subjects.factorOf(x);
     return isWhole ? x : layers::resizedCrop(x, box, height * factor, width * factor);
