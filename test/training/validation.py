@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-from runs import build, same_bytes, step_of, table
+from runs import build, close, same_bytes, step_of, table
 from support import load, refuses, report, run, save
 
 # Few rows and noisy labels, so that the model soon learns the noise. A row's last feature is its number.
@@ -100,6 +100,13 @@ for a, b in [("parts", "whole"), ("run", "whole.checkpoint"), ("parts.csv", "who
 refuses("its run had another validation split", "other", "train", "--resume", "run")
 refuses("the model has no 'train.validation'", "all", "eval", "--split", "validation", "--weights", "last")
 refuses("takes none of the 100 training rows", model("tiny", "validation: 0.001"), "train")
+
+# A run that diverges does not lose its best weights.
+Path("wild.yaml").write_text(
+    Path("least.yaml").read_text().replace("lr: 0.05", f"lr: '0.05 + 1e30 * (step >= {best})'")
+)
+refuses(f"the best weights, of step {best}, are in blown.best", build("wild.yaml", "wild"), "train", "--save", "blown")
+close("blown.best", "whole", 1e-4)
 
 # The speed on the progress line is that of the steps, however long scoring takes.
 done = run(plain, "train", "--eval-every=1", "--json", "--save", "then")

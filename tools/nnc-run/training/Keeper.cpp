@@ -120,11 +120,22 @@ std::optional<uint64_t> Keeper::withdrawCheckpoint() {
 }
 
 std::string Keeper::rescue(const State &state) {
+  return writeNewFile(".checkpoint", [&](const fs::path &path) { write(path.string(), state); });
+}
+
+std::string Keeper::rescueBest() {
+  return writeNewFile(".best", [&](const fs::path &path) {
+    writeSafetensors(path, monitor.best->weights, facts.origin.toMetadata());
+  });
+}
+
+std::string Keeper::writeNewFile(const char *ending,
+                                 const std::function<void(const fs::path &)> &fill) {
   std::string reason;
-  for (const fs::path &place : placesForRescue(options)) {
+  for (fs::path &place : placesForRescue(options)) {
     try {
-      auto [path, claim] = claimNewFile(place);
-      write(path.string(), state);
+      auto [path, claim] = claimNewFile(place.replace_extension(ending));
+      fill(path);
       return path.string();
     } catch (const Error &error) {
       reason = reason.empty() ? error.what() : reason;

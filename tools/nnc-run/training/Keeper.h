@@ -29,6 +29,8 @@ public:
   void saveLogAndReport(const std::string &outcome);
   /// Writes a checkpoint under a name that no file has yet, and gives that; empty if it cannot.
   std::string rescue(const State &state);
+  /// The same for the best weights, which there must be.
+  std::string rescueBest();
   /// For a run that has gone wrong: leaves --checkpoint as the run found it or, if it found none,
   /// at a good state. It gives the step that the file is then at.
   std::optional<uint64_t> withdrawCheckpoint();
@@ -38,6 +40,8 @@ public:
 
 private:
   bool attempt(const std::string &option, const std::function<void()> &write);
+  std::string writeNewFile(const char *ending,
+                           const std::function<void(const std::filesystem::path &)> &fill);
   void savePeriodicCheckpoint();
   void write(const std::string &path, const State &state) const;
   void saveReport(const std::string &outcome);

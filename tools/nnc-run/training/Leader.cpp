@@ -169,6 +169,9 @@ Leader::Lines Leader::salvage() {
   if (checkpointStep)
     lines.push_back(concat("the checkpoint ", options.checkpoint, " is at step ", *checkpointStep));
 
+  if (std::string path = monitor.best ? keeper.rescueBest() : ""; !path.empty())
+    lines.push_back(concat("the best weights, of step ", monitor.best->step, ", are in ", path));
+
   // A loss need not fall, so where none did, the last finite weights may still be of use.
   const State &last = good.step > firstStep ? good : *trainer.lastSnapshot();
   if (last.step == firstStep || trend.hasBlownUp(last.loss))
