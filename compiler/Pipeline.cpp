@@ -28,6 +28,7 @@ using fusion::TuningOption;
 /// Adds the passes from Phase::Graph to `last`, or as far as Phase::Tile.
 void addFusionPasses(OpPassManager &passes, StringRef precision, const TuningOption &option,
                      Phase last) {
+  passes.addNestedPass<nn::EntryOp>(createUpdateTouchedRowsPass());
   passes.addNestedPass<nn::EntryOp>(createExpandScattersPass());
   passes.addNestedPass<nn::EntryOp>(createSplitJoinsPass());
   passes.addPass(createNarrowPass({.precision = precision.str()}));

@@ -14,11 +14,13 @@ namespace {
 
 void addPreparingPasses(OpPassManager &passes) {
   passes.addNestedPass<nn::EntryOp>(createNormalizeSumsPass());
+  passes.addNestedPass<nn::EntryOp>(createShareTapsPass());
   passes.addNestedPass<nn::EntryOp>(createPadChannelsPass());
   passes.addPass(createPackWeightsPass());
   // A plan needs one read of each global, and no dead op.
   passes.addNestedPass<nn::EntryOp>(createCSEPass());
   passes.addNestedPass<nn::EntryOp>(createChooseHalfSumsPass());
+  passes.addNestedPass<nn::EntryOp>(createSplitDepthPass());
   passes.addNestedPass<nn::EntryOp>(createFormMultiplyAddsPass());
   passes.addPass(createCacheLongListsPass());
   passes.addNestedPass<nn::EntryOp>(createUnshareTablesPass());

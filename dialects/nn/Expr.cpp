@@ -104,7 +104,7 @@ Expr read(ImplicitLocOpBuilder &builder, GlobalOp global) {
 }
 
 void write(GlobalOp global, Expr value) {
-  WriteOp::create(value.builder(), global.getSymName(), value.value());
+  WriteOp::create(value.builder(), global.getSymName(), value.value(), nullptr);
 }
 
 Expr map(MapKind kind, ArrayRef<Expr> inputs) {
@@ -247,10 +247,11 @@ Expr gather(Expr table, Expr indices, int64_t groups) {
                                             table.value(), indices.value(), groups)};
 }
 
-Expr scatter(Expr table, ArrayRef<Expr> updates, ArrayRef<Expr> indices, int64_t groups) {
+Expr scatter(Expr table, ArrayRef<Expr> updates, ArrayRef<Expr> indices, int64_t groups,
+             int64_t span) {
   ImplicitLocOpBuilder &builder = table.builder();
   return {builder, ScatterOp::create(builder, table.type(), table.value(), valuesOf(updates),
-                                     valuesOf(indices), nullptr, groups)};
+                                     valuesOf(indices), nullptr, groups, span)};
 }
 
 Expr reduce(ReduceKind kind, Expr x, ArrayRef<int64_t> axes) {

@@ -87,7 +87,8 @@ Expr shift(Expr x, const Shift &settings);
 
 Expr gather(Expr table, Expr indices, int64_t groups = 0);
 /// `updates` and `indices` go in pairs.
-Expr scatter(Expr table, ArrayRef<Expr> updates, ArrayRef<Expr> indices, int64_t groups = 0);
+Expr scatter(Expr table, ArrayRef<Expr> updates, ArrayRef<Expr> indices, int64_t groups = 0,
+             int64_t span = 1);
 
 Expr reduce(ReduceKind kind, Expr x, ArrayRef<int64_t> axes);
 Expr reduceAll(ReduceKind kind, Expr x);

@@ -142,8 +142,13 @@ def ReadRowsOp : Nn_ValueOp<"read_rows", [UsesGlobal]> {
 
 def WriteOp : Nn_Op<"write", [UsesGlobal, MemoryEffects<[MemWrite]>]> {
   let summary = "Gives a global the value that it has after the entry";
-  let arguments = (ins FlatSymbolRefAttr:$global, AnyRankedTensor:$value);
-  let assemblyFormat = "$global `,` $value attr-dict `:` type($value)";
+  let description = [{
+    With `rows`, only those change, and the global is a table of rows as wide as the last axis of
+    `value`. A negative row stands for none, and no other comes twice.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$global, AnyRankedTensor:$value,
+                       Optional<RankedTensorOf<[I32]>>:$rows);
+  let assemblyFormat = "$global `,` $value (`at` $rows^)? attr-dict `:` type($value) (`,` type($rows)^)?";
   let hasVerifier = 0;
 }
 
@@ -319,14 +324,26 @@ def GatherOp : Nn_ValueOp<"gather"> {
 def ScatterOp : Nn_ValueOp<"scatter", [SameVariadicOperandSize,
                                        AllTypesMatch<["table", "result"]>]> {
   let summary = "A table, to which each update is added where a gather would have read it";
-  let description = [{ `updates[k]` goes with `indices[k]`. Elements are f32 or i32. }];
+  let description = [{
+    `updates[k]` goes with `indices[k]`. Elements are f32 or i32. Once an entry is being prepared for
+    its device, indices may count row-major through the first `span` axes, and with `takes_largest`
+    an i32 element becomes the largest of itself and its updates, of which none is negative.
+  }];
   let arguments = (ins AnyRankedTensor:$table, Variadic<AnyRankedTensor>:$updates,
                        Variadic<RankedTensorOf<[I32]>>:$indices, OptionalAttr<SlicingAttr>:$slicing,
-                       DefaultValuedAttr<I64Attr, "0">:$groups);
+                       DefaultValuedAttr<I64Attr, "0">:$groups, DefaultValuedAttr<I64Attr, "1">:$span,
+                       UnitAttr:$takes_largest);
   let assemblyFormat = [{
     $table `plus` `(` $updates `)` `at` `(` $indices `)` (`slicing` $slicing^)? attr-dict `:`
     type($table) `(` type($updates) `)` `(` type($indices) `)`
   }];
+}
+
+def ZerosAtOp : Nn_ValueOp<"zeros_at"> {
+  let summary = "A list of i32 that is 0 at `indices`, and may hold anything elsewhere";
+  let description = [{ It takes no time for its other elements. An index outside it is ignored. }];
+  let arguments = (ins RankedTensorOf<[I32]>:$indices);
+  let assemblyFormat = "$indices attr-dict `:` type($indices) `->` type($result)";
 }
 
 def BinOp : Nn_ValueOp<"bin", [SameVariadicOperandSize]> {
@@ -464,10 +481,14 @@ def MatmulOp : Nn_ValueOp<"matmul"> {
     the others hold K elements; the result's further axes hold N. With `lane_order`, the elements of
     each 16 x 16 block are permuted as in a `!tile.matrix`. `half_sums` is as for `tile.dot`,
     and the other flags as for `nn.contract`.
+
+    With several `parts`, K is cut into so many equal runs, and the result has the sum of each. Its
+    further axes are then the parts and N, which may take in the padding.
   }];
   let arguments = (ins AnyRankedTensor:$lhs, 3DTensorOf<[AnyFloat]>:$packed, I64Attr:$row_axes,
                        UnitAttr:$transposed, UnitAttr:$tf32, UnitAttr:$lane_order,
-                       UnitAttr:$half_sums, UnitAttr:$split, UnitAttr:$shows_overflow);
+                       UnitAttr:$half_sums, UnitAttr:$split, UnitAttr:$shows_overflow,
+                       DefaultValuedAttr<I64Attr, "1">:$parts);
   let assemblyFormat = [{
     $lhs `,` $packed attr-dict `:` type($lhs) `,` type($packed) `->` type($result)
   }];
@@ -476,11 +497,19 @@ def MatmulOp : Nn_ValueOp<"matmul"> {
 def RepackOp : Nn_Op<"repack", [UsesGlobal, MemoryEffects<[MemWrite]>]> {
   let summary = "Writes a tensor as a matrix into a packed global, whose padding stays";
   let description = [{
-    Of the axes of `value`, taken in `order`, the first `row_axes` make the matrix's rows.
+    Of the tensor's axes, taken in `order`, the first `row_axes` make the matrix's rows. `value` is the
+    tensor, or as for `nn.write` some `rows` of one that has the given `shape`.
   }];
   let arguments = (ins FlatSymbolRefAttr:$global, RankedTensorOf<[AnyFloat]>:$value,
+                       Optional<RankedTensorOf<[I32]>>:$rows, OptionalAttr<DenseI64ArrayAttr>:$shape,
                        DenseI64ArrayAttr:$order, I64Attr:$row_axes, UnitAttr:$lane_order);
-  let assemblyFormat = "$global `,` $value `order` $order `rows` $row_axes attr-dict `:` type($value)";
+  let assemblyFormat = [{
+    $global `,` $value (`at` $rows^ `of` $shape)? `order` $order `rows` $row_axes attr-dict `:`
+    type($value) (`,` type($rows)^)?
+  }];
+  let extraClassDeclaration = [{
+    ::llvm::ArrayRef<int64_t> tensorShape() { return getShape().value_or(getValue().getType().getShape()); }
+  }];
   let hasVerifier = 0;
 }
 

@@ -46,6 +46,14 @@ LogicalResult expectResult(Operation *op, ArrayRef<int64_t> shape, Type element)
   return verifyTensor(op, expected);
 }
 
+LogicalResult verifyRows(Operation *op, Value value, Value rows, ArrayRef<int64_t> table) {
+  ArrayRef<int64_t> shape = typeOf(value).getShape();
+  if (shape.empty() || shape.drop_back() != typeOf(rows).getShape() ||
+      llvm::any_of(table, isDynamic) || llvm::product_of(table) % shape.back() != 0)
+    return op->emitOpError("needs a row of its table for each of 'rows'");
+  return success();
+}
+
 // Null after an error.
 GlobalOp resolve(Operation *op, FlatSymbolRefAttr symbol, SymbolTableCollection &symbols) {
   auto global = symbols.lookupNearestSymbolFrom<GlobalOp>(op, symbol);
@@ -146,7 +154,13 @@ LogicalResult ReadRowsOp::verifySymbolUses(SymbolTableCollection &symbols) {
 }
 
 LogicalResult WriteOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  return verifyAccess(*this, getGlobalAttr(), getValue().getType(), symbols);
+  if (!getRows())
+    return verifyAccess(*this, getGlobalAttr(), getValue().getType(), symbols);
+  GlobalOp global = resolve(*this, getGlobalAttr(), symbols);
+  if (global && global.getTensorType().getElementType() != elementOf(getValue()))
+    return emitOpError("needs rows with the global's elements");
+  return global ? verifyRows(*this, getValue(), getRows(), global.getTensorType().getShape())
+                : failure();
 }
 
 LogicalResult IotaOp::verify() {
@@ -247,8 +261,15 @@ LogicalResult SlicingAttr::verify(function_ref<InFlightDiagnostic()> emitError,
 LogicalResult ScatterOp::verify() {
   if (getUpdates().empty() || !isNumber(elementOf(*this)))
     return emitOpError("needs updates of f32 or i32");
+  if (getTakesLargest() && elementOf(*this).isF32())
+    return emitOpError("can take the largest only of i32");
+  if (getSpan() < 1 ||
+      (getSpan() > 1 && (getGroups() != 0 || getSpan() > uint64_t(getType().getRank()))))
+    return emitOpError("can span only leading axes");
   for (auto [updates, indices] : llvm::zip(getUpdates(), getIndices())) {
     std::optional<Shape> shape = gatheredShape(*this, indices, getGroups());
+    if (auto *spanned = shape ? shape->begin() + typeOf(indices).getRank() : nullptr)
+      shape->erase(spanned, spanned + getSpan() - 1);
     if (!shape || updates.getType() != getType().clone(*shape))
       return emitOpError("needs updates of the type that a gather from its result would have");
   }
@@ -260,6 +281,13 @@ LogicalResult ScatterOp::verify() {
       return emitOpError("has slices that do not cover its table exactly");
   }
   return verifyTensor(*this, getType());
+}
+
+LogicalResult ZerosAtOp::verify() {
+  if (getType().getRank() != 1 || !getType().hasStaticShape() ||
+      !elementOf(*this).isSignlessInteger(32))
+    return emitOpError("must give i32 along one static axis");
+  return success();
 }
 
 LogicalResult BinOp::verify() {
@@ -373,6 +401,9 @@ LogicalResult MatmulOp::verify() {
     return emitOpError("must keep its row axes");
   if (lhs.getElementType() != elementOf(getPacked()))
     return emitOpError("needs operands of one float type");
+  if (getParts() != 1 && (getType().getRank() != int64_t(getRowAxes()) + 2 ||
+                          getType().getShape()[getRowAxes()] != int64_t(getParts())))
+    return emitOpError("must have an axis for its parts, and one for N");
   if (getHalfSums() && !lhs.getElementType().isF16())
     return emitOpError("can sum in f16 only products of f16");
   return expectResult(*this, getType().getShape(), Float32Type::get(getContext()));
@@ -382,7 +413,9 @@ LogicalResult RepackOp::verifySymbolUses(SymbolTableCollection &symbols) {
   GlobalOp global = resolve(*this, getGlobalAttr(), symbols);
   if (global && global.getTensorType().getRank() != 3)
     return emitOpError("needs a global of shape [panels, rows, panel width]");
-  int64_t rank = typeOf(getValue()).getRank();
+  if (getRows() && failed(verifyRows(*this, getValue(), getRows(), tensorShape())))
+    return failure();
+  int64_t rank = std::ssize(tensorShape());
   if (std::ssize(getOrder()) != rank || !areDistinctAxes(getOrder(), 0, rank) ||
       getRowAxes() > uint64_t(rank))
     return emitOpError("must name each axis once");

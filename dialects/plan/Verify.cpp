@@ -109,8 +109,12 @@ LogicalResult GroupOp::verify() {
   };
   if (getKind() == GroupKind::SplitK && !hasOnly.operator()<AccumulateOp, nn::ContractOp>())
     return emitOpError("of kind split_k must accumulate one contraction");
-  if (getKind() == GroupKind::Slices &&
-      !hasOnly.operator()<AccumulateOp, nn::ScatterOp, nn::SumBinsOp>())
+  auto sums = getOps<AccumulateOp>();
+  bool endsInWrites = llvm::hasSingleElement(sums) &&
+                      (*sums.begin()).getValue().getDefiningOp<nn::SumBinsOp>() &&
+                      llvm::range_size(getOps<WriteOp>()) == roots - 1;
+  if (getKind() == GroupKind::Slices && !hasOnly.operator()<AccumulateOp, nn::ScatterOp>() &&
+      !endsInWrites)
     return emitOpError("of kind slices must accumulate one scatter");
   if (getKind() == GroupKind::Bins && !hasOnly.operator()<StoreOp, nn::ScatterOp, nn::BinOp>())
     return emitOpError("of kind bins must store one count or one sorting");

@@ -11,4 +11,11 @@ def MatrixUse : I32EnumAttr<"MatrixUse", "role of a matrix in a matmul", [
   let cppNamespace = "::nnc::thread";
 }
 
+def AtomicKind : I32EnumAttr<"AtomicKind", "what an atomic access does to its word", [
+  I32EnumAttrCase<"Add", 0, "add">, // Wraps.
+  I32EnumAttrCase<"Max", 1, "max">, // Unsigned.
+]> {
+  let cppNamespace = "::nnc::thread";
+}
+
 #endif

@@ -145,11 +145,12 @@ class Thread_AccessOp<string mnemonic, list<Trait> traits = []>
 }
 
 def SharedOp : Thread_Op<"shared", [MemoryEffects<[MemAlloc]>]> {
-  let summary = "A shared array, aligned to 16 bytes and accessed only as `element`";
+  let summary = "A shared array, aligned to so many bytes and accessed only as `element`";
   let description = [{
     Where a workgroup is one thread, it is that thread's own, and may be accessed as any type.
   }];
-  let arguments = (ins PositiveCount:$count, ElementAttr:$element);
+  let arguments = (ins PositiveCount:$count, ElementAttr:$element,
+                       DefaultValuedAttr<PositiveCount, "16">:$alignment);
   let results = (outs SharedType:$result);
   let assemblyFormat = "$count `of` $element attr-dict";
 }
@@ -169,13 +170,13 @@ def StoreOp : Thread_AccessOp<"store", [MemoryEffects<[MemWrite]>]> {
                        "(`if` $condition^)? attr-dict `:` type($memory) `,` type($value)";
 }
 
-def AtomicAddOp : Thread_AccessOp<"atomic_add", [MemoryEffects<[MemRead, MemWrite]>]> {
-  let summary = "Adds to a word, with wrapping and in no order, unless `condition` is false";
-  let description = [{ One with no condition can give the word as it was. }];
-  let arguments = (ins I32:$value, Memory:$memory, I32:$index, Count:$offset,
+def AtomicOp : Thread_AccessOp<"atomic", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Combines a value with a word, in no order, unless `condition` is false";
+  let description = [{ An addition with no condition can give the word as it was. }];
+  let arguments = (ins AtomicKind:$kind, I32:$value, Memory:$memory, I32:$index, Count:$offset,
                        Optional<I1>:$condition);
   let results = (outs Optional<I32>:$old);
-  let assemblyFormat = "$value `,` " # address #
+  let assemblyFormat = "$kind $value `,` " # address #
                        "(`if` $condition^)? attr-dict `:` type($memory) (`->` type($old)^)?";
 }
 
@@ -269,16 +270,20 @@ def WarpgroupMmaOp : Thread_CheckedOp<"warpgroup_mma", [AttrSizedOperandSegments
     registers for each 16 of depth, as for `mma`, or empty where that operand is in shared memory
     too. An operand there has its element (r, c) at
 
-        index + offset + c / 8 * panel_stride + r * 8 + c % 8
+        i = index + offset + c / panel * panel_stride + r * panel + c % panel
 
-    and `a_layout` and `b_layout` are [offset, panel_stride]. Only `thread.await_mma` may use the
-    results, and the memory must stay as it is until then.
+    and `a_layout` and `b_layout` are [offset, panel_stride]. A panel of 16, 32 or 64 is swizzled:
+    the element is at `i ^ (i / 64 % (panel / 8) * 8)`, and the matrix starts at a multiple of
+    `8 * panel`. Only `thread.await_mma` may use the results, and the memory must stay as it is
+    until then.
   }];
   let arguments = (ins Variadic<FragmentPair>:$a, SharedType:$memory, I32:$a_index, I32:$b_index,
                        Variadic<F32>:$c, ElementAttr:$element, PositiveCount:$depth,
                        ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<2>]>:$a_layout,
                        ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<2>]>:$b_layout,
-                       UnitAttr:$transpose_a, UnitAttr:$transpose_b);
+                       UnitAttr:$transpose_a, UnitAttr:$transpose_b,
+                       DefaultValuedAttr<PositiveCount, "8">:$a_panel,
+                       DefaultValuedAttr<PositiveCount, "8">:$b_panel);
   let results = (outs Variadic<F32>:$d);
   let assemblyFormat = [{
     $element `depth` $depth `(` $a `)` $memory `[` $a_index $a_layout `,` $b_index $b_layout `]`

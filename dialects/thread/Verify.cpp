@@ -200,9 +200,11 @@ LogicalResult StoreOp::verify() {
                  failed(verifyWritable(*this, getMemory())));
 }
 
-LogicalResult AtomicAddOp::verify() {
+LogicalResult AtomicOp::verify() {
   if (getOld() && getCondition())
     return emitOpError("has either a condition or a result");
+  if (getOld() && getKind() != AtomicKind::Add)
+    return emitOpError("has a result only if it adds");
   return failure(failed(verifyAccess(*this, getValue().getType())) ||
                  failed(verifyWritable(*this, getMemory())));
 }

@@ -116,7 +116,8 @@ def FoldOp : Tile_Op<"fold", [Pure]> {
 // `mask` is false, and columns from `limit` on, are not accessed and read as zero. Where `stride`
 // is not 0, `offset` does not vary along a row. Where it is 0, a row consists of runs of `run`
 // columns, within which the offset rises by one from column to column; `alignment` is then that of
-// each run's first offset. `mask` is the same for all columns that are accessed as one vector.
+// each run's first offset. `mask` is the same for all columns that are accessed as one vector, which those of an atomic
+// access never are.
 
 defvar kAccess = (ins BufferType:$buffer, TileOrScalar:$offset, Optional<TileOrScalar>:$mask,
                       Optional<I32>:$limit, Count:$stride,
@@ -140,13 +141,12 @@ def StoreOp : Tile_Op<"store", [AttrSizedOperandSegments, MemoryEffects<[MemWrit
   let assemblyFormat = !strconcat("$value `:` type($value) `,` ", kAccessFormat);
 }
 
-def AtomicAddOp : Tile_Op<"atomic_add", [AttrSizedOperandSegments,
-                                         MemoryEffects<[MemRead, MemWrite]>]> {
-  let summary = "Like a store of i32, but adds to what is there, whoever else does so meanwhile";
-  let description = [{ On a GPU, it can give each word as it was, or 0 where it adds nothing. }];
-  let arguments = !con((ins TileOrScalar:$value), kAccess);
+def AtomicOp : Tile_Op<"atomic", [AttrSizedOperandSegments, MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Like a store of i32, but combines it with what is there, whoever else does so meanwhile";
+  let description = [{ On a GPU, it can give each word as it was, or 0 where it does nothing. }];
+  let arguments = !con((ins AtomicKind:$kind, TileOrScalar:$value), kAccess);
   let results = (outs Optional<TileType>:$old);
-  let assemblyFormat = !strconcat("$value `:` type($value) `,` ", kAccessFormat,
+  let assemblyFormat = !strconcat("$kind $value `:` type($value) `,` ", kAccessFormat,
                                   " (`->` qualified(type($old))^)?");
 }
 
@@ -209,7 +209,7 @@ defvar kSharedUpdateFormat =
 def SharedAtomicAddOp : Tile_Op<"shared_atomic_add", [MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "Adds each i32 to a column of a row in shared memory, unless `mask` is false there";
   let description = [{
-    Any number of elements may name the same column. `old` is as for `atomic_add`.
+    Any number of elements may name the same column. `old` is as for `atomic`.
   }];
   let arguments = kSharedUpdate;
   let results = (outs Optional<TileType>:$old);

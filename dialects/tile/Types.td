@@ -67,12 +67,16 @@ def MatrixType : TypeDef<Tile_Dialect, "Matrix"> {
 
     With `lane_order`, a panel has 16 columns, and the 256 elements of each 16 rows of it are
     permuted: each lane's eight of a right operand, in the order of `mma.sync`, lie together.
+
+    A `swizzled` one is only copied to, and read by warpgroup MMAs; `thread.warpgroup_mma` has its order.
   }];
   let parameters = (ins "int64_t":$rows, "int64_t":$cols, "::mlir::Type":$element,
                         "int64_t":$panel, "int64_t":$row_stride, "int64_t":$panel_stride,
-                        DefaultValuedParameter<"bool", "false">:$lane_order);
+                        DefaultValuedParameter<"bool", "false">:$lane_order,
+                        DefaultValuedParameter<"bool", "false">:$swizzled);
   let assemblyFormat = [{
-    `<` $rows `,` $cols `,` $element `,` struct($panel, $row_stride, $panel_stride, $lane_order) `>`
+    `<` $rows `,` $cols `,` $element `,` struct($panel, $row_stride, $panel_stride, $lane_order,
+                                                 $swizzled) `>`
   }];
   let genVerifyDecl = 1;
 }

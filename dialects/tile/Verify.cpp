@@ -124,13 +124,15 @@ LogicalResult TileType::verify(EmitError emitError, int64_t rows, int64_t cols, 
 
 LogicalResult MatrixType::verify(EmitError emitError, int64_t rows, int64_t cols, Type element,
                                  int64_t panel, int64_t rowStride, int64_t panelStride,
-                                 bool laneOrder) {
+                                 bool laneOrder, bool swizzled) {
   if (std::min({rows, cols, panel, rowStride}) < 1 || panelStride < 0)
     return emitError() << "a matrix needs positive sizes, panel and row stride";
   if (!isElement(element))
     return emitError() << "a matrix cannot have elements of type " << element;
   if (laneOrder && (panel != 16 || rowStride != 16))
     return emitError() << "a matrix in lane order needs a panel and a row stride of 16";
+  if (swizzled && (!llvm::is_contained({16, 32, 64}, panel) || rowStride != panel))
+    return emitError() << "a swizzled matrix needs a panel and a row stride of 16, 32 or 64";
   return success();
 }
 
@@ -242,7 +244,7 @@ LogicalResult LoadOp::verify() { return verifyAccess(*this, getResult()); }
 
 LogicalResult StoreOp::verify() { return verifyWrite(*this); }
 
-LogicalResult AtomicAddOp::verify() {
+LogicalResult AtomicOp::verify() {
   if (!elementOf(getValue()).isInteger(32))
     return emitOpError("adds only i32");
   return failure(failed(verifyWrite(*this)) || failed(verifyOld(*this)));

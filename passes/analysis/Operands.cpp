@@ -63,6 +63,19 @@ bool sumsWeighedWindows(nn::ReduceOp op) {
   return op.getKind() == nn::ReduceKind::Sum && weighsWindows(terms);
 }
 
+nn::ShiftOp spacingOf(nn::ReduceOp sum, int64_t axis) {
+  DenseSet<int64_t> moved(llvm::from_range, sum.getAxes());
+  for (auto shift = sum.getInput().getDefiningOp<nn::ShiftOp>();
+       shift && shift.getFill().isZero() && moved.insert(int64_t(shift.getAxis())).second;
+       shift = shift.getInput().getDefiningOp<nn::ShiftOp>())
+    if (int64_t(shift.getTap()) == axis)
+      return sum.getKind() == nn::ReduceKind::Sum && shift.getSpacing() > 1 &&
+                     shift.getDilation() == -1 && shift.getStride() == 1
+                 ? shift
+                 : nullptr;
+  return nullptr;
+}
+
 bool costExceeds(Value value, int64_t limit, function_ref<bool(Value)> isFree) {
   return spend(value, limit, isFree) < 0;
 }

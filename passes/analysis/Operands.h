@@ -15,6 +15,9 @@ bool hasReader(Value value, function_ref<bool(Operation *)> matches);
 /// depthwise convolution and its gradient do.
 bool weighsWindows(Operation *op);
 bool sumsWeighedWindows(nn::ReduceOp op);
+/// The shift that leaves only every `spacing`-th term of `sum` along `axis`, as in the gradient of
+/// strided windows; else null.
+nn::ShiftOp spacingOf(nn::ReduceOp sum, int64_t axis);
 
 /// Whether an element of `value` takes more than `limit` maps and moves, from values that are free.
 bool costExceeds(Value value, int64_t limit, function_ref<bool(Value)> isFree);

@@ -65,17 +65,22 @@ inline bool takesWindows(Operation *op) { return isa<nn::ShiftOp, nn::PickOp>(op
 /// Whether `op` is a root wherever it is not recomputed.
 inline bool isSum(Operation *op) {
   return isa<nn::MatmulOp, nn::ContractOp, nn::ReduceOp, nn::ReduceRunsOp, nn::ScatterOp, nn::BinOp,
-             nn::SumBinsOp>(op);
+             nn::SumBinsOp, nn::ZerosAtOp>(op);
 }
 /// Whether each element of the result has the row-major position of those that it comes from.
 inline bool keepsOrder(Operation *op) { return isa<nn::MapOp, nn::ReshapeOp>(op); }
 inline bool isNarrowing(Operation *op) { return nn::isMap(op, nn::MapKind::Narrow); }
 inline bool isWrite(Operation *op) { return isa<nn::WriteOp, nn::RepackOp>(op); }
+/// Null if `write` writes all of its global.
+inline Value rowsWrittenBy(Operation *write) {
+  return write->getNumOperands() > 1 ? write->getOperand(1) : nullptr;
+}
 
 /// Whether `op` writes a packed copy that has the tensor's first axis innermost.
 inline bool isTransposingRepack(Operation *op) {
   auto repack = dyn_cast<nn::RepackOp>(op);
-  return repack && repack.getOrder().size() > 1 && repack.getOrder().back() == 0;
+  return repack && !repack.getRows() && repack.getOrder().size() > 1 &&
+         repack.getOrder().back() == 0;
 }
 
 /// Whether `op` is a contraction with batch axes (its `groups`), as in attention.

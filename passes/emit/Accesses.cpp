@@ -231,9 +231,9 @@ Value Accesses::selectBelow(const Index &index, int64_t bound, Value below, Valu
   return load->getResult(0);
 }
 
-template <typename Op>
+template <typename Op, typename... Kind>
 Op Accesses::write(Value value, const Address &address, const Index &index, Value mask,
-                   bool fetches) {
+                   bool fetches, Kind... kind) {
   auto [offset, limit, along, stride, alignment, run, extent] =
       describe(address, index, tile::elementOf(value.getType()));
   extent = extent.join(tile::extentOf(value.getType()));
@@ -241,20 +241,21 @@ Op Accesses::write(Value value, const Address &address, const Index &index, Valu
     extent = extent.join(tile::extentOf(mask.getType()));
   value = b.broadcast(value, extent);
   SmallVector<Type> results(fetches, value.getType());
-  return Op::create(b.innermost(), b.loc, results, value, b.binding(address.buffer, true), offset,
-                    mask, limit, stride, alignment, run);
+  return Op::create(b.innermost(), b.loc, results, kind..., value, b.binding(address.buffer, true),
+                    offset, mask, limit, stride, alignment, run);
 }
 
 void Accesses::store(Value value, const Address &address, const Index &index, Value mask) {
   write<tile::StoreOp>(value, address, index, mask);
 }
 
-void Accesses::add(Value value, const Address &address, const Index &index, Value mask) {
-  write<tile::AtomicAddOp>(value, address, index, mask);
+void Accesses::combine(thread::AtomicKind kind, Value value, const Address &address,
+                       const Index &index, Value mask) {
+  write<tile::AtomicOp>(value, address, index, mask, false, kind);
 }
 
 Value Accesses::fetchAdd(Value value, const Address &address, const Index &index, Value mask) {
-  return write<tile::AtomicAddOp>(value, address, index, mask, true).getOld();
+  return write<tile::AtomicOp>(value, address, index, mask, true, thread::AtomicKind::Add).getOld();
 }
 
 void Accesses::accumulate(Value value, const Address &address, const Index &index) {

@@ -68,10 +68,11 @@ public:
   Value offsetOf(const Address &address, const Index &index, Type element);
   Value load(const Address &address, const Index &index, Type element, Value mask = {});
   void store(Value value, const Address &address, const Index &index, Value mask = {});
-  void add(Value value, const Address &address, const Index &index, Value mask);
-  /// Like `add`, and gives the words as they were.
+  void combine(thread::AtomicKind kind, Value value, const Address &address, const Index &index,
+               Value mask);
+  /// Adds atomically, and gives the words as they were.
   Value fetchAdd(Value value, const Address &address, const Index &index, Value mask);
-  /// Like `add`, for floats that no other workgroup touches.
+  /// Adds to floats that no other workgroup touches.
   void accumulate(Value value, const Address &address, const Index &index);
 
 private:
@@ -100,9 +101,9 @@ private:
   /// Whether it counts up from a multiple of `run`, within each run of that many columns.
   bool rises(const Index &index, int64_t run);
   Access describe(const Address &address, const Index &index, Type element);
-  template <typename Op>
+  template <typename Op, typename... Kind>
   Op write(Value value, const Address &address, const Index &index, Value mask,
-           bool fetches = false);
+           bool fetches = false, Kind... kind);
 
   TileBuilder &b;
   SmallVector<Variable> variables;

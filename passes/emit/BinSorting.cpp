@@ -165,9 +165,9 @@ void countInSlice(const Slice &given) {
   });
   Columns all = slice.accesses.columns = slice.accesses.columnsOf(size, size);
   Value totals = wordsAt(b, sums, slice.accesses.emit(all.index));
-  slice.accesses.add(totals, slice.kernel.scratch.of(slice.op),
-                     slice.accesses.variable(slice.firstRow) + all.index,
-                     b.map(MapKind::Ne, totals, 0));
+  slice.accesses.combine(thread::AtomicKind::Add, totals, slice.kernel.scratch.of(slice.op),
+                         slice.accesses.variable(slice.firstRow) + all.index,
+                         b.map(MapKind::Ne, totals, 0));
 }
 
 void sortIntoBins(KernelContext &kernel, Evaluator &evaluator, const Group &group,

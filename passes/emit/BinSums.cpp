@@ -4,15 +4,19 @@
 //     if the true ones could have overflowed, do that again with the unit of their bound
 //     while the unit is too coarse for a typical update, as it is beside an outlier
 //       do the same with a finer unit, for what rounding has left of each update
+//     write the bin's rows of the table, or what the optimizer makes of them
 //
 // The order of the records differs from run to run, so all that steers this is a sum of integers.
 
 #include "passes/emit/Bins.h"
 #include "passes/emit/Constants.h"
 #include "passes/emit/FixedPoint.h"
+#include "passes/emit/Globals.h"
 #include "passes/prepare/Binning.h"
 
 #include "llvm/Support/SaveAndRestore.h"
+
+#include <numeric>
 
 namespace nnc::fusion {
 using nn::MapKind;
@@ -44,7 +48,24 @@ private:
   /// Adds `unitsOf(x)` for each column x of each record, and lets `visit` fold the records.
   ValueRange addRecords(Value slice, function_ref<Value(Value)> unitsOf, ValueRange initial,
                         Visitor visit, bool isUsual);
-  void addToTable(Value slice, Value exponent, Value isLater, Value isWanted);
+  /// Some of the bin's elements. A row of the tile is a run that is contiguous in the table.
+  struct Piece {
+    /// Of a row within the bin, and of an element within the table.
+    Index place, position;
+    Value valid;
+  };
+  /// An element has the same thread each time, so reading the table back needs no barrier.
+  void overPieces(Value isWanted, function_ref<void(const Piece &)> body);
+  /// Where the slice has the element at `position`, which is in the same row as that of `piece`.
+  Value wordOf(const Piece &piece, const Index &position) {
+    return accesses.emit(position % binning.width * plane + piece.place);
+  }
+  Value inUnits(Value words, Value exponent);
+  /// What `slice` holds, and the table too if `hasEarlier`.
+  Value totalOf(const Piece &piece, Value slice, Value exponent, Value hasEarlier);
+  void overwrite(const Piece &piece, Value slice, Value words);
+  /// With `holdsFloats`, the slice has the bits of totals, and no integers.
+  void finish(Value slice, Value exponent, Value holdsFloats);
 
   KernelContext &kernel;
   TileBuilder &b;
@@ -68,7 +89,7 @@ BinSum::BinSum(KernelContext &kernel, Evaluator &evaluator, const Group &group,
               .bins = shapeOf(op.getStarts()).back(),
               .width = staticSize(shapeOf(op).drop_front())},
       // The gap puts the columns of a row on different banks.
-      plane(binning.mostRows() + std::min(kBanks / binning.width, Binning::kBlockRows)),
+      plane(binning.mostRows() + std::min(kBanks / binning.width, binning.blockRows())),
       f32(b.innermost().getF32Type()), i32(b.innermost().getI32Type()),
       band(accesses.variable(item.number, group.width) / binning.bins),
       bin(accesses.variable(item.number, group.width) % binning.bins),
@@ -117,41 +138,81 @@ ValueRange BinSum::addRecords(Value slice, function_ref<Value(Value)> unitsOf, V
                 {.trips = isUsual ? 1 : 0});
 }
 
-// An element has the same thread each time, so reading the table back needs no barrier.
-void BinSum::addToTable(Value slice, Value exponent, Value isLater, Value isWanted) {
-  constexpr int64_t kPerThread = 4, kBlockRows = Binning::kBlockRows;
+void BinSum::overPieces(Value isWanted, function_ref<void(const Piece &)> body) {
+  constexpr int64_t kPerThread = 8;
+  int64_t blockRows = binning.blockRows();
+  int64_t runRows = std::accumulate(binning.firstRows.begin(), binning.firstRows.end(), blockRows,
+                                    std::gcd<int64_t, int64_t>);
   auto ofBand = [&](ArrayRef<int64_t> values) {
     return choose(b, accesses.emit(band), 0, binning.bandCount(),
-                  [&](int64_t position) { return b.integer(values[position]); });
+                  [&](int64_t position) { return b.integer(values[position] / runRows); });
   };
-  Value firstRow = ofBand(binning.firstRows);
-  Value rows = b.map(MapKind::Sub, {ofBand(ArrayRef(binning.firstRows).drop_front()), firstRow});
-  Value elements = b.times(b.ceilDiv(rows, kBlockRows * binning.bins), kBlockRows * binning.width);
-  // A bound that is not finite makes the whole bin NaN.
-  Value unit = b.map(MapKind::MultiplyAdd, {most, real(b, 0), powerOfTwo(b, exponent)});
-  tile::Extent piece{kPerThread * group.tiling.threads, kUniform};
-  auto addPiece = [&](Value first, ValueRange) {
+  Value firstRun = ofBand(binning.firstRows);
+  Value ofAllBins =
+      b.map(MapKind::Sub, {ofBand(ArrayRef(binning.firstRows).drop_front()), firstRun});
+  int64_t perBlock = blockRows / runRows, most = binning.mostRows() / runRows,
+          length = runRows * binning.width;
+  Value runs = b.times(b.ceilDiv(ofAllBins, perBlock * binning.bins), perBlock);
+  auto together = int64_t(
+      llvm::bit_floor(uint64_t(std::max<int64_t>(kPerThread * group.tiling.threads / length, 1))));
+  auto visit = [&](Value first, ValueRange) {
     llvm::SaveAndRestore home(b.iotaDepth, b.depth());
-    Value wanted = b.add(first, b.iota(piece));
-    int64_t size = binning.mostRows() * binning.width;
-    Index element = accesses.variable(b.map(MapKind::Min, wanted, size - 1), size);
-    Index place = element / binning.width, column = element % binning.width;
-    Index row = (place / kBlockRows * binning.bins + bin) * kBlockRows + place % kBlockRows;
-    Value valid = b.both(b.map(MapKind::Lt, {wanted, elements}),
-                         b.map(MapKind::Lt, {accesses.emit(row), rows}));
-    Value sum = b.map(MapKind::Cast, wordsAt(b, slice, accesses.emit(column * plane + place)), f32);
-    Index position = (accesses.variable(firstRow) + row) * binning.width + column;
-    Value total = b.map(MapKind::Mul, {sum, unit});
-    if (isLater)
-      total = b.map(MapKind::Add, {total, accesses.load(kernel.scratch.of(op), position, f32,
-                                                        b.both(valid, isLater))});
-    accesses.store(total, kernel.scratch.of(op), position, valid);
+    llvm::SaveAndRestore current(accesses.columns, accesses.columnsOf(length, length));
+    Value wanted = b.add(first, b.iota({together, kUniform}));
+    Index run = accesses.variable(b.map(MapKind::Min, wanted, most - 1), most);
+    Value inBand = accesses.emit((run / perBlock * binning.bins + bin) * perBlock + run % perBlock);
+    Value valid =
+        b.both(b.map(MapKind::Lt, {wanted, runs}), b.map(MapKind::Lt, {inBand, ofAllBins}));
+    Index inTable =
+        accesses.variable(b.add(firstRun, b.map(MapKind::Select, {valid, inBand, b.integer(0)})),
+                          binning.firstRows.back() / runRows);
+    const Index &element = accesses.columns.index;
+    body({run * runRows + element / binning.width, inTable * length + element, valid});
     return SmallVector<Value>();
   };
-  b.loop(b.integer(0),
-         isWanted ? b.map(MapKind::Select, {isWanted, elements, b.integer(0)}) : elements,
-         b.integer(piece.rows), {}, addPiece,
-         {.trips = ceilDiv(binning.mostRows() * binning.width, piece.rows)});
+  b.loop(b.integer(0), isWanted ? b.map(MapKind::Select, {isWanted, runs, b.integer(0)}) : runs,
+         b.integer(together), {}, visit, {.trips = isWanted ? 0 : ceilDiv(most, together)});
+}
+
+// A bound that is not finite makes the whole bin NaN.
+Value BinSum::inUnits(Value words, Value exponent) {
+  Value unit = b.map(MapKind::MultiplyAdd, {most, real(b, 0), powerOfTwo(b, exponent)});
+  return b.map(MapKind::Mul, {b.map(MapKind::Cast, words, f32), unit});
+}
+
+Value BinSum::totalOf(const Piece &piece, Value slice, Value exponent, Value hasEarlier) {
+  return b.map(MapKind::Add, {inUnits(wordsAt(b, slice, wordOf(piece, piece.position)), exponent),
+                              accesses.load(kernel.scratch.of(op), piece.position, f32,
+                                            b.both(piece.valid, hasEarlier))});
+}
+
+void BinSum::overwrite(const Piece &piece, Value slice, Value words) {
+  Value places = wordOf(piece, piece.position);
+  tile::SharedStoreOp::create(b.innermost(), b.loc,
+                              b.broadcast(words, tile::extentOf(places.getType())), slice, places,
+                              piece.valid);
+}
+
+void BinSum::finish(Value slice, Value exponent, Value holdsFloats) {
+  overPieces(nullptr, [&](const Piece &piece) {
+    auto totalAt = [&](const Index &position) {
+      Value words = wordsAt(b, slice, wordOf(piece, position));
+      return b.map(MapKind::Select,
+                   {holdsFloats, b.map(MapKind::Bitcast, words, f32), inUnits(words, exponent)});
+    };
+    if (!group.updatesFrom(op))
+      return accesses.store(totalAt(piece.position), kernel.scratch.of(op), piece.position,
+                            piece.valid);
+    evaluator.provide(op, totalAt);
+    // All reads must see a global as it was.
+    ArrayRef<Operation *> writes = ArrayRef(group.roots).drop_front();
+    auto tiles = llvm::map_to_vector(writes, [&](Operation *write) {
+      return evaluator.at(write->getOperand(0),
+                          unflatten(piece.position, shapeOf(write->getOperand(0))));
+    });
+    for (auto [write, tile] : llvm::zip(writes, tiles))
+      storeInGlobal(kernel, write, tile, piece.position, piece.valid);
+  });
 }
 
 void BinSum::emit() {
@@ -189,7 +250,6 @@ void BinSum::emit() {
   Value fits = b.map(MapKind::Lt, load, kFullLoad - kFullLoad / 64);
   Value safe = exponentFor(b.map(MapKind::Mul, {most, real(b, 2.1)}));
   Value exponent = b.map(MapKind::Select, {fits, guess, safe});
-  addToTable(slice, exponent, nullptr, fits);
 
   // The typical size is the geometric mean of those that are not 0. Among few, an outlier would
   // move that, and passes cost little; so it is the least.
@@ -208,23 +268,35 @@ void BinSum::emit() {
   Value passes = b.map(MapKind::Min, {passesFor(b.add(lacking, b.map(MapKind::Sub, fineBits, 1))),
                                       passesFor(b.add(exponent, b.integer(kExponentBias - 1)))});
 
-  // Pass 0 takes the place of a bad guess.
+  // Pass 0 takes the place of a bad guess. The sums of earlier passes wait in the table.
+  auto exponentOf = [&](Value pass) {
+    return b.map(MapKind::Sub, {exponent, b.map(MapKind::Mul, {pass, fineBits})});
+  };
   auto addAgain = [&](Value pass, ValueRange) {
-    Value finer = b.map(MapKind::Sub, {exponent, b.map(MapKind::Mul, {pass, fineBits})});
     Value isLater = b.map(MapKind::Ne, pass, 0);
-    Value lastScale = inverse(b.map(MapKind::Select, {isLater, b.add(finer, fineBits), finer}));
+    Value last = exponentOf(b.map(MapKind::Max, b.map(MapKind::Sub, pass, 1), 0)),
+          lastScale = inverse(last);
+    overPieces(nullptr, [&](const Piece &piece) {
+      accesses.store(totalOf(piece, slice, last, b.map(MapKind::Gt, pass, 1)),
+                     kernel.scratch.of(op), piece.position, piece.valid);
+      overwrite(piece, slice, b.integer(0));
+    });
     auto unitsOf = [&](Value x) {
       Value units = b.map(MapKind::Mul, {x, lastScale});
       Value rest = b.map(MapKind::Mul, {roundingError(b, units), powerOfTwo(b, fineBits)});
       return b.map(MapKind::Select, {isLater, rest, units});
     };
-    Value again = sharedZeros(kernel, plane * binning.width);
-    addRecords(again, unitsOf, {}, [](auto...) { return SmallVector<Value>(); }, false);
-    addToTable(again, finer, isLater, nullptr);
+    addRecords(slice, unitsOf, {}, [](auto...) { return SmallVector<Value>(); }, false);
     return SmallVector<Value>();
   };
   b.loop(b.map(MapKind::Cast, fits, i32), b.add(passes, b.integer(1)), b.integer(1), {}, addAgain,
          {.trips = 0});
+  Value hasPasses = b.map(MapKind::Ne, passes, 0);
+  overPieces(hasPasses, [&](const Piece &piece) {
+    overwrite(piece, slice,
+              b.map(MapKind::Bitcast, totalOf(piece, slice, exponentOf(passes), nullptr), i32));
+  });
+  finish(slice, exponent, hasPasses);
 }
 
 } // namespace

@@ -10,7 +10,7 @@ void countInSlice(const Slice &slice);
 /// Writes the records of a share of one band's updates.
 void sortIntoBins(KernelContext &kernel, Evaluator &evaluator, const Group &group,
                   const SliceItem &item);
-/// Adds up one bin, and writes its rows of the table.
+/// Adds up one bin, and writes its rows of the table, or makes the group's writes from them.
 void sumBin(KernelContext &kernel, Evaluator &evaluator, const Group &group, const SliceItem &item);
 
 /// The bits of each of a packed record's first two words that hold its place.

@@ -56,6 +56,7 @@ void Evaluator::enter(const Group &next) {
   group = &next;
   tiles.clear();
   readsOfRows.clear();
+  provided = {};
   kernel.accesses.columns = {};
 }
 
@@ -156,6 +157,8 @@ Value Evaluator::columnsAt(Value value, Value tile, const Indices &indices) {
 }
 
 Value Evaluator::compute(Operation *op, const Indices &indices) {
+  if (auto &[value, source] = provided; value == op->getResult(0))
+    return source(flatten(indices, shapeOf(value)));
   if (isAccumulation(op))
     return addPartials(kernel, *group, op, flatten(indices, shapeOf(op->getResult(0))));
   return TypeSwitch<Operation *, Value>(op)

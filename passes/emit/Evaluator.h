@@ -75,6 +75,10 @@ public:
   void define(Value value, Value tile);
   /// Records the elements at `indices` of a value that no group holds.
   void assume(Value value, const Indices &indices, Value tile) { computed[value][indices] = tile; }
+  /// Has `source` give the elements of a value, by their row-major positions.
+  void provide(Value value, std::function<Value(const Index &)> source) {
+    provided = {value, std::move(source)};
+  }
   /// Marks a tile as one to keep in registers, rather than recompute.
   void keep(Value tile) { origins[tile] = tile; }
   /// Makes later uses of the tile `old` use `with`.
@@ -120,6 +124,7 @@ private:
   /// For a full tile, the kept tile that it can be recomputed from.
   DenseMap<Value, Value> origins;
   SetVector<Operation *> readsOfRows;
+  std::pair<Value, std::function<Value(const Index &)>> provided;
 };
 
 } // namespace nnc::fusion

@@ -1,9 +1,9 @@
 #include "passes/emit/GroupEmitter.h"
 
 #include "dialects/nnc/Dialect.h"
-#include "passes/analysis/LaneOrder.h"
 #include "passes/emit/Bins.h"
 #include "passes/emit/Constants.h"
+#include "passes/emit/Globals.h"
 #include "passes/emit/Slices.h"
 #include "passes/plan/PlanIR.h"
 #include "passes/prepare/LongLists.h"
@@ -14,38 +14,7 @@ namespace nnc::fusion {
 using nn::MapKind;
 using tile::kUniform;
 
-namespace {
-
-Index placeInLaneOrder(const Index &row, const Index &column) {
-  using namespace lane_order;
-  Indices digits = unflatten(row % kSide, kRowDigits), stored;
-  llvm::append_range(digits, unflatten(column % kSide, kColumnDigits));
-  nn::Shape sizes(ArrayRef<int64_t>{kRowDigits});
-  llvm::append_range(sizes, kColumnDigits);
-  for (int64_t digit : kStoredDigits)
-    stored.push_back(digits[digit]);
-  return flatten(stored, nn::picked(sizes, kStoredDigits));
-}
-
-/// Where the element at `position` of a repack's tensor lies in the packed copy.
-Index packedPosition(nn::RepackOp op, const Index &position, const nn::Globals &globals) {
-  ArrayRef<int64_t> shape = shapeOf(op.getValue());
-  Indices indices = unflatten(position, shape);
-  auto along = [&](ArrayRef<int64_t> axes) {
-    return flatten(llvm::map_to_vector(axes, [&](int64_t axis) { return indices[axis]; }),
-                   nn::picked(shape, axes));
-  };
-  Index row = along(op.getOrder().take_front(op.getRowAxes()));
-  Index column = along(op.getOrder().drop_front(op.getRowAxes()));
-  ArrayRef<int64_t> packed = globals.lookup(op.getGlobal()).getTensorType().getShape();
-  if (!op.getLaneOrder())
-    return flatten({column / packed[2], row, column % packed[2]}, packed);
-  constexpr int64_t kSide = lane_order::kSide;
-  return flatten({column / kSide, row / kSide, placeInLaneOrder(row, column)},
-                 {packed[0], packed[1] / kSide, kSide * kSide});
-}
-
-} // namespace
+constexpr int64_t kShortTileRows = 2;
 
 GroupEmitter::GroupEmitter(KernelContext &kernel, Evaluator &evaluator, const Group &group)
     : kernel(kernel), b(kernel.b), accesses(kernel.accesses), evaluator(evaluator), group(group),
@@ -144,9 +113,30 @@ void GroupEmitter::emitItem(Value item, Value parts, Value rowTiles) {
   auto sums = llvm::map_to_vector(accumulations, [&](Operation *op) { return emptySum(op); });
   if (tileRows == kUniform)
     sums = emitTile(part, nullptr, sums);
+  else if (hasShortTiles())
+    overLongOrShortTiles(part, rowTiles, parts);
   else
     sums = overTiles(part, rowTiles, parts, sums);
   storeSums(sums, item, part);
+}
+
+// With a row or two, a large matrix should cost only the reading of it.
+bool GroupEmitter::hasShortTiles() const {
+  constexpr int64_t kLargeElements = 1 << 18;
+  auto isLarge = [](Operation *op) {
+    return isa<nn::MatmulOp>(op) && staticSize(shapeOf(op->getOperand(1))) >= kLargeElements;
+  };
+  return kernel.device.isSingleThreaded() && llvm::any_of(group.matmuls, isLarge) &&
+         group.rows.batched && group.rows.count <= tileRows / 2 && tileRows > 2 * kShortTileRows &&
+         !group.rowsPerMatrix && !group.loop && accumulations.empty();
+}
+
+void GroupEmitter::overLongOrShortTiles(Value first, Value longTiles, Value step) {
+  Value isShort = b.map(MapKind::Le, rowCount, tileRows / 2), none = b.integer(0);
+  overTiles(first, b.map(MapKind::Select, {isShort, none, longTiles}), step, {});
+  llvm::SaveAndRestore shorter(tileRows, kShortTileRows);
+  overTiles(first, b.map(MapKind::Select, {isShort, b.ceilDiv(rowCount, tileRows), none}), step,
+            {});
 }
 
 ValueRange GroupEmitter::overTiles(Value first, Value end, Value step, ValueRange sums) {
@@ -270,6 +260,8 @@ SmallVector<Value> GroupEmitter::emitTile(Value tile, Value number, ValueRange s
       next.push_back(accumulate(op, sums[next.size()], masks));
     } else if (auto updates = dyn_cast<nn::ScatterOp>(op)) {
       scatter(updates);
+    } else if (auto zeros = dyn_cast<nn::ZerosAtOp>(op)) {
+      clear(zeros);
     } else if (auto passed = dyn_cast<nn::CarryOp>(op)) {
       if (group.repeated)
         storeTile(passed.getNext(), kernel.scratch.at(Scratch::keyOf(passed)),
@@ -338,9 +330,22 @@ void GroupEmitter::scatter(nn::ScatterOp op) {
                                               evaluator.indicesOf(updates, accesses.columns.index));
     // Masks and unused corners leave many zeros, which would cost as much as any update.
     Value adds = b.both(b.map(MapKind::Ne, terms, 0), accesses.maskOf(accesses.columns));
-    accesses.add(terms, kernel.scratch.of(op), flatten(place, shapeOf(op)),
-                 b.both(b.both(validRows, inRange), adds));
+    nn::Shape table(shapeOf(op));
+    table.erase(table.begin() + 1, table.begin() + op.getSpan());
+    accesses.combine(op.getTakesLargest() ? thread::AtomicKind::Max : thread::AtomicKind::Add,
+                     terms, kernel.scratch.of(op), flatten(place, table),
+                     b.both(b.both(validRows, inRange), adds));
   }
+}
+
+void GroupEmitter::clear(nn::ZerosAtOp op) {
+  Value indices = op.getIndices();
+  llvm::SaveAndRestore current(accesses.columns, columnsFor(group.rows.widthOf(indices)));
+  auto [place, inRange] =
+      evaluator.inTable(op, indices, 0, evaluator.indicesOf(indices, accesses.columns.index));
+  accesses.store(b.broadcast(b.integer(0), {tileRows, accesses.columns.count}),
+                 kernel.scratch.of(op), place.front(),
+                 b.both(b.both(validRows, inRange), accesses.maskOf(accesses.columns)));
 }
 
 void GroupEmitter::write(Operation *op, Value tile) {
@@ -367,9 +372,12 @@ void GroupEmitter::write(Operation *op, Value tile) {
     tile =
         tile::GatherOp::create(b.innermost(), b.loc, tile.getType(), tile, accesses.emit(number));
   }
-  if (repack)
-    position = packedPosition(repack, position, kernel.globals);
-  accesses.store(tile, kernel.addressOf(globalOf(op)), position, valid);
+  if (Value rows = rowsWrittenBy(op)) {
+    Value number = evaluator.columnsOf(rows, {});
+    valid = b.both(valid, b.map(MapKind::Ge, number, 0));
+    position = accesses.variable(b.map(MapKind::Max, number, 0)) * width + accesses.columns.index;
+  }
+  storeInGlobal(kernel, op, tile, position, valid);
 }
 
 // Emitted last, when the tile's reads are known, and moved to the front.

@@ -26,6 +26,9 @@ public:
 
 private:
   void emitItem(Value item, Value parts, Value rowTiles);
+  /// Whether it has a second loop, over tiles of a few rows, for a batch that fills no usual one.
+  bool hasShortTiles() const;
+  void overLongOrShortTiles(Value first, Value longTiles, Value step);
   ValueRange overTiles(Value first, Value end, Value step, ValueRange sums);
   /// `number` counts the tiles of a round of RowTable.h; it is null if there are no rounds.
   SmallVector<Value> emitTile(Value tile, Value number, ValueRange sums);
@@ -52,11 +55,16 @@ private:
   void computeSlopesBefore(Operation *matmul);
   Value matmul(nn::MatmulOp op);
   Value sumProducts(nn::MatmulOp op);
+  /// Of the tile: its part of K, and its first column there.
+  std::pair<Index, Index> partOf(nn::MatmulOp op);
   Value window(nn::MatmulOp op, const Index &firstRow, int64_t depth);
   Value batchedMatmul(nn::ContractOp op);
   bool reducesWholeRows(nn::ReduceOp op) const;
   Value reduceTile(nn::ReduceOp op, Value tile);
   Value reduceRow(nn::ReduceOp op);
+  /// Turns the numbers of terms in `indices` into the taps that a stride does not leave out.
+  /// Returns a mask of those that exist; null if all do.
+  Value skipSpaces(nn::ReduceOp op, Indices &indices);
   Value reduceWithinRow(nn::ReduceOp op);
   Value reduceRuns(nn::ReduceRunsOp op);
 
@@ -80,6 +88,7 @@ private:
   void storeScratch(Value value);
   void storeTile(Value value, const Address &address, Value placed);
   void scatter(nn::ScatterOp op);
+  void clear(nn::ZerosAtOp op);
   void write(Operation *op, Value tile);
   /// Asks for the inputs of the tile that comes `step` after `tile`.
   void prefetch(Value tile, Value number, Value step);

@@ -9,6 +9,8 @@ namespace nnc::fusion {
 /// The elements at `position` of the result of `accumulation`, for the group `reader`.
 Value addPartials(KernelContext &kernel, const Group &reader, Operation *accumulation,
                   const Index &position);
+/// Leaves the largest `bits` of an item's checked sums for `checkPartials`.
+void storeMagnitude(KernelContext &kernel, const Group &group, Value bits, Value item, Value parts);
 Value checkPartials(KernelContext &kernel, const Group &reader, nn::AllFiniteOp check);
 
 /// How `accumulation` combines its terms.

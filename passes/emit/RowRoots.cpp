@@ -14,6 +14,14 @@ namespace nnc::fusion {
 using nn::MapKind;
 using tile::kUniform;
 
+std::pair<Index, Index> GroupEmitter::partOf(nn::MatmulOp op) {
+  if (group.kind == Group::WholeRows)
+    return {};
+  Index tile = accesses.variable(columnTile, group.columnTiles());
+  int64_t tiles = group.columnTiles() / int64_t(op.getParts());
+  return {tile / tiles, tile % tiles * group.tiling.tileCols};
+}
+
 Value GroupEmitter::window(nn::MatmulOp op, const Index &firstRow, int64_t depth) {
   auto read = op.getPacked().getDefiningOp<nn::ReadOp>();
   Address address = read ? kernel.addressOf(read.getGlobal()) : kernel.scratch.of(op.getPacked());
@@ -22,17 +30,16 @@ Value GroupEmitter::window(nn::MatmulOp op, const Index &firstRow, int64_t depth
   int64_t panel = packed[2], panelStride = packed[0] == 1 ? 0 : packed[1] * panel;
 
   int64_t width = columnsFor(group.rows.widthOf(op)).count;
-  Index down = firstRow, across;
-  if (group.kind != Group::WholeRows)
-    across = accesses.variable(columnTile, group.columnTiles()) * width;
+  Index down = firstRow, across = partOf(op).second;
   if (op.getTransposed()) {
     std::swap(down, across);
     std::swap(depth, width);
   }
-  Index start = down * panel + (panelStride ? across / panel * panelStride : across);
+  Index start =
+      down * panel + (panelStride ? across / panel * panelStride + across % panel : across);
   Value offset = accesses.offsetOf(address, start, element);
   auto type = tile::MatrixType::get(op.getContext(), depth, width, element, panel, panel,
-                                    panelStride, op.getLaneOrder());
+                                    panelStride, op.getLaneOrder(), false);
   Value matrix =
       tile::WindowOp::create(b.at(offset), b.loc, type, b.binding(address.buffer), offset);
   auto toShared = [&](OpBuilder &builder) -> Value {
@@ -60,7 +67,8 @@ Value GroupEmitter::matmul(nn::MatmulOp op) {
 }
 
 Value GroupEmitter::sumProducts(nn::MatmulOp op) {
-  int64_t depth = group.rows.widthOf(op.getLhs());
+  int64_t depth = group.rows.widthOf(op.getLhs()) / int64_t(op.getParts());
+  Index start = partOf(op).first * depth;
   Columns own = columnsFor(group.rows.widthOf(op));
   Type type = tile::typeFor({tileRows, own.count}, tileElementOf(op));
   auto decode = [&](const Columns &terms) {
@@ -69,12 +77,13 @@ Value GroupEmitter::sumProducts(nn::MatmulOp op) {
     return Factor{op.getPacked(), summed, {Index(), own.index}}.asMatrix(
         kernel, evaluator, own.count, terms, op.getTf32());
   };
-  auto multiply = [&](const Columns &columns, const Index &first, Value sum) -> Value {
+  auto multiply = [&](Columns columns, const Index &first, Value sum) -> Value {
+    columns.index = columns.index + start;
     Value rows = fullTile(op.getLhs(), columns);
     evaluator.keep(rows);
     auto [matrix, isTransposed] =
         decodes(op) ? decode(columns)
-                    : Factor::Matrix{window(op, first, columns.count), op.getTransposed()};
+                    : Factor::Matrix{window(op, first + start, columns.count), op.getTransposed()};
     return tile::DotOp::create(b.innermost(), b.loc, type, rows, matrix, sum,
                                {.transposeB = isTransposed,
                                 .tf32 = op.getTf32(),
@@ -177,20 +186,40 @@ Value GroupEmitter::reduceRuns(nn::ReduceRunsOp op) {
       .front();
 }
 
+Value GroupEmitter::skipSpaces(nn::ReduceOp op, Indices &indices) {
+  Value isThere;
+  for (int64_t axis : op.getAxes()) {
+    nn::ShiftOp shift = spacingOf(op, axis);
+    if (!shift)
+      continue;
+    int64_t spacing = shift.getSpacing(), taps = shapeOf(shift)[axis];
+    Index tap = (indices[shift.getAxis()] + llvm::mod(shift.getOffset(), spacing)) % spacing +
+                indices[axis] * spacing;
+    if (tap.max() >= taps) {
+      isThere = b.both(isThere, b.map(MapKind::Lt, accesses.emit(tap), taps));
+      tap = accesses.variable(b.map(MapKind::Min, accesses.emit(tap), taps - 1), taps, tap);
+    }
+    indices[axis] = tap;
+  }
+  return isThere;
+}
+
 // Each element of the result runs through its own terms.
 Value GroupEmitter::reduceWithinRow(nn::ReduceOp op) {
   Columns columns = columnsFor(group.rows.widthOf(op));
   llvm::SaveAndRestore current(accesses.columns, columns);
   nn::Shape reduced;
-  for (int64_t axis : op.getAxes())
-    reduced.push_back(shapeOf(op.getInput())[axis]);
+  for (int64_t axis : op.getAxes()) {
+    nn::ShiftOp spaced = spacingOf(op, axis);
+    reduced.push_back(ceilDiv(shapeOf(op.getInput())[axis], spaced ? spaced.getSpacing() : 1));
+  }
   // On a GPU a trip takes several terms, so that their loads are in flight together.
   constexpr int64_t kMostTogether = 5;
   int64_t terms = staticSize(reduced), together = kernel.device.scratchpad ? kMostTogether : 1;
   while (terms % together != 0)
     --together;
 
-  Value identity = b.constant(identityOf(op.getKind(), tileElementOf(op)));
+  TypedAttr identity = identityOf(op.getKind(), tileElementOf(op));
   auto addTerm = [&](Value counter, ValueRange carried) -> SmallVector<Value> {
     Value total = carried.front();
     for (int64_t term : llvm::seq(together)) {
@@ -198,13 +227,15 @@ Value GroupEmitter::reduceWithinRow(nn::ReduceOp op) {
       Index number = accesses.variable(counter, terms / together) * together + term;
       for (auto [axis, index] : llvm::zip(op.getAxes(), unflatten(number, reduced)))
         indices.insert(indices.begin() + axis, index);
-      total = b.map(combinerOf(op.getKind()), {total, evaluator.at(op.getInput(), indices)});
+      Value isThere = skipSpaces(op, indices);
+      total = b.map(combinerOf(op.getKind()),
+                    {total, b.masked(isThere, evaluator.at(op.getInput(), indices), identity)});
     }
     return {total};
   };
   return b
       .loop(b.integer(0), b.integer(terms / together), b.integer(1),
-            b.broadcast(identity, {tileRows, columns.count}), addTerm)
+            b.broadcast(b.constant(identity), {tileRows, columns.count}), addTerm)
       .front();
 }
 

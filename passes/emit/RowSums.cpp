@@ -107,8 +107,7 @@ void GroupEmitter::storeSums(ValueRange sums, Value item, Value part) {
     largest = largest ? b.map(MapKind::Max, {largest, bits}) : bits;
   }
   if (largest)
-    accesses.store(reduceLanes(nn::ReduceKind::Max, largest), kernel.scratch.magnitudesOf(group),
-                   accesses.variable(item));
+    storeMagnitude(kernel, group, reduceLanes(nn::ReduceKind::Max, largest), item, partCount);
 }
 
 } // namespace nnc::fusion

@@ -12,6 +12,7 @@
 // length, so the unit does not get coarser as the batch grows.
 
 #include "passes/emit/FixedPoint.h"
+#include "passes/emit/Partials.h"
 #include "passes/emit/Slices.h"
 
 #include <bit>
@@ -285,7 +286,7 @@ void FixedPointSlice::emit() {
   Value largest =
       b.loop(part, b.map(MapKind::Max, item.rowTiles, 1), step, b.integer(0), next).front();
   if (group.checked.contains(op))
-    accesses.store(largest, kernel.scratch.magnitudesOf(group), accesses.variable(item.number));
+    storeMagnitude(kernel, group, largest, item.number, item.parts);
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 //     partial = 0; partial[index] += update, one after the other
 
 #include "passes/emit/FixedPoint.h"
+#include "passes/emit/Partials.h"
 #include "passes/emit/Slices.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -29,8 +30,7 @@ public:
       return SmallVector<Value>();
     });
     if (group.checked.contains(op))
-      accesses.store(largestBits(), kernel.scratch.magnitudesOf(group),
-                     accesses.variable(item.number));
+      storeMagnitude(kernel, group, largestBits(), item.number, item.parts);
   }
 
 private:

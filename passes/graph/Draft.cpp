@@ -47,7 +47,7 @@ void Draft::assign(GlobalOp global, Expr value) {
   WriteOp &op = assignments[global];
   if (op)
     op.erase();
-  op = WriteOp::create(builder, global.getSymName(), value.value());
+  op = WriteOp::create(builder, global.getSymName(), value.value(), nullptr);
 }
 
 Expr Draft::latest(GlobalOp global) {

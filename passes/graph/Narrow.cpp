@@ -392,6 +392,18 @@ private:
     return sum;
   }
 
+  /// Such a value equals its narrow copy, from which a residual can then be read.
+  static bool isLargestOfNarrow(Value value) {
+    auto largest = value.getDefiningOp<ReduceOp>();
+    if (!largest || largest.getKind() != ReduceKind::Max)
+      return false;
+    Operation *op = largest.getInput().getDefiningOp();
+    while (isa<BroadcastOp, ReshapeOp, PermuteOp>(op) ||
+           (isa<ShiftOp>(op) && cast<ShiftOp>(op).getFill().isInfinity()))
+      op = op->getOperand(0).getDefiningOp();
+    return isMap(op, MapKind::Cast) && isNarrowing(op->getOperand(0).getDefiningOp());
+  }
+
   // The uses other than matmuls all switch to the narrow copy, or none does, since they may be
   // compared with each other. A maximum is never narrowed for that reason: its gradient looks for
   // the elements that equal it.
@@ -459,7 +471,8 @@ private:
       Operation *user = use->getOwner();
       if (readsNarrow(user)) {
         use->set(copy.value());
-      } else if (mayBeReplaced(value) && !isa<WriteOp, CarryOp, AllFiniteOp>(user)) {
+      } else if ((mayBeReplaced(value) || (isLargestOfNarrow(value) && isa<MapOp>(user))) &&
+                 !isa<WriteOp, CarryOp, AllFiniteOp>(user)) {
         builder.setInsertionPoint(user);
         Value &wide = widened[user];
         if (!wide)

@@ -228,19 +228,15 @@ void Cursor::store(tile::StoreOp op) {
           address);
 }
 
-void Cursor::atomicAdd(tile::AtomicAddOp op) {
-  SmallVector<Address> addresses = addressesOf(op, extent);
+void Cursor::atomic(tile::AtomicOp op) {
+  // Unlike that of a store, its mask may change within a run.
+  auto [index, condition, mask] = addressOf(op, extent);
   Value value = get(op.getValue());
-  int64_t width = builder.lanes / std::ssize(addresses);
-  for (int64_t each : llvm::seq(usedLanes())) {
-    auto [index, condition, mask] = addresses[each / width];
-    int64_t inPart = each % width;
-    condition = builder.both(mask ? builder.laneOf(mask, inPart) : nullptr, condition);
-    Value term = builder.laneOf(value, each);
-    thread::AtomicAddOp::create(builder, Type(), term, op.getBuffer(),
-                                builder.laneOf(index, inPart), isVector(index) ? 0 : inPart,
-                                condition);
-  }
+  for (int64_t lane : llvm::seq(usedLanes()))
+    thread::AtomicOp::create(builder, Type(), op.getKind(), builder.laneOf(value, lane),
+                             op.getBuffer(), builder.laneOf(index, lane),
+                             isVector(index) ? 0 : lane,
+                             builder.both(mask ? builder.laneOf(mask, lane) : nullptr, condition));
 }
 
 // Lanes that are not consecutive may name the same element, so they take turns.

@@ -25,7 +25,7 @@ public:
   /// Writes the elements here of a stored tile of the cursor's extent.
   void set(Value tile, Value elements);
   void store(tile::StoreOp op);
-  void atomicAdd(tile::AtomicAddOp op);
+  void atomic(tile::AtomicOp op);
   void accumulate(tile::AccumulateOp op);
 
   /// `elements` in the lanes that are inside the tile, and `filler` in its padding.

@@ -61,9 +61,9 @@ public:
           forEachVector(builder, tile::extentOf(store.getValue().getType()),
                         [&](Cursor &at) { at.store(store); });
         })
-        .Case([&](tile::AtomicAddOp add) {
+        .Case([&](tile::AtomicOp add) {
           forEachVector(builder, tile::extentOf(add.getValue().getType()),
-                        [&](Cursor &at) { at.atomicAdd(add); });
+                        [&](Cursor &at) { at.atomic(add); });
         })
         .Case([&](tile::AccumulateOp add) {
           forEachVector(builder, tile::extentOf(add.getValue().getType()),

@@ -90,7 +90,7 @@ public:
     kernel.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
       positions[op] = int64_t(ops.size());
       ops.push_back(op);
-      TypeSwitch<Operation *>(op).Case<tile::StoreOp, tile::AtomicAddOp, tile::AccumulateOp>(
+      TypeSwitch<Operation *>(op).Case<tile::StoreOp, tile::AtomicOp, tile::AccumulateOp>(
           [&](auto store) { stores[store.getBuffer()].push_back(positions[op]); });
     });
   }
@@ -163,7 +163,7 @@ private:
   }
 
   static bool isBroadcast(Value operand, Operation *user) {
-    if (isa<tile::StoreOp, tile::AtomicAddOp, tile::AccumulateOp>(user))
+    if (isa<tile::StoreOp, tile::AtomicOp, tile::AccumulateOp>(user))
       return extentOf(operand) != extentOf(user->getOperand(0));
     return (isElementwise(user) || isa<tile::GatherOp>(user)) &&
            extentOf(operand) != extentOf(user->getResult(0));

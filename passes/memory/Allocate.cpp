@@ -33,6 +33,8 @@ public:
       }
     for (const Group *group : plan.groups())
       requestFor(*group);
+    if (magnitudes.key)
+      requests.push_back(magnitudes);
     // Small values then fill the gaps that large ones leave.
     llvm::stable_sort(requests,
                       [](const Request &a, const Request &b) { return a.bytes > b.bytes; });
@@ -79,11 +81,14 @@ private:
   /// The launches of each loop that is repeated.
   DenseMap<Operation *, Allocator::Life> spans;
   SmallVector<Request> requests;
+  /// Those of all groups with checked sums, in their order, under the key of the first. They are
+  /// few, and live to the end.
+  Request magnitudes{};
   std::map<Kind, SmallVector<Arena>> arenas;
 };
 
 void ScratchAllocator::requestFor(const Group &group) {
-  int64_t items = group.tiling.splits * group.columnTiles(), lastSum = group.launch;
+  int64_t lastSum = group.launch;
   for (Operation *root : group.roots) {
     if (auto passed = dyn_cast<nn::CarryOp>(root); passed && group.repeated)
       requests.push_back(
@@ -101,7 +106,7 @@ void ScratchAllocator::requestFor(const Group &group) {
     int64_t size = staticSize(shapeOf(value));
     if (isAccumulation(root)) {
       size = Scratch::partStride(value) *
-             (Scratch::hasPartPerItem(value) ? items : group.tiling.splits);
+             (Scratch::hasPartPerItem(value) ? group.mostItems() : group.tiling.splits);
       lastSum = std::max(lastSum, life.last);
     } else if (!plan.isStored(value)) {
       continue;
@@ -116,7 +121,11 @@ void ScratchAllocator::requestFor(const Group &group) {
   if (!group.accumulates())
     return;
   requests.push_back({Scratch::partCountKey(group), kAlignment, {group.launch, lastSum}});
-  requests.push_back({Scratch::magnitudesKey(group), 4 * items, {group.launch, lastSum}});
+  if (group.checked.empty())
+    return;
+  if (!magnitudes.key)
+    magnitudes = {Scratch::magnitudesKey(group), 0, {group.launch, plan.groups().back()->launch}};
+  magnitudes.bytes += 4 * group.mostItems();
 }
 
 void ScratchAllocator::allocate(Request request) {
@@ -175,6 +184,11 @@ Scratch ScratchAllocator::takeBuffers(NewBuffers &buffers, bool trains) const {
         scratch.set(key, buffer->symbol, offset, {1, kind.perRow, kind.size});
     }
   }
+  Address next = scratch.at(magnitudes.key);
+  for (const Group *group : plan.groups())
+    if (!group->checked.empty())
+      scratch.set(Scratch::magnitudesKey(*group), next.buffer,
+                  std::exchange(next.bytes, next.bytes + 4 * group->mostItems()));
   return scratch;
 }
 

@@ -56,15 +56,6 @@ bool ordersMeet(Operation *sum, const SumOrders::Copies &copies, const Plan &pla
   return false;
 }
 
-Operation *totalForAllReaders(Operation *sum) {
-  nn::ReshapeOp total =
-      createTotal(OpBuilder(sum->getNextNode()), sum->getLoc(), sum->getResult(0));
-  sum->replaceUsesWithIf(total->getResults(), [&](OpOperand &use) {
-    return use.getOwner() != total && !isa<nn::AllFiniteOp>(use.getOwner());
-  });
-  return total;
-}
-
 } // namespace
 
 bool storeDisputedSums(Partition &partition, const Plan &plan, const SumOrders &sums) {

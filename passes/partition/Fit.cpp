@@ -57,7 +57,7 @@ private:
   int64_t limit;
   /// The launch that was last cut for its bindings, until none after it binds too many.
   std::optional<int> crowdedLaunch;
-  bool triedGathering = false;
+  bool triedGathering = false, triedTotals = false;
 };
 
 Verdict Fitter::runRound(Plan &plan) {
@@ -72,7 +72,8 @@ Verdict Fitter::runRound(Plan &plan) {
     if (const Group *tooLarge = tiler.tile(plan, launch))
       return afterCut(cutForFootprint(partition, launch, *tooLarge));
   if (separateStarvedMatmuls(partition, plan) ||
-      (!std::exchange(triedGathering, true) && gatherWeightGradients(partition, plan)))
+      (!std::exchange(triedGathering, true) && gatherWeightGradients(partition, plan)) ||
+      (!std::exchange(triedTotals, true) && addUpPartialsEarly(partition, plan)))
     return Verdict::Again;
   // The search takes longest, so it waits until the rules' tilings ask for no cut.
   if (setting.device.hasRates()) {

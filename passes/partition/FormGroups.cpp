@@ -237,7 +237,7 @@ void GroupFormer::place(Operation *op) {
       .Case([&](nn::ContractOp contraction) {
         isBatchedMatmul(op) ? placeBatchedMatmul(contraction) : placeWeightGradient(contraction);
       })
-      .Case<nn::ScatterOp, nn::BinOp, nn::SumBinsOp>([&](auto) { placeScatter(op); })
+      .Case<nn::ScatterOp, nn::BinOp, nn::SumBinsOp, nn::ZerosAtOp>([&](auto) { placeScatter(op); })
       .Case([&](nn::ReduceOp reduction) { placeReduction(reduction); })
       .Case([&](nn::ReduceRunsOp runs) { placeRuns(runs); })
       .Case([&](nn::AllFiniteOp check) {
@@ -433,7 +433,7 @@ GroupFormer::Availability GroupFormer::operandsOf(nn::MatmulOp op) {
 void GroupFormer::placeMatmul(nn::MatmulOp op, Availability operands) {
   Rows rows = Rows::of(shapeOf(op).take_front(op.getRowAxes()));
   int64_t width = rows.widthOf(op);
-  bool whole = width <= maxWidth && !cuts.isApart(op);
+  bool whole = width <= maxWidth && !cuts.isApart(op) && op.getParts() == 1;
   Group *group = operands.home;
   if (!whole || !canJoin(op, operands) || group->kind != Group::WholeRows || group->rows != rows) {
     Start start = startOf(op, operands, misfitOf(operands, width));
@@ -451,7 +451,8 @@ void GroupFormer::placeWeightGradient(nn::ContractOp op) {
   Availability operands = meet(op->getOperands());
   Start start = startOf(op, operands, misfitOf(operands, width));
   Group *group = operands.home;
-  if (cuts.isApart(op) || width > maxWidth)
+  // Windows on both sides are in no group's registers, and copying them wants a pipeline.
+  if (cuts.isApart(op) || width > maxWidth || sharesTaps(op))
     group = &newGroup(Group::SplitK, start, rows, right);
   else if (!canJoin(op, operands) || group->kind != Group::WholeRows || group->rows != rows)
     group = &sharedGroup(Group::WholeRows, start, rows);
@@ -488,6 +489,8 @@ Group &GroupFormer::groupForScatter(const Start &start) {
   if (auto sorting = dyn_cast<nn::BinOp>(start.root))
     return newGroup(Group::Bins, start, Rows::of(shapeOf(sorting).drop_back(2)),
                     shapeOf(sorting.getStarts()).front());
+  if (auto zeros = dyn_cast<nn::ZerosAtOp>(start.root))
+    return groupForElements(start, zeros.getIndices());
   auto op = cast<nn::ScatterOp>(start.root);
   Rows all = Rows::of(shapeOf(op.getIndices().front()));
   if (op.getSlicing()) {
@@ -507,7 +510,7 @@ void GroupFormer::placeScatter(Operation *op) {
     placeInScratch(op->getOperand(0).getDefiningOp(), Reason::Scatter);
   Start start = startOf(op, meet(op->getOperands()), Reason::Scatter);
   addRoot(op, groupForScatter(start), addsToOperand(op) ? positions[op] : -1);
-  if (addsToOperand(op))
+  if (!isAccumulation(op))
     markStored(op->getResult(0));
   makeAvailable(op->getResult(0), {start.launch + 1, Reason::Scatter});
 }
@@ -548,54 +551,6 @@ void GroupFormer::placeRuns(nn::ReduceRunsOp op) {
   Group &group = groupForElements(startOf(op, meet(op->getOperands()), Reason::OtherRows), op);
   addRoot(op, group, positions[op]);
   makeAvailable(op, {group.launch + 1, {}, &group, positions[op]});
-}
-
-//===--- Writes ---===//
-
-void GroupFormer::placeWrites(ArrayRef<Operation *> writes) {
-  DenseSet<StringRef> read;
-  for (nn::ReadOp op : plan.entry().getOps<nn::ReadOp>())
-    read.insert(op.getGlobal());
-  auto overwrites = [&](Operation *write) {
-    return isa<nn::RepackOp>(write) || read.contains(globalOf(write));
-  };
-
-  // Vector registers transpose a weight in squares, so it is updated in blocks of rows.
-  for (Operation *repack : llvm::make_filter_range(writes, isTransposingRepack)) {
-    ArrayRef<int64_t> shape = shapeOf(repack->getOperand(0));
-    if (int64_t side = device.vectorLanes;
-        side && shape.front() % side == 0 && staticSize(shape.drop_front()) % side == 0)
-      transposedTypes.insert(repack->getOperand(0).getType());
-  }
-
-  // One launch adds up and writes all sums, which leaves the others alike from layer to layer.
-  auto sums = llvm::filter_to_vector(writes, [&](Operation *write) {
-    Value value = write->getOperand(0);
-    return !hasBatch(shapeOf(value)) && !plan.homeOf(value) && available.lookup(value).ready > 0 &&
-           !overwrites(write);
-  });
-  int last = meet(llvm::map_to_vector(sums, [](Operation *op) { return op->getOperand(0); })).ready;
-  for (Operation *write : sums)
-    if (!cuts.find(write, CutKind::Delay))
-      cuts.delay(write, last, Reason::GatheredWrites);
-
-  for (Operation *write : writes)
-    placeWrite(write, overwrites(write));
-}
-
-// What the entry also reads is overwritten after every matmul, since those read whole matrices, and
-// never in the first launch, which may have to copy it.
-void GroupFormer::placeWrite(Operation *op, bool overwrites) {
-  Value value = op->getOperand(0);
-  Availability operand = available.lookup(value);
-  Group *group = overwrites || !canJoin(op, operand) ? nullptr : operand.home;
-  if (!group) {
-    Start start = startOf(op, operand, Reason::Overwrite);
-    if (int safe = std::max(lastMatmulLaunch + 1, 1); overwrites && safe > start.launch)
-      start = {op, safe, Reason::Overwrite};
-    group = &groupForElements(start, value);
-  }
-  addRoot(op, *group, group == operand.home ? operand.after : positions[op]);
 }
 
 } // namespace nnc::fusion

@@ -1,6 +1,6 @@
-// The state of `formGroups`. FormGroups.cpp places the roots, LoopGroups.cpp those of loops,
-// WorthStoring.cpp picks the maps to store, and LiveOuts.cpp then stores what passes from one
-// launch to another.
+// The state of `formGroups`. FormGroups.cpp places the roots, LoopGroups.cpp those of loops, and
+// Writes.cpp the writes. WorthStoring.cpp picks the maps to store, and LiveOuts.cpp then stores
+// what passes from one launch to another.
 #pragma once
 
 #include "passes/partition/FormGroups.h"
@@ -74,8 +74,14 @@ private:
   void placeReduction(nn::ReduceOp op);
   void placeRuns(nn::ReduceRunsOp op);
   void placePacking(nn::MatmulOp op);
+
   void placeWrites(ArrayRef<Operation *> writes);
+  Start startOfWrite(Operation *op, bool overwrites) const;
   void placeWrite(Operation *op, bool overwrites);
+  void placeWriteOfRows(Operation *op);
+  /// The writes that `sum` leads to row by row; none if it leads to anything else.
+  SmallVector<Operation *> updatesFrom(nn::SumBinsOp sum) const;
+  void placeInBins(nn::SumBinsOp sum, ArrayRef<Operation *> updates);
 
   void placeLoop(nn::LoopOp loop, const SetVector<Operation *> &members);
   /// The kind of the one group that can run through all steps, if any can.

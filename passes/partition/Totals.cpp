@@ -12,10 +12,19 @@ bool sumsManyRows(Operation *op, int64_t batch) {
          staticSize(terms) * batch >= kManyRows * staticSize(total);
 }
 
-} // namespace
-
 nn::ReshapeOp createTotal(OpBuilder builder, Location loc, Value sum) {
   return nn::ReshapeOp::create(builder, loc, sum.getType(), sum);
+}
+
+} // namespace
+
+Operation *totalForAllReaders(Operation *sum) {
+  nn::ReshapeOp total =
+      createTotal(OpBuilder(sum->getNextNode()), sum->getLoc(), sum->getResult(0));
+  sum->replaceUsesWithIf(total->getResults(), [&](OpOperand &use) {
+    return use.getOwner() != total && !isa<nn::AllFiniteOp>(use.getOwner());
+  });
+  return total;
 }
 
 void storeBroadcastTotals(Partition &partition) {

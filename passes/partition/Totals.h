@@ -10,7 +10,7 @@ namespace nnc::fusion {
 void storeBroadcastTotals(Partition &partition);
 
 /// A view of the accumulation `sum`, which can be stored as its total. The sum's own place in
-/// scratch memory holds its partials.
-nn::ReshapeOp createTotal(OpBuilder builder, Location loc, Value sum);
+/// scratch memory holds its partials, which only checks go on reading.
+Operation *totalForAllReaders(Operation *sum);
 
 } // namespace nnc::fusion

@@ -1,11 +1,16 @@
 #include "passes/partition/WeightGradients.h"
 
+#include "passes/partition/LiveBytes.h"
 #include "passes/partition/Rematerialize.h"
+#include "passes/partition/Totals.h"
 #include "passes/tiling/Candidates.h"
 #include "passes/tiling/Threads.h"
 
 namespace nnc::fusion {
 namespace {
+
+/// No launch is worth spending to save so little memory.
+constexpr int64_t kNegligibleBytes = 2 << 20;
 
 // The roots from `gradient` on get a launch of their own. Only the last such launches rematerialize
 // activations, so that the work stays linear in the layers.
@@ -93,7 +98,6 @@ bool evictWeightGradients(Partition &partition, const Plan &plan, const TuningOp
 bool gatherWeightGradients(Partition &partition, const Plan &plan) {
   constexpr size_t kManyLaunches = 3;
   const Setting &setting = partition.setting;
-  int64_t bytesLeft = setting.device.multiprocessors * (4 << 20);
   DenseMap<const Group *, int> firstReads;
   int last = 0;
   for (const Group *group : plan.groups()) {
@@ -102,32 +106,26 @@ bool gatherWeightGradients(Partition &partition, const Plan &plan) {
     if (group->multiplies())
       last = group->launch;
   }
-
-  SmallVector<Operation *> gathered;
-  DenseSet<int> launches;
-  for (const Group *group : llvm::reverse(plan.groups())) {
-    if (group->kind != Group::SplitK || firstReads.lookup(group) <= last)
-      continue;
-    Operation *op = group->roots.front();
-    walkOperands(op->getOperands(), [&](Value value) {
-      if (plan.isStored(value) && hasBatch(shapeOf(value)))
-        bytesLeft -= setting.batch * scratchBytesOf(value);
-      return !plan.isStored(value) && hasBatch(shapeOf(value));
-    });
-    if (bytesLeft < 0)
-      break;
-    gathered.push_back(op);
-    launches.insert(group->launch);
-  }
+  auto canWait = llvm::filter_to_vector(plan.groups(), [&](const Group *group) {
+    return group->kind == Group::SplitK && firstReads.lookup(group) > last;
+  });
+  DenseSet<int> launches(llvm::from_range, llvm::map_range(canWait, std::mem_fn(&Group::launch)));
   // Without a scratchpad, the groups of a launch do not lower each other's occupancy.
   if (!setting.device.scratchpad || launches.size() < kManyLaunches)
     return false;
 
-  bool lastHasLayers = llvm::any_of(plan.groups(), [&](const Group *group) {
-    return group->launch == last && group->kind != Group::SplitK && group->multiplies();
-  });
-  for (Operation *op : gathered) {
-    partition.cuts.delay(op, last + lastHasLayers, Reason::GatheredGradients);
+  LiveBytes live(plan, setting.batch);
+  int64_t limit = live.peak() + std::max(live.peak() / 10, kNegligibleBytes);
+  int launch =
+      last + llvm::any_of(plan.groups(), [&](const Group *group) {
+        return group->launch == last && group->kind != Group::SplitK && group->multiplies();
+      });
+  for (const Group *group : llvm::reverse(canWait)) {
+    Operation *op = group->roots.front();
+    // One that cannot wait so long is where the earlier ones gather.
+    if (!live.extend(op, launch, limit))
+      launch = group->launch;
+    partition.cuts.delay(op, launch, Reason::GatheredGradients);
     // Each gradient now has few workgroups with long loops. One that computed an operand could not
     // pipeline its loop, and would finish long after the others.
     for (Value operand : op->getOperands())
@@ -135,6 +133,29 @@ bool gatherWeightGradients(Partition &partition, const Plan &plan) {
         partition.cuts.store(operand.getDefiningOp(), Reason::GatheredGradients);
   }
   return true;
+}
+
+bool addUpPartialsEarly(Partition &partition, const Plan &plan) {
+  constexpr int64_t kShareOfRows = 32, kLongWait = 3, kManyParts = 8;
+  int64_t least =
+      std::max(LiveBytes(plan, partition.setting.batch).peak() / kShareOfRows, kNegligibleBytes);
+  SmallVector<Operation *> sums;
+  for (const Launch &launch : plan.launches()) {
+    SmallVector<Operation *> waiting;
+    int64_t bytes = 0;
+    for (const Group *group : launch.groups)
+      for (Operation *op : llvm::make_filter_range(group->roots, isWeightGradient))
+        if (group->tiling.splits >= kManyParts &&
+            plan.lastUse(op->getResult(0)) >= group->launch + kLongWait) {
+          waiting.push_back(op);
+          bytes += group->tiling.splits * scratchBytesOf(op->getResult(0));
+        }
+    if (bytes >= least)
+      sums.append(waiting);
+  }
+  for (Operation *sum : sums)
+    partition.cuts.store(totalForAllReaders(sum), Reason::Total);
+  return !sums.empty();
 }
 
 } // namespace nnc::fusion

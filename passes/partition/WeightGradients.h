@@ -7,7 +7,7 @@
 
 namespace nnc::fusion {
 
-// Both say whether they made a cut.
+// All say whether they made a cut.
 
 /// A gradient stays in its group while there are registers for it, and while its partial sums move
 /// fewer bytes than storing its operands would. With many rows, the gradients that find no
@@ -15,8 +15,12 @@ namespace nnc::fusion {
 bool evictWeightGradients(Partition &partition, const Plan &plan, const TuningOption &option);
 
 /// Only the optimizer waits for a weight's gradient. So where split-K matmuls lie in many launches,
-/// whose other groups lower their occupancy, moves them to one launch after all other matmuls.
-/// Their operands then live longer, up to a limit.
+/// whose other groups lower their occupancy, moves them to as few as the memory allows: their
+/// operands then live longer, but may raise its peak by only a tenth.
 bool gatherWeightGradients(Partition &partition, const Plan &plan);
+
+/// Has the next launch add up partial sums that would otherwise hold much memory until the
+/// optimizer runs.
+bool addUpPartialsEarly(Partition &partition, const Plan &plan);
 
 } // namespace nnc::fusion

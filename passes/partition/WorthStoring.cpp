@@ -131,7 +131,8 @@ bool GroupFormer::isWorthStoring(Value value) const {
       return hasBatch(shape) && longerSideOf(cast<nn::ContractOp>(user)) > maxWidth;
     return takesWindows(user) || isSpreadOverWindows(user);
   };
-  if (isRearranged || isPaddedForWindows(value))
+  if (isRearranged || isPaddedForWindows(value) ||
+      (isNarrowing(value.getDefiningOp()) && hasReader(value, sharesTaps)))
     return true;
   if (hasReader(value, readsOften) || isWidenedForWindows(value))
     return costExceeds(value, kCheap, isFree);

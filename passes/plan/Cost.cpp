@@ -20,7 +20,7 @@ Amount multiplyAddsOf(Operation *op) {
   Value left = op->getOperand(0), result = op->getResult(0);
   auto layer = dyn_cast<nn::MatmulOp>(op);
   int64_t depth =
-      layer ? staticSize(shapeOf(left).drop_front(layer.getRowAxes()))
+      layer ? staticSize(shapeOf(left).drop_front(layer.getRowAxes())) / int64_t(layer.getParts())
             : staticSize(nn::picked(shapeOf(left), cast<nn::ContractOp>(op).getLhsAxes()));
   int64_t count = depth * staticSize(shapeOf(result));
   return forRowsOf(shapeOf(hasBatch(shapeOf(left)) ? left : result), count);
@@ -46,7 +46,8 @@ private:
     SmallVector<Value> inputs;
     for (Operation *root : group.roots) {
       computed.insert(root);
-      cost.bytes += bytesWritten(root);
+      if (!group.updatesFrom(root))
+        cost.bytes += bytesWritten(root);
       // The copy of a global is a root with no operand.
       if (isa<nn::ReadOp>(root))
         loaded.insert(root->getResult(0));
@@ -57,6 +58,8 @@ private:
     }
     walkOperands(inputs, [&](Value value) {
       Operation *op = value.getDefiningOp();
+      if (group.updatesFrom(op))
+        return false;
       bool isStored = isAccumulation(op) || plan.loads(group, value);
       if (isStored || isa<nn::ReadOp, nn::ReadRowsOp>(op))
         loaded.insert(value);
@@ -93,6 +96,8 @@ private:
         updates += elementsOf(terms);
       return fewer(elementsOf(result), updates) * (2 * bytesInMemory(result));
     }
+    if (auto zeros = dyn_cast<nn::ZerosAtOp>(root))
+      return elementsOf(zeros.getIndices()) * bytesInMemory(result);
     bool leaves = isAccumulation(root) || plan.isStored(result);
     return leaves ? elementsOf(result) * bytesInMemory(result) : Amount();
   }

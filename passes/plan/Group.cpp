@@ -1,6 +1,16 @@
 #include "passes/plan/Group.h"
 
+#include <numeric>
+
 namespace nnc::fusion {
+
+int64_t Group::partWidth() const {
+  int64_t common = 0;
+  for (Operation *op : matmuls)
+    if (auto layer = dyn_cast<nn::MatmulOp>(op); layer && layer.getParts() > 1)
+      common = std::gcd(common, shapeOf(layer).back());
+  return common;
+}
 
 int64_t Group::columnTiles() const {
   if (kind == WholeRows)

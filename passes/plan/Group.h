@@ -69,6 +69,12 @@ struct Group {
   bool multiplies() const { return !matmuls.empty(); }
   /// Whether a workgroup keeps a part of a table on chip, and so wants a whole multiprocessor.
   bool holdsTable() const { return kind == Slices || kind == Bands; }
+  /// Whether it makes its writes where a bin of `sum` ends, so that the sum stays on chip.
+  bool updatesFrom(Operation *sum) const {
+    return kind == Slices && roots.front() == sum && roots.size() > 1;
+  }
+  /// What the columns of a tile must divide, to stay within a part of each matmul; 0 without parts.
+  int64_t partWidth() const;
   /// Whether all workgroups take one column of tiles after another, so that the part of a table to
   /// which they add stays in the cache.
   bool sweeps() const {
@@ -83,6 +89,8 @@ struct Group {
   /// The tiles side by side.
   int64_t columnTiles() const;
   int64_t items(int64_t batch) const;
+  /// At any batch, if it accumulates.
+  int64_t mostItems() const { return tiling.splits * columnTiles(); }
 };
 
 /// See passes/tiling/Estimate.h.
@@ -112,6 +120,12 @@ struct Launch {
 
 inline bool isWeightGradient(Operation *op) {
   return isa<nn::ContractOp>(op) && isAccumulation(op);
+}
+
+/// Whether `op` is the gradient of a convolution's weight, with taps on both sides.
+inline bool sharesTaps(Operation *op) {
+  return isWeightGradient(op) &&
+         llvm::all_of(op->getOperands(), [](Value x) { return takesWindows(x.getDefiningOp()); });
 }
 
 /// The symbol of the global that `op` reads or writes.

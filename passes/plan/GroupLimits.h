@@ -13,6 +13,9 @@ inline int64_t widestRowOfMaps(const Device &device) {
   return device.scratchpad ? 16 * std::min<int64_t>(device.threads, 256) : widestRow(device);
 }
 
+/// The largest block of a wider matmul's result on a CPU.
+constexpr int64_t kCpuBlockSide = 64;
+
 /// The longest recomputed row that a group holds whole; it streams longer ones. Where values pass
 /// from matmul to matmul in registers, a long tile costs least.
 inline int64_t longestHeldRow(const Device &device) {

@@ -66,7 +66,7 @@ bool Plan::traceInput(Group &group, Value value) {
   Operation *op = value.getDefiningOp();
   if (isa<nn::ReadOp>(op) || isAccumulation(op) || loads(group, value)) {
     use(value);
-    if (isAccumulation(op) && !shapeOf(value).empty())
+    if (isAccumulation(op) && !shapeOf(value).empty() && !group.updatesFrom(op))
       group.sources.insert(groupOf(op));
     return false;
   }
@@ -75,10 +75,8 @@ bool Plan::traceInput(Group &group, Value value) {
     return false;
   }
   // A check reads only the magnitudes of its sums.
-  if (isa<nn::AllFiniteOp>(op)) {
-    llvm::for_each(op->getOperands(), use);
+  if (isa<nn::AllFiniteOp>(op))
     return false;
-  }
   if (isBatchedMatmul(op))
     group.matmuls.insert(op);
   return true;

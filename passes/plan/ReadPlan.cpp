@@ -87,7 +87,8 @@ private:
       return success();
     return failure(
         failed(readAddress(op, op.getPartialCountAttr(), Scratch::partCountKey(group))) ||
-        failed(readAddress(op, op.getMagnitudesAttr(), Scratch::magnitudesKey(group))));
+        (!group.checked.empty() &&
+         failed(readAddress(op, op.getMagnitudesAttr(), Scratch::magnitudesKey(group)))));
   }
 
   LogicalResult readPart(Operation *part, Group &group) {
@@ -106,7 +107,7 @@ private:
       return part->emitOpError("names an op that is a root already");
     if (isAccumulation(root) != isa<plan::AccumulateOp>(part))
       return part->emitOpError("must be plan.accumulate for a sum over rows, and for nothing else");
-    if (!isAccumulation(root) && !addsInPlace(root) &&
+    if (!isAccumulation(root) && !writesAtIndices(root) && group.kind != Group::Slices &&
         !group.rows.axesIn(shapeOf(write ? root->getOperand(0) : value)))
       return part->emitOpError("has a value whose leading axes are not the rows of its group");
     plan.addRoot(root, group);
@@ -169,8 +170,9 @@ private:
     Operation *missing = nullptr;
     plan.traceInputs(group, [&](Value value, bool) {
       Operation *op = value.getDefiningOp();
-      bool isThere = isAccumulation(op) ? plan.groupOf(op)->launch < group.launch
-                                        : plan.homeOf(value) == &group || plan.loads(group, value);
+      bool isThere = isAccumulation(op)
+                         ? plan.groupOf(op)->launch < group.launch || group.updatesFrom(op)
+                         : plan.homeOf(value) == &group || plan.loads(group, value);
       if (needsGroup(op) && !isThere && !missing)
         missing = op;
     });

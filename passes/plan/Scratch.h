@@ -36,7 +36,8 @@ public:
   static Key keyOf(nn::CarryOp op) { return op.getOperation(); }
   /// The number of partials that a group's sums have.
   static Key partCountKey(const Group &group) { return &group; }
-  /// For each of a group's work items, the largest magnitude among its checked sums, as bits.
+  /// For each of a group's work items, the largest magnitude among its checked sums, as bits. Those
+  /// of an entry's groups lie end to end.
   static Key magnitudesKey(const Group &group) { return &group.checked; }
 
   Scratch() = default;
@@ -70,6 +71,9 @@ private:
 
 /// Whether `op` is a scatter that adds to its table where that lies, and so has no address.
 inline bool addsInPlace(Operation *op) { return isa<nn::ScatterOp>(op) && !isAccumulation(op); }
+
+/// Whether the rows that `op` runs over are those of its indices, and not of its result.
+inline bool writesAtIndices(Operation *op) { return addsInPlace(op) || isa<nn::ZerosAtOp>(op); }
 
 /// Whether `op` adds to its first operand, which an earlier launch must have stored.
 inline bool addsToOperand(Operation *op) { return addsInPlace(op) || isa<nn::BinOp>(op); }

@@ -38,7 +38,7 @@ int64_t Binning::mostRows() const {
   int64_t rows = 0;
   for (auto [first, end] : llvm::zip(firstRows, ArrayRef(firstRows).drop_front()))
     rows = std::max(rows, end - first);
-  return ceilDiv(rows, kBlockRows * bins) * kBlockRows;
+  return ceilDiv(rows, blockRows() * bins) * blockRows();
 }
 
 std::optional<Binning> Binning::choose(ArrayRef<int64_t> table, ValueRange indices, bool isNarrow,
@@ -50,7 +50,7 @@ std::optional<Binning> Binning::choose(ArrayRef<int64_t> table, ValueRange indic
     return std::nullopt;
   // Two bins fit on a multiprocessor. With two waves of them and more, the last wastes little.
   int64_t words = std::min(sliceWordsOf(device), device.sharedBytesPerMultiprocessor * 2 / 5 / 4);
-  int64_t capacity = words / binning.width - Binning::kBlockRows;
+  int64_t capacity = words / binning.width - binning.blockRows();
   while (binning.bins <= kMostBins &&
          (binning.mostRows() > std::min(capacity, kMostRows) ||
           binning.bins * binning.bandCount() < 4 * device.multiprocessors))
@@ -89,7 +89,7 @@ std::pair<Expr, Expr> Binning::sum(ArrayRef<int64_t> table, ArrayRef<Expr> updat
   Expr sizes;
   for (auto [update, index] : llvm::zip(updates, indices)) {
     Expr term = reshape(update, wide), row = index - firstRow;
-    Expr block = row >> llvm::Log2_64(kBlockRows), bin = firstBin + (block & double(bins - 1));
+    Expr block = row >> llvm::Log2_64(blockRows()), bin = firstBin + (block & double(bins - 1));
     Expr counts;
     if (!intervalOf(index.value()).isWithin(table.front()))
       counts = (index >= 0) & (index < double(table.front()));
@@ -105,7 +105,7 @@ std::pair<Expr, Expr> Binning::sum(ArrayRef<int64_t> table, ArrayRef<Expr> updat
     binNumbers.push_back(counts ? select(counts, bin, bin.scalar(-1)) : bin);
     binValues.push_back(binNumbers.back().value());
     places.push_back(
-        ((block >> llvm::Log2_64(bins)) * kBlockRows + (row & (kBlockRows - 1))).value());
+        ((block >> llvm::Log2_64(bins)) * blockRows() + (row & (blockRows() - 1))).value());
     terms.push_back(term.value());
     sizes = sizes ? sizes + map(MapKind::Abs, term) : map(MapKind::Abs, term);
   }

@@ -8,9 +8,6 @@
 namespace nnc {
 
 struct Binning {
-  /// A band's rows are dealt to its bins in blocks of so many, which evens out their updates.
-  static constexpr int64_t kBlockRows = 16;
-
   /// The first row of each band, and then the number of rows.
   SmallVector<int64_t> firstRows;
   /// In each band; a power of two.
@@ -20,6 +17,11 @@ struct Binning {
   bool isNarrow = false;
 
   int64_t bandCount() const { return std::ssize(firstRows) - 1; }
+  /// A band's rows are dealt to its bins in blocks of so many, which evens out their updates.
+  /// Device memory wants a block to span a few cache lines.
+  int64_t blockRows() const {
+    return std::max<int64_t>(128 / int64_t(llvm::PowerOf2Ceil(width)), 16);
+  }
   bool isPacked() const { return isNarrow && width > 1; }
   int64_t recordWords() const { return width + !isPacked(); }
   /// The rows of the largest bin.

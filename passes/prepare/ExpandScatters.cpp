@@ -49,7 +49,7 @@ class Expansion {
 public:
   Expansion(ScatterOp op, bool isExact)
       : builder(op.getLoc(), op), shape(typeOf(op).getShape()), groups(int64_t(op.getGroups())),
-        module(op->getParentOfType<ModuleOp>()), isExact(isExact) {
+        span(int64_t(op.getSpan())), module(op->getParentOfType<ModuleOp>()), isExact(isExact) {
     if (repeatedConstant(op.getTable()) != 0)
       add({builder, op.getTable()}, {builder, op.getTable()});
     llvm::MapVector<Type, Terms> byShape;
@@ -65,6 +65,8 @@ public:
   Expr result;
   /// Values that are all finite if the result is.
   SmallVector<Value> witnesses;
+  /// Whether one update that is not finite spoils many rows, so that no mask could make up for it.
+  bool spoilsOthers = false;
 
 private:
   void add(Expr part, Expr witness) {
@@ -142,7 +144,7 @@ private:
     if (auto binning = Binning::choose(shape, indices, limbs == 1, device, batch, cycles)) {
       auto [sum, witness] = binning->sum(shape, terms.updates, terms.indices);
       add(sum, witness);
-      return true;
+      return spoilsOthers = true;
     }
     if (!slicing)
       return false;
@@ -182,8 +184,8 @@ private:
       return convert(select(iota(builder, 2) == 0, inLimbs(coarse), inLimbs(fine)),
                      builder.getI32Type());
     });
-    Expr table =
-        scatter(inLimbs(nn::expand(limbs.front().scalar(0), shape)), limbs, terms.indices, groups);
+    Expr table = scatter(inLimbs(nn::expand(limbs.front().scalar(0), shape)), limbs, terms.indices,
+                         groups, span);
     auto limb = [&](int64_t number) {
       return convert(reshape(slice(table, table.rank() - 1, number, 1), shape), unit.element());
     };
@@ -192,7 +194,7 @@ private:
 
   ImplicitLocOpBuilder builder;
   Shape shape;
-  int64_t groups;
+  int64_t groups, span;
   ModuleOp module;
   /// Whether the sum keeps f32's digits under any precision.
   bool isExact;
@@ -225,14 +227,38 @@ ScatterOp withBatchAsFirstGroup(ScatterOp op) {
   return table.value().getDefiningOp<ScatterOp>();
 }
 
+/// The numbers by which `value` multiplies `table`, if all else that it does is to mask it.
+std::optional<SmallVector<Value>> factorsOf(Value value, Value table) {
+  SmallVector<Value> factors;
+  while (value != table) {
+    Operation *op = value.getDefiningOp();
+    if (isa<ReshapeOp>(op)) {
+      value = op->getOperand(0);
+    } else if (isMap(op, MapKind::Select) && (repeatedConstant(op->getOperand(1)) == 0 ||
+                                              repeatedConstant(op->getOperand(2)) == 0)) {
+      value = op->getOperand(repeatedConstant(op->getOperand(1)) == 0 ? 2 : 1);
+    } else if (Value factor =
+                   isMap(op, MapKind::Mul) ? repeatedScalar(op->getOperand(1)) : nullptr) {
+      factors.push_back(factor);
+      value = op->getOperand(0);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return factors;
+}
+
 void expandScatter(ScatterOp op, bool isExact) {
   Expansion expansion(op, isExact);
-  for (Operation *user : llvm::to_vector(op->getUsers())) {
-    auto check = dyn_cast<AllFiniteOp>(user);
-    if (!check)
-      continue;
-    auto judged = llvm::filter_to_vector(check.getInputs(), [&](Value v) { return v != op; });
-    llvm::append_range(judged, expansion.witnesses);
+  for (AllFiniteOp check : op->getBlock()->getOps<AllFiniteOp>()) {
+    SmallVector<Value> judged;
+    for (Value input : check.getInputs()) {
+      auto factors = input == op || expansion.spoilsOthers ? factorsOf(input, op) : std::nullopt;
+      if (factors)
+        llvm::append_range(judged, llvm::concat<Value>(*factors, expansion.witnesses));
+      else
+        judged.push_back(input);
+    }
     check.getInputsMutable().assign(judged);
   }
   op.replaceAllUsesWith(expansion.result.value());

@@ -6,6 +6,7 @@
 #include "dialects/nn/Expr.h"
 #include "passes/analysis/Operands.h"
 #include "passes/graph/Batches.h"
+#include "passes/graph/FloatBits.h"
 #include "passes/prepare/Passes.h"
 #include "passes/thread/ScalarCode.h"
 
@@ -195,20 +196,22 @@ Expr sumAsContraction(nn::ReduceOp op, ImplicitLocOpBuilder &builder) {
   return {};
 }
 
+// Any other tensor is judged by its sum, which is finite only if all its terms are.
 Expr normalAllFinite(nn::AllFiniteOp op, ImplicitLocOpBuilder &builder) {
-  constexpr int64_t kMagnitude = 0x7fffffff, kInfinity = 0x7f800000;
-  auto sums = llvm::filter_to_vector(op.getInputs(),
-                                     [](Value v) { return isAccumulation(v.getDefiningOp()); });
-  Expr finite = sums.empty() ? nn::scalar(builder, builder.getI1Type(), 1)
-                             : Expr(builder, nn::AllFiniteOp::create(builder, op.getType(), sums));
+  Expr finite = nn::scalar(builder, builder.getI1Type(), 1);
+  SmallVector<Value> sums;
   for (Value input : op.getInputs()) {
+    Expr x(builder, input);
     if (isAccumulation(input.getDefiningOp()))
-      continue;
-    Expr bits = convert({builder, input}, builder.getI32Type(), nn::MapKind::Bitcast) & kMagnitude;
-    finite =
-        finite & (normalReduce(nn::ReduceKind::Max, bits, axisRange(0, bits.rank())) < kInfinity);
+      sums.push_back(input);
+    else if (x.rank() == 0)
+      finite = finite & isFinite(x);
+    else
+      sums.push_back(normalReduce(nn::ReduceKind::Sum, x, axisRange(0, x.rank())).value());
   }
-  return finite;
+  return sums.empty()
+             ? finite
+             : finite & Expr(builder, nn::AllFiniteOp::create(builder, op.getType(), sums));
 }
 
 /// A tree of small joins, so that a kernel with few bindings can make a part at a time.
@@ -250,8 +253,11 @@ struct NormalizeSumsPass : impl::NormalizeSumsPassBase<NormalizeSumsPass> {
     replaceEach<nn::ContractOp>(entry, normalContract);
     replaceEach<nn::ReduceOp>(entry, [](nn::ReduceOp op, ImplicitLocOpBuilder &builder) {
       // A depthwise convolution is too costly for each of its readers to compute.
+      // Only a loop can skip the terms that a stride leaves out.
+      bool isSpaced =
+          llvm::all_of(op.getAxes(), [&](int64_t axis) { return bool(spacingOf(op, axis)); });
       return normalReduce(op.getKind(), {builder, op.getInput()}, op.getAxes(),
-                          !sumsWeighedWindows(op));
+                          !sumsWeighedWindows(op) && !isSpaced);
     });
     if (!Device::of(entry).isSingleThreaded())
       replaceEach<nn::ReduceOp>(entry, sumAsContraction);

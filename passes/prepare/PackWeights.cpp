@@ -8,6 +8,7 @@
 #include "passes/analysis/LaneOrder.h"
 #include "passes/analysis/Operands.h"
 #include "passes/graph/Averages.h"
+#include "passes/plan/GroupLimits.h"
 #include "passes/prepare/Passes.h"
 #include "passes/schedule/MatrixUnit.h"
 
@@ -202,9 +203,12 @@ void Packer::packOperand(nn::ContractOp op) {
                                                    : kFragmentPanel,
                   .laneOrder = laneOrder};
   packing.order.append(transposed ? summed : kept);
-  // Rows that are a large power of two apart compete for a few sets of a CPU's cache.
+  // A CPU streams a wide matrix block by block, each from its own panel. In a narrower one, rows
+  // that are a large power of two apart would compete for a few sets of the cache.
   constexpr int64_t kLine = 16;
-  if (!device.scratchpad && packing.padded(packing.cols()) % (8 * kLine) == 0)
+  if (!device.scratchpad && packing.cols() > fusion::widestRow(device))
+    packing.panel = fusion::kCpuBlockSide;
+  else if (!device.scratchpad && packing.padded(packing.cols()) % (8 * kLine) == 0)
     packing.gap = kLine;
   nn::GlobalOp cache = cacheFor(matrix.value(), packing);
   replaceWithMatmul(op, cache ? read(builder, cache) : packing.pack(matrix), transposed, laneOrder);
@@ -229,10 +233,16 @@ void Packer::refreshCaches(nn::EntryOp entry) {
     ImplicitLocOpBuilder builder(write.getLoc(), write);
     Expr value(builder, write.getValue());
     for (auto [cache, packing] : caches.lookup(globals.lookup(write.getGlobal()))) {
-      // The padding is written once, before any entry that reads the parameter can run.
-      if (known.contains(write.getGlobal()))
-        nn::RepackOp::create(builder, cache.getSymName(), packing.narrowed(value).value(),
+      auto repack = [&](Expr narrow, DenseI64ArrayAttr shape) {
+        nn::RepackOp::create(builder, cache.getSymName(), narrow.value(), write.getRows(), shape,
                              packing.order, packing.rowAxes, packing.laneOrder);
+      };
+      // The padding is written once, before any entry that reads the parameter can run.
+      if (write.getRows())
+        repack(convert(value, packing.element, nn::MapKind::Narrow),
+               builder.getDenseI64ArrayAttr(packing.shape));
+      else if (known.contains(write.getGlobal()))
+        repack(packing.narrowed(value), nullptr);
       else
         nn::write(cache, packing.pack(value));
     }

@@ -79,3 +79,18 @@ def CheckGradientsPass : Pass<"plan-check-gradients", "::mlir::ModuleOp"> {
 def GatherLoopsPass : Pass<"nn-gather-loops", "::nnc::nn::EntryOp"> {
   let summary = "Makes the ops of each loop stand together, behind all that they read";
 }
+
+def UpdateTouchedRowsPass : Pass<"nn-update-touched-rows", "::nnc::nn::EntryOp"> {
+  let summary = "Keeps a step to those rows of a large table that its batch looks up";
+  let description = [{
+    That is right where the other rows stay as they are, as with `sparse` or with plain SGD.
+  }];
+}
+
+def ShareTapsPass : Pass<"nn-share-taps", "::nnc::nn::EntryOp"> {
+  let summary = "Moves taps of a convolution's weight gradient to its narrower operand";
+}
+
+def SplitDepthPass : Pass<"nn-split-depth", "::nnc::nn::EntryOp"> {
+  let summary = "Cuts a deep matmul with few tiles into parts, which different workgroups take";
+}

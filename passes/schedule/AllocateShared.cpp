@@ -18,7 +18,7 @@ void allocate(thread::KernelOp kernel, const Device &device, bool reuse) {
     std::optional<SharedRange> range = sharedRangeOf(device, op);
     if (!range)
       return;
-    int64_t offset = arrays[range->element].allocate(range->size, 16 / bytesOf(range->element),
+    int64_t offset = arrays[range->element].allocate(range->size, range->alignment,
                                                      reuse ? timeline.lifeOf(op->getResult(0))
                                                            : Allocator::Life{});
     op->setAttr("offset", Builder(op).getI64IntegerAttr(offset));

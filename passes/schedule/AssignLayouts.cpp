@@ -326,7 +326,7 @@ void Assigner::assign(Block &block) {
         .Case([&](tile::StoreOp store) { fix(op, forStore(store)); })
         .Case<tile::ToSharedOp, tile::SharedAtomicAddOp, tile::SharedStoreOp>(
             [&](auto) { fix(op, layoutFor(op->getOperand(0))); })
-        .Case([&](tile::AtomicAddOp add) {
+        .Case([&](tile::AtomicOp add) {
           fix(op, layouts.forAtomics(extentOf(add.getValue().getType())));
         })
         .Case([&](tile::PrefetchOp prefetch) { fix(op, layoutFor(prefetch.getOffset())); })

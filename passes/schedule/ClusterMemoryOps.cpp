@@ -15,7 +15,7 @@ namespace {
 /// Tiles may fill this share of a thread's registers; addresses and maps need the rest.
 constexpr double kShareOfRegisters = 0.6;
 
-bool writes(Operation *op) { return isa<tile::StoreOp, tile::AtomicAddOp>(op); }
+bool writes(Operation *op) { return isa<tile::StoreOp, tile::AtomicOp>(op); }
 
 bool canMove(Operation *op) {
   return op->getNumRegions() == 0 && !op->hasTrait<OpTrait::IsTerminator>() &&

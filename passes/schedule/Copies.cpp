@@ -9,6 +9,8 @@
 namespace nnc {
 namespace {
 
+constexpr int64_t kLineBytes = 128;
+
 int64_t runOf(Value tile) { return kCopyBytes / bytesOf(tile::elementOf(tile.getType())); }
 
 /// Null unless `tile` is zero in whole runs, and another tile of its type elsewhere.
@@ -33,7 +35,7 @@ tile::MatrixType withGaps(const Device &device, tile::MatrixType type) {
   return tile::MatrixType::get(type.getContext(), type.getRows(), type.getCols(), type.getElement(),
                                type.getPanel(), type.getRowStride(),
                                type.getPanelStride() + kPanelsInBanks / together * type.getPanel(),
-                               false);
+                               false, false);
 }
 
 } // namespace
@@ -70,6 +72,17 @@ tile::ToSharedOp copyAtDefinition(const Device &device, Value tile) {
       builder, withGaps(device, sharedTypeFor(device, tile.getType(), true)), load, true, nullptr);
   copy.setDirect(true);
   return copy;
+}
+
+// A panel is as wide as the threads that copy a row together.
+void swizzle(tile::ToSharedOp copy, const Device &device) {
+  tile::MatrixType type = copy.getType();
+  if (type.getCols() % device.matrixBlock() != 0)
+    return;
+  int64_t panel = std::gcd(type.getCols(), kLineBytes / bytesOf(type.getElement()));
+  copy.getResult().setType(
+      tile::MatrixType::get(type.getContext(), type.getRows(), type.getCols(), type.getElement(),
+                            panel, panel, paddedExtent(device, type).rows * panel, false, true));
 }
 
 bool isCopied(Operation *op) {

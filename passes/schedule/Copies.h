@@ -17,5 +17,8 @@ tile::ToSharedOp copyAtDefinition(const Device &device, Value tile);
 
 /// Whether `op` is a load that stands only for the source of a copy.
 bool isCopied(Operation *op);
+/// Lays out a direct copy so that each cache line lands in one line of shared memory, and a
+/// warpgroup MMA still reads it without bank conflicts. Nothing else can read it then.
+void swizzle(tile::ToSharedOp copy, const Device &device);
 
 } // namespace nnc

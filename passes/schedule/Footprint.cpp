@@ -38,7 +38,31 @@ int64_t workingRegisters(tile::DotOp dot, const Device &device) {
          2 * result.elements * (result.repeats.rows + 1);
 }
 
-// A chain of maps is computed element by element, so only the other ops count.
+/// Without asynchronous copies, a pipelined loop holds its next operands in registers, beside the
+/// present ones' fragments.
+int64_t registersInFlight(thread::KernelOp kernel, const Device &device) {
+  int64_t most = 0;
+  kernel.walk([&](tile::DotOp dot) {
+    auto copies = dot->getBlock()->getOps<tile::AsyncCopyOp>();
+    if (device.asyncCopies || copies.empty() || !holdsFragments(dot.getType()))
+      return;
+    int64_t bytes = 0;
+    for (tile::AsyncCopyOp copy : copies) {
+      auto [rows, cols] = tile::extentOf(copy.getSource().getType());
+      bytes += rows * cols * bytesOf(tile::elementOf(copy.getSource().getType()));
+    }
+    Geometry result(dot.getType(), device);
+    most = std::max(
+        most, registersOf(dot, device) + bytes / 4 / int64_t(kernel.getThreads()) +
+                  result.elements / 2 *
+                      (result.repeats.rows +
+                       (dot.getTransposeA() || result.holders.cols > 1 ? result.repeats.cols : 1)));
+  });
+  return most;
+}
+
+// A chain of maps is computed element by element, as are the stores that end an epilogue. So only
+// the other ops count.
 int64_t peakRegisters(thread::KernelOp kernel, const Device &device) {
   Timeline timeline(kernel);
   std::map<int64_t, int64_t> changes;
@@ -60,7 +84,8 @@ int64_t peakRegisters(thread::KernelOp kernel, const Device &device) {
       changes[timeline.startOf(op)] += workingRegisters(dot, device);
       changes[timeline.startOf(op) + 1] -= workingRegisters(dot, device);
     }
-    if (!isa<tile::MapOp>(op))
+    bool storesFragments = isa<tile::StoreOp>(op) && holdsFragments(op->getOperand(0).getType());
+    if (!isa<tile::MapOp>(op) && !storesFragments)
       moments.insert(timeline.startOf(op));
   });
 
@@ -85,16 +110,22 @@ int64_t Footprint::sharedBytes() const {
 int64_t Footprint::occupancy(const Device &device, int64_t threads, int64_t spare) const {
   constexpr int64_t kSharedOverhead = 1024;
   int64_t all = std::min(registers + spare + kSpareRegisters, device.registers);
-  return std::max<int64_t>(
-      1, std::min({device.sharedBytesPerMultiprocessor / (sharedBytes() + kSharedOverhead),
-                   device.registersPerMultiprocessor / (threads * all),
-                   device.threadsPerMultiprocessor / threads}));
+  int64_t byShared = device.sharedBytesPerMultiprocessor / (sharedBytes() + kSharedOverhead);
+  // Shared memory is taken from the first cache, whose last part is worth more than yet another
+  // workgroup.
+  if (constexpr int64_t kEnough = 4; byShared > kEnough && device.hasRates())
+    byShared = std::max(kEnough, device.sharedBytesPerMultiprocessor * 7 / 8 /
+                                     (sharedBytes() + kSharedOverhead));
+  return std::max<int64_t>(1,
+                           std::min({byShared, device.registersPerMultiprocessor / (threads * all),
+                                     device.threadsPerMultiprocessor / threads}));
 }
 
 Footprint Footprint::with(Footprint other) const {
   for (auto [element, count] : shared)
     other.shared[element] = std::max(other.shared[element], count);
   other.registers = std::max(other.registers, registers);
+  other.inPipeline = std::max(other.inPipeline, inPipeline);
   return other;
 }
 
@@ -113,7 +144,8 @@ Footprint measure(thread::KernelOp kernel, const Device &device) {
 
 Footprint measureLaidOut(thread::KernelOp kernel, const Device &device) {
   allocateShared(kernel, device);
-  return {sharedArraysOf(kernel, device), peakRegisters(kernel, device)};
+  return {sharedArraysOf(kernel, device), peakRegisters(kernel, device),
+          registersInFlight(kernel, device)};
 }
 
 } // namespace nnc

@@ -13,10 +13,13 @@ struct Footprint {
   SharedArrays shared;
   /// The most registers that a thread's share of the live tiles fills.
   int64_t registers = 0;
+  /// What a trip of a pipelined matmul takes with its operands, where those pass through registers.
+  int64_t inPipeline = 0;
   /// Only `measure` counts this, and only for a device with rates.
   Demand demand;
 
   int64_t sharedBytes() const;
+  int64_t mostRegisters() const { return std::max(registers, inPipeline); }
   /// The workgroups that a multiprocessor can run at once.
   int64_t occupancy(const Device &device, int64_t threads, int64_t spare = kSpareRegisters) const;
   /// The footprint of a kernel that runs this and `other` one after the other.

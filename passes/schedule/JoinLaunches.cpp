@@ -144,7 +144,7 @@ FailureOr<SmallVector<ResidentAttr>> Joiner::residents() const {
     if (auto bytes = scratch.getAs<IntegerAttr>(cast<FlatSymbolRefAttr>(buffer).getValue())) {
       SetVector<Type> elements;
       for (Operation *user : joined.get().getBody()->getArgument(position).getUsers())
-        if (isa<tile::StoreOp, tile::AtomicAddOp>(user))
+        if (isa<tile::StoreOp, tile::AtomicOp>(user))
           elements.insert(tile::elementOf(user->getOperandTypes().front()));
       for (Type element : elements)
         parts.push_back(ResidentAttr::get(b.getContext(), int64_t(position), element, 0,

@@ -44,6 +44,11 @@ public:
 /// Fails, with an error, if a matmul would run on a unit whose shape no layout describes yet.
 LogicalResult checkMatrixUnits(thread::KernelOp kernel, const Device &device);
 
+inline bool holdsFragments(Type type) {
+  tile::LayoutAttr layout = tile::layoutOf(type);
+  return layout && layout.getKind() == tile::LayoutKind::Fragments;
+}
+
 class LayoutChooser {
 public:
   LayoutChooser(thread::KernelOp kernel, const Device &device)

@@ -261,6 +261,14 @@ void Promoter::run(Block &block) {
 
 void promoteToShared(thread::KernelOp kernel, const Device &device) {
   Promoter(kernel, device).run(*kernel.getBody());
+  LayoutChooser layouts(kernel, device);
+  auto usesWarpgroups = [&](Operation *op) {
+    return isa<tile::DotOp>(op) && layouts.usesWarpgroups(cast<tile::DotOp>(op));
+  };
+  kernel.walk([&](tile::ToSharedOp copy) {
+    if (copy.getDirect() && llvm::all_of(copy->getUsers(), usesWarpgroups))
+      swizzle(copy, device);
+  });
 }
 
 } // namespace nnc

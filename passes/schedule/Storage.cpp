@@ -21,7 +21,7 @@ tile::MatrixType sharedTypeFor(const Device &device, Type source, bool padded) {
   int64_t block = padded ? device.matrixBlock() : 1;
   auto inPanels = [&](int64_t panel, bool laneOrder) {
     return tile::MatrixType::get(source.getContext(), rows, cols, element, panel, panel,
-                                 roundUp(rows, block) * panel, laneOrder);
+                                 roundUp(rows, block) * panel, laneOrder, false);
   };
   if (auto window = dyn_cast<tile::MatrixType>(source); window && window.getLaneOrder())
     return inPanels(window.getPanel(), true);
@@ -35,7 +35,8 @@ tile::MatrixType sharedTypeFor(const Device &device, Type source, bool padded) {
   int64_t stride = padded || cols * bytesOf(element) > kShortRowBytes
                        ? roundUp(roundUp(cols, block), gap) + gap
                        : int64_t(std::bit_ceil(uint64_t(cols)));
-  return tile::MatrixType::get(source.getContext(), rows, cols, element, stride, stride, 0, false);
+  return tile::MatrixType::get(source.getContext(), rows, cols, element, stride, stride, 0, false,
+                               false);
 }
 
 tile::ToSharedOp toSharedAtDefinition(const Device &device, Value tile, bool forMatrixUnit) {
@@ -77,7 +78,10 @@ std::optional<SharedRange> sharedRangeOf(const Device &device, Operation *op) {
     tile::MatrixType type = owner.getType();
     int64_t size = type.getPanelStride() ? extent.cols / type.getPanel() * type.getPanelStride()
                                          : extent.rows * type.getRowStride();
-    return SharedRange{type.getElement(), int64_t(owner.getOffset().value_or(0)), count * size};
+    constexpr int64_t kSwizzledRows = 8;
+    return SharedRange{type.getElement(), int64_t(owner.getOffset().value_or(0)), count * size,
+                       type.getSwizzled() ? kSwizzledRows * type.getPanel()
+                                          : 16 / bytesOf(type.getElement())};
   };
   if (auto copy = dyn_cast<tile::ToSharedOp>(op))
     return range(copy, storedExtent(device, copy), 1);
@@ -86,10 +90,20 @@ std::optional<SharedRange> sharedRangeOf(const Device &device, Operation *op) {
   return std::nullopt;
 }
 
+int64_t alignmentOf(Type element, thread::KernelOp kernel, const Device &device) {
+  int64_t alignment = 16 / bytesOf(element);
+  kernel.walk([&](Operation *op) {
+    if (std::optional<SharedRange> range = sharedRangeOf(device, op);
+        range && range->element == element)
+      alignment = std::max(alignment, range->alignment);
+  });
+  return alignment;
+}
+
 SharedArrays sharedArraysOf(thread::KernelOp kernel, const Device &device) {
   SharedArrays arrays;
   auto reserve = [&](Type element, int64_t size) {
-    arrays[element] = std::max(arrays[element], roundUp(size, 16 / bytesOf(element)));
+    arrays[element] = std::max(arrays[element], size);
   };
   kernel.walk([&](Operation *op) {
     if (std::optional<SharedRange> range = sharedRangeOf(device, op))
@@ -99,6 +113,8 @@ SharedArrays sharedArraysOf(thread::KernelOp kernel, const Device &device) {
         dot && matrixUnitFor(device, dot) == tile::LayoutKind::Opaque)
       reserve(Float32Type::get(kernel.getContext()), device.matrixBlock() * device.matrixBlock());
   });
+  for (auto &[element, size] : arrays)
+    size = roundUp(size, alignmentOf(element, kernel, device));
   return arrays;
 }
 

@@ -28,10 +28,13 @@ tile::Extent storedExtent(const Device &device, tile::ToSharedOp copy);
 /// The elements of a shared array that a `tile.to_shared` or a `tile.pipeline_buffer` occupies.
 struct SharedRange {
   Type element;
-  int64_t offset, size;
+  int64_t offset, size, alignment;
 };
 /// None for any other op.
 std::optional<SharedRange> sharedRangeOf(const Device &device, Operation *op);
+
+/// What the matrices in a kernel's array of `element`s need of it, in elements.
+int64_t alignmentOf(Type element, thread::KernelOp kernel, const Device &device);
 
 /// The elements of each of a kernel's shared arrays, once its matrices have offsets.
 using SharedArrays = llvm::SmallMapVector<Type, int64_t, 4>;

@@ -272,7 +272,7 @@ void Counter::count(Block &block, Work &total) {
           wait(load);
         })
         .Case([&](tile::StoreOp store) { access(store, store.getValue(), Work::StoredBytes); })
-        .Case([&](tile::AtomicAddOp add) {
+        .Case([&](tile::AtomicOp add) {
           issue(3 * slotsOf(add.getValue()));
           work[Work::Atomics] += threads * slotsOf(add.getValue());
         })

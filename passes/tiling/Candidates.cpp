@@ -6,6 +6,8 @@
 #include "passes/prepare/Binning.h"
 #include "passes/prepare/Slicing.h"
 
+#include <numeric>
+
 namespace nnc::fusion {
 
 int64_t TilingProblem::widest() const {
@@ -79,6 +81,7 @@ Tiling TilingProblem::forBlocks(int64_t side) const {
   Tiling tiling = base();
   tiling.tileRows = std::clamp<int64_t>(powerAbove(rows()), kLeastMatmulRows, side);
   tiling.tileCols = group.width <= 48 ? 16 : roundUp(group.width, 64) % side == 0 ? side : 64;
+  tiling.tileCols = std::gcd(tiling.tileCols, group.partWidth());
   auto tiles = [&] {
     return ceilDiv(rows(), tiling.tileRows) * ceilDiv(group.width, tiling.tileCols);
   };

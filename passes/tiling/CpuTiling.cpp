@@ -43,7 +43,7 @@ Tiling forLayers(const TilingProblem &problem) {
 }
 
 Tiling forMatmulBlocks(const TilingProblem &problem) {
-  Tiling tiling = problem.forBlocks(64);
+  Tiling tiling = problem.forBlocks(kCpuBlockSide);
   tiling.chunk = 256;
   return tiling;
 }
@@ -54,8 +54,13 @@ Tiling forSplitK(const TilingProblem &problem) {
   const Group &group = problem.group;
   Tiling tiling = problem.base();
   tiling.tileRows = std::clamp(powerAbove(problem.rows()), kLeastMatmulRows, kSide);
-  tiling.tileLhsCols = std::min(kSide, group.rows.widthOf(group.roots.front()->getOperand(0)));
-  tiling.tileCols = std::min(kSide, group.width);
+  // The last tile costs as much as the others.
+  auto evenly = [&](int64_t size) {
+    return std::min(
+        size, roundUp(ceilDiv(size, ceilDiv(size, kSide)), problem.setting.device.vectorLanes));
+  };
+  tiling.tileLhsCols = evenly(group.rows.widthOf(group.roots.front()->getOperand(0)));
+  tiling.tileCols = evenly(group.width);
   return tiling;
 }
 

@@ -286,7 +286,7 @@ SmallVector<Tiling> Chooser::candidates() const {
 
 bool isBulkMatmul(const Group &group, const Setting &setting) {
   constexpr int64_t kLeastDepth = 1024;
-  if (group.matmuls.size() != 1 || group.rowsPerMatrix ||
+  if (group.matmuls.size() != 1 || group.rowsPerMatrix || group.partWidth() != 0 ||
       (group.kind != Group::Blocks && group.kind != Group::SplitK))
     return false;
   Value left = group.matmuls.front()->getOperand(0);

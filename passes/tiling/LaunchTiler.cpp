@@ -118,7 +118,7 @@ bool LaunchTiler::takeBest(ArrayRef<Tiling> candidates, Group &group, Footprint 
     bool isLastResort = &candidate == &candidates.back() && maySpill;
     auto fits = [&](const Footprint &own) {
       return kernel.with(own).sharedBytes() <= device.sharedBytes &&
-             (own.registers + spare <= mostRegisters() || isLastResort);
+             (own.mostRegisters() + spare <= mostRegisters() || isLastResort);
     };
     group.tiling = candidate;
     const Footprint &own = measure(group);
@@ -159,9 +159,13 @@ void LaunchTiler::splitSums(double waves) {
     tiling.occupancy = occupancy;
     int64_t most = TilingProblem{*group, setting, threads}.splits();
     tiling.splits = device.scratchpad ? 1 : most;
-    // A trip waits about as long as it takes to copy this many elements.
-    constexpr int64_t kWaitElements = 1 << 14;
-    int64_t trip = kWaitElements + tiling.tileRows * (tiling.tileCols + tiling.tileLhsCols);
+    // A trip waits about as long as it takes to copy this many elements, and copying one takes as
+    // long as so many multiply-adds do, unless those run meanwhile.
+    constexpr int64_t kWaitElements = 1 << 14, kMultiplyAdds = 16;
+    int64_t products =
+        device.multipliesFromShared() ? 0 : tiling.tileCols * tiling.tileLhsCols / kMultiplyAdds;
+    int64_t trip =
+        kWaitElements + tiling.tileRows * (tiling.tileCols + tiling.tileLhsCols + products);
     sums.push_back(
         {group, most, slownessOf(*group) * double(trip * group->rowTiles(setting.batch))});
     items += group->columnTiles();
@@ -220,7 +224,7 @@ bool LaunchTiler::settle() {
     if (own->registers == kernel.registers)
       spare = spareRegisters(group->tiling);
   }
-  if (kernel.sharedBytes() > device.sharedBytes || kernel.registers + spare > mostRegisters())
+  if (kernel.sharedBytes() > device.sharedBytes || kernel.mostRegisters() + spare > mostRegisters())
     return false;
   occupancy = kernel.occupancy(device, threads, spare);
   for (Group *group : groups) {

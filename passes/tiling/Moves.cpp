@@ -28,9 +28,17 @@ constexpr Move kOfBlocks[] = {{.rows = 1},
                               {.rows = 1, .cols = -1},
                               {.rows = -1, .cols = 1},
                               {.chunk = 1, .stages = 1}};
-constexpr Move kOfSplitK[] = {{.lhsCols = 1}, {.lhsCols = -1}, {.cols = 1},
-                              {.cols = -1},   {.rows = 1},     {.rows = -1},
-                              {.stages = 1},  {.stages = -1},  {.rows = -1, .cols = 1}};
+constexpr Move kOfSplitK[] = {{.lhsCols = 1},
+                              {.lhsCols = -1},
+                              {.cols = 1},
+                              {.cols = -1},
+                              {.rows = 1},
+                              {.rows = -1},
+                              {.stages = 1},
+                              {.stages = -1},
+                              {.rows = -1, .cols = 1},
+                              {.fillsWarpgroups = true},
+                              {.lhsCols = 1, .fillsWarpgroups = true}};
 constexpr Move kOfMaps[] = {{.rows = 1}, {.rows = -1}, {.rows = 1, .cols = -1}};
 constexpr Move kOfFlatMaps[] = {{.cols = 1}, {.cols = -1}};
 
@@ -115,8 +123,17 @@ std::optional<Tiling> afterMove(const Move &move, const Group &group, const Devi
       !stepWidth(tiling.tileCols, move.cols, group.width, padded) ||
       !stepWidth(tiling.tileLhsCols, move.lhsCols, left, kUnbounded) ||
       !step(tiling.chunk, move.chunk, kLeastChunk, kMostChunk) ||
-      !stepStages(tiling.stages, move.stages, group, device))
+      !stepStages(tiling.stages, move.stages, group, device) ||
+      group.partWidth() % tiling.tileCols != 0)
     return std::nullopt;
+  if (move.fillsWarpgroups) {
+    const MatrixUnit *unit =
+        device.warpgroupUnitFor(nn::typeOf(group.matmuls.front()->getOperand(0)).getElementType());
+    if (!unit)
+      return std::nullopt;
+    tiling.tileLhsCols = roundUp(tiling.tileLhsCols,
+                                 unit->m * tiling.threads / (unit->subgroups * unit->subgroupSize));
+  }
   int64_t sums = (isSplitK ? tiling.tileLhsCols : tiling.tileRows) * tiling.tileCols;
   bool mayFit =
       sums < std::min(tiling.threads * device.registers, device.registersPerMultiprocessor);

@@ -10,6 +10,8 @@ namespace nnc::fusion {
 struct Move {
   int rows = 0, cols = 0, lhsCols = 0, chunk = 0, stages = 0;
   bool togglesResident = false;
+  /// Pads the rows of a weight's gradient with zeros, until a warpgroup MMA can take them.
+  bool fillsWarpgroups = false;
 };
 
 /// Those that make sense for groups of the kind of `group`.

@@ -178,7 +178,7 @@ Choice Search::sample(std::mt19937 &random) {
 }
 
 /// A launch's groups in two parts that want different kernels, or in none: the gradients of weights
-/// and other matmuls, or the optimizer's small and large tensors.
+/// and other work on rows, or the optimizer's small and large tensors.
 SmallVector<SmallVector<Group *>> partsOf(const Launch &launch, const Device &device) {
   bool multiplies = llvm::any_of(launch.groups, std::mem_fn(&Group::multiplies));
   SmallVector<SmallVector<Group *>> parts(2);
@@ -186,8 +186,10 @@ SmallVector<SmallVector<Group *>> partsOf(const Launch &launch, const Device &de
     bool isLarge = group->rows == Rows{} && group->width > device.multiprocessors * device.threads;
     parts[multiplies ? group->kind == Group::SplitK : isLarge].push_back(group);
   }
-  if (parts.front().empty() || parts.back().empty() ||
-      multiplies != llvm::any_of(parts.front(), std::mem_fn(&Group::multiplies)))
+  auto hasWork = [&](Group *group) {
+    return !multiplies || group->multiplies() || group->rows.batched;
+  };
+  if (parts.back().empty() || llvm::none_of(parts.front(), hasWork))
     parts.clear();
   return parts;
 }
@@ -215,7 +217,13 @@ std::vector<Choice> choose(const Tiler &tiler, const Plan &plan, const Launch &l
   std::ranges::transform(parts, std::back_inserter(apart), tile);
   if (apart.empty() || !std::isfinite(timeOf(apart)))
     return whole;
-  bool splits = sample ? sample % 4 != 0 : timeOf(apart) < kGain * timeOf(whole);
+  // Long parts have little to gain from one launch, and the model misses much of what they lose.
+  constexpr double kLongLaunch = 16, kDoubt = 1.15;
+  bool areLong = llvm::all_of(apart, [&](const Choice &part) {
+    return part.nanoseconds > kLongLaunch * double(tiler.setting.device.launchNanoseconds);
+  });
+  bool splits =
+      sample ? sample % 4 != 0 : timeOf(apart) < (areLong ? kDoubt : kGain) * timeOf(whole);
   return splits || whole.front().tilings.empty() ? apart : whole;
 }
 

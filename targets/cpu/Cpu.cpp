@@ -40,8 +40,8 @@ private:
       bind(read, load(read, elementOf(read, read.getType()), conditionOf(read)));
     else if (auto write = dyn_cast<thread::StoreOp>(op))
       store(write, elementOf(write, write.getValue().getType()), conditionOf(write));
-    else if (auto add = dyn_cast<thread::AtomicAddOp>(op))
-      atomicAdd(add, elementOf(add, add.getValue().getType()), conditionOf(add));
+    else if (auto add = dyn_cast<thread::AtomicOp>(op))
+      atomic(add, elementOf(add, add.getValue().getType()), conditionOf(add));
     else if (auto read = dyn_cast<thread::LoadLanesOp>(op))
       bind(read, loadLanes(read));
     else if (auto write = dyn_cast<thread::StoreLanesOp>(op))

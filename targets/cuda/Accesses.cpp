@@ -127,8 +127,9 @@ llvm::Value *Accesses::fetchAdd(llvm::Value *value, llvm::Value *address) {
 }
 
 // LLVM would select `atom`, which waits for the old value.
-void Accesses::atomicAdd(llvm::Value *value, llvm::Value *address, llvm::Value *condition) {
-  std::string text = "red." + spaceOf(address) + ".add.u32 [$0], $1;";
+void Accesses::atomic(thread::AtomicKind kind, llvm::Value *value, llvm::Value *address,
+                      llvm::Value *condition) {
+  std::string text = "red." + spaceOf(address) + "." + stringifyEnum(kind).str() + ".u32 [$0], $1;";
   SmallVector<std::string> constraints{constraintOf(address), "r"};
   Values operands{address, value};
   if (condition) {

@@ -1,6 +1,7 @@
 // Accesses to memory, each as one PTX instruction.
 #pragma once
 
+#include "dialects/thread/Ops.h"
 #include "targets/cuda/Words.h"
 
 namespace nnc::cuda {
@@ -19,7 +20,8 @@ public:
   /// `readOnly` says that nothing writes there while the kernel runs.
   llvm::Value *load(llvm::Type *type, llvm::Value *address, llvm::Value *condition, bool readOnly);
   void store(llvm::Value *value, llvm::Value *address, llvm::Value *condition);
-  void atomicAdd(llvm::Value *value, llvm::Value *address, llvm::Value *condition);
+  void atomic(thread::AtomicKind kind, llvm::Value *value, llvm::Value *address,
+              llvm::Value *condition);
   llvm::Value *fetchAdd(llvm::Value *value, llvm::Value *address);
   void prefetch(llvm::Value *address);
   /// See `thread.copy` and `thread.await_copies`.

@@ -307,9 +307,10 @@ private:
           new llvm::GlobalVariable(module, llvm::ArrayType::get(builder.getInt8Ty(), 0), false,
                                    llvm::GlobalValue::ExternalLinkage, nullptr, "shared_memory",
                                    nullptr, llvm::GlobalValue::NotThreadLocal, kSharedSpace);
-      sharedMemory->setAlignment(llvm::Align(kSharedAlignment));
     }
-    sharedOffsets[op] = sharedBytes;
+    sharedMemory->setAlignment(
+        std::max(sharedMemory->getAlign().valueOrOne(), llvm::Align(op.getAlignment())));
+    sharedOffsets[op] = sharedBytes = roundUp(sharedBytes, int64_t(op.getAlignment()));
     sharedBytes += roundUp(int64_t(op.getCount()) * bytesOf(op.getElement()), kSharedAlignment);
     return sharedMemory;
   }
@@ -332,11 +333,11 @@ private:
     accesses.store(lookup(op.getValue()), address, condition);
   }
 
-  void atomicAdd(thread::AtomicAddOp op, llvm::Value *address, llvm::Value *condition) override {
+  void atomic(thread::AtomicOp op, llvm::Value *address, llvm::Value *condition) override {
     if (op.getOld())
       bind(op.getOld(), accesses.fetchAdd(lookup(op.getValue()), address));
     else
-      accesses.atomicAdd(lookup(op.getValue()), address, condition);
+      accesses.atomic(op.getKind(), lookup(op.getValue()), address, condition);
   }
 
   int capability;

@@ -10,26 +10,33 @@ namespace {
 
 constexpr int64_t kStep = 16, kRowRegisters = 4;
 
-/// An operand in shared memory, as blocks of 8 x 8. Descriptors count in units of 16 bytes, which
-/// are 8 elements.
+/// An operand in shared memory. Descriptors count in units of 16 bytes, which are 8 elements.
 class Operand {
 public:
-  Operand(llvm::IRBuilder<> &builder, llvm::Value *address, int64_t panelStride, bool depthAcross)
-      : builder(builder), alongDepth(depthAcross ? panelStride / 8 : kBlockUnits),
-        alongOther(depthAcross ? kBlockUnits : panelStride / 8),
+  Operand(llvm::IRBuilder<> &builder, llvm::Value *address, int64_t panel, int64_t panelStride,
+          bool depthAcross)
+      : builder(builder), panel(panel), panelStride(panelStride), depthAcross(depthAcross),
         start(builder.CreateLShr(builder.CreatePtrToInt(address, builder.getInt32Ty()), 4)) {}
 
-  /// The address and the stride along the depth are in the low word, and the other in the high.
+  /// The address and the *leading* stride are in the low word; the other stride and the swizzle in
+  /// the high.
   llvm::Value *descriptor(int64_t depth) const {
-    llvm::Value *low =
-        builder.CreateAdd(start, builder.getInt32(depth / 8 * alongDepth + (alongDepth << 16)));
-    return builder.CreateOr(builder.CreateZExt(low, builder.getInt64Ty()), alongOther << 32);
+    int64_t offset = depthAcross ? depth / panel * panelStride + depth % panel : depth * panel;
+    int64_t leading = panelStride / kUnit, other = panel, mode = 0;
+    if (panel != kUnit)
+      mode = 3 - llvm::Log2_64(panel / (2 * kUnit));
+    else if (!depthAcross)
+      std::swap(leading, other);
+    llvm::Value *low = builder.CreateAdd(start, builder.getInt32(offset / kUnit + (leading << 16)));
+    return builder.CreateOr(builder.CreateZExt(low, builder.getInt64Ty()),
+                            uint64_t(other) << 32 | uint64_t(mode) << 62);
   }
 
 private:
-  static constexpr int64_t kBlockUnits = 8;
+  static constexpr int64_t kUnit = 8;
   llvm::IRBuilder<> &builder;
-  int64_t alongDepth, alongOther;
+  int64_t panel, panelStride;
+  bool depthAcross;
   llvm::Value *start;
 };
 
@@ -90,8 +97,8 @@ llvm::Value *startWarpgroupMma(llvm::IRBuilder<> &builder, thread::WarpgroupMmaO
     return values.size() == 1 ? "$" + llvm::utostr(first) : registerList(first, values.size());
   };
 
-  Operand a(builder, left, op.getALayout().back(), !op.getTransposeA());
-  Operand b(builder, right, op.getBLayout().back(), op.getTransposeB());
+  Operand a(builder, left, int64_t(op.getAPanel()), op.getALayout().back(), !op.getTransposeA());
+  Operand b(builder, right, int64_t(op.getBPanel()), op.getBLayout().back(), op.getTransposeB());
   std::string turns = rows.empty() ? (op.getTransposeA() ? "1, " : "0, ") : "";
   turns += op.getTransposeB() ? "0" : "1";
   std::string text = "wgmma.fence.sync.aligned;";

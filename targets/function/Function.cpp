@@ -115,7 +115,7 @@ public:
                    {access.index, isSigned(array) ? asSigned(*this, lanes[0]) : lanes[0]});
   }
 
-  std::pair<std::string, Expr> atomicAdd(const Access &) override {
+  std::pair<std::string, Expr> atomic(thread::AtomicKind, const Access &) override {
     llvm_unreachable("one thread has no atomics");
   }
   Expr launchConstant(int64_t position) override { return code.atom(words[position]); }

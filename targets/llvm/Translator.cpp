@@ -36,8 +36,8 @@ LogicalResult Translator::translate(Operation *op) {
     store(write, addressFor(write, write.getValue().getType()), conditionOf(write));
     return success();
   }
-  if (auto add = dyn_cast<thread::AtomicAddOp>(op)) {
-    atomicAdd(add, addressFor(add, add.getValue().getType()), conditionOf(add));
+  if (auto add = dyn_cast<thread::AtomicOp>(op)) {
+    atomic(add, addressFor(add, add.getValue().getType()), conditionOf(add));
     return success();
   }
   if (auto split = dyn_cast<vector::ToElementsOp>(op)) {
@@ -74,11 +74,12 @@ void Translator::store(thread::StoreOp op, llvm::Value *address, llvm::Value *co
   });
 }
 
-void Translator::atomicAdd(thread::AtomicAddOp op, llvm::Value *address, llvm::Value *condition) {
+void Translator::atomic(thread::AtomicOp op, llvm::Value *address, llvm::Value *condition) {
+  auto kind = op.getKind() == thread::AtomicKind::Add ? llvm::AtomicRMWInst::Add
+                                                      : llvm::AtomicRMWInst::UMax;
   guard(condition, [&] {
-    llvm::Value *old =
-        builder.CreateAtomicRMW(llvm::AtomicRMWInst::Add, address, lookup(op.getValue()),
-                                llvm::MaybeAlign(), llvm::AtomicOrdering::Monotonic);
+    llvm::Value *old = builder.CreateAtomicRMW(kind, address, lookup(op.getValue()),
+                                               llvm::MaybeAlign(), llvm::AtomicOrdering::Monotonic);
     if (op.getOld())
       bind(op.getOld(), old);
     return nullptr;

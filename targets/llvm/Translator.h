@@ -30,7 +30,7 @@ protected:
   /// access, and promise the alignment of one element.
   virtual llvm::Value *load(thread::LoadOp op, llvm::Value *address, llvm::Value *condition);
   virtual void store(thread::StoreOp op, llvm::Value *address, llvm::Value *condition);
-  virtual void atomicAdd(thread::AtomicAddOp op, llvm::Value *address, llvm::Value *condition);
+  virtual void atomic(thread::AtomicOp op, llvm::Value *address, llvm::Value *condition);
 
   /// The address of element `index + offset` of `memory`, which is bound to a pointer.
   virtual llvm::Value *addressOf(Value memory, Value index, int64_t offset, Type element);

@@ -108,9 +108,9 @@ public:
     }
   }
 
-  std::pair<std::string, Expr> atomicAdd(const Access &access) override {
-    return {"atomic_fetch_add_explicit(" + pointers.pointerAt(access, "atomic_uint") +
-                ", $1, memory_order_relaxed)",
+  std::pair<std::string, Expr> atomic(thread::AtomicKind kind, const Access &access) override {
+    return {"atomic_fetch_" + stringifyEnum(kind).str() + "_explicit(" +
+                pointers.pointerAt(access, "atomic_uint") + ", $1, memory_order_relaxed)",
             access.index};
   }
 

@@ -114,8 +114,9 @@ public:
     code.statement(pattern, {index(access), value}, access.condition);
   }
 
-  std::pair<std::string, Expr> atomicAdd(const Access &access) override {
-    return {"atomic_add(" + pointers.start(access) + " + $0, $1)", index(access)};
+  std::pair<std::string, Expr> atomic(thread::AtomicKind kind, const Access &access) override {
+    return {"atomic_" + stringifyEnum(kind).str() + "(" + pointers.start(access) + " + $0, $1)",
+            index(access)};
   }
 
   Expr launchConstant(int64_t position) override {

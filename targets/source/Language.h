@@ -91,8 +91,9 @@ public:
 
   virtual Lanes load(const Access &access) = 0;
   virtual void store(const Access &access, ArrayRef<Expr> lanes) = 0;
-  /// A call that adds `$1` to the word at the index `$0` and gives it as it was; and that index.
-  virtual std::pair<std::string, Expr> atomicAdd(const Access &access) = 0;
+  /// A call that combines `$1` with the word at the index `$0` and gives it as it was; and that
+  /// index.
+  virtual std::pair<std::string, Expr> atomic(thread::AtomicKind kind, const Access &access) = 0;
   virtual Expr launchConstant(int64_t position) = 0;
   /// `a * b + c` on pairs of f16, in one instruction; empty if the language has none.
   virtual Lanes packedMultiplyAdd(ArrayRef<Lanes> /*operands*/) { return {}; }
@@ -130,7 +131,7 @@ inline int64_t laneCount(Type type) {
 
 /// The scalar or vector that an access moves; null for any other op.
 inline Type movedBy(Operation *op) {
-  if (isa<thread::StoreOp, thread::AtomicAddOp>(op))
+  if (isa<thread::StoreOp, thread::AtomicOp>(op))
     return op->getOperandTypes().front();
   return isa<thread::LoadOp>(op) ? op->getResultTypes().front() : nullptr;
 }

@@ -41,7 +41,7 @@ public:
         language.introduce(&op);
       llvm::TypeSwitch<Operation *>(&op)
           .Case<thread::SharedOp, thread::PrefetchOp, scf::YieldOp>([](Operation *) {})
-          .Case<scf::ForOp, scf::IfOp, thread::StoreOp, thread::AtomicAddOp, thread::BarrierOp,
+          .Case<scf::ForOp, scf::IfOp, thread::StoreOp, thread::AtomicOp, thread::BarrierOp,
                 vector::ToElementsOp>([&](auto typed) { print(typed); })
           .Case<arith::ConstantOp, thread::IdOp, thread::WorkgroupOp, thread::WorkgroupsOp,
                 thread::LaunchConstantOp, thread::ShuffleOp, thread::LoadOp, vector::FromElementsOp,
@@ -178,9 +178,9 @@ private:
 
   Lanes lanesOf(thread::LoadOp op) { return language.load(accessOf(op)); }
   void print(thread::StoreOp op) { language.store(accessOf(op), values.at(op.getValue())); }
-  void print(thread::AtomicAddOp op) {
+  void print(thread::AtomicOp op) {
     Access access = accessOf(op);
-    auto [call, index] = language.atomicAdd(access);
+    auto [call, index] = language.atomic(op.getKind(), access);
     if (op.getOld())
       bind(op.getOld(), code.read(spell.word, call, {index, scalar(op.getValue())}));
     else

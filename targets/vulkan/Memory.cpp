@@ -12,7 +12,7 @@ constexpr int64_t kWordBytes = 4, kMostWords = 4, kSharedAlignment = 16;
 Type movedBy(Operation *op) {
   if (isa<thread::LoadOp, thread::LoadMatrixOp>(op))
     return op->getResultTypes().front();
-  bool writes = isa<thread::StoreOp, thread::AtomicAddOp, thread::StoreMatrixOp>(op);
+  bool writes = isa<thread::StoreOp, thread::AtomicOp, thread::StoreMatrixOp>(op);
   return writes ? op->getOperandTypes().front() : nullptr;
 }
 
@@ -73,7 +73,7 @@ void Memory::declareShared(thread::SharedOp op) {
       mostBytes = std::max(mostBytes, totalBytes(movedBy(user)));
     }
   // A driver may have no pointer to a lane of a vector, as MoltenVK has none.
-  if (llvm::any_of(op->getUsers(), llvm::IsaPred<thread::AtomicAddOp>))
+  if (llvm::any_of(op->getUsers(), llvm::IsaPred<thread::AtomicOp>))
     mostBytes = kWordBytes;
   // Vulkan wants the rows of a matrix aligned to 16 bytes, so they start at a unit of any size.
   Unit unit = unitFor(op.getElement(), leastBytes, mostBytes);
@@ -273,10 +273,13 @@ void Memory::storePart(const Array &array, Value pointer, Value bits, Value posi
                                   builder.make<spirv::ShiftLeftLogicalOp>(bits, position));
 }
 
-Value Memory::atomicAdd(Value value, Address address) {
+Value Memory::atomic(thread::AtomicKind kind, Value value, Address address) {
   Array array = arrayFor(address.memory, value.getType());
-  return builder.make<spirv::AtomicIAddOp>(unitPointer(array, address, value.getType()),
-                                           atomicScope(array), spirv::MemorySemantics::None, value);
+  Value word = unitPointer(array, address, value.getType());
+  constexpr auto kRelaxed = spirv::MemorySemantics::None;
+  if (kind == thread::AtomicKind::Max)
+    return builder.make<spirv::AtomicUMaxOp>(word, atomicScope(array), kRelaxed, value);
+  return builder.make<spirv::AtomicIAddOp>(word, atomicScope(array), kRelaxed, value);
 }
 
 Value Memory::loadMatrix(Address address, thread::CooperativeType type, int64_t stride,

@@ -25,7 +25,7 @@ public:
   Lanes load(Address address, Type type, Value condition);
   void store(ArrayRef<Value> lanes, Address address, Type type, Value condition);
   /// Gives the word as it was.
-  Value atomicAdd(Value value, Address address);
+  Value atomic(thread::AtomicKind kind, Value value, Address address);
   Value loadMatrix(Address address, thread::CooperativeType type, int64_t stride, bool transposed);
   void storeMatrix(Value matrix, Address address, thread::CooperativeType type, int64_t stride);
   void barrier();

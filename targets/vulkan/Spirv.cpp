@@ -88,7 +88,7 @@ private:
         return;
       llvm::TypeSwitch<Operation *>(&op)
           .Case<thread::SharedOp, thread::PrefetchOp, scf::YieldOp>([](Operation *) {})
-          .Case<scf::ForOp, scf::IfOp, thread::StoreOp, thread::AtomicAddOp, thread::StoreMatrixOp,
+          .Case<scf::ForOp, scf::IfOp, thread::StoreOp, thread::AtomicOp, thread::StoreMatrixOp,
                 thread::BarrierOp, thread::SplitMatrixOp, thread::ToFragmentsOp,
                 vector::ToElementsOp>([&](auto typed) { emit(typed); })
           .Case<arith::ConstantOp, thread::IdOp, thread::SubgroupOp, thread::WorkgroupOp,
@@ -248,11 +248,11 @@ private:
     memory.store(values.at(op.getValue()), placeOf(op), op.getValue().getType(),
                  scalar(op.getCondition()));
   }
-  void emit(thread::AtomicAddOp op) {
-    auto add = [&] { return memory.atomicAdd(scalar(op.getValue()), placeOf(op)); };
+  void emit(thread::AtomicOp op) {
+    auto combine = [&] { return memory.atomic(op.getKind(), scalar(op.getValue()), placeOf(op)); };
     if (op.getCondition())
-      builder.buildIf(scalar(op.getCondition()), [&] { add(); });
-    else if (Value old = add(); op.getOld())
+      builder.buildIf(scalar(op.getCondition()), [&] { combine(); });
+    else if (Value old = combine(); op.getOld())
       bind(op.getOld(), Lanes{old});
   }
 

@@ -40,7 +40,7 @@ Memory::Memory(source::Language &language, thread::KernelOp kernel, bool hasHalf
                 kernel.getWritable()[number] ? "read_write" : "read", array.name, array.unitType());
     // A layout that is derived from the text lists only the bindings that the text uses.
     if (llvm::none_of(binding.getUsers(), [](Operation *user) {
-          return isa<thread::StoreOp, thread::AtomicAddOp>(user) || !user->use_empty();
+          return isa<thread::StoreOp, thread::AtomicOp>(user) || !user->use_empty();
         }))
       code.statement("_ = arrayLength(&" + array.name + ");");
   }
@@ -82,7 +82,7 @@ const Memory::Array &Memory::addArray(Value memory, StringRef prefix, bool mayHo
     array.word = "f16";
   }
   array.isAtomic = narrowestStore < array.wordBytes() ||
-                   llvm::any_of(memory.getUsers(), llvm::IsaPred<thread::AtomicAddOp>);
+                   llvm::any_of(memory.getUsers(), llvm::IsaPred<thread::AtomicOp>);
   array.wordsPerUnit = array.isAtomic ? 1 : ceilDiv(widest, array.wordBytes());
   array.isVector = narrowestStore >= widest;
   return arrays[memory] = array;
@@ -211,9 +211,11 @@ void Memory::store(const Access &access, ArrayRef<Expr> lanes) {
   }
 }
 
-std::pair<std::string, Expr> Memory::atomicAdd(const Access &access) {
+std::pair<std::string, Expr> Memory::atomic(thread::AtomicKind kind, const Access &access) {
   LValue place = placesOf(access).front();
-  return {"atomicAdd(&" + place.pattern + ", $1)", place.indices[0]};
+  return {(kind == thread::AtomicKind::Add ? "atomicAdd(&" : "atomicMax(&") + place.pattern +
+              ", $1)",
+          place.indices[0]};
 }
 
 Expr Memory::launchConstant(int64_t position) {

@@ -25,7 +25,8 @@ public:
 
   source::Lanes load(const source::Access &access);
   void store(const source::Access &access, ArrayRef<source::Expr> lanes);
-  std::pair<std::string, source::Expr> atomicAdd(const source::Access &access);
+  std::pair<std::string, source::Expr> atomic(thread::AtomicKind kind,
+                                              const source::Access &access);
   source::Expr launchConstant(int64_t position);
 
   /// At the top of the file.

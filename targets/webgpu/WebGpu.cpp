@@ -89,8 +89,9 @@ public:
     };
     memory.store(access, llvm::map_to_vector(lanes, unrounded));
   }
-  std::pair<std::string, Expr> atomicAdd(const source::Access &access) override {
-    return memory.atomicAdd(access);
+  std::pair<std::string, Expr> atomic(thread::AtomicKind kind,
+                                      const source::Access &access) override {
+    return memory.atomic(kind, access);
   }
   Expr launchConstant(int64_t position) override { return memory.launchConstant(position); }
 

@@ -111,7 +111,7 @@ thread.kernel @k threads 32 writable [false, true] {
 ^bb0(%in: !thread.buffer, %out: !thread.buffer):
   %id = thread.id
   // expected-error @below {{writes to binding 0, which its kernel may only read}}
-  thread.atomic_add %id, %in[%id + 0] : !thread.buffer
+  thread.atomic add %id, %in[%id + 0] : !thread.buffer
 }
 
 // -----

@@ -177,7 +177,7 @@ thread.kernel @k threads 32 writable [false, true] {
   %x = tile.broadcast %one : f32 -> !tile.tile<8, 4, f32>
   %zero = arith.constant 0 : i32
   // expected-error @below {{adds only i32}}
-  tile.atomic_add %x : !tile.tile<8, 4, f32>, %out[%zero : i32] stride 1
+  tile.atomic add %x : !tile.tile<8, 4, f32>, %out[%zero : i32] stride 1
 }
 
 // -----

@@ -42,7 +42,7 @@ for element in DTYPES:
     check_accesses(element)
 
 # Adds of every shape, many to one word. A load from before them sees none.
-for op, element, large in ("atomic_add", "i32", 2**31 - 1), ("accumulate", "f32", 2.0**20):
+for op, element, large in ("atomic add", "i32", 2**31 - 1), ("accumulate", "f32", 2.0**20):
     code = Code()
     table = code.buffer(np.arange(40, dtype=DTYPES[element]))
     before = code.load(table, (0, 40), element, code.constant(0))

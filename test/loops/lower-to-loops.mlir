@@ -99,6 +99,19 @@ thread.kernel @runs_need_no_gather threads 1 writable [false, true] {
   tile.store %x : !row, %out[%at : !columns] stride 0 {run = 4}
 }
 
+// CHECK-LABEL: @each_lane_of_a_run_has_its_own_mask
+// CHECK: %[[MASK:.+]] = arith.cmpi ne, {{.+}} : vector<8xi32>
+// CHECK: %[[SECOND:.+]] = vector.extract %[[MASK]][1]
+// CHECK: thread.atomic add {{.+}} if %[[SECOND]]
+thread.kernel @each_lane_of_a_run_has_its_own_mask threads 1 writable [false, true] {
+^bb0(%in: !thread.buffer, %out: !thread.buffer):
+  %zero = arith.constant 0 : i32
+  %at = tile.iota : !columns
+  %x = tile.load %in[%zero : i32] stride 1 -> !columns
+  %adds = tile.map ne %x, %zero : (!columns, i32) -> !tile.tile<*, 64, i1>
+  tile.atomic add %x : !columns, %out[%at : !columns] stride 0 if %adds : !tile.tile<*, 64, i1> {run = 8}
+}
+
 // One tile for the sum, and one for both factors in turn.
 // CHECK-LABEL: @sums_accumulate_in_place
 // CHECK: thread.shared 512 of f32

@@ -26,7 +26,7 @@ def add_runs(code, element, run, runs, limit=None):
     code.output(x)
     code.store(x, numbers(), offset, **access)
     if element == "i32":
-        code.add("atomic_add", x, numbers(), offset, **access)
+        code.add("atomic add", x, numbers(), offset, **access)
 
 
 for element in DTYPES:

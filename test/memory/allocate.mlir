@@ -33,10 +33,10 @@ nn.entry @lives "e" {
 
 // -----
 
-// A sum takes a partial for each split, and its group a count of them and a magnitude for each item.
+// A sum takes a partial for each split, and its group a count of them. A checked one has a magnitude for each item.
 // CHECK: thread.buffer @[[SCRATCH:.+]] "scratch" bytes 224 per_row 0
 // CHECK: plan.group 0 {{.*}}magnitudes = #plan.address<@[[SCRATCH]] + 160>, partial_count = #plan.address<@[[SCRATCH]] + 208>
-// CHECK: plan.accumulate %{{[0-9]+}} at <@[[SCRATCH]] + 0>
+// CHECK: plan.accumulate %{{[0-9]+}} checked at <@[[SCRATCH]] + 0>
 #grid = #thread.grid<fixed = 10, per_block = 0, block_rows = 1, occupancy = 1>
 nn.global @batch control "batch" : tensor<i32>
 nn.global @x input "x" : tensor<?x3xf32>
@@ -49,7 +49,7 @@ nn.entry @partials "e" {
   nn.write @y, %y : tensor<3xf32>
   plan.launch grid #grid {
     plan.group 0 whole_rows rows 1 per_sample tiling <threads = 128, rows = 32, splits = 10> {
-      plan.accumulate %y : tensor<3xf32>
+      plan.accumulate %y checked : tensor<3xf32>
     }
   }
   plan.launch grid #grid {

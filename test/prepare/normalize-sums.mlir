@@ -70,11 +70,10 @@ nn.entry @ten_terms_stay_a_reduction "" {
   %y = nn.reduce max %x axes [1] : tensor<?x10x8xf32> -> tensor<?x8xf32>
 }
 
-// CHECK-LABEL: @what_is_no_sum_is_judged_by_its_bits
-// CHECK-NOT: nn.all_finite
-// CHECK: nn.map bitcast
-// CHECK: nn.reduce max {{.*}} -> tensor<i32>
-nn.entry @what_is_no_sum_is_judged_by_its_bits "e" {
+// CHECK-LABEL: @what_is_no_sum_is_judged_by_its_sum
+// CHECK: %[[SUM:.+]] = nn.reduce sum {{.*}} -> tensor<f32>
+// CHECK: nn.all_finite %[[SUM]]
+nn.entry @what_is_no_sum_is_judged_by_its_sum "e" {
   %x = nn.read @x : tensor<?x3x5xf32>
   %finite = nn.all_finite %x : (tensor<?x3x5xf32>) -> tensor<i1>
   nn.write @finite, %finite : tensor<i1>

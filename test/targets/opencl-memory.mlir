@@ -49,5 +49,5 @@ thread.kernel @flipped threads 16 writable [false, true, true] {
   // CHECK-NEXT: vstore_half_rte({{v[0-9]+}}, [[BACK]], binding1_half + 32);
   thread.store %half, %out[%back + 32] : !thread.buffer, f16
   // CHECK-NEXT: atomic_add(binding2_uint + [[BACK]], thread_id);
-  thread.atomic_add %id, %counts[%back + 0] : !thread.buffer
+  thread.atomic add %id, %counts[%back + 0] : !thread.buffer
 }

@@ -56,6 +56,6 @@ thread.kernel @"a kernel!" threads 64 writable [false, true] {
   // CHECK: @%p{{[0-9]+}} red.shared.add.u32 [%r{{[0-9]+}}], %r
   %counts = thread.shared 64 of i32
   %term = thread.launch_constant 2
-  thread.atomic_add %term, %out[%id + 1] : !thread.buffer
-  thread.atomic_add %term, %counts[%id + 0] if %inside : !thread.shared
+  thread.atomic add %term, %out[%id + 1] : !thread.buffer
+  thread.atomic add %term, %counts[%id + 0] if %inside : !thread.shared
 }

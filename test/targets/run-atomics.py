@@ -48,14 +48,14 @@ scf.for %i = %first to %count step %step : i32 {{
   %term = thread.load %in[%i + 0] : !thread.buffer, i32
   %at = arith.andi %i, %c3 : i32
   %odd = arith.trunci %term : i32 to i1
-  thread.atomic_add %term, %sums[%at + 4] if %odd : !thread.shared
-  thread.atomic_add %term, %out[%at + 4] : !thread.buffer
+  thread.atomic add %term, %sums[%at + 4] if %odd : !thread.shared
+  thread.atomic add %term, %out[%at + 4] : !thread.buffer
 }}
 {BARRIER}
 %hands_on = arith.andi %leads, %adds : i1
 %all = thread.load %sums[%c0 + 4] : !thread.shared, vector<4xi32>
 %sum:4 = vector.to_elements %all : vector<4xi32>
-""" + "\n".join(f"thread.atomic_add %sum#{i}, %out[%c0 + {i}] if %hands_on : !thread.buffer" for i in range(4))
+""" + "\n".join(f"thread.atomic add %sum#{i}, %out[%c0 + {i}] if %hands_on : !thread.buffer" for i in range(4))
 
 terms = np.random.default_rng(0).integers(-(2**31), 2**31, (TERMS // 4, 4), np.int32)
 sums = [(terms * (terms & 1)).sum(0, np.int32), terms.sum(0, np.int32)]

@@ -44,7 +44,9 @@ void runsOfLoad(Registers &registers, tile::LoadOp load, const Matrix &to, RunCo
   for (Slot slot : runsOf(stored, stored.run())) {
     Position at = positions.of(stored, slot);
     Pointer source = pointerOf(registers, load, slot);
-    copy(source, pointerInto(registers, to, at, positions.isWithin(at, stored.extent)));
+    copy(source,
+         pointerInto(registers, to, to.type.getSwizzled() ? positions.swizzled(to.type, at) : at,
+                     positions.isWithin(at, stored.extent)));
   }
 }
 
@@ -63,7 +65,10 @@ void copyInto(Registers &registers, Value source, const Matrix &to, Value enable
           b, from.memory, from.address.first, from.address.second, into.memory, into.address.first,
           into.address.second, element, from.condition == into.condition ? nullptr : from.condition,
           andEnabled(into.condition));
-      op.setScattered(isa<tile::TileType>(source.getType()) || to.type.getPanelStride() == 0);
+      // Windows read each line again, so they too gain from the first cache.
+      auto load = source.getDefiningOp<tile::LoadOp>();
+      op.setScattered(load ? !to.type.getSwizzled() || load.getStride() == 0
+                           : to.type.getPanelStride() == 0);
       return;
     }
     Value run = thread::LoadOp::create(b, VectorType::get(kCopyBytes / bytesOf(element), element),

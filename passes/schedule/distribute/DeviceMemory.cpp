@@ -94,7 +94,8 @@ bool storesHalfSectors(tile::StoreOp op, const Geometry &geometry) {
 
 // The four lanes that hold a row of a 16-bit block would write its 32-byte sector in two halves,
 // each as slow as the whole. So neighbouring lanes trade a pair by a shuffle, and write once.
-void storeWholeSectors(Registers &registers, tile::StoreOp op, const Geometry &geometry) {
+void storeWholeSectors(Registers &registers, tile::StoreOp op, const Geometry &geometry,
+                       ArrayRef<Slot> pairs) {
   constexpr int64_t kRightHalf = 4, kToRightHalf = 6;
   Positions &positions = registers.positions;
   ImplicitLocOpBuilder &b = registers.builder();
@@ -108,7 +109,7 @@ void storeWholeSectors(Registers &registers, tile::StoreOp op, const Geometry &g
     return vector::ExtractOp::create(
         b, vector::BitCastOp::create(b, VectorType::get(1, b.getI32Type()), pair), 0);
   };
-  for (Slot slot : runsOf(geometry, 2)) {
+  for (Slot slot : pairs) {
     if (slot.element >= kRightHalf)
       continue;
     Value left = wordAt(slot), right = wordAt({slot.down, slot.across, slot.element + kRightHalf});
@@ -121,6 +122,27 @@ void storeWholeSectors(Registers &registers, tile::StoreOp op, const Geometry &g
     auto [memory, address, condition] = pointerOf(registers, op, geometry, slot, geometry.extent);
     thread::StoreOp::create(b, run, memory, registers.add(address.first, shift), address.second,
                             condition);
+  }
+}
+
+// Of the threads that hold copies along a uniform axis, the first one stores.
+void storeBlock(Registers &registers, tile::StoreOp op, int64_t down, int64_t across) {
+  Geometry geometry = registers.geometryOf(op.getValue());
+  bool trades = storesHalfSectors(op, geometry);
+  int64_t length = trades ? 2 : runLength(op, geometry);
+  SmallVector<Slot> runs;
+  for (Slot slot{down, across, 0}; slot.element < geometry.elements; slot.element += length)
+    if (geometry.isLive(slot))
+      runs.push_back(slot);
+  registers.builder().setLoc(op.getLoc());
+  if (trades)
+    return storeWholeSectors(registers, op, geometry, runs);
+  for (Slot slot : runs) {
+    SmallVector<Value> values;
+    for (int64_t next : llvm::seq(length))
+      values.push_back(registers.get(op.getValue(), {down, across, slot.element + next}));
+    storeRun(registers, pointerOf(registers, op, geometry, slot, geometry.extent.join({1, 1})),
+             tile::elementOf(op.getValue().getType()), values);
   }
 }
 
@@ -159,27 +181,22 @@ void lowerLoads(Registers &registers, ArrayRef<tile::LoadOp> ops) {
   }
 }
 
-// Of the threads that hold copies along a uniform axis, the first one stores.
-void lowerStore(Registers &registers, tile::StoreOp op) {
-  Geometry geometry = registers.geometryOf(op.getValue());
-  if (storesHalfSectors(op, geometry))
-    return storeWholeSectors(registers, op, geometry);
-  int64_t length = runLength(op, geometry);
-  for (Slot slot : runsOf(geometry, length)) {
-    SmallVector<Value> values;
-    for (int64_t next : llvm::seq(length))
-      values.push_back(registers.get(op.getValue(), {slot.down, slot.across, slot.element + next}));
-    storeRun(registers, pointerOf(registers, op, geometry, slot, geometry.extent.join({1, 1})),
-             tile::elementOf(op.getValue().getType()), values);
-  }
+// Block by block, so that what the tiles are made of is not all live at once.
+void lowerStores(Registers &registers, ArrayRef<tile::StoreOp> ops) {
+  tile::Extent repeats = registers.geometryOf(tile::StoreOp(ops.front()).getValue()).repeats;
+  for (int64_t down : llvm::seq(repeats.rows))
+    for (int64_t across : llvm::seq(repeats.cols))
+      for (tile::StoreOp op : ops)
+        storeBlock(registers, op, down, across);
 }
 
-void lowerAtomicAdd(Registers &registers, tile::AtomicAddOp op) {
+void lowerAtomic(Registers &registers, tile::AtomicOp op) {
   Geometry geometry = registers.geometryOf(op.getValue());
   for (Slot slot : geometry.slots()) {
     Value value = registers.get(op.getValue(), slot);
-    addAtomically(registers, pointerOf(registers, op, geometry, slot, geometry.extent.join({1, 1})),
-                  value, op.getOld(), slot);
+    combineAtomically(registers, op.getKind(),
+                      pointerOf(registers, op, geometry, slot, geometry.extent.join({1, 1})), value,
+                      op.getOld(), slot);
   }
 }
 

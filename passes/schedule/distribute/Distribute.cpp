@@ -155,6 +155,19 @@ SmallVector<tile::LoadOp> loadsAlongWith(tile::LoadOp first) {
   return loads;
 }
 
+/// Whether only maps lie between `op` and the store of another accumulator's tile like its own.
+bool leadsToLikeStore(tile::StoreOp op) {
+  Operation *next = op->getNextNode();
+  while (isa_and_present<tile::MapOp, tile::BroadcastOp, tile::IotaOp>(next) &&
+         !attr::Slope::of(next))
+    next = next->getNextNode();
+  auto other = dyn_cast_if_present<tile::StoreOp>(next);
+  Type type = op.getValue().getType();
+  return other && holdsFragments(type) &&
+         tile::layoutOf(type) == tile::layoutOf(other.getValue().getType()) &&
+         tile::extentOf(type) == tile::extentOf(other.getValue().getType());
+}
+
 // A tile that goes to shared memory next is computed before the barrier, while other warps and
 // warpgroup MMAs finish.
 void lowerBarrier(Registers &registers, thread::BarrierOp op) {
@@ -180,6 +193,7 @@ void lowerSlope(Registers &registers, tile::MapOp op) {
 
 void lowerOps(Registers &registers, ArrayRef<Operation *> ops) {
   SmallVector<tile::LoadOp> lastLoads;
+  SmallVector<tile::StoreOp> stores;
   for (Operation *op : ops) {
     registers.builder().setLoc(op->getLoc());
     TypeSwitch<Operation *>(op)
@@ -204,8 +218,12 @@ void lowerOps(Registers &registers, ArrayRef<Operation *> ops) {
           if (!isCopied(load) && !llvm::is_contained(lastLoads, load))
             lowerLoads(registers, lastLoads = loadsAlongWith(load));
         })
-        .Case([&](tile::StoreOp store) { lowerStore(registers, store); })
-        .Case([&](tile::AtomicAddOp add) { lowerAtomicAdd(registers, add); })
+        .Case([&](tile::StoreOp store) {
+          stores.push_back(store);
+          if (!leadsToLikeStore(store))
+            lowerStores(registers, std::exchange(stores, {}));
+        })
+        .Case([&](tile::AtomicOp add) { lowerAtomic(registers, add); })
         .Case([&](tile::PrefetchOp prefetch) { lowerPrefetch(registers, prefetch); })
         .Case([&](tile::ToSharedOp copy) { lowerToShared(registers, copy); })
         .Case([&](tile::FromSharedOp read) { lowerFromShared(registers, read); })

@@ -158,4 +158,12 @@ Offset Positions::inMatrix(tile::MatrixType type, Position position) {
   return sum(times(position.row, type.getRowStride()), across);
 }
 
+Position Positions::swizzled(tile::MatrixType type, Position position) {
+  constexpr int64_t kRun = 8, kLine = 64;
+  Offset line = quotient({position.row.variable, 0, position.row.range}, kLine / type.getPanel());
+  Offset turn = times(remainder(line, type.getPanel() / kRun), kRun);
+  position.col.variable = once<arith::XOrIOp>(position.col.variable, turn.variable);
+  return position;
+}
+
 } // namespace nnc::distribution

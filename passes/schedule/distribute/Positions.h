@@ -55,6 +55,9 @@ public:
   Value isWithin(Position position, tile::Extent extent);
 
   Offset inMatrix(tile::MatrixType type, Position position);
+  /// Where a swizzled matrix keeps the run at `position`, whose constants are whole panels and
+  /// blocks.
+  Position swizzled(tile::MatrixType type, Position position);
 
 private:
   template <typename Op, typename... Settings>

@@ -13,9 +13,15 @@ namespace {
 llvm::SmallMapVector<Type, Value, 4> declareShared(thread::KernelOp kernel, const Device &device) {
   llvm::SmallMapVector<Type, Value, 4> arrays;
   auto builder = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), kernel.getBody());
-  for (auto [element, count] : sharedArraysOf(kernel, device))
+  auto sizes = sharedArraysOf(kernel, device).takeVector();
+  // In this order they need no gaps between them.
+  std::ranges::stable_sort(sizes, std::greater(), [&](auto array) {
+    return alignmentOf(array.first, kernel, device) * bytesOf(array.first);
+  });
+  for (auto [element, count] : sizes)
     arrays[element] =
-        thread::SharedOp::create(builder, builder.getType<thread::SharedType>(), count, element);
+        thread::SharedOp::create(builder, builder.getType<thread::SharedType>(), count, element,
+                                 alignmentOf(element, kernel, device) * bytesOf(element));
   return arrays;
 }
 

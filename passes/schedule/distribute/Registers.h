@@ -102,8 +102,9 @@ private:
 
 /// The lowerings, by topic. Each takes its op's operands from `registers` and leaves its result.
 void lowerLoads(Registers &registers, ArrayRef<tile::LoadOp> ops);
-void lowerStore(Registers &registers, tile::StoreOp op);
-void lowerAtomicAdd(Registers &registers, tile::AtomicAddOp op);
+/// Their tiles have one extent and layout.
+void lowerStores(Registers &registers, ArrayRef<tile::StoreOp> ops);
+void lowerAtomic(Registers &registers, tile::AtomicOp op);
 void lowerPrefetch(Registers &registers, tile::PrefetchOp op);
 void lowerToShared(Registers &registers, tile::ToSharedOp op);
 /// A `to_shared` of a window, or a direct one.

@@ -51,11 +51,11 @@ SmallVector<Value> loadRun(Registers &registers, Pointer pointer, Type element, 
   return values;
 }
 
-void addAtomically(Registers &registers, const Pointer &pointer, Value value, Value old,
-                   Slot slot) {
+void combineAtomically(Registers &registers, thread::AtomicKind kind, const Pointer &pointer,
+                       Value value, Value old, Slot slot) {
   auto add = [&](OpBuilder &b, Location loc, Type result, Value condition) -> Value {
-    return thread::AtomicAddOp::create(b, loc, result, value, pointer.memory, pointer.address.first,
-                                       pointer.address.second, condition)
+    return thread::AtomicOp::create(b, loc, result, kind, value, pointer.memory,
+                                    pointer.address.first, pointer.address.second, condition)
         .getOld();
   };
   ImplicitLocOpBuilder &b = registers.builder();

@@ -18,7 +18,8 @@ SmallVector<Value> loadRun(Registers &registers, Pointer pointer, Type element, 
 SmallVector<Value> loadRun(Registers &registers, Pointer pointer, Type element, int64_t length,
                            function_ref<Value(Value)> convert);
 /// Unless `old` is null, that tile gets the word as it was, at `slot`.
-void addAtomically(Registers &registers, const Pointer &pointer, Value value, Value old, Slot slot);
+void combineAtomically(Registers &registers, thread::AtomicKind kind, const Pointer &pointer,
+                       Value value, Value old, Slot slot);
 void storeRun(Registers &registers, Pointer pointer, Type element, ArrayRef<Value> values);
 
 /// A 16x16 block of a matrix, as an operand of `mma.sync`.

@@ -259,7 +259,8 @@ void lowerGather(Registers &registers, tile::GatherOp op) {
 void lowerSharedAtomicAdd(Registers &registers, tile::SharedAtomicAddOp op) {
   for (Slot slot : registers.geometryOf(op.getValue()).slots()) {
     Value value = registers.get(op.getValue(), slot);
-    addAtomically(registers, updatedColumn(registers, op, slot), value, op.getOld(), slot);
+    combineAtomically(registers, thread::AtomicKind::Add, updatedColumn(registers, op, slot), value,
+                      op.getOld(), slot);
   }
 }
 

@@ -42,7 +42,7 @@ void lowerWarpgroupMma(Registers &registers, tile::DotOp op) {
 
   for (int64_t down : llvm::seq(geometry.repeats.rows)) {
     std::pair<Value, int64_t> start{positions.integer(0), 0};
-    int64_t stride = 0;
+    int64_t stride = 0, panel = kFragmentPanel;
     if (isInShared) {
       Matrix left = registers.matrixOf(op.getA());
       Offset group = positions.quotient(positions.thread(), unit.subgroups * unit.subgroupSize);
@@ -51,6 +51,7 @@ void lowerWarpgroupMma(Registers &registers, tile::DotOp op) {
       Position corner = op.getTransposeA() ? Position{{}, first} : Position{first, {}};
       start = registers.addressIn(left, positions.inMatrix(left.type, corner));
       stride = left.type.getPanelStride();
+      panel = left.type.getPanel();
     }
     SmallVector<Value> rows = rowsOf(down), sums = sumsOf(down);
     SmallVector<Slot> slots = accumulatorsOf(geometry, down);
@@ -59,7 +60,7 @@ void lowerWarpgroupMma(Registers &registers, tile::DotOp op) {
         right.memory, start.first, right.start ? right.start : positions.integer(0), sums,
         right.type.getElement(), depth, ArrayRef{start.second, stride},
         ArrayRef{right.constant, right.type.getPanelStride()}, op.getTransposeA(),
-        op.getTransposeB());
+        op.getTransposeB(), panel, right.type.getPanel());
     for (auto [slot, sum] : llvm::zip(slots, mma.getD()))
       registers.set(op, slot, sum);
     if (!isInShared && op.getB().getParentBlock() != op->getBlock())

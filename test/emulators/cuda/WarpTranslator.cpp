@@ -92,11 +92,10 @@ void WarpTranslator::store(thread::StoreOp op, llvm::Value *address, llvm::Value
   });
 }
 
-void WarpTranslator::atomicAdd(thread::AtomicAddOp op, llvm::Value *address,
-                               llvm::Value *condition) {
+void WarpTranslator::atomic(thread::AtomicOp op, llvm::Value *address, llvm::Value *condition) {
   guard(condition, [&] {
     check(op.getMemory(), address, sizeOf(op.getValue().getType()));
-    KernelTranslator::atomicAdd(op, address, nullptr);
+    KernelTranslator::atomic(op, address, nullptr);
     return nullptr;
   });
 }

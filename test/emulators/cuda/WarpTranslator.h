@@ -19,7 +19,7 @@ private:
   LogicalResult translate(Operation *op) override;
   llvm::Value *load(thread::LoadOp op, llvm::Value *address, llvm::Value *condition) override;
   void store(thread::StoreOp op, llvm::Value *address, llvm::Value *condition) override;
-  void atomicAdd(thread::AtomicAddOp op, llvm::Value *address, llvm::Value *condition) override;
+  void atomic(thread::AtomicOp op, llvm::Value *address, llvm::Value *condition) override;
 
   /// Stops the thread until its warp has done `op`, and binds the results.
   void meet(Operation *op, Meeting meeting, ValueRange operands, llvm::Value *detail);

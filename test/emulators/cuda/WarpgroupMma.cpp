@@ -1,9 +1,12 @@
 #include "test/emulators/cuda/WarpgroupMma.h"
 
+#include "passes/thread/Number.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 namespace nnc::emulated {
 namespace {
+using thread::Number;
 
 constexpr int64_t kBlock = 16, kPanel = 8;
 
@@ -15,8 +18,10 @@ public:
   SmallVector<Value> multiply() {
     SmallVector<Value> sums(op.getC());
     sums.resize(op.getNumResults(), arith::ConstantOp::create(b, b.getF32FloatAttr(0)));
-    Operand left = operand(op.getAIndex(), op.getALayout(), !op.getTransposeA(), true);
-    Operand right = operand(op.getBIndex(), op.getBLayout(), op.getTransposeB(), false);
+    Operand left = operand(op.getAIndex(), op.getALayout(), int64_t(op.getAPanel()),
+                           !op.getTransposeA(), true);
+    Operand right = operand(op.getBIndex(), op.getBLayout(), int64_t(op.getBPanel()),
+                            op.getTransposeB(), false);
     for (int64_t depth = 0; depth < int64_t(op.getDepth()); depth += kBlock) {
       ValueRange rows = op.getA().empty() ? load(left, 0, depth) : op.getA().slice(depth / 4, 4);
       ValueRange columns;
@@ -34,9 +39,9 @@ public:
 
 private:
   struct Operand {
-    /// The row that this lane names in the first block.
-    Value index;
-    int64_t offset, perOuter, perDepth;
+    /// Where the matrix starts, and what this lane names in the first block.
+    Value start, outer, depth;
+    int64_t panel, panelStride;
     bool depthAcross;
   };
 
@@ -50,22 +55,35 @@ private:
   }
 
   // The left operand's quarters go along its rows first, and the right one's along the depth.
-  Operand operand(Value index, ArrayRef<int64_t> place, bool depthAcross, bool isLeft) {
-    int64_t down = kPanel, across = place.back() / kPanel;
-    int64_t perOuter = depthAcross ? down : across, perDepth = depthAcross ? across : down;
-    index = addBits(index, 0, 3, kPanel);
-    index = addBits(index, isLeft ? 3 : 4, 1, kPanel * perOuter);
-    index = addBits(index, isLeft ? 4 : 3, 1, kPanel * perDepth);
+  Operand operand(Value index, ArrayRef<int64_t> place, int64_t panel, bool depthAcross,
+                  bool isLeft) {
+    Value outer = addBits(integer(0), isLeft ? 3 : 4, 1, kPanel),
+          depth = addBits(integer(0), isLeft ? 4 : 3, 1, kPanel);
+    Value &row = depthAcross ? outer : depth;
+    row = addBits(row, 0, 3, 1);
     if (isLeft)
-      index = addBits(index, 5, 2, kBlock * perOuter);
-    return {index, place.front(), perOuter, perDepth, depthAcross};
+      outer = addBits(outer, 5, 2, kBlock);
+    return {(Number(b, index) + double(place.front())).value(),
+            outer,
+            depth,
+            panel,
+            place.back(),
+            depthAcross};
   }
 
   ValueRange load(const Operand &from, int64_t outer, int64_t depth) {
+    Number row = Number(b, from.outer) + double(outer),
+           column = Number(b, from.depth) + double(depth);
+    if (!from.depthAcross)
+      std::swap(row, column);
+    auto panel = double(from.panel);
+    Number index = Number(b, from.start) +
+                   (column >> llvm::Log2_64(from.panel)) * double(from.panelStride) + row * panel +
+                   (column & (panel - 1));
+    Value swizzled =
+        arith::XOrIOp::create(b, index.value(), ((index >> 3) & (panel - kPanel)).value());
     SmallVector<Type> pairs(4, VectorType::get(2, op.getElement()));
-    return thread::LoadFragmentsOp::create(
-               b, pairs, op.getMemory(), from.index,
-               from.offset + outer * from.perOuter + depth * from.perDepth, !from.depthAcross)
+    return thread::LoadFragmentsOp::create(b, pairs, op.getMemory(), swizzled, 0, !from.depthAcross)
         .getFragments();
   }
 

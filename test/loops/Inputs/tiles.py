@@ -166,7 +166,7 @@ class Code:
         self.steps.append(step)
 
     def add(self, op, x, buffer, offset, **access):
-        """`op` is atomic_add or accumulate."""
+        """`op` is `atomic add` or `accumulate`."""
         text, places = self.access(buffer, x.shape, offset, **access)
         self.lines.append(f"tile.{op} {x.name} : {x.type}, {text}")
 
