@@ -139,7 +139,7 @@ ValueRange BinSum::addRecords(Value slice, function_ref<Value(Value)> unitsOf, V
 }
 
 void BinSum::overPieces(Value isWanted, function_ref<void(const Piece &)> body) {
-  constexpr int64_t kPerThread = 8;
+  constexpr int64_t kPerThread = 4;
   int64_t blockRows = binning.blockRows();
   int64_t runRows = std::accumulate(binning.firstRows.begin(), binning.firstRows.end(), blockRows,
                                     std::gcd<int64_t, int64_t>);
@@ -187,10 +187,9 @@ Value BinSum::totalOf(const Piece &piece, Value slice, Value exponent, Value has
 }
 
 void BinSum::overwrite(const Piece &piece, Value slice, Value words) {
-  Value places = wordOf(piece, piece.position);
-  tile::SharedStoreOp::create(b.innermost(), b.loc,
-                              b.broadcast(words, tile::extentOf(places.getType())), slice, places,
-                              piece.valid);
+  tile::Extent extent{tile::extentOf(piece.valid.getType()).rows, accesses.columns.count};
+  tile::SharedStoreOp::create(b.innermost(), b.loc, b.broadcast(words, extent), slice,
+                              b.broadcast(wordOf(piece, piece.position), extent), piece.valid);
 }
 
 void BinSum::finish(Value slice, Value exponent, Value holdsFloats) {

@@ -84,7 +84,9 @@ int64_t peakRegisters(thread::KernelOp kernel, const Device &device) {
       changes[timeline.startOf(op)] += workingRegisters(dot, device);
       changes[timeline.startOf(op) + 1] -= workingRegisters(dot, device);
     }
-    bool storesFragments = isa<tile::StoreOp>(op) && holdsFragments(op->getOperand(0).getType());
+    // A driver takes cooperative matrices apart whole.
+    bool storesFragments = isa<tile::StoreOp>(op) && holdsFragments(op->getOperand(0).getType()) &&
+                           !device.hasCooperativeMatrices();
     if (!isa<tile::MapOp>(op) && !storesFragments)
       moments.insert(timeline.startOf(op));
   });

@@ -161,7 +161,7 @@ void LaunchTiler::splitSums(double waves) {
     tiling.splits = device.scratchpad ? 1 : most;
     // A trip waits about as long as it takes to copy this many elements, and copying one takes as
     // long as so many multiply-adds do, unless those run meanwhile.
-    constexpr int64_t kWaitElements = 1 << 14, kMultiplyAdds = 16;
+    constexpr int64_t kWaitElements = 1 << 14, kMultiplyAdds = 48;
     int64_t products =
         device.multipliesFromShared() ? 0 : tiling.tileCols * tiling.tileLhsCols / kMultiplyAdds;
     int64_t trip =
