@@ -54,13 +54,8 @@ Tiling forSplitK(const TilingProblem &problem) {
   const Group &group = problem.group;
   Tiling tiling = problem.base();
   tiling.tileRows = std::clamp(powerAbove(problem.rows()), kLeastMatmulRows, kSide);
-  // The last tile costs as much as the others.
-  auto evenly = [&](int64_t size) {
-    return std::min(
-        size, roundUp(ceilDiv(size, ceilDiv(size, kSide)), problem.setting.device.vectorLanes));
-  };
-  tiling.tileLhsCols = evenly(group.rows.widthOf(group.roots.front()->getOperand(0)));
-  tiling.tileCols = evenly(group.width);
+  tiling.tileLhsCols = std::min(kSide, group.rows.widthOf(group.roots.front()->getOperand(0)));
+  tiling.tileCols = std::min(kSide, group.width);
   return tiling;
 }
 
