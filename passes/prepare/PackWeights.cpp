@@ -41,13 +41,14 @@ struct Packing {
   int64_t panel;
   /// Whether it is a table, which a gather reads.
   bool table = false;
-  /// The columns beyond the padding.
-  int64_t gap = 0;
+  /// The columns, and the rows of each panel, beyond the padding.
+  int64_t gap = 0, spareRows = 0;
   bool laneOrder = false;
 
   /// A large matrix is read in windows, of any power of two up to 64 columns.
   int64_t padded(int64_t size) const { return table ? size : roundUp(size, size > 64 ? 64 : 16); }
 
+  int64_t paddedRows() const { return padded(rows()) + spareRows; }
   int64_t paddedCols() const { return padded(cols()) + gap; }
 
   int64_t rows() const {
@@ -57,7 +58,7 @@ struct Packing {
 
   RankedTensorType type() const {
     int64_t width = paddedCols(), panelWidth = panel ? panel : width;
-    return RankedTensorType::get({width / panelWidth, padded(rows()), panelWidth}, element);
+    return RankedTensorType::get({width / panelWidth, paddedRows(), panelWidth}, element);
   }
 
   /// Tells the packings of one tensor apart.
@@ -73,7 +74,7 @@ struct Packing {
 
   Expr pack(Expr tensor) const {
     Expr matrix = reshape(permute(narrowed(tensor), order), {rows(), cols()});
-    matrix = pad(pad(matrix, 0, 0, padded(rows()) - rows()), 1, 0, paddedCols() - cols());
+    matrix = pad(pad(matrix, 0, 0, paddedRows() - rows()), 1, 0, paddedCols() - cols());
     ArrayRef<int64_t> packed = type().getShape();
     Expr panels = permute(reshape(matrix, {packed[1], packed[0], packed[2]}), {1, 0, 2});
     return laneOrder ? inLaneOrder(panels) : panels;
@@ -203,13 +204,15 @@ void Packer::packOperand(nn::ContractOp op) {
                                                    : kFragmentPanel,
                   .laneOrder = laneOrder};
   packing.order.append(transposed ? summed : kept);
-  // A CPU streams a wide matrix block by block, each from its own panel. In a narrower one, rows
-  // that are a large power of two apart would compete for a few sets of the cache.
+  // A CPU streams a wide matrix block by block, each from its own panel. Panels, or the rows of a
+  // narrower matrix, that are a large power of two apart would compete for a few sets of the cache.
   constexpr int64_t kLine = 16;
-  if (!device.scratchpad && packing.cols() > fusion::widestRow(device))
+  if (!device.scratchpad && packing.cols() > fusion::widestRow(device)) {
     packing.panel = fusion::kCpuBlockSide;
-  else if (!device.scratchpad && packing.padded(packing.cols()) % (8 * kLine) == 0)
+    packing.spareRows = 1;
+  } else if (!device.scratchpad && packing.padded(packing.cols()) % (8 * kLine) == 0) {
     packing.gap = kLine;
+  }
   nn::GlobalOp cache = cacheFor(matrix.value(), packing);
   replaceWithMatmul(op, cache ? read(builder, cache) : packing.pack(matrix), transposed, laneOrder);
 }

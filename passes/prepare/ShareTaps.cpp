@@ -1,8 +1,7 @@
 // The gradient of a convolution's weight multiplies the windows of an image by a cotangent, which
 // may be far narrower. A tap can as well shift the cotangent the other way:
 //
-//     sum over y, x of  d[y, x] image[y + i, x + j]  =  sum over y, x of  d[y - i, x] image[y, x +
-//     j]
+//     sum of d[y, x] image[y + i, x + j]  =  sum of d[y - i, x] image[y, x + j]
 //
 // With 32 channels on each side that turns 32 x 288 into 96 x 96, which loads fewer elements for
 // the same products, and fills a matrix unit.
