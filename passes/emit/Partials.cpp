@@ -123,14 +123,16 @@ Value checkPartials(KernelContext &kernel, const Group &reader, nn::AllFiniteOp 
   for (Value sum : check.getInputs())
     sources.insert(kernel.plan.groupOf(sum.getDefiningOp()));
   SmallVector<std::pair<Address, int64_t>> runs;
-  bool continues = false;
+  bool inRun = false;
   for (const Group *group : kernel.plan.groups()) {
     if (group->checked.empty())
       continue;
-    if (std::exchange(continues, sources.contains(group)) && continues)
+    bool isSource = sources.contains(group);
+    if (isSource && !inRun)
+      runs.emplace_back(kernel.scratch.magnitudesOf(*group), 0);
+    if (isSource)
       runs.back().second += group->mostItems();
-    else if (continues)
-      runs.emplace_back(kernel.scratch.magnitudesOf(*group), group->mostItems());
+    inRun = isSource;
   }
 
   Value largest = b.integer(0);

@@ -8,6 +8,7 @@
 #include "passes/analysis/Rows.h"
 #include "passes/graph/Batches.h"
 #include "passes/prepare/Passes.h"
+#include "passes/prepare/ReplaceSum.h"
 #include "passes/schedule/Copies.h"
 
 namespace nnc {
@@ -153,17 +154,10 @@ void Padder::rewrite(ContractOp op) {
         reshape(pad(permute(right, order), right.rank() - 2, *leadingTaps, trailingTaps), paired);
     rightAxes = axisRange(right.rank() - std::ssize(rightAxes), std::ssize(rightAxes));
   }
-  Expr result = contract(left, op.getLhsAxes(), right, rightAxes);
-  // The check for overflow reads sums as they are made.
-  op.getResult().replaceUsesWithIf(result.value(), [&](OpOperand &use) {
-    return isGradient && isa<AllFiniteOp>(use.getOwner());
-  });
+  Expr sum = contract(left, op.getLhsAxes(), right, rightAxes), result = sum;
   if (isGradient && leadingTaps)
-    result =
-        slice(reshape(result, unpaired(result.shape())), result.rank() - 2, *leadingTaps, ownTaps);
-  op.replaceAllUsesWith(
-      (isGradient ? slice(result, result.rank() - 1, 0, ownChannels) : result).value());
-  op.erase();
+    result = slice(reshape(sum, unpaired(sum.shape())), sum.rank() - 2, *leadingTaps, ownTaps);
+  replaceSum(op, sum, isGradient ? slice(result, result.rank() - 1, 0, ownChannels) : result);
 }
 
 struct PadChannelsPass : impl::PadChannelsPassBase<PadChannelsPass> {

@@ -10,6 +10,7 @@
 #include "dialects/nn/Expr.h"
 #include "passes/analysis/Operands.h"
 #include "passes/prepare/Passes.h"
+#include "passes/prepare/ReplaceSum.h"
 #include "passes/schedule/Copies.h"
 
 namespace nnc {
@@ -118,11 +119,7 @@ void shareTaps(ContractOp op) {
   shared->setOperands({left.value(), right.value()});
   Value sum = shared->getResult(0);
   sum.setType(typeOf(op).clone(picked(shapeOf(op), places)));
-  // The check for overflow reads sums as they are made.
-  op.getResult().replaceUsesWithIf(sum,
-                                   [](OpOperand &use) { return isa<AllFiniteOp>(use.getOwner()); });
-  op.replaceAllUsesWith(permute({builder, sum}, inverted(places)).value());
-  op.erase();
+  replaceSum(op, {builder, sum}, permute({builder, sum}, inverted(places)));
 }
 
 struct ShareTapsPass : impl::ShareTapsPassBase<ShareTapsPass> {
