@@ -179,6 +179,12 @@ public:
     for (nn::GlobalOp global : module.getOps<nn::GlobalOp>())
       if (global.getRole() == nn::Role::Parameter && global.getBufferAttr())
         addCompanions(global, *tensors[positions.at(global.getSymNameAttr())].getAsObject());
+    for (auto [buffer, described] : llvm::zip(module.getOps<thread::BufferOp>(), buffers))
+      if (thread::OverlapAttr overlap = buffer.getOverlapAttr())
+        (*described.getAsObject())["overlap"] =
+            json::Object{{"buffer", positionOf(overlap.getBuffer())},
+                         {"bytes", overlap.getBytes()},
+                         {"bytes_per_row", overlap.getBytesPerRow()}};
     json::Array files = list<KernelOp>(module.getOps<KernelOp>());
     json::Object entries;
     for (auto entry : module.getOps<thread::ProgramOp>())

@@ -26,7 +26,8 @@ def BufferOp : Thread_Op<"buffer", [Symbol]> {
   let summary = "A buffer that the host allocates";
   let description = [{ Its rows are those of the batch, or else of a run-time `size`. }];
   let arguments = (ins SymbolNameAttr:$sym_name, StrAttr:$label, Count:$bytes,
-                       Count:$bytes_per_row, OptionalAttr<I64Attr>:$size);
+                       Count:$bytes_per_row, OptionalAttr<I64Attr>:$size,
+                       OptionalAttr<OverlapAttr>:$overlap);
   let assemblyFormat = "$sym_name $label `bytes` $bytes `per_row` $bytes_per_row attr-dict";
 }
 
@@ -274,8 +275,8 @@ def WarpgroupMmaOp : Thread_CheckedOp<"warpgroup_mma", [AttrSizedOperandSegments
 
     and `a_layout` and `b_layout` are [offset, panel_stride]. A panel of 16, 32 or 64 is swizzled:
     the element is at `i ^ (i / 64 % (panel / 8) * 8)`, and the matrix starts at a multiple of
-    `8 * panel`. Only `thread.await_mma` may use the results, and the memory must stay as it is
-    until then.
+    `8 * panel`. The memory must stay as it is until a `thread.await_mma`, and only that may use
+    the results, or else the next trip of a loop, as the `c` of the same op.
   }];
   let arguments = (ins Variadic<FragmentPair>:$a, SharedType:$memory, I32:$a_index, I32:$b_index,
                        Variadic<F32>:$c, ElementAttr:$element, PositiveCount:$depth,

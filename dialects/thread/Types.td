@@ -72,6 +72,12 @@ def LoopAttr : Thread_RecordAttr<"Loop", "loop"> {
   let genVerifyDecl = 1;
 }
 
+def OverlapAttr : Thread_RecordAttr<"Overlap", "overlap"> {
+  let summary = "how far before the end of `buffer` another may begin: the lesser of both amounts";
+  let parameters = (ins "::mlir::FlatSymbolRefAttr":$buffer, "int64_t":$bytes,
+                        "int64_t":$bytes_per_row);
+}
+
 def ResidentAttr : Thread_RecordAttr<"Resident", "resident"> {
   let summary = "a part of a buffer that stays in shared memory for a whole launch";
   let description = [{

@@ -1,6 +1,8 @@
 #include "passes/memory/Allocate.h"
 
-#include "passes/schedule/Allocator.h"
+#include "passes/memory/Overlap.h"
+#include "passes/plan/InPlace.h"
+#include "passes/plan/PlanIR.h"
 
 #include <map>
 
@@ -25,7 +27,7 @@ Operation *adderTo(Value table) {
 class ScratchAllocator {
 public:
   ScratchAllocator(const Plan &plan, int64_t limit, int64_t batch)
-      : plan(plan), limit(limit), batch(batch) {
+      : plan(plan), limit(limit), batch(batch), inPlace(findInPlace(plan, batch)) {
     for (const Group *group : plan.groups())
       if (group->repeated) {
         Allocator::Life &span = spans.try_emplace(group->loop, group->launch, 0).first->second;
@@ -42,6 +44,7 @@ public:
       allocate(request);
   }
 
+  void overlapArenas();
   Scratch takeBuffers(NewBuffers &buffers, bool trains) const;
 
 private:
@@ -60,9 +63,11 @@ private:
   };
   struct Arena {
     Allocator allocator;
-    SmallVector<std::pair<Scratch::Key, int64_t>> offsets;
-    /// The bytes a row up to which values take up the batch rounded up.
-    int64_t paddedEnd = 0;
+    SmallVector<Placed> values;
+    /// For each value, and whether it takes up the batch rounded up.
+    SmallVector<std::pair<Scratch::Key, bool>> keys;
+    /// How far into the first arena of rows this one can begin, if it was arranged for that.
+    std::optional<int64_t> start;
   };
   struct Request {
     Scratch::Key key;
@@ -72,12 +77,16 @@ private:
     bool table = false, padded = false;
   };
 
+  Scratch::Key ownerOf(Value value) const {
+    return inPlace.contains(value) ? ownerOf(inPlace.at(value)) : Scratch::keyOf(value);
+  }
   void requestFor(const Group &group);
   void allocate(Request request);
 
   const Plan &plan;
   /// The most bytes that an arena holds, at that batch.
   int64_t limit, batch;
+  DenseMap<Value, Value> inPlace;
   /// The launches of each loop that is repeated.
   DenseMap<Operation *, Allocator::Life> spans;
   SmallVector<Request> requests;
@@ -103,6 +112,10 @@ void ScratchAllocator::requestFor(const Group &group) {
     Allocator::Life life{group.launch, std::max(group.launch, plan.lastUse(value))};
     if (adder && addsInPlace(adder))
       life.last = std::max<int64_t>(life.last, plan.lastUse(adder->getResult(0)));
+    if (inPlace.contains(value)) {
+      std::ranges::find(requests, ownerOf(value), &Request::key)->life.last = life.last;
+      continue;
+    }
     int64_t size = staticSize(shapeOf(value));
     if (isAccumulation(root)) {
       size = Scratch::partStride(value) *
@@ -147,9 +160,23 @@ void ScratchAllocator::allocate(Request request) {
   if (arena == alike.end())
     arena = &alike.emplace_back();
   int64_t offset = arena->allocator.allocate(bytes, alignment, request.life);
-  if (isRounded || request.padded)
-    arena->paddedEnd = std::max(arena->paddedEnd, request.padded ? offset + bytes : offset);
-  arena->offsets.emplace_back(request.key, offset);
+  arena->values.push_back({offset, bytes, alignment, request.life});
+  arena->keys.emplace_back(request.key, request.padded);
+}
+
+void ScratchAllocator::overlapArenas() {
+  auto rows = arenas.find({true, false, false, nn::kBatch});
+  auto fixed = arenas.find({false, false, false, nn::kBatch});
+  if (rows == arenas.end() || fixed == arenas.end())
+    return;
+  Arena first = rows->second.front(), second = fixed->second.front();
+  int64_t apart = endOf(first.values) * batch + endOf(second.values);
+  second.start = arrangeForOverlap(first.values, second.values, batch);
+  int64_t together = std::max(endOf(first.values) * batch, *second.start + endOf(second.values));
+  if (together + kNegligibleBytes > apart || together + endOf(first.values) * kAlignment > limit)
+    return;
+  rows->second.front() = std::move(first);
+  fixed->second.front() = std::move(second);
 }
 
 // Entries that train share all buffers. Another entry shares no buffer of rows if that would lower
@@ -159,7 +186,7 @@ Scratch ScratchAllocator::takeBuffers(NewBuffers &buffers, bool trains) const {
   for (const auto &[kind, alike] : arenas)
     for (const Arena &arena : alike)
       longestRow =
-          std::max(longestRow, kind.perRow && kind.size == nn::kBatch ? arena.allocator.size() : 0);
+          std::max(longestRow, kind.perRow && kind.size == nn::kBatch ? endOf(arena.values) : 0);
 
   Scratch scratch;
   for (const auto &[kind, alike] : arenas) {
@@ -167,22 +194,29 @@ Scratch ScratchAllocator::takeBuffers(NewBuffers &buffers, bool trains) const {
     std::string name = (sharesAll ? "" : "inference_") + kind.name();
     size_t number = 0;
     for (const Arena &arena : alike) {
-      int64_t size = arena.allocator.size();
+      int64_t size = endOf(arena.values);
       auto lowersNoLimit = [&](int64_t row) {
         return row == 0 || kind.size != nn::kBatch || (size <= row && row <= longestRow);
       };
-      NewBuffers::Buffer *buffer = &buffers.arena(name, number++, kind.size);
+      NewBuffers::Buffer *buffer = arena.start ? &buffers.overlapping(*arena.start, batch)
+                                               : &buffers.arena(name, number++, kind.size);
       while (!sharesAll && !lowersNoLimit(buffer->bytesPerRow))
         buffer = &buffers.arena(name, number++, kind.size);
 
-      // Rounding the batch up moves a value by up to 15 rows of all that lie before it.
-      buffer->bytes =
-          std::max(buffer->bytes, kind.perRow ? (kAlignment - 1) * arena.paddedEnd : size);
-      if (kind.perRow)
-        buffer->bytesPerRow = std::max(buffer->bytesPerRow, size);
-      for (auto [key, offset] : arena.offsets)
-        scratch.set(key, buffer->symbol, offset, {1, kind.perRow, kind.size});
+      int64_t &extent = kind.perRow ? buffer->bytesPerRow : buffer->bytes;
+      extent = std::max(extent, size);
+      for (auto [value, key] : llvm::zip_equal(arena.values, arena.keys)) {
+        scratch.set(key.first, buffer->symbol, value.offset, {1, kind.perRow, kind.size});
+        // Rounding the batch up moves a value by up to 15 rows of all that lie before it.
+        if (kind.perRow && (key.second || roundsCapacity(kind.size, batch)))
+          buffer->bytes = std::max(
+              buffer->bytes, (kAlignment - 1) * (value.offset + (key.second ? value.bytes : 0)));
+      }
     }
+  }
+  for (Value value : llvm::make_first_range(inPlace)) {
+    Address place = scratch.at(ownerOf(value));
+    scratch.set(Scratch::keyOf(value), place.buffer, place.bytes, Rows::of(shapeOf(value)));
   }
   Address next = scratch.at(magnitudes.key);
   for (const Group *group : plan.groups())
@@ -196,6 +230,15 @@ Scratch ScratchAllocator::takeBuffers(NewBuffers &buffers, bool trains) const {
 
 Scratch allocateScratch(const Plan &plan, const Setting &setting, int64_t limit,
                         NewBuffers &buffers) {
+  ScratchAllocator allocator(plan, limit, setting.batch);
+  bool isTraining = trains(plan.entry(), setting.globals);
+  if (isTraining && !loopOf(plan.entry()))
+    allocator.overlapArenas();
+  return allocator.takeBuffers(buffers, isTraining);
+}
+
+Scratch allocateForTrial(const Plan &plan, const Setting &setting, int64_t limit) {
+  NewBuffers buffers(plan.entry()->getParentOfType<ModuleOp>());
   return ScratchAllocator(plan, limit, setting.batch)
       .takeBuffers(buffers, trains(plan.entry(), setting.globals));
 }

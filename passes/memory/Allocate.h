@@ -16,4 +16,7 @@ namespace nnc::fusion {
 Scratch allocateScratch(const Plan &plan, const Setting &setting, int64_t limit,
                         NewBuffers &buffers);
 
+/// Puts the same values together in a buffer, but takes less care over their offsets.
+Scratch allocateForTrial(const Plan &plan, const Setting &setting, int64_t limit);
+
 } // namespace nnc::fusion

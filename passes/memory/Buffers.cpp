@@ -105,6 +105,23 @@ NewBuffers::Buffer &NewBuffers::arena(StringRef name, size_t number, int64_t siz
   return *buffer;
 }
 
+NewBuffers::Buffer &NewBuffers::overlapping(int64_t start, int64_t batch) {
+  Buffer &buffer = arena("training_scratch", 0);
+  buffer.start = std::max(buffer.start, start);
+  buffer.batch = batch;
+  return buffer;
+}
+
+// A smaller batch frees less in proportion, at the worst, and a larger one frees at least as much.
+thread::OverlapAttr NewBuffers::overlapOf(const Buffer &buffer) const {
+  const Buffer *rows = arenas.lookup("rows");
+  int64_t bytes = buffer.batch ? rows->bytesPerRow * buffer.batch - buffer.start : 0;
+  return bytes > 0 ? thread::OverlapAttr::get(rows->symbol.getContext(),
+                                              FlatSymbolRefAttr::get(rows->symbol), bytes,
+                                              bytes / buffer.batch)
+                   : nullptr;
+}
+
 void NewBuffers::create() {
   OpBuilder builder(
       module.getBody(),
@@ -113,7 +130,8 @@ void NewBuffers::create() {
     thread::BufferOp::create(builder, buffer.loc, buffer.symbol.getValue(), buffer.label,
                              buffer.bytes, buffer.bytesPerRow,
                              nn::isRunTime(buffer.size) ? builder.getI64IntegerAttr(buffer.size)
-                                                        : nullptr);
+                                                        : nullptr,
+                             overlapOf(buffer));
 }
 
 } // namespace nnc::fusion

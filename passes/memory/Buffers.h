@@ -28,6 +28,8 @@ public:
     int64_t bytes = 0, bytesPerRow = 0;
     /// Of its rows.
     int64_t size = nn::kBatch;
+    /// The arguments of `overlapping`, with the latest start. The batch is 0 for any other buffer.
+    int64_t start = 0, batch = 0;
   };
 
   explicit NewBuffers(ModuleOp module);
@@ -35,11 +37,15 @@ public:
   Buffer &add(Location loc, StringRef label);
   /// An arena by its name, its number and the size of its rows; made, empty, if there is none.
   Buffer &arena(StringRef name, size_t number, int64_t size = nn::kBatch);
+  /// The arena that may begin inside the first one of rows: at `batch`, from `start` bytes on.
+  Buffer &overlapping(int64_t start, int64_t batch);
   const std::deque<Buffer> &all() const { return buffers; }
   /// Adds them to the module, behind its globals and buffers.
   void create();
 
 private:
+  thread::OverlapAttr overlapOf(const Buffer &buffer) const;
+
   ModuleOp module;
   size_t existing;
   std::deque<Buffer> buffers;

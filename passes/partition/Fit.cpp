@@ -29,8 +29,8 @@ class Fitter {
 public:
   Fitter(Partition &partition, const Tiler &tiler)
       : partition(partition), setting(partition.setting), tiler(tiler),
-        module(partition.entry->getParentOfType<ModuleOp>()),
-        limit(arenaLimit(module, setting.device.bufferBytes)) {}
+        limit(
+            arenaLimit(partition.entry->getParentOfType<ModuleOp>(), setting.device.bufferBytes)) {}
 
   Verdict runRound(Plan &plan);
 
@@ -42,10 +42,6 @@ private:
     crowdedLaunch = launch.number();
     return afterCut(cutForBindings(partition, plan, launch));
   }
-  Scratch trialAllocation(const Plan &plan) const {
-    NewBuffers buffers(module);
-    return allocateScratch(plan, setting, limit, buffers);
-  }
   bool bindsTooMany(const EmittedKernel &kernel) const {
     return std::ssize(kernel.buffers) > setting.device.bindings;
   }
@@ -53,7 +49,6 @@ private:
   Partition &partition;
   const Setting &setting;
   const Tiler &tiler;
-  ModuleOp module;
   int64_t limit;
   /// The launch that was last cut for its bindings, until none after it binds too many.
   std::optional<int> crowdedLaunch;
@@ -97,7 +92,7 @@ bool Fitter::cutGroups(const Plan &plan) {
 // Tiling all launches again after each of many cuts for bindings would take quadratic time. So
 // these cuts work their way to the end first, tiling only the launches that they look at.
 Verdict Fitter::cutNextCrowdedLaunch(Plan &plan, int firstLaunch) {
-  Scratch scratch = trialAllocation(plan);
+  Scratch scratch = allocateForTrial(plan, setting, limit);
   for (Launch &launch : plan.launches())
     if (launch.number() >= firstLaunch && !tiler.tile(plan, launch) &&
         bindsTooMany(emitKernel(launch, setting, plan, scratch)))
@@ -107,7 +102,7 @@ Verdict Fitter::cutNextCrowdedLaunch(Plan &plan, int firstLaunch) {
 
 // Only the emitted code shows which buffers a kernel reads, and in which order it adds.
 Verdict Fitter::checkKernels(const Plan &plan) {
-  Scratch scratch = trialAllocation(plan);
+  Scratch scratch = allocateForTrial(plan, setting, limit);
   SumOrders sums;
   for (const Launch &launch : plan.launches()) {
     EmittedKernel kernel = emitKernel(launch, setting, plan, scratch);

@@ -1,24 +1,31 @@
 #include "passes/partition/LiveBytes.h"
 
+#include "passes/plan/InPlace.h"
+
 namespace nnc::fusion {
 
 LiveBytes::LiveBytes(const Plan &plan, int64_t batch) : batch(batch), byLaunch(1) {
+  DenseMap<Value, Value> inPlace = findInPlace(plan, batch);
   for (const Group *group : plan.groups())
     for (Operation *root : group->roots)
       for (Value value : root->getResults())
         if (plan.isStored(value) && hasBatch(shapeOf(value)))
-          add(value, group->launch, lastUses[value] = plan.lastUse(value));
+          add(value, group->launch + inPlace.contains(value),
+              lastUses[value] = plan.lastUse(value));
+        else if (isWeightGradient(root))
+          add(value, group->launch, plan.lastUse(value));
 }
 
-void LiveBytes::add(Value value, int first, int last) {
+void LiveBytes::add(Value value, int first, int last, int64_t copies) {
   byLaunch.resize(std::max<size_t>(byLaunch.size(), last + 1));
-  int64_t bytes = scratchBytesOf(value) * Rows::of(shapeOf(value).take_front(1)).at(batch);
   for (int launch = first; launch <= last; ++launch)
-    byLaunch[launch] += bytes;
+    byLaunch[launch] += copies * scratchBytesAt(value, batch);
 }
 
-bool LiveBytes::extend(Operation *op, int launch, int64_t limit) {
+bool LiveBytes::delay(const Group &gradient, int launch, int64_t limit) {
+  Operation *op = gradient.roots.front();
   SmallVector<int64_t> before = byLaunch;
+  add(op->getResult(0), gradient.launch, launch - 1, -1);
   SmallVector<Value> extended;
   walkOperands(op->getOperands(), [&](Value value) {
     auto last = lastUses.find(value);

@@ -9,9 +9,6 @@
 namespace nnc::fusion {
 namespace {
 
-/// No launch is worth spending to save so little memory.
-constexpr int64_t kNegligibleBytes = 2 << 20;
-
 // The roots from `gradient` on get a launch of their own. Only the last such launches rematerialize
 // activations, so that the work stays linear in the layers.
 void cutBackwardPass(Partition &partition, const Group &group, Operation *gradient,
@@ -123,7 +120,7 @@ bool gatherWeightGradients(Partition &partition, const Plan &plan) {
   for (const Group *group : llvm::reverse(canWait)) {
     Operation *op = group->roots.front();
     // One that cannot wait so long is where the earlier ones gather.
-    if (!live.extend(op, launch, limit))
+    if (!live.delay(*group, launch, limit))
       launch = group->launch;
     partition.cuts.delay(op, launch, Reason::GatheredGradients);
     // Each gradient now has few workgroups with long loops. One that computed an operand could not

@@ -11,6 +11,9 @@ constexpr int64_t kAlignment = 16;
 /// Indices are signed, may count bytes, and run a tile past the end.
 constexpr int64_t kMostBufferBytes = (int64_t{1} << 31) - (int64_t{1} << 20);
 
+/// No launch or buffer is worth spending to save so little memory.
+constexpr int64_t kNegligibleBytes = 2 << 20;
+
 /// Whether the capacity of `size` is rounded up to `kAlignment` in addresses, so that short rows
 /// need no alignment of their own. With few rows, the spare ones would cost too much.
 inline bool roundsCapacity(int64_t size, int64_t tunedBatch) {

@@ -17,8 +17,8 @@ thread::KernelOp addEntry(ModuleOp module) {
   auto b = ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
   SymbolTable symbols(module);
   OpBuilder detached(module.getContext());
-  auto result =
-      thread::BufferOp::create(detached, b.getLoc(), "probe.result", "nnc/probe", 4, 0, nullptr);
+  auto result = thread::BufferOp::create(detached, b.getLoc(), "probe.result", "nnc/probe", 4, 0,
+                                         nullptr, nullptr);
   auto kernel = thread::KernelOp::create(detached, b.getLoc(), "probe", 1, ArrayRef{true});
   symbols.insert(result);
   symbols.insert(kernel);

@@ -35,6 +35,8 @@ struct DeviceFacts {
   uint64_t maxWorkgroups = INT32_MAX;
   /// Of the offset of a host's buffer.
   uint32_t bufferAlignment = kBufferAlignment;
+  /// Whether a kernel may bind ranges of one buffer that overlap, if it uses no byte through both.
+  bool bindsOverlaps = false;
   uint32_t computeCapability = 0;
   /// The sizes that a kernel can ask for, from the least up.
   std::vector<uint32_t> subgroupSizes;

@@ -224,8 +224,9 @@ bool readSchedule(const Field &field, const BundleFiles &files, const Formulas &
     return false;
 
   schedule.maxBatch = readMaxBatch(field, formulas, schedule.maxBatchGap);
-  for (const Field &buffer : field["buffers"].list())
-    schedule.buffers.push_back(readBuffer(buffer, formulas));
+  std::vector<Field> buffers = field["buffers"].list();
+  for (const Field &buffer : buffers)
+    schedule.buffers.push_back(readBuffer(buffer, buffers.size(), formulas));
   for (const Field &kernel : field["kernels"].list())
     schedule.kernels.push_back(readKernel(kernel, files));
   Reading reading{schedule, formulas};

@@ -52,12 +52,20 @@ struct Preferences {
   bool matrixUnit = false;
 };
 
+/// A buffer may begin this far before the end of another: the lesser of both amounts.
+struct Overlap {
+  size_t buffer = 0;
+  uint64_t bytes = 0;
+  uint64_t bytesPerRow = 0;
+};
+
 struct BufferSpec {
   std::string name;
   uint64_t bytes = 0;
   uint64_t bytesPerRow = 0;
   bool holdsDataset = false;
   Gap bytesGap, bytesPerRowGap;
+  std::optional<Overlap> overlap;
 
   bool isSized() const { return bytesGap || bytesPerRowGap; }
 };

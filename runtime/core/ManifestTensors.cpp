@@ -140,10 +140,14 @@ Bound readBound(const Field &field, const TensorSpec &tensor) {
 
 } // namespace
 
-BufferSpec readBuffer(const Field &field, const Formulas &formulas) {
+BufferSpec readBuffer(const Field &field, size_t buffers, const Formulas &formulas) {
   BufferSpec buffer{.name = field["name"].text()};
   buffer.bytes = formulas.read(field["bytes"], buffer.bytesGap, 0, kMaxBytes);
   buffer.bytesPerRow = formulas.read(field["bytes_per_row"], buffer.bytesPerRowGap, 0, UINT32_MAX);
+  if (field.has("overlap"))
+    buffer.overlap = {.buffer = field["overlap"]["buffer"].index(buffers, "buffers"),
+                      .bytes = field["overlap"]["bytes"].number(0, kMaxBytes),
+                      .bytesPerRow = field["overlap"]["bytes_per_row"].number(0, UINT32_MAX)};
   return buffer;
 }
 

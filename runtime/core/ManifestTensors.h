@@ -5,7 +5,7 @@
 
 namespace nnc::runtime {
 
-BufferSpec readBuffer(const Field &field, const Formulas &formulas);
+BufferSpec readBuffer(const Field &field, size_t buffers, const Formulas &formulas);
 
 /// Into a variant that has its buffers.
 void readTensors(const Field &list, const Formulas &formulas, uint64_t initialBytes,

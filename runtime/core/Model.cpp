@@ -12,7 +12,7 @@ Model::Model(Device &device, const DeviceFacts &facts, const Manifest &manifest,
     : device(device), facts(facts), formulas(manifest.formulas),
       initialValues(manifest.initial.get()), variant(variant), sizing(std::move(sizing)),
       forcedWorkgroups(desc.workgroups), poison(desc.poison), writtenRows(variant.tensors.size()),
-      buffers(variant.buffers.size()), bound(variant.buffers.size()),
+      buffers(variant.buffers.size()), parts(variant.buffers.size()), bound(variant.buffers.size()),
       kernels(device, manifest.files, variant, desc),
       spare{.buffers = Buffers(variant.buffers.size())} {
   if (forcedWorkgroups > facts.maxWorkgroups)
@@ -317,69 +317,6 @@ void Model::checkInputs(const EntrySpec &entry) const {
       fail(NNC_INVALID_ARGUMENT, "'", entry.name, "' reads the ", roleName(tensor.role), " '",
            tensor.name, "', which has not been written in full");
   }
-}
-
-std::shared_ptr<Buffer> Model::allocate(const BufferSpec &spec, uint32_t rows) {
-  uint64_t bytes = bufferBytes(spec, rows);
-  std::shared_ptr<Buffer> made =
-      within(concat("cannot allocate ", bytes, " bytes for '", spec.name, "'"), [&] {
-        if (bytes > facts.maxBufferBytes)
-          fail(NNC_OUT_OF_MEMORY, "a buffer on ", facts.name, " holds at most ",
-               facts.maxBufferBytes);
-        return device.allocate(bytes);
-      });
-  if (poison)
-    made->fill(0xFF);
-  (spec.holdsDataset ? info.dataset_bytes : info.device_bytes) += made->place.size;
-  return made;
-}
-
-void Model::release(const BufferSpec &spec, std::vector<std::shared_ptr<Buffer>> &copies) {
-  for (const auto &copy : copies)
-    (spec.holdsDataset ? info.dataset_bytes : info.device_bytes) -= copy->place.size;
-  copies.clear();
-}
-
-std::span<const std::shared_ptr<Buffer>> Model::buffer(size_t index) {
-  const BufferSpec &spec = variant.buffers[index];
-  bool holdsTensor = std::ranges::count(variant.tensors, index, &TensorSpec::buffer) != 0;
-  size_t copies = holdsTensor && growsWithBatch(spec) ? batchCopies : 1;
-  while (buffers[index].size() < copies)
-    buffers[index].push_back(allocate(spec, capacity(index)));
-  return buffers[index];
-}
-
-std::shared_ptr<Region> Model::region(size_t index, uint64_t round) {
-  if (bound[index])
-    return bound[index];
-  auto copies = buffer(index);
-  return copies[round % copies.size()];
-}
-
-void Model::dropRecordings() {
-  device.wait();
-  recordings.clear();
-  spare.recordings.clear();
-}
-
-void Model::dropBuffersWithRows(bool dataset) {
-  dropRecordings();
-  outdatePasses();
-  if (!dataset)
-    noteResize();
-  for (size_t i = 0; i < buffers.size(); ++i) {
-    const BufferSpec &spec = variant.buffers[i];
-    if (dataset ? !spec.holdsDataset : !growsWithBatch(spec))
-      continue;
-    release(spec, buffers[i]);
-    release(spec, spare.buffers[i]);
-    bound[i].reset();
-  }
-  for (size_t i = 0; i < writtenRows.size(); ++i)
-    if (buffers[variant.tensors[i].buffer].empty()) {
-      writtenRows[i] = 0;
-      checks.tensors[i].isLocated = false;
-    }
 }
 
 } // namespace nnc::runtime

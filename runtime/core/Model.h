@@ -212,7 +212,12 @@ private:
   void startStaging();
   void dropSpareBuffers();
 
-  std::shared_ptr<Buffer> allocate(const BufferSpec &spec, uint32_t rows);
+  // ModelBuffers.cpp
+  bool holdsTensor(size_t index) const;
+  /// The offset and size of a buffer in the one that it overlaps, if it does so on this device.
+  std::optional<nnc_buffer> placeInOverlap(size_t index) const;
+  uint64_t bytesToAllocate(size_t index) const;
+  std::shared_ptr<Buffer> allocate(const BufferSpec &spec, uint64_t bytes);
   void release(const BufferSpec &spec, std::vector<std::shared_ptr<Buffer>> &copies);
   /// The model's own buffer, or each of its copies if it is rotated.
   std::span<const std::shared_ptr<Buffer>> buffer(size_t index);
@@ -275,6 +280,8 @@ private:
   std::vector<uint32_t> writtenRows;
 
   Buffers buffers;
+  /// For each of the variant's buffers, the part of another that it lies in.
+  std::vector<std::shared_ptr<Region>> parts;
   /// For each of the variant's buffers, the host's that takes its place.
   std::vector<std::shared_ptr<Region>> bound;
   KernelSet kernels;

@@ -38,7 +38,8 @@ void Model::stageDataset(uint32_t rows, bool shuffle) {
   try {
     for (size_t i = 0; i < buffers.size(); ++i)
       if (variant.buffers[i].holdsDataset && spare.buffers[i].empty())
-        spare.buffers[i].push_back(allocate(variant.buffers[i], spare.capacity));
+        spare.buffers[i].push_back(
+            allocate(variant.buffers[i], bufferBytes(variant.buffers[i], spare.capacity)));
   } catch (const Error &) {
     // So that the host can try a smaller set.
     dropSpareBuffers();

@@ -22,13 +22,28 @@ size_t adoptBuffer(Variant &variant, const Candidate &candidate, size_t index) {
   auto identity = [](const BufferSpec &spec) {
     return std::tie(spec.name, spec.bytesGap, spec.bytesPerRowGap);
   };
-  size_t found = 0;
-  while (found < variant.buffers.size() &&
-         (identity(variant.buffers[found]) != identity(wanted) || holdsTensor(found)))
-    ++found;
-  if (found == variant.buffers.size())
-    variant.buffers.push_back(wanted);
+  auto twinOf = [&](const BufferSpec &spec) {
+    size_t found = 0;
+    while (found < variant.buffers.size() &&
+           (identity(variant.buffers[found]) != identity(spec) || holdsTensor(found)))
+      ++found;
+    if (found == variant.buffers.size())
+      variant.buffers.emplace_back(spec).overlap.reset();
+    return found;
+  };
+  // Two schedules may overlap only as far as each can.
+  std::optional<Overlap> overlap = wanted.overlap;
+  if (overlap)
+    overlap->buffer = twinOf(candidate.buffers[overlap->buffer]);
+  size_t count = variant.buffers.size(), found = twinOf(wanted);
   BufferSpec &shared = variant.buffers[found];
+  if (found == count)
+    shared.overlap = overlap;
+  else if (overlap && shared.overlap && overlap->buffer == shared.overlap->buffer)
+    shared.overlap = {overlap->buffer, std::min(overlap->bytes, shared.overlap->bytes),
+                      std::min(overlap->bytesPerRow, shared.overlap->bytesPerRow)};
+  else
+    shared.overlap.reset();
   shared.bytes = std::max(shared.bytes, wanted.bytes);
   shared.bytesPerRow = std::max(shared.bytesPerRow, wanted.bytesPerRow);
   return found;

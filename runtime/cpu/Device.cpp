@@ -139,6 +139,7 @@ public:
   std::vector<DeviceFacts> devices() override {
     DeviceFacts facts{
         .name = system::processorName(), .kind = NNC_DEVICE_CPU, .units = system::usableCores()};
+    facts.bindsOverlaps = true;
     facts.architecture = Machine::host().architecture;
     facts.cpuFeatures = hostFeatures();
     return {facts};

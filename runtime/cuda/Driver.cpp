@@ -61,6 +61,7 @@ private:
             .maxSharedBytes = attribute(kMaxSharedMemoryPerBlockOptIn),
             .maxBindings = (kArgumentBytes - kMaxWords * sizeof(int32_t)) / sizeof(Address),
             .maxWorkgroups = attribute(kMaxGridDimX),
+            .bindsOverlaps = true,
             .computeCapability = capability,
             .subgroupSizes = {kWarpSize},
             .vendor = "nvidia",

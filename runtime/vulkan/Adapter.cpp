@@ -206,7 +206,8 @@ std::optional<Adapter> describe(const Instance &vk, VkPhysicalDevice device) {
                 .maxBufferBytes = limits.maxStorageBufferRange,
                 .maxWorkgroups = limits.maxComputeWorkGroupCount[0],
                 .bufferAlignment =
-                    std::max<uint32_t>(limits.minStorageBufferOffsetAlignment, kBufferAlignment)}};
+                    std::max<uint32_t>(limits.minStorageBufferOffsetAlignment, kBufferAlignment),
+                .bindsOverlaps = true}};
   takeFamily(vk, adapter, *family);
   Extensions extensions = findExtensions(vk, device);
   adapter.facts.units = std::max(countUnits(vk, adapter, extensions), 1U);
