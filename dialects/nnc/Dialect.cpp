@@ -73,6 +73,9 @@ LogicalResult NncDialect::verifyOperationAttribute(Operation *op, NamedAttribute
     return expect(isa<scf::ForOp>(op) && isAtLeast(value, 2), "an i64 of at least 2 on an scf.for");
   if (name == attr::Recurrence::kName)
     return expect(isa<scf::ForOp>(op) && isa<UnitAttr>(value), "a flag on an scf.for");
+  if (name == attr::OutlastsTrip::kName)
+    return expect(isa<scf::ForOp>(op->getParentOp()) && isa<UnitAttr>(value),
+                  "a flag on an op of a loop");
   if (name == attr::HoldsMatrix::kName)
     return expect(attr::Recurrence::of(op->getParentOp()) && isa<UnitAttr>(value),
                   "a flag on an op of a recurrence");

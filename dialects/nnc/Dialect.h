@@ -36,6 +36,7 @@ using CoupledLine = Declared<NncDialect::CoupledLineAttrHelper>;
 using PipelineStages = Declared<NncDialect::PipelineStagesAttrHelper>;
 using Recurrence = Declared<NncDialect::RecurrenceAttrHelper>;
 using HoldsMatrix = Declared<NncDialect::HoldsMatrixAttrHelper>;
+using OutlastsTrip = Declared<NncDialect::OutlastsTripAttrHelper>;
 using Exact = Declared<NncDialect::ExactAttrHelper>;
 using Slope = Declared<NncDialect::SlopeAttrHelper>;
 using Bound = Declared<NncDialect::BoundAttrHelper>;

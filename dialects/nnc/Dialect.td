@@ -26,6 +26,7 @@ def Nnc_Dialect : Dialect {
     | `pipeline_stages` | `scf.for` | the trips whose matmul operands are in shared memory at once |
     | `recurrence` | `scf.for` | its trips are the steps of a model's loop, each of which waits for the one before |
     | `holds_matrix` | `tile.dot` | threads load their fragments of `b` once, ahead of the recurrence that it is in |
+    | `outlasts_trip` | `tile.dot` | its operands stay in shared memory until the next trip of its loop ends, so it may run until then |
     | `exact` | `math.fma`, `nn.contract` | no target may regroup it with its neighbours, or narrow its operands |
     | `slope` | `nn.map`, `tile.map` | it narrows an activation's derivative, and is computed before the next matmul, not where it is used |
     | `bound` | any `nn` op | how it uses its last operand, and what that must stay below |
@@ -43,6 +44,7 @@ def Nnc_Dialect : Dialect {
     "::mlir::IntegerAttr":$pipeline_stages,
     "::mlir::UnitAttr":$recurrence,
     "::mlir::UnitAttr":$holds_matrix,
+    "::mlir::UnitAttr":$outlasts_trip,
     "::mlir::UnitAttr":$exact,
     "::mlir::UnitAttr":$slope,
     "::mlir::DenseI64ArrayAttr":$bound

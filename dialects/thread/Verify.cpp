@@ -4,6 +4,8 @@
 #include "dialects/nn/Ops.h"
 #include "dialects/thread/Ops.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -248,7 +250,7 @@ LogicalResult WarpgroupMmaOp::verify() {
   if (sums == 0 || sums % kRegisters != 0 || sums > kMostAccumulators ||
       (!getC().empty() && getC().size() != sums))
     return emitOpError("needs four accumulators for each 8 columns, of which there are up to 256");
-  if (!llvm::all_of(getOperation()->getUsers(), llvm::IsaPred<AwaitMmaOp>))
+  if (!llvm::all_of(getOperation()->getUsers(), llvm::IsaPred<AwaitMmaOp, scf::YieldOp>))
     return emitOpError("has a result that is used before it is awaited");
   return verifyElement(*this, getMemory(), getElement());
 }

@@ -81,7 +81,14 @@ SmallVector<Value> Accesses::overChunks(const Chunks &chunks, ValueRange initial
     int64_t trips = chunks.from || chunks.to ? whole / 2 + 1 : whole;
     results = b.loop(first, end, b.integer(1), initial, foldOne, {chunks.stages, trips});
   }
-  return rest == 0 ? results : foldFrom(whole * chunk, rest, results);
+  if (rest == 0 || !chunks.to)
+    return rest == 0 ? results : foldFrom(whole * chunk, rest, results);
+  // One trip for the tiles that reach the rest, and none for the others.
+  auto foldRest = [&](Value counter, ValueRange carried) {
+    return foldFrom(variable(counter, whole + 1) * chunk, rest, carried);
+  };
+  Value end = b.map(MapKind::Min, b.ceilDiv(chunks.to, chunk), whole + 1);
+  return b.loop(b.integer(whole), end, b.integer(1), results, foldRest, {.trips = 1});
 }
 
 std::optional<Index> Accesses::turned(const Index &index) {

@@ -61,7 +61,6 @@ private:
   Value batchedMatmul(nn::ContractOp op);
   bool reducesWholeRows(nn::ReduceOp op) const;
   Value reduceTile(nn::ReduceOp op, Value tile);
-  Value reduceRow(nn::ReduceOp op);
   /// Turns the numbers of terms in `indices` into the taps that a stride does not leave out.
   /// Returns a mask of those that exist; null if all do.
   Value skipSpaces(nn::ReduceOp op, Indices &indices);
@@ -75,6 +74,10 @@ private:
   /// Emits one loop for the first of `roots` and those that can share it. False if the first is
   /// not streamed.
   bool streamTogether(ArrayRef<Operation *> roots);
+  /// Whether `op` reads its rows a chunk at a time.
+  bool reducesLongRows(nn::ReduceOp op);
+  /// Emits one loop for the first of `roots`, which does, and for those like it.
+  void reduceLongRows(ArrayRef<Operation *> roots);
 
   bool sumsRowsLast() const;
   int64_t foldLanes() const;

@@ -121,27 +121,6 @@ Value GroupEmitter::reduceTile(nn::ReduceOp op, Value tile) {
                                 op.getKind(), tile);
 }
 
-Value GroupEmitter::reduceRow(nn::ReduceOp op) {
-  int64_t width = group.rows.widthOf(op.getInput()), chunk = group.tiling.chunk;
-  if (width <= chunk || evaluator.holds(op.getInput()))
-    return reduceTile(op, fullTile(op.getInput()));
-
-  MapKind combine = combinerOf(op.getKind());
-  Value identity = b.constant(identityOf(op.getKind(), tileElementOf(op)));
-  Value tail = identity;
-  auto foldChunk = [&](const Columns &columns, const Index &, ValueRange folded) {
-    Value tile = fullTile(op.getInput(), columns);
-    if (columns.count == chunk)
-      return SmallVector<Value>{b.map(combine, {folded.front(), tile})};
-    tail = reduceTile(op, tile);
-    return SmallVector<Value>(folded);
-  };
-  Value chunks =
-      accesses.overChunks({width, chunk}, b.broadcast(identity, {tileRows, chunk}), foldChunk)
-          .front();
-  return b.map(combine, {reduceTile(op, chunks), tail});
-}
-
 void GroupEmitter::computeRoot(ArrayRef<Operation *> roots) {
   Operation *op = roots.front();
   if (computed.contains(op) || streamTogether(roots))
@@ -150,9 +129,12 @@ void GroupEmitter::computeRoot(ArrayRef<Operation *> roots) {
     evaluator.define(layer, matmul(layer));
   if (auto grouped = dyn_cast<nn::ContractOp>(op))
     evaluator.define(grouped, batchedMatmul(grouped));
-  if (auto reduction = dyn_cast<nn::ReduceOp>(op))
-    evaluator.define(reduction, reducesWholeRows(reduction) ? reduceRow(reduction)
-                                                            : reduceWithinRow(reduction));
+  if (auto reduction = dyn_cast<nn::ReduceOp>(op); reduction && reducesLongRows(reduction))
+    reduceLongRows(roots);
+  else if (reduction)
+    evaluator.define(reduction, reducesWholeRows(reduction)
+                                    ? reduceTile(reduction, fullTile(reduction.getInput()))
+                                    : reduceWithinRow(reduction));
   if (auto runs = dyn_cast<nn::ReduceRunsOp>(op))
     evaluator.define(runs, reduceRuns(runs));
   computed.insert(op);

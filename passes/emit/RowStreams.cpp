@@ -91,4 +91,45 @@ bool GroupEmitter::streamTogether(ArrayRef<Operation *> roots) {
   return true;
 }
 
+bool GroupEmitter::reducesLongRows(nn::ReduceOp op) {
+  return reducesWholeRows(op) && group.rows.widthOf(op.getInput()) > group.tiling.chunk &&
+         !evaluator.holds(op.getInput());
+}
+
+// Whole chunks are combined element by element, and only their total is reduced.
+void GroupEmitter::reduceLongRows(ArrayRef<Operation *> roots) {
+  SmallVector<nn::ReduceOp> joined{cast<nn::ReduceOp>(roots.front())};
+  Value first = joined.front().getInput();
+  for (Operation *root : roots.drop_front())
+    if (auto op = dyn_cast<nn::ReduceOp>(root);
+        op && joined.size() < kMostStreams && !computed.contains(op) && !isAccumulation(op) &&
+        shapeOf(op.getInput()) == shapeOf(first) && reducesLongRows(op) && hasOperands(op) &&
+        !streamOfRow(op))
+      joined.push_back(op);
+
+  int64_t chunk = group.tiling.chunk;
+  SmallVector<Value> tails, initial;
+  for (nn::ReduceOp op : joined) {
+    tails.push_back(b.constant(identityOf(op.getKind(), tileElementOf(op))));
+    initial.push_back(b.broadcast(tails.back(), {tileRows, chunk}));
+  }
+  auto foldChunk = [&](const Columns &columns, const Index &, ValueRange folded) {
+    SmallVector<Value> next(folded);
+    for (auto [op, total, tail] : llvm::zip(joined, next, tails)) {
+      Value tile = fullTile(op.getInput(), columns);
+      if (columns.count == chunk)
+        total = b.map(combinerOf(op.getKind()), {total, tile});
+      else
+        tail = reduceTile(op, tile);
+    }
+    return next;
+  };
+  SmallVector<Value> chunks =
+      accesses.overChunks({group.rows.widthOf(first), chunk}, initial, foldChunk);
+  for (auto [op, total, tail] : llvm::zip(joined, chunks, tails)) {
+    evaluator.define(op, b.map(combinerOf(op.getKind()), {reduceTile(op, total), tail}));
+    computed.insert(op);
+  }
+}
+
 } // namespace nnc::fusion

@@ -2,6 +2,7 @@
 // narrow copy is read from that copy everywhere, so only half of its bytes stay live.
 
 #include "dialects/Device.h"
+#include "dialects/nn/Evaluate.h"
 #include "dialects/nn/Expr.h"
 #include "dialects/nnc/Dialect.h"
 #include "passes/analysis/Operands.h"
@@ -66,6 +67,17 @@ bool losesItsMaximum(Value value) {
   return false;
 }
 
+/// If `op` multiplies each row of a batched matmul by 1 / x, that x.
+Value totalDividing(Operation *op) {
+  if (!isMap(op, MapKind::Mul) || !isBatchedMatmul(op->getOperand(0).getDefiningOp()))
+    return nullptr;
+  auto repeated = op->getOperand(1).getDefiningOp<BroadcastOp>();
+  Operation *inverse = repeated ? repeated.getInput().getDefiningOp() : nullptr;
+  return inverse && isMap(inverse, MapKind::Div) && repeatedConstant(inverse->getOperand(0)) == 1
+             ? inverse->getOperand(1)
+             : nullptr;
+}
+
 /// Whether an entry only infers. One that trains finds an overflow by checking its gradients.
 bool infers(EntryOp entry, const Globals &globals) {
   return llvm::none_of(entry.getOps<WriteOp>(), [&](WriteOp write) {
@@ -104,6 +116,7 @@ public:
       if (llvm::is_contained({Role::Output, Role::State},
                              globals.lookup(write.getGlobal()).getRole()))
         exact.insert(write.getValue());
+    bool givesRows = llvm::any_of(exact, isBatched) || infers(entry, globals);
     // A batch norm takes away a mean of any size, and what is left needs f32's last digits.
     for (ReduceOp sum : entry.getOps<ReduceOp>())
       if (sum.getPivot() && (unrounded.contains(sum.getInput()) || hasBias(sum.getInput())))
@@ -114,6 +127,8 @@ public:
       else if (narrows)
         unshareView(value);
       traceBackward(value);
+      if (!givesRows && areManyLogits(value))
+        exact.erase(value);
     }
   }
 
@@ -221,6 +236,26 @@ public:
       eraseDeadOps();
   }
 
+  // Attention divides a product by its softmax's total. The gradient of that total reads the
+  // product, which can be had from the quotient, and so need not be stored beside it.
+  void keepQuotients() {
+    for (Value value : values) {
+      Operation *quotient = value.getDefiningOp();
+      Value total = totalDividing(quotient);
+      if (!total || !matmuls.contains(quotient->getOperand(0).getDefiningOp()))
+        continue;
+      Value product = quotient->getOperand(0);
+      for (OpOperand &use : llvm::make_early_inc_range(product.getUses())) {
+        if (!isMap(use.getOwner(), MapKind::Mul) || !quotient->isBeforeInBlock(use.getOwner()))
+          continue;
+        ImplicitLocOpBuilder builder(use.getOwner()->getLoc(), use.getOwner());
+        Operation *repeated = builder.clone(*quotient->getOperand(1).getDefiningOp());
+        repeated->setOperand(0, total);
+        use.set((Expr(builder, value) * Expr(builder, repeated->getResult(0))).value());
+      }
+    }
+  }
+
   // What a narrow matmul gives is off by far more than a short formula is.
   void roughenFunctions() {
     using enum MapKind;
@@ -244,7 +279,9 @@ public:
                          ? INT64_MAX
                          : fusion::widestRow(Device::of(entry));
     for (Value value : values)
-      if (isReadByPoolOrDepthwise(value) || (meetsItsBatchSum(value) && !unrounded.contains(value)))
+      if (isReadByPoolOrDepthwise(value) ||
+          (totalDividing(value.getDefiningOp()) && readAgain.contains(value)) ||
+          (meetsItsBatchSum(value) && !unrounded.contains(value)))
         kept.insert(value);
     for (Operation *matmul : matmuls)
       if (Value sum = preActivationOf(matmul); isBatched(sum) &&
@@ -252,6 +289,11 @@ public:
                                                 isPooled(sum) || isSummedInWideRows(sum, widest)) &&
                                                cast<ContractOp>(matmul).getGroups() == 0)
         kept.insert(sum);
+    // Such as the gradient of a U-Net's skip, which waits while the rest of its tensor is done
+    // with.
+    for (SliceOp part : entry.getOps<SliceOp>())
+      if (kept.contains(part.getInput()) && readAgain.contains(part))
+        kept.insert(part);
     for (Operation *view : operandViews)
       view->getResult(0).setType(typeOf(view->getResult(0)).clone(element));
     for (Value value : values)
@@ -357,6 +399,14 @@ private:
                                 (readAgain.contains(result) && !feedsMatmul(result))))
         readAgain.insert(value);
     }
+  }
+
+  // The scores of a large vocabulary are a step's largest tensor, and are read three times.
+  bool areManyLogits(Value value) const {
+    constexpr int64_t kMany = 1 << 22;
+    return isBatched(value) && shapeOf(value).back() > fusion::widestRow(Device::of(entry)) &&
+           Rows::of(shapeOf(value)).at(tunedBatchOf(entry->getParentOfType<ModuleOp>())) >= kMany &&
+           depth.lookup(value) > 0 && !unrounded.contains(value) && losesItsMaximum(value);
   }
 
   bool feedsMatmul(Value value) const {
@@ -520,6 +570,7 @@ struct NarrowPass : impl::NarrowPassBase<NarrowPass> {
       if (narrow) {
         Narrowing(entry, globals, false).dropPivots();
         Narrowing(entry, globals, false).keepSlopes(narrow);
+        Narrowing(entry, globals, false).keepQuotients();
       }
       Narrowing narrowing(entry, globals, bool(narrow));
       if (name == "f16" && (takesChunks(entry) || entry.getLabel() == "forward"))

@@ -66,7 +66,9 @@ bool alignStreams(Partition &partition, const Plan &plan) {
     for (Operation *root : llvm::make_filter_range(group->roots, isBatchedMatmul)) {
       bool sharesAlready = plan.homeOf(root->getOperand(0)) == group;
       plan::CutAttr delay = partition.cuts.find(root, plan::CutKind::Delay);
-      if (sharesAlready || (delay && delay.getLaunch() == group->launch))
+      // Later cuts may have moved the launch that it was to join.
+      if (sharesAlready || (delay && delay.getLaunch() == group->launch &&
+                            delay.getReason() != Reason::SharedStream))
         continue;
       ArrayRef<int64_t> direction = cast<nn::ContractOp>(root).getLhsAxes();
       for (Operation *matmul : plan.recomputedFor(root)) {
@@ -77,7 +79,12 @@ bool alignStreams(Partition &partition, const Plan &plan) {
       }
     }
   }
-  if (!aligned || partition.formGroups(*aligned).launches().size() > plan.launches().size())
+  if (!aligned)
+    return false;
+  // Where a delay only pushes the last reader on, the launches' numbers would grow without end.
+  Plan trial = partition.formGroups(*aligned);
+  if (trial.launches().size() > plan.launches().size() ||
+      trial.launches().back().number() > plan.launches().back().number())
     return false;
   partition.cuts = std::move(*aligned);
   return true;

@@ -8,11 +8,13 @@ constexpr int64_t kLeastElements = 1 << 10, kMostElements = 1 << 12;
 /// The least side, which is 16 bytes of f16.
 constexpr int64_t kRun = 8;
 
-/// The axes along which a copy's neighbours lie.
-nn::Shape innerAxesOf(nn::RepackOp op) {
+/// The axes along which a copy's neighbours lie. In a panel, a run is followed by the next row's,
+/// which is worth a brick only `withPanels`.
+nn::Shape innerAxesOf(nn::RepackOp op, bool withPanels) {
   ArrayRef<int64_t> order = op.getOrder();
-  if (op.getLaneOrder())
-    return {order[op.getRowAxes() - 1], order.back()};
+  uint64_t rowAxes = op.getRowAxes();
+  if (op.getLaneOrder() || (withPanels && rowAxes != 0 && rowAxes != order.size()))
+    return {order[rowAxes - 1], order.back()};
   return {order.back()};
 }
 
@@ -25,7 +27,10 @@ std::optional<Bricks> Bricks::of(const Group &group, const Device &device) {
     return std::nullopt;
   // Many partial sums take longer to read than the copies do to write.
   constexpr int64_t kFewSplits = 8;
-  if (llvm::any_of(group.sources, [](const Group *sum) { return sum->tiling.splits > kFewSplits; }))
+  int64_t splits = 1;
+  for (const Group *sum : group.sources)
+    splits = std::max(splits, sum->tiling.splits);
+  if (splits > kFewSplits)
     return std::nullopt;
   Bricks bricks;
   llvm::SmallSetVector<int64_t, 4> inner;
@@ -37,7 +42,7 @@ std::optional<Bricks> Bricks::of(const Group &group, const Device &device) {
     if (!bricks.shape.empty() && ArrayRef(bricks.shape) != shapeOf(repack.getValue()))
       return std::nullopt;
     bricks.shape = nn::Shape(shapeOf(repack.getValue()));
-    inner.insert_range(innerAxesOf(repack));
+    inner.insert_range(innerAxesOf(repack, splits <= 2));
   }
   int64_t rank = std::ssize(bricks.shape);
   auto hasRuns = [&](int64_t axis) { return bricks.shape[axis] % kRun == 0; };

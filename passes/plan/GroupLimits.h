@@ -13,6 +13,12 @@ inline int64_t widestRowOfMaps(const Device &device) {
   return device.scratchpad ? 16 * std::min<int64_t>(device.threads, 256) : widestRow(device);
 }
 
+/// A side of a packed matrix. Blocks read their windows of it unmasked, so the longer the side, the
+/// wider the blocks that its padding allows.
+inline int64_t paddedSide(int64_t size) {
+  return roundUp(size, size > 2048 ? 256 : size > 64 ? 64 : 16);
+}
+
 /// The largest block of a wider matmul's result on a CPU.
 constexpr int64_t kCpuBlockSide = 64;
 

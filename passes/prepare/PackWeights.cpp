@@ -45,8 +45,7 @@ struct Packing {
   int64_t gap = 0, spareRows = 0;
   bool laneOrder = false;
 
-  /// A large matrix is read in windows, of any power of two up to 64 columns.
-  int64_t padded(int64_t size) const { return table ? size : roundUp(size, size > 64 ? 64 : 16); }
+  int64_t padded(int64_t size) const { return table ? size : fusion::paddedSide(size); }
 
   int64_t paddedRows() const { return padded(rows()) + spareRows; }
   int64_t paddedCols() const { return padded(cols()) + gap; }

@@ -1,6 +1,7 @@
 #include "passes/schedule/Footprint.h"
 
 #include "passes/schedule/Copies.h"
+#include "passes/schedule/Epilogues.h"
 #include "passes/schedule/Layouts.h"
 #include "passes/schedule/Rewrites.h"
 #include "passes/schedule/Timeline.h"
@@ -67,6 +68,7 @@ int64_t peakRegisters(thread::KernelOp kernel, const Device &device) {
   Timeline timeline(kernel);
   std::map<int64_t, int64_t> changes;
   DenseSet<int64_t> moments;
+  DenseSet<Block *> streaming;
   auto count = [&](Value value) {
     auto [first, last] = timeline.lifeOf(value);
     // A matmul's left operand stays live while it runs, and its accumulator is updated in place.
@@ -77,6 +79,16 @@ int64_t peakRegisters(thread::KernelOp kernel, const Device &device) {
     changes[last] -= registersOf(value, device);
   };
   kernel.getBody()->walk([&](Operation *op) {
+    // The streamed loads of an epilogue share their registers, so the first stands for all.
+    auto load = dyn_cast<tile::LoadOp>(op);
+    if (load && isStreamed(load) && !device.hasCooperativeMatrices()) {
+      int64_t held = std::min(registersOf(load, device), kStreamedRegisters);
+      changes[timeline.startOf(op)] += held;
+      changes[timeline.startOf(op) + 1] -= held;
+      if (streaming.insert(op->getBlock()).second)
+        moments.insert(timeline.startOf(op));
+      return;
+    }
     llvm::for_each(op->getResults(), count);
     if (auto loop = dyn_cast<scf::ForOp>(op))
       llvm::for_each(loop.getRegionIterArgs(), count);

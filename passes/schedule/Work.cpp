@@ -2,7 +2,9 @@
 
 #include "passes/schedule/Work.h"
 
+#include "dialects/nnc/Dialect.h"
 #include "passes/schedule/Copies.h"
+#include "passes/schedule/Epilogues.h"
 #include "passes/schedule/Layouts.h"
 #include "passes/schedule/distribute/Constancy.h"
 
@@ -100,6 +102,7 @@ private:
     demand.length += instructions;
   }
 
+  void overlapUnits(Work &trip) const;
   void countLoop(scf::ForOp loop, Work &total);
   void wait(Operation *load);
   void access(auto op, Value tile, Work::Kind bytes);
@@ -132,8 +135,11 @@ void Counter::access(auto op, Value tile, Work::Kind bytes) {
   Geometry geometry = geometryOf(tile);
   bool isContiguous = (op.getStride() == 1 || op.getRun() > 1) && geometry.extent.cols != kUniform;
   auto run = double(isContiguous ? std::gcd(geometry.run(), int64_t(op.getAlignment())) : 1);
+  // A trade takes a shuffle and three selects.
+  auto blocks = double(tradedBlocks(op, device));
+  run = std::max(run, 4 * blocks);
   double accesses = slotsOf(tile) / run, ofSubgroups = accesses * threads / kLanes;
-  issue(accesses * (op.getMask() ? 3 : 2));
+  issue(accesses * ((op.getMask() ? 3 : 2) + 4 * blocks * blocks));
   auto elementBytes = double(bytesOf(tile::elementOf(tile.getType())));
   if (geometry.extent.rows == kUniform && geometry.extent.cols == kUniform)
     return;
@@ -160,6 +166,8 @@ void Counter::copy(Value source, bool isAsync) {
   work[inWindows ? Work::RereadBytes : isAsync ? Work::CopiedBytes : Work::LoadedBytes] += bytes;
   work[Work::SharedBytes] += bytes;
   work[Work::CacheLines] += bytes / kLineBytes;
+  if (load && bytes / double(tile::extentOf(load.getType()).rows) < kLineBytes)
+    work[Work::PartLineBytes] += bytes;
   issue(std::ceil(bytes / kCopyBytes / threads) * ((load ? 3 : 1) + !device.asyncCopies));
 }
 
@@ -194,7 +202,7 @@ void Counter::multiply(tile::DotOp dot) {
   int64_t terms = dot.getTransposeB() ? right.cols : right.rows;
   auto elementBytes = double(bytesOf(tile::elementOf(dot.getB().getType())));
   auto down = double(result.repeats.rows), across = double(result.repeats.cols);
-  work[Work::Matmuls] += 1;
+  work[Work::Matmuls] += !attr::OutlastsTrip::of(dot);
   awaited.clear();
 
   if (result.kind == LayoutKind::Threads) {
@@ -233,6 +241,14 @@ void Counter::multiply(tile::DotOp dot) {
     demand.length = std::lerp(lengthBefore, demand.length, 1 / steps);
 }
 
+// A trip of one warpgroup MMA and its copies keeps the matrix unit and shared memory at work
+// together, and takes as long as the busier one.
+void Counter::overlapUnits(Work &trip) const {
+  double cycles = std::exchange(trip[Work::SharedBytes], 0) / double(device.lanes);
+  trip[Work::WarpgroupMultiplyAdds] =
+      std::max(trip[Work::WarpgroupMultiplyAdds], cycles * double(device.matrixMultiplyAdds));
+}
+
 void Counter::countLoop(scf::ForOp loop, Work &total) {
   auto hint = loop->getAttrOfType<IntegerAttr>(kTrips);
   std::optional<APInt> known = loop.getStaticTripCount();
@@ -241,6 +257,10 @@ void Counter::countLoop(scf::ForOp loop, Work &total) {
   awaited.clear();
   count(*loop.getBody(), body);
   awaited.clear();
+  if (auto dots = loop.getOps<tile::DotOp>(); llvm::hasSingleElement(dots) &&
+                                              layouts.usesWarpgroups(*dots.begin()) &&
+                                              !loop.getOps<tile::AsyncCopyOp>().empty())
+    overlapUnits(body);
   if (trips >= 0)
     total.add(body, double(trips));
   else

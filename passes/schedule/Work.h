@@ -23,6 +23,8 @@ public:
     LoadedBytes,
     /// Bytes that go to shared memory while the threads go on.
     CopiedBytes,
+    /// Of all copies, what comes in rows shorter than a cache line.
+    PartLineBytes,
     /// Of the windows of a convolution, which the first cache may have already.
     RereadBytes,
     /// What matmuls read straight from device memory, for each subgroup anew.

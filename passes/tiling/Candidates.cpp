@@ -80,7 +80,9 @@ Tiling TilingProblem::forBins() const {
 Tiling TilingProblem::forBlocks(int64_t side) const {
   Tiling tiling = base();
   tiling.tileRows = std::clamp<int64_t>(powerAbove(rows()), kLeastMatmulRows, side);
-  tiling.tileCols = group.width <= 48 ? 16 : roundUp(group.width, 64) % side == 0 ? side : 64;
+  tiling.tileCols = group.width <= 48                                  ? 16
+                    : roundUp(paddedSide(group.width), 64) % side == 0 ? side
+                                                                       : 64;
   tiling.tileCols = std::gcd(tiling.tileCols, group.partWidth());
   auto tiles = [&] {
     return ceilDiv(rows(), tiling.tileRows) * ceilDiv(group.width, tiling.tileCols);

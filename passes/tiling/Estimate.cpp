@@ -105,6 +105,7 @@ SmallVector<float> termsOf(const Load &load, const Device &device) {
       busy[SubgroupMultiplyAdds] / matrix,
       busy[SubgroupMultiplyAdds] / matrix,
       busy[WarpgroupMultiplyAdds] / matrix,
+      busy[PartLineBytes] / cache,
       busy[SpecialFunctions] / special,
       busy[SharedBytes] / shared,
       busy[CacheLines],

@@ -1,6 +1,7 @@
 #include "passes/tiling/Moves.h"
 
 #include "passes/plan/Bricks.h"
+#include "passes/plan/GroupLimits.h"
 #include "passes/tiling/Candidates.h"
 
 namespace nnc::fusion {
@@ -27,6 +28,7 @@ constexpr Move kOfBlocks[] = {{.rows = 1},
                               {.stages = -1},
                               {.rows = 1, .cols = -1},
                               {.rows = -1, .cols = 1},
+                              {.cols = 1, .stages = 1},
                               {.chunk = 1, .stages = 1}};
 constexpr Move kOfSplitK[] = {{.lhsCols = 1},
                               {.lhsCols = -1},
@@ -37,6 +39,7 @@ constexpr Move kOfSplitK[] = {{.lhsCols = 1},
                               {.stages = 1},
                               {.stages = -1},
                               {.rows = -1, .cols = 1},
+                              {.cols = 1, .stages = 1},
                               {.fillsWarpgroups = true},
                               {.lhsCols = 1, .fillsWarpgroups = true}};
 constexpr Move kOfMaps[] = {{.rows = 1}, {.rows = -1}, {.rows = 1, .cols = -1}};
@@ -108,10 +111,9 @@ std::optional<Tiling> afterMove(const Move &move, const Group &group, const Devi
   if (!group.multiplies())
     return moveMaps(tiling, move, group, device) ? std::optional(tiling) : std::nullopt;
 
-  // A block reads its columns of a packed matrix unmasked, so it must stay within the padding.
   bool isSplitK = group.kind == Group::SplitK;
   int64_t left = isSplitK ? group.rows.widthOf(group.roots.front()->getOperand(0)) : 1;
-  int64_t padded = isSplitK ? kUnbounded : roundUp(group.width, group.width > 64 ? 64 : 16);
+  int64_t padded = isSplitK ? kUnbounded : paddedSide(group.width);
   int64_t mostRows =
       std::min(group.rowsPerMatrix ? powerAbove(group.rowsPerMatrix) : kMostRows, kMostRows);
   // A footprint misses much of what a fused backward pass keeps for a subgroup's second block.
@@ -129,7 +131,9 @@ std::optional<Tiling> afterMove(const Move &move, const Group &group, const Devi
   if (move.fillsWarpgroups) {
     const MatrixUnit *unit =
         device.warpgroupUnitFor(nn::typeOf(group.matmuls.front()->getOperand(0)).getElementType());
-    if (!unit)
+    // Rows that are no whole runs pass through registers, and the unit would wait for each load.
+    constexpr int64_t kRun = 8;
+    if (!unit || left % kRun != 0)
       return std::nullopt;
     tiling.tileLhsCols = roundUp(tiling.tileLhsCols,
                                  unit->m * tiling.threads / (unit->subgroups * unit->subgroupSize));

@@ -217,13 +217,7 @@ std::vector<Choice> choose(const Tiler &tiler, const Plan &plan, const Launch &l
   std::ranges::transform(parts, std::back_inserter(apart), tile);
   if (apart.empty() || !std::isfinite(timeOf(apart)))
     return whole;
-  // Long parts have little to gain from one launch, and the model misses much of what they lose.
-  constexpr double kLongLaunch = 16, kDoubt = 1.15;
-  bool areLong = llvm::all_of(apart, [&](const Choice &part) {
-    return part.nanoseconds > kLongLaunch * double(tiler.setting.device.launchNanoseconds);
-  });
-  bool splits =
-      sample ? sample % 4 != 0 : timeOf(apart) < (areLong ? kDoubt : kGain) * timeOf(whole);
+  bool splits = sample ? sample % 4 != 0 : timeOf(apart) < kGain * timeOf(whole);
   return splits || whole.front().tilings.empty() ? apart : whole;
 }
 

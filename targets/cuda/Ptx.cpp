@@ -102,6 +102,8 @@ private:
   }
 
   LogicalResult translate(Operation *op) override {
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      mmas.declareSums(loop, [&](Value value) { return lookup(value); });
     if (translateWarpOp(op))
       return success();
     llvm::Value *result = translateIndex(op);
@@ -250,14 +252,12 @@ private:
     Values rows;
     for (Value pair : op.getA())
       rows.append(words.wordsOf(lookup(pair)));
-    bindFields(op.getD(),
-               startWarpgroupMma(builder, op, rows, start(op.getAIndex(), op.getALayout()),
-                                 start(op.getBIndex(), op.getBLayout()), lookup(op.getC())));
+    bindFields(op.getD(), mmas.start(op, rows, start(op.getAIndex(), op.getALayout()),
+                                     start(op.getBIndex(), op.getBLayout()), lookup(op.getC())));
   }
 
   void emit(thread::AwaitMmaOp op) {
-    bindFields(op.getFinished(),
-               awaitWarpgroupMmas(builder, lookup(op.getStarted()), op.getPending()));
+    bindFields(op.getFinished(), mmas.await(op, lookup(op.getStarted())));
   }
 
   llvm::Value *addressOfFragments(auto op) {
@@ -345,6 +345,7 @@ private:
   Accesses accesses{builder, words};
   thread::KernelOp kernel;
   bool usesWarpgroups = false;
+  WarpgroupMmas mmas{builder};
   llvm::GlobalVariable *sharedMemory = nullptr;
   DenseMap<Value, int64_t> sharedOffsets;
   int64_t sharedBytes = 0;

@@ -83,12 +83,33 @@ bool hasWarpgroupMmas(thread::KernelOp kernel) {
       .wasInterrupted();
 }
 
+void WarpgroupMmas::declareSums(scf::ForOp loop, function_ref<llvm::Value *(Value)> lookup) {
+  std::string text;
+  Values initial;
+  for (auto [first, next, last] :
+       llvm::zip(loop.getInitArgs(), loop.getYieldedValues(), loop.getResults())) {
+    if (!next.getDefiningOp<thread::WarpgroupMmaOp>())
+      continue;
+    std::string name = "%sum" + llvm::utostr(ownRegisters.size() / 2);
+    text += llvm::formatv(".reg .f32 {0};\n\tmov.f32 {0}, ${1};\n\t", name, initial.size());
+    initial.push_back(lookup(first));
+    ownRegisters.try_emplace(next, name);
+    ownRegisters.try_emplace(last, name);
+  }
+  if (!initial.empty())
+    callAssembly(builder, builder.getVoidTy(), text, SmallVector<std::string>(initial.size(), "f"),
+                 initial);
+}
+
 // One statement holds all steps, so that nothing can touch the accumulators between them.
-llvm::Value *startWarpgroupMma(llvm::IRBuilder<> &builder, thread::WarpgroupMmaOp op,
-                               ArrayRef<llvm::Value *> rows, llvm::Value *left, llvm::Value *right,
-                               ArrayRef<llvm::Value *> sums) {
+llvm::Value *WarpgroupMmas::start(thread::WarpgroupMmaOp op, ArrayRef<llvm::Value *> rows,
+                                  llvm::Value *left, llvm::Value *right,
+                                  ArrayRef<llvm::Value *> sums) {
   size_t count = op.getNumResults();
-  SmallVector<std::string> constraints(count, "=&f");
+  bool hasOwn = ownRegisters.contains(op.getResult(0));
+  auto own = llvm::map_range(op.getD(), [&](Value sum) { return ownRegisters.lookup(sum); });
+  std::string accumulators = hasOwn ? "{" + llvm::join(own, ", ") + "}" : registerList(0, count);
+  SmallVector<std::string> constraints(hasOwn ? 0 : count, "=&f");
   Values operands;
   auto add = [&](ArrayRef<llvm::Value *> values, StringRef constraint) {
     size_t first = constraints.size();
@@ -109,25 +130,30 @@ llvm::Value *startWarpgroupMma(llvm::IRBuilder<> &builder, thread::WarpgroupMmaO
     std::string second = add(b.descriptor(depth), "l");
     text += llvm::formatv(
         "\n\twgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {2}, {3}, {4}, {5}, 1, 1, {6};",
-        2 * count, op.getElement(), registerList(0, count), first, second,
+        2 * count, op.getElement(), accumulators, first, second,
         depth != 0 || !sums.empty() ? 1 : 0, turns);
+  }
+  text += "\n\twgmma.commit_group.sync.aligned;";
+  if (hasOwn) {
+    callAssembly(builder, builder.getVoidTy(), text, constraints, operands);
+    return llvm::PoisonValue::get(floats(builder, count));
   }
   for (auto [result, sum] : llvm::enumerate(sums))
     add(sum, llvm::utostr(result));
-  return callAssembly(builder, floats(builder, count),
-                      text + "\n\twgmma.commit_group.sync.aligned;", constraints, operands);
+  return callAssembly(builder, floats(builder, count), text, constraints, operands);
 }
 
 // The moves keep every use of a result behind the wait; ptxas removes them.
-llvm::Value *awaitWarpgroupMmas(llvm::IRBuilder<> &builder, ArrayRef<llvm::Value *> started,
-                                uint64_t pending) {
+llvm::Value *WarpgroupMmas::await(thread::AwaitMmaOp op, ArrayRef<llvm::Value *> started) {
   size_t count = started.size();
   SmallVector<std::string> constraints(count, "=f");
   constraints.append(count, "f");
-  std::string text = llvm::formatv("wgmma.wait_group.sync.aligned {0};", pending);
-  for (size_t result : llvm::seq(count))
-    text += llvm::formatv("\n\tmov.f32 ${0}, ${1};", result, count + result);
-  return callAssembly(builder, floats(builder, count), text, constraints, started);
+  std::string text = llvm::formatv("wgmma.wait_group.sync.aligned {0};", op.getPending());
+  for (auto [result, sum] : llvm::enumerate(op.getStarted()))
+    text += llvm::formatv("\n\tmov.f32 ${0}, {1};", result,
+                          ownRegisters.lookup_or(sum, "$" + llvm::utostr(count + result)));
+  return callAssembly(builder, count ? floats(builder, count) : builder.getVoidTy(), text,
+                      constraints, started);
 }
 
 void publishToWarpgroupMmas(llvm::IRBuilder<> &builder) {

@@ -4,17 +4,31 @@
 #include "dialects/thread/Ops.h"
 #include "targets/cuda/Words.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 namespace nnc::cuda {
 
 bool hasWarpgroupMmas(thread::KernelOp kernel);
 
-/// `rows` are the words of `a`, and `left` and `right` the addresses of the operands in shared
-/// memory. This and `awaitWarpgroupMmas` give a struct of floats.
-llvm::Value *startWarpgroupMma(llvm::IRBuilder<> &builder, thread::WarpgroupMmaOp op,
-                               ArrayRef<llvm::Value *> rows, llvm::Value *left, llvm::Value *right,
-                               ArrayRef<llvm::Value *> sums);
-llvm::Value *awaitWarpgroupMmas(llvm::IRBuilder<> &builder, ArrayRef<llvm::Value *> started,
-                                uint64_t pending);
+class WarpgroupMmas {
+public:
+  explicit WarpgroupMmas(llvm::IRBuilder<> &builder) : builder(builder) {}
+
+  /// Call it ahead of a loop. LLVM copies values from trip to trip, and ptxas lets no MMA run on if
+  /// it cannot remove all those copies. So the sums of an MMA that outlasts its trip get registers
+  /// that LLVM does not know of.
+  void declareSums(scf::ForOp loop, function_ref<llvm::Value *(Value)> lookup);
+  /// `rows` are the words of `a`, and `left` and `right` the addresses of the operands in shared
+  /// memory. This and `await` give a struct of floats.
+  llvm::Value *start(thread::WarpgroupMmaOp op, ArrayRef<llvm::Value *> rows, llvm::Value *left,
+                     llvm::Value *right, ArrayRef<llvm::Value *> sums);
+  llvm::Value *await(thread::AwaitMmaOp op, ArrayRef<llvm::Value *> started);
+
+private:
+  llvm::IRBuilder<> &builder;
+  /// For the results of such an MMA, and those of its loop.
+  DenseMap<Value, std::string> ownRegisters;
+};
 
 /// Whether a thread may have written to shared memory since the barrier before this one.
 bool followsSharedWrite(thread::BarrierOp barrier);

@@ -4,6 +4,7 @@
 
 #include "dialects/nnc/Dialect.h"
 #include "passes/schedule/Copies.h"
+#include "passes/schedule/Epilogues.h"
 #include "passes/schedule/Rewrites.h"
 #include "passes/schedule/Shuffles.h"
 #include "passes/schedule/distribute/Runs.h"
@@ -144,8 +145,9 @@ SmallVector<tile::LoadOp> loadsAlongWith(tile::LoadOp first) {
     bool waits = llvm::any_of(op->getOperands(),
                               [&](Value v) { return dependent.contains(v.getDefiningOp()); });
     auto load = dyn_cast<tile::LoadOp>(op);
-    if (load && !waits && !isCopied(load) && load.getBuffer() == first.getBuffer() &&
-        load.getType() == first.getType() && load.getProperties() == first.getProperties())
+    if (load && !waits && !isCopied(load) && !isStreamed(load) &&
+        load.getBuffer() == first.getBuffer() && load.getType() == first.getType() &&
+        load.getProperties() == first.getProperties())
       loads.push_back(load);
     else if (!isa<tile::MapOp, tile::BroadcastOp, tile::IotaOp>(op))
       break;
@@ -155,11 +157,17 @@ SmallVector<tile::LoadOp> loadsAlongWith(tile::LoadOp first) {
   return loads;
 }
 
-/// Whether only maps lie between `op` and the store of another accumulator's tile like its own.
+/// Whether only maps and streamed loads lie between `op` and the store of another accumulator's
+/// tile like its own.
 bool leadsToLikeStore(tile::StoreOp op) {
+  auto isLazy = [](Operation *between) {
+    auto load = dyn_cast<tile::LoadOp>(between);
+    return load ? isStreamed(load)
+                : isa<tile::MapOp, tile::BroadcastOp, tile::IotaOp>(between) &&
+                      !attr::Slope::of(between);
+  };
   Operation *next = op->getNextNode();
-  while (isa_and_present<tile::MapOp, tile::BroadcastOp, tile::IotaOp>(next) &&
-         !attr::Slope::of(next))
+  while (next && isLazy(next))
     next = next->getNextNode();
   auto other = dyn_cast_if_present<tile::StoreOp>(next);
   Type type = op.getValue().getType();
@@ -215,7 +223,9 @@ void lowerOps(Registers &registers, ArrayRef<Operation *> ops) {
         })
         .Case([&](tile::AsyncCopyOp copy) { lowerAsyncCopy(registers, copy); })
         .Case([&](tile::LoadOp load) {
-          if (!isCopied(load) && !llvm::is_contained(lastLoads, load))
+          if (isStreamed(load))
+            registers.streamedLoads.insert(load);
+          else if (!isCopied(load) && !llvm::is_contained(lastLoads, load))
             lowerLoads(registers, lastLoads = loadsAlongWith(load));
         })
         .Case([&](tile::StoreOp store) {
@@ -247,5 +257,5 @@ void nnc::distribute(thread::KernelOp kernel, const Device &device) {
     op->erase();
   eraseDeadOps(*kernel.getBody());
   if (device.multipliesFromShared())
-    distribution::awaitWarpgroupMmas(*kernel.getBody(), registers.mmasOnStableMemory);
+    distribution::awaitWarpgroupMmas(*kernel.getBody(), registers.longMmas);
 }

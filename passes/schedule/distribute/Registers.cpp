@@ -182,7 +182,7 @@ Value Registers::getPair(Value value, Slot slot) {
   setPair(value, slot, pair);
   // Later readers unpack the pair, so that the tile waits in half the registers.
   if (builders.back().first == value.getParentBlock() &&
-      (waitsInRegisters(value) ||
+      (waitsInRegisters(value) || llvm::any_of(value.getUsers(), llvm::IsaPred<tile::StoreOp>) ||
        (value.getDefiningOp() && attr::Slope::of(value.getDefiningOp()))))
     for (int64_t next : {0, 1})
       elements.erase(keyOf(value, {slot.down, slot.across, slot.element + next}));

@@ -28,6 +28,14 @@ struct Pointer {
   Value condition;
 };
 
+/// The warpgroup MMAs that need not end at the next barrier.
+struct LongMmas {
+  /// Nothing in their block overwrites their matrices.
+  DenseSet<Operation *> onStableMemory;
+  /// As `nnc.outlasts_trip` allows.
+  DenseSet<Operation *> outlastingTrip;
+};
+
 class Registers {
 public:
   /// Positions go before the tile code of `kernel`, and all other new code behind it.
@@ -39,9 +47,9 @@ public:
   llvm::SmallMapVector<Type, Value, 4> shared;
   Positions positions;
   LayoutChooser layouts;
-  /// The warpgroup MMAs whose matrices nothing overwrites in their block, so a barrier need not
-  /// wait for them.
-  DenseSet<Operation *> mmasOnStableMemory;
+  LongMmas longMmas;
+  /// Those that no store has needed yet.
+  DenseSet<Operation *> streamedLoads;
   bool copiesAsync;
   /// Whether the next barrier must wait for copies.
   bool hasCopiesInFlight = false;
@@ -119,6 +127,6 @@ void lowerDot(Registers &registers, tile::DotOp op);
 void lowerWarpgroupMma(Registers &registers, tile::DotOp op);
 
 /// Adds the waits for warpgroup MMAs to finished thread code, each as late as it can stand.
-void awaitWarpgroupMmas(Block &block, const DenseSet<Operation *> &onStableMemory);
+void awaitWarpgroupMmas(Block &block, const LongMmas &longMmas);
 
 } // namespace nnc::distribution

@@ -31,6 +31,17 @@ Pointer pointerInto(Registers &registers, const Matrix &matrix, Position positio
   return {matrix.memory, registers.addressIn(matrix, offset), condition};
 }
 
+std::array<Value, 2> trade(Registers &registers, Value x, Value y, int64_t distance) {
+  Positions &positions = registers.positions;
+  ImplicitLocOpBuilder &b = registers.builder();
+  Value leads = positions.isBelow(positions.remainder(positions.thread(), 2 * distance), distance);
+  auto select = [&](Value first, Value other) -> Value {
+    return leads ? arith::SelectOp::create(b, leads, first, other) : first;
+  };
+  Value got = thread::ShuffleOp::create(b, x.getType(), select(y, x), distance);
+  return {select(x, got), select(got, y)};
+}
+
 SmallVector<Slot> runsOf(const Geometry &geometry, int64_t length) {
   return llvm::filter_to_vector(geometry.slots(),
                                 [&](Slot slot) { return slot.element % length == 0; });

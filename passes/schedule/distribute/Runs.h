@@ -3,11 +3,25 @@
 
 #include "passes/schedule/distribute/Registers.h"
 
+#include <numeric>
+
 namespace nnc::distribution {
 
 Pointer pointerInto(Registers &registers, const Matrix &matrix, Position position, Value condition);
-/// The address of the run at `slot`.
-Pointer pointerOf(Registers &registers, tile::LoadOp op, Slot slot);
+/// The address of the run at `slot`, or `shift` columns further on.
+Pointer pointerOf(Registers &registers, tile::LoadOp op, Slot slot, Offset shift = {});
+Pointer pointerOf(Registers &registers, tile::StoreOp op, Slot slot, Offset shift = {});
+
+/// The most elements that a thread can move at once for a load or store.
+template <typename Op>
+int64_t runLength(Op op, const Geometry &geometry) {
+  if ((op.getStride() != 1 && op.getRun() == 1) || geometry.extent.cols == tile::kUniform)
+    return 1;
+  return std::gcd(std::gcd(geometry.run(), geometry.extent.cols), int64_t(op.getAlignment()));
+}
+
+/// Of two threads `distance` lanes apart, the first one's `y` changes places with the other's `x`.
+std::array<Value, 2> trade(Registers &registers, Value x, Value y, int64_t distance);
 
 /// The first slot of each run of `length` elements.
 SmallVector<Slot> runsOf(const Geometry &geometry, int64_t length);

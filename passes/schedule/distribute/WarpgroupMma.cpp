@@ -1,6 +1,7 @@
 // Matmuls that the warps of a warpgroup do together. The matrix unit reads shared memory by itself
 // and runs asynchronously, so each MMA is a start and a later wait.
 
+#include "dialects/nnc/Dialect.h"
 #include "passes/schedule/distribute/Runs.h"
 
 #include <deque>
@@ -14,6 +15,26 @@ SmallVector<Slot> accumulatorsOf(const Geometry &geometry, int64_t down) {
   for (int64_t number : llvm::seq(roundUp(geometry.extent.cols, kFragmentPanel) / 2))
     slots.push_back({down, number / geometry.elements, number % geometry.elements});
   return slots;
+}
+
+void finish(OpBuilder &builder, ValueRange started, size_t pending) {
+  auto wait = thread::AwaitMmaOp::create(builder, started.front().getLoc(), started.getTypes(),
+                                         started, pending);
+  for (auto [value, finished] : llvm::zip(started, wait.getFinished()))
+    value.replaceAllUsesExcept(finished, wait);
+}
+
+/// Ends a trip with a wait for the MMAs of the one before, and the loop with a wait for the last.
+void awaitInNextTrip(scf::YieldOp yield, size_t running) {
+  auto loop = cast<scf::ForOp>(yield->getParentOp());
+  ImplicitLocOpBuilder b(yield.getLoc(), yield);
+  thread::AwaitMmaOp::create(b, TypeRange(), ValueRange(), running);
+  SmallVector<Value> started;
+  for (auto [next, result] : llvm::zip(yield.getResults(), loop.getResults()))
+    if (next.getDefiningOp<thread::WarpgroupMmaOp>())
+      started.push_back(result);
+  b.setInsertionPointAfter(loop);
+  finish(b, started, 0);
 }
 
 } // namespace
@@ -64,11 +85,13 @@ void lowerWarpgroupMma(Registers &registers, tile::DotOp op) {
     for (auto [slot, sum] : llvm::zip(slots, mma.getD()))
       registers.set(op, slot, sum);
     if (!isInShared && op.getB().getParentBlock() != op->getBlock())
-      registers.mmasOnStableMemory.insert(mma);
+      registers.longMmas.onStableMemory.insert(mma);
+    if (isInShared && attr::OutlastsTrip::of(op))
+      registers.longMmas.outlastingTrip.insert(mma);
   }
 }
 
-void awaitWarpgroupMmas(Block &block, const DenseSet<Operation *> &onStableMemory) {
+void awaitWarpgroupMmas(Block &block, const LongMmas &longMmas) {
   std::deque<Operation *> running;
   // Inserts a wait, ahead of `before`, for the running MMAs up to the last one that `matters`.
   auto await = [&](Operation *before, function_ref<bool(Operation *)> matters) {
@@ -80,22 +103,22 @@ void awaitWarpgroupMmas(Block &block, const DenseSet<Operation *> &onStableMemor
     if (started.empty())
       return;
     OpBuilder builder(before);
-    auto wait = thread::AwaitMmaOp::create(builder, started.front().getLoc(),
-                                           ValueRange(started).getTypes(), started, running.size());
-    for (auto [value, finished] : llvm::zip(started, wait.getFinished()))
-      value.replaceAllUsesExcept(finished, wait);
+    finish(builder, started, running.size());
   };
 
   for (Operation &op : block) {
+    auto outlasts = [&](Operation *mma) { return longMmas.outlastingTrip.contains(mma); };
+    if (isa<scf::YieldOp>(op) && !running.empty() && llvm::all_of(running, outlasts))
+      return awaitInNextTrip(cast<scf::YieldOp>(op), running.size());
     bool ends = op.getNumRegions() != 0 || op.hasTrait<OpTrait::IsTerminator>();
     if (!running.empty())
       await(&op, [&](Operation *mma) {
-        return ends || (isa<thread::BarrierOp>(op) && !onStableMemory.contains(mma)) ||
+        return ends || (isa<thread::BarrierOp>(op) && !longMmas.onStableMemory.contains(mma)) ||
                llvm::any_of(op.getOperands(), [&](Value v) { return v.getDefiningOp() == mma; });
       });
     for (Region &region : op.getRegions())
       for (Block &inner : region)
-        awaitWarpgroupMmas(inner, onStableMemory);
+        awaitWarpgroupMmas(inner, longMmas);
     if (isa<thread::WarpgroupMmaOp>(op))
       running.push_back(&op);
   }

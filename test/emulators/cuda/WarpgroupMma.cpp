@@ -105,6 +105,11 @@ void expandWarpgroupMmas(thread::KernelOp kernel) {
     await.replaceAllUsesWith(await.getStarted());
     await.erase();
   });
+  kernel.walk([](thread::WarpgroupMmaOp outlasting) {
+    outlasting.replaceAllUsesWith(
+        Expansion(outlasting, outlasting->getBlock()->getTerminator()).multiply());
+    outlasting.erase();
+  });
 }
 
 } // namespace nnc::emulated
