@@ -33,7 +33,7 @@ add_library(nnc-core OBJECT ${sources})
 set_target_properties(nnc-core PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(nnc-core PRIVATE $<$<CONFIG:>:-O2>)
 # These run once for a bundle, and are long.
-file(GLOB readers CONFIGURE_DEPENDS core/Manifest*.cpp)
+file(GLOB readers CONFIGURE_DEPENDS core/Manifest*.cpp core/Tuning.cpp core/Variants.cpp)
 set_source_files_properties(${readers} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:>:-Os>)
 target_include_directories(nnc-core PUBLIC include ${root})
 set(system_libraries Threads::Threads ${CMAKE_DL_LIBS})

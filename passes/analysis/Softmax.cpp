@@ -2,6 +2,7 @@
 
 #include "dialects/nn/Evaluate.h"
 #include "passes/analysis/Operands.h"
+#include "passes/analysis/Rows.h"
 
 namespace nnc {
 using namespace nn;
@@ -62,6 +63,47 @@ Value peakScaling(Operation *sum, ReduceOp maximum) {
                            !dependsOn(matmul.getRhs(), maximum);
   return adds && maximum.getKind() == ReduceKind::Max ? peakOfTerms(sum->getOperand(0), maximum)
                                                       : nullptr;
+}
+
+bool losesItsMaximum(Value value) {
+  SetVector<Value> forms;
+  forms.insert(value);
+  for (size_t next = 0; next < forms.size(); ++next) {
+    auto users = forms[next].getUsers();
+    auto isMaximum = [](Operation *user) {
+      auto reduce = dyn_cast<ReduceOp>(user);
+      return reduce && reduce.getKind() == ReduceKind::Max;
+    };
+    if (llvm::any_of(users, isMaximum) &&
+        llvm::any_of(users, [](Operation *user) { return isMap(user, Sub); }))
+      return true;
+    for (Operation *user : users)
+      if (isa<ReshapeOp, PermuteOp>(user) || isMap(user, {Add, Sub, Mul, Div, Select}))
+        forms.insert(user->getResult(0));
+  }
+  return false;
+}
+
+Value totalDividing(Operation *op) {
+  if (!isMap(op, Mul) || !isBatchedMatmul(op->getOperand(0).getDefiningOp()))
+    return nullptr;
+  Value weights = op->getOperand(0).getDefiningOp()->getOperand(0);
+  Operation *exponential = weights.getDefiningOp();
+  Operation *shifted =
+      isMap(exponential, Exp) ? exponential->getOperand(0).getDefiningOp() : nullptr;
+  auto repeated = op->getOperand(1).getDefiningOp<BroadcastOp>();
+  Operation *inverse = repeated ? repeated.getInput().getDefiningOp() : nullptr;
+  if (!shifted || !isMap(shifted, Sub) || !losesItsMaximum(shifted->getOperand(0)) || !inverse ||
+      !isMap(inverse, Div) || repeatedConstant(inverse->getOperand(0)) != 1)
+    return nullptr;
+  // A row that is wholly masked has 1 in place of its total.
+  Value total = inverse->getOperand(1);
+  Operation *sum = total.getDefiningOp();
+  if (isMap(sum, Select) && repeatedConstant(sum->getOperand(1)) == 1)
+    sum = sum->getOperand(2).getDefiningOp();
+  auto reduce = dyn_cast<ReduceOp>(sum);
+  return reduce && reduce.getKind() == ReduceKind::Sum && reduce.getInput() == weights ? total
+                                                                                       : nullptr;
 }
 
 } // namespace nnc

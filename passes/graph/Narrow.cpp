@@ -2,11 +2,11 @@
 // narrow copy is read from that copy everywhere, so only half of its bytes stay live.
 
 #include "dialects/Device.h"
-#include "dialects/nn/Evaluate.h"
 #include "dialects/nn/Expr.h"
 #include "dialects/nnc/Dialect.h"
 #include "passes/analysis/Operands.h"
 #include "passes/analysis/Rows.h"
+#include "passes/analysis/Softmax.h"
 #include "passes/graph/Averages.h"
 #include "passes/graph/Batches.h"
 #include "passes/graph/Chunks.h"
@@ -44,38 +44,6 @@ bool dropsNegativeInfinity(Operation *op) {
   auto reduce = dyn_cast<ReduceOp>(op);
   return isMap(op, {MapKind::Relu, MapKind::Max}) ||
          (reduce && reduce.getKind() == ReduceKind::Max);
-}
-
-/// Whether `value`, perhaps scaled and masked, has its own maximum taken from it, as in a softmax.
-bool losesItsMaximum(Value value) {
-  using enum MapKind;
-  SetVector<Value> forms;
-  forms.insert(value);
-  for (size_t next = 0; next < forms.size(); ++next) {
-    auto users = forms[next].getUsers();
-    auto isMaximum = [](Operation *user) {
-      auto reduce = dyn_cast<ReduceOp>(user);
-      return reduce && reduce.getKind() == ReduceKind::Max;
-    };
-    if (llvm::any_of(users, isMaximum) &&
-        llvm::any_of(users, [](Operation *user) { return isMap(user, Sub); }))
-      return true;
-    for (Operation *user : users)
-      if (isa<ReshapeOp, PermuteOp>(user) || isMap(user, {Add, Sub, Mul, Div, Select}))
-        forms.insert(user->getResult(0));
-  }
-  return false;
-}
-
-/// If `op` multiplies each row of a batched matmul by 1 / x, that x.
-Value totalDividing(Operation *op) {
-  if (!isMap(op, MapKind::Mul) || !isBatchedMatmul(op->getOperand(0).getDefiningOp()))
-    return nullptr;
-  auto repeated = op->getOperand(1).getDefiningOp<BroadcastOp>();
-  Operation *inverse = repeated ? repeated.getInput().getDefiningOp() : nullptr;
-  return inverse && isMap(inverse, MapKind::Div) && repeatedConstant(inverse->getOperand(0)) == 1
-             ? inverse->getOperand(1)
-             : nullptr;
 }
 
 /// Whether an entry only infers. One that trains finds an overflow by checking its gradients.
@@ -289,8 +257,7 @@ public:
                                                 isPooled(sum) || isSummedInWideRows(sum, widest)) &&
                                                cast<ContractOp>(matmul).getGroups() == 0)
         kept.insert(sum);
-    // Such as the gradient of a U-Net's skip, which waits while the rest of its tensor is done
-    // with.
+    // Such as the gradient of a U-Net's skip, which outlives the rest of its tensor.
     for (SliceOp part : entry.getOps<SliceOp>())
       if (kept.contains(part.getInput()) && readAgain.contains(part))
         kept.insert(part);
@@ -401,12 +368,19 @@ private:
     }
   }
 
-  // The scores of a large vocabulary are a step's largest tensor, and are read three times.
+  // The scores of a large vocabulary are a step's largest tensor, and are read three times. Only a
+  // layer's own result counts, as a mask that is added to it may lie beyond f16.
   bool areManyLogits(Value value) const {
     constexpr int64_t kMany = 1 << 22;
-    return isBatched(value) && shapeOf(value).back() > fusion::widestRow(Device::of(entry)) &&
+    Operation *op = value.getDefiningOp();
+    if (isMap(op, MapKind::Add))
+      if (auto bias = op->getOperand(1).getDefiningOp<BroadcastOp>();
+          bias && bias.getInput().getDefiningOp<ReadOp>())
+        op = op->getOperand(0).getDefiningOp();
+    return matmuls.contains(op) && isBatched(value) &&
+           shapeOf(value).back() > fusion::widestRow(Device::of(entry)) &&
            Rows::of(shapeOf(value)).at(tunedBatchOf(entry->getParentOfType<ModuleOp>())) >= kMany &&
-           depth.lookup(value) > 0 && !unrounded.contains(value) && losesItsMaximum(value);
+           losesItsMaximum(value);
   }
 
   bool feedsMatmul(Value value) const {

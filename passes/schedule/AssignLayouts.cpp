@@ -66,6 +66,10 @@ public:
       else if (!op.getInput().getDefiningOp<scf::ForOp>())
         withColumnTotals.push_back(from);
     });
+    kernel.walk([&](tile::DotOp dot) {
+      if (isa<tile::TileType>(dot.getA().getType()) && layouts.takesRegisters(dot))
+        takingRegisters.push_back(dot);
+    });
   }
 
   void assign(Block &block);
@@ -92,6 +96,7 @@ private:
   SmallVector<Extent> withRowTotals;
   /// And of those whose columns are, each time. Wide accesses would leave them more parts to add.
   SmallVector<Extent> withColumnTotals;
+  SmallVector<tile::DotOp> takingRegisters;
   DenseMap<std::pair<Value, LayoutAttr>, Value> versions;
 };
 
@@ -289,6 +294,11 @@ bool Assigner::shufflesRows(LayoutAttr layout, Extent extent) const {
 Value Assigner::reduceAlong(OpBuilder &builder, nn::ReduceKind kind, Value tile, int64_t axis) {
   Extent extent = extentOf(tile.getType());
   LayoutAttr layout = layoutFor(tile);
+  // A free tile of the size of a matmul's left operand tends to share its loads, and its totals
+  // tend to meet the matmul's rows.
+  for (tile::DotOp dot : takingRegisters)
+    if (axis == 1 && !layoutOf(tile.getType()) && extentOf(dot.getA().getType()) == extent)
+      layout = layouts.forDot(dot);
   auto staysInRegisters = [&] { return axis == 1 && shufflesRows(layout, extent); };
   if (layout.getKind() != LayoutKind::Threads && !staysInRegisters())
     layout = forMaps(extent);

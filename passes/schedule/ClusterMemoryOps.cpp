@@ -101,14 +101,21 @@ void hoistWeights(Block &body) {
 
 void clusterMemoryOps(thread::KernelOp kernel, const Device &device) {
   std::optional<int64_t> budget = sharedBudgetOf(kernel);
-  if (!budget)
+  int64_t copies = 0;
+  kernel.walk([&](tile::ToSharedOp copy) { copies += copy.getDirect(); });
+  // Other workgroups hide some waits, but not a chain of copies from memory, as attention has.
+  if (!budget && copies < 2)
     return;
   OwningOpRef<thread::KernelOp> ordered(kernel.clone());
-  hoistWeights(*ordered->getBody());
+  if (budget)
+    hoistWeights(*ordered->getBody());
   order(*ordered->getBody());
-  Footprint footprint = measureLaidOut(*ordered, device);
-  if (footprint.sharedBytes() <= *budget &&
-      double(footprint.registers) <= kShareOfRegisters * double(device.registers))
+  Footprint after = measureLaidOut(*ordered, device);
+  bool fits = double(after.registers) <= kShareOfRegisters * double(device.registers) &&
+              after.sharedBytes() <= budget.value_or(device.sharedBytes);
+  auto threads = int64_t(kernel.getThreads());
+  if (fits && (budget || after.occupancy(device, threads) >=
+                             measureLaidOut(kernel, device).occupancy(device, threads)))
     kernel.getBodyRegion().takeBody(ordered->getBodyRegion());
 }
 

@@ -159,13 +159,14 @@ void LaunchTiler::splitSums(double waves) {
     tiling.occupancy = occupancy;
     int64_t most = TilingProblem{*group, setting, threads}.splits();
     tiling.splits = device.scratchpad ? 1 : most;
-    // A trip waits about as long as it takes to copy this many elements, and copying one takes as
-    // long as so many multiply-adds do, unless those run meanwhile.
-    constexpr int64_t kWaitElements = 1 << 14, kMultiplyAdds = 48;
+    // A trip waits about as long as it takes to copy this many elements, and far longer where its
+    // loads run only one trip ahead. Copying one takes as long as so many multiply-adds do, unless
+    // those run meanwhile.
+    constexpr int64_t kMultiplyAdds = 48;
+    int64_t wait = device.asyncCopies ? 1 << 14 : 1 << 16;
     int64_t products =
         device.multipliesFromShared() ? 0 : tiling.tileCols * tiling.tileLhsCols / kMultiplyAdds;
-    int64_t trip =
-        kWaitElements + tiling.tileRows * (tiling.tileCols + tiling.tileLhsCols + products);
+    int64_t trip = wait + tiling.tileRows * (tiling.tileCols + tiling.tileLhsCols + products);
     sums.push_back(
         {group, most, slownessOf(*group) * double(trip * group->rowTiles(setting.batch))});
     items += group->columnTiles();

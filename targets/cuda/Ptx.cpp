@@ -28,17 +28,13 @@ constexpr unsigned kWarpBits = 5;
 
 // ptxas otherwise guesses. Too high, and it saves registers for workgroups that never come, by
 // issuing loads one by one. Too low, and it keeps addresses in the registers of those that the plan
-// counts on. Beside a matrix unit, that costs less than spilling would.
+// counts on.
 std::optional<int64_t> workgroupsToFit(thread::KernelOp kernel) {
   constexpr int64_t kMostThreads = 1024;
   if (kernel.getSharedBudget())
     return 1;
   auto module = kernel->getParentOfType<ModuleOp>();
-  auto isMma = [](Operation *op) {
-    return isa<thread::MmaOp, thread::WarpgroupMmaOp>(op) ? WalkResult::interrupt()
-                                                          : WalkResult::advance();
-  };
-  if (!module || kernel.walk(isMma).wasInterrupted())
+  if (!module)
     return std::nullopt;
   for (auto program : module.getOps<thread::ProgramOp>())
     for (auto launch : program.getOps<thread::LaunchOp>())
