@@ -80,6 +80,10 @@ private:
   Scratch::Key ownerOf(Value value) const {
     return inPlace.contains(value) ? ownerOf(inPlace.at(value)) : Scratch::keyOf(value);
   }
+  /// The most bytes that an arena holds for each row of this size.
+  int64_t longestRow(int64_t size) const {
+    return limit / (Rows{1, true, size}.at(batch) + (roundsCapacity(size, batch) ? kAlignment : 0));
+  }
   void requestFor(const Group &group);
   void allocate(Request request);
 
@@ -146,7 +150,7 @@ void ScratchAllocator::allocate(Request request) {
     if (Allocator::Life &life = request.life; life.first <= span.last && span.first <= life.last)
       life = {std::min(life.first, span.first), std::max(life.last, span.last)};
   auto [count, perRow, size] = request.rows;
-  int64_t capacity = perRow ? limit / (Rows{1, true, size}.at(batch) + kAlignment) : limit;
+  int64_t capacity = perRow ? longestRow(size) : limit;
   bool isRounded = perRow && roundsCapacity(size, batch);
   // Its spare rows lie past the end of its arena.
   if (request.padded && !isRounded)
@@ -171,9 +175,10 @@ void ScratchAllocator::overlapArenas() {
     return;
   Arena first = rows->second.front(), second = fixed->second.front();
   int64_t apart = endOf(first.values) * batch + endOf(second.values);
-  second.start = arrangeForOverlap(first.values, second.values, batch);
-  int64_t together = std::max(endOf(first.values) * batch, *second.start + endOf(second.values));
-  if (together + kNegligibleBytes > apart || together + endOf(first.values) * kAlignment > limit)
+  second.start = arrangeForOverlap(first.values, second.values, batch, longestRow(nn::kBatch));
+  if (!second.start || endOf(second.values) > limit ||
+      std::max(endOf(first.values) * batch, *second.start + endOf(second.values)) >
+          apart - kNegligibleBytes)
     return;
   rows->second.front() = std::move(first);
   fixed->second.front() = std::move(second);
@@ -182,11 +187,10 @@ void ScratchAllocator::overlapArenas() {
 // Entries that train share all buffers. Another entry shares no buffer of rows if that would lower
 // its own largest batch, or that of an entry before it.
 Scratch ScratchAllocator::takeBuffers(NewBuffers &buffers, bool trains) const {
-  int64_t longestRow = 0;
+  int64_t longest = 0;
   for (const auto &[kind, alike] : arenas)
     for (const Arena &arena : alike)
-      longestRow =
-          std::max(longestRow, kind.perRow && kind.size == nn::kBatch ? endOf(arena.values) : 0);
+      longest = std::max(longest, kind.perRow && kind.size == nn::kBatch ? endOf(arena.values) : 0);
 
   Scratch scratch;
   for (const auto &[kind, alike] : arenas) {
@@ -196,7 +200,7 @@ Scratch ScratchAllocator::takeBuffers(NewBuffers &buffers, bool trains) const {
     for (const Arena &arena : alike) {
       int64_t size = endOf(arena.values);
       auto lowersNoLimit = [&](int64_t row) {
-        return row == 0 || kind.size != nn::kBatch || (size <= row && row <= longestRow);
+        return row == 0 || kind.size != nn::kBatch || (size <= row && row <= longest);
       };
       NewBuffers::Buffer *buffer = arena.start ? &buffers.overlapping(*arena.start, batch)
                                                : &buffers.arena(name, number++, kind.size);

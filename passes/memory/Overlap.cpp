@@ -2,6 +2,8 @@
 
 #include "passes/memory/Buffers.h"
 
+#include <random>
+
 namespace nnc::fusion {
 namespace {
 
@@ -47,9 +49,10 @@ int64_t endOf(ArrayRef<Placed> values) {
 }
 
 // The rows start as a stack, which empties from its end. Each further round gives the value that
-// reaches furthest an earlier turn, which closes most gaps.
-int64_t arrangeForOverlap(SmallVector<Placed> &rows, SmallVector<Placed> &fixed, int64_t batch) {
-  constexpr int64_t kMostRounds = 64, kMostPairs = 1 << 24;
+// reaches furthest some earlier turn, which closes most gaps.
+std::optional<int64_t> arrangeForOverlap(SmallVector<Placed> &rows, SmallVector<Placed> &fixed,
+                                         int64_t batch, int64_t longestRow) {
+  constexpr int64_t kMostRounds = 256, kMostPairs = 1 << 24;
   SmallVector<int64_t> used = placeFromEnd(fixed);
   DenseMap<const Placed *, int64_t> behind;
   for (const Placed &value : rows)
@@ -57,11 +60,14 @@ int64_t arrangeForOverlap(SmallVector<Placed> &rows, SmallVector<Placed> &fixed,
          ++launch)
       behind[&value] = std::max(behind[&value], used[launch]);
   auto reachOf = [&](const Placed *value) {
-    return (value->offset + value->bytes) * batch + behind.lookup(value);
+    int64_t end = value->offset + value->bytes;
+    return end > longestRow ? INT64_MAX : end * batch + behind.lookup(value);
   };
 
   SmallVector<Placed *> order = sorted(rows, [](Allocator::Life life) { return -life.last; }), best;
   int64_t least = INT64_MAX;
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the same model must get the same bundle.
+  std::minstd_rand random;
   for (int64_t left =
            std::clamp<int64_t>(kMostPairs / std::ssize(rows) / std::ssize(rows), 1, kMostRounds);
        left > 0; --left) {
@@ -69,8 +75,10 @@ int64_t arrangeForOverlap(SmallVector<Placed> &rows, SmallVector<Placed> &fixed,
     auto *furthest = std::ranges::max_element(order, {}, reachOf);
     if (reachOf(*furthest) < least)
       std::tie(least, best) = std::pair(reachOf(*furthest), order);
-    std::rotate(order.begin() + (furthest - order.begin()) / 2, furthest, furthest + 1);
+    std::rotate(order.begin() + random() % (furthest - order.begin() + 1), furthest, furthest + 1);
   }
+  if (best.empty())
+    return std::nullopt;
   placeFirstFit(best);
   return std::max<int64_t>(least - *llvm::max_element(used), 0);
 }

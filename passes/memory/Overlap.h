@@ -15,7 +15,9 @@ struct Placed {
 int64_t endOf(ArrayRef<Placed> values);
 
 /// Places the values of both buffers anew, so that the second can begin early, and gives where: at
-/// the soonest, in bytes at `batch`. Those of `rows` are measured in bytes for each row.
-int64_t arrangeForOverlap(SmallVector<Placed> &rows, SmallVector<Placed> &fixed, int64_t batch);
+/// the soonest, in bytes at `batch`. Those of `rows` are measured in bytes for each row. None if
+/// they would then take more than `longestRow`.
+std::optional<int64_t> arrangeForOverlap(SmallVector<Placed> &rows, SmallVector<Placed> &fixed,
+                                         int64_t batch, int64_t longestRow);
 
 } // namespace nnc::fusion

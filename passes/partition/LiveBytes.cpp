@@ -14,6 +14,21 @@ LiveBytes::LiveBytes(const Plan &plan, int64_t batch) : batch(batch), byLaunch(1
               lastUses[value] = plan.lastUse(value));
         else if (isWeightGradient(root))
           add(value, group->launch, plan.lastUse(value));
+  partials.resize(byLaunch.size() + 1);
+  for (const Group *group : plan.groups())
+    if (group->kind == Group::SplitK)
+      partials[group->launch] = std::max(partials[group->launch], partialsOf(*group));
+}
+
+int64_t LiveBytes::partialsOf(const Group &gradient) {
+  return (gradient.tiling.splits - 1) * scratchBytesOf(gradient.roots.front()->getResult(0));
+}
+
+int64_t LiveBytes::peak() const {
+  int64_t most = 0;
+  for (auto [values, more] : llvm::zip(byLaunch, partials))
+    most = std::max(most, values + more);
+  return most;
 }
 
 void LiveBytes::add(Value value, int first, int last, int64_t copies) {
@@ -24,7 +39,9 @@ void LiveBytes::add(Value value, int first, int last, int64_t copies) {
 
 bool LiveBytes::delay(const Group &gradient, int launch, int64_t limit) {
   Operation *op = gradient.roots.front();
-  SmallVector<int64_t> before = byLaunch;
+  std::pair before(byLaunch, partials);
+  partials[gradient.launch] = 0;
+  partials[launch] = std::max(partials[launch], partialsOf(gradient));
   add(op->getResult(0), gradient.launch, launch - 1, -1);
   SmallVector<Value> extended;
   walkOperands(op->getOperands(), [&](Value value) {
@@ -36,7 +53,7 @@ bool LiveBytes::delay(const Group &gradient, int launch, int64_t limit) {
     return last == lastUses.end() && hasBatch(shapeOf(value));
   });
   if (peak() > limit) {
-    byLaunch = std::move(before);
+    std::tie(byLaunch, partials) = std::move(before);
     return false;
   }
   for (Value value : extended)

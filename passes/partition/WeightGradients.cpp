@@ -112,7 +112,7 @@ bool gatherWeightGradients(Partition &partition, const Plan &plan) {
     return false;
 
   LiveBytes live(plan, setting.batch);
-  int64_t limit = live.peak() + std::max(live.peak() / 10, kNegligibleBytes);
+  int64_t limit = live.peak() + std::max(live.peak() / 20, kNegligibleBytes);
   int launch =
       last + llvm::any_of(plan.groups(), [&](const Group *group) {
         return group->launch == last && group->kind != Group::SplitK && group->multiplies();

@@ -16,7 +16,7 @@ bool evictWeightGradients(Partition &partition, const Plan &plan, const TuningOp
 
 /// Only the optimizer waits for a weight's gradient. So where split-K matmuls lie in many launches,
 /// whose other groups lower their occupancy, moves them to as few as the memory allows: their
-/// operands then live longer, but may raise its peak by only a tenth.
+/// operands then live longer, but may raise its peak by only a twentieth.
 bool gatherWeightGradients(Partition &partition, const Plan &plan);
 
 /// Has the next launch add up partial sums that would otherwise hold much memory until the
