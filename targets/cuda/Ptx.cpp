@@ -26,11 +26,20 @@ namespace Intrinsic = llvm::Intrinsic;
 constexpr int64_t kSharedAlignment = 16;
 constexpr unsigned kWarpBits = 5;
 
+// ptxas can spill anything but the operands of a wgmma, and fails if those do not fit.
+int64_t mostThreadsToFit(thread::KernelOp kernel) {
+  constexpr int64_t kRegisters = 1 << 16, kRegisterStep = 8, kBesideAccumulators = 32;
+  int64_t needed = 64; // With fewer, even a small kernel spills.
+  kernel.walk([&](thread::WarpgroupMmaOp mma) {
+    needed = std::max<int64_t>(needed, mma.getNumResults() + kBesideAccumulators);
+  });
+  return kRegisters / roundUp(needed, kRegisterStep);
+}
+
 // ptxas otherwise guesses. Too high, and it saves registers for workgroups that never come, by
 // issuing loads one by one. Too low, and it keeps addresses in the registers of those that the plan
 // counts on.
 std::optional<int64_t> workgroupsToFit(thread::KernelOp kernel) {
-  constexpr int64_t kMostThreads = 1024;
   if (kernel.getSharedBudget())
     return 1;
   auto module = kernel->getParentOfType<ModuleOp>();
@@ -40,7 +49,7 @@ std::optional<int64_t> workgroupsToFit(thread::KernelOp kernel) {
     for (auto launch : program.getOps<thread::LaunchOp>())
       if (launch.getKernel() == kernel.getSymName())
         return std::min(launch.getGrid().getOccupancy(),
-                        kMostThreads / int64_t(kernel.getThreads()));
+                        std::max<int64_t>(mostThreadsToFit(kernel) / kernel.getThreads(), 1));
   return std::nullopt;
 }
 
