@@ -77,6 +77,11 @@ void guard(Block &block, Accesses &pending, const Device &device) {
       accesses.clear();
       guard(*loop.getBody(), accesses, device);
       guard(*loop.getBody(), accesses, device);
+      // A copy through registers lands when its trip ends, behind every barrier of that trip, and
+      // does so even if no trip follows.
+      if (!device.asyncCopies)
+        for (tile::AsyncCopyOp copy : loop.getOps<tile::AsyncCopyOp>())
+          addAll(accesses, accessesOf(copy, device));
     }
     addAll(pending, accesses);
   }
